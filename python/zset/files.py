@@ -1,0 +1,133 @@
+"""Saving, loading, pickling and copying, which all go through one description of an object."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from zset import _core
+
+if TYPE_CHECKING:
+    from _typeshed import StrOrBytesPath
+    from numpy.typing import NDArray
+
+FORMAT_VERSION = 1
+
+Clock = Callable[[], float]
+
+
+class State(NamedTuple):
+    """An object's contents: what JSON can hold, and arrays of numbers."""
+
+    options: dict[str, Any]
+    columns: dict[str, NDArray[Any]]
+
+    def put_texts(self, name: str, texts: list[Any]) -> None:
+        self.columns[f"{name}.text"], ends = _core.join_texts(texts)
+        self.put_integers(f"{name}.ends", ends)
+
+    def texts(self, name: str, kind: type) -> list[Any]:
+        blob, ends = self.columns[f"{name}.text"], self.columns[f"{name}.ends"]
+        return _core.split_texts(blob, ends, kind is str)
+
+    def put_integers(self, name: str, numbers: NDArray[np.int64]) -> None:
+        small = numbers.min(initial=0) >= -(2**31) and numbers.max(initial=0) < 2**31
+        self.columns[name] = numbers.astype(np.int32) if small else numbers
+
+
+class Saveable:
+    """Gives `save`, pickling and copying to a class that can describe and restore itself."""
+
+    __slots__ = ()
+    _classes: ClassVar[dict[str, type[Saveable]]] = {}
+    _saved_as: ClassVar[str]
+
+    def __init_subclass__(cls, saved_as: str | None = None) -> None:
+        super().__init_subclass__()
+        if saved_as:
+            cls._saved_as = saved_as
+            Saveable._classes[saved_as] = cls
+
+    def _state(self) -> State:
+        raise NotImplementedError
+
+    def _restore(self, state: State, clock: Clock | None) -> None:
+        """Initialise a blank instance, refusing a state that is not sound."""
+        raise NotImplementedError
+
+    def save(self, path: StrOrBytesPath) -> None:
+        """Write the contents to a file that `zset.load` reads. O(n).
+
+        An old file at `path` stays whole unless and until the new one is.
+        """
+        from zset import archive
+
+        options, columns = self._state()
+        header = {
+            "format": "zset",
+            "version": FORMAT_VERSION,
+            "class": self._saved_as,
+            "options": options,
+        }
+        archive.write(os.fsdecode(path), header, columns)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        attributes = getattr(self, "__dict__", None) or None  # Those of a user's subclass.
+        return revive, (type(self), FORMAT_VERSION, *self._state()), attributes
+
+    def copy(self) -> Any:
+        """Return an independent copy. O(n)."""
+        import copy
+
+        return copy.copy(self)
+
+
+def revive(
+    cls: type[Saveable],
+    version: int,
+    options: dict[str, Any],
+    columns: dict[str, NDArray[Any]],
+    clock: Clock | None = None,
+) -> Any:
+    """Make an object from its state. Stored pickles call this by its name and module."""
+    _require_known(version)
+    blank = cls.__new__(cls)
+    blank._restore(State(options, columns), clock)
+    return blank
+
+
+def _require_known(version: object) -> None:
+    if type(version) is not int or version < 1:
+        raise ValueError(f"it is damaged: its format version is {version!r}")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"it was saved by a newer zset, in format version {version}; "
+            f"this one reads up to version {FORMAT_VERSION}"
+        )
+
+
+def load(path: StrOrBytesPath, clock: Clock | None = None) -> Any:
+    """Read an object that `save` wrote. Loading runs no code from the file. O(n).
+
+    `clock`, a function that returns Unix seconds, goes to a class that keeps time. A file that is
+    cut short, damaged, of another kind or from a newer zset raises `ValueError`.
+    """
+    from zset import archive
+
+    path = os.fsdecode(path)
+    try:
+        header, columns = archive.read(path)
+        if not isinstance(header, dict) or header.get("format") != "zset":
+            raise ValueError("it is not a zset file")
+        _require_known(header["version"])
+        if header["class"] not in Saveable._classes:
+            raise ValueError(f"it holds a {header['class']!r}, which only a newer zset knows")
+        cls = Saveable._classes[header["class"]]
+        return revive(cls, header["version"], header["options"], columns, clock)
+    except ValueError as error:
+        raise ValueError(f"cannot load {path}: {error}") from error
+    except (ArithmeticError, AttributeError, LookupError, TypeError) as error:
+        raise ValueError(f"cannot load {path}: it is damaged ({error!r})") from error

@@ -1,0 +1,1 @@
+"""The index classes: each a mapping from id to value, with queries on the values."""

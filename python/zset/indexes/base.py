@@ -1,0 +1,101 @@
+"""What the index classes share on the Python side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, MutableMapping
+from typing import TYPE_CHECKING, Any
+
+from zset.files import Clock, Saveable, State
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+ID_TYPES: dict[str | None, type | None] = {None: None, "int": int, "str": str, "bytes": bytes}
+
+
+def type_name(kind: type | None) -> str | None:
+    return None if kind is None else kind.__name__
+
+
+def keys_and_values(other: Any, named: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
+    """The arguments of `dict.update` as two lists."""
+    if type(other) is dict:
+        other = other.copy()
+        keys, values = list(other), list(other.values())
+    else:
+        if hasattr(other, "items"):
+            other = other.items()
+        elif hasattr(other, "keys"):
+            other = [(key, other[key]) for key in other.keys()]  # noqa: SIM118
+        pairs = list(other)
+        keys, values = [key for key, _ in pairs], [value for _, value in pairs]
+    keys += named
+    values += named.values()
+    return keys, values
+
+
+class Index(Saveable, MutableMapping[Any, Any]):
+    """The rest of the mapping interface, for a class that also derives from a compiled table."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+        id_type: Any
+
+        def to_arrays(self) -> tuple[NDArray[Any], Any]: ...
+        def _add_values(self, values: Any, ids: Any) -> None: ...
+
+    def update(self, other: Any = (), /, **named: Any) -> None:  # type: ignore[override]
+        """Store every (id, value) of a mapping or an iterable, all or none, as one batch."""
+        if isinstance(other, Index) and not named:
+            ids, values = other.to_arrays()
+            self._add_values(values, ids)
+        else:
+            keys, items = keys_and_values(other, named)
+            self._add_values(items, keys)
+
+    def _details(self) -> Iterable[str]:
+        return ()
+
+    def __repr__(self) -> str:
+        ids = f"{self.id_type.__name__} ids" if self.id_type else "no ids yet"
+        return f"<{type(self).__name__} of {', '.join([f'{len(self):,}', *self._details(), ids])}>"
+
+
+class ArrayIndex(Index):
+    """An index whose values are arrays of numbers, and its saved form."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def _snapshot(self, oldest_first: bool) -> tuple[Any, Any, type | None, int]: ...
+        def _resume_ids(self, next_id: int) -> None: ...
+
+    def _options(self) -> dict[str, Any]:
+        """The options, as JSON can hold them."""
+        return {}
+
+    def _initialise(self, id_type: type | None, **options: Any) -> None:
+        """Make a blank instance an empty index with saved options."""
+        raise NotImplementedError
+
+    def _state(self) -> State:
+        ids, values, id_type, next_id = self._snapshot(True)
+        options = {**self._options(), "id_type": type_name(id_type), "next_id": next_id}
+        state = State(options, {"values": values})
+        if id_type is str:
+            state.put_texts("ids", ids.tolist())
+        else:
+            state.put_integers("ids", ids)
+        return state
+
+    def _restore(self, state: State, clock: Clock | None) -> None:
+        options = dict(state.options)
+        id_type, next_id = ID_TYPES[options.pop("id_type")], options.pop("next_id")
+        ids = state.texts("ids", str) if id_type is str else state.columns["ids"]
+        self._initialise(id_type, **options)
+        self._add_values(state.columns["values"], ids)
+        self._resume_ids(next_id)
+        if len(self) != len(ids):
+            raise ValueError("it is damaged: an id is there twice")

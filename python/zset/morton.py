@@ -1,0 +1,221 @@
+"""Morton (Z-order) codes of cells in 1 to 8 dimensions, a batch at a time.
+
+A cell is a row of unsigned integers. Its code interleaves their bits, and the first axis leads
+each group of bits. A single cell or code, in place of a batch, drops the first axis of the result.
+"""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zset import _core
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+__all__ = ["decode", "decode_bytes", "encode", "encode_bytes", "quantize", "ranges"]
+
+MAX_RANGES = 1 << 20
+
+
+def _from_to(value: int, name: str, least: int, greatest: int) -> int:
+    if not least <= operator.index(value) <= greatest:
+        raise ValueError(f"{name} must be from {least} to {greatest}, not {value}")
+    return operator.index(value)
+
+
+def _code_bits(bits: int | None, dims: int) -> int:
+    if bits is None:
+        return 64 // dims
+    return _from_to(bits, f"bits, for 64-bit codes of {dims} axes,", 1, 64 // dims)
+
+
+def _cells(cells: ArrayLike, name: str = "cells") -> NDArray[Any]:
+    array = _core.unsigned(cells, name)
+    if array.ndim not in (1, 2) or not 1 <= array.shape[-1] <= 8:
+        raise ValueError(f"{name} must have shape (n, d), with d from 1 to 8, not {array.shape}")
+    return array
+
+
+def _require_fit(numbers: NDArray[Any], seen: int, bits: int, name: str) -> None:
+    """`seen` is the greatest of the numbers, or the union of their bits."""
+    if seen >> bits:
+        rows = np.atleast_1d(numbers)
+        place = tuple(np.argwhere(rows >> bits)[0])
+        raise ValueError(f"{name}, row {place[0]}: {rows[place]} does not fit in {bits} bits")
+
+
+def encode(cells: ArrayLike, bits: int | None = None) -> NDArray[np.uint64]:
+    """Return the codes of (n, d) cells of `bits` bits an axis, by default 64 // d. O(n).
+
+    >>> bin(zset.morton.encode([[75, 200]])[0])
+    '0b111000011001010'
+    """
+    array = _cells(cells)
+    rows = array if array.ndim == 2 else array[None]
+    bits = _code_bits(bits, rows.shape[1])
+    codes, seen = _core.interleave(rows)
+    _require_fit(rows, seen, bits, "cells")
+    return codes if array.ndim == 2 else codes[0]
+
+
+def decode(codes: ArrayLike, dims: int, bits: int | None = None) -> NDArray[np.uint64]:
+    """Return the (n, dims) cells of codes. O(n).
+
+    >>> zset.morton.decode([0b111000011001010], dims=2).tolist()
+    [[75, 200]]
+    """
+    dims = _from_to(dims, "dims", 1, 8)
+    array = _core.unsigned(codes, "codes")
+    width = dims * _code_bits(bits, dims)
+    if width < 64:
+        _require_fit(array, int(array.max(initial=0)), width, "codes")
+    return _core.separate(array, dims).reshape(*array.shape, dims)
+
+
+def encode_bytes(cells: ArrayLike, bits: int) -> Any:
+    """Return codes of up to 64 bits an axis, as an object array of `bytes`. O(n).
+
+    Each is the code as a big-endian integer of ceil(d * bits / 8) bytes, so they are in memcmp
+    order, and can be the members of a sorted set.
+
+    >>> zset.morton.encode_bytes([[75, 200]], bits=9)[0].hex()
+    '0070ca'
+    """
+    array = _cells(cells)
+    rows = np.atleast_2d(array)
+    (count, dims), bits = rows.shape, _from_to(bits, "bits", 1, 64)
+    _require_fit(rows, int(rows.max(initial=0)), bits, "cells")
+    # A byte of each axis interleaves to `dims` bytes of the code.
+    depth, width = -(-bits // 8), -(-bits * dims // 8)
+    octets = rows.astype(">u8").view(np.uint8).reshape(count, dims, 8)[:, :, -depth:]
+    pieces = encode(octets.transpose(0, 2, 1).reshape(-1, dims))
+    codes = pieces.astype(">u8").view(np.uint8).reshape(-1, 8)[:, -dims:]
+    codes = np.ascontiguousarray(codes.reshape(count, depth * dims)[:, -width:])
+    keys = codes.view(f"V{width}")[:, 0].astype(object)
+    return keys if array.ndim == 2 else keys[0]
+
+
+def decode_bytes(codes: Any, dims: int, bits: int) -> NDArray[np.uint64]:
+    """Return the (n, dims) cells of codes from `encode_bytes`. O(n).
+
+    >>> zset.morton.decode_bytes([bytes.fromhex("0070ca")], dims=2, bits=9).tolist()
+    [[75, 200]]
+    """
+    if isinstance(codes, bytes):
+        return decode_bytes([codes], dims, bits).reshape(-1)
+    dims, bits = _from_to(dims, "dims", 1, 8), _from_to(bits, "bits", 1, 64)
+    depth, width = -(-bits // 8), -(-bits * dims // 8)
+    keys = list(codes)
+    blob = b"".join(keys)
+    if set(map(len, keys)) - {width} or len(blob) != width * len(keys):
+        row = next((row for row, key in enumerate(keys) if len(bytes(key)) != width), 0)
+        raise ValueError(f"codes, row {row}: {dims} axes of {bits} bits take {width} bytes")
+    padded = np.zeros((len(keys), depth * dims), np.uint8)
+    padded[:, -width:] = np.frombuffer(blob, np.uint8).reshape(-1, width)
+    pieces = np.zeros((len(keys) * depth, 8), np.uint8)
+    pieces[:, -dims:] = padded.reshape(-1, dims)
+    octets = np.zeros((len(keys), dims, 8), np.uint8)
+    parts = _core.separate(pieces.view(">u8"), dims).reshape(-1, depth, dims)
+    octets[:, :, -depth:] = parts.transpose(0, 2, 1)
+    cells = octets.view(">u8")[:, :, 0].astype(np.uint64)
+    _require_fit(cells, int(cells.max(initial=0)), bits, "codes")
+    return cells
+
+
+def quantize(
+    points: ArrayLike, low: ArrayLike, high: ArrayLike, bits: int, *, clip: bool = False
+) -> NDArray[np.uint64]:
+    """Return the cells of points, on a grid of 2**bits cells an axis from `low` to `high`. O(n).
+
+    `high` itself is in the last cell. A point outside the grid raises `ValueError` or, with `clip`,
+    takes the nearest cell, as the corner of a query should.
+
+    >>> zset.morton.quantize([[-1.0, 0.3], [1.0, -0.3]], low=-1, high=1, bits=3).tolist()
+    [[0, 5], [7, 2]]
+    """
+    bits = _from_to(bits, "bits", 1, 64)
+    array = _core.exact_floats(points, "points")
+    start, end = _core.exact_floats(low, "low"), _core.exact_floats(high, "high")
+    if {start.shape, end.shape} - {(), array.shape[-1:]}:
+        raise ValueError("low and high must each be one number, or one for each axis")
+    with np.errstate(all="ignore"):
+        extent = end - start
+        if not np.all((extent > 0) & (extent < np.inf)):
+            raise ValueError(f"low must be below high by a finite amount, but they are {low}, {high}")
+    inside = np.clip(array, start, end)
+    if not clip and not np.array_equal(inside, array):
+        place = tuple(np.argwhere(np.atleast_2d(inside != array))[0])
+        raise ValueError(
+            f"points, row {place[0]}: {np.atleast_2d(array)[place]} is outside low to high; "
+            "clip=True would take the nearest cell"
+        )
+    share = (inside - start) / extent
+    at_end = share == 1
+    cells = (np.where(at_end, 0, share) * 2.0**bits).astype(np.uint64)
+    return np.where(at_end, np.uint64(2**bits - 1), cells)
+
+
+def ranges(
+    low: ArrayLike, high: ArrayLike, max_ranges: int = 16, cell_bits: int | None = None
+) -> NDArray[np.uint64]:
+    """Return sorted (r, 2) ranges of codes, both ends included, that cover a box of cells.
+
+    They hold nothing but the box if `max_ranges` allows, and little else if not. With `cell_bits`
+    they are instead the cells of side 2**cell_bits that touch the box, merged, however many that
+    takes (up to a million). O(r) for each bit of the box's size.
+
+    >>> zset.morton.ranges([50, 100], [100, 300], cell_bits=6).tolist()
+    [[4096, 8191], [12288, 32767], [65536, 69631], [73728, 77823]]
+    """
+    first, last = _cells(low, "low").astype(np.uint64), _cells(high, "high").astype(np.uint64)
+    if first.ndim != 1 or first.shape != last.shape:
+        raise ValueError("low and high must each be one cell, of the same dimensions")
+    dims = len(first)
+    _require_fit(first[None], int(first.max()), 64 // dims, "low")
+    _require_fit(last[None], int(last.max()), 64 // dims, "high")
+    max_ranges = min(_from_to(max_ranges, "max_ranges", 1, 2**63), MAX_RANGES)
+    if (first > last).any():
+        return np.empty((0, 2), np.uint64)
+    if cell_bits is not None:
+        fine = np.uint64(2 ** _from_to(cell_bits, "cell_bits", 0, 64 // dims) - 1)
+        first, last, max_ranges = first & ~fine, last | fine, MAX_RANGES
+    starts, ends, exact = _split(encode([first]), encode([last]), dims, 2 * max_ranges + 64)
+    gaps = starts[1:] - ends[:-1] - np.uint64(1)
+    cuts = np.flatnonzero(gaps)
+    if cell_bits is not None and (not exact or len(cuts) >= MAX_RANGES):
+        raise ValueError(f"the cells make more than {MAX_RANGES} ranges: raise cell_bits")
+    cuts = np.sort(cuts[np.argsort(~gaps[cuts], kind="stable")[: max_ranges - 1]])
+    return np.stack([starts[np.append(0, cuts + 1)], ends[np.append(cuts, -1)]], axis=1)
+
+
+def _split(
+    starts: NDArray[np.uint64], ends: NDArray[np.uint64], dims: int, enough: int
+) -> tuple[NDArray[np.uint64], NDArray[np.uint64], bool]:
+    """Halve a box, given by its corners' codes, until each part is a whole cell or enough are not.
+
+    Returns the parts' corners in order, and whether all are whole.
+    """
+    whole_starts, whole_ends = [], []
+    for bit in reversed(range(-1, int(starts[0] ^ ends[0]).bit_length())):
+        differing = starts ^ ends
+        whole = (differing & (differing + np.uint64(1)) == 0) & (differing & starts == 0)
+        whole_starts.append(starts[whole])
+        whole_ends.append(ends[whole])
+        starts, ends = starts[~whole], ends[~whole]
+        if not 0 < len(starts) <= enough:
+            break
+        top = np.uint64(1 << bit)
+        below = np.uint64(sum(1 << lower for lower in range(bit - dims, -1, -dims)))
+        straddles = (starts ^ ends) & top != 0
+        upper_starts, upper_ends = (starts[straddles] | top) & ~below, ends[straddles]
+        ends[straddles] = (upper_ends ^ top) | below
+        starts, ends = np.append(starts, upper_starts), np.append(ends, upper_ends)
+    return (
+        np.sort(np.concatenate([*whole_starts, starts])),
+        np.sort(np.concatenate([*whole_ends, ends])),
+        len(starts) == 0,
+    )

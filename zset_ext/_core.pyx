@@ -1,0 +1,80 @@
+"""zset's compiled core. Each included file has one job, and uses only those above it."""
+cimport cython
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.number cimport PyIndex_Check
+from cpython.object cimport PyObject
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from cpython.pyport cimport PY_SSIZE_T_MAX
+from cpython.pystate cimport PyThreadState
+from cpython.pythread cimport (NOWAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock,
+                               PyThread_free_lock, PyThread_release_lock, PyThread_type_lock)
+from cpython.ref cimport Py_INCREF, Py_XINCREF
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+from cpython.unicode cimport (PyUnicode_AsEncodedString, PyUnicode_Check, PyUnicode_DATA,
+                              PyUnicode_DecodeUTF8, PyUnicode_GET_LENGTH, PyUnicode_New)
+from libc.math cimport INFINITY, NAN, copysign, fabs, nextafter
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t
+from libc.stdlib cimport atoi, calloc, free, getenv, malloc, realloc
+from libc.string cimport memcmp, memcpy, memmove, memset
+
+from blocks cimport *
+from idtable cimport *
+from jobs cimport *
+from machine cimport *
+
+import importlib
+import os
+import sys
+from collections.abc import Mapping
+
+import numpy as np
+
+cdef extern from "Python.h":
+    PyThreadState* PyEval_SaveThread()
+    void PyEval_RestoreThread(PyThreadState*)
+    int PyThread_acquire_lock_timed(PyThread_type_lock, long long microseconds, int signals) nogil
+    Py_ssize_t PyNumber_AsSsize_t(object, PyObject* overflow) except? -1
+    str PyUnicode_FromObject(object)
+    int PyUnicode_Compare(object, object) except? -1
+    int PyUnicode_KIND(object)
+    bint PyUnicode_IS_COMPACT_ASCII(object)
+
+cnp.import_array()
+
+include "runtime/memory.pxi"
+include "runtime/dispatch.pxi"
+include "runtime/lock.pxi"
+
+include "convert/arrays.pxi"
+include "convert/floats.pxi"
+include "convert/ids.pxi"
+include "convert/texts.pxi"
+include "runtime/workers.pxi"
+include "morton.pxi"
+
+include "skiplist/sort.pxi"
+include "skiplist/pool.pxi"
+include "skiplist/seek.pxi"
+include "skiplist/shape.pxi"
+include "skiplist/write.pxi"
+include "skiplist/load.pxi"
+include "skiplist/check.pxi"
+
+include "tables/idtable.pxi"
+include "tables/names.pxi"
+include "tables/results.pxi"
+include "tables/table.pxi"
+include "tables/arrays.pxi"
+include "tables/changes.pxi"
+
+include "points/order.pxi"
+include "points/search.pxi"
+include "points/table.pxi"
+include "points/pairs.pxi"
+include "points/spatial.pxi"
+include "points/geo.pxi"

@@ -1,0 +1,145 @@
+# Numbers in any form to float64, exactly.
+
+cdef enum Rounding:  # What to do with a number that float64 cannot hold.
+    DOWN = -1  # For an upper bound; None is inf.
+    EXACT = 0  # Refuse it.
+    UP = 1  # For a lower bound; None is -inf.
+
+
+cdef object exact_number(object value, str name, Py_ssize_t row):
+    """Any real number as an int, a float, a Fraction or a Decimal, which compare exactly."""
+    if isinstance(value, ndarray) and value.ndim == 0:
+        value = list_or_array(value, name)[()]
+    if isinstance(value, float):
+        return float(value)
+    if isinstance(value, (int, np.bool_)) or (
+            PyIndex_Check(value) and not isinstance(value, (ndarray, np.timedelta64))):
+        return int(value)
+    if isinstance(value, np.floating):
+        if float(value) == value or value != value:
+            return float(value)
+        from fractions import Fraction
+        return Fraction(*value.as_integer_ratio())
+    if hasattr(value, "as_integer_ratio"):
+        return NAN if hasattr(value, "is_nan") and value.is_nan() else value
+    if value is None or kind_of(value) in ("NAType", "NaTType"):
+        raise ValueError(f"{name}{at_row(row)}: a value is missing ({value})")
+    raise TypeError(f"{name}{at_row(row)}: expected a number, not {kind_of(value)}")
+
+
+cdef str shown(object value):
+    """A value for an error message, however large it is."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return f"an integer of {value.bit_length()} bits"
+    return f"{value!r:.80}"
+
+
+cdef inline double to_float(object value, str name, Py_ssize_t row, Rounding rounding) except? -1:
+    """One number. NaN passes: the caller knows what range it allows."""
+    return <double>value if type(value) is float else other_to_float(value, name, row, rounding)
+
+
+cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding rounding) except? -1:
+    cdef double near
+    if value is None and rounding != EXACT:
+        return -INFINITY * <int>rounding
+    if type(value) is not int:
+        value = exact_number(value, name, row)
+    try:
+        near = value
+    except OverflowError:
+        near = INFINITY if value > 0 else -INFINITY
+    if near != near or (type(value) is int and fabs(near) < 2.0 ** 53) or near == value:
+        return near
+    if rounding == EXACT:
+        raise ValueError(f"{name}{at_row(row)}: float64 cannot hold {shown(value)} exactly")
+    return nextafter(near, INFINITY * <int>rounding) if (near < value) == (rounding == UP) else near
+
+
+cdef cnp.ndarray floats_from_items(object items, str name, Rounding rounding):
+    cdef Py_ssize_t count = len(items), row, columns, at
+    cdef cnp.ndarray result
+    cdef double* cells
+    if count == 0 or not is_batch(items[0]):
+        result = new_vector(count, cnp.NPY_FLOAT64)
+        for row in range(count):
+            (<double*>words_of(result))[row] = to_float(items[row], name, row, rounding)
+        return result
+    for row in range(count):
+        item = items[row]
+        if type(item) is not tuple and type(item) is not list:
+            if not is_batch(item):
+                raise ValueError(f"{name}{at_row(row)}: expected a row, not {shown(item)}")
+            item = list(item)
+        if row == 0:
+            columns = len(item)
+            result = new_matrix(count, columns, cnp.NPY_FLOAT64)
+            cells = <double*>words_of(result)
+        if len(item) != columns:
+            raise ValueError(f"{name}{at_row(row)}: {len(item)} numbers, but row 0 has {columns}")
+        for at in range(columns):
+            cells[row * columns + at] = to_float(item[at], name, row, rounding)
+    return result
+
+
+cdef cnp.ndarray floats_from_array(cnp.ndarray array, str name, Rounding rounding):
+    cdef char kind = array.descr.kind
+    cdef cnp.ndarray result
+    cdef Py_ssize_t cell
+    if kind == b"O":
+        if array.ndim == 0:
+            return to_floats(array.item(), name, rounding)
+        return floats_from_items(array.tolist(), name, rounding).reshape(np.shape(array))
+    if kind not in b"fiub":
+        raise TypeError(f"{name} must be numbers, not an array of {array.dtype}")
+    if cnp.PyArray_ITEMSIZE(array) < (9 if kind == b"f" else 8):
+        return contiguous(array, cnp.NPY_FLOAT64)
+    with np.errstate(all="ignore"):
+        result = contiguous(array, cnp.NPY_FLOAT64)
+        if kind != b"f" and kernels.first_beyond(
+                <double*>words_of(result), cnp.PyArray_SIZE(result), 2.0 ** 53 - 1) < 0:
+            return result
+        doubtful = result.astype(array.dtype) != array
+        if kind != b"f":
+            doubtful |= result >= float(np.iinfo(array.dtype).max)
+    for cell in np.flatnonzero(doubtful):
+        (<double*>words_of(result))[cell] = to_float(
+            array.flat[cell], name, row_of(array, cell), rounding)
+    return result
+
+
+cdef cnp.ndarray to_floats(object values, str name, Rounding rounding):
+    """A number, a row or a table as a float64 array in C order, which may be the caller's own."""
+    cdef cnp.ndarray result
+    if type(values) is tuple or type(values) is list:
+        return floats_from_items(values, name, rounding)
+    if type(values) is ndarray and (<cnp.ndarray>values).descr.kind != b"V":
+        return floats_from_array(values, name, rounding)
+    if not is_batch(values):
+        result = cnp.PyArray_EMPTY(0, NULL, cnp.NPY_FLOAT64, 0)
+        (<double*>words_of(result))[0] = to_float(values, name, -1, rounding)
+        return result
+    columns = table_columns(values)
+    if columns:
+        return contiguous(np.stack([to_floats(cells, name, rounding) for cells in columns], -1),
+                          cnp.NPY_FLOAT64)
+    values = list_or_array(values, name)
+    if isinstance(values, ndarray):
+        return floats_from_array(values, name, rounding)
+    return floats_from_items(values, name, rounding)
+
+
+cdef int refuse_float(str name, Py_ssize_t row, double value, str rule) except -1:
+    if value != value:
+        raise ValueError(f"{name}{at_row(row)}: NaN is not allowed")
+    raise ValueError(f"{name}{at_row(row)}: {value!r} {rule}")
+
+
+cdef int check_range(cnp.ndarray numbers, str name, double low, double high, str rule) except -1:
+    """Refuse NaN, and any number outside low to high."""
+    cdef const double* cells = <double*>words_of(numbers)
+    cdef Py_ssize_t cell
+    for cell in range(cnp.PyArray_SIZE(numbers)):
+        if not low <= cells[cell] <= high:
+            refuse_float(name, row_of(numbers, cell), cells[cell], rule)
+    return 0

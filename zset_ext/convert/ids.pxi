@@ -1,0 +1,103 @@
+# Ids in any form to an int64 array, or to a list of str.
+
+cdef enum IdKind:
+    UNDECIDED
+    INT_IDS
+    STR_IDS
+    BYTES_IDS  # For the members of a sorted set.
+
+cdef tuple ID_TYPES = (None, int, str, bytes)
+
+MISSING = no_id()
+
+
+cdef IdKind kind_for_type(object id_type, str name, bint bytes_too) except *:
+    if id_type not in ID_TYPES[:4 if bytes_too else 3]:
+        raise TypeError(f"{name} must be int{', bytes' if bytes_too else ''} or str, "
+                        f"not {id_type!r}")
+    return <IdKind><int>ID_TYPES.index(id_type)
+
+
+cdef inline IdKind kind_of_id(object id) noexcept:
+    """UNDECIDED for what cannot be an id."""
+    if isinstance(id, str):
+        return STR_IDS
+    if type(id) is int or (isinstance(id, INTEGERS) and not isinstance(id, NOT_INTEGERS)):
+        return INT_IDS
+    return BYTES_IDS if isinstance(id, bytes) else UNDECIDED
+
+
+cdef tuple INTEGERS = (int, np.integer), NOT_INTEGERS = (bool, np.timedelta64)
+
+
+cdef int64_t to_int_id(object id, str name, Py_ssize_t row, bint storing) except? -1:
+    """An integer as an id. One that is no one's id is refused if `storing`, and MISSING if not."""
+    cdef int overflow
+    cdef int64_t number = PyLong_AsLongLongAndOverflow(id, &overflow)
+    if overflow or number == no_id():
+        if storing:
+            raise ValueError(f"{name}{at_row(row)}: {shown(id)} is " + (
+                "beyond int64" if overflow else "zset.MISSING, which is no one's id"))
+        return no_id()
+    return number
+
+
+cdef inline str plain_str(object text):
+    """A str, or a subclass's text as one, whose hash and equality run no Python code."""
+    return text if type(text) is str else PyUnicode_FromObject(text)
+
+
+cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_row):
+    cdef Py_ssize_t count = len(items), at
+    cdef IdKind kind = UNDECIDED
+    cdef cnp.ndarray numbers
+    cdef list texts
+    for at in range(count):
+        if items[at] is not None:
+            kind = kind_of_id(items[at])
+            break
+    if kind == STR_IDS:
+        texts = [None] * count
+    else:
+        kind = INT_IDS
+        numbers = new_vector(count, cnp.NPY_INT64)
+    for at in range(count):
+        id = items[at]
+        if id is None and not storing:
+            if kind == INT_IDS:
+                words_of(numbers)[at] = no_id()
+        elif kind_of_id(id) != kind:
+            raise TypeError(f"{name}{at_row(at // per_row)}: ids must be all int or all str, "
+                            f"but {shown(id)} is {kind_of(id)}")
+        elif kind == INT_IDS:
+            words_of(numbers)[at] = to_int_id(id, name, at // per_row, storing)
+        else:
+            texts[at] = plain_str(id)
+    return numbers if kind == INT_IDS else texts
+
+
+cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1):
+    """A batch of ids as an int64 array or a list of str, of our own.
+
+    Unless `storing`, None and integers that can be no one's id pass, as None or MISSING.
+    """
+    cdef cnp.ndarray array, numbers
+    cdef Py_ssize_t at
+    ids = list_or_array(ids, name)
+    if not isinstance(ids, ndarray):
+        return ids_from_items(ids, name, storing, per_row)
+    array = ids
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, not of shape {ids.shape}")
+    if array.descr.kind in b"OUT" or array.shape[0] == 0:
+        return ids_from_items(ids.tolist(), name, storing, per_row)
+    if array.descr.kind not in b"iu":
+        raise TypeError(f"{name} must be integers or str, not an array of {ids.dtype}")
+    numbers = cnp.PyArray_FROM_OTF(array, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY
+                                   | cnp.NPY_ARRAY_FORCECAST | cnp.NPY_ARRAY_ENSURECOPY)
+    cdef int64_t* cells = <int64_t*>words_of(numbers)
+    cdef int64_t least = 0 if array.descr.kind == b"u" else no_id() + storing
+    for at in range(numbers.shape[0]):
+        if unlikely(cells[at] < least):
+            cells[at] = to_int_id(ids[at], name, at // per_row, storing)
+    return numbers

@@ -1,0 +1,67 @@
+# Text to bytes and back. Text is UTF-8 with `surrogatepass`, which keeps Python's order.
+
+cdef struct Bytes:
+    const char* data
+    Py_ssize_t size
+
+
+cdef inline object view_bytes(object text, Bytes* view):
+    """Point `view` at the bytes of a str or bytes, and return the object that owns them."""
+    if PyUnicode_Check(text):
+        if PyUnicode_IS_COMPACT_ASCII(text):
+            view[0] = Bytes(<const char*>PyUnicode_DATA(text), PyUnicode_GET_LENGTH(text))
+            return text
+        text = PyUnicode_AsEncodedString(text, b"utf-8", b"surrogatepass")
+    view[0] = Bytes(PyBytes_AS_STRING(text), PyBytes_GET_SIZE(text))
+    return text
+
+
+cdef inline object text_of(const char* data, Py_ssize_t size, bint is_str):
+    cdef Py_ssize_t at
+    cdef unsigned char seen = 0
+    if not is_str:
+        return PyBytes_FromStringAndSize(data, size)
+    for at in range(size):
+        seen |= data[at]
+    if seen > 127 or size < 2:
+        return PyUnicode_DecodeUTF8(data, size, b"surrogatepass")
+    text = PyUnicode_New(size, 127)
+    memcpy(PyUnicode_DATA(text), data, size)
+    return text
+
+
+def join_texts(list texts):
+    """A list of str or bytes as one uint8 array, and the offset at which each ends."""
+    cdef cnp.ndarray ends = new_vector(len(texts), cnp.NPY_INT64), blob
+    cdef Py_ssize_t at, size = 0
+    cdef Bytes view
+    owners = [view_bytes(text if isinstance(text, str) else <bytes?>text, &view) for text in texts]
+    for at, text in enumerate(owners):
+        size += len(text)
+        words_of(ends)[at] = size
+    blob = new_vector(size, cnp.NPY_UINT8)
+    for at, text in enumerate(owners):
+        view_bytes(text, &view)
+        memcpy(<char*>words_of(blob) + words_of(ends)[at] - view.size, view.data, view.size)
+    return blob, ends
+
+
+cdef cnp.ndarray checked_ends(cnp.ndarray blob, object ends):
+    """The offsets of a blob from a file, as int64."""
+    ends = contiguous(ends, cnp.NPY_INT64)
+    if blob.ndim != 1 or blob.dtype != np.uint8 or not blob.flags.c_contiguous or (
+            ends.ndim != 1 or np.diff(ends, prepend=0).min(initial=0) < 0
+            or ends.min(initial=0) < 0 or ends.max(initial=0) != len(blob)):
+        raise ValueError("the offsets of a text column do not fit it")
+    return ends
+
+
+def split_texts(cnp.ndarray blob not None, ends, bint is_str):
+    """The reverse of join_texts."""
+    cdef cnp.ndarray offsets = checked_ends(blob, ends)
+    cdef Py_ssize_t at, start = 0
+    texts = []
+    for at in range(offsets.shape[0]):
+        texts.append(text_of(<char*>words_of(blob) + start, words_of(offsets)[at] - start, is_str))
+        start = words_of(offsets)[at]
+    return texts

@@ -1,0 +1,51 @@
+# A hash table from int64 id to a few words, by linear probing.
+#
+# A slot is the id, or no_id() if it is empty, and then the words. Where ids are dense the table is
+# `direct`: an id's slot is its distance from `base`, and nothing collides.
+from libc.stdint cimport int64_t
+
+from blocks cimport no_id
+from machine cimport multiply, word
+
+cdef struct IdTable:
+    word* slots  # NULL until the table is built.
+    word size
+    Py_ssize_t count
+    int width
+    bint direct
+    word base  # In a table that is not direct, the hash's seed.
+
+
+cdef inline word mix(word a, word b) noexcept nogil:
+    cdef word high
+    cdef word low = multiply(a, b, &high)
+    return low ^ high
+
+
+cdef inline word home_slot(const IdTable* table, int64_t id) noexcept nogil:
+    """Where the search for an id starts. In a direct table it may lie past the end."""
+    cdef word slot
+    if table.direct:
+        return <word>id - table.base
+    multiply(mix(<word>id ^ table.base, 0x9E3779B97F4A7C15ULL) * 0xD6E8FEB86659FD93ULL,
+             table.size, &slot)
+    return slot
+
+
+cdef inline word* slot_for(const IdTable* table, int64_t id) noexcept nogil:
+    """The id's slot, or the empty one that it would take; NULL if it is out of a direct range."""
+    cdef word at = home_slot(table, id)
+    cdef word* slot
+    if at >= table.size:
+        return NULL
+    while True:
+        slot = table.slots + at * table.width
+        if <int64_t>slot[0] == id or <int64_t>slot[0] == no_id():
+            return slot
+        at = at + 1 if at + 1 < table.size else 0
+
+
+cdef inline word* find_id(const IdTable* table, int64_t id) noexcept nogil:
+    """The words kept for an id, or NULL."""
+    cdef word* slot = slot_for(table, id)
+    return slot + 1 if slot != NULL and <int64_t>slot[0] != no_id() else NULL

@@ -1,0 +1,105 @@
+# From the coordinates that a user gives to whole entries, and their boxes.
+
+cdef enum:
+    TILE = 128
+
+
+cdef Py_ssize_t first_beyond(const double* numbers, Py_ssize_t count, double limit) noexcept nogil:
+    cdef Py_ssize_t at = 0
+    while at + LANES <= count and (
+            at_most(vabs(vload(numbers + at)), splat(limit)) == (1 << LANES) - 1):
+        at += LANES
+    while at < count and fabs(numbers[at]) <= limit:
+        at += 1
+    return at if at < count else -1
+
+
+cdef inline double wrap(double x, double period) noexcept nogil:
+    if 0 <= x < period or period == INFINITY:
+        return x + 0.0
+    x = fmod(x, period)
+    if x < 0:
+        x += period
+    return x + 0.0 if x < period else 0.0
+
+
+cdef void embed(const Space* space, word* rows, Py_ssize_t count, int width) noexcept nogil:
+    cdef double* values = <double*>rows + VALUES
+    cdef vec xyz[3]
+    cdef Py_ssize_t row
+    cdef int axis
+    if space.metric == SPHERE:
+        while count > 0:
+            unit_vectors(load_some(values + 3, width, count), load_some(values + 4, width, count),
+                         xyz)
+            for axis in range(3):
+                store_some(values + axis, width, count, xyz[axis])
+            values += LANES * width
+            count -= LANES
+    elif space.periodic:
+        for row in range(count):
+            for axis in range(space.axes):
+                values[axis] = wrap(values[space.given + axis], space.period[axis])
+            values += width
+
+
+cdef inline void place_tile(const Frame* frame, word* rows, int count, int width,
+                            int axes) noexcept nogil:
+    cdef word cells[TILE * MAX_AXES]
+    cdef word codes[TILE]
+    cdef word outside[TILE]
+    cdef double side = <double>(<word>1 << min(64 // axes, 52)), x
+    cdef bint inside
+    cdef int row, axis
+    for row in range(count):
+        outside[row] = 0
+        for axis in range(axes):
+            x = (float_of(rows[row * width + VALUES + axis]) - frame.origin[axis])
+            x *= frame.scale[axis]
+            inside = bits_of(x) < bits_of(1.0)  # False for a negative number too.
+            outside[row] |= <word>inside - 1
+            cells[row * axes + axis] = <int64_t>(float_of(bits_of(x) & -<word>inside) * side)
+    encode(cells, 8, count, axes, codes)
+    for row in range(count):
+        rows[row * width + HEAD] = codes[row] | outside[row]
+
+
+cdef void place(const Space* space, word* rows, Py_ssize_t count, int width) noexcept nogil:
+    """Points outside the frame all get the greatest head, and so are ordered as ties are."""
+    cdef int tile
+    while count > 0:
+        tile = min(count, TILE)
+        if space.axes == 2:
+            place_tile(&space.frame, rows, tile, width, 2)
+        elif space.axes == 3:
+            place_tile(&space.frame, rows, tile, width, 3)
+        else:
+            place_tile(&space.frame, rows, tile, width, space.axes)
+        rows += tile * width
+        count -= tile
+
+
+cdef void extremes(const double* lows, const double* highs, int count, double* two) noexcept nogil:
+    cdef vec least = splat(lows[0]), greatest = splat(highs[0])
+    cdef int at = 0
+    while at < count:
+        least = vmin(least, choose(first_lanes(count - at), vload(lows + at), least))
+        greatest = vmax(greatest, choose(first_lanes(count - at), vload(highs + at), greatest))
+        at += LANES
+    two[0] = least_lane(least) + 0.0
+    two[1] = 0.0 - least_lane(splat(0) - greatest)
+
+
+cdef void widen(const double* points, Py_ssize_t count, int width, int axes, double* low,
+                double* high) noexcept nogil:
+    cdef vec least, greatest, point
+    cdef Py_ssize_t row
+    cdef int axis = 0
+    while axis < axes:
+        least, greatest = load_some(low + axis, 1, axes - axis), load_some(high + axis, 1, axes - axis)
+        for row in range(count):
+            point = vload(points + row * width + axis)
+            least, greatest = vmin(least, point), vmax(greatest, point)
+        store_some(low + axis, 1, axes - axis, least)
+        store_some(high + axis, 1, axes - axis, greatest)
+        axis += LANES

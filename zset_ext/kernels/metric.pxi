@@ -1,0 +1,100 @@
+# Distances, and bounds on them.
+#
+# Traversals compare keys, which are cheaper than distances and in the same order: the square for
+# the Euclidean metric. A box's bounds take the same steps as a point's key, and rounding keeps
+# order at each step, so they hold exactly. `plain` means Euclidean with no period, which also
+# serves the sphere while keys stay under PLAIN_SPHERE_LIMIT.
+
+cdef double PLAIN_SPHERE_LIMIT = 1.9
+
+cdef enum Extent:
+    NEAREST_SIDE = -1
+    POINT = 0
+    FARTHEST_SIDE = 1
+
+
+cdef inline vec offsets(int extent, const double* low, vec at) noexcept nogil:
+    """Along one axis, from `at` to points, or to a side of boxes whose highs follow their lows."""
+    if extent == POINT:
+        return vabs(vload(low) - at)
+    if extent == NEAREST_SIDE:
+        return vmax(vmax(vload(low) - at, at - vload(low + LANE_SLOTS)), splat(0))
+    return vmax(at - vload(low), vload(low + LANE_SLOTS) - at)
+
+
+cdef inline vec measure(const Space* space, const vec* at, int extent, const double* values,
+                        Py_ssize_t stride, int axes, bint plain) noexcept nogil:
+    """The keys of a vector of points or boxes, whose axes lie `stride` apart."""
+    cdef vec gap, total = splat(0), opposite = splat(0)
+    cdef int axis
+    for axis in range(axes):
+        if plain and extent == POINT:
+            gap = vload(values) - at[axis]
+        else:
+            gap = offsets(extent, values, at[axis])
+        if not plain and space.periodic:
+            gap = vmin(gap, splat(space.period[axis]) - offsets(-extent, values, at[axis]))
+        if plain or space.metric == EUCLIDEAN:
+            total = total + gap * gap if axis else gap * gap
+        elif space.metric == MANHATTAN:
+            total = total + gap
+        elif space.metric == CHEBYSHEV:
+            total = vmax(total, gap)
+        else:
+            total = total + gap * gap
+            gap = offsets(-extent, values, splat(0) - at[axis])
+            opposite = opposite + gap * gap
+        values += stride
+    if not plain and space.metric == SPHERE:
+        return sphere_keys(total, opposite)
+    return total
+
+
+cdef inline vec distances_of(Metric metric, vec keys) noexcept nogil:
+    if metric == EUCLIDEAN:
+        return vsqrt(keys)
+    return arcs(keys) if metric == SPHERE else keys
+
+
+cdef double distance_of(Metric metric, double key) noexcept nogil:
+    return first_lane(distances_of(metric, splat(key)))
+
+
+cdef double largest_key(Metric metric, double distance) noexcept nogil:
+    """The greatest finite key whose distance is at most `distance`, which is not negative."""
+    cdef word top = bits_of(DBL_MAX), step = 1, low, high, middle
+    cdef double guess = distance + 0.0
+    if metric == EUCLIDEAN:
+        guess = distance * distance
+    elif metric == SPHERE:
+        guess = rough_sphere_key(distance)
+    # Floats that are not negative are in the order of their bits: gallop, then bisect.
+    low = high = bits_of(min(guess, DBL_MAX))
+    while distance_of(metric, float_of(low)) > distance:
+        high = low
+        low -= min(low, step)
+        step *= 2
+    if low == high:
+        high += 1
+        while high <= top and distance_of(metric, float_of(high)) <= distance:
+            low = high
+            high = min(high + step, top + 1)
+            step *= 2
+    while high - low > 1:
+        middle = low + (high - low) // 2
+        if distance_of(metric, float_of(middle)) <= distance:
+            low = middle
+        else:
+            high = middle
+    return float_of(low)
+
+
+cdef inline double past_ties(Metric metric, double key, bint plain) noexcept nogil:
+    """A key no less than any that has the same distance as this one."""
+    if plain or metric == EUCLIDEAN:
+        return key * (1 + 2e-14)
+    return largest_key(metric, distance_of(metric, key)) if metric == SPHERE else key
+
+
+cdef inline bint is_plain(const Space* space) noexcept nogil:
+    return space.metric == EUCLIDEAN and not space.periodic

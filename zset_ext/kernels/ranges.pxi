@@ -1,0 +1,197 @@
+# Ball and box queries: one depth-first traversal, which counts or collects.
+
+
+cdef inline bint has_room(const Job* job, Found* found, Py_ssize_t extra) noexcept nogil:
+    return found.size + extra <= found.room or job.make_room(found, extra, job.want >= DISTANCES)
+
+
+cdef bint take_whole(const Job* job, Found* found, const Block* block,
+                     Py_ssize_t span) noexcept nogil:
+    """Append every id below a link, untested."""
+    if not has_room(job, found, span):
+        return False
+    while block.level:
+        block = child(block, job.points.order.width, 0)
+    while span:
+        memcpy(found.ids + found.size, column(block, ID), 8 * block.count)
+        found.size += block.count
+        span -= block.count
+        block = block.next
+    return True
+
+
+cdef inline bint visit_leaf(const Job* job, const Probe* probe, Found* found, const Block* leaf,
+                            int count, Shape shape, int axes) noexcept nogil:
+    if job.want != COUNTS and not has_room(job, found, LEAF_SLOTS + LANES):
+        return False
+    if shape != BOX_SHAPE and (job.filtered or job.want >= DISTANCES):
+        found.size = scan(job, probe, found, leaf, count, found.size, job.want, True, shape, axes)
+    elif job.want == COUNTS:
+        found.size = scan(job, probe, found, leaf, count, found.size, COUNTS, False, shape, axes)
+    else:
+        found.size = scan(job, probe, found, leaf, count, found.size, IDS, False, shape, axes)
+    return True
+
+
+cdef inline void collect(const Job* job, const Probe* probe, Found* found, Shape shape,
+                         int axes) noexcept nogil:
+    cdef const Block* stack[MAX_LEVELS * LANE_SLOTS]
+    cdef const Block* lane = job.points.root
+    cdef int width = job.points.order.width, depth = 0, slot
+    cdef unsigned bits, whole
+    if lane.level == 0:
+        if lane.count:
+            visit_leaf(job, probe, found, lane, lane.count, shape, axes)
+        return
+    while True:
+        bits = test_links(job, probe, lane, width, NEAREST_SIDE, NULL, shape, axes)
+        # A query that meets few of a lane's boxes seldom holds one whole.
+        if unlikely(count_bits(bits) > axes + 2 or bits + 1 == 1u << lane.count) and (
+                job.want <= IDS and not job.filtered):
+            whole = test_links(job, probe, lane, width, FARTHEST_SIDE, NULL, shape, axes) & bits
+            bits ^= whole
+            while whole:
+                slot = low_bit(whole)
+                whole &= whole - 1
+                if job.want == COUNTS:
+                    found.size += links(lane, width, SPAN)[slot]
+                elif not take_whole(job, found, child(lane, width, slot),
+                                    links(lane, width, SPAN)[slot]):
+                    return
+        if lane.level == 1:
+            while bits:
+                slot = low_bit(bits)
+                bits &= bits - 1
+                if not visit_leaf(job, probe, found, child(lane, width, slot),
+                                  links(lane, width, SPAN)[slot], shape, axes):
+                    return
+        else:
+            while bits:
+                stack[depth] = child(lane, width, low_bit(bits))
+                depth += 1
+                bits &= bits - 1
+        if depth == 0:
+            return
+        depth -= 1
+        lane = stack[depth]
+
+
+cdef inline void collect_ball(const Job* job, const word* query, double bound, Found* found,
+                              Shape shape, int axes) noexcept nogil:
+    cdef Probe probe
+    aim(&probe, query, axes)
+    probe.bound = bound
+    collect(job, &probe, found, shape, axes)
+
+
+cdef inline void collect_box(const Job* job, const double* low, const double* high, Found* found,
+                             int dims) noexcept nogil:
+    cdef Probe probe
+    cdef int axis
+    probe.bound = 0
+    for axis in range(dims):
+        probe.at[axis] = splat(low[axis])
+        probe.high[axis] = splat(high[axis])
+    collect(job, &probe, found, BOX_SHAPE, dims)
+
+
+cdef void ball(const Job* job, const word* query, double bound, Found* found) noexcept nogil:
+    cdef int axes = job.space.axes
+    if is_plain(job.space) or (job.space.metric == SPHERE and bound < PLAIN_SPHERE_LIMIT):
+        if axes == 2:
+            collect_ball(job, query, bound, found, PLAIN_BALL, 2)
+        elif axes == 3:
+            collect_ball(job, query, bound, found, PLAIN_BALL, 3)
+        else:
+            collect_ball(job, query, bound, found, PLAIN_BALL, axes)
+    else:
+        collect_ball(job, query, bound, found, ANY_BALL, axes)
+
+
+cdef void box(const Job* job, const double* low, const double* high, Found* found) noexcept nogil:
+    if job.space.dims == 2:
+        collect_box(job, low, high, found, 2)
+    elif job.space.dims == 3:
+        collect_box(job, low, high, found, 3)
+    else:
+        collect_box(job, low, high, found, job.space.dims)
+
+
+cdef inline double turned(double lon, int turns, double inward) noexcept nogil:
+    """A box's edge, some whole turns on, rounded toward the inside."""
+    cdef double moved = lon + 360.0 * turns
+    if (moved - 360.0 * turns - lon) * inward < 0:
+        return nextafter(moved, inward * INFINITY)
+    return moved
+
+
+cdef void globe_box(const Job* job, const double* low, const double* high,
+                    Found* found) noexcept nogil:
+    """Longitudes are kept as given, from -180 to 360, so a box is up to three ranges of them."""
+    cdef double[2] start = [-180, low[1]]
+    cdef double[2] end = [360, high[1]]
+    cdef double west = low[0] - 360 if low[0] > 180 else low[0]
+    cdef double east = high[0] - 360 if high[0] > 180 else high[0]
+    cdef int turns
+    if high[0] - low[0] >= 360:
+        box(job, start, end, found)
+        return
+    for turns in range(-1, 2):
+        start[0] = turned(west, turns, 1)
+        end[0] = turned(east, turns + (west > east), -1)
+        if start[0] <= 360 and end[0] >= -180:
+            box(job, start, end, found)
+
+
+cdef void deliver(const Job* job, Found* found, Py_ssize_t number) noexcept nogil:
+    """Finish one query's hits, and put them where the job wants them."""
+    cdef Py_ssize_t count = found.size - found.start
+    cdef int64_t* ids = found.ids + found.start
+    cdef double* keys = found.keys + found.start
+    cdef Ranking ranking
+    if job.want == DISTANCES:
+        measure_all(job.space.metric, keys, count, keys)
+    elif job.want == RANKED and count:
+        if not rank_hits(job, found, keys, ids, count, &ranking):
+            return
+        arrange(&ranking, ranking.distances, ids, count)
+        memcpy(keys, ranking.ordered, 8 * count)
+        memcpy(ids, ranking.ordered_ids, 8 * count)
+    if job.offsets == NULL:
+        job.counts[number] = count
+        job.ids_at[number] = ids
+        if job.want >= DISTANCES:
+            job.distances_at[number] = keys
+        found.start = found.size
+    elif count:
+        memcpy(job.ids + job.offsets[number], ids, 8 * count)
+        if job.want >= DISTANCES:
+            memcpy(job.distances + job.offsets[number], keys, 8 * count)
+        found.size = found.start
+
+
+cdef void ranges(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Reach reach = Reach(-1, 0)
+    cdef const word* query
+    cdef const double* low
+    cdef Py_ssize_t position
+    for position in range(start, stop):
+        query = picked(&job.queries, position)
+        prefetch(picked(&job.queries, min(position + AHEAD, job.queries.count - 1)) + VALUES)
+        low = <const double*>query + job.points.order.width
+        if not job.boxes:
+            ball(job, query, key_of_reach(job, query[ID], &reach), found)
+        elif job.space.metric == SPHERE:
+            globe_box(job, low, low + 2, found)
+        else:
+            box(job, low, low + job.space.dims, found)
+        if found.trouble:
+            return
+        if job.want == COUNTS:
+            job.counts[query[ID]] = found.size
+            found.size = 0
+        else:
+            deliver(job, found, query[ID])
+        if unlikely(found.sifted > job.max_sifted):
+            found.trouble = TOO_MUCH_SIFTING
+            return

@@ -1,0 +1,148 @@
+# Testing one block against one query: the step that every traversal of points shares.
+
+cdef enum:
+    AHEAD = 8  # How many queries ahead memory is asked for.
+
+cdef enum Shape:
+    PLAIN_BALL
+    ANY_BALL
+    BOX_SHAPE
+
+cdef struct Probe:
+    vec at[MAX_AXES]  # A ball's centre, or a box's low corner.
+    vec high[MAX_AXES]
+    double bound  # A ball's greatest key.
+    Py_ssize_t number
+    # Once `tied`, nothing with a key from tie_key on and an id above tie_id is wanted.
+    bint tied
+    double tie_key
+    int64_t tie_id
+
+cdef struct Reach:  # The last radius seen, since most batches have only one.
+    double distance
+    double key
+
+
+cdef inline double key_of_reach(const Job* job, Py_ssize_t number, Reach* last) noexcept nogil:
+    cdef double distance = job.reach[number * job.reach_step]
+    if distance != last.distance:
+        last.distance = distance
+        last.key = largest_key(job.space.metric, distance)
+    return last.key
+
+
+cdef inline void aim(Probe* probe, const word* query, int axes) noexcept nogil:
+    cdef int axis
+    probe.number = query[ID]
+    probe.tied, probe.tie_key, probe.tie_id = False, 0, 0
+    for axis in range(axes):
+        probe.at[axis] = splat(float_of(query[VALUES + axis]))
+
+
+cdef inline unsigned first_lanes(Py_ssize_t count) noexcept nogil:
+    return (1u << min(count, LANES)) - 1
+
+
+cdef inline unsigned in_box(const Probe* probe, const double* above, const double* below,
+                            Py_ssize_t stride, int dims) noexcept nogil:
+    """The lanes in which, on every axis, low <= above and below <= high."""
+    cdef unsigned bits = (1 << LANES) - 1
+    cdef int axis
+    for axis in range(dims):
+        bits &= at_most(probe.at[axis], vload(above + axis * stride))
+        bits &= at_most(vload(below + axis * stride), probe.high[axis])
+    return bits
+
+
+cdef inline unsigned test_links(const Job* job, const Probe* probe, const Block* lane, int width,
+                                Extent extent, double* keys, Shape shape, int axes) noexcept nogil:
+    """A bit for each link whose box meets the query (its nearest side) or lies in it (farthest)."""
+    cdef const double* low = <const double*>links(lane, width, BOX)
+    cdef unsigned bits = 0, some
+    cdef vec gaps
+    cdef int part, at
+    if shape == BOX_SHAPE:
+        low += 2 * LANE_SLOTS * job.space.given
+    for part in range(LANE_SLOTS // LANES):
+        at = part * LANES
+        if LANES < 8 and at >= lane.count:
+            break
+        if shape != BOX_SHAPE:
+            gaps = measure(job.space, probe.at, extent, low + at, 2 * LANE_SLOTS, axes,
+                           shape == PLAIN_BALL)
+            if keys != NULL:
+                vstore(keys + at, gaps)
+            some = at_most(gaps, splat(probe.bound))
+        elif extent == NEAREST_SIDE:
+            some = in_box(probe, low + at + LANE_SLOTS, low + at, 2 * LANE_SLOTS, axes)
+        else:
+            some = in_box(probe, low + at, low + at + LANE_SLOTS, 2 * LANE_SLOTS, axes)
+        bits |= some << at
+    return bits & ((1u << lane.count) - 1)
+
+
+cdef inline unsigned lose_tie(const Probe* probe, vec keys, vec ids) noexcept nogil:
+    return at_most(splat(probe.tie_key), keys) & ints_above(ids, splat_int(probe.tie_id))
+
+
+cdef inline unsigned sift(const Job* job, Py_ssize_t number, Found* found, const word* ids,
+                          unsigned bits) noexcept nogil:
+    """Clear the bits of ids that the query may not return."""
+    cdef Py_ssize_t other
+    cdef unsigned left
+    if job.above != NULL:
+        bits &= ints_above(vload(ids), splat_int(job.above[number]))
+    for other in range(number * job.excluded, (number + 1) * job.excluded):
+        bits &= ~ints_equal(vload(ids), splat_int(job.exclude[other]))
+    found.sifted += count_bits(bits)
+    if job.among != NULL:
+        left = bits
+        while left:
+            bits ^= <unsigned>(find_id(job.among, ids[low_bit(left)]) == NULL) << low_bit(left)
+            left &= left - 1
+    return bits
+
+
+cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, Found* found, const Block* leaf,
+                            int count, Py_ssize_t size, Want want, bint choosy, Shape shape,
+                            int axes) noexcept nogil:
+    """Append the hits among a leaf's first `count` entries, from `size` on; return the new size.
+
+    There must be room for a whole leaf. Filters and ties are heeded only if `choosy`.
+    """
+    cdef Py_ssize_t stride = leaf.slots
+    cdef const word* ids = column(leaf, ID)
+    cdef const double* values = <const double*>column(leaf, VALUES)
+    cdef const Space* space = job.space
+    cdef int64_t* id_list = found.ids
+    cdef double* key_list = found.keys
+    cdef word live = ~(<word>0) >> (64 - count)
+    cdef vec keys = splat(0), bound = splat(probe.bound)
+    cdef unsigned bits
+    if shape == BOX_SHAPE:
+        values += space.given * stride
+    while live:
+        if shape == BOX_SHAPE:
+            bits = in_box(probe, values, values, stride, axes)
+        else:
+            keys = measure(space, probe.at, POINT, values, stride, axes, shape == PLAIN_BALL)
+            bits = at_most(keys, bound)
+        bits &= <unsigned>live
+        if choosy:
+            if probe.tied:
+                bits &= ~lose_tie(probe, keys, vload(ids))
+            if job.filtered:
+                bits = sift(job, probe.number, found, ids, bits)
+        if want != COUNTS:
+            vstore(id_list + size, compress(bits, vload(ids)))
+        if want >= DISTANCES:
+            vstore(key_list + size, compress(bits, keys))
+        size += count_lanes(bits)
+        live >>= LANES
+        ids += LANES
+        values += LANES
+    return size
+
+
+cdef inline int count_lanes(unsigned bits) noexcept nogil:
+    return count_bits(bits) if LANES > 2 else bits - (bits >> 1)  # SSE2 has no popcount.

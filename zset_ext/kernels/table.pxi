@@ -1,0 +1,39 @@
+# The kernels, and the table through which the core reaches them.
+#
+# This source is compiled once for each instruction set, and every build gives the same bits.
+# `inline` here means always: a function that takes `axes`, `dims` or `plain` is specialised by
+# calling it with constants. Kernels trust their input, and never touch a Python object.
+from cpython.pycapsule cimport PyCapsule_New
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, M_PI, fabs, fmod, nextafter, sin
+from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memcpy
+
+from blocks cimport *
+from idtable cimport *
+from jobs cimport *
+from machine cimport *
+from vector cimport *
+
+include "morton.pxi"
+include "sphere.pxi"
+include "entries.pxi"
+include "metric.pxi"
+include "scan.pxi"
+include "ranking.pxi"
+include "ranges.pxi"
+include "nearest.pxi"
+
+cdef Kernels kernels
+kernels.encode = encode
+kernels.decode = decode
+kernels.first_beyond = first_beyond
+kernels.extremes = extremes
+kernels.widen = widen
+kernels.embed = embed
+kernels.place = place
+kernels.great_circles = great_circles
+kernels.nearest = nearest
+kernels.ranges = ranges
+
+table = PyCapsule_New(&kernels, b"zset.kernels", NULL)

@@ -1,0 +1,64 @@
+/* Platform calls and scalar intrinsics, for GCC and Clang on POSIX systems. */
+#ifndef ZSET_MACHINE_H
+#define ZSET_MACHINE_H
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#define zs_prefetch(address) __builtin_prefetch(address)
+#define zs_prefetch_write(address) __builtin_prefetch(address, 1)
+#define zs_top_bit(bits) (63 - __builtin_clzll(bits))
+#define zs_low_bit(bits) __builtin_ctzll(bits)
+#define zs_count_bits(bits) __builtin_popcountll(bits)
+#define zs_unlikely(test) __builtin_expect(!!(test), 0)
+#define zs_this_thread() ((unsigned long)pthread_self())
+#define zs_fetch_add(place, amount) __atomic_fetch_add(place, amount, __ATOMIC_RELAXED)
+
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define zs_big_endian(value) __builtin_bswap64(value)
+#else
+#define zs_big_endian(value) (value)
+#endif
+
+#if defined(__x86_64__)
+#define zs_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+#define zs_has_avx512() \
+    (zs_has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && \
+     __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+#else
+#define zs_has_avx2() 0
+#define zs_has_avx512() 0
+#endif
+
+#ifdef MADV_HUGEPAGE
+#define zs_advise_huge_pages(address, size) ((void)madvise(address, size, MADV_HUGEPAGE))
+#else
+#define zs_advise_huge_pages(address, size) ((void)0)
+#endif
+
+/* The two halves of a 128-bit product. */
+static inline uint64_t zs_multiply(uint64_t a, uint64_t b, uint64_t *high) {
+    unsigned __int128 product = (unsigned __int128)a * b;
+    *high = (uint64_t)(product >> 64);
+    return (uint64_t)product;
+}
+
+static inline int zs_usable_cores(void) {
+#ifdef CPU_COUNT
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+    return (int)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+static inline double zs_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + 1e-9 * now.tv_nsec;
+}
+
+#endif

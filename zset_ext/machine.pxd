@@ -1,0 +1,44 @@
+# Declarations for machine.h, and the machine word that keys are made of.
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+ctypedef uint64_t word
+
+cdef extern from "machine.h" nogil:
+    void prefetch "zs_prefetch"(const void* address)
+    void prefetch_write "zs_prefetch_write"(const void* address)
+    int top_bit "zs_top_bit"(word bits)  # bits != 0
+    int low_bit "zs_low_bit"(word bits)  # bits != 0
+    int count_bits "zs_count_bits"(word bits)
+    bint unlikely "zs_unlikely"(bint test)
+    Py_ssize_t fetch_add "zs_fetch_add"(Py_ssize_t* place, Py_ssize_t amount)
+    word big_endian "zs_big_endian"(word value)
+    bint has_avx2 "zs_has_avx2"()
+    bint has_avx512 "zs_has_avx512"()
+    void advise_huge_pages "zs_advise_huge_pages"(void* address, size_t size)
+    word multiply "zs_multiply"(word a, word b, word* high)
+    int usable_cores "zs_usable_cores"()
+    unsigned long this_thread "zs_this_thread"()
+    double seconds "zs_seconds"()
+
+    ctypedef struct pthread_t:
+        pass
+    int pthread_create(pthread_t*, void* attributes, void* (*run)(void*) noexcept nogil, void*)
+    int pthread_join(pthread_t, void** result)
+
+
+cdef inline word bits_of(double value) noexcept nogil:
+    cdef word bits
+    memcpy(&bits, &value, 8)
+    return bits
+
+
+cdef inline double float_of(word bits) noexcept nogil:
+    cdef double value
+    memcpy(&value, &bits, 8)
+    return value
+
+
+cdef inline word low_mask(int bits) noexcept nogil:
+    """The lowest `bits` bits, for 0 to 64."""
+    return ~(<word>0) if bits >= 64 else (<word>1 << bits) - 1

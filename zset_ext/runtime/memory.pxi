@@ -1,0 +1,71 @@
+# Large allocations, and scratch memory that frees itself.
+
+cdef enum:
+    HUGE_PAGE = 2097152
+    CACHE_LINE = 64
+    BRIEF = 64  # A batch of up to this many keeps the GIL.
+
+
+cdef void* allocate(size_t size) noexcept nogil:
+    """malloc, asking for huge pages where they fit: page faults would rule a large batch."""
+    cdef char* memory = <char*>malloc(size or 1)
+    cdef size_t lead = -<size_t>memory % HUGE_PAGE
+    if memory != NULL and size >= lead + HUGE_PAGE:
+        advise_huge_pages(memory + lead, size - lead)
+    return memory
+
+
+cdef void free_chain(void* newest) noexcept nogil:
+    """Free allocations that each start with a pointer to the one before."""
+    cdef void* older
+    while newest != NULL:
+        older = (<void**>newest)[0]
+        free(newest)
+        newest = older
+
+
+@cython.final
+@cython.freelist(16)
+cdef class Scratch:
+    """Words that live as long as this object."""
+
+    cdef word* words
+    cdef word small[48]
+
+    def __dealloc__(self):
+        if self.words != self.small:
+            free(self.words)
+
+
+cdef Scratch scratch(Py_ssize_t words):
+    cdef Scratch owner = Scratch.__new__(Scratch)
+    owner.words = owner.small
+    if words > 48:
+        owner.words = <word*>allocate(8 * <size_t>words)
+    if owner.words == NULL:
+        raise MemoryError
+    return owner
+
+
+cdef inline cnp.ndarray new_vector(Py_ssize_t count, int kind):
+    cdef cnp.npy_intp shape = count
+    return cnp.PyArray_EMPTY(1, &shape, kind, 0)
+
+
+cdef inline cnp.ndarray new_matrix(Py_ssize_t rows, Py_ssize_t columns, int kind):
+    cdef cnp.npy_intp[2] shape = [rows, columns]
+    return cnp.PyArray_EMPTY(2, shape, kind, 0)
+
+
+cdef inline word* words_of(cnp.ndarray array) noexcept:
+    return <word*>cnp.PyArray_DATA(array)
+
+
+cdef inline PyThreadState* release_gil(Py_ssize_t batch) noexcept:
+    """Let other threads run, unless the batch is too small for that to pay."""
+    return PyEval_SaveThread() if batch > BRIEF else NULL
+
+
+cdef inline void regain_gil(PyThreadState* state) noexcept:
+    if state != NULL:
+        PyEval_RestoreThread(state)

@@ -1,0 +1,77 @@
+# Building a list from sorted rows, a level at a time. O(n).
+
+
+cdef Py_ssize_t plan_blocks(const Order* order, const Rows* rows, int limit,
+                            word* ends, Py_ssize_t room) noexcept nogil:
+    """Write where each block of a level ends, and return their number.
+
+    The far end of `ends` is the stack of cuts whose left sides are still being divided.
+    """
+    cdef Py_ssize_t start = 0, blocks = 0, top = room - 1
+    ends[top] = rows.count
+    while top < room:
+        if <Py_ssize_t>ends[top] - start > limit:
+            ends[top - 1] = cut(order, rows, start, ends[top], limit)
+            top -= 1
+        else:
+            start = ends[blocks] = ends[top]
+            blocks += 1
+            top += 1
+    return blocks
+
+
+cdef word* load_level(List* items, Rows* rows, int level) noexcept nogil:
+    """Put rows in blocks, and turn `rows` into the links to those. Returns the links' memory."""
+    cdef const Order* order = items.order
+    cdef int limit = limit_at(items, level), width = width_at(order, 1)
+    cdef Py_ssize_t room = rows.count // max(2, 3 * limit // 8) + 2, blocks, at, start = 0
+    cdef word* ends = <word*>allocate(8 * room * (width + 1))
+    cdef Block* block = NULL
+    cdef Block* before
+    if ends == NULL:
+        return NULL
+    blocks = plan_blocks(order, rows, limit, ends, room)
+    if not reserve_blocks(items, blocks * block_bytes(order, level)
+                          + (level == 0) * (blocks // 9 + 1) * block_bytes(order, 1)):
+        free(ends)
+        return NULL
+    for at in range(blocks):
+        before, block = block, new_block(items, level)
+        if before != NULL:
+            before.next = block
+        fill(block, rows, start, ends[at])
+        make_link(order, block, picked(rows, start - 1) if at else NULL, ends + room + at * width)
+        if order.head != NULL:
+            fit_heads(order, block, picked(rows, start)[ID] if at else 0,
+                      picked(rows, ends[at])[ID] if at + 1 < blocks else 0, -1)
+        start, ends[at] = ends[at], at
+    items.root = block
+    rows[0] = Rows(ends + room, blocks, width, ends, ~(<word>0))
+    return ends
+
+
+cdef bint load(List* items, const Rows* entries) noexcept nogil:
+    """Fill an empty list with sorted, distinct entries. False, and still empty, if out of memory."""
+    cdef Rows rows = entries[0]
+    cdef word* memory = NULL
+    cdef word* below
+    cdef Block* leaf
+    cdef int level = 0
+    if 0 < rows.count <= items.leaf_limit:
+        leaf = new_lone_leaf(items.order, rows.count)
+        if leaf == NULL:
+            return False
+        fill(leaf, &rows, 0, rows.count)
+        items.root = leaf
+    elif rows.count:
+        while rows.count > 1:
+            below = memory
+            memory = load_level(items, &rows, level)
+            free(below)
+            if memory == NULL:
+                free_blocks(items)
+                return False
+            level += 1
+        free(memory)
+    items.size = entries.count
+    return True

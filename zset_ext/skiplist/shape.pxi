@@ -1,0 +1,122 @@
+# Shaping blocks: where to cut a run of entries, filling a block, and making the link to it.
+# Splits, merges and bulk loads all go through here.
+
+
+cdef inline int gap_between(const Order* order, const Rows* rows, Py_ssize_t a,
+                            Py_ssize_t b) noexcept nogil:
+    cdef word lead = (rows.picks[a] ^ rows.picks[b]) & ~rows.mask
+    if lead:  # The picks tell, with no need to visit the rows.
+        return (1 << 30) + top_bit(lead)
+    return order.gap(order, picked(rows, a), picked(rows, b))
+
+
+cdef Py_ssize_t cut(const Order* order, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
+                    int limit) noexcept nogil:
+    """Where to divide more than `limit` sorted rows, leaving each side 3/8 of a block or more.
+
+    Points are cut at the highest boundary between Morton cells, so that blocks are near squares
+    that seldom overlap. Other keys are shared out evenly, among blocks 7/8 full.
+    """
+    cdef Py_ssize_t margin = max(2, 3 * limit // 8), low = start + margin, high = stop - margin
+    cdef Py_ssize_t first = low - 1, middle, blocks
+    cdef int height
+    if order.gap == NULL:
+        blocks = (stop - start - 1) // (limit - limit // 8) + 1
+        return start + (stop - start) * (blocks // 2) // blocks
+    height = gap_between(order, rows, first, high)
+    while low < high:
+        middle = (low + high) // 2
+        if gap_between(order, rows, first, middle) < height:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+cdef inline void transpose(Block* block, const Rows* rows, Py_ssize_t start, int count,
+                           int width) noexcept nogil:
+    cdef word* columns = column(block, 0)
+    cdef const word* row
+    cdef Py_ssize_t slot, stride = block.slots, last = rows.count - 1
+    cdef int number
+    for slot in range(count):
+        row = picked(rows, min(start + slot + 32, last))
+        prefetch(row)
+        prefetch(row + width - 1)
+        row = picked(rows, start + slot)
+        for number in range(width):
+            columns[number * stride + slot] = row[number]
+
+
+cdef void fill(Block* block, const Rows* rows, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    block.count = stop - start
+    if rows.width == 2:
+        transpose(block, rows, start, block.count, 2)
+    elif rows.width == 4:
+        transpose(block, rows, start, block.count, 4)
+    elif rows.width == 5:
+        transpose(block, rows, start, block.count, 5)
+    else:
+        transpose(block, rows, start, block.count, rows.width)
+
+
+cdef void fit_heads(const Order* order, Block* block, word low, word high,
+                    int64_t old_skip) noexcept nogil:
+    """Take a block's heads after the prefix of its fences: byte keys, or 0 at an end of the list.
+
+    `old_skip` is what the heads skip now, or -1 if they do not agree.
+    """
+    cdef int slot
+    block.skip = order.shared(low, high) if low and high else 0
+    if block.skip != old_skip:
+        for slot in range(block.count):
+            prefetch(<void*>column(block, ID)[slot])
+        for slot in range(block.level > 0, block.count):
+            column(block, HEAD)[slot] = order.head(column(block, ID)[slot], block.skip)
+
+
+cdef void summarize(const Order* order, const Block* block, word* summary) noexcept nogil:
+    """Write a block's span and summary where a link has them after its entry."""
+    cdef bint lane = block.level > 0
+    cdef const word* lows = links(block, order.width, LEAST_ID) if lane else column(block, ID)
+    cdef const word* highs = lows + LANE_SLOTS * lane
+    cdef int64_t least, greatest
+    cdef int slot, value
+    summary[SPAN] = block.count
+    if lane:
+        summary[SPAN] = 0
+        for slot in range(block.count):
+            summary[SPAN] += links(block, order.width, SPAN)[slot]
+    if not order.boxed:
+        return
+    least, greatest = lows[0], highs[0]
+    for slot in range(block.count):
+        least = min(least, <int64_t>lows[slot])
+        greatest = max(greatest, <int64_t>highs[slot])
+    summary[LEAST_ID], summary[GREATEST_ID] = least, greatest
+    for value in range(order.boxed):
+        lows += block.slots << lane
+        highs += block.slots << lane
+        kernels.extremes(<double*>lows, <double*>highs, block.count,
+                         <double*>summary + BOX + 2 * value)
+
+
+cdef void make_link(const Order* order, const Block* block, const word* before,
+                    word* link) noexcept nogil:
+    """Write the link to a block. `before` is the entry that comes before it, if any."""
+    get_row(block, 0, order.width, link)
+    if block.level == 0 and order.gap != NULL and before != NULL and before[HEAD] != link[HEAD]:
+        # Separate at the cell's boundary, so that later points join the block of their own cell.
+        link[HEAD] &= ~low_mask(top_bit(before[HEAD] ^ link[HEAD]))
+    link[order.width + CHILD] = <word>block
+    summarize(order, block, link + order.width)
+
+
+cdef void hold_separators(List* items, int change) noexcept nogil:
+    """Take or let go of the byte keys that separate leaves. Higher links only borrow theirs."""
+    cdef Block* lane = first_block(items, 1)
+    cdef int slot, first = 1
+    while lane != NULL and lane.level:
+        for slot in range(first, lane.count):
+            items.order.hold(items, column(lane, ID)[slot], change)
+        lane, first = lane.next, 0

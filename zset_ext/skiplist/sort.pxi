@@ -1,0 +1,186 @@
+# Sorting entries into a list's order.
+#
+# Each entry becomes one word, the leading bits of its key above its row number, and NumPy's
+# vectorised sort orders those. Runs that tie are sorted again by the next bits of their keys.
+
+cdef enum:
+    SHORT_RUN = 8
+
+ctypedef int (*SortFunction)(void* start, cnp.npy_intp count, void* array) noexcept nogil
+
+cdef extern from *:
+    """
+    #define uint64_sort_function(descr) ((void *)PyDataType_GetArrFuncs(descr)->sort[NPY_QUICKSORT])
+    """
+    void* uint64_sort_function(cnp.dtype descr)
+
+cdef SortFunction sort_words = <SortFunction>uint64_sort_function(np.dtype(np.uint64))
+if sort_words == NULL:
+    raise ImportError("this version of NumPy does not export its sort for uint64")
+
+
+cdef inline int compare_rows(const Order* order, const word* a, const word* b) noexcept nogil:
+    if a[HEAD] != b[HEAD]:
+        return -1 if a[HEAD] < b[HEAD] else 1
+    return order.compare(order, a, 1, b)
+
+
+cdef void sort_short_run(const Order* order, const Rows* rows, word* picks,
+                         Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t done, at
+    cdef word pick
+    for done in range(1, count):
+        pick = picks[done]
+        at = done
+        while at and compare_rows(order, rows.data + (picks[at - 1] & rows.mask) * rows.width,
+                                  rows.data + (pick & rows.mask) * rows.width) > 0:
+            picks[at] = picks[at - 1]
+            at -= 1
+        picks[at] = pick
+
+
+cdef inline word differing_bits(const word* keys, Py_ssize_t count) noexcept nogil:
+    cdef word differing = 0
+    cdef Py_ssize_t at
+    for at in range(count):
+        differing |= keys[at] ^ keys[0]
+    return differing
+
+
+cdef void sort_run(const Order* order, const Rows* rows, word* picks, word* keys, Py_ssize_t count,
+                   bint roughly) noexcept nogil:
+    """Sort picks, whose bits above the mask are lost, with `keys` as scratch space."""
+    cdef Py_ssize_t at
+    cdef word differing
+    while count > SHORT_RUN:
+        for at in range(count):
+            keys[at] = rows.data[(picks[at] & rows.mask) * rows.width + HEAD]
+        differing = differing_bits(keys, count)
+        if differing == 0:
+            order.refine(order, rows, picks, count, keys)
+            differing = differing_bits(keys, count)
+            if differing == 0:
+                return
+        for at in range(count):
+            picks[at] = (keys[at] << (63 - top_bit(differing)) & ~rows.mask) | picks[at] & rows.mask
+        sort_words(picks, count, NULL)
+        at = sort_ties(order, rows, picks, keys, &count, roughly)
+        picks += at
+    if not roughly:
+        sort_short_run(order, rows, picks, count)
+
+
+cdef Py_ssize_t sort_ties(const Order* order, const Rows* rows, word* picks, word* keys,
+                          Py_ssize_t* count, bint roughly) noexcept nogil:
+    """Sort the runs of picks that tie above the mask, but for one that holds more than half.
+
+    That one is left to the caller, which bounds the recursion: this returns where it starts, and
+    sets `count` to its length.
+    """
+    cdef Py_ssize_t start = 0, stop, total = count[0], largest = 0
+    count[0] = 0
+    while start + 1 < total:
+        if picks[start] ^ picks[start + 1] > rows.mask:
+            start += 1
+            continue
+        stop = start + 2
+        while stop < total and picks[start] ^ picks[stop] <= rows.mask:
+            stop += 1
+        if 2 * (stop - start) > total:
+            largest, count[0] = start, stop - start
+        else:
+            sort_tied_run(order, rows, picks + start, keys, stop - start, roughly)
+        start = stop
+    return largest
+
+
+cdef void sort_tied_run(const Order* order, const Rows* rows, word* picks, word* keys,
+                        Py_ssize_t count, bint roughly) noexcept nogil:
+    cdef word lead = picks[0] & ~rows.mask
+    cdef Py_ssize_t at
+    sort_run(order, rows, picks, keys, count, roughly)
+    for at in range(count):
+        picks[at] = lead | picks[at] & rows.mask
+
+
+cdef void sort_rows(const Order* order, Rows* rows, word* keys, bint roughly) noexcept nogil:
+    """Fill in rows.picks and rows.mask. `keys` is scratch space, a word a row.
+
+    `roughly` leaves short runs of near ties unsorted, which is enough to keep queries in cache.
+    """
+    cdef Py_ssize_t row, count = rows.count
+    cdef word* picks = rows.picks
+    cdef const word* data = rows.data
+    cdef word differing = 1, mask = low_mask(top_bit(count | 1) + 1)
+    cdef int width = rows.width, shift
+    rows.mask = mask
+    for row in range(count):
+        picks[row] = data[row * width]
+        differing |= picks[row] ^ data[0]
+    shift = 63 - top_bit(differing)
+    for row in range(count):
+        picks[row] = (picks[row] << shift & ~mask) | row
+    if count > 1:
+        sort_words(picks, count, NULL)
+        row = sort_ties(order, rows, picks, keys, &count, roughly)
+        sort_tied_run(order, rows, picks + row, keys, count, roughly)
+
+
+# The order of (head, id) pairs.
+
+cdef inline int compare_ints(int64_t a, int64_t b) noexcept nogil:
+    return (a > b) - (a < b)
+
+
+cdef int compare_ids(const Order* order, const word* a, Py_ssize_t stride,
+                     const word* b) noexcept nogil:
+    return compare_ints(a[ID * stride], b[ID])
+
+
+cdef void refine_by_id(const Order* order, const Rows* rows, const word* picks, Py_ssize_t count,
+                       word* keys) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(count):
+        keys[at] = rows.data[(picks[at] & rows.mask) * rows.width + ID] ^ <word>no_id()
+
+
+cdef Order pair_order = Order(2, 0, 0, 4, NULL, compare_ids, refine_by_id, NULL, NULL, NULL, NULL)
+
+
+cdef void sort_pairs(Rows* rows, word* keys) noexcept nogil:
+    sort_rows(&pair_order, rows, keys, False)
+
+
+@cython.final
+@cython.freelist(8)
+cdef class Batch:
+    """Rows with their own memory, and room to sort them."""
+
+    cdef Rows rows
+    cdef Py_ssize_t room
+    cdef Scratch memory
+
+    cdef inline word* row(self, Py_ssize_t number) noexcept nogil:
+        return self.rows.data + number * self.rows.width
+
+    cdef inline void sort(self, const Order* order, bint roughly) noexcept nogil:
+        sort_rows(order, &self.rows, self.rows.picks + self.room, roughly)
+
+    cdef int reserve(self, Py_ssize_t room) except -1:
+        if self.memory is not None and room <= self.room:
+            return 0
+        cdef Scratch memory = scratch(room * (self.rows.width + 2) + 8)  # And a vector.
+        if self.rows.count:
+            memcpy(memory.words, self.rows.data, 8 * self.rows.count * self.rows.width)
+        self.memory, self.room = memory, room
+        self.rows.data = memory.words
+        self.rows.picks = memory.words + room * self.rows.width
+        return 0
+
+
+cdef Batch new_batch(Py_ssize_t count, int width):
+    cdef Batch batch = Batch.__new__(Batch)
+    batch.rows.width = width
+    batch.reserve(count)
+    batch.rows.count = count
+    return batch

@@ -1,0 +1,256 @@
+# Changing a list in place. An insert may run out of memory, and then changes no entry; a removal
+# never does. So a batch inserts first, and can undo that by removing.
+
+cdef word in_order[2 * LEAF_SLOTS]  # The picks of rows that are sorted already.
+for _position in range(2 * LEAF_SLOTS):
+    in_order[_position] = _position
+
+
+cdef inline void open_slot(Block* block, int slot, int width, const word* row) noexcept nogil:
+    cdef word* cells = column(block, 0) + slot
+    cdef size_t size = 8 * (block.count - slot)
+    cdef int number
+    for number in range(width):
+        memmove(cells + 1, cells, size)
+        cells[0] = row[number]
+        cells += block.slots
+    block.count += 1
+
+
+cdef inline void close_slots(Block* block, int slot, int count, int width) noexcept nogil:
+    cdef word* cells = column(block, 0) + slot
+    cdef int number
+    block.count -= count
+    for number in range(width):
+        memmove(cells, cells + count, 8 * (block.count - slot))
+        cells += block.slots
+
+
+cdef bint refresh(const Order* order, Block* lane, int slot) noexcept nogil:
+    """Summarise a link's child anew, and say whether anything but the span changed."""
+    cdef word summary[MAX_LINK_WIDTH]
+    cdef word changed = 0
+    cdef int number
+    summarize(order, child(lane, order.width, slot), summary)
+    links(lane, order.width, SPAN)[slot] = summary[SPAN]
+    for number in range(LEAST_ID, width_at(order, 1) - order.width):
+        changed |= links(lane, order.width, number)[slot] ^ summary[number]
+        links(lane, order.width, number)[slot] = summary[number]
+    return changed != 0
+
+
+cdef inline bint is_inside(const Order* order, const Block* lane, int slot, const word* entry,
+                           Py_ssize_t stride) noexcept nogil:
+    """Whether an entry lies strictly within a link's summary, and so has no part in it."""
+    cdef const word* summary = links(lane, order.width, 0) + slot
+    cdef int64_t id = entry[ID * stride]
+    cdef bint inside = (<int64_t>summary[LEAST_ID * LANE_SLOTS] < id) & (
+        id < <int64_t>summary[GREATEST_ID * LANE_SLOTS])
+    cdef double x
+    cdef int value
+    for value in range(order.boxed):
+        x = float_of(entry[(VALUES + value) * stride])
+        inside &= float_of(summary[(BOX + 2 * value) * LANE_SLOTS]) < x
+        inside &= x < float_of(summary[(BOX + 2 * value + 1) * LANE_SLOTS])
+    return inside
+
+
+cdef inline void repair_links(List* items, const Path* path, Py_ssize_t added,
+                              bint stale) noexcept nogil:
+    """Bring spans, and summaries if they may be `stale`, up to date after a change to a leaf."""
+    cdef int level
+    items.size += added
+    for level in range(1, items.root.level + 1):
+        if stale:
+            stale = refresh(items.order, path.block[level], path.slot[level])
+        else:
+            links(path.block[level], items.order.width, SPAN)[path.slot[level]] += added
+
+
+cdef word fence(const List* items, const Path* path, int level, int slot) noexcept nogil:
+    """The byte key before link `slot` of the path's lane at `level`, or 0 at an end of the list."""
+    cdef bint upper = slot > 0
+    while not 0 < slot < path.block[level].count:
+        if level == items.root.level:
+            return 0
+        level += 1
+        slot = path.slot[level] + upper
+    return column(path.block[level], ID)[slot]
+
+
+cdef void regroup(List* items, const Path* path, int level, int slot, int sources,
+                  Block* spare) noexcept nogil:
+    """Deal out the contents of one or two neighbouring blocks anew.
+
+    They are the children of the path's lane at `level`, from `slot` on. One is split, with `spare`;
+    two are merged, or evened out if they do not fit in one.
+    """
+    cdef const Order* order = items.order
+    cdef Block* lane = path.block[level]
+    cdef Block* left = child(lane, order.width, slot)
+    cdef Block* right = spare if sources == 1 else left.next
+    cdef word data[2 * LEAF_SLOTS * MAX_WIDTH]
+    cdef word link[MAX_LINK_WIDTH]
+    cdef int width = width_at(order, left.level), limit = limit_at(items, left.level), number, at
+    cdef Rows rows = Rows(&data[0], left.count + right.count, width, &in_order[0], ~(<word>0))
+    cdef int64_t skip = -1
+    cdef Py_ssize_t middle = rows.count
+    if left.level == 0 and (sources == 1 or left.skip == right.skip):
+        skip = left.skip
+    for number in range(width):
+        read_on(left, 0, rows.count, number, data + number, width)
+
+    if sources == 1:
+        right.next, left.next = left.next, right
+    else:
+        if order.hold != NULL and level == 1:
+            order.hold(items, column(lane, ID)[slot + 1], -1)
+        close_slots(lane, slot + 1, 1, width_at(order, level))
+    if sources == 2 and rows.count <= limit - limit // 8:
+        left.next = right.next
+        free_block(items, right)
+        right = NULL
+    else:
+        middle = cut(order, &rows, 0, rows.count, limit)
+        if sources == 1 and right.next == NULL and order.gap == NULL and (
+                path.slot[level - 1] >= rows.count - 1):
+            middle = rows.count - max(2, limit // 4)  # Keys that arrive in order fill their blocks.
+        fill(right, &rows, middle, rows.count)
+        make_link(order, right, picked(&rows, middle - 1), link)
+        link[HEAD] = head_in(order, lane, link)
+        if order.hold != NULL and level == 1:
+            order.hold(items, link[ID], 1)
+        open_slot(lane, slot + 1, width_at(order, level), link)
+    fill(left, &rows, 0, middle)
+    refresh(order, lane, slot)
+    if order.head != NULL:
+        for at in range(slot, slot + 1 + (right != NULL)):
+            fit_heads(order, child(lane, order.width, at), fence(items, path, level, at),
+                      fence(items, path, level, at + 1), skip)
+
+
+cdef bint make_way(List* items, Path* path) noexcept nogil:
+    """Take one step toward room in the path's full leaf. The path is then out of date."""
+    cdef const Order* order = items.order
+    cdef word link[MAX_LINK_WIDTH]
+    cdef Block* spare
+    cdef Block* root
+    cdef int level = 0, height = items.root.level
+    if items.pool == NULL:
+        if items.size < items.leaf_limit:
+            return rehouse(items, items.size + 1, 0)
+        return rehouse(items, 0, 2 * block_bytes(order, 0) + block_bytes(order, 1))
+    while level < height and path.block[level + 1].count == items.lane_limit:
+        level += 1
+    spare = new_block(items, level)
+    if spare == NULL:
+        return False
+    if level == height:
+        root = new_block(items, level + 1)
+        if root == NULL:
+            free_block(items, spare)
+            return False
+        make_link(order, items.root, NULL, link)
+        open_slot(root, 0, width_at(order, 1), link)
+        items.root = path.block[level + 1] = root
+        path.slot[level + 1] = 0
+    regroup(items, path, level + 1, path.slot[level + 1], 1, spare)
+    return True
+
+
+cdef bint insert(List* items, const word* entry, Path* path) noexcept nogil:
+    """Add an entry that is not there, and leave `path` at it. O(log n). False if out of memory."""
+    cdef const Order* order = items.order
+    seek(items, entry, path)
+    while unlikely(path.block[0].count >= min(path.block[0].slots, items.leaf_limit)):
+        if not make_way(items, path):
+            return False
+        seek(items, entry, path)
+    open_slot(path.block[0], path.slot[0], order.width, entry)
+    column(path.block[0], HEAD)[path.slot[0]] = head_in(order, path.block[0], entry)
+    repair_links(items, path, 1, order.boxed and items.root.level and not is_inside(
+        order, path.block[1], path.slot[1], entry, 1))
+    return True
+
+
+cdef void erase(List* items, const Path* path, int count) noexcept nogil:
+    """Remove `count` entries of one leaf, from the path on. O(log n)."""
+    cdef const Order* order = items.order
+    cdef Block* leaf = path.block[0]
+    cdef Block* root = items.root
+    cdef int level = 0, slot
+    cdef bint stale = order.boxed and root.level and (count > 1 or not is_inside(
+        order, path.block[1], path.slot[1], column(leaf, 0) + path.slot[0], leaf.slots))
+    close_slots(leaf, path.slot[0], count, order.width)
+    # An empty leaf has no summary: it keeps its old one until it has merged.
+    repair_links(items, path, -count, stale and leaf.count)
+    stale = stale and not leaf.count
+    for level in range(root.level):
+        if path.block[level].count < max(2, limit_at(items, level) // 4):
+            slot = path.slot[level + 1]
+            regroup(items, path, level + 1, slot - joins_left(order, path.block[level + 1], slot),
+                    2, NULL)
+        elif stale:
+            refresh(order, path.block[level + 1], path.slot[level + 1])
+        else:
+            break
+    if root.level and root.count == 1:
+        items.root = child(root, order.width, 0)
+        free_block(items, root)
+
+
+cdef bint joins_left(const Order* order, const Block* lane, int slot) noexcept nogil:
+    """Whether a link's child should merge with the one before it, rather than the one after."""
+    cdef const word* heads = column(lane, HEAD)
+    if slot == 0 or slot == lane.count - 1 or order.gap == NULL:
+        return slot > 0
+    return heads[slot] & -heads[slot] <= heads[slot + 1] & -heads[slot + 1]  # The lower boundary.
+
+
+cdef void erase_key(List* items, const word* entry) noexcept nogil:
+    """Remove an entry that is there."""
+    cdef Path path
+    seek(items, entry, &path)
+    erase(items, &path, 1)
+
+
+cdef void erase_ranks(List* items, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    """Remove `count` entries from rank `start` on, a leaf at a time."""
+    cdef Path path
+    cdef int some
+    while count > 0:
+        seek_rank(items, start, &path)
+        some = min(count, path.block[0].count - path.slot[0])
+        erase(items, &path, some)
+        count -= some
+
+
+cdef inline void look_ahead(const List* items, const Rows* rows,
+                            Py_ssize_t position) noexcept nogil:
+    """Ask for the leaf that a sorted batch will soon reach."""
+    cdef Path path
+    if position + 4 < rows.count and items.size > 20000:
+        descend(items, picked(rows, position + 4), &path)
+        prefetch_leaf(items, &path, items.order.width)
+
+
+cdef Py_ssize_t insert_rows(List* items, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
+                            Py_ssize_t* ties) noexcept nogil:
+    """Insert sorted rows, and return where it stopped. Counts those that tie with a neighbour."""
+    cdef Path path
+    cdef Py_ssize_t position
+    cdef const word* heads
+    for position in range(start, stop):
+        look_ahead(items, rows, position)
+        if not insert(items, picked(rows, position), &path):
+            return position
+        heads = column(path.block[0], HEAD) + path.slot[0]
+        ties[0] += path.slot[0] > 0 and heads[-1] == heads[0]
+    return stop
+
+
+cdef void erase_rows(List* items, const Rows* rows, Py_ssize_t stop) noexcept nogil:
+    cdef Py_ssize_t position
+    for position in range(stop):
+        look_ahead(items, rows, position)
+        erase_key(items, picked(rows, position))

@@ -1,0 +1,301 @@
+# Indexes whose entries are a few numbers each: points, and single values.
+#
+# The list holds the entries in order. The id table holds each id's `given` columns, from which its
+# whole entry can be made again and found; it is built by the first call that needs it, and dropped
+# when that is cheaper than keeping it right. A small change is made in place; a large one builds a
+# new list beside the old.
+
+cdef enum:
+    REBUILD_SHARE = 10  # A change to more than one entry in this many builds anew.
+    SIGNAL_ROWS = 65536
+
+
+cdef class ArrayTable(Table):
+    cdef Order order
+    cdef IdTable by_id
+    cdef Names names  # None unless the ids are str.
+    cdef int given, given_count  # The columns that hold what the user gave.
+    cdef Frame* frame  # Where heads come from a grid.
+    cdef Py_ssize_t ties  # Inserts since the grid was fitted that it could not tell apart.
+
+    def __dealloc__(self):
+        close_ids(&self.by_id)
+
+    cdef Batch _stage(self, object values):
+        """A validated copy of values, as entries whose given columns are set."""
+        raise NotImplementedError
+
+    cdef int _admit(self, Batch batch) except -1:
+        """Under the lock, before a staged batch is stored."""
+        return 0
+
+    cdef void _derive(self, Rows* rows, bint refit) noexcept nogil:
+        """Fill in the other columns from the given ones, on a new grid if `refit`."""
+
+    cdef object _value(self, const word* given):
+        raise NotImplementedError
+
+    cdef object _values(self, cnp.ndarray given):
+        """What the user sees of an (n, given_count) array of words."""
+        raise NotImplementedError
+
+    cdef void _use_names(self, Names names) noexcept:
+        self.names = names
+
+    @cython.final
+    cdef int _open(self, object id_type) except -1:
+        """Finish __init__, once `order` is set."""
+        self.items = empty_list(&self.order)
+        self.id_kind = kind_for_type(id_type, "id_type", False)
+        self._use_names(Names() if self.id_kind == STR_IDS else None)
+        return 0
+
+    @cython.final
+    cdef int _require_new(self) except -1:
+        if self.order.width:
+            raise RuntimeError(f"this {kind_of(self)} has been initialised already")
+        return 0
+
+    @cython.final
+    cdef Batch _new_entries(self, Py_ssize_t count):
+        if self.order.width == 0:
+            raise RuntimeError(f"this {kind_of(self)} has not been initialised")
+        cdef Batch batch = new_batch(
+            count + self.items.size * self._is_large(count), self.order.width)
+        batch.rows.count = count
+        return batch
+
+    @cython.final
+    cdef inline bint _is_large(self, Py_ssize_t count) noexcept:
+        return count > 8 and count * REBUILD_SHARE > self.items.size
+
+    # Ids, as users give them and as entries hold them.
+
+    @cython.final
+    cdef cnp.ndarray _numbers(self, object ids, bint storing):
+        """The numbers of a batch from to_ids, which the caller may overwrite."""
+        if type(ids) is list:
+            self._require_kind(STR_IDS)
+            if self.names is None:
+                return np.full(len(ids), MISSING)
+            return self.names.number_all(ids, storing)
+        if self.id_kind == STR_IDS and survey_ids(words_of(ids), len(ids), 1).greatest != no_id():
+            self._require_kind(INT_IDS)
+        return ids
+
+    @cython.final
+    cdef inline object _public_ids(self, cnp.ndarray numbers):
+        return numbers if self.names is None else self.names.name_all(numbers)
+
+    @cython.final
+    cdef word* _find(self, object key) except? NULL:
+        if key is None or (self.names is None) == (type(key) is str):
+            return NULL
+        self._index_ids()
+        return find_id(&self.by_id, key if self.names is None else self.names.number_of(key))
+
+    @cython.final
+    cdef int _index_ids(self) except -1:
+        """Build the id table. Keeping the GIL makes that safe for one reader among others."""
+        if self.by_id.slots != NULL:
+            return 0
+        cdef const Block* leaf = first_block(&self.items, 0)
+        cdef IdRange some, extent = IdRange(INT64_MAX, no_id(), False)
+        cdef word entry[MAX_WIDTH]
+        cdef int slot
+        while leaf != NULL:
+            some = survey_ids(column(leaf, ID), leaf.count, 1)
+            extent.least = min(extent.least, some.least)
+            extent.greatest = max(extent.greatest, some.greatest)
+            leaf = leaf.next
+        if not open_ids(&self.by_id, self.given_count, self.items.size, extent.least,
+                        extent.greatest, False):
+            raise MemoryError
+        leaf = first_block(&self.items, 0)
+        while leaf != NULL:
+            for slot in range(leaf.count):
+                prefetch_id(&self.by_id, column(leaf, ID)[slot])
+            for slot in range(leaf.count):
+                get_row(leaf, slot, self.order.width, entry)
+                put_id(&self.by_id, entry[ID], entry + self.given)
+            leaf = leaf.next
+        return 0
+
+    @cython.final
+    cdef Batch _entries_of(self, const word* ids, Py_ssize_t count):
+        """The entries of those ids that are there, with their given columns set."""
+        cdef Batch batch = new_batch(count, self.order.width)
+        cdef const word* given
+        cdef word* row = batch.rows.data
+        cdef Py_ssize_t at
+        self._index_ids()
+        batch.rows.count = 0
+        for at in range(count):
+            prefetch_id(&self.by_id, ids[min(at + 16, count - 1)])
+            given = find_id(&self.by_id, ids[at])
+            if given != NULL:
+                row[ID] = ids[at]
+                copy_words(row + self.given, given, self.given_count)
+                row += self.order.width
+                batch.rows.count += 1
+        return batch
+
+    @cython.final
+    cdef cnp.ndarray _given_of(self, cnp.ndarray numbers, object ids):
+        """The given columns for each number. `ids` names them in a KeyError."""
+        cdef Py_ssize_t at, count = cnp.PyArray_SIZE(numbers)
+        cdef cnp.ndarray result = new_matrix(count, self.given_count, cnp.NPY_UINT64)
+        cdef const word* wanted = words_of(numbers)
+        cdef word* target = words_of(result)
+        cdef const word* given
+        self._index_ids()
+        for at in range(count):
+            prefetch_id(&self.by_id, wanted[min(at + 16, count - 1)])
+            given = find_id(&self.by_id, wanted[at])
+            if given == NULL:
+                raise KeyError(ids[at] if type(ids) is list else <int64_t>wanted[at])
+            copy_words(target + at * self.given_count, given, self.given_count)
+        return result
+
+    @cython.final
+    cdef cnp.ndarray _numbers_at(self, Py_ssize_t rank, Py_ssize_t count):
+        cdef cnp.ndarray numbers = new_vector(count, cnp.NPY_INT64)
+        read_column(&self.items, rank, count, ID, words_of(numbers), 1)
+        return numbers
+
+    # The mapping interface.
+
+    cdef object _get(self, object key):
+        cdef const word* given = self._find(key)
+        return absent if given == NULL else self._value(given)
+
+    cdef int _set(self, object key, object staged) except -1:
+        cdef cnp.ndarray ids
+        if type(key) is str:
+            return store(self, staged, [key], False, False)
+        ids = new_vector(1, cnp.NPY_INT64)
+        words_of(ids)[0] = <int64_t>key
+        return store(self, staged, ids, False, False)
+
+    cdef bint _delete(self, object key) except -1:
+        cdef word* given = self._find(key)
+        cdef word id
+        if given == NULL:
+            return False
+        id = given[-1]
+        return discard(self, &id, 1)
+
+    cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
+        return self._public_ids(self._numbers_at(rank, count)).tolist()
+
+    cdef int _clear(self) except -1:
+        if self.names is not None:
+            self._use_names(Names())
+        free_blocks(&self.items)
+        close_ids(&self.by_id)
+        return 0
+
+    cdef size_t _other_bytes(self) except? 0:
+        return 8 * self.by_id.size * self.by_id.width + (
+            0 if self.names is None else self.names.nbytes())
+
+    cdef int _verify(self) except -1:
+        cdef cnp.ndarray numbers = self._numbers_at(0, self.items.size)
+        cdef bint indexed = self.by_id.slots != NULL
+        cdef Batch entries = self._entries_of(words_of(numbers), self.items.size)
+        cdef word entry[MAX_WIDTH]
+        cdef Path path
+        cdef Py_ssize_t rank
+        require(self.by_id.count == entries.rows.count == self.items.size, "ids are distinct")
+        require(self.names is None or len(self.names.numbers) == self.items.size, "names match ids")
+        self._derive(&entries.rows, False)
+        for rank in range(self.items.size):
+            seek_rank(&self.items, rank, &path)
+            get_row(path.block[0], path.slot[0], self.order.width, entry)
+            require(memcmp(entry, entries.row(rank), 8 * self.order.width) == 0,
+                    "the id table gives each entry")
+        if not indexed:
+            close_ids(&self.by_id)
+        return 0
+
+    # Batches.
+
+    @cython.final
+    cdef object _add(self, Batch batch, object ids, bint existing_only):
+        cdef Py_ssize_t count = batch.rows.count
+        cdef bint fresh = ids is None
+        if fresh and existing_only:
+            raise ValueError("existing_only=True needs ids")
+        if not fresh:
+            ids = to_ids(ids, "ids", True)
+            require_same_length(count, ids)
+        lock(self, WRITE, count <= BRIEF)
+        try:
+            if fresh:
+                ids = self._fresh_ids(count)
+            if count:
+                store(self, batch, ids, fresh, existing_only)
+        finally:
+            unlock(self)
+        return np.array(ids, object) if type(ids) is list else ids
+
+    def add(self, values, ids=None, existing_only=False):
+        """Insert values, or move the ids that are there already, and return the ids.
+
+        Omitted ids count up from above every id seen. The last of a repeated id wins. With
+        `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
+        of more than a tenth of the index.
+        """
+        return self._add(self._stage(values), ids, existing_only)
+
+    def _add_values(self, values, ids):
+        self._add(self._stage(values), ids, False)
+
+    def remove(self, ids):
+        """Remove ids, passing over absent ones, and return how many went. O(m log n)."""
+        ids = to_ids(ids, "ids", False)
+        lock(self, WRITE, len(ids) <= BRIEF)
+        try:
+            numbers = self._numbers(ids, False)
+            return discard(self, words_of(numbers), len(numbers))
+        finally:
+            unlock(self)
+
+    def lookup(self, ids):
+        """Return the values of ids as an array; KeyError if one is absent. O(m)."""
+        ids = to_ids(ids, "ids", False)
+        lock(self, READ, True)
+        try:
+            given = self._given_of(self._numbers(ids, False), ids)
+        finally:
+            unlock(self)
+        return self._values(given)
+
+    def to_arrays(self):
+        """Return (ids, values) as new arrays, in the order of iteration. O(n)."""
+        return self._snapshot(False)[:2]
+
+    def _snapshot(self, bint oldest_first):
+        """(ids, values, id type, next id), all of one state. str ids may come as first stored."""
+        cdef cnp.ndarray given
+        cdef int at
+        lock(self, READ, True)
+        try:
+            numbers = self._numbers_at(0, self.items.size)
+            given = new_matrix(self.items.size, self.given_count, cnp.NPY_UINT64)
+            for at in range(self.given_count):
+                read_column(&self.items, 0, self.items.size, self.given + at,
+                            words_of(given) + at, self.given_count)
+            if oldest_first and self.names is not None:
+                order = numbers.argsort()
+                numbers, given = numbers[order], given[order]
+            return self._public_ids(numbers), self._values(given), self.id_type, self.next_id
+        finally:
+            unlock(self)
+
+
+cdef inline void copy_words(word* target, const word* source, int count) noexcept nogil:
+    cdef int at
+    target[0] = source[0]
+    for at in range(1, count):
+        target[at] = source[at]

@@ -1,0 +1,271 @@
+# Writing to an ArrayTable, under its lock. Each change is whole, or raises with nothing changed.
+
+
+cdef int store(ArrayTable table, Batch batch, object ids, bint fresh,
+               bint existing_only) except -1:
+    """Store a staged batch under ids from to_ids. `fresh` ids are known to be new."""
+    cdef Names names = table.names
+    cdef Py_ssize_t named = 0 if names is None else len(names.names)
+    cdef IdKind kind = STR_IDS if type(ids) is list else INT_IDS
+    cdef cnp.ndarray numbers
+    cdef int64_t greatest
+    table._require_kind(kind)
+    if existing_only and table.items.size == 0:
+        return 0
+    table._admit(batch)
+    try:
+        if kind == STR_IDS and names is None:
+            table._use_names(Names())
+        numbers = table._numbers(ids, not existing_only)
+        greatest = store_numbered(table, batch, numbers, fresh, existing_only)
+    except BaseException:
+        if names is not None:
+            names.forget_since(named)
+        table._use_names(names)
+        raise
+    table.id_kind = kind
+    if kind == INT_IDS:
+        table._saw_id(greatest)
+    tidy(table)
+    return 0
+
+
+cdef int64_t store_numbered(ArrayTable table, Batch batch, cnp.ndarray numbers, bint fresh,
+                            bint existing_only) except? -1:
+    """Returns the greatest id stored."""
+    cdef Py_ssize_t at, count = batch.rows.count
+    cdef IdRange extent = survey_ids(words_of(numbers), count, 1)
+    cdef bint large = table._is_large(count)
+    cdef IdSet replaced = None
+    cdef word* ids = words_of(numbers)
+    if existing_only or not extent.rising:
+        numbers = numbers.copy()
+        ids = words_of(numbers)
+    if existing_only:
+        table._index_ids()
+        for at in range(count):
+            prefetch_id(&table.by_id, ids[min(at + 16, count - 1)])
+            if find_id(&table.by_id, ids[at]) == NULL:
+                ids[at] = no_id()
+        extent = survey_ids(ids, count, 1)
+    # Rising ids with no gap are known by their range; others need a set.
+    if not extent.rising or (large and table.items.size and not is_run(extent, count)):
+        replaced = distinct_ids(ids, count, extent)
+    attach_ids(&batch.rows, ids)
+    if large:
+        rebuild(table, batch, replaced, extent)
+    elif batch.rows.count:
+        change_in_place(table, batch, new_batch(0, batch.rows.width) if fresh
+                        else table._entries_of(ids, count), extent)
+    return extent.greatest
+
+
+cdef inline bint is_run(IdRange extent, Py_ssize_t count) noexcept nogil:
+    return extent.rising and <word>extent.greatest - <word>extent.least == <word>count - 1
+
+
+cdef void attach_ids(Rows* rows, const word* ids) noexcept nogil:
+    """Give rows their ids, and drop those whose id is MISSING."""
+    cdef Py_ssize_t at, kept = 0
+    cdef word* data = rows.data
+    cdef int width = rows.width
+    for at in range(rows.count):
+        if <int64_t>ids[at] != no_id():
+            if kept != at:
+                copy_words(data + kept * width, data + at * width, width)
+            data[kept * width + ID] = ids[at]
+            kept += 1
+    rows.count = kept
+
+
+cdef Py_ssize_t discard(ArrayTable table, word* ids, Py_ssize_t count) except -1:
+    """Remove ids, which this may overwrite, and return how many were there."""
+    cdef IdRange extent = survey_ids(ids, count, 1)
+    cdef bint large = table._is_large(count)
+    cdef Py_ssize_t at, size = table.items.size
+    cdef IdSet gone = distinct_ids(ids, count, extent) if large or not extent.rising else None
+    cdef Batch nothing = new_batch(0, table.order.width)
+    if size == 0:
+        return 0
+    if large:
+        rebuild(table, nothing, gone, extent)
+    else:
+        change_in_place(table, nothing, table._entries_of(ids, count), extent)
+    if table.names is not None:
+        for at in range(count):
+            if <int64_t>ids[at] != no_id():
+                table.names.release(ids[at])
+    tidy(table)
+    return size - table.items.size
+
+
+cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent) except -1:
+    """Insert `new` and remove `old`. Ids that both have come in the same order in each."""
+    cdef IdTable* by_id = &table.by_id
+    cdef List* items = &table.items
+    cdef Py_ssize_t at, stop, done = 0, count = new.rows.count + old.rows.count
+    cdef PyThreadState* state
+    if by_id.slots != NULL and new.rows.count > old.rows.count and not make_id_room(
+            by_id, new.rows.count - old.rows.count, extent.least, extent.greatest):
+        raise MemoryError
+    drop_unmoved(table, &new.rows, &old.rows)
+    state = release_gil(count)
+    table._derive(&new.rows, False)
+    table._derive(&old.rows, False)
+    new.sort(&table.order, False)
+    old.sort(&table.order, False)
+    regain_gil(state)
+    try:
+        while done < new.rows.count:
+            if done:
+                PyErr_CheckSignals()
+            stop = min(done + SIGNAL_ROWS, new.rows.count)
+            state = release_gil(count)
+            done = insert_rows(items, &new.rows, done, stop, &table.ties)
+            regain_gil(state)
+            if done < stop:
+                raise MemoryError
+    except BaseException:
+        erase_rows(items, &new.rows, done)
+        raise
+    state = release_gil(count)
+    erase_rows(items, &old.rows, old.rows.count)
+    if new.rows.count == 0:
+        for at in range(old.rows.count):
+            drop_id(by_id, old.row(at)[ID])
+    elif by_id.slots != NULL:
+        for at in range(new.rows.count):
+            prefetch_id(by_id, new.row(min(at + 16, new.rows.count - 1))[ID])
+            put_id(by_id, new.row(at)[ID], new.row(at) + table.given)
+    regain_gil(state)
+    table.version += new.rows.count + old.rows.count > 0
+    return 0
+
+
+cdef void drop_unmoved(ArrayTable table, Rows* new, Rows* old) noexcept:
+    """Leave out ids that keep their value: a list cannot hold the same entry twice."""
+    cdef word* new_end = new.data
+    cdef word* old_end = old.data
+    cdef const word* row
+    cdef const word* was = old.data
+    cdef const word* last = old.data + old.count * old.width
+    cdef Py_ssize_t at
+    cdef int width = new.width
+    if new.count == 0 or old.count == 0:
+        return
+    for at in range(new.count):
+        row = new.data + at * width
+        if was < last and was[ID] == row[ID]:
+            was += width
+            if memcmp(was - width + table.given, row + table.given, 8 * table.given_count) == 0:
+                continue
+            copy_words(old_end, was - width, width)
+            old_end += width
+        copy_words(new_end, row, width)
+        new_end += width
+    new.count, old.count = (new_end - new.data) // width, (old_end - old.data) // width
+
+
+cdef void keep_others(const List* items, Rows* rows, const IdTable* gone,
+                      IdRange extent) noexcept nogil:
+    """Append a list's entries, but for those in `gone` or, without that, in the range of ids."""
+    cdef const Block* leaf = first_block(items, 0)
+    cdef const int64_t* ids
+    cdef int slot
+    while leaf != NULL:
+        ids = <int64_t*>column(leaf, ID)
+        if leaf.next != NULL:
+            prefetch_words(column(leaf.next, ID), leaf.next.count)
+        for slot in range(leaf.count):
+            if not extent.least <= ids[slot] <= extent.greatest or (
+                    gone != NULL and find_id(gone, ids[slot]) == NULL):
+                get_row(leaf, slot, rows.width, rows.data + rows.count * rows.width)
+                rows.count += 1
+        leaf = leaf.next
+
+
+cdef int rebuild(ArrayTable table, Batch batch, IdSet gone, IdRange extent) except -1:
+    """Replace the list by one of the batch and the entries that keep_others keeps."""
+    cdef bint removing = batch.rows.count == 0
+    batch.reserve(batch.rows.count + table.items.size)
+    cdef PyThreadState* state = release_gil(batch.room)
+    keep_others(&table.items, &batch.rows, NULL if gone is None else &gone.table, extent)
+    regain_gil(state)
+    if not removing or batch.rows.count < table.items.size:
+        replace_list(table, batch, True)
+        table.version += 1
+        close_ids(&table.by_id)
+    return 0
+
+
+cdef int replace_list(ArrayTable table, Batch batch, bint interruptible) except -1:
+    cdef List built = table.items
+    cdef Frame frame
+    cdef PyThreadState* state
+    cdef bint loaded
+    built.root, built.pool = &no_entries, NULL
+    if table.frame != NULL:
+        frame = table.frame[0]
+    try:
+        state = release_gil(batch.rows.count)
+        table._derive(&batch.rows, True)
+        batch.sort(&table.order, False)
+        regain_gil(state)
+        if interruptible:
+            PyErr_CheckSignals()
+        state = release_gil(batch.rows.count)
+        loaded = load(&built, &batch.rows)
+        regain_gil(state)
+        if not loaded:
+            raise MemoryError
+        if interruptible:
+            PyErr_CheckSignals()
+    except BaseException:
+        free_blocks(&built)
+        if table.frame != NULL:
+            table.frame[0] = frame
+        raise
+    free_blocks(&table.items)
+    table.items, table.ties = built, 0
+    return 0
+
+
+cdef int tidy(ArrayTable table) except -1:
+    """After a change: give back memory, and rebuild if enough changes have called for it."""
+    cdef Py_ssize_t size = table.items.size
+    shrink(&table.items)
+    if table.by_id.size > <word>(3 * size + 64):
+        close_ids(&table.by_id)
+    try:
+        if table.names is not None and len(table.names.names) > size + size // 2 + 16:
+            renew(table, True)
+        elif table.frame != NULL and table.ties > size // 2 + 16:
+            renew(table, False)
+    except MemoryError:
+        table.ties = 0  # The change itself is made, and the table is sound as it is.
+    return 0
+
+
+cdef int renew(ArrayTable table, bint renumber) except -1:
+    """Build the same entries anew, on a fresh grid; with only the names in use if `renumber`."""
+    cdef Batch batch = new_batch(table.items.size, table.order.width)
+    cdef Names old = table.names, new = old
+    cdef Scratch numbers
+    cdef Py_ssize_t at
+    batch.rows.count = 0
+    keep_others(&table.items, &batch.rows, NULL, IdRange(0, -1, False))
+    if renumber:
+        new, numbers = Names(), scratch(len(old.names))
+        for name, at in old.numbers.items():
+            numbers.words[at] = new.enrol(name)
+        for at in range(batch.rows.count):
+            batch.row(at)[ID] = numbers.words[batch.row(at)[ID]]
+    table._use_names(new)
+    try:
+        replace_list(table, batch, False)
+    except MemoryError:
+        table._use_names(old)
+        raise
+    if renumber:
+        close_ids(&table.by_id)
+    return 0

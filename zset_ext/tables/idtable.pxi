@@ -1,0 +1,137 @@
+# Building and changing the id tables that idtable.pxd describes.
+
+cdef word hash_seed = int.from_bytes(os.urandom(8), "little")
+
+
+cdef inline void close_ids(IdTable* table) noexcept nogil:
+    free(table.slots)
+    table.slots, table.size, table.count = NULL, 0, 0
+
+
+cdef bint open_ids(IdTable* table, int words, Py_ssize_t count, int64_t least, int64_t greatest,
+                   bint roomy) noexcept nogil:
+    """Make an empty table for `count` ids in a range; with room to grow if `roomy`."""
+    cdef word at, margin = roomy * (count // 4 + 4), extent = <word>greatest - <word>least
+    table.width, table.count = words + 1, 0
+    table.direct = count > 0 and extent < <word>(count + count // 4 if words else 4 * count)
+    if table.direct:
+        table.base, table.size = <word>least - margin, extent + 1 + 2 * margin
+    else:
+        table.base, table.size = hash_seed, count + (count // 4 if words else count) + 4 + 2 * margin
+    table.slots = <word*>allocate(8 * table.size * table.width)
+    if table.slots == NULL:
+        table.size = 0
+        return False
+    for at in range(table.size):
+        table.slots[at * table.width] = no_id()
+    return True
+
+
+cdef inline void prefetch_id(const IdTable* table, int64_t id) noexcept nogil:
+    prefetch(table.slots + min(home_slot(table, id), table.size) * table.width)
+
+
+cdef inline bint put_id(IdTable* table, int64_t id, const word* words) noexcept nogil:
+    """Set an id's words, in a table with room for it. True if it is new."""
+    cdef word* slot = slot_for(table, id)
+    cdef bint new = <int64_t>slot[0] == no_id()
+    cdef int at
+    slot[0] = id
+    for at in range(1, table.width):
+        slot[at] = words[at - 1]
+    table.count += new
+    return new
+
+
+cdef void drop_id(IdTable* table, int64_t id) noexcept nogil:
+    """Remove an id that is there, and close the gap in its run."""
+    cdef word gap = (slot_for(table, id) - table.slots) // table.width, at = gap
+    while not table.direct:
+        at = at + 1 if at + 1 < table.size else 0
+        id = table.slots[at * table.width]
+        if id == no_id():
+            break
+        if may_move_back(home_slot(table, id), gap, at):
+            memcpy(table.slots + gap * table.width, table.slots + at * table.width, 8 * table.width)
+            gap = at
+    table.slots[gap * table.width] = no_id()
+    table.count -= 1
+
+
+cdef inline bint may_move_back(word home, word gap, word at) noexcept nogil:
+    """In a ring of linear probing: whether the gap lies between an entry's home and its slot."""
+    return (home <= gap or home > at) if gap <= at else (home <= gap and home > at)
+
+
+cdef bint make_id_room(IdTable* table, Py_ssize_t extra, int64_t least,
+                       int64_t greatest) noexcept nogil:
+    """Make room for `extra` more ids in a range. False, with nothing lost, if out of memory."""
+    cdef IdTable grown
+    cdef const word* slot
+    cdef word at
+    if table.direct:
+        if home_slot(table, least) <= home_slot(table, greatest) < table.size and (
+                <word>greatest - <word>least < table.size):
+            return True
+    elif <word>(8 * (table.count + extra)) <= 7 * table.size:
+        return True
+    for at in range(table.size):
+        slot = table.slots + at * table.width
+        if <int64_t>slot[0] != no_id():
+            least, greatest = min(least, <int64_t>slot[0]), max(greatest, <int64_t>slot[0])
+    if not open_ids(&grown, table.width - 1, table.count + extra, least, greatest, True):
+        return False
+    for at in range(table.size):
+        slot = table.slots + at * table.width
+        if <int64_t>slot[0] != no_id():
+            put_id(&grown, slot[0], slot + 1)
+    close_ids(table)
+    table[0] = grown
+    return True
+
+
+cdef struct IdRange:
+    int64_t least  # Above `greatest` if there is no id.
+    int64_t greatest
+    bint rising
+
+
+cdef IdRange survey_ids(const word* ids, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
+    """The range of some ids, leaving out MISSING."""
+    cdef IdRange found = IdRange(INT64_MAX, no_id(), True)
+    cdef int64_t id
+    cdef Py_ssize_t at
+    for at in range(count):
+        id = ids[at * step]
+        found.rising &= id > found.greatest
+        found.greatest = max(found.greatest, id)
+        found.least = min(found.least, INT64_MAX if id == no_id() else id)
+    return found
+
+
+@cython.final
+@cython.freelist(4)
+cdef class IdSet:
+    """Distinct ids, for the length of one call."""
+
+    cdef IdTable table
+
+    def __dealloc__(self):
+        close_ids(&self.table)
+
+
+cdef IdSet distinct_ids(word* ids, Py_ssize_t count, IdRange extent):
+    """Make a set of ids, and turn all but the last of each repeated one into MISSING."""
+    cdef IdSet distinct = IdSet.__new__(IdSet)
+    cdef Py_ssize_t at
+    cdef PyThreadState* state = release_gil(count)
+    if open_ids(&distinct.table, 0, count, min(extent.least, extent.greatest), extent.greatest,
+                False):
+        for at in range(count - 1, -1, -1):
+            prefetch_id(&distinct.table, ids[max(at - 16, 0)])
+            if <int64_t>ids[at] != no_id() and not put_id(&distinct.table, ids[at], NULL):
+                ids[at] = no_id()
+    regain_gil(state)
+    if distinct.table.slots == NULL:
+        raise MemoryError
+    return distinct

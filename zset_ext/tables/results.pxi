@@ -1,0 +1,32 @@
+# The result types, which the Python side defines and hands over.
+
+cdef object hits_type, neighbors_type, pairs_type
+
+MAX_HITS = 500_000_000
+
+
+def _use_result_types(hits, neighbors, pairs):
+    global hits_type, neighbors_type, pairs_type
+    hits_type, neighbors_type, pairs_type = hits, neighbors, pairs
+
+
+cdef object new_neighbors(object distances, object ids, Py_ssize_t queries, object id_limit):
+    neighbors = tuple.__new__(neighbors_type, (distances, ids))
+    neighbors._extent = queries, id_limit
+    return neighbors
+
+
+cdef int refuse_hits(object count, Py_ssize_t max_hits, str qualifier="") except -1:
+    raise ValueError(f"the query would return {qualifier}{count} hits, more than max_hits="
+                     f"{max_hits}: count them, ask in smaller batches, or raise max_hits")
+
+
+cdef Py_ssize_t accumulate(int64_t* offsets, Py_ssize_t count) noexcept nogil:
+    """Turn the counts at offsets[1:] into offsets, and return their total."""
+    cdef Py_ssize_t at
+    cdef int64_t total = 0
+    offsets[0] = 0
+    for at in range(1, count + 1):
+        total += offsets[at]
+        offsets[at] = total
+    return total

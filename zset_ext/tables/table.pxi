@@ -1,0 +1,273 @@
+# What every index shares: a list, a lock, and the mapping interface over a few hooks.
+
+cdef object absent = object()
+
+
+cdef class Table:
+    """A mutable mapping from id to value, kept in a skiplist."""
+
+    cdef List items
+    cdef word version  # Changes whenever the entries do.
+    cdef word next_id  # Above every int id ever stored.
+    cdef IdKind id_kind
+
+    def __cinit__(self):
+        self.items = empty_list(&pair_order)
+
+    def __dealloc__(self):
+        forget_lock(<void*>self)
+        free_blocks(&self.items)
+
+    # Hooks that run before the lock is taken, since converting may run the user's code.
+
+    cdef object _key(self, object id, bint storing):
+        """An id as a plain int, str or bytes. If it cannot be one: an error if storing, or None."""
+        cdef IdKind kind = kind_of_id(id)
+        cdef int64_t number
+        if kind == STR_IDS:
+            return plain_str(id)
+        if kind == INT_IDS:
+            number = to_int_id(id, "id", -1, storing)
+            return None if number == no_id() else id if type(id) is int else number
+        if storing:
+            raise TypeError(f"an id must be an int or a str, not {kind_of(id)}")
+        return None
+
+    cdef object _stage_one(self, object value):
+        raise NotImplementedError
+
+    # Hooks that run under the lock.
+
+    cdef object _get(self, object key):
+        """The key's value, or `absent`."""
+        raise NotImplementedError
+
+    cdef int _set(self, object key, object staged) except -1:
+        raise NotImplementedError
+
+    cdef bint _delete(self, object key) except -1:
+        raise NotImplementedError
+
+    cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
+        raise NotImplementedError
+
+    cdef int _clear(self) except -1:
+        raise NotImplementedError
+
+    cdef size_t _other_bytes(self) except? 0:
+        raise NotImplementedError
+
+    cdef int _verify(self) except -1:
+        raise NotImplementedError
+
+    @cython.final
+    cdef int _require_kind(self, IdKind kind) except -1:
+        if self.id_kind != UNDECIDED and kind != self.id_kind:
+            raise TypeError(f"this {kind_of(self)} holds {ID_TYPES[self.id_kind].__name__} ids, "
+                            f"not {ID_TYPES[kind].__name__}")
+        return 0
+
+    @cython.final
+    cdef cnp.ndarray _fresh_ids(self, Py_ssize_t count):
+        cdef cnp.ndarray ids = new_vector(count, cnp.NPY_INT64)
+        cdef word* cells = words_of(ids)
+        cdef word first = self.next_id
+        cdef Py_ssize_t at
+        if count and self.id_kind > INT_IDS:
+            raise TypeError(f"this {kind_of(self)} holds {ID_TYPES[self.id_kind].__name__} ids, "
+                            "so ids must be given")
+        if first + count > <word>1 << 63:
+            raise ValueError("no int64 is left above the ids already seen, so ids must be given")
+        for at in range(count):
+            cells[at] = first + at
+        return ids
+
+    @cython.final
+    cdef inline void _saw_id(self, int64_t id) noexcept:
+        if id >= 0 and <word>id >= self.next_id:
+            self.next_id = <word>id + 1
+
+    @cython.final
+    cdef inline object _read(self, object id):
+        key = self._key(id, False)
+        lock(self, READ, True)
+        try:
+            return self._get(key)
+        finally:
+            unlock(self)
+
+    def __len__(self):
+        lock(self, READ, True)
+        unlock(self)
+        return self.items.size
+
+    def __contains__(self, id):
+        return self._read(id) is not absent
+
+    def __getitem__(self, id):
+        value = self._read(id)
+        if value is absent:
+            raise KeyError(id)
+        return value
+
+    def get(self, id, default=None):
+        """Return an id's value, or `default` if it is absent. O(1)."""
+        value = self._read(id)
+        return default if value is absent else value
+
+    def __setitem__(self, id, value):
+        key, staged = self._key(id, True), self._stage_one(value)
+        lock(self, WRITE, True)
+        try:
+            self._set(key, staged)
+        finally:
+            unlock(self)
+
+    def __delitem__(self, id):
+        key = self._key(id, False)
+        lock(self, WRITE, True)
+        try:
+            if not self._delete(key):
+                raise KeyError(id)
+        finally:
+            unlock(self)
+
+    def pop(self, id, default=absent):
+        """Remove an id and return its value, or `default` if it is absent. Atomic, O(log n)."""
+        key = self._key(id, False)
+        lock(self, WRITE, True)
+        try:
+            value = self._get(key)
+            if value is not absent:
+                self._delete(key)
+                return value
+        finally:
+            unlock(self)
+        if default is absent:
+            raise KeyError(id)
+        return default
+
+    def popitem(self):
+        """Remove and return the first (id, value). Atomic, O(log n)."""
+        return self._pop_end(False)
+
+    @cython.final
+    cdef tuple _pop_end(self, bint last):
+        lock(self, WRITE, True)
+        try:
+            if self.items.size == 0:
+                raise KeyError(f"the {kind_of(self)} is empty")
+            key = self._keys_at(self.items.size - 1 if last else 0, 1)[0]
+            item = key, self._get(key)
+            self._delete(key)
+            return item
+        finally:
+            unlock(self)
+
+    def setdefault(self, id, default=None):
+        """Return an id's value, after storing `default` if it is absent. Atomic, O(log n)."""
+        value = self._read(id)
+        if value is not absent:
+            return value
+        key, staged = self._key(id, True), self._stage_one(default)
+        lock(self, WRITE, True)
+        try:
+            if self._get(key) is absent:
+                self._set(key, staged)
+            return self._get(key)
+        finally:
+            unlock(self)
+
+    def clear(self):
+        """Remove everything. Omitted ids go on counting from where they were."""
+        lock(self, WRITE, True)
+        try:
+            self._clear()
+            self.version += 1
+        finally:
+            unlock(self)
+
+    def __iter__(self):
+        return iterate(self, False)
+
+    def __reversed__(self):
+        return iterate(self, True)
+
+    @property
+    def id_type(self):
+        """The type of the ids, or None until the first id decides it."""
+        return ID_TYPES[self.id_kind]
+
+    @property
+    def nbytes(self):
+        """The bytes of memory held."""
+        lock(self, READ, True)
+        try:
+            return type(self).__basicsize__ + list_bytes(&self.items) + self._other_bytes()
+        finally:
+            unlock(self)
+
+    def _resume_ids(self, next_id):
+        """Count omitted ids from no lower than `next_id`, as a saved index did."""
+        if next_id:
+            self._saw_id(next_id - 1)
+
+    def _check(self):
+        """Verify every invariant, or raise AssertionError. O(n)."""
+        lock(self, READ, True)
+        try:
+            check_list(&self.items)
+            self._verify()
+        finally:
+            unlock(self)
+
+
+@cython.final
+cdef class TableIterator:
+    """The ids of a table in its order, fetched a page at a time."""
+
+    cdef Table table
+    cdef word version
+    cdef Py_ssize_t done
+    cdef bint backward
+    cdef list page  # The next id is last.
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef Table table = self.table
+        cdef Py_ssize_t count
+        if table is None:
+            raise StopIteration
+        lock(table, READ, True)
+        try:
+            if table.version != self.version:
+                raise RuntimeError(f"the {kind_of(table)} changed during iteration")
+            if not self.page:
+                count = min(self.done + 1, 256, table.items.size - self.done)
+                if count == 0:
+                    self.table = None
+                    raise StopIteration
+                if self.backward:
+                    self.page = table._keys_at(table.items.size - self.done - count, count)
+                else:
+                    self.page = table._keys_at(self.done, count)[::-1]
+                self.done += count
+            return self.page.pop()
+        finally:
+            unlock(table)
+
+
+cdef TableIterator iterate(Table table, bint backward):
+    cdef TableIterator iterator = TableIterator.__new__(TableIterator)
+    lock(table, READ, True)
+    iterator.table, iterator.version, iterator.backward = table, table.version, backward
+    unlock(table)
+    return iterator
+
+
+cdef int require_same_length(Py_ssize_t values, object ids) except -1:
+    if ids is not None and len(ids) != values:
+        raise ValueError(f"there are {values} values but {len(ids)} ids")
+    return 0

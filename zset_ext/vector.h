@@ -1,0 +1,108 @@
+/* One vector of float64 lanes, as wide as the compiler's target allows.
+ *
+ * Arithmetic is the compiler's own (+ - * /). A comparison gives one bit a lane.
+ * Loads and stores need no alignment, and always touch a whole vector.
+ */
+#ifndef ZSET_VECTOR_H
+#define ZSET_VECTOR_H
+
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__AVX512F__)
+#define LANES 8
+#elif defined(__AVX2__)
+#define LANES 4
+#else
+#define LANES 2
+#endif
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#else
+#error "zset builds for x86-64 and AArch64"
+#endif
+
+#define PRIMITIVE static inline __attribute__((always_inline))
+
+typedef double vec __attribute__((vector_size(8 * LANES)));
+typedef int64_t ivec __attribute__((vector_size(8 * LANES)));
+
+PRIMITIVE vec vload(const void *from) { vec v; memcpy(&v, from, sizeof v); return v; }
+PRIMITIVE void vstore(void *to, vec v) { memcpy(to, &v, sizeof v); }
+PRIMITIVE vec splat(double x) { return x - (vec){0}; }
+PRIMITIVE vec splat_int(int64_t x) { return (vec)(x + (ivec){0}); }
+PRIMITIVE double first_lane(vec v) { return v[0]; }
+PRIMITIVE vec vabs(vec v) { return (vec)((ivec)v & INT64_MAX); }
+PRIMITIVE vec add_ints(vec a, vec b) { return (vec)((ivec)a + (ivec)b); }
+
+#if LANES == 8
+
+#define vmin _mm512_min_pd
+#define vmax _mm512_max_pd
+#define vsqrt _mm512_sqrt_pd
+#define least_lane _mm512_reduce_min_pd
+PRIMITIVE unsigned at_most(vec a, vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
+PRIMITIVE unsigned ints_above(vec a, vec b) { return _mm512_cmpgt_epi64_mask((__m512i)a, (__m512i)b); }
+PRIMITIVE unsigned ints_equal(vec a, vec b) { return _mm512_cmpeq_epi64_mask((__m512i)a, (__m512i)b); }
+PRIMITIVE vec choose(unsigned bits, vec yes, vec no) { return _mm512_mask_blend_pd(bits, no, yes); }
+PRIMITIVE vec compress(unsigned bits, vec v) { return _mm512_mask_compress_pd(v, bits, v); }
+PRIMITIVE vec tally_less(vec counts, vec a, vec b) {
+    return (vec)_mm512_mask_sub_epi64((__m512i)counts, _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ),
+                                      (__m512i)counts, _mm512_set1_epi64(-1));
+}
+
+#else
+
+#if LANES == 4
+#define vmin _mm256_min_pd
+#define vmax _mm256_max_pd
+#define vsqrt _mm256_sqrt_pd
+#define sign_bits(v) _mm256_movemask_pd((vec)(v))
+#elif defined(__x86_64__)
+#define vmin _mm_min_pd
+#define vmax _mm_max_pd
+#define vsqrt _mm_sqrt_pd
+#define sign_bits(v) _mm_movemask_pd((vec)(v))
+#else
+#define vmin(a, b) ((vec)vminq_f64((float64x2_t)(a), (float64x2_t)(b)))
+#define vmax(a, b) ((vec)vmaxq_f64((float64x2_t)(a), (float64x2_t)(b)))
+#define vsqrt(a) ((vec)vsqrtq_f64((float64x2_t)(a)))
+#define sign_bits(v) vaddvq_s64((int64x2_t)((ivec)(v) & (ivec){1, 2}))
+#endif
+
+PRIMITIVE unsigned at_most(vec a, vec b) { return sign_bits(a <= b); }
+PRIMITIVE unsigned ints_above(vec a, vec b) { return sign_bits((ivec)a > (ivec)b); }
+PRIMITIVE unsigned ints_equal(vec a, vec b) { return sign_bits((ivec)a == (ivec)b); }
+PRIMITIVE vec tally_less(vec counts, vec a, vec b) { return (vec)((ivec)counts - (ivec)(a < b)); }
+
+#if LANES == 4
+PRIMITIVE vec choose(unsigned bits, vec yes, vec no) {
+    return _mm256_blendv_pd(no, yes, (vec)_mm256_sllv_epi64(_mm256_set1_epi64x(bits), _mm256_set_epi64x(60, 61, 62, 63)));
+}
+PRIMITIVE double least_lane(vec v) {
+    v = vmin(v, _mm256_permute2f128_pd(v, v, 1));
+    return vmin(v, _mm256_permute_pd(v, 5))[0];
+}
+#define PICK(a, b, c, d) {2 * a, 2 * a + 1, 2 * b, 2 * b + 1, 2 * c, 2 * c + 1, 2 * d, 2 * d + 1}
+static const int32_t compress_orders[16][8] __attribute__((aligned(32))) = {
+    PICK(0, 0, 0, 0), PICK(0, 0, 0, 0), PICK(1, 0, 0, 0), PICK(0, 1, 0, 0),
+    PICK(2, 0, 0, 0), PICK(0, 2, 0, 0), PICK(1, 2, 0, 0), PICK(0, 1, 2, 0),
+    PICK(3, 0, 0, 0), PICK(0, 3, 0, 0), PICK(1, 3, 0, 0), PICK(0, 1, 3, 0),
+    PICK(2, 3, 0, 0), PICK(0, 2, 3, 0), PICK(1, 2, 3, 0), PICK(0, 1, 2, 3)};
+PRIMITIVE vec compress(unsigned bits, vec v) {
+    return (vec)_mm256_permutevar8x32_ps((__m256)v, (__m256i)vload(compress_orders[bits]));
+}
+#else
+static const ivec lane_masks[4] = {{0, 0}, {-1, 0}, {0, -1}, {-1, -1}};
+PRIMITIVE vec choose(unsigned bits, vec yes, vec no) {
+    return (vec)(((ivec)yes & lane_masks[bits & 3]) | ((ivec)no & ~lane_masks[bits & 3]));
+}
+PRIMITIVE double least_lane(vec v) { return vmin(v, splat(v[1]))[0]; }
+PRIMITIVE vec compress(unsigned bits, vec v) { return choose(bits, v, (vec){v[1], v[1]}); }
+#endif
+
+#endif
+#endif

@@ -1,0 +1,26 @@
+# Declarations for vector.h. Cython takes `vec` for a double, so that it allows arithmetic.
+from libc.stdint cimport int64_t
+
+cdef extern from "vector.h" nogil:
+    enum: LANES
+    ctypedef double vec
+
+    vec vload(const void* source)
+    void vstore(void* target, vec v)
+    vec splat(double x)
+    double first_lane(vec v)
+    double least_lane(vec v)
+    vec vabs(vec v)
+    vec vmin(vec a, vec b)
+    vec vmax(vec a, vec b)
+    vec vsqrt(vec v)
+    unsigned at_most(vec a, vec b)
+    vec choose(unsigned bits, vec yes, vec no)
+    vec compress(unsigned bits, vec v)  # The chosen lanes first, in order.
+
+    # These read or write lanes as int64.
+    vec splat_int(int64_t x)
+    vec add_ints(vec a, vec b)
+    unsigned ints_above(vec a, vec b)
+    unsigned ints_equal(vec a, vec b)
+    vec tally_less(vec counts, vec a, vec b)  # counts + (a < b)
