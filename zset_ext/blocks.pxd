@@ -89,6 +89,7 @@ cdef struct List:
     Pool* pool
     Py_ssize_t size
     size_t key_bytes  # Memory held by byte keys.
+    uint32_t reshapes  # A path holds, but for its slot in the leaf, until this changes.
     uint8_t leaf_limit
     uint8_t lane_limit
 

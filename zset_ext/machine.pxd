@@ -42,3 +42,9 @@ cdef inline double float_of(word bits) noexcept nogil:
 cdef inline word low_mask(int bits) noexcept nogil:
     """The lowest `bits` bits, for 0 to 64."""
     return ~(<word>0) if bits >= 64 else (<word>1 << bits) - 1
+
+
+cdef inline void prefetch_words(const word* words, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t line
+    for line in range((count + 7) >> 3):
+        prefetch(words + 8 * line)

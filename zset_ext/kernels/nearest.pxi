@@ -79,11 +79,12 @@ cdef inline Py_ssize_t thin(const Job* job, Probe* probe, Found* found, Py_ssize
     return k
 
 
-cdef inline bint is_one_spot(const Block* leaf, int count, int axes) noexcept nogil:
+cdef inline bint is_one_spot(Leaf leaf, int axes) noexcept nogil:
     """Whether all of a leaf's points coincide, and so are in order of id."""
+    cdef const word* values = leaf.columns + VALUES * leaf.slots
     cdef int axis
     for axis in range(axes):
-        if column(leaf, VALUES + axis)[0] != column(leaf, VALUES + axis)[count - 1]:
+        if values[axis * leaf.slots] != values[axis * leaf.slots + leaf.count - 1]:
             return False
     return True
 
@@ -114,95 +115,84 @@ cdef inline unsigned still_wanted(const Probe* probe, const Block* lane, int wid
     return bits
 
 
-cdef inline int home_link(const Block* lane, word head) noexcept nogil:
-    """The link that a head falls in, or -1 where heads tie and cannot tell."""
-    cdef const word* heads = links(lane, 0, HEAD)
-    cdef int slot = count_bits(
-        words_at_most(heads, head) & ((1u << lane.count) - 2))
-    if unlikely(slot > 0 and (heads[slot] == head or heads[slot] == heads[slot - 1])):
-        return -1
-    return slot
+cdef inline Leaf find_home(const Job* job, const Probe* probe, word head, Finger* home, Shape shape,
+                           int axes) noexcept nogil:
+    """Lead a finger to a query's leaf: by its head or, where heads tie, by the nearest box."""
+    cdef double gaps[LANE_SLOTS]
+    cdef int level, width = job.points.order.width
+    cdef Block* lane
+    if job.points.root.level == 0:
+        return lone_leaf(job.points.root)
+    for level in range(point_finger(job, home, head), 0, -1):
+        lane = home.path.block[level]
+        test_links(job, probe, lane, width, NEAREST_SIDE, gaps, shape, axes)
+        home.path.slot[level] = nearest_link(gaps, (1u << lane.count) - 1)
+        home.path.block[level - 1] = child(lane, width, home.path.slot[level])
+    prefetch_links(job, home.path.block[1], 1u << home.path.slot[1])
+    return leaf_at(home.path.block[1], width, home.path.slot[1])
 
 
-cdef inline unsigned words_at_most(const word* heads, word head) noexcept nogil:
-    cdef vec sign = splat_int(no_id())  # Adding it turns unsigned order into signed order.
-    cdef vec limit = add_ints(splat_int(head), sign)
-    cdef unsigned bits = 0
-    cdef int part
-    for part in range(LANE_SLOTS // LANES):
-        bits |= ints_above(add_ints(vload(heads + part * LANES), sign), limit) << part * LANES
-    return ~bits
-
-
-cdef inline Py_ssize_t search(const Job* job, const word* query, double* bound, Found* found,
-                              Shape shape, int axes) noexcept nogil:
+cdef inline Py_ssize_t search(const Job* job, const word* query, double* bound, Finger* home,
+                              Found* found, Shape shape, int axes) noexcept nogil:
     """Gather candidates within `bound` that include the k nearest, and lower `bound`."""
     cdef Probe probe
-    cdef Path home
     cdef const Block* lanes[MAX_LEVELS]
-    cdef unsigned pending[MAX_LEVELS]
+    cdef unsigned pending[MAX_LEVELS]  # The links of each lane that are yet to be entered.
     cdef double gaps[MAX_LEVELS][LANE_SLOTS]
-    cdef const Block* block = job.points.root
-    cdef int width = job.points.order.width, height = block.level, level, climbed = 0, slot, count
+    cdef int width = job.points.order.width, height = job.points.root.level
+    cdef int level = 0, climbed = 0, slot
     cdef Py_ssize_t k = job.k, size = 0, crowd = k
-    cdef unsigned bits
-    cdef bint by_box = query[HEAD] == ~(<word>0), one_spot
+    cdef unsigned bits, unseen
+    cdef bint one_spot
     aim(&probe, query, axes)
     probe.bound = bound[0]
-
-    for level in range(height, 0, -1):
-        slot = -1 if by_box else home_link(block, query[HEAD])
-        if unlikely(slot < 0):
-            by_box = True
-            test_links(job, &probe, block, width, NEAREST_SIDE, gaps[0], shape, axes)
-            slot = nearest_link(gaps[0], (1u << block.count) - 1)
-        home.block[level] = <Block*>block
-        home.slot[level] = slot
-        block = child(block, width, slot)
-
-    level = 0
+    cdef Leaf leaf = find_home(job, &probe, query[HEAD], home, shape, axes)
     pending[0] = 0
     while True:
-        if block.level == 0:
-            count = block.count
-            one_spot = unlikely(is_one_spot(block, count, axes)) and job.among == NULL
-            if one_spot:
-                count = min(count, k + job.excluded)
-            if unlikely(job.filtered or probe.tied):
-                size = scan(job, &probe, found, block, count, size, RANKED, True, shape, axes)
-            else:
-                size = scan(job, &probe, found, block, count, size, RANKED, False, shape, axes)
-            if size >= crowd or (one_spot and size >= k):
-                size = thin(job, &probe, found, size, one_spot, shape == PLAIN_BALL)
-                crowd = 2 if k == 1 else 2 * k + 5
-            bits = pending[level] & still_wanted(&probe, lanes[level], width,
-                                                 gaps[level]) if pending[level] else 0
+        one_spot = unlikely(is_one_spot(leaf, axes)) and job.among == NULL
+        if one_spot:
+            leaf.count = min(leaf.count, k + job.excluded)
+        if unlikely(job.filtered or probe.tied):
+            size = scan(job, &probe, found, leaf, size, RANKED, True, shape, axes)
         else:
-            level = block.level
-            lanes[level] = block
-            bits = test_links(job, &probe, block, width, NEAREST_SIDE, gaps[level], shape, axes)
-            if unlikely(probe.tied):
-                bits &= still_wanted(&probe, block, width, gaps[level])
-        while bits == 0:
-            if level == height:
+            size = scan(job, &probe, found, leaf, size, RANKED, False, shape, axes)
+        if size >= crowd or (one_spot and size >= k):
+            size = thin(job, &probe, found, size, one_spot, shape == PLAIN_BALL)
+            crowd = 2 if k == 1 else 2 * k + 5
+
+        # On to the next leaf: down the nearest link that is left, or up when none is.
+        bits = pending[level]
+        if bits:
+            bits &= still_wanted(&probe, lanes[level], width, gaps[level])
+        while True:
+            unseen = ~0u
+            if bits:
+                slot = nearest_link(gaps[level], bits)
+                pending[level] = bits ^ (1u << slot)
+                if level == 1:
+                    break
+                level -= 1
+                lanes[level] = child(lanes[level + 1], width, slot)
+            elif level == height:
                 bound[0] = probe.bound
                 return size
-            level += 1
-            if level > climbed:
-                climbed = level
-                lanes[level] = home.block[level]
-                bits = test_links(job, &probe, lanes[level], width, NEAREST_SIDE, gaps[level],
-                                  shape, axes) & ~(1u << home.slot[level])
-                if unlikely(probe.tied):
-                    bits &= still_wanted(&probe, lanes[level], width, gaps[level])
-            else:
+            elif level < climbed:
+                level += 1
                 bits = pending[level] & still_wanted(&probe, lanes[level], width, gaps[level])
-        slot = nearest_link(gaps[level], bits)
-        pending[level] = bits ^ (1u << slot)
-        block = child(lanes[level], width, slot)
+                continue
+            else:
+                level = climbed = level + 1
+                lanes[level], unseen = home.path.block[level], ~(1u << home.path.slot[level])
+            bits = unseen & test_links(job, &probe, lanes[level], width, NEAREST_SIDE, gaps[level],
+                                       shape, axes)
+            if unlikely(probe.tied):
+                bits &= still_wanted(&probe, lanes[level], width, gaps[level])
+            if count_bits(bits) <= 2 * axes:
+                prefetch_links(job, lanes[level], bits)
+        leaf = leaf_at(lanes[1], width, slot)
 
 
-cdef Py_ssize_t search_any(const Job* job, const word* query, double bound,
+cdef Py_ssize_t search_any(const Job* job, const word* query, double bound, Finger* home,
                            Found* found) noexcept nogil:
     cdef int axes = job.space.axes
     cdef double near = min(bound, PLAIN_SPHERE_LIMIT)
@@ -210,13 +200,13 @@ cdef Py_ssize_t search_any(const Job* job, const word* query, double bound,
     cdef Py_ssize_t size
     if sphere or is_plain(job.space):
         if axes == 2:
-            return search(job, query, &bound, found, PLAIN_BALL, 2)
+            return search(job, query, &bound, home, found, PLAIN_BALL, 2)
         if axes != 3:
-            return search(job, query, &bound, found, PLAIN_BALL, axes)
-        size = search(job, query, &near if sphere else &bound, found, PLAIN_BALL, 3)
+            return search(job, query, &bound, home, found, PLAIN_BALL, axes)
+        size = search(job, query, &near if sphere else &bound, home, found, PLAIN_BALL, 3)
         if not sphere or near < PLAIN_SPHERE_LIMIT:
             return size
-    return search(job, query, &bound, found, ANY_BALL, axes)
+    return search(job, query, &bound, home, found, ANY_BALL, axes)
 
 
 cdef void nearest(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -229,10 +219,13 @@ cdef void nearest(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t sto
     cdef Py_ssize_t room = 2 * min(k, job.points.size) + 2 * LEAF_SLOTS
     if found.room < room and not job.make_room(found, room, True):
         return
+    cdef Finger home, scouting
+    lift(&home)
+    lift(&scouting)
     for position in range(start, stop):
+        scout(job, &scouting, position)
         query = picked(&job.queries, position)
         ahead = job.queries.picks[min(position + AHEAD, job.queries.count - 1)] & job.queries.mask
-        prefetch(job.queries.data + ahead * job.queries.width + VALUES)
         prefetch_write(job.ids + ahead * k)
         prefetch_write(job.ids + ahead * k + k - 1)
         prefetch_write(job.distances + ahead * k)
@@ -241,7 +234,7 @@ cdef void nearest(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t sto
         distances = job.distances + query[ID] * k
         size = 0
         if job.points.size:
-            size = search_any(job, query, key_of_reach(job, query[ID], &reach), found)
+            size = search_any(job, query, key_of_reach(job, query[ID], &reach), &home, found)
         if size == 1:
             ids[0] = found.ids[0]
             distances[0] = distance_of(job.space.metric, found.keys[0])

@@ -20,16 +20,16 @@ cdef bint take_whole(const Job* job, Found* found, const Block* block,
     return True
 
 
-cdef inline bint visit_leaf(const Job* job, const Probe* probe, Found* found, const Block* leaf,
-                            int count, Shape shape, int axes) noexcept nogil:
+cdef inline bint visit_leaf(const Job* job, const Probe* probe, Found* found, Leaf leaf,
+                            Shape shape, int axes) noexcept nogil:
     if job.want != COUNTS and not has_room(job, found, LEAF_SLOTS + LANES):
         return False
     if shape != BOX_SHAPE and (job.filtered or job.want >= DISTANCES):
-        found.size = scan(job, probe, found, leaf, count, found.size, job.want, True, shape, axes)
+        found.size = scan(job, probe, found, leaf, found.size, job.want, True, shape, axes)
     elif job.want == COUNTS:
-        found.size = scan(job, probe, found, leaf, count, found.size, COUNTS, False, shape, axes)
+        found.size = scan(job, probe, found, leaf, found.size, COUNTS, False, shape, axes)
     else:
-        found.size = scan(job, probe, found, leaf, count, found.size, IDS, False, shape, axes)
+        found.size = scan(job, probe, found, leaf, found.size, IDS, False, shape, axes)
     return True
 
 
@@ -41,7 +41,7 @@ cdef inline void collect(const Job* job, const Probe* probe, Found* found, Shape
     cdef unsigned bits, whole
     if lane.level == 0:
         if lane.count:
-            visit_leaf(job, probe, found, lane, lane.count, shape, axes)
+            visit_leaf(job, probe, found, lone_leaf(lane), shape, axes)
         return
     while True:
         bits = test_links(job, probe, lane, width, NEAREST_SIDE, NULL, shape, axes)
@@ -58,12 +58,12 @@ cdef inline void collect(const Job* job, const Probe* probe, Found* found, Shape
                 elif not take_whole(job, found, child(lane, width, slot),
                                     links(lane, width, SPAN)[slot]):
                     return
+        prefetch_links(job, lane, bits)
         if lane.level == 1:
             while bits:
                 slot = low_bit(bits)
                 bits &= bits - 1
-                if not visit_leaf(job, probe, found, child(lane, width, slot),
-                                  links(lane, width, SPAN)[slot], shape, axes):
+                if not visit_leaf(job, probe, found, leaf_at(lane, width, slot), shape, axes):
                     return
         else:
             while bits:
@@ -175,9 +175,11 @@ cdef void ranges(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop
     cdef const word* query
     cdef const double* low
     cdef Py_ssize_t position
+    cdef Finger ahead
+    lift(&ahead)
     for position in range(start, stop):
+        scout(job, &ahead, position)
         query = picked(&job.queries, position)
-        prefetch(picked(&job.queries, min(position + AHEAD, job.queries.count - 1)) + VALUES)
         low = <const double*>query + job.points.order.width
         if not job.boxes:
             ball(job, query, key_of_reach(job, query[ID], &reach), found)

@@ -1,8 +1,5 @@
 # Testing one block against one query: the step that every traversal of points shares.
 
-cdef enum:
-    AHEAD = 8  # How many queries ahead memory is asked for.
-
 cdef enum Shape:
     PLAIN_BALL
     ANY_BALL
@@ -17,6 +14,11 @@ cdef struct Probe:
     bint tied
     double tie_key
     int64_t tie_id
+
+cdef struct Leaf:  # What a link tells of a leaf.
+    const word* columns
+    Py_ssize_t slots
+    int count
 
 cdef struct Reach:  # The last radius seen, since most batches have only one.
     double distance
@@ -37,6 +39,14 @@ cdef inline void aim(Probe* probe, const word* query, int axes) noexcept nogil:
     probe.tied, probe.tie_key, probe.tie_id = False, 0, 0
     for axis in range(axes):
         probe.at[axis] = splat(float_of(query[VALUES + axis]))
+
+
+cdef inline Leaf leaf_at(const Block* lane, int width, int slot) noexcept nogil:
+    return Leaf(<word*>(child(lane, width, slot) + 1), LEAF_SLOTS, links(lane, width, SPAN)[slot])
+
+
+cdef inline Leaf lone_leaf(const Block* root) noexcept nogil:
+    return Leaf(column(root, 0), root.slots, root.count)
 
 
 cdef inline unsigned first_lanes(Py_ssize_t count) noexcept nogil:
@@ -103,20 +113,20 @@ cdef inline unsigned sift(const Job* job, Py_ssize_t number, Found* found, const
     return bits
 
 
-cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, Found* found, const Block* leaf,
-                            int count, Py_ssize_t size, Want want, bint choosy, Shape shape,
+cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, Found* found, Leaf leaf,
+                            Py_ssize_t size, Want want, bint choosy, Shape shape,
                             int axes) noexcept nogil:
-    """Append the hits among a leaf's first `count` entries, from `size` on; return the new size.
+    """Append the hits in a leaf, from `size` on; return the new size.
 
     There must be room for a whole leaf. Filters and ties are heeded only if `choosy`.
     """
     cdef Py_ssize_t stride = leaf.slots
-    cdef const word* ids = column(leaf, ID)
-    cdef const double* values = <const double*>column(leaf, VALUES)
+    cdef const word* ids = leaf.columns + ID * stride
+    cdef const double* values = <const double*>leaf.columns + VALUES * stride
     cdef const Space* space = job.space
     cdef int64_t* id_list = found.ids
     cdef double* key_list = found.keys
-    cdef word live = ~(<word>0) >> (64 - count)
+    cdef word live = ~(<word>0) >> (64 - leaf.count)
     cdef vec keys = splat(0), bound = splat(probe.bound)
     cdef unsigned bits
     if shape == BOX_SHAPE:

@@ -50,7 +50,13 @@ cdef inline int parting(const Order* order, const word* a, Py_ssize_t stride,
 
 cdef int compare_points(const Order* order, const word* a, Py_ssize_t stride,
                         const word* b) noexcept nogil:
-    cdef int height = parting(order, a, stride, b), number = VALUES + 7 - height % 8
+    cdef int height, number = ID
+    while number < order.width and a[number * stride] == b[number]:
+        number += 1
+    if number == order.width:
+        return 0
+    height = parting(order, a, stride, b)
+    number = VALUES + 7 - height % 8
     if height >= 8:
         return -1 if float_of(a[number * stride]) < float_of(b[number]) else 1
     if a[ID * stride] != b[ID]:

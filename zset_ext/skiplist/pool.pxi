@@ -16,7 +16,7 @@ def _set_block_limits(int leaf=LEAF_SLOTS, int lane=LANE_SLOTS):
 
 
 cdef inline List empty_list(const Order* order) noexcept nogil:
-    return List(order, &no_entries, NULL, 0, 0, default_leaf_limit, default_lane_limit)
+    return List(order, &no_entries, NULL, 0, 0, 0, default_leaf_limit, default_lane_limit)
 
 
 cdef inline int width_at(const Order* order, int level) noexcept nogil:

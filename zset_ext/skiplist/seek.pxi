@@ -1,5 +1,8 @@
 # Finding a place in a list, by key or by rank, and reading on from it.
 
+cdef enum:
+    GROUP = 32
+
 
 cdef inline word head_in(const Order* order, const Block* block, const word* key) noexcept nogil:
     return key[HEAD] if order.head == NULL else order.head(key[ID], block.skip)
@@ -35,40 +38,41 @@ cdef inline int find_slot(const Order* order, const Block* block, const word* ke
     return low - in_lane
 
 
-cdef inline void prefetch_words(const word* words, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t line
-    for line in range((count + 7) // 8):
-        prefetch(words + 8 * line)
-
-
-cdef inline void descend(const List* items, const word* key, Path* path) noexcept nogil:
-    """Fill in a path down to the key's leaf, which is not read."""
-    cdef Block* block = items.root
-    cdef int level, width = items.order.width
-    for level in range(block.level, 0, -1):
-        path.block[level] = block
-        path.slot[level] = find_slot(items.order, block, key, True)
-        block = child(block, width, path.slot[level])
-        prefetch(block)
-        if level > 1:
-            prefetch_words(links(block, 0, HEAD), LANE_SLOTS)
-            prefetch_words(links(block, width, CHILD), 2 * LANE_SLOTS)
-    path.block[0] = block
-
-
-cdef inline void prefetch_leaf(const List* items, const Path* path, int columns) noexcept nogil:
-    cdef int number
-    if items.root.level:
-        for number in range(columns):
-            prefetch_words(<word*>(path.block[0] + 1) + number * LEAF_SLOTS,
-                           links(path.block[1], items.order.width, SPAN)[path.slot[1]])
+cdef inline void step_down(const List* items, const word* key, Path* path, int level,
+                           int columns) noexcept nogil:
+    """Choose a link of the path's lane, and ask for its child: for a leaf, some leading columns."""
+    cdef const Block* lane = path.block[level]
+    cdef int number, width = items.order.width, slot = find_slot(items.order, lane, key, True)
+    cdef Block* block = child(lane, width, slot)
+    path.slot[level], path.block[level - 1] = slot, block
+    prefetch(block)
+    if level > 1:
+        prefetch_words(links(block, 0, HEAD), LANE_SLOTS)
+        prefetch_words(links(block, width, CHILD), 2 * LANE_SLOTS)
+        return
+    for number in range(columns):
+        prefetch_words(<word*>(block + 1) + number * LEAF_SLOTS, links(lane, width, SPAN)[slot])
 
 
 cdef void seek(const List* items, const word* key, Path* path) noexcept nogil:
     """Find where a key is or would be: the first entry >= key, or the end of a leaf. O(log n)."""
-    descend(items, key, path)
-    prefetch_leaf(items, path, 2)
+    cdef int level
+    path.block[items.root.level] = items.root
+    for level in range(items.root.level, 0, -1):
+        step_down(items, key, path, level, items.order.width)
     path.slot[0] = find_slot(items.order, path.block[0], key, False)
+
+
+cdef void find_leaves(const List* items, const Rows* keys, Py_ssize_t start, int count, Path* paths,
+                      int columns) noexcept nogil:
+    """Lead up to GROUP keys down to their leaves together, so that their waits for memory overlap."""
+    cdef int level, at
+    for at in range(count):
+        paths[at].block[items.root.level] = items.root
+        prefetch(picked(keys, min(start + GROUP + at, keys.count - 1)))
+    for level in range(items.root.level, 0, -1):
+        for at in range(count):
+            step_down(items, picked(keys, start + at), paths + at, level, columns)
 
 
 cdef void seek_rank(const List* items, Py_ssize_t rank, Path* path) noexcept nogil:

@@ -95,6 +95,7 @@ cdef void regroup(List* items, const Path* path, int level, int slot, int source
     cdef Rows rows = Rows(&data[0], left.count + right.count, width, &in_order[0], ~(<word>0))
     cdef int64_t skip = -1
     cdef Py_ssize_t middle = rows.count
+    items.reshapes += 1
     if left.level == 0 and (sources == 1 or left.skip == right.skip):
         skip = left.skip
     for number in range(width):
@@ -136,6 +137,7 @@ cdef bint make_way(List* items, Path* path) noexcept nogil:
     cdef Block* spare
     cdef Block* root
     cdef int level = 0, height = items.root.level
+    items.reshapes += 1
     if items.pool == NULL:
         if items.size < items.leaf_limit:
             return rehouse(items, items.size + 1, 0)
@@ -159,9 +161,8 @@ cdef bint make_way(List* items, Path* path) noexcept nogil:
 
 
 cdef bint insert(List* items, const word* entry, Path* path) noexcept nogil:
-    """Add an entry that is not there, and leave `path` at it. O(log n). False if out of memory."""
+    """Add an entry where `seek` found room for it, and leave `path` at it. False if out of memory."""
     cdef const Order* order = items.order
-    seek(items, entry, path)
     while unlikely(path.block[0].count >= min(path.block[0].slots, items.leaf_limit)):
         if not make_way(items, path):
             return False
@@ -225,32 +226,47 @@ cdef void erase_ranks(List* items, Py_ssize_t start, Py_ssize_t count) noexcept 
         count -= some
 
 
-cdef inline void look_ahead(const List* items, const Rows* rows,
-                            Py_ssize_t position) noexcept nogil:
-    """Ask for the leaf that a sorted batch will soon reach."""
-    cdef Path path
-    if position + 4 < rows.count and items.size > 20000:
-        descend(items, picked(rows, position + 4), &path)
-        prefetch_leaf(items, &path, items.order.width)
+cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
+                           bint inserting, Py_ssize_t* ties) noexcept nogil:
+    """Insert or remove sorted rows, and return where that stopped for want of memory, or `stop`.
 
-
-cdef Py_ssize_t insert_rows(List* items, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
-                            Py_ssize_t* ties) noexcept nogil:
-    """Insert sorted rows, and return where it stopped. Counts those that tie with a neighbour."""
-    cdef Path path
-    cdef Py_ssize_t position
+    Counts the inserts whose head ties with the one before.
+    """
+    cdef const Order* order = items.order
+    cdef Path paths[GROUP]
+    cdef Path* path
     cdef const word* heads
-    for position in range(start, stop):
-        look_ahead(items, rows, position)
-        if not insert(items, picked(rows, position), &path):
-            return position
-        heads = column(path.block[0], HEAD) + path.slot[0]
-        ties[0] += path.slot[0] > 0 and heads[-1] == heads[0]
+    cdef uint32_t reshapes
+    cdef int count, at
+    while start < stop:
+        count, reshapes = min(stop - start, GROUP), items.reshapes
+        find_leaves(items, rows, start, count, paths, 1 if count > 4 else order.width)
+        for at in range(count * (items.root.level > 0)):
+            prefetch_change(order, paths + at, picked(rows, start + at))
+        for at in range(count):
+            path = paths + at
+            if items.reshapes == reshapes:
+                path.slot[0] = find_slot(order, path.block[0], picked(rows, start + at), False)
+            else:
+                seek(items, picked(rows, start + at), path)
+            if not inserting:
+                erase(items, path, 1)
+            elif insert(items, picked(rows, start + at), path):
+                heads = column(path.block[0], HEAD) + path.slot[0]
+                ties[0] += path.slot[0] > 0 and heads[-1] == heads[0]
+            else:
+                return start + at
+        start += count
     return stop
 
 
-cdef void erase_rows(List* items, const Rows* rows, Py_ssize_t stop) noexcept nogil:
-    cdef Py_ssize_t position
-    for position in range(stop):
-        look_ahead(items, rows, position)
-        erase_key(items, picked(rows, position))
+cdef inline void prefetch_change(const Order* order, const Path* path,
+                                 const word* key) noexcept nogil:
+    """Ask for the rest of what a change will touch: the leaf from its place on, and the summary."""
+    cdef const Block* leaf = path.block[0]
+    cdef int number, first
+    for number in range(LEAST_ID, width_at(order, 1) - order.width):
+        prefetch(links(path.block[1], order.width, number) + path.slot[1])
+    first = heads_below(column(leaf, HEAD), leaf.count, head_in(order, leaf, key)) & ~7
+    for number in range(ID, order.width):
+        prefetch_words(column(leaf, number) + first, leaf.count + 1 - first)

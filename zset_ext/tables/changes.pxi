@@ -121,15 +121,15 @@ cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent)
                 PyErr_CheckSignals()
             stop = min(done + SIGNAL_ROWS, new.rows.count)
             state = release_gil(count)
-            done = insert_rows(items, &new.rows, done, stop, &table.ties)
+            done = apply_rows(items, &new.rows, done, stop, True, &table.ties)
             regain_gil(state)
             if done < stop:
                 raise MemoryError
     except BaseException:
-        erase_rows(items, &new.rows, done)
+        apply_rows(items, &new.rows, 0, done, False, NULL)
         raise
     state = release_gil(count)
-    erase_rows(items, &old.rows, old.rows.count)
+    apply_rows(items, &old.rows, 0, old.rows.count, False, NULL)
     if new.rows.count == 0:
         for at in range(old.rows.count):
             drop_id(by_id, old.row(at)[ID])

@@ -1,0 +1,134 @@
+"""Times zset and its peers on the same work, in one process, and checks that they agree.
+
+A suite is a module with a `rows()` generator. It yields each row's name with a function that
+prepares the row, so that a subset pays only for the data that it needs.
+"""
+
+from __future__ import annotations
+
+import gc
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+Rows = Iterator[tuple[str, Callable[[], "Race | Size"]]]
+
+ROUNDS = 7
+SECONDS_A_ROW = 4
+
+
+@dataclass
+class Entrant:
+    """`run` is timed. It is given what `setup` returns, if there is one; `answer` reads its result."""
+
+    run: Callable[..., Any]
+    answer: Callable[[Any], Any] = lambda result: result
+    setup: Callable[[], Any] | None = None
+
+    def time(self) -> tuple[float, Any]:
+        arguments = [self.setup()] if self.setup else []
+        gc.disable()
+        try:
+            start = time.perf_counter()
+            result = self.run(*arguments)
+            return time.perf_counter() - start, result
+        finally:
+            gc.enable()
+
+
+@dataclass
+class Result:
+    name: str
+    ours: float
+    target: float
+    theirs: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def peer(self) -> str:
+        return min(self.theirs, key=self.theirs.__getitem__)
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs[self.peer] / self.ours
+
+    @property
+    def met(self) -> bool:
+        return self.ratio >= self.target if self.theirs else self.ours <= self.target
+
+    def line(self) -> str:
+        if self.theirs:
+            cells = (
+                f"{self.ours:,.{2 if self.ours < 10 else 0}f} ns",
+                f"{self.peer} {self.theirs[self.peer]:,.{2 if self.ours < 10 else 0}f}",
+                f"{self.ratio:.2f}x",
+                f"{self.target:g}x",
+            )
+        else:
+            cells = f"{self.ours:,.1f} B", "", "", f"{self.target:g} B"
+        return table_line(self.name, *cells[:3], cells[3] + ("" if self.met else " missed"))
+
+
+def table_line(name: str, ours: str, theirs: str, ratio: str, target: str) -> str:
+    return f"| {name:<44} | {ours:>11} | {theirs:<30} | {ratio:>7} | {target:<11} |"
+
+
+TABLE_HEAD = "\n".join(
+    [
+        table_line("work", "zset", "fastest peer, ns", "ratio", "target"),
+        table_line("-" * 44, "-" * 10 + ":", "-" * 30, "-" * 6 + ":", "-" * 11),
+    ]
+)
+
+
+def agree(ours: Any, theirs: Any) -> bool:
+    if isinstance(ours, np.ndarray) and ours.dtype.kind == "f":
+        return ours.shape == np.shape(theirs) and np.allclose(ours, theirs, rtol=1e-9, atol=1e-7)
+    if isinstance(ours, np.ndarray):
+        return np.array_equal(ours, theirs)
+    return bool(ours == theirs)
+
+
+@dataclass
+class Race:
+    """`target` is the least ratio of the fastest peer's time to zset's."""
+
+    target: float
+    operations: int
+    ours: Entrant
+    peers: dict[str, Entrant]
+
+    def measure(self, name: str) -> Result:
+        entrants = {"zset": self.ours, **self.peers}
+        best = {}
+        for label, entrant in entrants.items():
+            best[label], result = entrant.time()
+            answer = entrant.answer(result)
+            if label == "zset":
+                expected = answer
+            elif not agree(expected, answer):
+                raise AssertionError(f"{name}: zset and {label} disagree")
+            del result
+        start = time.perf_counter()
+        for done in range(1, ROUNDS):
+            if done >= 3 and time.perf_counter() - start > SECONDS_A_ROW:
+                break
+            fastest = min(best[label] for label in self.peers)
+            for label, entrant in entrants.items():
+                if label == "zset" or best[label] < 2 * fastest:
+                    best[label] = min(best[label], entrant.time()[0])
+        times = {label: 1e9 * seconds / self.operations for label, seconds in best.items()}
+        return Result(name, times.pop("zset"), self.target, times)
+
+
+@dataclass
+class Size:
+    """Bytes an entry, and the most that they should be."""
+
+    target: float
+    size: float
+
+    def measure(self, name: str) -> Result:
+        return Result(name, self.size, self.target)

@@ -1,0 +1,48 @@
+"""Run the benchmarks, and print a Markdown table as they go."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import platform
+import re
+
+os.environ["OMP_NUM_THREADS"] = os.environ["RAYON_NUM_THREADS"] = "1"  # Before any peer loads.
+
+import zset
+from chart import draw
+from harness import TABLE_HEAD
+
+SUITES = ["points", "point_changes", "point_variety", "codes"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", default="", help="a regular expression for row names")
+    parser.add_argument("--list", action="store_true", help="name the rows without running them")
+    parser.add_argument("--chart", metavar="FILE", help="draw the headline ratios to this file")
+    arguments = parser.parse_args()
+    rows = [
+        (name, prepare)
+        for suite in SUITES
+        for name, prepare in importlib.import_module(suite).rows()
+        if re.search(arguments.only, name)
+    ]
+    if not rows:
+        parser.error("no row matches; see --list")
+    if arguments.list:
+        print(*(name for name, _ in rows), sep="\n")
+        return
+    print(f"{len(rows)} rows, {zset.simd()}, Python {platform.python_version()}\n\n{TABLE_HEAD}")
+    results = []
+    for name, prepare in rows:
+        results.append(prepare().measure(name))
+        print(results[-1].line(), flush=True)
+    print(f"\n{sum(result.met for result in results)} of {len(results)} targets met")
+    if arguments.chart:
+        draw(results, arguments.chart)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+# Following a sorted batch of queries along the list.
+#
+# A query spends much of its time waiting for memory. So a scout runs some queries ahead and asks
+# for their leaves, and a traversal reads nothing from a leaf that its link can tell.
+
+cdef enum:
+    AHEAD = 8
+    SPARSE_BATCH = 64  # With over this many points a query, a query's blocks are seldom in cache.
+    SMALL_LIST = 16384  # This many points stay in cache.
+
+cdef struct Finger:
+    Path path
+    word low  # The heads from `low` and under `high` lead to the path's lowest lane.
+    word high
+    const Block* leaf
+
+
+cdef inline int home_link(const Block* lane, word head) noexcept nogil:
+    """The last link whose head is at most `head`."""
+    cdef vec sign = splat_int(no_id())  # Adding it turns unsigned order into signed order.
+    cdef vec limit = add_ints(splat_int(head), sign)
+    cdef unsigned above = 1u << lane.count
+    cdef int part
+    for part in range(LANE_SLOTS // LANES):
+        above |= ints_above(add_ints(vload(links(lane, 0, HEAD) + part * LANES), sign),
+                            limit) << part * LANES
+    return low_bit(above & ~1u) - 1
+
+
+cdef inline int point_finger(const Job* job, Finger* finger, word head) noexcept nogil:
+    """Lead a finger down to a head's leaf. Returns 0, or the level at which heads tie."""
+    cdef Block* lane = job.points.root
+    cdef int level, slot, width = job.points.order.width
+    cdef const word* heads
+    cdef word low = 0, high = ~(<word>0)
+    if finger.low <= head < finger.high:
+        lane, low, high = finger.path.block[1], finger.low, finger.high
+    finger.high = 0
+    for level in range(lane.level, 0, -1):
+        finger.path.block[level] = lane
+        finger.path.slot[level] = slot = home_link(lane, head)
+        heads = links(lane, 0, HEAD)
+        if unlikely(head == ~(<word>0) or (
+                slot > 0 and (heads[slot] == head or heads[slot] == heads[slot - 1]))):
+            return level
+        if level == 1:
+            finger.low, finger.high = low, high
+            break
+        low = heads[slot] + 1 if slot else low
+        high = heads[slot + 1] if slot + 1 < lane.count else high
+        lane = child(lane, width, slot)
+        if level <= 3 and job.points.size > SMALL_LIST:
+            prefetch_lane(job, lane)
+    return 0
+
+
+cdef inline void prefetch_lane(const Job* job, const Block* lane) noexcept nogil:
+    cdef int width = job.points.order.width
+    prefetch(lane)
+    prefetch_words(links(lane, 0, HEAD), LANE_SLOTS)
+    prefetch_words(links(lane, width, CHILD), 2 * LANE_SLOTS)
+    prefetch_words(links(lane, width, BOX + 2 * job.space.given * job.boxes),
+                   2 * LANE_SLOTS * (job.space.dims if job.boxes else job.space.axes))
+
+
+cdef inline void prefetch_leaf(const Job* job, const Block* lane, int slot) noexcept nogil:
+    cdef int axis, width = job.points.order.width, count = links(lane, width, SPAN)[slot]
+    cdef const word* ids = <word*>(child(lane, width, slot) + 1) + ID * LEAF_SLOTS
+    cdef const word* values = ids + (1 + job.space.given * job.boxes) * LEAF_SLOTS
+    for axis in range(job.space.dims if job.boxes else job.space.axes):
+        prefetch_words(values + axis * LEAF_SLOTS, count)
+    if job.want != COUNTS:
+        prefetch_words(ids, count)
+
+
+cdef inline void prefetch_links(const Job* job, const Block* lane, unsigned bits) noexcept nogil:
+    """Where the scout does not cover them, ask for all the blocks that a query is about to read."""
+    if unlikely(job.points.size > SPARSE_BATCH * job.queries.count + SMALL_LIST) and lane.level <= 2:
+        while bits:
+            if lane.level == 1:
+                prefetch_leaf(job, lane, low_bit(bits))
+            else:
+                prefetch_lane(job, child(lane, job.points.order.width, low_bit(bits)))
+            bits &= bits - 1
+
+
+cdef inline void scout(const Job* job, Finger* finger, Py_ssize_t position) noexcept nogil:
+    cdef const Rows* queries = &job.queries
+    cdef const word* query = picked(queries, min(position + 2 * AHEAD, queries.count - 1))
+    cdef const Block* leaf
+    prefetch(query)
+    prefetch(query + queries.width - 1)
+    if job.points.size > SMALL_LIST and position + AHEAD < queries.count and (
+            point_finger(job, finger, picked(queries, position + AHEAD)[HEAD]) == 0):
+        leaf = child(finger.path.block[1], job.points.order.width, finger.path.slot[1])
+        if leaf != finger.leaf:
+            finger.leaf = leaf
+            prefetch_leaf(job, finger.path.block[1], finger.path.slot[1])
+
+
+cdef inline void lift(Finger* finger) noexcept nogil:
+    finger.low, finger.high, finger.leaf = 0, 0, NULL
