@@ -21,7 +21,7 @@ def nudged(data: Cloud, points: np.ndarray, rng: np.random.Generator) -> np.ndar
 
 
 class Mover:
-    """Moves some points a step further at each run, the same steps for each library."""
+    """Moves some points at each run, each to beside some other point, alike for each library."""
 
     def __init__(self, data: Cloud, count: int) -> None:
         self.data, self.rng, self.points = data, np.random.default_rng(1), data.points.copy()
@@ -30,7 +30,8 @@ class Mover:
     def step(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         ids = self.rng.choice(len(self.points), self.count, replace=False)
         old = self.points[ids]
-        self.points[ids] = new = nudged(self.data, old, self.rng)
+        others = self.data.points[self.rng.integers(0, len(self.points), self.count)]
+        self.points[ids] = new = nudged(self.data, others, self.rng)
         return ids, old, new
 
     def step_as_lists(self) -> list[tuple[Any, ...]]:

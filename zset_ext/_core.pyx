@@ -41,6 +41,7 @@ cdef extern from "Python.h":
     Py_ssize_t PyNumber_AsSsize_t(object, PyObject* overflow) except? -1
     str PyUnicode_FromObject(object)
     int PyUnicode_Compare(object, object) except? -1
+    object PyType_GenericAlloc(type, Py_ssize_t items)
     int PyUnicode_KIND(object)
     bint PyUnicode_IS_COMPACT_ASCII(object)
 

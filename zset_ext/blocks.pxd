@@ -28,6 +28,7 @@ cdef enum:
     MAX_AXES = 8
     MAX_WIDTH = 18  # A head, an id, and each coordinate both wrapped and as given.
     MAX_LINK_WIDTH = 54
+    SMALL_LIST = 16384  # This many entries stay in cache, and need no prefetching.
 
 cdef enum:  # The columns of an entry.
     HEAD = 0

@@ -50,6 +50,7 @@ cdef struct Found:  # One worker's hits and scratch space.
     Py_ssize_t sifted  # Candidates tested against a filter.
     void* segments  # Each starts with a pointer to the one before.
     word* scratch
+    word* scratch_memory  # NULL while `scratch` is borrowed.
     Py_ssize_t scratch_room
     Trouble trouble
     char padding[64]  # Workers do not share a cache line.
@@ -93,6 +94,8 @@ cdef struct Kernels:
     void (*decode)(const word* codes, Py_ssize_t count, int dims, word* cells) noexcept nogil
     # The first of `count` numbers that is NaN or larger in size than `limit`, or -1.
     Py_ssize_t (*first_beyond)(const double*, Py_ssize_t count, double limit) noexcept nogil
+    # How many of some sorted heads are less than one. It reads whole vectors.
+    int (*heads_below)(const word* heads, int count, word head) noexcept nogil
     # The least of `lows` and the greatest of `highs`, which are whole vectors long.
     void (*extremes)(const double* lows, const double* highs, int count, double* two) noexcept nogil
     # Stretch a box over points that lie `width` apart. It reads a whole vector at each.

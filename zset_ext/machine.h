@@ -9,8 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#define zs_prefetch(address) __builtin_prefetch(address)
-#define zs_prefetch_write(address) __builtin_prefetch(address, 1)
+/* Without the empty asm, GCC finds a function that only prefetches useless, and drops its calls. */
+#define zs_prefetch(address) ({ __builtin_prefetch(address); __asm__ volatile(""); })
+#define zs_prefetch_write(address) ({ __builtin_prefetch(address, 1); __asm__ volatile(""); })
 #define zs_top_bit(bits) (63 - __builtin_clzll(bits))
 #define zs_low_bit(bits) __builtin_ctzll(bits)
 #define zs_count_bits(bits) __builtin_popcountll(bits)

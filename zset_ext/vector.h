@@ -29,6 +29,7 @@
 
 typedef double vec __attribute__((vector_size(8 * LANES)));
 typedef int64_t ivec __attribute__((vector_size(8 * LANES)));
+typedef uint64_t uvec __attribute__((vector_size(8 * LANES)));
 
 PRIMITIVE vec vload(const void *from) { vec v; memcpy(&v, from, sizeof v); return v; }
 PRIMITIVE void vstore(void *to, vec v) { memcpy(to, &v, sizeof v); }
@@ -37,6 +38,36 @@ PRIMITIVE vec splat_int(int64_t x) { return (vec)(x + (ivec){0}); }
 PRIMITIVE double first_lane(vec v) { return v[0]; }
 PRIMITIVE vec vabs(vec v) { return (vec)((ivec)v & INT64_MAX); }
 PRIMITIVE vec add_ints(vec a, vec b) { return (vec)((ivec)a + (ivec)b); }
+PRIMITIVE uvec load_words(const void *from) { return (uvec)vload(from); }
+PRIMITIVE void store_words(void *to, uvec v) { vstore(to, (vec)v); }
+
+/* The low half of lane i is from[i * step]. The high half is 0 or another of the numbers read, of
+ * which there are LANES * step. */
+PRIMITIVE uvec load_every(const uint32_t *from, int step) {
+    uvec v;
+    if (LANES > 2 && step == 2) return load_words(from);
+#if LANES == 8
+    if (step == 3)
+        return (uvec)_mm512_permutex2var_epi32((__m512i)vload(from), (__m512i)(ivec){0, 3, 6, 9, 12, 15, 26, 29},
+                                               (__m512i)vload(from + 8));
+#elif LANES == 4
+    if (step == 3)
+        return (uvec)_mm256_blend_epi32(
+            _mm256_permutevar8x32_epi32((__m256i)vload(from), (__m256i)(ivec){0, 3, 6, 0}),
+            _mm256_broadcastd_epi32(_mm_cvtsi32_si128(from[9])), 0xC0);
+#endif
+    for (int lane = 0; lane < LANES; lane++) v[lane] = from[lane * step];
+    return v;
+}
+
+/* Within each 16 bytes, byte i becomes byte order[i], or 0 if that is negative. Needs LANES > 2. */
+#if LANES == 8
+#define shuffle_bytes(v, order) ((uvec)_mm512_shuffle_epi8((__m512i)(v), (__m512i)(order)))
+#elif LANES == 4
+#define shuffle_bytes(v, order) ((uvec)_mm256_shuffle_epi8((__m256i)(v), (__m256i)(order)))
+#else
+#define shuffle_bytes(v, order) (__builtin_trap(), (v) | (order))
+#endif
 
 #if LANES == 8
 

@@ -1,5 +1,5 @@
 # Declarations for vector.h. Cython takes `vec` for a double, so that it allows arithmetic.
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 
 cdef extern from "vector.h" nogil:
     enum: LANES
@@ -24,3 +24,9 @@ cdef extern from "vector.h" nogil:
     unsigned ints_above(vec a, vec b)
     unsigned ints_equal(vec a, vec b)
     vec tally_less(vec counts, vec a, vec b)  # counts + (a < b)
+
+    ctypedef uint64_t uvec  # Lanes of uint64, which shift and mask as one word does.
+    uvec load_words(const void* source)
+    void store_words(void* target, uvec v)
+    uvec load_every(const uint32_t* source, int step)
+    uvec shuffle_bytes(uvec v, uvec order)

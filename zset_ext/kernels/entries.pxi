@@ -1,8 +1,5 @@
 # From the coordinates that a user gives to whole entries, and their boxes.
 
-cdef enum:
-    TILE = 128
-
 
 cdef Py_ssize_t first_beyond(const double* numbers, Py_ssize_t count, double limit) noexcept nogil:
     cdef Py_ssize_t at = 0
@@ -45,10 +42,10 @@ cdef void embed(const Space* space, word* rows, Py_ssize_t count, int width) noe
 
 cdef inline void place_tile(const Frame* frame, word* rows, int count, int width,
                             int axes) noexcept nogil:
-    cdef word cells[TILE * MAX_AXES]
+    cdef uint32_t cells[TILE * MAX_AXES]
     cdef word codes[TILE]
     cdef word outside[TILE]
-    cdef double side = <double>(<word>1 << min(64 // axes, 52)), x
+    cdef double side = <double>(<word>1 << min(64 // axes, 32)), x
     cdef bint inside
     cdef int row, axis
     for row in range(count):
@@ -59,7 +56,7 @@ cdef inline void place_tile(const Frame* frame, word* rows, int count, int width
             inside = bits_of(x) < bits_of(1.0)  # False for a negative number too.
             outside[row] |= <word>inside - 1
             cells[row * axes + axis] = <int64_t>(float_of(bits_of(x) & -<word>inside) * side)
-    encode(cells, 8, count, axes, codes)
+    encode(cells, 4, count, axes, codes)
     for row in range(count):
         rows[row * width + HEAD] = codes[row] | outside[row]
 

@@ -6,7 +6,6 @@
 cdef enum:
     AHEAD = 8
     SPARSE_BATCH = 64  # With over this many points a query, a query's blocks are seldom in cache.
-    SMALL_LIST = 16384  # This many points stay in cache.
 
 cdef struct Finger:
     Path path
@@ -15,16 +14,34 @@ cdef struct Finger:
     const Block* leaf
 
 
-cdef inline int home_link(const Block* lane, word head) noexcept nogil:
-    """The last link whose head is at most `head`."""
+cdef inline word heads_above(const word* heads, int count, word head) noexcept nogil:
     cdef vec sign = splat_int(no_id())  # Adding it turns unsigned order into signed order.
     cdef vec limit = add_ints(splat_int(head), sign)
-    cdef unsigned above = 1u << lane.count
+    cdef word bits = 0
     cdef int part
-    for part in range(LANE_SLOTS // LANES):
-        above |= ints_above(add_ints(vload(links(lane, 0, HEAD) + part * LANES), sign),
-                            limit) << part * LANES
-    return low_bit(above & ~1u) - 1
+    for part in range((count + LANES - 1) // LANES):
+        bits |= <word>ints_above(add_ints(vload(heads + part * LANES), sign), limit) << part * LANES
+    return bits
+
+
+cdef int heads_below(const word* heads, int count, word head) noexcept nogil:
+    cdef int low = 0, half
+    cdef word bits
+    if count == 0 or head == 0:
+        return 0
+    if LANES == 8:
+        bits = heads_above(heads, count, head - 1)
+        return count - count_bits(bits & low_mask(count))
+    while count > 1:  # Narrow vectors lose to a binary search with no branch on the data.
+        half = count >> 1
+        low += half & -<int>(heads[low + half - 1] < head)
+        count -= half
+    return low + (heads[low] < head)
+
+
+cdef inline int home_link(const Block* lane, word head) noexcept nogil:
+    """The last link whose head is at most `head`."""
+    return low_bit((heads_above(links(lane, 0, HEAD), LANE_SLOTS, head) & ~1) | 1 << lane.count) - 1
 
 
 cdef inline int point_finger(const Job* job, Finger* finger, word head) noexcept nogil:

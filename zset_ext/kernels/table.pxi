@@ -7,7 +7,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, M_PI, fabs, fmod, nextafter, sin
 from libc.stdint cimport int64_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from blocks cimport *
 from idtable cimport *
@@ -29,6 +29,7 @@ cdef Kernels kernels
 kernels.encode = encode
 kernels.decode = decode
 kernels.first_beyond = first_beyond
+kernels.heads_below = heads_below
 kernels.extremes = extremes
 kernels.widen = widen
 kernels.embed = embed

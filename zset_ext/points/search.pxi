@@ -3,6 +3,8 @@
 cdef enum:
     BRIEF_QUERIES = 8
     QUERY_CHUNK = 256
+    STACK_HITS = 240
+    STACK_WORDS = 8 * (STACK_HITS + 16)
     # A range query keeps this many hits, and 256 a query, before it stops to count them first.
     UNCOUNTED_HITS = 4194304
     SIFTED_BEFORE_REFUSAL = 2000000000
@@ -35,8 +37,8 @@ cdef bint make_room(Found* found, Py_ssize_t extra, bint keys) noexcept nogil:
 
 
 cdef bint make_scratch(Found* found, Py_ssize_t words) noexcept nogil:
-    free(found.scratch)
-    found.scratch = <word*>allocate(16 * words)
+    free(found.scratch_memory)
+    found.scratch = found.scratch_memory = <word*>allocate(16 * words)
     found.scratch_room = 2 * words
     if found.scratch == NULL:
         found.scratch_room = 0
@@ -79,6 +81,7 @@ cdef bint gather(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) n
 cdef class Search:
     cdef Crew crew
     cdef Found lone_worker
+    cdef word* stack  # STACK_WORDS that the caller may lend, so that one query needs no malloc.
     cdef Batch queries
     cdef Py_ssize_t count
     cdef Py_ssize_t max_hits
@@ -102,7 +105,7 @@ cdef class Search:
         cdef int worker
         for worker in range(self.workers):
             free_chain(self.crew.found[worker].segments)
-            free(self.crew.found[worker].scratch)
+            free(self.crew.found[worker].scratch_memory)
         memset(self.crew.found, 0, self.workers * sizeof(Found))
 
     cdef int set_reach(self, object reach, str name) except -1:
@@ -148,6 +151,7 @@ cdef class Search:
 
     cdef Trouble run(self, Kernel kernel, Want want, Py_ssize_t allowance) except *:
         cdef Trouble trouble = NO_TROUBLE
+        cdef Found* found
         cdef int worker
         self.free_hits()
         self.crew.kernel, self.crew.job.want = kernel, want
@@ -155,6 +159,11 @@ cdef class Search:
             self.crew.found[worker].allowance = allowance
             if kernel == kernels.ranges and self.crew.job.offsets == NULL:
                 self.crew.found[worker].first_room = min(40 * self.count, allowance) + 72
+        if self.brief and self.stack != NULL:
+            found = self.crew.found
+            found.ids, found.keys = <int64_t*>self.stack, <double*>self.stack + STACK_HITS + 16
+            found.scratch = self.stack + 2 * (STACK_HITS + 16)
+            found.room, found.scratch_room = STACK_HITS, 6 * (STACK_HITS + 16)
         share_out(run_kernel, &self.crew, self.count, QUERY_CHUNK, self.workers, self.brief)
         for worker in range(self.workers):
             if self.crew.found[worker].trouble == NO_MEMORY:
@@ -169,8 +178,8 @@ cdef class Search:
         cdef int axes = 2 - self.single - flat
         if self.count and self.crew.job.k > self.max_hits // self.count:
             refuse_hits(<object>self.count * self.crew.job.k, self.max_hits)
-        self.ids = cnp.PyArray_EMPTY(axes, shape + <int>self.single, cnp.NPY_INT64, 0)
-        self.distances = cnp.PyArray_EMPTY(axes, shape + <int>self.single, cnp.NPY_FLOAT64, 0)
+        self.ids = cnp.PyArray_SimpleNew(axes, shape + <int>self.single, cnp.NPY_INT64)
+        self.distances = cnp.PyArray_SimpleNew(axes, shape + <int>self.single, cnp.NPY_FLOAT64)
         self.point_at_results()
         return self.crew.job.k == 0 or (
             self.run(kernels.nearest, RANKED, PY_SSIZE_T_MAX) == NO_TROUBLE)

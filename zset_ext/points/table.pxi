@@ -153,7 +153,9 @@ cdef class PointTable(ArrayTable):
         cdef Job* job = &search.crew.job
         cdef IdSet allowed
         cdef cnp.ndarray among
+        cdef word stack[STACK_WORDS]
         cdef PyThreadState* state = release_gil(search.count)
+        search.stack = &stack[0]
         self._derive(&search.queries.rows, False)
         search.queries.sort(&self.order, True)
         regain_gil(state)
@@ -225,10 +227,3 @@ cdef bint find(Search search, Question question) except -1:
     if question == COUNT_HITS:
         return search.find_counts()
     return search.find_hits(RANKED if question == RANK_HITS else IDS)
-
-
-cdef inline int set_item(tuple target, Py_ssize_t at, object item) except -1:
-    """Fill a place in a tuple from PyTuple_New."""
-    Py_INCREF(item)
-    PyTuple_SET_ITEM(target, at, item)
-    return 0

@@ -30,7 +30,7 @@ cdef class Scratch:
     """Words that live as long as this object."""
 
     cdef word* words
-    cdef word small[48]
+    cdef word small[8]
 
     def __dealloc__(self):
         if self.words != self.small:
@@ -40,7 +40,7 @@ cdef class Scratch:
 cdef Scratch scratch(Py_ssize_t words):
     cdef Scratch owner = Scratch.__new__(Scratch)
     owner.words = owner.small
-    if words > 48:
+    if words > 8:
         owner.words = <word*>allocate(8 * <size_t>words)
     if owner.words == NULL:
         raise MemoryError
@@ -49,12 +49,12 @@ cdef Scratch scratch(Py_ssize_t words):
 
 cdef inline cnp.ndarray new_vector(Py_ssize_t count, int kind):
     cdef cnp.npy_intp shape = count
-    return cnp.PyArray_EMPTY(1, &shape, kind, 0)
+    return cnp.PyArray_SimpleNew(1, &shape, kind)
 
 
 cdef inline cnp.ndarray new_matrix(Py_ssize_t rows, Py_ssize_t columns, int kind):
     cdef cnp.npy_intp[2] shape = [rows, columns]
-    return cnp.PyArray_EMPTY(2, shape, kind, 0)
+    return cnp.PyArray_SimpleNew(2, shape, kind)
 
 
 cdef inline word* words_of(cnp.ndarray array) noexcept:

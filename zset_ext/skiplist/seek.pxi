@@ -8,24 +8,12 @@ cdef inline word head_in(const Order* order, const Block* block, const word* key
     return key[HEAD] if order.head == NULL else order.head(key[ID], block.skip)
 
 
-cdef inline int heads_below(const word* heads, int count, word head) noexcept nogil:
-    """How many of the sorted heads are less than `head`. No branch depends on them."""
-    cdef int low = 0, half
-    if count == 0:
-        return 0
-    while count > 1:
-        half = count >> 1
-        low += half & -<int>(heads[low + half - 1] < head)
-        count -= half
-    return low + (heads[low] < head)
-
-
 cdef inline int find_slot(const Order* order, const Block* block, const word* key,
                           bint in_lane) noexcept nogil:
     """In a leaf, the first entry that is >= key. In a lane, the last link that is <= key."""
     cdef const word* heads = column(block, HEAD)
     cdef word head = head_in(order, block, key)
-    cdef int low = in_lane + heads_below(heads + in_lane, block.count - in_lane, head)
+    cdef int low = in_lane + kernels.heads_below(heads + in_lane, block.count - in_lane, head)
     cdef int high = low, middle
     while high < block.count and heads[high] == head:
         high += 1
@@ -52,6 +40,14 @@ cdef inline void step_down(const List* items, const word* key, Path* path, int l
         return
     for number in range(columns):
         prefetch_words(<word*>(block + 1) + number * LEAF_SLOTS, links(lane, width, SPAN)[slot])
+    if columns > 1:
+        prefetch_summary(items.order, lane, slot)
+
+
+cdef inline void prefetch_summary(const Order* order, const Block* lane, int slot) noexcept nogil:
+    cdef int number
+    for number in range(LEAST_ID, width_at(order, 1) - order.width):
+        prefetch(links(lane, order.width, number) + slot)
 
 
 cdef void seek(const List* items, const word* key, Path* path) noexcept nogil:

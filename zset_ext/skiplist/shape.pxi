@@ -75,30 +75,39 @@ cdef void fit_heads(const Order* order, Block* block, word low, word high,
             column(block, HEAD)[slot] = order.head(column(block, ID)[slot], block.skip)
 
 
-cdef void summarize(const Order* order, const Block* block, word* summary) noexcept nogil:
-    """Write a block's span and summary where a link has them after its entry."""
-    cdef bint lane = block.level > 0
-    cdef const word* lows = links(block, order.width, LEAST_ID) if lane else column(block, ID)
-    cdef const word* highs = lows + LANE_SLOTS * lane
+cdef inline void extremes_of(const Order* order, const Block* block, int number,
+                             word* two) noexcept nogil:
+    """The least and greatest, in or below a block, of the ids or of a boxed column."""
+    cdef const word* lows = column(block, number)
+    cdef const word* highs = lows
     cdef int64_t least, greatest
-    cdef int slot, value
-    summary[SPAN] = block.count
-    if lane:
-        summary[SPAN] = 0
-        for slot in range(block.count):
-            summary[SPAN] += links(block, order.width, SPAN)[slot]
-    if not order.boxed:
+    cdef int slot
+    if block.level:
+        lows = links(block, order.width, summary_column(number))
+        highs = lows + LANE_SLOTS
+    if number != ID:
+        kernels.extremes(<double*>lows, <double*>highs, block.count, <double*>two)
         return
     least, greatest = lows[0], highs[0]
     for slot in range(block.count):
         least = min(least, <int64_t>lows[slot])
         greatest = max(greatest, <int64_t>highs[slot])
-    summary[LEAST_ID], summary[GREATEST_ID] = least, greatest
-    for value in range(order.boxed):
-        lows += block.slots << lane
-        highs += block.slots << lane
-        kernels.extremes(<double*>lows, <double*>highs, block.count,
-                         <double*>summary + BOX + 2 * value)
+    two[0], two[1] = least, greatest
+
+
+cdef inline int summary_column(int number) noexcept nogil:
+    """Where a link keeps the least of an entry's column. The greatest is next."""
+    return LEAST_ID + 2 * (number - ID)
+
+
+cdef void summarize(const Order* order, const Block* block, word* summary) noexcept nogil:
+    """Write a block's span and summary where a link has them after its entry."""
+    cdef int slot, number
+    summary[SPAN] = 0 if block.level else block.count
+    for slot in range(block.count if block.level else 0):
+        summary[SPAN] += links(block, order.width, SPAN)[slot]
+    for number in range(ID, VALUES + order.boxed if order.boxed else ID):
+        extremes_of(order, block, number, summary + summary_column(number))
 
 
 cdef void make_link(const Order* order, const Block* block, const word* before,

@@ -114,13 +114,16 @@ cdef void sort_rows(const Order* order, Rows* rows, word* keys, bint roughly) no
     cdef word differing = 1, mask = low_mask(top_bit(count | 1) + 1)
     cdef int width = rows.width, shift
     rows.mask = mask
+    if count == 1:
+        picks[0] = 0
+        return
     for row in range(count):
         picks[row] = data[row * width]
         differing |= picks[row] ^ data[0]
     shift = 63 - top_bit(differing)
     for row in range(count):
         picks[row] = (picks[row] << shift & ~mask) | row
-    if count > 1:
+    if count:
         sort_words(picks, count, NULL)
         row = sort_ties(order, rows, picks, keys, &count, roughly)
         sort_tied_run(order, rows, picks + row, keys, count, roughly)
@@ -158,7 +161,11 @@ cdef class Batch:
 
     cdef Rows rows
     cdef Py_ssize_t room
-    cdef Scratch memory
+    cdef word small[32]  # Enough for most single entries.
+
+    def __dealloc__(self):
+        if self.rows.data != self.small:
+            free(self.rows.data)
 
     cdef inline word* row(self, Py_ssize_t number) noexcept nogil:
         return self.rows.data + number * self.rows.width
@@ -167,14 +174,19 @@ cdef class Batch:
         sort_rows(order, &self.rows, self.rows.picks + self.room, roughly)
 
     cdef int reserve(self, Py_ssize_t room) except -1:
-        if self.memory is not None and room <= self.room:
+        cdef Py_ssize_t words = room * (self.rows.width + 2) + 8  # Kernels read a vector too far.
+        cdef word* data = &self.small[0]
+        if self.rows.data != NULL and room <= self.room:
             return 0
-        cdef Scratch memory = scratch(room * (self.rows.width + 2) + 8)  # And a vector.
+        if words > 32:
+            data = <word*>allocate(8 * words)
+        if data == NULL:
+            raise MemoryError
         if self.rows.count:
-            memcpy(memory.words, self.rows.data, 8 * self.rows.count * self.rows.width)
-        self.memory, self.room = memory, room
-        self.rows.data = memory.words
-        self.rows.picks = memory.words + room * self.rows.width
+            memmove(data, self.rows.data, 8 * self.rows.count * self.rows.width)
+        if self.rows.data != self.small:
+            free(self.rows.data)
+        self.rows.data, self.rows.picks, self.room = data, data + room * self.rows.width, room
         return 0
 
 

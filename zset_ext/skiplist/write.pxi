@@ -26,45 +26,55 @@ cdef inline void close_slots(Block* block, int slot, int count, int width) noexc
         cells += block.slots
 
 
-cdef bint refresh(const Order* order, Block* lane, int slot) noexcept nogil:
-    """Summarise a link's child anew, and say whether anything but the span changed."""
+cdef void refresh(const Order* order, Block* lane, int slot) noexcept nogil:
+    """Summarise a link's child anew."""
     cdef word summary[MAX_LINK_WIDTH]
-    cdef word changed = 0
     cdef int number
     summarize(order, child(lane, order.width, slot), summary)
-    links(lane, order.width, SPAN)[slot] = summary[SPAN]
-    for number in range(LEAST_ID, width_at(order, 1) - order.width):
-        changed |= links(lane, order.width, number)[slot] ^ summary[number]
+    for number in range(SPAN, width_at(order, 1) - order.width):
         links(lane, order.width, number)[slot] = summary[number]
-    return changed != 0
 
 
-cdef inline bint is_inside(const Order* order, const Block* lane, int slot, const word* entry,
-                           Py_ssize_t stride) noexcept nogil:
-    """Whether an entry lies strictly within a link's summary, and so has no part in it."""
-    cdef const word* summary = links(lane, order.width, 0) + slot
-    cdef int64_t id = entry[ID * stride]
-    cdef bint inside = (<int64_t>summary[LEAST_ID * LANE_SLOTS] < id) & (
-        id < <int64_t>summary[GREATEST_ID * LANE_SLOTS])
-    cdef double x
-    cdef int value
-    for value in range(order.boxed):
-        x = float_of(entry[(VALUES + value) * stride])
-        inside &= float_of(summary[(BOX + 2 * value) * LANE_SLOTS]) < x
-        inside &= x < float_of(summary[(BOX + 2 * value + 1) * LANE_SLOTS])
-    return inside
+cdef inline unsigned edges_of(const List* items, const Path* path) noexcept nogil:
+    """A bit for each column in which the path's entry is not strictly within its leaf's summary."""
+    cdef const Order* order = items.order
+    cdef const word* bounds
+    cdef word cell
+    cdef unsigned edges
+    cdef int number
+    if not order.boxed or items.root.level == 0:
+        return 0
+    bounds = links(path.block[1], order.width, LEAST_ID) + path.slot[1]
+    cell = column(path.block[0], ID)[path.slot[0]]
+    edges = ((<int64_t>cell <= <int64_t>bounds[0])
+             | (<int64_t>cell >= <int64_t>bounds[LANE_SLOTS])) << ID
+    for number in range(VALUES, VALUES + order.boxed):
+        bounds += 2 * LANE_SLOTS
+        cell = column(path.block[0], number)[path.slot[0]]
+        edges |= ((float_of(cell) <= float_of(bounds[0]))
+                  | (float_of(cell) >= float_of(bounds[LANE_SLOTS]))) << number
+    return edges
 
 
 cdef inline void repair_links(List* items, const Path* path, Py_ssize_t added,
-                              bint stale) noexcept nogil:
-    """Bring spans, and summaries if they may be `stale`, up to date after a change to a leaf."""
-    cdef int level
+                              unsigned edges) noexcept nogil:
+    """After a change to a leaf, mend the spans above it, and the summaries of some columns."""
+    cdef const Order* order = items.order
+    cdef word two[2]
+    cdef word* bounds
+    cdef int level, number
     items.size += added
     for level in range(1, items.root.level + 1):
-        if stale:
-            stale = refresh(items.order, path.block[level], path.slot[level])
-        else:
-            links(path.block[level], items.order.width, SPAN)[path.slot[level]] += added
+        links(path.block[level], order.width, SPAN)[path.slot[level]] += added
+    while edges:
+        number = low_bit(edges)
+        edges &= edges - 1
+        for level in range(1, items.root.level + 1):
+            extremes_of(order, path.block[level - 1], number, two)
+            bounds = links(path.block[level], order.width, summary_column(number)) + path.slot[level]
+            if bounds[0] == two[0] and bounds[LANE_SLOTS] == two[1]:
+                break
+            bounds[0], bounds[LANE_SLOTS] = two[0], two[1]
 
 
 cdef word fence(const List* items, const Path* path, int level, int slot) noexcept nogil:
@@ -169,8 +179,7 @@ cdef bint insert(List* items, const word* entry, Path* path) noexcept nogil:
         seek(items, entry, path)
     open_slot(path.block[0], path.slot[0], order.width, entry)
     column(path.block[0], HEAD)[path.slot[0]] = head_in(order, path.block[0], entry)
-    repair_links(items, path, 1, order.boxed and items.root.level and not is_inside(
-        order, path.block[1], path.slot[1], entry, 1))
+    repair_links(items, path, 1, edges_of(items, path))
     return True
 
 
@@ -180,18 +189,19 @@ cdef void erase(List* items, const Path* path, int count) noexcept nogil:
     cdef Block* leaf = path.block[0]
     cdef Block* root = items.root
     cdef int level = 0, slot
-    cdef bint stale = order.boxed and root.level and (count > 1 or not is_inside(
-        order, path.block[1], path.slot[1], column(leaf, 0) + path.slot[0], leaf.slots))
+    cdef unsigned edges = edges_of(items, path)
+    if count > 1 and order.boxed:
+        edges = low_mask(VALUES + order.boxed) & ~(1 << HEAD)
     close_slots(leaf, path.slot[0], count, order.width)
-    # An empty leaf has no summary: it keeps its old one until it has merged.
-    repair_links(items, path, -count, stale and leaf.count)
-    stale = stale and not leaf.count
+    # An empty leaf has no summary: those above it are mended once it has merged.
+    cdef bint emptied = leaf.count == 0
+    repair_links(items, path, -count, 0 if emptied else edges)
     for level in range(root.level):
         if path.block[level].count < max(2, limit_at(items, level) // 4):
             slot = path.slot[level + 1]
             regroup(items, path, level + 1, slot - joins_left(order, path.block[level + 1], slot),
                     2, NULL)
-        elif stale:
+        elif emptied:
             refresh(order, path.block[level + 1], path.slot[level + 1])
         else:
             break
@@ -241,7 +251,7 @@ cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_s
     while start < stop:
         count, reshapes = min(stop - start, GROUP), items.reshapes
         find_leaves(items, rows, start, count, paths, 1 if count > 4 else order.width)
-        for at in range(count * (items.root.level > 0)):
+        for at in range(count if count > 4 and items.root.level else 0):
             prefetch_change(order, paths + at, picked(rows, start + at))
         for at in range(count):
             path = paths + at
@@ -265,8 +275,17 @@ cdef inline void prefetch_change(const Order* order, const Path* path,
     """Ask for the rest of what a change will touch: the leaf from its place on, and the summary."""
     cdef const Block* leaf = path.block[0]
     cdef int number, first
-    for number in range(LEAST_ID, width_at(order, 1) - order.width):
-        prefetch(links(path.block[1], order.width, number) + path.slot[1])
-    first = heads_below(column(leaf, HEAD), leaf.count, head_in(order, leaf, key)) & ~7
+    prefetch_summary(order, path.block[1], path.slot[1])
+    first = kernels.heads_below(column(leaf, HEAD), leaf.count, head_in(order, leaf, key)) & ~7
     for number in range(ID, order.width):
         prefetch_words(column(leaf, number) + first, leaf.count + 1 - first)
+
+
+cdef void prefetch_move(const List* items, const word* new, const word* old) noexcept nogil:
+    """Wait for the leaves of a single move together, rather than for one and then the other."""
+    cdef Path a, b
+    cdef int level
+    a.block[items.root.level] = b.block[items.root.level] = items.root
+    for level in range(items.root.level, 0, -1):
+        step_down(items, new, &a, level, items.order.width)
+        step_down(items, old, &b, level, items.order.width)

@@ -114,6 +114,8 @@ cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent)
     table._derive(&old.rows, False)
     new.sort(&table.order, False)
     old.sort(&table.order, False)
+    if new.rows.count == old.rows.count == 1 and items.size > SMALL_LIST:
+        prefetch_move(items, new.rows.data, old.rows.data)
     regain_gil(state)
     try:
         while done < new.rows.count:

@@ -28,7 +28,9 @@ cdef bint open_ids(IdTable* table, int words, Py_ssize_t count, int64_t least, i
 
 
 cdef inline void prefetch_id(const IdTable* table, int64_t id) noexcept nogil:
-    prefetch(table.slots + min(home_slot(table, id), table.size) * table.width)
+    cdef const word* slot = table.slots + min(home_slot(table, id), table.size) * table.width
+    prefetch(slot)
+    prefetch(slot + table.width - 1)
 
 
 cdef inline bint put_id(IdTable* table, int64_t id, const word* words) noexcept nogil:

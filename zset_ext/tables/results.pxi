@@ -10,8 +10,16 @@ def _use_result_types(hits, neighbors, pairs):
     hits_type, neighbors_type, pairs_type = hits, neighbors, pairs
 
 
+cdef inline void set_item(object target, Py_ssize_t at, object item) noexcept:
+    """Fill a place in a new tuple."""
+    Py_INCREF(item)
+    PyTuple_SET_ITEM(target, at, item)
+
+
 cdef object new_neighbors(object distances, object ids, Py_ssize_t queries, object id_limit):
-    neighbors = tuple.__new__(neighbors_type, (distances, ids))
+    neighbors = PyType_GenericAlloc(neighbors_type, 2)
+    set_item(neighbors, 0, distances)
+    set_item(neighbors, 1, ids)
     neighbors._extent = queries, id_limit
     return neighbors
 
