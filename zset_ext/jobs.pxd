@@ -97,7 +97,8 @@ cdef struct Kernels:
     # How many of some sorted heads are less than one. It reads whole vectors.
     int (*heads_below)(const word* heads, int count, word head) noexcept nogil
     # The least of `lows` and the greatest of `highs`, which are whole vectors long.
-    void (*extremes)(const double* lows, const double* highs, int count, double* two) noexcept nogil
+    void (*extremes)(const word* lows, const word* highs, int count, bint ints,
+                     word* two) noexcept nogil
     # Stretch a box over points that lie `width` apart. It reads a whole vector at each.
     void (*widen)(const double* points, Py_ssize_t count, int width, int axes, double* low,
                   double* high) noexcept nogil

@@ -40,7 +40,7 @@ cdef void embed(const Space* space, word* rows, Py_ssize_t count, int width) noe
             values += width
 
 
-cdef inline void place_tile(const Frame* frame, word* rows, int count, int width,
+cdef inline void place_tile(Frame frame, word* rows, int count, int width,
                             int axes) noexcept nogil:
     cdef uint32_t cells[TILE * MAX_AXES]
     cdef word codes[TILE]
@@ -67,24 +67,32 @@ cdef void place(const Space* space, word* rows, Py_ssize_t count, int width) noe
     while count > 0:
         tile = min(count, TILE)
         if space.axes == 2:
-            place_tile(&space.frame, rows, tile, width, 2)
+            place_tile(space.frame, rows, tile, width, 2)
         elif space.axes == 3:
-            place_tile(&space.frame, rows, tile, width, 3)
+            place_tile(space.frame, rows, tile, width, 3)
         else:
-            place_tile(&space.frame, rows, tile, width, space.axes)
+            place_tile(space.frame, rows, tile, width, space.axes)
         rows += tile * width
         count -= tile
 
 
-cdef void extremes(const double* lows, const double* highs, int count, double* two) noexcept nogil:
-    cdef vec least = splat(lows[0]), greatest = splat(highs[0])
+cdef void extremes(const word* lows, const word* highs, int count, bint ints,
+                   word* two) noexcept nogil:
+    cdef vec least = splat(float_of(lows[0])), greatest = splat(float_of(highs[0]))
+    cdef int64_t least_int = lows[0], greatest_int = highs[0]
     cdef int at = 0
+    if ints:
+        for at in range(count):
+            least_int = min(least_int, <int64_t>lows[at])
+            greatest_int = max(greatest_int, <int64_t>highs[at])
+        two[0], two[1] = least_int, greatest_int
+        return
     while at < count:
         least = vmin(least, choose(first_lanes(count - at), vload(lows + at), least))
         greatest = vmax(greatest, choose(first_lanes(count - at), vload(highs + at), greatest))
         at += LANES
-    two[0] = least_lane(least) + 0.0
-    two[1] = 0.0 - least_lane(splat(0) - greatest)
+    two[0] = bits_of(least_lane(least) + 0.0)
+    two[1] = bits_of(0.0 - least_lane(splat(0) - greatest))
 
 
 cdef void widen(const double* points, Py_ssize_t count, int width, int axes, double* low,

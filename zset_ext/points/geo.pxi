@@ -80,14 +80,13 @@ cdef class GeoTable(PointTable):
         if lon is not None or lat is not None or ids is not None:
             GeoTable.add(self, lon=lon, lat=lat, ids=ids)
 
-    cdef int _copy_points(self, Batch batch, cnp.ndarray points, str name, bint single) except -1:
-        cdef const word* source = words_of(points)
+    cdef int _copy_points(self, Batch batch, const double* source, str name, bint single) except -1:
         cdef word* entry
         cdef Py_ssize_t row
         for row in range(batch.rows.count):
             entry = batch.row(row)
             entry[ID] = row
-            copy_words(entry + self.given, source + 2 * row, 2)
+            copy_words(entry + self.given, <word*>source + 2 * row, 2)
             check_place(float_of(entry[self.given]), float_of(entry[self.given + 1]),
                         -1 if single else row, "")
         return 0
@@ -105,7 +104,7 @@ cdef class GeoTable(PointTable):
     cdef Search _places(self, object lon, object lat, object workers, object max_hits):
         cdef cnp.ndarray places = places_of(lon, lat)
         cdef Batch queries = new_batch(cnp.PyArray_SIZE(places) // 2, self.order.width)
-        self._copy_points(queries, places, "", places.ndim == 1)
+        self._copy_points(queries, <double*>words_of(places), "", places.ndim == 1)
         return new_search(queries, places.ndim == 1, workers, max_hits)
 
     @cython.final

@@ -77,19 +77,26 @@ cdef int gap_of_points(const Order* order, const word* a, const word* b) noexcep
 
 cdef void refine_points(const Order* order, const Rows* rows, const word* picks, Py_ssize_t count,
                         word* keys) noexcept nogil:
-    cdef const word* first = rows.data + (picks[0] & rows.mask) * rows.width
     cdef const word* row
     cdef word cells[64 * MAX_AXES]
+    cdef double least[MAX_AXES]
+    cdef double greatest[MAX_AXES]
     cdef Py_ssize_t at
     cdef int axis, top = 0, axes = order.axes
+    for axis in range(axes):
+        least[axis], greatest[axis] = INFINITY, -INFINITY
     for at in range(count):
-        row = rows.data + (picks[at] & rows.mask) * rows.width
-        top = max(top, parting(order, row, 1, first) // 8)
+        row = visit(rows, picks, at, count)
+        for axis in range(axes):
+            least[axis] = min(least[axis], float_of(row[VALUES + axis]))
+            greatest[axis] = max(greatest[axis], float_of(row[VALUES + axis]))
+    for axis in range(axes):
+        top = max(top, first_difference(bits_of(least[axis]), bits_of(greatest[axis])))
     if top == 0:
         refine_by_id(order, rows, picks, count, keys)
         return
     for at in range(count):
-        row = rows.data + (picks[at] & rows.mask) * rows.width
+        row = visit(rows, picks, at, count)
         for axis in range(axes):
             cells[at % 64 * axes + axis] = digits(row[VALUES + axis], top, 64 // axes)
         if at % 64 == 63 or at == count - 1:
@@ -114,7 +121,7 @@ cdef void fit_frame(Space* space, const Rows* rows) noexcept nogil:
     cdef double least[MAX_AXES]
     cdef double greatest[MAX_AXES]
     cdef double x, widest = 0, side = 0, spread
-    cdef Py_ssize_t at, count = min(rows.count, SAMPLE)
+    cdef Py_ssize_t at, count = min(rows.count, 64 + rows.count // 256, SAMPLE)
     cdef word row
     cdef int axis
     if count == 0:

@@ -20,7 +20,7 @@ cdef object find_pairs(PointTable table, object radius, bint vectors, object amo
         if among is not None:
             numbers = table._numbers(subset.among, False)
             distinct_ids(words_of(numbers), len(numbers),
-                         survey_ids(words_of(numbers), len(numbers), 1))
+                         survey_ids(words_of(numbers), len(numbers)))
             table._load_subset(&subset.subset, numbers)
             points = &subset.subset
         numbers = new_vector(points.size, cnp.NPY_INT64)

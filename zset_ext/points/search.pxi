@@ -23,7 +23,7 @@ cdef bint make_room(Found* found, Py_ssize_t extra, bint keys) noexcept nogil:
     if segment == NULL:
         found.trouble = NO_MEMORY
         return False
-    cdef int64_t* ids = <int64_t*>(<char*>segment + CACHE_LINE - <size_t>segment % CACHE_LINE)
+    cdef int64_t* ids = <int64_t*>on_cache_line(segment)
     if count:
         memcpy(ids, found.ids + found.start, 8 * count)
         memcpy(ids + room + 16, found.keys + found.start, 8 * count * keys)

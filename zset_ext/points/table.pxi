@@ -10,6 +10,24 @@ cdef enum Question:
     RANK_HITS
 
 
+cdef inline Py_ssize_t copy_coordinates(Rows rows, const double* source, int first,
+                                        int dims) noexcept nogil:
+    """Returns the row at which it met a coordinate that is not allowed, or -1."""
+    cdef word size, largest, limit = bits_of(COORDINATE_LIMIT)
+    cdef Py_ssize_t row
+    cdef int axis
+    for row in range(rows.count):
+        rows.data[ID] = row
+        largest = 0
+        for axis in range(dims):
+            size = rows.data[first + axis] = bits_of(source[row * dims + axis] + 0.0)
+            largest = max(largest, size & low_mask(63))
+        if unlikely(largest > limit):
+            return row
+        rows.data += rows.width
+    return -1
+
+
 cdef class PointTable(ArrayTable):
     cdef Space space
 
@@ -40,11 +58,15 @@ cdef class PointTable(ArrayTable):
         return given.view(np.float64)
 
     cdef object _stage_one(self, object value):
-        cdef cnp.ndarray point = to_floats(value, "point", EXACT)
-        if point.ndim > 1 or cnp.PyArray_SIZE(point) != self.given_count:
-            raise ValueError(f"a point here is {self.given_count} numbers, "
-                             f"not of shape {np.shape(point)}")
         cdef Batch batch = self._new_entries(1)
+        cdef double point[MAX_AXES]
+        cdef int axis
+        if type(value) is not tuple:
+            value = tuple(list_or_array(value, "point")) if is_batch(value) else (value,)
+        if len(<tuple>value) != self.given_count:
+            raise ValueError(f"a point here is {self.given_count} numbers, not {len(value)}")
+        for axis in range(self.given_count):
+            point[axis] = to_float((<tuple>value)[axis], "point", -1, EXACT)
         self._copy_points(batch, point, "point", True)
         return batch
 
@@ -53,7 +75,7 @@ cdef class PointTable(ArrayTable):
         if points.ndim == 1 and self.given_count == 1:
             points = points.reshape(-1, 1)
         cdef Batch batch = self._new_entries(self._count_points(points, "points", False))
-        self._copy_points(batch, points, "points", False)
+        self._copy_points(batch, <double*>words_of(points), "points", False)
         return batch
 
     @cython.final
@@ -66,19 +88,20 @@ cdef class PointTable(ArrayTable):
         raise ValueError(f"{name} must have shape (n, {dims}){f' or ({dims},)' * one_too}, "
                          f"not {np.shape(points)}")
 
-    cdef int _copy_points(self, Batch batch, cnp.ndarray points, str name, bint single) except -1:
+    cdef int _copy_points(self, Batch batch, const double* source, str name, bint single) except -1:
         """Copy points to a batch's given columns, check the copy, and number the rows."""
-        cdef const double* source = <double*>words_of(points)
-        cdef double* target = <double*>batch.rows.data + self.given
-        cdef Py_ssize_t row, count = batch.rows.count
-        cdef int axis, dims = self.given_count, width = batch.rows.width
-        cdef double x, limit = COORDINATE_LIMIT
-        for row in range(count):
-            batch.rows.data[row * width + ID] = row
-            for axis in range(dims):
-                x = target[row * width + axis] = source[row * dims + axis] + 0.0
-                if unlikely(not fabs(x) <= limit):
-                    refuse_float(name, -1 if single else row, x, "is beyond 1e150 in size")
+        cdef Py_ssize_t row
+        cdef int axis, dims = self.given_count
+        if dims == 2:
+            row = copy_coordinates(batch.rows, source, self.given, 2)
+        elif dims == 3:
+            row = copy_coordinates(batch.rows, source, self.given, 3)
+        else:
+            row = copy_coordinates(batch.rows, source, self.given, dims)
+        for axis in range(dims if row >= 0 else 0):
+            x = float_of(batch.row(row)[self.given + axis])
+            if not fabs(x) <= COORDINATE_LIMIT:
+                refuse_float(name, -1 if single else row, x, "is beyond 1e150 in size")
         return 0
 
     @cython.final
@@ -145,7 +168,7 @@ cdef class PointTable(ArrayTable):
         """One more than the largest int id; None for str ids."""
         cdef const Block* root = self.items.root
         cdef const word* ids = column(root, self.order.width + GREATEST_ID if root.level else ID)
-        cdef int64_t greatest = max(survey_ids(ids, root.count, 1).greatest, -1)
+        cdef int64_t greatest = max(survey_ids(ids, root.count).greatest, -1)
         return <word>greatest + 1 if self.names is None else None
 
     @cython.final
@@ -166,7 +189,7 @@ cdef class PointTable(ArrayTable):
         if search.among is not None:
             among = self._numbers(search.among, False)
             allowed = distinct_ids(words_of(among), len(among),
-                                   survey_ids(words_of(among), len(among), 1))
+                                   survey_ids(words_of(among), len(among)))
             # Sifting a candidate costs about an eighth of indexing a point. The fewer are allowed,
             # the more a query sifts; and all of them may lie elsewhere, so there is a budget.
             job.max_sifted = 8 * allowed.table.count // search.workers

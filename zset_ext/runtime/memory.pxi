@@ -15,6 +15,11 @@ cdef void* allocate(size_t size) noexcept nogil:
     return memory
 
 
+cdef inline char* on_cache_line(void* memory) noexcept nogil:
+    """The start of the next cache line, which leaves room for a pointer before it."""
+    return <char*>memory + CACHE_LINE - <size_t>memory % CACHE_LINE
+
+
 cdef void free_chain(void* newest) noexcept nogil:
     """Free allocations that each start with a pointer to the one before."""
     cdef void* older

@@ -53,7 +53,7 @@ cdef bint reserve_blocks(List* items, size_t size) noexcept nogil:
         return False
     (<void**>chunk)[0] = pool.chunks
     pool.chunks = chunk
-    pool.fresh = chunk + CACHE_LINE - <size_t>chunk % CACHE_LINE
+    pool.fresh = on_cache_line(chunk)
     pool.end = chunk + size
     pool.held += size
     return True

@@ -11,11 +11,20 @@ cdef inline word head_in(const Order* order, const Block* block, const word* key
 cdef inline int find_slot(const Order* order, const Block* block, const word* key,
                           bint in_lane) noexcept nogil:
     """In a leaf, the first entry that is >= key. In a lane, the last link that is <= key."""
-    cdef const word* heads = column(block, HEAD)
     cdef word head = head_in(order, block, key)
-    cdef int low = in_lane + kernels.heads_below(heads + in_lane, block.count - in_lane, head)
-    cdef int high = low, middle
-    while high < block.count and heads[high] == head:
+    cdef int low = in_lane + kernels.heads_below(column(block, HEAD) + in_lane,
+                                                 block.count - in_lane, head)
+    if low < block.count and column(block, HEAD)[low] == head:
+        return break_tie(order, block, key, low, in_lane)
+    return low - in_lane
+
+
+cdef int break_tie(const Order* order, const Block* block, const word* key, int low,
+                   bint in_lane) noexcept nogil:
+    """find_slot, given the first slot whose head is the key's."""
+    cdef const word* heads = column(block, HEAD)
+    cdef int high = low + 1, middle
+    while high < block.count and heads[high] == heads[low]:
         high += 1
     while low < high:
         middle = (low + high) >> 1
@@ -61,14 +70,28 @@ cdef void seek(const List* items, const word* key, Path* path) noexcept nogil:
 
 cdef void find_leaves(const List* items, const Rows* keys, Py_ssize_t start, int count, Path* paths,
                       int columns) noexcept nogil:
-    """Lead up to GROUP keys down to their leaves together, so that their waits for memory overlap."""
-    cdef int level, at
+    """Lead up to GROUP sorted keys to their leaves together, so that their waits overlap.
+
+    Not for byte keys.
+    """
+    cdef const Block* lane
+    cdef const word* key
+    cdef Path* path
+    cdef int level, at, slot
     for at in range(count):
         paths[at].block[items.root.level] = items.root
         prefetch(picked(keys, min(start + GROUP + at, keys.count - 1)))
     for level in range(items.root.level, 0, -1):
+        lane, slot = NULL, 0
         for at in range(count):
-            step_down(items, picked(keys, start + at), paths + at, level, columns)
+            path, key = paths + at, picked(keys, start + at)
+            if level > 1 and path.block[level] == lane and (
+                    slot + 1 == lane.count
+                    or key[HEAD] < links(lane, 0, HEAD)[slot + 1]):
+                path.slot[level], path.block[level - 1] = slot, path[-1].block[level - 1]
+            else:
+                step_down(items, key, path, level, columns)
+                lane, slot = path.block[level], path.slot[level]
 
 
 cdef void seek_rank(const List* items, Py_ssize_t rank, Path* path) noexcept nogil:

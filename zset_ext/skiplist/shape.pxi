@@ -36,14 +36,16 @@ cdef Py_ssize_t cut(const Order* order, const Rows* rows, Py_ssize_t start, Py_s
 cdef inline void transpose(Block* block, const Rows* rows, Py_ssize_t start, int count,
                            int width) noexcept nogil:
     cdef word* columns = column(block, 0)
+    cdef Rows source = rows[0]  # A copy, which the stores below cannot alias.
     cdef const word* row
-    cdef Py_ssize_t slot, stride = block.slots, last = rows.count - 1
+    cdef Py_ssize_t slot, stride = block.slots
     cdef int number
+    source.width = width
     for slot in range(count):
-        row = picked(rows, min(start + slot + 32, last))
-        prefetch(row)
-        prefetch(row + width - 1)
-        row = picked(rows, start + slot)
+        if source.count > SMALL_LIST:
+            row = visit(&source, source.picks, start + slot, source.count)
+        else:
+            row = picked(&source, start + slot)
         for number in range(width):
             columns[number * stride + slot] = row[number]
 
@@ -80,19 +82,10 @@ cdef inline void extremes_of(const Order* order, const Block* block, int number,
     """The least and greatest, in or below a block, of the ids or of a boxed column."""
     cdef const word* lows = column(block, number)
     cdef const word* highs = lows
-    cdef int64_t least, greatest
-    cdef int slot
     if block.level:
         lows = links(block, order.width, summary_column(number))
         highs = lows + LANE_SLOTS
-    if number != ID:
-        kernels.extremes(<double*>lows, <double*>highs, block.count, <double*>two)
-        return
-    least, greatest = lows[0], highs[0]
-    for slot in range(block.count):
-        least = min(least, <int64_t>lows[slot])
-        greatest = max(greatest, <int64_t>highs[slot])
-    two[0], two[1] = least, greatest
+    kernels.extremes(lows, highs, block.count, number == ID, two)
 
 
 cdef inline int summary_column(int number) noexcept nogil:

@@ -25,6 +25,15 @@ cdef inline int compare_rows(const Order* order, const word* a, const word* b) n
     return order.compare(order, a, 1, b)
 
 
+cdef inline const word* visit(const Rows* rows, const word* picks, Py_ssize_t at,
+                              Py_ssize_t count) noexcept nogil:
+    """The row of a pick, in a loop over all of them."""
+    cdef const word* later = rows.data + (picks[min(at + 32, count - 1)] & rows.mask) * rows.width
+    prefetch(later)
+    prefetch(later + rows.width - 1)
+    return rows.data + (picks[at] & rows.mask) * rows.width
+
+
 cdef void sort_short_run(const Order* order, const Rows* rows, word* picks,
                          Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t done, at
@@ -54,7 +63,7 @@ cdef void sort_run(const Order* order, const Rows* rows, word* picks, word* keys
     cdef word differing
     while count > SHORT_RUN:
         for at in range(count):
-            keys[at] = rows.data[(picks[at] & rows.mask) * rows.width + HEAD]
+            keys[at] = visit(rows, picks, at, count)[HEAD]
         differing = differing_bits(keys, count)
         if differing == 0:
             order.refine(order, rows, picks, count, keys)
@@ -144,7 +153,7 @@ cdef void refine_by_id(const Order* order, const Rows* rows, const word* picks, 
                        word* keys) noexcept nogil:
     cdef Py_ssize_t at
     for at in range(count):
-        keys[at] = rows.data[(picks[at] & rows.mask) * rows.width + ID] ^ <word>no_id()
+        keys[at] = visit(rows, picks, at, count)[ID] ^ <word>no_id()
 
 
 cdef Order pair_order = Order(2, 0, 0, 4, NULL, compare_ids, refine_by_id, NULL, NULL, NULL, NULL)
@@ -162,10 +171,10 @@ cdef class Batch:
     cdef Rows rows
     cdef Py_ssize_t room
     cdef word small[32]  # Enough for most single entries.
+    cdef void* memory  # NULL while `small` will do.
 
     def __dealloc__(self):
-        if self.rows.data != self.small:
-            free(self.rows.data)
+        free(self.memory)
 
     cdef inline word* row(self, Py_ssize_t number) noexcept nogil:
         return self.rows.data + number * self.rows.width
@@ -176,16 +185,18 @@ cdef class Batch:
     cdef int reserve(self, Py_ssize_t room) except -1:
         cdef Py_ssize_t words = room * (self.rows.width + 2) + 8  # Kernels read a vector too far.
         cdef word* data = &self.small[0]
+        cdef void* memory = NULL
         if self.rows.data != NULL and room <= self.room:
             return 0
         if words > 32:
-            data = <word*>allocate(8 * words)
-        if data == NULL:
-            raise MemoryError
+            memory = allocate(8 * words + CACHE_LINE)
+            if memory == NULL:
+                raise MemoryError
+            data = <word*>on_cache_line(memory)
         if self.rows.count:
             memmove(data, self.rows.data, 8 * self.rows.count * self.rows.width)
-        if self.rows.data != self.small:
-            free(self.rows.data)
+        free(self.memory)
+        self.memory = memory
         self.rows.data, self.rows.picks, self.room = data, data + room * self.rows.width, room
         return 0
 

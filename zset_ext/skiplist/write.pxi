@@ -240,28 +240,36 @@ cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_s
                            bint inserting, Py_ssize_t* ties) noexcept nogil:
     """Insert or remove sorted rows, and return where that stopped for want of memory, or `stop`.
 
-    Counts the inserts whose head ties with the one before.
+    Counts the inserts whose head ties with the one before. Not for byte keys.
     """
     cdef const Order* order = items.order
     cdef Path paths[GROUP]
     cdef Path* path
+    cdef const word* key
     cdef const word* heads
     cdef uint32_t reshapes
     cdef int count, at
+    cdef bint grouped
     while start < stop:
         count, reshapes = min(stop - start, GROUP), items.reshapes
-        find_leaves(items, rows, start, count, paths, 1 if count > 4 else order.width)
-        for at in range(count if count > 4 and items.root.level else 0):
-            prefetch_change(order, paths + at, picked(rows, start + at))
+        grouped = count > 2 and items.root.level > 0
+        if grouped:
+            find_leaves(items, rows, start, count, paths, 1)
+            for at in range(count):
+                approach(order, paths + at, picked(rows, start + at))
         for at in range(count):
-            path = paths + at
-            if items.reshapes == reshapes:
-                path.slot[0] = find_slot(order, path.block[0], picked(rows, start + at), False)
+            path, key = paths + at, picked(rows, start + at)
+            if not grouped or items.reshapes != reshapes:
+                seek(items, key, path)
+            elif path.slot[0] < 0 or (at and path.block[0] == path[-1].block[0]):
+                path.slot[0] = find_slot(order, path.block[0], key, False)
             else:
-                seek(items, picked(rows, start + at), path)
+                heads = column(path.block[0], HEAD) + path.slot[0]
+                if inserting and path.slot[0] < path.block[0].count and heads[0] == key[HEAD]:
+                    path.slot[0] = break_tie(order, path.block[0], key, path.slot[0], False)
             if not inserting:
                 erase(items, path, 1)
-            elif insert(items, picked(rows, start + at), path):
+            elif insert(items, key, path):
                 heads = column(path.block[0], HEAD) + path.slot[0]
                 ties[0] += path.slot[0] > 0 and heads[-1] == heads[0]
             else:
@@ -270,15 +278,17 @@ cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_s
     return stop
 
 
-cdef inline void prefetch_change(const Order* order, const Path* path,
-                                 const word* key) noexcept nogil:
-    """Ask for the rest of what a change will touch: the leaf from its place on, and the summary."""
+cdef inline void approach(const Order* order, Path* path, const word* key) noexcept nogil:
+    """Find a key's slot by the heads alone, or -1 if several tie, and ask for what lies past it."""
     cdef const Block* leaf = path.block[0]
-    cdef int number, first
+    cdef int number, slot = kernels.heads_below(column(leaf, HEAD), leaf.count, key[HEAD])
+    cdef int line = slot & ~7
+    path.slot[0] = -1 if slot + 1 < leaf.count and column(leaf, HEAD)[slot + 1] == key[HEAD] else slot
     prefetch_summary(order, path.block[1], path.slot[1])
-    first = kernels.heads_below(column(leaf, HEAD), leaf.count, head_in(order, leaf, key)) & ~7
-    for number in range(ID, order.width):
-        prefetch_words(column(leaf, number) + first, leaf.count + 1 - first)
+    while line <= leaf.count:
+        for number in range(ID, order.width):
+            prefetch(column(leaf, number) + line)
+        line += 8
 
 
 cdef void prefetch_move(const List* items, const word* new, const word* old) noexcept nogil:

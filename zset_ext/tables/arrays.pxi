@@ -79,7 +79,7 @@ cdef class ArrayTable(Table):
             if self.names is None:
                 return np.full(len(ids), MISSING)
             return self.names.number_all(ids, storing)
-        if self.id_kind == STR_IDS and survey_ids(words_of(ids), len(ids), 1).greatest != no_id():
+        if self.id_kind == STR_IDS and survey_ids(words_of(ids), len(ids)).greatest != no_id():
             self._require_kind(INT_IDS)
         return ids
 
@@ -104,7 +104,7 @@ cdef class ArrayTable(Table):
         cdef word entry[MAX_WIDTH]
         cdef int slot
         while leaf != NULL:
-            some = survey_ids(column(leaf, ID), leaf.count, 1)
+            some = survey_ids(column(leaf, ID), leaf.count)
             extent.least = min(extent.least, some.least)
             extent.greatest = max(extent.greatest, some.greatest)
             leaf = leaf.next
@@ -165,17 +165,18 @@ cdef class ArrayTable(Table):
 
     # The mapping interface.
 
+    cdef object _key(self, object id, bint storing):
+        key = Table._key(self, id, storing)
+        if storing and type(key) is int:
+            prefetch_id(&self.by_id, key)  # It arrives while the value is being converted.
+        return key
+
     cdef object _get(self, object key):
         cdef const word* given = self._find(key)
         return absent if given == NULL else self._value(given)
 
     cdef int _set(self, object key, object staged) except -1:
-        cdef cnp.ndarray ids
-        if type(key) is str:
-            return store(self, staged, [key], False, False)
-        ids = new_vector(1, cnp.NPY_INT64)
-        words_of(ids)[0] = <int64_t>key
-        return store(self, staged, ids, False, False)
+        return store(self, staged, [key] if type(key) is str else key, False, False)
 
     cdef bint _delete(self, object key) except -1:
         cdef word* given = self._find(key)

@@ -3,11 +3,11 @@
 
 cdef int store(ArrayTable table, Batch batch, object ids, bint fresh,
                bint existing_only) except -1:
-    """Store a staged batch under ids from to_ids. `fresh` ids are known to be new."""
+    """Store a staged batch under ids from to_ids, or one int. `fresh` ids are known to be new."""
     cdef Names names = table.names
     cdef Py_ssize_t named = 0 if names is None else len(names.names)
     cdef IdKind kind = STR_IDS if type(ids) is list else INT_IDS
-    cdef cnp.ndarray numbers
+    cdef word one
     cdef int64_t greatest
     table._require_kind(kind)
     if existing_only and table.items.size == 0:
@@ -16,8 +16,12 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint fresh,
     try:
         if kind == STR_IDS and names is None:
             table._use_names(Names())
-        numbers = table._numbers(ids, not existing_only)
-        greatest = store_numbered(table, batch, numbers, fresh, existing_only)
+        if type(ids) is int:
+            one = <int64_t>ids
+            greatest = store_numbered(table, batch, &one, False, False)
+        else:
+            numbers = table._numbers(ids, not existing_only)
+            greatest = store_numbered(table, batch, words_of(numbers), fresh, existing_only)
     except BaseException:
         if names is not None:
             names.forget_since(named)
@@ -30,24 +34,24 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint fresh,
     return 0
 
 
-cdef int64_t store_numbered(ArrayTable table, Batch batch, cnp.ndarray numbers, bint fresh,
+cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids, bint fresh,
                             bint existing_only) except? -1:
     """Returns the greatest id stored."""
     cdef Py_ssize_t at, count = batch.rows.count
-    cdef IdRange extent = survey_ids(words_of(numbers), count, 1)
+    cdef IdRange extent = IdRange(ids[0], ids[count - 1], True) if fresh else survey_ids(ids, count)
     cdef bint large = table._is_large(count)
     cdef IdSet replaced = None
-    cdef word* ids = words_of(numbers)
+    cdef Scratch copy
     if existing_only or not extent.rising:
-        numbers = numbers.copy()
-        ids = words_of(numbers)
+        copy = scratch(count)
+        ids = <word*>memcpy(copy.words, ids, 8 * count)
     if existing_only:
         table._index_ids()
         for at in range(count):
             prefetch_id(&table.by_id, ids[min(at + 16, count - 1)])
             if find_id(&table.by_id, ids[at]) == NULL:
                 ids[at] = no_id()
-        extent = survey_ids(ids, count, 1)
+        extent = survey_ids(ids, count)
     # Rising ids with no gap are known by their range; others need a set.
     if not extent.rising or (large and table.items.size and not is_run(extent, count)):
         replaced = distinct_ids(ids, count, extent)
@@ -80,7 +84,7 @@ cdef void attach_ids(Rows* rows, const word* ids) noexcept nogil:
 
 cdef Py_ssize_t discard(ArrayTable table, word* ids, Py_ssize_t count) except -1:
     """Remove ids, which this may overwrite, and return how many were there."""
-    cdef IdRange extent = survey_ids(ids, count, 1)
+    cdef IdRange extent = survey_ids(ids, count)
     cdef bint large = table._is_large(count)
     cdef Py_ssize_t at, size = table.items.size
     cdef IdSet gone = distinct_ids(ids, count, extent) if large or not extent.rising else None

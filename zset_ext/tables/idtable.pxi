@@ -98,13 +98,13 @@ cdef struct IdRange:
     bint rising
 
 
-cdef IdRange survey_ids(const word* ids, Py_ssize_t count, Py_ssize_t step) noexcept nogil:
+cdef IdRange survey_ids(const word* ids, Py_ssize_t count) noexcept nogil:
     """The range of some ids, leaving out MISSING."""
     cdef IdRange found = IdRange(INT64_MAX, no_id(), True)
     cdef int64_t id
     cdef Py_ssize_t at
     for at in range(count):
-        id = ids[at * step]
+        id = ids[at]
         found.rising &= id > found.greatest
         found.greatest = max(found.greatest, id)
         found.least = min(found.least, INT64_MAX if id == no_id() else id)
