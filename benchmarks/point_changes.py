@@ -58,7 +58,7 @@ def move_some(data: Cloud) -> Race:
         "boostree": Entrant(
             lambda move: (tree.update(move[0], move[2]), move[0]),
             lambda result: len(result[1]),
-            Mover(data, count).step
+            Mover(data, count).step,
         )
     }
     if data.points.shape[1] == 2:

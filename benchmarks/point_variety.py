@@ -81,6 +81,7 @@ def rows() -> Rows:
     for k in (100, 1000):
         yield f"nearest {k:,}", lambda k=k: nearest(some_queries(cloud("2-D"), 10**6 // k), k, 1)
     for dims in (5, 8):
-        yield f"nearest 10, {dims}-D", lambda d=dims: nearest(
-            some_queries(cloud(f"{d}-D"), 10_000), 10, 1
+        yield (
+            f"nearest 10, {dims}-D",
+            lambda d=dims: nearest(some_queries(cloud(f"{d}-D"), 10_000), 10, 1),
         )

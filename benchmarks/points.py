@@ -41,7 +41,9 @@ def build(data: Cloud, target: float = 2) -> Race:
         "flannrust": Entrant(lambda: flannrust.KDTree(points), lambda tree: tree.n),
     }
     if points.shape[1] == 2:
-        peers["geoindex-rs"] = Entrant(flatbush, lambda tree: len(geoindex.range(tree, *EVERYWHERE)))
+        peers["geoindex-rs"] = Entrant(
+            flatbush, lambda tree: len(geoindex.range(tree, *EVERYWHERE))
+        )
     return Race(target, len(points), Entrant(lambda: zset.SpatialIndex(points), len), peers)
 
 
@@ -78,7 +80,9 @@ def within_peers(data: Cloud, radius: float) -> dict[str, Entrant]:
         return np.array([int(ids.sum()) + len(ids) for ids in result[0]])
 
     return {
-        "SciPy": Entrant(lambda: dual_tree(scipy, queries, radius), lambda r: hit_sums(r["i"], r["j"])),
+        "SciPy": Entrant(
+            lambda: dual_tree(scipy, queries, radius), lambda r: hit_sums(r["i"], r["j"])
+        ),
         "flannrust": Entrant(lambda: flann.query_radius(queries, radius**2, False), from_lists),
     }
 

@@ -28,9 +28,7 @@ def test_boxes(simd, blocks, rng):
     places, a, b = globe(rng, 3000), globe(rng, 300), globe(rng, 300)
     index = zset.GeoIndex(**at(places))
     edges = {"west": a[:, 0], "south": a[:, 1], "east": b[:, 0], "north": b[:, 1]}
-    lon, west, east = (
-        np.where(x > 180, x - 360, x) for x in (places[:, 0], a[:, :1], b[:, :1])
-    )
+    lon, west, east = (np.where(x > 180, x - 360, x) for x in (places[:, 0], a[:, :1], b[:, :1]))
 
     def spans(x):
         return np.where(west <= east, (west <= x) & (x <= east), (west <= x) | (x <= east))

@@ -45,7 +45,9 @@ def test_random_changes(dims, spread, blocks):
         elif action < 0.7:
             only = action > 0.6
             index.add(points, ids, existing_only=only)
-            model.update({i: tuple(p) for i, p in zip(ids.tolist(), points) if not only or i in model})
+            model.update(
+                {i: tuple(p) for i, p in zip(ids.tolist(), points) if not only or i in model}
+            )
         elif action < 0.8:
             for id in ids[:20].tolist():
                 assert index.pop(id, None) == model.pop(id, None)

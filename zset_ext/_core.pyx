@@ -4,7 +4,9 @@ cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.number cimport PyIndex_Check
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer
@@ -17,17 +19,19 @@ from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport (PyUnicode_AsEncodedString, PyUnicode_Check, PyUnicode_DATA,
                               PyUnicode_DecodeUTF8, PyUnicode_GET_LENGTH, PyUnicode_New)
-from libc.math cimport INFINITY, NAN, copysign, fabs, nextafter
+from libc.math cimport INFINITY, NAN, copysign, fabs, floor, nextafter
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t
-from libc.stdlib cimport atoi, calloc, free, getenv, malloc, realloc
-from libc.string cimport memcmp, memcpy, memmove, memset
+from libc.stdlib cimport atoi, calloc, free, getenv, malloc, realloc, strtoll
+from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 
 from blocks cimport *
 from idtable cimport *
 from jobs cimport *
 from machine cimport *
 
+import datetime
 import importlib
+import math
 import os
 import sys
 from collections.abc import Mapping
@@ -55,6 +59,7 @@ include "convert/arrays.pxi"
 include "convert/floats.pxi"
 include "convert/ids.pxi"
 include "convert/texts.pxi"
+include "convert/times.pxi"
 include "runtime/workers.pxi"
 include "morton.pxi"
 
@@ -66,6 +71,8 @@ include "skiplist/write.pxi"
 include "skiplist/load.pxi"
 include "skiplist/check.pxi"
 
+include "convert/scale.pxi"
+include "tables/windows.pxi"
 include "tables/idtable.pxi"
 include "tables/names.pxi"
 include "tables/results.pxi"
@@ -79,3 +86,21 @@ include "points/table.pxi"
 include "points/pairs.pxi"
 include "points/spatial.pxi"
 include "points/geo.pxi"
+
+include "numbers/ranks.pxi"
+include "numbers/table.pxi"
+
+include "keys/records.pxi"
+include "keys/directory.pxi"
+include "keys/packed.pxi"
+include "keys/table.pxi"
+include "keys/changes.pxi"
+include "keys/scores.pxi"
+
+include "codec/pack.pxi"
+include "codec/unpack.pxi"
+include "codec/codec.pxi"
+include "codec/conditions.pxi"
+include "keys/tuples.pxi"
+include "keys/lex.pxi"
+include "keys/composite.pxi"

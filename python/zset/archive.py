@@ -82,7 +82,7 @@ def _read_column(member: io.BufferedIOBase, size: int) -> NDArray[Any]:
     data = np.empty(size, np.uint8)
     for start in range(0, size, 1 << 16):
         data[start : start + (1 << 16)] = np.frombuffer(member.read(1 << 16), np.uint8)
-    head = io.BytesIO(data[:4096])
+    head = io.BytesIO(data[:4096].tobytes())
     np.lib.format.read_magic(head)
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(head)
     if fortran_order or dtype.kind not in "biufmM":

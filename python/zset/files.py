@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -25,13 +26,27 @@ class State(NamedTuple):
     options: dict[str, Any]
     columns: dict[str, NDArray[Any]]
 
-    def put_texts(self, name: str, texts: list[Any]) -> None:
-        self.columns[f"{name}.text"], ends = _core.join_texts(texts)
+    def put_texts(self, name: str, blob: NDArray[np.uint8], ends: NDArray[np.int64]) -> None:
+        self.columns[f"{name}.text"] = blob
         self.put_integers(f"{name}.ends", ends)
 
+    def blob(self, name: str) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+        return self.columns[f"{name}.text"], self.columns[f"{name}.ends"]
+
     def texts(self, name: str, kind: type) -> list[Any]:
-        blob, ends = self.columns[f"{name}.text"], self.columns[f"{name}.ends"]
-        return _core.split_texts(blob, ends, kind is str)
+        return _core.split_texts(*self.blob(name), kind is str)
+
+    def put_ids(self, ids: Any) -> None:
+        """An array of integers or of texts, or texts as (blob, ends)."""
+        if isinstance(ids, tuple):
+            self.put_texts("ids", *ids)
+        elif ids.dtype == object:
+            self.put_texts("ids", *_core.join_texts(ids.tolist()))
+        else:
+            self.put_integers("ids", ids)
+
+    def ids(self, id_type: type | None) -> Any:
+        return self.texts("ids", id_type) if id_type in (str, bytes) else self.columns["ids"]
 
     def put_integers(self, name: str, numbers: NDArray[np.int64]) -> None:
         small = numbers.min(initial=0) >= -(2**31) and numbers.max(initial=0) < 2**31
@@ -39,17 +54,18 @@ class State(NamedTuple):
 
 
 class Saveable:
-    """Gives `save`, pickling and copying to a class that can describe and restore itself."""
+    """Gives `save`, pickling and copying to a class that can describe and restore itself.
+
+    `saved_as` is the name under which the package exports the class.
+    """
 
     __slots__ = ()
-    _classes: ClassVar[dict[str, type[Saveable]]] = {}
     _saved_as: ClassVar[str]
 
     def __init_subclass__(cls, saved_as: str | None = None) -> None:
         super().__init_subclass__()
         if saved_as:
             cls._saved_as = saved_as
-            Saveable._classes[saved_as] = cls
 
     def _state(self) -> State:
         raise NotImplementedError
@@ -123,9 +139,9 @@ def load(path: StrOrBytesPath, clock: Clock | None = None) -> Any:
         if not isinstance(header, dict) or header.get("format") != "zset":
             raise ValueError("it is not a zset file")
         _require_known(header["version"])
-        if header["class"] not in Saveable._classes:
-            raise ValueError(f"it holds a {header['class']!r}, which only a newer zset knows")
-        cls = Saveable._classes[header["class"]]
+        cls = getattr(sys.modules["zset"], header["class"], None)
+        if not (isinstance(cls, type) and issubclass(cls, Saveable)):
+            raise ValueError(f"it holds a {header['class']!r}, which this zset does not know")
         return revive(cls, header["version"], header["options"], columns, clock)
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from error

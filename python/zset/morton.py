@@ -145,7 +145,7 @@ def quantize(
     with np.errstate(all="ignore"):
         extent = end - start
         if not np.all((extent > 0) & (extent < np.inf)):
-            raise ValueError(f"low must be below high by a finite amount, but they are {low}, {high}")
+            raise ValueError(f"low must be below high by a finite amount, not {start} and {end}")
     inside = np.clip(array, start, end)
     if not clip and not np.array_equal(inside, array):
         place = tuple(np.argwhere(np.atleast_2d(inside != array))[0])

@@ -47,7 +47,31 @@ cdef inline str plain_str(object text):
     return text if type(text) is str else PyUnicode_FromObject(text)
 
 
-cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_row):
+cdef inline bytes plain_bytes(object data):
+    return data if type(data) is bytes else PyBytes_FromStringAndSize(PyBytes_AS_STRING(data),
+                                                                      PyBytes_GET_SIZE(data))
+
+
+cdef str id_kinds(bint bytes_too):
+    return "a str, bytes or int member" if bytes_too else "an int or str id"
+
+
+cdef IdKind kind_of_batch(object ids) noexcept:
+    """Of a batch from to_ids."""
+    if type(ids) is list:
+        for id in <list>ids:
+            if id is not None:
+                return kind_of_id(id)
+    return INT_IDS
+
+
+cdef object as_array(object items):
+    """A list as an array of objects, whatever they are; an array as it is."""
+    return np.fromiter(items, object, len(items)) if type(items) is list else items
+
+
+cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_row,
+                           bint bytes_too):
     cdef Py_ssize_t count = len(items), at
     cdef IdKind kind = UNDECIDED
     cdef cnp.ndarray numbers
@@ -56,7 +80,7 @@ cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_
         if items[at] is not None:
             kind = kind_of_id(items[at])
             break
-    if kind == STR_IDS:
+    if kind == STR_IDS or (kind == BYTES_IDS and bytes_too):
         texts = [None] * count
     else:
         kind = INT_IDS
@@ -67,30 +91,30 @@ cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_
             if kind == INT_IDS:
                 words_of(numbers)[at] = no_id()
         elif kind_of_id(id) != kind:
-            raise TypeError(f"{name}{at_row(at // per_row)}: ids must be all int or all str, "
-                            f"but {shown(id)} is {kind_of(id)}")
+            raise TypeError(f"{name}{at_row(at // per_row)}: expected {id_kinds(bytes_too)}, "
+                            f"all of one kind, but {shown(id)} is {kind_of(id)}")
         elif kind == INT_IDS:
             words_of(numbers)[at] = to_int_id(id, name, at // per_row, storing)
         else:
-            texts[at] = plain_str(id)
+            texts[at] = plain_str(id) if kind == STR_IDS else plain_bytes(id)
     return numbers if kind == INT_IDS else texts
 
 
-cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1):
+cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bint bytes_too=False):
     """A batch of ids as an int64 array or a list of str, of our own.
 
     Unless `storing`, None and integers that can be no one's id pass, as None or MISSING.
     """
     cdef cnp.ndarray array, numbers
     cdef Py_ssize_t at
-    ids = list_or_array(ids, name)
+    ids = list(ids) if type(ids) is dict else list_or_array(ids, name)
     if not isinstance(ids, ndarray):
-        return ids_from_items(ids, name, storing, per_row)
+        return ids_from_items(ids, name, storing, per_row, bytes_too)
     array = ids
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, not of shape {ids.shape}")
-    if array.descr.kind in b"OUT" or array.shape[0] == 0:
-        return ids_from_items(ids.tolist(), name, storing, per_row)
+    if array.descr.kind in b"OUTS" or array.shape[0] == 0:
+        return ids_from_items(ids.tolist(), name, storing, per_row, bytes_too)
     if array.descr.kind not in b"iu":
         raise TypeError(f"{name} must be integers or str, not an array of {ids.dtype}")
     numbers = cnp.PyArray_FROM_OTF(array, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY

@@ -103,16 +103,6 @@ cdef void refine_points(const Order* order, const Rows* rows, const word* picks,
             kernels.encode(cells, 8, at % 64 + 1, axes, keys + at - at % 64)
 
 
-cdef inline word float_key(double value) noexcept nogil:
-    """A word in the same order as the float, and the same for both zeros."""
-    cdef word bits = bits_of(value + 0.0)
-    return bits ^ (<word>(<int64_t>bits >> 63) | <word>1 << 63)
-
-
-cdef inline double key_float(word key) noexcept nogil:
-    return float_of(key ^ (<word>(<int64_t>~key >> 63) | <word>1 << 63))
-
-
 cdef void fit_frame(Space* space, const Rows* rows) noexcept nogil:
     """Put the bulk of the points in one cell of the grid, with room around it to drift into."""
     cdef word sample[SAMPLE]

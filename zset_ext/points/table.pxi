@@ -208,13 +208,9 @@ cdef class PointTable(ArrayTable):
     cdef int _load_subset(self, List* subset, cnp.ndarray ids) except -1:
         cdef Batch entries = self._entries_of(words_of(ids), len(ids))
         cdef PyThreadState* state = release_gil(entries.rows.count)
-        subset[0] = empty_list(&self.order)
         self._derive(&entries.rows, False)
-        entries.sort(&self.order, False)
-        cdef bint loaded = load(subset, &entries.rows)
         regain_gil(state)
-        if not loaded:
-            raise MemoryError
+        subset[0] = sorted_list(&self.items, entries, True)
         return 0
 
     def pairs(self, radius, vectors=False, *, among=None, workers=None, max_hits=MAX_HITS):

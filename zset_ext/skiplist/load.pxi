@@ -75,3 +75,31 @@ cdef bint load(List* items, const Rows* entries) noexcept nogil:
         free(memory)
     items.size = entries.count
     return True
+
+
+cdef List sorted_list(const List* like, Batch entries, bint interruptible) except *:
+    """A new list of the same order as another, holding distinct entries."""
+    cdef List built = like[0]
+    cdef PyThreadState* state = release_gil(entries.rows.count)
+    built.root, built.pool = &no_entries, NULL
+    entries.sort(like.order, False)
+    regain_gil(state)
+    if interruptible:
+        PyErr_CheckSignals()
+    state = release_gil(entries.rows.count)
+    cdef bint loaded = load(&built, &entries.rows)
+    regain_gil(state)
+    if not loaded:
+        raise MemoryError
+    try:
+        if interruptible:
+            PyErr_CheckSignals()
+    except BaseException:
+        free_blocks(&built)
+        raise
+    return built
+
+
+cdef inline bint is_large(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
+    """Whether to make a change by building a new list: if it is to over a tenth of the entries."""
+    return count > 8 and 10 * count > size

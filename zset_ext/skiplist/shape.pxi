@@ -12,7 +12,7 @@ cdef inline int gap_between(const Order* order, const Rows* rows, Py_ssize_t a,
 
 cdef Py_ssize_t cut(const Order* order, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
                     int limit) noexcept nogil:
-    """Where to divide more than `limit` sorted rows, leaving each side 3/8 of a block or more.
+    """Where to divide `limit` sorted rows or more, leaving each side 3/8 of a block or more.
 
     Points are cut at the highest boundary between Morton cells, so that blocks are near squares
     that seldom overlap. Other keys are shared out evenly, among blocks 7/8 full.
@@ -21,7 +21,7 @@ cdef Py_ssize_t cut(const Order* order, const Rows* rows, Py_ssize_t start, Py_s
     cdef Py_ssize_t first = low - 1, middle, blocks
     cdef int height
     if order.gap == NULL:
-        blocks = (stop - start - 1) // (limit - limit // 8) + 1
+        blocks = max(2, (stop - start - 1) // (limit - limit // 8) + 1)
         return start + (stop - start) * (blocks // 2) // blocks
     height = gap_between(order, rows, first, high)
     while low < high:

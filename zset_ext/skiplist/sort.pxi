@@ -164,6 +164,7 @@ cdef void sort_pairs(Rows* rows, word* keys) noexcept nogil:
 
 
 @cython.final
+@cython.no_gc
 @cython.freelist(8)
 cdef class Batch:
     """Rows with their own memory, and room to sort them."""
@@ -171,6 +172,7 @@ cdef class Batch:
     cdef Rows rows
     cdef Py_ssize_t room
     cdef word small[32]  # Enough for most single entries.
+    cdef object note  # Whatever its maker needs to know of it later.
     cdef void* memory  # NULL while `small` will do.
 
     def __dealloc__(self):

@@ -5,10 +5,6 @@
 # when that is cheaper than keeping it right. A small change is made in place; a large one builds a
 # new list beside the old.
 
-cdef enum:
-    REBUILD_SHARE = 10  # A change to more than one entry in this many builds anew.
-    SIGNAL_ROWS = 65536
-
 
 cdef class ArrayTable(Table):
     cdef Order order
@@ -28,6 +24,9 @@ cdef class ArrayTable(Table):
     cdef int _admit(self, Batch batch) except -1:
         """Under the lock, before a staged batch is stored."""
         return 0
+
+    cdef void _stored(self, Batch batch) noexcept:
+        pass
 
     cdef void _derive(self, Rows* rows, bint refit) noexcept nogil:
         """Fill in the other columns from the given ones, on a new grid if `refit`."""
@@ -61,13 +60,9 @@ cdef class ArrayTable(Table):
         if self.order.width == 0:
             raise RuntimeError(f"this {kind_of(self)} has not been initialised")
         cdef Batch batch = new_batch(
-            count + self.items.size * self._is_large(count), self.order.width)
+            count + self.items.size * is_large(count, self.items.size), self.order.width)
         batch.rows.count = count
         return batch
-
-    @cython.final
-    cdef inline bint _is_large(self, Py_ssize_t count) noexcept:
-        return count > 8 and count * REBUILD_SHARE > self.items.size
 
     # Ids, as users give them and as entries hold them.
 
@@ -238,7 +233,7 @@ cdef class ArrayTable(Table):
                 store(self, batch, ids, fresh, existing_only)
         finally:
             unlock(self)
-        return np.array(ids, object) if type(ids) is list else ids
+        return as_array(ids)
 
     def add(self, values, ids=None, existing_only=False):
         """Insert values, or move the ids that are there already, and return the ids.
@@ -276,7 +271,7 @@ cdef class ArrayTable(Table):
         """Return (ids, values) as new arrays, in the order of iteration. O(n)."""
         return self._snapshot(False)[:2]
 
-    def _snapshot(self, bint oldest_first):
+    def _snapshot(self, bint oldest_first=True):
         """(ids, values, id type, next id), all of one state. str ids may come as first stored."""
         cdef cnp.ndarray given
         cdef int at

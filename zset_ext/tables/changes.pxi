@@ -27,6 +27,7 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint fresh,
             names.forget_since(named)
         table._use_names(names)
         raise
+    table._stored(batch)
     table.id_kind = kind
     if kind == INT_IDS:
         table._saw_id(greatest)
@@ -39,7 +40,7 @@ cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids, bint fresh
     """Returns the greatest id stored."""
     cdef Py_ssize_t at, count = batch.rows.count
     cdef IdRange extent = IdRange(ids[0], ids[count - 1], True) if fresh else survey_ids(ids, count)
-    cdef bint large = table._is_large(count)
+    cdef bint large = is_large(count, table.items.size)
     cdef IdSet replaced = None
     cdef Scratch copy
     if existing_only or not extent.rising:
@@ -85,7 +86,7 @@ cdef void attach_ids(Rows* rows, const word* ids) noexcept nogil:
 cdef Py_ssize_t discard(ArrayTable table, word* ids, Py_ssize_t count) except -1:
     """Remove ids, which this may overwrite, and return how many were there."""
     cdef IdRange extent = survey_ids(ids, count)
-    cdef bint large = table._is_large(count)
+    cdef bint large = is_large(count, table.items.size)
     cdef Py_ssize_t at, size = table.items.size
     cdef IdSet gone = distinct_ids(ids, count, extent) if large or not extent.rising else None
     cdef Batch nothing = new_batch(0, table.order.width)
@@ -101,6 +102,20 @@ cdef Py_ssize_t discard(ArrayTable table, word* ids, Py_ssize_t count) except -1
                 table.names.release(ids[at])
     tidy(table)
     return size - table.items.size
+
+
+cdef int discard_ranks(ArrayTable table, Py_ssize_t start, cnp.ndarray ids) except -1:
+    """Remove the entries from a rank on, whose ids these are."""
+    cdef Py_ssize_t at, count = ids.shape[0]
+    erase_ranks(&table.items, start, count)
+    for at in range(count):
+        if table.by_id.slots != NULL:
+            prefetch_id(&table.by_id, words_of(ids)[min(at + 16, count - 1)])
+            drop_id(&table.by_id, words_of(ids)[at])
+        if table.names is not None:
+            table.names.release(words_of(ids)[at])
+    table.version += count > 0
+    return tidy(table)
 
 
 cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent) except -1:
@@ -205,29 +220,16 @@ cdef int rebuild(ArrayTable table, Batch batch, IdSet gone, IdRange extent) exce
 
 
 cdef int replace_list(ArrayTable table, Batch batch, bint interruptible) except -1:
-    cdef List built = table.items
+    cdef List built
     cdef Frame frame
-    cdef PyThreadState* state
-    cdef bint loaded
-    built.root, built.pool = &no_entries, NULL
     if table.frame != NULL:
         frame = table.frame[0]
+    cdef PyThreadState* state = release_gil(batch.rows.count)
+    table._derive(&batch.rows, True)
+    regain_gil(state)
     try:
-        state = release_gil(batch.rows.count)
-        table._derive(&batch.rows, True)
-        batch.sort(&table.order, False)
-        regain_gil(state)
-        if interruptible:
-            PyErr_CheckSignals()
-        state = release_gil(batch.rows.count)
-        loaded = load(&built, &batch.rows)
-        regain_gil(state)
-        if not loaded:
-            raise MemoryError
-        if interruptible:
-            PyErr_CheckSignals()
+        built = sorted_list(&table.items, batch, interruptible)
     except BaseException:
-        free_blocks(&built)
         if table.frame != NULL:
             table.frame[0] = frame
         raise

@@ -66,3 +66,27 @@ cdef class Names:
 
 cdef inline size_t name_bytes(str name) noexcept:
     return 56 + len(name) * PyUnicode_KIND(name)
+
+
+# A str never changes, so these need no GIL.
+cdef extern from "Python.h" nogil:
+    PyObject* list_item "PyList_GET_ITEM"(PyObject*, Py_ssize_t)
+    Py_ssize_t str_length "PyUnicode_GET_LENGTH"(PyObject*)
+    uint32_t str_letter "PyUnicode_READ_CHAR"(PyObject*, Py_ssize_t)
+
+
+cdef inline uint32_t letter_at(PyObject* text, Py_ssize_t at) noexcept nogil:
+    """One more than a code point, or 0 past the end."""
+    return str_letter(text, at) + 1 if at < str_length(text) else 0
+
+
+cdef inline Py_ssize_t shared_letters(PyObject* a, PyObject* b) noexcept nogil:
+    cdef Py_ssize_t at = 0, length = min(str_length(a), str_length(b))
+    while at < length and str_letter(a, at) == str_letter(b, at):
+        at += 1
+    return at
+
+
+cdef int compare_strs(PyObject* a, PyObject* b) noexcept nogil:
+    cdef Py_ssize_t at = shared_letters(a, b)
+    return compare_ints(letter_at(a, at), letter_at(b, at))

@@ -1,5 +1,8 @@
 # What every index shares: a list, a lock, and the mapping interface over a few hooks.
 
+cdef enum:
+    SIGNAL_ROWS = 65536  # A long write looks for Ctrl-C after this many.
+
 cdef object absent = object()
 
 
@@ -20,6 +23,9 @@ cdef class Table:
 
     # Hooks that run before the lock is taken, since converting may run the user's code.
 
+    cdef bint _takes_bytes(self) noexcept:
+        return False
+
     cdef object _key(self, object id, bint storing):
         """An id as a plain int, str or bytes. If it cannot be one: an error if storing, or None."""
         cdef IdKind kind = kind_of_id(id)
@@ -29,8 +35,10 @@ cdef class Table:
         if kind == INT_IDS:
             number = to_int_id(id, "id", -1, storing)
             return None if number == no_id() else id if type(id) is int else number
+        if kind == BYTES_IDS and self._takes_bytes():
+            return plain_bytes(id)
         if storing:
-            raise TypeError(f"an id must be an int or a str, not {kind_of(id)}")
+            raise TypeError(f"expected {id_kinds(self._takes_bytes())}, not {kind_of(id)}")
         return None
 
     cdef object _stage_one(self, object value):
@@ -63,8 +71,8 @@ cdef class Table:
     @cython.final
     cdef int _require_kind(self, IdKind kind) except -1:
         if self.id_kind != UNDECIDED and kind != self.id_kind:
-            raise TypeError(f"this {kind_of(self)} holds {ID_TYPES[self.id_kind].__name__} ids, "
-                            f"not {ID_TYPES[kind].__name__}")
+            raise TypeError(f"this {kind_of(self)} holds {ID_TYPES[self.id_kind].__name__} "
+                            f"{'members' if self._takes_bytes() else 'ids'}, not {ID_TYPES[kind].__name__}")
         return 0
 
     @cython.final

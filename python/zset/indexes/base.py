@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, MutableMapping
+from collections.abc import Iterable, Mapping, MutableMapping, Sized
 from typing import TYPE_CHECKING, Any
 
 from zset.files import Clock, Saveable, State
@@ -40,19 +40,28 @@ class Index(Saveable, MutableMapping[Any, Any]):
     __slots__ = ()
 
     if TYPE_CHECKING:
-        id_type: Any
 
+        @property
+        def id_type(self) -> type | None: ...
         def to_arrays(self) -> tuple[NDArray[Any], Any]: ...
         def _add_values(self, values: Any, ids: Any) -> None: ...
 
-    def update(self, other: Any = (), /, **named: Any) -> None:  # type: ignore[override]
+    def update(self, other: Any = (), /, **named: Any) -> None:
         """Store every (id, value) of a mapping or an iterable, all or none, as one batch."""
         if isinstance(other, Index) and not named:
             ids, values = other.to_arrays()
-            self._add_values(values, ids)
+            self._add_values(other._as_given(values), ids)
         else:
             keys, items = keys_and_values(other, named)
             self._add_values(items, keys)
+
+    def _as_given(self, values: Any) -> Any:
+        """Values from `to_arrays` in a form that means the same to `add`."""
+        return values
+
+    def _require_all(self, ids: Sized) -> None:
+        if len(self) != len(ids):
+            raise ValueError("it is damaged: an id is there twice")
 
     def _details(self) -> Iterable[str]:
         return ()
@@ -62,14 +71,14 @@ class Index(Saveable, MutableMapping[Any, Any]):
         return f"<{type(self).__name__} of {', '.join([f'{len(self):,}', *self._details(), ids])}>"
 
 
-class ArrayIndex(Index):
-    """An index whose values are arrays of numbers, and its saved form."""
+class _SavedByColumn(Index):
+    """The saved form of an index: its options, a column of ids and a column of values."""
 
     __slots__ = ()
 
     if TYPE_CHECKING:
 
-        def _snapshot(self, oldest_first: bool) -> tuple[Any, Any, type | None, int]: ...
+        def _snapshot(self) -> tuple[Any, Any, type | None, int]: ...
         def _resume_ids(self, next_id: int) -> None: ...
 
     def _options(self) -> dict[str, Any]:
@@ -80,22 +89,52 @@ class ArrayIndex(Index):
         """Make a blank instance an empty index with saved options."""
         raise NotImplementedError
 
+    def _save_values(self, state: State, values: Any) -> None:
+        raise NotImplementedError
+
+    def _load_values(self, state: State, ids: Any) -> None:
+        raise NotImplementedError
+
     def _state(self) -> State:
-        ids, values, id_type, next_id = self._snapshot(True)
-        options = {**self._options(), "id_type": type_name(id_type), "next_id": next_id}
-        state = State(options, {"values": values})
-        if id_type is str:
-            state.put_texts("ids", ids.tolist())
-        else:
-            state.put_integers("ids", ids)
+        ids, values, id_type, next_id = self._snapshot()
+        state = State({**self._options(), "id_type": type_name(id_type), "next_id": next_id}, {})
+        state.put_ids(ids)
+        self._save_values(state, values)
         return state
 
     def _restore(self, state: State, clock: Clock | None) -> None:
         options = dict(state.options)
         id_type, next_id = ID_TYPES[options.pop("id_type")], options.pop("next_id")
-        ids = state.texts("ids", str) if id_type is str else state.columns["ids"]
+        ids = state.ids(id_type)
         self._initialise(id_type, **options)
-        self._add_values(state.columns["values"], ids)
+        self._load_values(state, ids)
         self._resume_ids(next_id)
-        if len(self) != len(ids):
-            raise ValueError("it is damaged: an id is there twice")
+        self._require_all(ids)
+
+
+class ArrayIndex(_SavedByColumn):
+    """An index whose values are numbers."""
+
+    __slots__ = ()
+
+    def _save_values(self, state: State, values: Any) -> None:
+        state.columns["values"] = values
+
+    def _load_values(self, state: State, ids: Any) -> None:
+        self._add_values(self._as_given(state.columns["values"]), ids)
+
+
+class KeyIndex(_SavedByColumn):
+    """An index whose values are packed by the key codec."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def _load(self, blob: Any, ends: Any, ids: Any) -> None: ...
+
+    def _save_values(self, state: State, values: Any) -> None:
+        state.put_texts("keys", *values)
+
+    def _load_values(self, state: State, ids: Any) -> None:
+        self._load(*state.blob("keys"), ids)

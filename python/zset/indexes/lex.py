@@ -1,0 +1,34 @@
+"""Text and bytes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from zset._core import LexTable
+from zset.indexes.base import ID_TYPES, KeyIndex, type_name
+
+
+class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
+    """A mapping from id to a str or bytes key, in (key, id) order, with ranges and prefixes.
+
+    `LexIndex(keys=None, ids=None, *, key_type=None, id_type=None)`
+
+    Keys are in Python's own order: by code point, or by byte. Many ids may share a key.
+
+    >>> words = zset.LexIndex(["bitmap", "banana", "bit"])
+    >>> words.prefix("bit"), words.range("a", "bit", keys=True)
+    ([2, 0], [(1, 'banana'), (2, 'bit')])
+    """
+
+    __slots__ = ("__weakref__",)
+
+    def _options(self) -> dict[str, Any]:
+        return {"key_type": type_name(self.key_type)}
+
+    def _initialise(self, id_type: type | None, **options: Any) -> None:
+        LexTable.__init__(self, key_type=ID_TYPES[options["key_type"]], id_type=id_type)
+
+    def _details(self) -> Iterable[str]:
+        if self.key_type:
+            yield f"{self.key_type.__name__} keys"

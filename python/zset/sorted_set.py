@@ -1,0 +1,61 @@
+"""Members in order of score."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from zset._core import ScoreTable
+from zset.files import Clock, State
+from zset.indexes.base import ID_TYPES, Index, type_name
+
+
+class SortedSet(ScoreTable, Index, saved_as="SortedSet"):
+    """A mapping from member to score that is kept in (score, member) order.
+
+    `items` is a mapping or (member, score) pairs; or give `members` and `scores` as two batches.
+    Members are str, bytes or int, one kind a set. Scores are float64, or exact int64 with
+    `score_type=int`. A score is found in O(1); changes, ranks and counts take O(log n).
+
+    >>> racers = zset.SortedSet({"Norem": 10, "Ford": 6, "Royce": 10})
+    >>> racers.incr("Ford", 8)
+    14.0
+    >>> racers.slice(0, 2), racers.rank("Ford", reverse=True)
+    (['Norem', 'Royce'], 0)
+    """
+
+    __slots__ = ("__weakref__",)
+
+    def __init__(
+        self,
+        items: Any = None,
+        *,
+        members: Any = None,
+        scores: Any = None,
+        score_type: type = float,
+        id_type: type | None = None,
+    ) -> None:
+        ScoreTable.__init__(self, score_type, id_type)
+        if items is not None:
+            self.update(items)
+        if members is not None or scores is not None:
+            self._add_values(scores, () if members is None else members)
+
+    def _details(self) -> Iterable[str]:
+        yield f"{self.score_type.__name__} scores"
+
+    def _state(self) -> State:
+        members, (keys, _), id_type, _ = self._snapshot()
+        options = {"score_type": type_name(self.score_type), "id_type": type_name(id_type)}
+        state = State(options, {"values": self._scores(keys.view(">u8"))})
+        state.put_ids(members)
+        return state
+
+    def _restore(self, state: State, clock: Clock | None) -> None:
+        id_type = ID_TYPES[state.options["id_type"]]
+        ScoreTable.__init__(
+            self, {"float": float, "int": int}[state.options["score_type"]], id_type
+        )
+        members = state.ids(id_type)
+        self._add_values(state.columns["values"], members)
+        self._require_all(members)

@@ -1,0 +1,260 @@
+# Numbers and times to keys: words in the same order as the values of one dtype.
+
+cdef extern from *:
+    ctypedef long long wide "__int128"
+
+cdef enum Edge:  # Which key stands for a value.
+    ITSELF  # The value is to be stored, so it must have one.
+    BEFORE  # The least key that is not below the value.
+    AFTER  # The least key that is above it.
+
+cdef word SIGN = <word>1 << 63
+
+
+cdef inline word float_key(double value) noexcept nogil:
+    """A word in the same order as the float, and the same for both zeros."""
+    cdef word bits = bits_of(value + 0.0)
+    return bits ^ (<word>(<int64_t>bits >> 63) | <word>1 << 63)
+
+
+cdef inline double key_float(word key) noexcept nogil:
+    return float_of(key ^ (<word>(<int64_t>~key >> 63) | <word>1 << 63))
+
+
+cdef struct Cut:  # A place between keys: just before `key`, or past them all.
+    word key
+    word past_all
+
+
+@cython.final
+cdef class Scale:
+    cdef object dtype
+    cdef Family family
+    cdef bint is_float
+    cdef word bias  # The key of zero.
+    cdef object unit  # Of times. Dates in months or years are held as days.
+    cdef str remedy  # For a value that it cannot hold.
+
+    cdef int refuse(self, object value, str name, Py_ssize_t row) except -1:
+        raise ValueError(f"{name}{at_row(row)}: {self.dtype} cannot hold {shown(value)} exactly"
+                         f"{self.remedy}")
+
+    cdef inline bint cut_at(self, wide whole, bint exact, Edge edge, Cut* cut) noexcept:
+        """From a value's floor, in units. False if the value is to be stored and cannot be."""
+        cdef wide key = whole + <wide>self.bias + (edge == AFTER or not exact)
+        cut.past_all = key >> 64 > 0
+        cut.key = 0 if key < 0 else <word>key
+        return edge != ITSELF or (exact and key >> 64 == 0 and (key > 0 or self.family == NUMBERS))
+
+    cdef int cut(self, object value, Edge edge, str name, Py_ssize_t row, Cut* cut) except -1:
+        cdef Family family = NUMBERS
+        cdef double number
+        cdef int overflow
+        cdef int64_t small
+        if self.is_float:
+            number = to_float(value, name, row, EXACT if edge == ITSELF else
+                              UP if edge == BEFORE else DOWN)
+            if number != number:
+                refuse_float(name, row, number, "")
+            cut[0] = Cut(float_key(number) + (edge == AFTER), 0)
+            return 0
+        if type(value) is int and self.family == NUMBERS:
+            small = PyLong_AsLongLongAndOverflow(value, &overflow)
+            if not overflow and self.cut_at(small, True, edge, cut):
+                return 0
+        if isinstance(value, ndarray) and value.ndim == 0:
+            value = list_or_array(value, name)[()]
+        if isinstance(value, TIME_TYPES):
+            exact = exact_time(value, name, row, &family)
+        else:
+            exact = exact_number(value, name, row)
+            if exact != exact:
+                refuse_float(name, row, NAN, "")
+        if family != self.family:
+            refuse_family(name, row, family, self.family)
+        if family != NUMBERS:
+            whole, rest = divmod(exact, self.unit)
+            whole = max(-FAR, min(whole, FAR))
+        else:
+            exact = max(-FAR, min(exact, FAR))
+            whole = math.floor(exact)
+            rest = whole != exact
+        if not self.cut_at(<wide><int64_t>(whole >> 32) * 4294967296 + <int64_t>(whole & 0xFFFFFFFF),
+                           not rest, edge, cut):
+            self.refuse(value, name, row)
+        return 0
+
+    cdef Batch cuts(self, object values, Edge edge, str name, object open_end=None):
+        """A Cut for each of a batch from one_column. None becomes `open_end`, if that is given."""
+        cdef Py_ssize_t row, count = len(values.times if type(values) is InUTC else values)
+        cdef Batch batch = new_batch(count, 2)
+        cdef Cut* cuts = <Cut*>batch.rows.data
+        if not (type(values) is list or type(values) is tuple) and self.cut_array(
+                values, edge, name, cuts):
+            return batch
+        for row in range(count):
+            value = values[row]
+            if value is None and open_end is not None:
+                cuts[row] = Cut(0, open_end)
+            elif value is None:
+                exact_number(value, name, row)
+            else:
+                self.cut(value, edge, name, row, cuts + row)
+        return batch
+
+    cdef bint cut_array(self, object values, Edge edge, str name, Cut* cuts) except -1:
+        """Cut a whole array at once, or return False if it must go an item at a time."""
+        cdef bint aware = type(values) is InUTC
+        cdef cnp.ndarray array = values.times if aware else values
+        cdef char kind = array.descr.kind
+        cdef Family family = family_of(array.dtype, aware)
+        if kind == b"O" or array.shape[0] == 0:
+            return array.shape[0] == 0
+        if family != self.family:
+            refuse_family(name, 0, family, self.family)
+        if self.is_float or (kind == b"f" and cnp.PyArray_ITEMSIZE(array) <= 8):
+            return self.cut_floats(to_floats(array, name, EXACT if edge == ITSELF else
+                                             UP if edge == BEFORE else DOWN), edge, name, cuts)
+        if kind == b"f":
+            return False
+        if kind not in b"iubmM":
+            raise TypeError(f"{name} must be numbers or times, not an array of {array.dtype}")
+        if kind == b"M" and in_months(array.dtype):
+            array = months_to_days(array, name)
+        return self.cut_integers(array, edge, name, cuts)
+
+    cdef bint cut_floats(self, cnp.ndarray array, Edge edge, str name, Cut* cuts) except -1:
+        cdef const double* numbers = <double*>words_of(array)
+        cdef Py_ssize_t row
+        cdef double x
+        for row in range(array.shape[0]):
+            x = numbers[row]
+            if unlikely(x != x):
+                refuse_float(name, row, x, "")
+            if self.is_float:
+                cuts[row].key, cuts[row].past_all = float_key(x) + (edge == AFTER), 0
+            elif not self.cut_at(<wide>floor(max(-1e30, min(x, 1e30))), floor(x) == x, edge,
+                                 cuts + row):
+                self.refuse(x, name, row)
+        return True
+
+    cdef bint cut_integers(self, cnp.ndarray array, Edge edge, str name, Cut* cuts) except -1:
+        cdef bint is_unsigned = array.descr.kind == b"u", timed = self.family != NUMBERS
+        cdef cnp.ndarray steps = contiguous(array, cnp.NPY_UINT64 if is_unsigned else cnp.NPY_INT64)
+        cdef const word* numbers = words_of(steps)
+        cdef wide x, times = 1, per = 1, rest = 0
+        cdef Py_ssize_t row
+        if timed:
+            size = unit_size(array.dtype)
+            common = math.gcd(size, self.unit)
+            if max(size, self.unit) // common > INT64_MAX:
+                return False
+            times, per = <int64_t>(size // common), <int64_t>(self.unit // common)
+        for row in range(array.shape[0]):
+            x = <wide>numbers[row] if is_unsigned else <wide><int64_t>numbers[row]
+            if timed:
+                if numbers[row] == SIGN:
+                    raise ValueError(f"{name}{at_row(row)}: NaT is not allowed")
+                x *= times
+                if per != 1:
+                    rest = x % per
+                    x = x // per - (rest < 0)
+            if not self.cut_at(x, rest == 0, edge, cuts + row):
+                self.refuse(array[row], name, row)
+        return True
+
+    cdef Batch keys(self, object values, str name):
+        """Entries whose heads are the keys of values to be stored."""
+        cdef Batch batch = self.cuts(values, ITSELF, name)
+        cdef Py_ssize_t row
+        if self.family == NAIVE_TIMES and in_months(self.dtype):
+            days = np.array([batch.row(row)[HEAD] ^ SIGN for row in range(batch.rows.count)], "u8")
+            days = days.view("datetime64[D]")
+            for row in np.flatnonzero(days.astype(self.dtype) != days):
+                self.refuse(days[row], name, row)
+        return batch
+
+    cdef object values(self, cnp.ndarray keys):
+        """Turn an array of keys, in place, into one of values."""
+        cdef word* cells = words_of(keys)
+        cdef Py_ssize_t at
+        for at in range(cnp.PyArray_SIZE(keys)):
+            cells[at] = bits_of(key_float(cells[at])) if self.is_float else cells[at] ^ self.bias
+        if self.family == NAIVE_TIMES and in_months(self.dtype):
+            return keys.ravel().view("datetime64[D]").astype(self.dtype)
+        return keys.ravel().view(self.dtype)
+
+    cdef object value(self, word key):
+        if self.is_float:
+            return key_float(key)
+        if self.family == NUMBERS:
+            return <object><int64_t>(key ^ SIGN) if self.bias else <object>key
+        time = self.values(np.array([key], np.uint64))[0]
+        if self.family != AWARE_TIMES:
+            return time
+        microseconds, rest = divmod(<int64_t>(key ^ SIGN) * self.unit, MICROSECOND)
+        if rest == 0 and FIRST_MICROSECOND <= microseconds <= LAST_MICROSECOND:
+            return UTC_EPOCH + datetime.timedelta(microseconds=microseconds)
+        # datetime cannot hold it, so it came from pandas.
+        return importlib.import_module("pandas").Timestamp(time, tz="UTC")
+
+
+cdef object FAR = 2 ** 70  # Past every key.
+cdef int64_t FIRST_MICROSECOND = -62135596800000000, LAST_MICROSECOND = 253402300799999999
+
+
+cdef Family family_of(object dtype, bint aware) except *:
+    if dtype.kind == "m":
+        return CALENDAR_DURATIONS if in_months(dtype) else DURATIONS
+    return NUMBERS if dtype.kind != "M" else AWARE_TIMES if aware else NAIVE_TIMES
+
+
+cdef Scale scale_for(object dtype, bint aware, str remedy):
+    cdef Scale scale = Scale.__new__(Scale)
+    if dtype.kind not in "fiubmM":
+        raise TypeError(f"an index holds numbers or times, not {dtype}")
+    scale.family, scale.is_float = family_of(dtype, aware), dtype.kind == "f"
+    if scale.family == NUMBERS:
+        dtype = "f8" if scale.is_float else "u8" if dtype.str[1:] == "u8" else "i8"
+    elif dtype.kind == "M" and in_months(dtype):
+        scale.unit = DAY
+    else:
+        scale.unit = unit_size(dtype)
+    scale.dtype = np.dtype(dtype).newbyteorder("=")
+    scale.bias, scale.remedy = 0 if scale.dtype.kind == "u" else SIGN, remedy
+    return scale
+
+
+cdef object one_column(object values, str name):
+    """A batch of single values as a list, a one-dimensional array or InUTC."""
+    if type(values) is list or type(values) is tuple:
+        return values
+    columns = table_columns(values)
+    if columns is not None and len(columns) == 1:
+        values = columns[0]
+    values = unwrap_times(values)
+    if type(values) is InUTC:
+        return values
+    values = list_or_array(values, name)
+    if isinstance(values, ndarray) and values.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, not of shape {values.shape}")
+    return values
+
+
+cdef tuple infer_dtype(object values):
+    """The dtype for a batch from one_column, and whether it has a zone; no dtype if it is empty."""
+    if type(values) is InUTC:
+        return values.times.dtype, True
+    if isinstance(values, ndarray) and values.dtype.kind != "O":
+        return values.dtype, False
+    if len(values) == 0:
+        return None, False
+    if isinstance(values[0], TIME_TYPES):
+        dtype = time_dtype(values[0])
+        for other in {time_dtype(value) for value in values if isinstance(value, TIME_TYPES)}:
+            if other.kind == dtype.kind and (other.kind == "M" or in_months(other) == in_months(dtype)):
+                dtype = np.promote_types(dtype, other)
+        return dtype, getattr(values[0], "tzinfo", None) is not None
+    if not all([issubclass(kind, (int, np.integer, np.bool_)) for kind in set(map(type, values))]):
+        return np.dtype(np.float64), False
+    return np.dtype(np.uint64 if int(max(values)) > INT64_MAX else np.int64), False

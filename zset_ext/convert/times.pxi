@@ -1,0 +1,102 @@
+# Times and durations in any form, as exact counts of attoseconds. The machine's zone plays no part.
+
+cdef enum Family:  # Values compare only within a family.
+    NUMBERS
+    NAIVE_TIMES
+    AWARE_TIMES
+    DURATIONS
+    CALENDAR_DURATIONS  # Counted in months, which have no one length.
+
+cdef enum:
+    EPOCH_ORDINAL = 719163
+
+cdef tuple FAMILY_NAMES = ("a number", "a time with no zone", "a time with a zone", "a duration",
+                           "a duration in months or years")
+
+cdef object MICROSECOND = 10 ** 12, DAY = 86400 * 10 ** 18
+cdef dict UNIT_SIZES = {
+    "as": 1, "fs": 10 ** 3, "ps": 10 ** 6, "ns": 10 ** 9, "us": MICROSECOND, "ms": 10 ** 15,
+    "s": 10 ** 18, "m": 60 * 10 ** 18, "h": 3600 * 10 ** 18, "D": DAY, "W": 7 * DAY,
+    "M": 1, "Y": 12,
+}
+cdef object EPOCH = datetime.datetime(1970, 1, 1)
+cdef object UTC_EPOCH = EPOCH.replace(tzinfo=datetime.timezone.utc)
+cdef tuple TIME_TYPES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
+
+
+cdef class InUTC:
+    """Marks an array of datetime64 as times with a zone, which NumPy cannot say."""
+
+    cdef readonly object times
+
+    def __init__(self, times):
+        self.times = times
+
+
+cdef object unwrap_times(object values):
+    """A pandas column of times with a zone as InUTC; anything else as it is."""
+    dtype = getattr(values, "dtype", None)
+    if getattr(dtype, "tz", None) is None:
+        return values
+    return InUTC(values.to_numpy(dtype=f"datetime64[{dtype.unit}]"))
+
+
+cdef bint in_months(object dtype) except -1:
+    return np.datetime_data(dtype)[0] in ("M", "Y")
+
+
+cdef object unit_size(object dtype):
+    """Attoseconds, or months, in one step of a datetime64 or timedelta64."""
+    unit, steps = np.datetime_data(dtype)
+    if unit == "generic":
+        raise ValueError(f"a {dtype} needs a unit")
+    return UNIT_SIZES[unit] * steps
+
+
+cdef object months_to_days(object times, str name):
+    days = times.astype("datetime64[D]")
+    if ((days.astype(times.dtype) != times) & (times == times)).any():
+        raise ValueError(f"{name}: a date is too far off to count in days")
+    return days
+
+
+cdef object exact_time(object value, str name, Py_ssize_t row, Family* family):
+    """A value of one of TIME_TYPES as attoseconds, since 1970 if it is a time; or as months."""
+    if value != value:
+        raise ValueError(f"{name}{at_row(row)}: NaT is not allowed")
+    if isinstance(value, datetime.timedelta):
+        family[0] = DURATIONS
+    elif isinstance(value, datetime.datetime):
+        family[0] = NAIVE_TIMES if value.utcoffset() is None else AWARE_TIMES
+    elif isinstance(value, np.timedelta64):
+        family[0] = CALENDAR_DURATIONS if in_months(value.dtype) else DURATIONS
+    else:
+        family[0] = NAIVE_TIMES
+    value = getattr(value, "asm8", value)  # pandas has nanoseconds, and gives UTC.
+    if isinstance(value, np.generic):
+        if family[0] == NAIVE_TIMES and in_months(value.dtype):
+            value = months_to_days(value, name)
+        return int(value.view(np.int64)) * unit_size(value.dtype)
+    if isinstance(value, datetime.datetime):
+        value = value - UTC_EPOCH if family[0] == AWARE_TIMES else value.replace(tzinfo=None) - EPOCH
+    elif isinstance(value, datetime.date):
+        return (value.toordinal() - EPOCH_ORDINAL) * DAY
+    return ((value.days * 86400 + value.seconds) * 1000000 + value.microseconds) * MICROSECOND
+
+
+cdef object time_dtype(object value):
+    """The datetime64 or timedelta64 that holds a value of one of TIME_TYPES in its own unit."""
+    value = getattr(value, "asm8", value)
+    if isinstance(value, np.generic):
+        return value.dtype
+    if isinstance(value, datetime.timedelta):
+        return np.dtype("timedelta64[us]")
+    return np.dtype("datetime64[us]" if isinstance(value, datetime.datetime) else "datetime64[D]")
+
+
+cdef int refuse_family(str name, Py_ssize_t row, Family given, Family held) except -1:
+    if given and held and (given >= DURATIONS) == (held >= DURATIONS):
+        raise ValueError(f"{name}{at_row(row)}: {FAMILY_NAMES[given]} cannot be ordered against "
+                         f"{FAMILY_NAMES[held]}")
+    raise TypeError(f"{name}{at_row(row)}: expected {FAMILY_NAMES[held].partition(' with')[0]}, "
+                    f"not {FAMILY_NAMES[given]}")

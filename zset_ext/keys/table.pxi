@@ -1,0 +1,339 @@
+# Indexes whose entries are byte keys: a value that sorts as its bytes do, and then an id.
+#
+# The list orders the records and the directory finds them by id. Every call keeps the GIL.
+
+
+cdef class KeyTable(Table):
+    cdef Directory directory
+
+    def __cinit__(self):
+        self.items.order = &record_order
+
+    def __dealloc__(self):
+        drop_records(&self.items)
+        close_directory(&self.directory)
+
+    cdef Packed _stage(self, object values):
+        raise NotImplementedError
+
+    cdef int _admit(self, Packed staged) except -1:
+        """Under the lock, before staged values are stored."""
+        return 0
+
+    cdef void _stored(self, Packed staged) noexcept:
+        pass
+
+    cdef object _value(self, Bytes value):
+        raise NotImplementedError
+
+    cdef object _values(self, const word* records, Py_ssize_t count):
+        """What `lookup` gives."""
+        cdef Py_ssize_t at
+        return [self._value(value_in(next_record(records, at, count))) for at in range(count)]
+
+    # Ids.
+
+    @cython.final
+    cdef inline object _id_bytes(self, object key, word* buffer, Bytes* view):
+        """Point `view` at the bytes of an id, and return the object that keeps them alive."""
+        if type(key) is int:
+            view[0] = write_word(<word><int64_t>key ^ SIGN, buffer)
+            return None
+        return view_bytes(key, view)
+
+    @cython.final
+    cdef inline object _id_of(self, const Record* record):
+        cdef Bytes id = id_in(record)
+        if self.id_kind == INT_IDS:
+            return <int64_t>(read_word(id.data) ^ SIGN)
+        return text_of(id.data, id.size, self.id_kind == STR_IDS)
+
+    @cython.final
+    cdef inline word* _slot(self, object key) except? NULL:
+        """The slot of an id that is there, or NULL."""
+        cdef word buffer
+        cdef Bytes id
+        if self.items.size == 0 or kind_of_id(key) != self.id_kind:
+            return NULL
+        _owner = self._id_bytes(key, &buffer, &id)
+        cdef word* slot = look_up(&self.directory, id, hash_bytes(id))
+        return slot if record_in(slot[0]) != NULL else NULL
+
+    @cython.final
+    cdef Packed _pack_ids(self, object ids):
+        """The bytes of a batch from to_ids, less any None."""
+        cdef Py_ssize_t at, count = len(ids)
+        cdef Packed packed = packed_batch(count)
+        cdef Bytes view
+        for at in range(count):
+            if type(ids) is not list:
+                packed.put_number(words_of(ids)[at] ^ SIGN, 8)
+            elif (<list>ids)[at] is not None:
+                prefetch(list_item(<PyObject*>ids, min(at + 16, count - 1)))
+                _owner = view_bytes((<list>ids)[at], &view)
+                packed.put_bytes(view)
+            else:
+                continue
+            packed.end_item()
+        return packed
+
+    @cython.final
+    cdef Scratch _records_of(self, object ids, bint all_needed):
+        """The record of each of a batch from to_ids, or NULL; KeyError if `all_needed`."""
+        cdef Py_ssize_t at, count = len(ids), done = 0
+        cdef Scratch records = scratch(count)
+        cdef Packed packed = self._pack_ids(ids)
+        cdef Scratch hashes = hash_all(packed)
+        if type(ids) is list or survey_ids(words_of(ids), count).greatest != no_id():
+            self._require_kind(kind_of_batch(ids))
+        for at in range(count):
+            records.words[at] = 0
+            if type(ids) is not list or (<list>ids)[at] is not None:
+                if self.items.size and kind_of_batch(ids) == self.id_kind:
+                    look_ahead(&self.directory, hashes.words, done, packed.count, 1)
+                    records.words[at] = <word>record_in(
+                        look_up(&self.directory, packed.item(done), hashes.words[done])[0])
+                done += 1
+            if all_needed and records.words[at] == 0:
+                raise KeyError(ids[at] if type(ids) is list else ids.item(at))
+        return records
+
+    # Reading by rank.
+
+    @cython.final
+    cdef inline Py_ssize_t _rank(self, bytes key) except -1:
+        """How many records are less than a key. None is above all."""
+        return self.items.size if key is None else rank_of_bytes(&self.items, bytes_in(key), NO_BYTES)
+
+    @cython.final
+    cdef Scratch _records_at(self, Window window):
+        cdef Scratch records = scratch(window.count)
+        cdef Py_ssize_t at
+        read_column(&self.items, window.start, window.count, ID, records.words, 1)
+        for at in range(min(window.count, 16)):
+            prefetch(<void*>records.words[at])
+        return records
+
+    @cython.final
+    cdef list _list(self, Window window, bint reverse, bint values):
+        """The ids in a window, or (id, value) pairs."""
+        cdef Scratch records = self._records_at(window)
+        cdef const Record* record
+        cdef list found = PyList_New(window.count)
+        cdef Py_ssize_t at
+        for at in range(window.count):
+            record = next_record(records.words, at, window.count)
+            item = self._id_of(record)
+            if values:
+                item = item, self._value(value_in(record))
+            Py_INCREF(item)
+            PyList_SET_ITEM(found, window.count - 1 - at if reverse else at, item)
+        return found
+
+    # The mapping interface.
+
+    cdef object _get(self, object key):
+        cdef word* slot = self._slot(key)
+        return absent if slot == NULL else self._value(value_in(record_in(slot[0])))
+
+    cdef int _set(self, object key, object staged) except -1:
+        self._admit(staged)
+        self._put(key, (<Packed>staged).whole())
+        self._stored(<Packed>staged)
+        return 0
+
+    @cython.final
+    cdef int _put(self, object key, Bytes value) except -1:
+        cdef IdKind kind = kind_of_id(key)
+        cdef word buffer
+        cdef Bytes id
+        self._require_kind(kind)
+        _owner = self._id_bytes(key, &buffer, &id)
+        put_record(self, value, id)
+        self.id_kind = kind
+        if kind == INT_IDS:
+            self._saw_id(key)
+        return 0
+
+    cdef bint _delete(self, object key) except -1:
+        cdef word* slot = self._slot(key)
+        if slot == NULL:
+            return False
+        erase_record(&self.items, record_in(slot[0]))
+        vacate(&self.directory, slot)
+        tidy_keys(self)
+        return True
+
+    cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
+        return self._list(Window(rank, count), False, False)
+
+    cdef int _clear(self) except -1:
+        drop_records(&self.items)
+        close_directory(&self.directory)
+        return 0
+
+    cdef size_t _other_bytes(self) except? 0:
+        return 8 * self.directory.size
+
+    cdef int _verify(self) except -1:
+        cdef Scratch records = self._records_at(Window(0, self.items.size))
+        cdef const Block* lane = first_block(&self.items, 1)
+        cdef Py_ssize_t at, live = 0, used = 0, first = 1
+        cdef size_t size = 0
+        holders = {}
+        for at in range(self.items.size):
+            holders[records.words[at]] = 1
+            require(find_record(&self.directory, id_in(<Record*>records.words[at]))
+                    == <Record*>records.words[at], "the directory finds each record")
+        while lane != NULL and lane.level:
+            for at in range(first, lane.count):
+                holders[column(lane, ID)[at]] = holders.get(column(lane, ID)[at], 0) + 1
+            lane, first = lane.next, 0
+        for address, count in holders.items():
+            require((<Record*><word>address).holders == count, "records count their holders")
+            size += record_bytes(<Record*><word>address)
+        for at in range(<Py_ssize_t>self.directory.size):
+            live += self.directory.slots[at] > VACATED_SLOT
+            used += self.directory.slots[at] != EMPTY_SLOT
+        require(live == self.items.size and <word>used == self.directory.used, "slots are counted")
+        return require(size == self.items.key_bytes, "records' bytes are counted")
+
+    # Batches.
+
+    @cython.final
+    cdef object _add(self, Packed values, object ids, bint existing_only):
+        if ids is None and existing_only:
+            raise ValueError("existing_only=True needs ids")
+        if ids is not None:
+            ids = to_ids(ids, "ids", True, 1, self._takes_bytes())
+            require_same_length(values.count, ids)
+        lock(self, WRITE, True)
+        try:
+            if ids is None:
+                ids = self._fresh_ids(values.count)
+            if values.count:
+                self._require_kind(kind_of_batch(ids))
+            if values.count and (self.items.size or not existing_only):
+                self._admit(values)
+                put_records(self, values, self._pack_ids(ids), existing_only)
+                self._stored(values)
+                self.id_kind = kind_of_batch(ids)
+                if self.id_kind == INT_IDS and not existing_only:
+                    self._saw_id(survey_ids(words_of(ids), values.count).greatest)
+        finally:
+            unlock(self)
+        return ids
+
+    def add(self, values, ids=None, existing_only=False):
+        """Insert values, or move the ids that are there already, and return the ids.
+
+        Omitted ids count up from above every id seen. The last of a repeated id wins. With
+        `existing_only`, ids that are absent are passed over. O(m log n).
+        """
+        return as_array(self._add(self._stage(values), ids, existing_only))
+
+    def _add_values(self, values, ids):
+        self._add(self._stage(values), ids, False)
+
+    def remove(self, ids):
+        """Remove ids, passing over absent ones, and return how many went. O(m log n)."""
+        ids = to_ids(ids, "ids", False, 1, self._takes_bytes())
+        lock(self, WRITE, True)
+        try:
+            return remove_records(self, self._records_of(ids, False), len(ids))
+        finally:
+            unlock(self)
+
+    def lookup(self, ids):
+        """Return the values of ids; KeyError if one is absent. O(m)."""
+        cdef Scratch records
+        ids = to_ids(ids, "ids", False, 1, self._takes_bytes())
+        lock(self, READ, True)
+        try:
+            records = self._records_of(ids, True)
+            return self._values(records.words, len(ids))
+        finally:
+            unlock(self)
+
+    def to_arrays(self):
+        """Return (ids, values) as new arrays, in order. O(n)."""
+        cdef Scratch records
+        lock(self, READ, True)
+        try:
+            records = self._records_at(Window(0, self.items.size))
+            ids = self._id_array(records.words, self.items.size)
+            values = self._values(records.words, self.items.size)
+        finally:
+            unlock(self)
+        return ids, as_array(values)
+
+    @cython.final
+    cdef object _id_array(self, const word* records, Py_ssize_t count):
+        cdef cnp.ndarray numbers
+        cdef Py_ssize_t at
+        if self.id_kind > INT_IDS:
+            return as_array([self._id_of(next_record(records, at, count)) for at in range(count)])
+        numbers = new_vector(count, cnp.NPY_INT64)
+        for at in range(count):
+            words_of(numbers)[at] = read_word(id_in(next_record(records, at, count)).data) ^ SIGN
+        return numbers
+
+    def _snapshot(self):
+        """(ids, values, id type, next id), all of one state. Bytes come as (blob, ends)."""
+        cdef Scratch records
+        cdef Packed ids, values
+        cdef const Record* record
+        cdef Py_ssize_t at, count
+        lock(self, READ, True)
+        try:
+            count = self.items.size
+            records = self._records_at(Window(0, count))
+            ids, values = packed_batch(count), packed_batch(count)
+            for at in range(count):
+                record = next_record(records.words, at, count)
+                ids.put_bytes(id_in(record))
+                ids.end_item()
+                values.put_bytes(value_in(record))
+                values.end_item()
+            if self.id_kind > INT_IDS:
+                return to_blob(ids), to_blob(values), self.id_type, self.next_id
+            numbers = (to_blob(ids)[0].view(">u8") ^ np.uint64(SIGN)).view(np.int64)
+            return numbers, to_blob(values), self.id_type, self.next_id
+        finally:
+            unlock(self)
+
+
+cdef inline const Record* next_record(const word* records, Py_ssize_t at,
+                                      Py_ssize_t count) noexcept nogil:
+    """One of some records, in a loop over all of them."""
+    prefetch(<void*>records[min(at + 16, count - 1)])
+    return <Record*>records[at]
+
+
+cdef Scratch hash_all(Packed ids):
+    cdef Scratch hashes = scratch(ids.count)
+    cdef Py_ssize_t at
+    for at in range(ids.count):
+        hashes.words[at] = hash_bytes(ids.item(at))
+    return hashes
+
+
+cdef inline void look_ahead(const Directory* directory, const word* hashes, Py_ssize_t at,
+                            Py_ssize_t count, int step) noexcept nogil:
+    """In a loop over hashes: ask for a slot that is well ahead, and for the record of a nearer."""
+    cdef word hash = hashes[max(0, min(at + 12 * step, count - 1))]
+    cdef const word* slot = home_of(directory, hash)
+    prefetch(home_of(directory, hashes[max(0, min(at + 32 * step, count - 1))]))
+    while slot < directory.slots + directory.size and slot[0] != EMPTY_SLOT:
+        if slot[0] >> 48 == tag_of(hash) >> 48:
+            prefetch(record_in(slot[0]))
+            return
+        slot += 1
+
+
+cdef tuple to_blob(Packed packed):
+    cdef cnp.ndarray blob = new_vector(packed.size, cnp.NPY_UINT8)
+    cdef cnp.ndarray ends = new_vector(packed.count, cnp.NPY_INT64)
+    memcpy(words_of(blob), packed.data, packed.size)
+    memcpy(words_of(ends), packed.ends.words, 8 * packed.count)
+    return blob, ends

@@ -1,0 +1,119 @@
+# Ranks and ranges for a whole batch of (value, id) keys.
+
+cdef struct Place:
+    Py_ssize_t rank
+    const Block* leaf
+    Py_ssize_t slot
+
+cdef struct Sweep:
+    const List* items
+    const Rows* keys
+    Place* places  # One for each key, in the order given.
+    # For read_ranges, where places holds all the lows and then all the highs:
+    Py_ssize_t count
+    Paging paging
+    const int64_t* offsets
+    word* ids
+
+
+cdef bint locate(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Find the places of sorted keys."""
+    cdef const Sweep* sweep = <Sweep*>context
+    cdef const List* items = sweep.items
+    cdef const Block* leaf = NULL
+    cdef Path paths[GROUP]
+    cdef Place* place
+    cdef Py_ssize_t first = 0
+    cdef int count, at
+    while start < stop:
+        count = min(stop - start, GROUP)
+        for at in range(count):
+            prefetch_write(sweep.places + (sweep.keys.picks[start + at] & sweep.keys.mask))
+        find_leaves(items, sweep.keys, start, count, paths, 1)
+        for at in range(count):
+            if paths[at].block[0] != leaf:
+                leaf, paths[at].slot[0] = paths[at].block[0], 0
+                first = rank_at(items, paths + at)
+            place = sweep.places + (sweep.keys.picks[start + at] & sweep.keys.mask)
+            place.slot = find_slot(items.order, leaf, picked(sweep.keys, start + at), False)
+            place.rank, place.leaf = first + place.slot, leaf
+        start += count
+    return True
+
+
+cdef inline Window window_at(const Sweep* sweep, Py_ssize_t number) noexcept nogil:
+    return page_of(between(sweep.places[number].rank, sweep.places[sweep.count + number].rank),
+                   sweep.paging)
+
+
+cdef bint read_ranges(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef const Sweep* sweep = <Sweep*>context
+    cdef const Place* place
+    cdef word* ids
+    cdef Window window
+    cdef Py_ssize_t number, ahead
+    for number in range(start, stop):
+        ahead = min(number + 8, sweep.count - 1)
+        prefetch_range(sweep.places + ahead, sweep.places + sweep.count + ahead)
+        window, place = window_at(sweep, number), sweep.places + number
+        ids = sweep.ids + sweep.offsets[number]
+        if window.start == place.rank:
+            read_on(place.leaf, place.slot, window.count, ID, ids, 1)
+        else:
+            read_column(sweep.items, window.start, window.count, ID, ids, 1)
+        if sweep.paging.reverse:
+            reverse_words(ids, window.count)
+    return True
+
+
+cdef inline void prefetch_range(const Place* low, const Place* high) noexcept nogil:
+    cdef Py_ssize_t first = low.slot & ~7
+    prefetch(low.leaf)
+    prefetch_words(<word*>(low.leaf + 1) + ID * LEAF_SLOTS + first,
+                   (high.slot if high.leaf == low.leaf else LEAF_SLOTS - 8) - first)
+    if high.leaf != low.leaf:
+        prefetch(high.leaf)
+        prefetch_words(<word*>(high.leaf + 1) + ID * LEAF_SLOTS, high.slot)
+
+
+cdef Scratch locate_all(const List* items, Batch keys, int workers):
+    """The Place of each key."""
+    cdef Scratch places = scratch(3 * keys.rows.count)
+    cdef Sweep sweep
+    cdef PyThreadState* state = release_gil(keys.rows.count)
+    keys.sort(items.order, False)
+    regain_gil(state)
+    sweep.items, sweep.keys, sweep.places = items, &keys.rows, <Place*>places.words
+    share_out(locate, &sweep, keys.rows.count, 4096, workers, keys.rows.count <= BRIEF)
+    return places
+
+
+cdef int compare_named(const Order* order, const word* a, Py_ssize_t stride,
+                       const word* b) noexcept nogil:
+    """Order ids by their names, which are in the list at order.context. MISSING comes first."""
+    cdef int64_t one = a[ID * stride], other = b[ID]
+    if one == other or one == no_id() or other == no_id():
+        return compare_ints(one, other)
+    return compare_strs(name_at(order, one), name_at(order, other)) or compare_ints(one, other)
+
+
+cdef void refine_named(const Order* order, const Rows* rows, const word* picks, Py_ssize_t count,
+                       word* keys) noexcept nogil:
+    cdef int64_t first = visit(rows, picks, 0, count)[ID]
+    cdef Py_ssize_t at, place, skip = PY_SSIZE_T_MAX
+    cdef PyObject* name
+    if first == no_id():  # These are bounds, and all alike.
+        refine_by_id(order, rows, picks, count, keys)
+        return
+    for at in range(count):
+        name = name_at(order, visit(rows, picks, at, count)[ID])
+        skip = min(skip, shared_letters(name, name_at(order, first)))
+    for at in range(count):
+        name = name_at(order, visit(rows, picks, at, count)[ID])
+        keys[at] = 0
+        for place in range(skip, skip + 3):
+            keys[at] = keys[at] << 21 | letter_at(name, place)
+
+
+cdef inline PyObject* name_at(const Order* order, int64_t number) noexcept nogil:
+    return list_item(<PyObject*>order.context, number)
