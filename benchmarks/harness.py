@@ -6,7 +6,6 @@ prepares the row, so that a subset pays only for the data that it needs.
 
 from __future__ import annotations
 
-import gc
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -22,21 +21,21 @@ SECONDS_A_ROW = 4
 
 @dataclass
 class Entrant:
-    """`run` is timed. It is given what `setup` returns, if there is one; `answer` reads its result."""
+    """`run` is timed. It is given what `setup` returns, if any, and `answer` reads its result."""
 
     run: Callable[..., Any]
     answer: Callable[[Any], Any] = lambda result: result
     setup: Callable[[], Any] | None = None
+    teardown: Callable[[], Any] = lambda: None
 
-    def time(self) -> tuple[float, Any]:
+    def time(self, answering: bool = False) -> tuple[float, Any]:
         arguments = [self.setup()] if self.setup else []
-        gc.disable()
-        try:
-            start = time.perf_counter()
-            result = self.run(*arguments)
-            return time.perf_counter() - start, result
-        finally:
-            gc.enable()
+        start = time.perf_counter()
+        result = self.run(*arguments)
+        seconds = time.perf_counter() - start
+        answer = self.answer(result) if answering else None
+        self.teardown()
+        return seconds, answer
 
 
 @dataclass
@@ -104,13 +103,11 @@ class Race:
         entrants = {"zset": self.ours, **self.peers}
         best = {}
         for label, entrant in entrants.items():
-            best[label], result = entrant.time()
-            answer = entrant.answer(result)
+            best[label], answer = entrant.time(answering=True)
             if label == "zset":
                 expected = answer
             elif not agree(expected, answer):
                 raise AssertionError(f"{name}: zset and {label} disagree")
-            del result
         start = time.perf_counter()
         for done in range(1, ROUNDS):
             if done >= 3 and time.perf_counter() - start > SECONDS_A_ROW:

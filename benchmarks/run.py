@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import platform
@@ -14,7 +15,7 @@ import zset
 from chart import draw
 from harness import TABLE_HEAD
 
-SUITES = ["points", "point_changes", "point_variety", "codes"]
+SUITES = ["points", "point_changes", "point_queries", "point_variety", "codes", "ordered", "keys"]
 
 
 def main() -> None:
@@ -36,6 +37,7 @@ def main() -> None:
         return
     print(f"{len(rows)} rows, {zset.simd()}, Python {platform.python_version()}\n\n{TABLE_HEAD}")
     results = []
+    gc.disable()  # Its pauses would fall on whoever makes the most objects.
     for name, prepare in rows:
         results.append(prepare().measure(name))
         print(results[-1].line(), flush=True)

@@ -171,3 +171,14 @@ cdef class GeoTable(PointTable):
     def count_box(self, *, west, south, east, north, workers=None):
         """Count the places in each box, without listing them."""
         return self._ask(self._boxes((west, south, east, north), workers, 0), COUNT_HITS)
+
+    def _places_in_boxes(self, tuple edges, workers, max_hits):
+        """The Hits of a batch of boxes, and each hit's (lon, lat), from one state."""
+        cdef Search search = self._boxes(edges, workers, max_hits)
+        lock(self, READ, False)
+        try:
+            self._answer(search, LIST_HITS)
+            places = self._values(self._given_of(search.ids, None))
+            return hits_type(self._public_ids(search.ids), search.offsets), places
+        finally:
+            unlock(self)

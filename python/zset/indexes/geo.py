@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from zset._core import GeoTable
+import numpy as np
+
+from zset._core import MAX_HITS, GeoTable
 from zset.indexes.base import ArrayIndex
+from zset.results import Hits
 
 
 class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
@@ -23,6 +26,24 @@ class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
     """
 
     __slots__ = ("__weakref__",)
+
+    def in_shape(
+        self, shapes: Any, *, workers: int | None = None, max_hits: int = MAX_HITS
+    ) -> Hits | Any:
+        """Find the places in each Shapely polygon or multipolygon, edge included, in no order.
+
+        Returns `Hits`, or an array of ids for one shape. Shapes are planar in (lon, lat), and do
+        not wrap: split one at the antimeridian. A place given at lon 350 is also at -10. The cost
+        follows the number of places in a shape's bounding box.
+        """
+        from zset.indexes.shapes import boxes_round, inside, own_shapes
+
+        shapes, single = own_shapes(shapes)
+        near, places = self._places_in_boxes(boxes_round(shapes), workers, max(max_hits, MAX_HITS))
+        kept = np.flatnonzero(inside(shapes, near.offsets, places))
+        if len(kept) > max_hits:
+            raise ValueError(f"the query would return {len(kept)} hits, more than {max_hits=}")
+        return near.ids[kept] if single else Hits(near.ids[kept], kept.searchsorted(near.offsets))
 
     def _initialise(self, id_type: type | None, **options: Any) -> None:
         GeoTable.__init__(self, id_type=id_type, **options)
