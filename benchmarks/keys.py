@@ -28,7 +28,9 @@ def shops() -> tuple[zset.CompositeIndex, Any, sqlite3.Connection]:
     rows = products(SIZE, 0)
     entries = sorted((*row, id) for id, row in enumerate(rows))
     database = sqlite3.connect(":memory:")
-    database.execute("CREATE TABLE t (room, price, id, PRIMARY KEY (room, price, id)) WITHOUT ROWID")
+    database.execute(
+        "CREATE TABLE t (room, price, id, PRIMARY KEY (room, price, id)) WITHOUT ROWID"
+    )
     database.executemany("INSERT INTO t VALUES (?, ?, ?)", entries)
     return zset.CompositeIndex(COLUMNS, rows), OOTreeSet(entries), database
 
@@ -91,14 +93,17 @@ def codec(work: str) -> Race:
         keys = [pack(row) for row in rows]
         return Entrant(lambda: [unpack(key) for key in keys])
 
-    return Race(8, CALLS, entrant(zset.KeyCodec(int, float, str)), {"fdb.tuple": entrant(fdb.tuple)})
+    return Race(
+        8, CALLS, entrant(zset.KeyCodec(int, float, str)), {"fdb.tuple": entrant(fdb.tuple)}
+    )
 
 
 def rows() -> Rows:
     yield "CompositeIndex: find 30", find
     yield "CompositeIndex: insert", insert
-    yield "load: CompositeIndex", lambda: loading(
-        partial(zset.CompositeIndex, COLUMNS, products(SIZE, 0))
+    yield (
+        "load: CompositeIndex",
+        lambda: loading(partial(zset.CompositeIndex, COLUMNS, products(SIZE, 0))),
     )
     for work in ("pack", "unpack"):
         yield f"KeyCodec: {work}", partial(codec, work)

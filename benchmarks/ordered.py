@@ -30,7 +30,9 @@ class Sets:
     def __init__(self) -> None:
         self.rng = random.Random(0)
         self.members = [f"user:{number}" for number in self.rng.sample(range(10**8), SIZE)]
-        self.scores = dict(zip(self.members, self.rng.sample(range(0, SIZE * SPREAD, SPREAD), SIZE)))
+        self.scores = dict(
+            zip(self.members, self.rng.sample(range(0, SIZE * SPREAD, SPREAD), SIZE))
+        )
         self.zset = zset.SortedSet(self.scores)
         self.tree = LOBTree(sorted((score, member) for member, score in self.scores.items()))
         self.sorted_list = SortedList((score, member) for member, score in self.scores.items())
@@ -233,10 +235,14 @@ def rows() -> Rows:
     yield "SortedSet: ten by rank", ten_by_rank
     yield "SortedSet: from a dict", from_a_dict
     yield "SortedSet: rank under a long prefix", shared_prefix
-    yield "SortedSet: memory a member", lambda: Size(70, zset.SortedSet(sets().scores).nbytes / SIZE)
+    yield (
+        "SortedSet: memory a member",
+        lambda: Size(70, zset.SortedSet(sets().scores).nbytes / SIZE),
+    )
     yield "SortedSet: memory for a set of three", small_sets
-    yield "load: SortedSet", lambda: loading(
-        partial(zset.SortedSet, members=sets().members, scores=numbers()[0])
+    yield (
+        "load: SortedSet",
+        lambda: loading(partial(zset.SortedSet, members=sets().members, scores=numbers()[0])),
     )
     yield "NumericIndex: build", numeric_build
     yield "NumericIndex: count", partial(numeric_query, "count")

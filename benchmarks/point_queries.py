@@ -39,7 +39,9 @@ def other_space(name: str, query: str) -> Race:
     tree = cKDTree(data.points, balanced_tree=False, boxsize=options.get("period"))
     if query == "within":
         ours = Entrant(lambda: index.within(queries, radius), digest)
-        peer = Entrant(lambda: dual_tree(tree, queries, radius, p), lambda r: hit_sums(r["i"], r["j"]))
+        peer = Entrant(
+            lambda: dual_tree(tree, queries, radius, p), lambda r: hit_sums(r["i"], r["j"])
+        )
     else:
         ours = our_nearest(index, queries, 10)
         peer = Entrant(lambda: tree.query(queries, 10, p=p), lambda r: r[0].ravel())

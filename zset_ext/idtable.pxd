@@ -15,6 +15,13 @@ cdef struct IdTable:
     bint direct
     word base  # In a table that is not direct, the hash's seed.
 
+cdef struct IdFilter:  # A set of ids: a bit for each of `size` from `base` on, or else a table.
+    word* bits
+    word base
+    word size
+    IdTable table
+    Py_ssize_t count
+
 
 cdef inline word mix(word a, word b) noexcept nogil:
     cdef word high
@@ -49,3 +56,10 @@ cdef inline word* find_id(const IdTable* table, int64_t id) noexcept nogil:
     """The words kept for an id, or NULL."""
     cdef word* slot = slot_for(table, id)
     return slot + 1 if slot != NULL and <int64_t>slot[0] != no_id() else NULL
+
+
+cdef inline bint has_id(const IdFilter* ids, int64_t id) noexcept nogil:
+    cdef word at = <word>id - ids.base
+    if ids.bits == NULL:
+        return find_id(&ids.table, id) != NULL
+    return at < ids.size and ids.bits[at >> 6] >> (at & 63) & 1

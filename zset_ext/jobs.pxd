@@ -2,7 +2,7 @@
 from libc.stdint cimport int64_t
 
 from blocks cimport MAX_AXES, List, Rows
-from idtable cimport IdTable
+from idtable cimport IdFilter
 from machine cimport word
 
 cdef enum Metric:
@@ -68,7 +68,7 @@ cdef struct Job:
     bint filtered
     const int64_t* exclude  # `excluded` ids a query.
     Py_ssize_t excluded
-    const IdTable* among
+    const IdFilter* among
     const int64_t* above  # An id a query, which its hits must exceed.
     Py_ssize_t max_sifted
 

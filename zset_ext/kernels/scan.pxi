@@ -108,7 +108,7 @@ cdef inline unsigned sift(const Job* job, Py_ssize_t number, Found* found, const
     if job.among != NULL:
         left = bits
         while left:
-            bits ^= <unsigned>(find_id(job.among, ids[low_bit(left)]) == NULL) << low_bit(left)
+            bits ^= <unsigned>(not has_id(job.among, ids[low_bit(left)])) << low_bit(left)
             left &= left - 1
     return bits
 

@@ -41,6 +41,54 @@ cdef bint locate(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) n
     return True
 
 
+cdef bint locate_densely(void* context, int worker, Py_ssize_t start,
+                         Py_ssize_t stop) noexcept nogil:
+    """As locate, for keys so many that walking the lowest lane beats descending to it."""
+    cdef const Sweep* sweep = <Sweep*>context
+    cdef const Order* order = sweep.items.order
+    cdef Rows keys = sweep.keys[0]
+    cdef const word* key = picked(&keys, start)
+    cdef Place* place
+    cdef Path path
+    seek(sweep.items, key, &path)
+    cdef Link here = Link(path.block[1], path.slot[1]), after = next_link(here), far = after
+    cdef Py_ssize_t at, first = rank_at(sweep.items, &path) - path.slot[0]
+    cdef const Block* leaf = path.block[0]
+    for at in range(4):
+        far = next_link(far)
+    for at in range(start, stop):
+        key = visit(&keys, keys.picks, at, keys.count)
+        prefetch_write(sweep.places + (keys.picks[min(at + 16, keys.count - 1)] & keys.mask))
+        while after.lane != NULL and has_reached(order, key, after):
+            first += links(here.lane, 2, SPAN)[here.slot]
+            here, after, far = after, next_link(after), next_link(far)
+            leaf = child(here.lane, 2, here.slot)
+            if far.lane != NULL:
+                prefetch_words(<word*>(child(far.lane, 2, far.slot) + 1) - 8, LEAF_SLOTS)
+        place = sweep.places + (keys.picks[at] & keys.mask)
+        place.slot = find_slot(order, leaf, key, False)
+        place.rank, place.leaf = first + place.slot, leaf
+    return True
+
+
+cdef struct Link:
+    const Block* lane  # NULL past the last.
+    int slot
+
+
+cdef inline Link next_link(Link link) noexcept nogil:
+    if link.lane == NULL or link.slot + 1 < link.lane.count:
+        return Link(link.lane, link.slot + 1)
+    return Link(link.lane.next, 0)
+
+
+cdef inline bint has_reached(const Order* order, const word* key, Link link) noexcept nogil:
+    cdef const word* separator = links(link.lane, 0, HEAD) + link.slot
+    if separator[0] != key[HEAD]:
+        return separator[0] < key[HEAD]
+    return order.compare(order, separator, LANE_SLOTS, key) <= 0
+
+
 cdef inline Window window_at(const Sweep* sweep, Py_ssize_t number) noexcept nogil:
     return page_of(between(sweep.places[number].rank, sweep.places[sweep.count + number].rank),
                    sweep.paging)
@@ -84,7 +132,10 @@ cdef Scratch locate_all(const List* items, Batch keys, int workers):
     keys.sort(items.order, False)
     regain_gil(state)
     sweep.items, sweep.keys, sweep.places = items, &keys.rows, <Place*>places.words
-    share_out(locate, &sweep, keys.rows.count, 4096, workers, keys.rows.count <= BRIEF)
+    cdef Task task = locate
+    if items.root.level and 32 * keys.rows.count > items.size:
+        task = locate_densely
+    share_out(task, &sweep, keys.rows.count, 4096, workers, keys.rows.count <= BRIEF)
     return places
 
 

@@ -45,6 +45,7 @@ cdef class NumberTable(ArrayTable):
 
     cdef Batch _stage(self, object values):
         values = one_column(values, "values")
+        self._width()
         cdef Scale scale = self._scale_of(values)
         if scale is None:
             return self._new_entries(0)
@@ -211,7 +212,9 @@ cdef class NumberTable(ArrayTable):
         cdef Py_ssize_t number, total, count = bounds.rows.count // 2
         cdef cnp.ndarray offsets = new_vector(count + 1, cnp.NPY_INT64)
         cdef int64_t* ends = <int64_t*>words_of(offsets)
-        cdef Sweep sweep = Sweep(&self.items, NULL, <Place*>found.words, count, paging, ends, NULL)
+        cdef Sweep sweep
+        sweep.items, sweep.places, sweep.count = &self.items, <Place*>found.words, count
+        sweep.paging, sweep.offsets = paging, ends
         for number in range(count):
             ends[number + 1] = window_at(&sweep, number).count
         total = accumulate(ends, count)

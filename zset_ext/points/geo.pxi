@@ -103,7 +103,7 @@ cdef class GeoTable(PointTable):
     @cython.final
     cdef Search _places(self, object lon, object lat, object workers, object max_hits):
         cdef cnp.ndarray places = places_of(lon, lat)
-        cdef Batch queries = new_batch(cnp.PyArray_SIZE(places) // 2, self.order.width)
+        cdef Batch queries = new_batch(cnp.PyArray_SIZE(places) // 2, self._width())
         self._copy_points(queries, <double*>words_of(places), "", places.ndim == 1)
         return new_search(queries, places.ndim == 1, workers, max_hits)
 

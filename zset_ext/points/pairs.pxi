@@ -3,7 +3,7 @@
 
 cdef object find_pairs(PointTable table, object radius, bint vectors, object among, object workers,
                        object max_hits):
-    cdef Search subset = new_search(new_batch(0, table.order.width), False, workers, max_hits)
+    cdef Search subset = new_search(new_batch(0, table._width()), False, workers, max_hits)
     cdef const List* points = &table.items
     cdef cnp.ndarray numbers, ids
     cdef Search search

@@ -62,7 +62,7 @@ cdef class SpatialTable(PointTable):
     @cython.final
     cdef Search _points(self, object points, object workers, object max_hits):
         cdef cnp.ndarray array = to_floats(points, "points", EXACT)
-        cdef Batch queries = new_batch(self._count_points(array, "points", True), self.order.width)
+        cdef Batch queries = new_batch(self._count_points(array, "points", True), self._width())
         cdef bint single = array.ndim == 1 and queries.rows.count == 1
         self._copy_points(queries, <double*>words_of(array), "points", single)
         return new_search(queries, single, workers, max_hits)

@@ -108,7 +108,7 @@ cdef class PointTable(ArrayTable):
     cdef Search _box_search(self, cnp.ndarray low, cnp.ndarray high, Py_ssize_t count, bint single,
                             object workers, object max_hits):
         """Boxes from checked corners, each (count, dims) or one row for all."""
-        cdef int axis, dims = self.given_count, width = self.order.width
+        cdef int axis, dims = self.given_count, width = self._width()
         cdef Batch boxes = new_batch(count, width + 2 * dims)
         cdef Py_ssize_t number, low_step = dims * (low.ndim > 1), high_step = dims * (high.ndim > 1)
         cdef const double* lows = <double*>words_of(low)
@@ -192,10 +192,10 @@ cdef class PointTable(ArrayTable):
                                    survey_ids(words_of(among), len(among)))
             # Sifting a candidate costs about an eighth of indexing a point. The fewer are allowed,
             # the more a query sifts; and all of them may lie elsewhere, so there is a budget.
-            job.max_sifted = 8 * allowed.table.count // search.workers
+            job.max_sifted = 8 * allowed.ids.count // search.workers
             if (<double>search.count * (100 + 4 * job.k) * self.items.size
-                    < 8.0 * allowed.table.count * allowed.table.count):
-                job.among, job.filtered = &allowed.table, True
+                    < 8.0 * allowed.ids.count * allowed.ids.count):
+                job.among, job.filtered = &allowed.ids, True
                 if find(search, question):
                     return 0
             job.among, job.filtered = NULL, search.exclude is not None

@@ -56,11 +56,16 @@ cdef class ArrayTable(Table):
         return 0
 
     @cython.final
-    cdef Batch _new_entries(self, Py_ssize_t count):
+    cdef inline int _width(self) except -1:
         if self.order.width == 0:
             raise RuntimeError(f"this {kind_of(self)} has not been initialised")
-        cdef Batch batch = new_batch(
-            count + self.items.size * is_large(count, self.items.size), self.order.width)
+        return self.order.width
+
+    @cython.final
+    cdef Batch _new_entries(self, Py_ssize_t count):
+        """With room for the entries that are there, if it will come to a rebuild."""
+        cdef Batch batch = new_batch(count + self.items.size * is_large(count, self.items.size),
+                                     self._width())
         batch.rows.count = count
         return batch
 
@@ -119,7 +124,7 @@ cdef class ArrayTable(Table):
     @cython.final
     cdef Batch _entries_of(self, const word* ids, Py_ssize_t count):
         """The entries of those ids that are there, with their given columns set."""
-        cdef Batch batch = new_batch(count, self.order.width)
+        cdef Batch batch = new_batch(count, self.items.order.width)
         cdef const word* given
         cdef word* row = batch.rows.data
         cdef Py_ssize_t at

@@ -187,7 +187,7 @@ cdef void drop_unmoved(ArrayTable table, Rows* new, Rows* old) noexcept:
     new.count, old.count = (new_end - new.data) // width, (old_end - old.data) // width
 
 
-cdef void keep_others(const List* items, Rows* rows, const IdTable* gone,
+cdef void keep_others(const List* items, Rows* rows, const IdFilter* gone,
                       IdRange extent) noexcept nogil:
     """Append a list's entries, but for those in `gone` or, without that, in the range of ids."""
     cdef const Block* leaf = first_block(items, 0)
@@ -199,7 +199,7 @@ cdef void keep_others(const List* items, Rows* rows, const IdTable* gone,
             prefetch_words(column(leaf.next, ID), leaf.next.count)
         for slot in range(leaf.count):
             if not extent.least <= ids[slot] <= extent.greatest or (
-                    gone != NULL and find_id(gone, ids[slot]) == NULL):
+                    gone != NULL and not has_id(gone, ids[slot])):
                 get_row(leaf, slot, rows.width, rows.data + rows.count * rows.width)
                 rows.count += 1
         leaf = leaf.next
@@ -210,7 +210,7 @@ cdef int rebuild(ArrayTable table, Batch batch, IdSet gone, IdRange extent) exce
     cdef bint removing = batch.rows.count == 0
     batch.reserve(batch.rows.count + table.items.size)
     cdef PyThreadState* state = release_gil(batch.room)
-    keep_others(&table.items, &batch.rows, NULL if gone is None else &gone.table, extent)
+    keep_others(&table.items, &batch.rows, NULL if gone is None else &gone.ids, extent)
     regain_gil(state)
     if not removing or batch.rows.count < table.items.size:
         replace_list(table, batch, True)

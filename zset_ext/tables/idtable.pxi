@@ -13,7 +13,7 @@ cdef bint open_ids(IdTable* table, int words, Py_ssize_t count, int64_t least, i
     """Make an empty table for `count` ids in a range; with room to grow if `roomy`."""
     cdef word at, margin = roomy * (count // 4 + 4), extent = <word>greatest - <word>least
     table.width, table.count = words + 1, 0
-    table.direct = count > 0 and extent < <word>(count + count // 4 if words else 4 * count)
+    table.direct = count > 0 and extent < <word>(count + count // 4)
     if table.direct:
         table.base, table.size = <word>least - margin, extent + 1 + 2 * margin
     else:
@@ -116,24 +116,45 @@ cdef IdRange survey_ids(const word* ids, Py_ssize_t count) noexcept nogil:
 cdef class IdSet:
     """Distinct ids, for the length of one call."""
 
-    cdef IdTable table
+    cdef IdFilter ids
 
     def __dealloc__(self):
-        close_ids(&self.table)
+        free(self.ids.bits)
+        close_ids(&self.ids.table)
 
 
 cdef IdSet distinct_ids(word* ids, Py_ssize_t count, IdRange extent):
     """Make a set of ids, and turn all but the last of each repeated one into MISSING."""
     cdef IdSet distinct = IdSet.__new__(IdSet)
-    cdef Py_ssize_t at
-    cdef PyThreadState* state = release_gil(count)
-    if open_ids(&distinct.table, 0, count, min(extent.least, extent.greatest), extent.greatest,
-                False):
-        for at in range(count - 1, -1, -1):
-            prefetch_id(&distinct.table, ids[max(at - 16, 0)])
-            if <int64_t>ids[at] != no_id() and not put_id(&distinct.table, ids[at], NULL):
-                ids[at] = no_id()
-    regain_gil(state)
-    if distinct.table.slots == NULL:
+    cdef word size = <word>extent.greatest - <word>extent.least + 1
+    if 0 < size <= <word>(128 * count):
+        distinct.ids.base, distinct.ids.size = extent.least, size
+        distinct.ids.bits = <word*>calloc(size // 64 + 1, 8)
+        if distinct.ids.bits == NULL:
+            raise MemoryError
+    elif not open_ids(&distinct.ids.table, 0, count, no_id(), INT64_MAX, False):
         raise MemoryError
+    cdef PyThreadState* state = release_gil(count)
+    distinct.ids.count = fill_filter(distinct.ids, ids, count)
+    regain_gil(state)
+    return distinct
+
+
+cdef Py_ssize_t fill_filter(IdFilter into, word* ids, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t at, distinct = 0
+    cdef word place
+    cdef bint new
+    for at in range(count - 1, -1, -1):
+        if <int64_t>ids[at] == no_id():
+            continue
+        if into.bits == NULL:
+            prefetch_id(&into.table, ids[max(at - 16, 0)])
+            new = put_id(&into.table, ids[at], NULL)
+        else:
+            place = ids[at] - into.base
+            new = not into.bits[place >> 6] >> (place & 63) & 1
+            into.bits[place >> 6] |= <word>1 << (place & 63)
+        distinct += new
+        if not new:
+            ids[at] = no_id()
     return distinct

@@ -72,7 +72,9 @@ def _by_cells(
     Candidates come from the index in Z-order, so each run of them has a small box.
     """
     starts = np.arange(0, len(lon), POINTS_A_CELL)
-    edges = [pick.reduceat(axis, starts) for pick in (np.minimum, np.maximum) for axis in (lon, lat)]
+    edges = [
+        pick.reduceat(axis, starts) for pick in (np.minimum, np.maximum) for axis in (lon, lat)
+    ]
     cells = shapely.box(edges[0] - 1e-9, edges[1] - 1e-9, edges[2] + 1e-9, edges[3] + 1e-9)
     if shapely.get_type_id(shape) not in (3, 6) or not shapely.is_valid(shape):
         return np.zeros(len(lon), bool), np.ones(len(lon), bool)

@@ -1,0 +1,43 @@
+"""Each index class, with a way to make one and its nth value, for tests that hold for all."""
+
+from decimal import Decimal
+
+import pytest
+
+import zset
+
+KINDS = {
+    "SpatialIndex": (
+        lambda **options: zset.SpatialIndex(
+            dims=2, metric="manhattan", period=(9, None), **options
+        ),
+        lambda n: (n * 0.37, -n % 11),
+    ),
+    "GeoIndex": (zset.GeoIndex, lambda n: (n * 7.1 % 360, n % 179 - 89.5)),
+    "NumericIndex": (zset.NumericIndex, lambda n: 2**60 + n * 7 % 1009),
+    "LexIndex": (zset.LexIndex, lambda n: f"ké\0y {n * 7 % 1009}"),
+    "CompositeIndex": (
+        lambda **options: zset.CompositeIndex({"a": Decimal, "b": str}, **options),
+        lambda n: (Decimal(n % 13) / 4, None if n % 5 == 0 else str(n)),
+    ),
+    "SortedSet": (zset.SortedSet, lambda n: n % 17 / 4),
+}
+
+every_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+def filled(kind, ids):
+    """An index and a dict of the same contents."""
+    make, value = KINDS[kind]
+    index, model = make(), {id: value(n) for n, id in enumerate(ids)}
+    index.update(model)
+    return index, model
+
+
+def add(index, values, ids=None, **options):
+    if isinstance(index, zset.GeoIndex):
+        lon, lat = zip(*values)
+        return index.add(lon=lon, lat=lat, ids=ids, **options)
+    if isinstance(index, zset.SortedSet):
+        return index.add(members=ids, scores=values, **options)
+    return index.add(values, ids, **options)

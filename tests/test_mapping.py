@@ -1,0 +1,151 @@
+"""The rules that hold for every index."""
+
+import weakref
+from collections.abc import MutableMapping
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import zset
+from kinds import KINDS, add, every_kind, filled
+
+ID_KINDS = pytest.mark.parametrize("name", [int, "id {}".format], ids=["int", "str"])
+
+
+@every_kind
+@ID_KINDS
+def test_it_is_a_mutable_mapping(kind, name):
+    index, model = filled(kind, map(name, range(500)))
+    value, new = KINDS[kind][1], name(900)
+    assert isinstance(index, MutableMapping)
+    assert weakref.ref(index)() is index
+    assert index == model
+    assert index.to_arrays()[0].tolist() == list(index) == list(reversed(index))[::-1]
+    assert kind in repr(index) and "500" in repr(index)
+    for stranger in (new, None, 1.5, "x", -1, 10**30, (1,), zset.MISSING):
+        assert stranger not in index
+        assert index.get(stranger, 5) == index.pop(stranger, 5) == 5
+        for call in (index.__getitem__, index.__delitem__, index.pop):
+            with pytest.raises(KeyError):
+                call(stranger)
+    assert index.setdefault(new, value(3)) == index.setdefault(new) == index.pop(new) == value(3)
+    id, popped = index.popitem()
+    assert popped == model.pop(id)
+    index.update([(id, value(1)), (id, value(2))])
+    other = KINDS[kind][0]()
+    other.update(index)
+    assert other == {**model, id: value(2)}
+    index.clear()
+    assert not index
+    index._check()
+
+
+@every_kind
+@ID_KINDS
+@pytest.mark.parametrize("size", [3, 500])
+def test_batches(kind, name, size):
+    index, model = filled(kind, map(name, range(size)))
+    value, ids = KINDS[kind][1], [name(n) for n in [1, 700, 1, 700, 2] * 4]
+    values = [value(n) for n in range(20)]
+    add(index, values, ids, existing_only=True)
+    assert index == {**model, name(1): value(17), name(2): value(19)}
+    assert add(index, values, pd.Series(ids)).tolist() == ids
+    assert np.array_equal(index.lookup(ids[:2]), [value(17), value(18)])
+    with pytest.raises(KeyError, match="999"):
+        index.lookup([name(1), name(999)])
+    assert index.remove(np.array([*ids, name(999)])) == 3
+    assert index.remove([]) == len(index.lookup([])) == 0
+    index._check()
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "SortedSet"])
+def test_omitted_ids_count_up_from_above_every_id_seen(kind):
+    index, value = KINDS[kind][0](), KINDS[kind][1]
+    assert add(index, [value(0)] * 2).tolist() == [0, 1]
+    index[5] = value(5)
+    del index[5]
+    assert add(index.copy(), [value(0)] * 6).tolist() == [6, 7, 8, 9, 10, 11]
+    index[2**63 - 1] = value(5)
+    with pytest.raises(ValueError, match="ids must be given"):
+        add(index, [value(0)])
+    with pytest.raises(TypeError, match="ids must be given"):
+        add(KINDS[kind][0](id_type=str), [value(0)])
+
+
+@every_kind
+@pytest.mark.parametrize(
+    ("ids", "error"),
+    [
+        ([1, "a"], TypeError),
+        (["a", "b"], TypeError),
+        ("ab", TypeError),
+        ([1, None], TypeError),
+        ([1, 2.5], TypeError),
+        (np.array([True, False]), TypeError),
+        ([1, zset.MISSING], ValueError),
+        (np.array([1, zset.MISSING]), ValueError),
+        ([1, 2**63], ValueError),
+        (np.array([1, 2**63], np.uint64), ValueError),
+        (np.ma.array([1, 2], mask=[0, 1]), ValueError),
+        ([1], ValueError),
+    ],
+)
+def test_bad_ids_change_nothing(kind, ids, error):
+    index, model = filled(kind, [7])
+    with pytest.raises(error):
+        add(index, [model[7]] * 2, ids)
+    assert index == model
+
+
+@every_kind
+def test_a_failed_first_write_decides_nothing(kind):
+    index, value = KINDS[kind][0](), KINDS[kind][1]
+    with pytest.raises((TypeError, ValueError)):
+        index.update({"a": value(0), "b": object()})
+    index[1] = value(0)
+    assert index.id_type is int
+
+
+@every_kind
+def test_text_ids_are_kept_exactly(kind):
+    index, model = filled(kind, ["a\0", "a", "", "\udc80", "\U0001f600", np.str_("b")])
+    assert index.copy() == index == model
+    assert {type(id) for id in index} == {str}
+    with pytest.raises(TypeError, match="not str"):
+        index.remove("a")
+
+
+@every_kind
+def test_changing_while_iterating_raises(kind):
+    index, model = filled(kind, range(5))
+    for change in (lambda: index.pop(4), lambda: index.update({0: model[1]}), index.clear):
+        items = iter(index.items())
+        next(items)
+        change()
+        with pytest.raises(RuntimeError, match="changed during iteration"):
+            next(items)
+
+
+@every_kind
+@ID_KINDS
+@pytest.mark.parametrize("step", [100, 19_800])
+def test_memory_falls_after_removals(kind, name, step, rng):
+    index, _ = filled(kind, map(name, range(20_000)))
+    full, doomed = index.nbytes, [name(n) for n in rng.permutation(20_000)[200:]]
+    for start in range(0, len(doomed), step):
+        index.remove(doomed[start : start + step])
+    index._check()
+    assert index.nbytes < full / 15
+
+
+@every_kind
+def test_an_instance_that_was_never_initialised_does_not_crash(kind):
+    blank = getattr(zset, kind).__new__(getattr(zset, kind))
+    assert (len(blank), list(blank), blank.get(1), blank.remove([1])) == (0, [], None, 0)
+    if kind != "SortedSet" and kind != "LexIndex":
+        with pytest.raises(RuntimeError, match="not been initialised"):
+            blank[1] = KINDS[kind][1](0)
+    if kind == "SpatialIndex":
+        with pytest.raises(RuntimeError, match="not been initialised"):
+            blank.nearest([[]])
