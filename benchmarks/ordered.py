@@ -48,7 +48,7 @@ sets = cache(Sets)
 
 
 def write(work: str) -> Race:
-    """Each run is undone, untimed, before the next. SortedList is several times slower than BTrees."""
+    """Each run is undone, untimed, before the next. BTrees is the fastest peer by far."""
     data = sets()
     ours, tree, scores = data.zset, data.tree, data.scores
 

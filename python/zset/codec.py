@@ -21,7 +21,7 @@ class KeyCodec(_core.Codec, Saveable, saved_as="KeyCodec"):
     """Packs tuples into bytes whose memcmp order is Python's order of the tuples.
 
     `KeyCodec(*types)` takes each column's type: bool, int of any size, float, Decimal, str, bytes,
-    date, datetime or UUID. None fits any column, and sorts first. Nothing needs padding or escaping.
+    date, datetime or UUID. None fits any column, and sorts first.
 
     >>> codec = zset.KeyCodec(int, str)
     >>> codec.pack((9, "z")) < codec.pack((10, "a\\0b"))

@@ -33,7 +33,8 @@ cdef class Codec:
             values = tuple(values)
         cdef tuple cells = <tuple>values
         if len(cells) > self.count or (whole and len(cells) < self.count):
-            raise ValueError(f"values{at_row(row)}: expected {self.count} columns, not {len(cells)}")
+            raise ValueError(f"values{at_row(row)}: expected {self.count} columns, "
+                             f"not {len(cells)}")
         for number in range(len(cells)):
             put_value(out, self.columns[number], number, cells[number], True,
                       <str>self.names[number], row)
@@ -53,7 +54,7 @@ cdef class Codec:
             set_item(values, number, read_value(self.columns[number], data + at, size))
             at += size
         if at != key.size:
-            raise ValueError(f"not a key of this codec: {key.size - at} bytes follow the last column")
+            raise ValueError(f"not a key of this codec: {key.size - at} bytes are left over")
         return values
 
     def pack(self, values):

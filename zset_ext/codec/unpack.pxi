@@ -56,6 +56,7 @@ cdef Py_ssize_t value_size(Column column, const unsigned char* data,
                            Py_ssize_t room) noexcept nogil:
     """How many bytes the value at `data` takes, or -1 if put_value could not have written them."""
     cdef double number
+    cdef int64_t time
     if room < 1 or data[0] == NONE_TAG:
         return 1 if room else -1
     if column == INT_COLUMN:
@@ -70,7 +71,8 @@ cdef Py_ssize_t value_size(Column column, const unsigned char* data,
         number = key_float(read_word(data + 1))
         return 9 if number == number and float_key(number) == read_word(data + 1) else -1
     if column == DATETIME_COLUMN and room >= 9:
-        return 9 if FIRST_MICROSECOND <= <int64_t>(read_word(data + 1) ^ SIGN) <= LAST_MICROSECOND else -1
+        time = read_word(data + 1) ^ SIGN
+        return 9 if FIRST_MICROSECOND <= time <= LAST_MICROSECOND else -1
     if column == DATE_COLUMN and room >= 4:
         return 4 if 1 <= read_number(data + 1, 3, 0) <= LAST_ORDINAL else -1
     if column == UUID_COLUMN and room >= 17:

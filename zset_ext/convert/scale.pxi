@@ -79,8 +79,8 @@ cdef class Scale:
             exact = max(-FAR, min(exact, FAR))
             whole = math.floor(exact)
             rest = whole != exact
-        if not self.cut_at(<wide><int64_t>(whole >> 32) * 4294967296 + <int64_t>(whole & 0xFFFFFFFF),
-                           not rest, edge, cut):
+        high, low = divmod(whole, 4294967296)
+        if not self.cut_at(<wide><int64_t>high * 4294967296 + <int64_t>low, not rest, edge, cut):
             self.refuse(value, name, row)
         return 0
 
@@ -252,7 +252,7 @@ cdef tuple infer_dtype(object values):
     if isinstance(values[0], TIME_TYPES):
         dtype = time_dtype(values[0])
         for other in {time_dtype(value) for value in values if isinstance(value, TIME_TYPES)}:
-            if other.kind == dtype.kind and (other.kind == "M" or in_months(other) == in_months(dtype)):
+            if family_of(other, False) == family_of(dtype, False):
                 dtype = np.promote_types(dtype, other)
         return dtype, getattr(values[0], "tzinfo", None) is not None
     if not all([issubclass(kind, (int, np.integer, np.bool_)) for kind in set(map(type, values))]):

@@ -78,7 +78,7 @@ cdef object exact_time(object value, str name, Py_ssize_t row, Family* family):
             value = months_to_days(value, name)
         return int(value.view(np.int64)) * unit_size(value.dtype)
     if isinstance(value, datetime.datetime):
-        value = value - UTC_EPOCH if family[0] == AWARE_TIMES else value.replace(tzinfo=None) - EPOCH
+        value -= UTC_EPOCH if family[0] == AWARE_TIMES else EPOCH
     elif isinstance(value, datetime.date):
         return (value.toordinal() - EPOCH_ORDINAL) * DAY
     return ((value.days * 86400 + value.seconds) * 1000000 + value.microseconds) * MICROSECOND

@@ -101,7 +101,8 @@ cdef void widen(const double* points, Py_ssize_t count, int width, int axes, dou
     cdef Py_ssize_t row
     cdef int axis = 0
     while axis < axes:
-        least, greatest = load_some(low + axis, 1, axes - axis), load_some(high + axis, 1, axes - axis)
+        least = load_some(low + axis, 1, axes - axis)
+        greatest = load_some(high + axis, 1, axes - axis)
         for row in range(count):
             point = vload(points + row * width + axis)
             least, greatest = vmin(least, point), vmax(greatest, point)

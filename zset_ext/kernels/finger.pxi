@@ -92,7 +92,7 @@ cdef inline void prefetch_leaf(const Job* job, const Block* lane, int slot) noex
 
 cdef inline void prefetch_links(const Job* job, const Block* lane, unsigned bits) noexcept nogil:
     """Where the scout does not cover them, ask for all the blocks that a query is about to read."""
-    if unlikely(job.points.size > SPARSE_BATCH * job.queries.count + SMALL_LIST) and lane.level <= 2:
+    if lane.level <= 2 and job.points.size > SPARSE_BATCH * job.queries.count + SMALL_LIST:
         while bits:
             if lane.level == 1:
                 prefetch_leaf(job, lane, low_bit(bits))

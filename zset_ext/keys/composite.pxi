@@ -92,7 +92,7 @@ cdef class TupleTable(PackedTable):
         if where is None:
             return conditions
         if type(where) is not dict and not isinstance(where, Mapping):
-            raise TypeError(f"conditions must map names of columns to values, not be {kind_of(where)}")
+            raise TypeError(f"where must be a dict of conditions, not {kind_of(where)}")
         for name, condition in where.items():
             if name not in self.numbers:
                 raise ValueError(f"there is no column {name!r}, only {list(self.numbers)}")
@@ -126,7 +126,8 @@ cdef class TupleTable(PackedTable):
             if position is not None and reverse:
                 left = between(left.start, min(left.start + left.count, self._rank(position)))
             elif position is not None:
-                left = between(max(left.start, self._rank(position + b"\0")), left.start + left.count)
+                left = between(max(left.start, self._rank(position + b"\0")),
+                               left.start + left.count)
             while paging.limit and left.count:
                 run = self._next_run(conditions, &reader, &left, reverse)
                 page = page_of(run, paging)

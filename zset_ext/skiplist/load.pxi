@@ -51,7 +51,7 @@ cdef word* load_level(List* items, Rows* rows, int level) noexcept nogil:
 
 
 cdef bint load(List* items, const Rows* entries) noexcept nogil:
-    """Fill an empty list with sorted, distinct entries. False, and still empty, if out of memory."""
+    """Fill an empty list with sorted, distinct entries. Out of memory: False, and empty."""
     cdef Rows rows = entries[0]
     cdef word* memory = NULL
     cdef word* below

@@ -71,7 +71,8 @@ cdef inline void repair_links(List* items, const Path* path, Py_ssize_t added,
         edges &= edges - 1
         for level in range(1, items.root.level + 1):
             extremes_of(order, path.block[level - 1], number, two)
-            bounds = links(path.block[level], order.width, summary_column(number)) + path.slot[level]
+            bounds = links(path.block[level], order.width, summary_column(number))
+            bounds += path.slot[level]
             if bounds[0] == two[0] and bounds[LANE_SLOTS] == two[1]:
                 break
             bounds[0], bounds[LANE_SLOTS] = two[0], two[1]
@@ -171,7 +172,7 @@ cdef bint make_way(List* items, Path* path) noexcept nogil:
 
 
 cdef bint insert(List* items, const word* entry, Path* path) noexcept nogil:
-    """Add an entry where `seek` found room for it, and leave `path` at it. False if out of memory."""
+    """Add an entry where `seek` led, and leave `path` at it. False if out of memory."""
     cdef const Order* order = items.order
     while unlikely(path.block[0].count >= min(path.block[0].slots, items.leaf_limit)):
         if not make_way(items, path):
@@ -283,7 +284,8 @@ cdef inline void approach(const Order* order, Path* path, const word* key) noexc
     cdef const Block* leaf = path.block[0]
     cdef int number, slot = kernels.heads_below(column(leaf, HEAD), leaf.count, key[HEAD])
     cdef int line = slot & ~7
-    path.slot[0] = -1 if slot + 1 < leaf.count and column(leaf, HEAD)[slot + 1] == key[HEAD] else slot
+    cdef bint several = slot + 1 < leaf.count and column(leaf, HEAD)[slot + 1] == key[HEAD]
+    path.slot[0] = -1 if several else slot
     prefetch_summary(order, path.block[1], path.slot[1])
     while line <= leaf.count:
         for number in range(ID, order.width):

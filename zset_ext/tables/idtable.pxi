@@ -17,7 +17,8 @@ cdef bint open_ids(IdTable* table, int words, Py_ssize_t count, int64_t least, i
     if table.direct:
         table.base, table.size = <word>least - margin, extent + 1 + 2 * margin
     else:
-        table.base, table.size = hash_seed, count + (count // 4 if words else count) + 4 + 2 * margin
+        table.base = hash_seed
+        table.size = count + (count // 4 if words else count) + 4 + 2 * margin
     table.slots = <word*>allocate(8 * table.size * table.width)
     if table.slots == NULL:
         table.size = 0

@@ -72,7 +72,8 @@ cdef class Table:
     cdef int _require_kind(self, IdKind kind) except -1:
         if self.id_kind != UNDECIDED and kind != self.id_kind:
             raise TypeError(f"this {kind_of(self)} holds {ID_TYPES[self.id_kind].__name__} "
-                            f"{'members' if self._takes_bytes() else 'ids'}, not {ID_TYPES[kind].__name__}")
+                            f"{'members' if self._takes_bytes() else 'ids'}, "
+                            f"not {ID_TYPES[kind].__name__}")
         return 0
 
     @cython.final

@@ -1,0 +1,50 @@
+"""Dispatch: drivers move every tick and go stale after 30 s; riders get the 5 nearest free ones."""
+
+from __future__ import annotations
+
+import argparse
+import time
+
+import numpy as np
+
+import zset
+
+CENTRE, TICK, STALE_AFTER = np.array([126.98, 37.56]), 5, 30
+
+
+def main(drivers: int, riders: int, ticks: int) -> None:
+    rng = np.random.default_rng(0)
+    names = np.char.add("driver-", np.arange(drivers).astype(str)).astype(object)
+    places = rng.normal(CENTRE, 0.08, (drivers, 2))
+    online = np.ones(drivers, bool)
+
+    fleet = zset.GeoIndex(id_type=str)
+    last_seen = zset.NumericIndex(dtype="int64")
+
+    for now in range(0, ticks * TICK, TICK):
+        # The world: drivers move, a few drop off without a word, and some have a fare.
+        places += rng.normal(0, 0.0003, places.shape)
+        online &= rng.random(drivers) > 0.01
+        reporting, (lon, lat) = names[online], places[online].T
+        free = names[rng.random(drivers) < 0.4]
+        waiting = rng.normal(CENTRE, 0.08, (riders, 2))
+
+        start = time.perf_counter()
+        fleet.add(lon=lon, lat=lat, ids=reporting)
+        last_seen.add(np.full(len(reporting), now), reporting)
+        stale = fleet.remove(last_seen.pop_range(None, now - STALE_AFTER))
+        offers = fleet.nearest(lon=waiting[:, 0], lat=waiting[:, 1], k=5, among=free)
+        elapsed = 1000 * (time.perf_counter() - start)
+
+        print(
+            f"{now:3} s: {len(fleet):,} drivers, {stale:,} gone stale; rider 0's nearest is "
+            f"{offers.ids[0, 0]} at {offers.distances[0, 0]:.0f} m ({elapsed:.0f} ms)"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--drivers", type=int, default=200_000)
+    parser.add_argument("--riders", type=int, default=10_000)
+    parser.add_argument("--ticks", type=int, default=10)
+    main(**vars(parser.parse_args()))

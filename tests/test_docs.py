@@ -1,0 +1,87 @@
+"""Runs the examples in the docs, the docstrings and examples/."""
+
+import doctest
+import importlib
+import os
+import pkgutil
+import re
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import zset
+
+ROOT = Path(__file__).parent.parent
+NAMES = {"zset": zset, "np": np, "Decimal": Decimal}
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+MODULES = [module.name for module in pkgutil.walk_packages(zset.__path__, "zset.")]
+
+
+def python(*arguments, folder=None, **environment):
+    return subprocess.run(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_pages(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text("utf-8")
+    for program in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(program, {})
+    sessions = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
+    test = doctest.DocTestParser().get_doctest(sessions, dict(NAMES), page.name, str(page), 0)
+    assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
+    for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+        assert (page.parent / link).exists()
+
+
+@pytest.mark.parametrize("name", [name for name in MODULES if not name.startswith("zset._")])
+def test_docstrings(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    module = importlib.import_module(name)
+    assert doctest.testmod(module, extraglobs=NAMES, optionflags=FLAGS).failed == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("demo.py --population 15000 --queries 2000", r"Gyeongbokgung Palace: Seoul \(KR\)"),
+        (
+            "dispatch.py --drivers 2000 --riders 50 --ticks 8",
+            r" 35 s: 1,9\d\d drivers, [1-9]\d* gone",
+        ),
+        ("particles.py --particles 300 --steps 50", r"step 50: \d+ pairs, energy \d\.\d\n"),
+        ("pings.py --count 3000 --stops 20", r"are in 20 stops"),
+    ],
+)
+def test_examples(command, expected, tmp_path):
+    script, *arguments = command.split()
+    run = python(ROOT / "examples" / script, *arguments, folder=tmp_path)
+    assert re.search(expected, run.stdout), run.stdout + run.stderr
+    assert run.returncode == 0
+    assert all((tmp_path / name).stat().st_size for name in re.findall(r"\w+\.png", run.stdout))
+
+
+@pytest.mark.parametrize("name", [*zset._core.supported_simd(), "mmx"])
+def test_the_environment_chooses_the_kernels(name):
+    run = python("-c", "import zset; print(zset.simd())", ZSET_SIMD=name)
+    assert "ZSET_SIMD is 'mmx'" in run.stderr if name == "mmx" else run.stdout.strip() == name
+
+
+def test_numpy_is_the_only_package_that_it_imports():
+    program = (
+        "import sys, numpy; old = set(sys.modules); import zset; print(*set(sys.modules) - old)"
+    )
+    packages = {name.partition(".")[0] for name in python("-c", program).stdout.split()}
+    assert {name for name in packages - sys.stdlib_module_names if "cython" not in name} == {"zset"}
