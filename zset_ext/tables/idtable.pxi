@@ -29,9 +29,10 @@ cdef bint open_ids(IdTable* table, int words, Py_ssize_t count, int64_t least, i
 
 
 cdef inline void prefetch_id(const IdTable* table, int64_t id) noexcept nogil:
-    cdef const word* slot = table.slots + min(home_slot(table, id), table.size) * table.width
-    prefetch(slot)
-    prefetch(slot + table.width - 1)
+    cdef word at = home_slot(table, id)
+    if at < table.size:
+        prefetch(table.slots + at * table.width)
+        prefetch(table.slots + (at + 1) * table.width - 1)
 
 
 cdef inline bint put_id(IdTable* table, int64_t id, const word* words) noexcept nogil:
