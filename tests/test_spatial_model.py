@@ -62,6 +62,23 @@ def test_random_changes(dims, spread, blocks):
             check_spatial(index, cloud(rng, 8, dims), held, np.array(list(model), np.int64), rng)
 
 
+@pytest.mark.parametrize("cloud", ["uniform", "grid", "specks"])
+def test_small_batches_of_changes_to_a_large_index(cloud, blocks, rng):
+    points, held = CLOUDS[cloud](rng, 30_000, 2), np.ones(30_000, bool)
+    index = zset.SpatialIndex(points)
+    for step in range(30):
+        ids = rng.permutation(30_000)[: rng.choice([3, 40, 2000])]
+        if step % 3:
+            points[ids] = CLOUDS[cloud](rng, len(ids), 2) * rng.choice([1, 0.01])
+            index.add(points[ids], ids)
+        else:
+            ids = index.nearest(points[ids[0]], k=len(ids)).ids
+            index.remove(ids)
+        held[ids] = step % 3
+        index._check()
+    check_spatial(index, points[:8], points[held], np.flatnonzero(held), rng)
+
+
 def test_grows_and_shrinks_one_point_at_a_time(blocks, rng):
     points = rng.random((6000, 2)) + np.arange(6000)[:, None] / 50
     index = zset.SpatialIndex(dims=2)
