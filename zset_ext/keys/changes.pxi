@@ -31,10 +31,7 @@ cdef void tidy_keys(KeyTable table) noexcept:
     """After a change: give back memory."""
     table.version += 1
     shrink(&table.items)
-    if table.items.size == 0:
-        close_directory(&table.directory)
-    elif table.directory.size > <word>(5 * table.items.size + 16):
-        resize(&table.directory, 2 * table.items.size + 4)
+    shrink_directory(&table.directory, table.items.size)
 
 
 cdef int put_record(KeyTable table, Bytes value, Bytes id) except -1:
@@ -167,7 +164,7 @@ cdef Batch directory_entries(const Directory* directory):
 
 
 cdef int reload_records(List* items, Batch entries, bint interruptible) except -1:
-    """Replace a list's blocks by those of `entries`. What holds each entry's record is unchanged."""
+    """Replace a list's blocks by those of `entries`. What holds each record is unchanged."""
     cdef List built = sorted_list(items, entries, interruptible)
     hold_separators(items, -1)
     free_blocks(items)
@@ -186,7 +183,8 @@ cdef int insert_records(List* items, Batch entries) except -1:
             if done % SIGNAL_ROWS == SIGNAL_ROWS - 1:
                 PyErr_CheckSignals()
             seek(items, picked(&entries.rows, done), &path)
-            insert_record(items, <Record*>picked(&entries.rows, done)[ID], &path)
+            if not insert(items, picked(&entries.rows, done), &path):
+                raise MemoryError
             done += 1
     except BaseException:
         while done:

@@ -114,3 +114,10 @@ cdef inline int make_directory_room(Directory* directory, Py_ssize_t count,
 cdef inline void close_directory(Directory* directory) noexcept nogil:
     free(directory.slots)
     directory[0] = Directory(NULL, 0, 0)
+
+
+cdef inline void shrink_directory(Directory* directory, Py_ssize_t count) noexcept nogil:
+    if count == 0:
+        close_directory(directory)
+    elif directory.size > <word>(5 * count + 16):
+        resize(directory, 2 * count + 4)

@@ -21,8 +21,8 @@ cdef inline size_t record_bytes(const Record* record) noexcept nogil:
 
 cdef inline Record* fill_record(Record* record, Bytes value, Bytes id) noexcept:
     record.size, record.split, record.holders = value.size + id.size, value.size, 0
-    memcpy(record.data, value.data, value.size)
-    memcpy(<char*>record.data + value.size, id.data, id.size)
+    memcpy(<char*>record + RECORD_HEADER, value.data, value.size)
+    memcpy(<char*>record + RECORD_HEADER + value.size, id.data, id.size)
     return record
 
 

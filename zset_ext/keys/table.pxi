@@ -103,7 +103,9 @@ cdef class KeyTable(Table):
     @cython.final
     cdef inline Py_ssize_t _rank(self, bytes key) except -1:
         """How many records are less than a key. None is above all."""
-        return self.items.size if key is None else rank_of_bytes(&self.items, bytes_in(key), NO_BYTES)
+        if key is None:
+            return self.items.size
+        return rank_of_bytes(&self.items, bytes_in(key), NO_BYTES)
 
     @cython.final
     cdef Scratch _records_at(self, Window window):
@@ -200,6 +202,12 @@ cdef class KeyTable(Table):
 
     # Batches.
 
+    cdef int _put_batch(self, Packed values, object ids, bint existing_only) except -1:
+        return put_records(self, values, self._pack_ids(ids), existing_only)
+
+    cdef Py_ssize_t _remove_batch(self, Scratch records, Py_ssize_t count) except -1:
+        return remove_records(self, records, count)
+
     @cython.final
     cdef object _add(self, Packed values, object ids, bint existing_only):
         if ids is None and existing_only:
@@ -215,7 +223,7 @@ cdef class KeyTable(Table):
                 self._require_kind(kind_of_batch(ids))
             if values.count and (self.items.size or not existing_only):
                 self._admit(values)
-                put_records(self, values, self._pack_ids(ids), existing_only)
+                self._put_batch(values, ids, existing_only)
                 self._stored(values)
                 self.id_kind = kind_of_batch(ids)
                 if self.id_kind == INT_IDS and not existing_only:
@@ -240,7 +248,7 @@ cdef class KeyTable(Table):
         ids = to_ids(ids, "ids", False, 1, self._takes_bytes())
         lock(self, WRITE, True)
         try:
-            return remove_records(self, self._records_of(ids, False), len(ids))
+            return self._remove_batch(self._records_of(ids, False), len(ids))
         finally:
             unlock(self)
 
