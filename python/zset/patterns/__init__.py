@@ -1,0 +1,1 @@
+"""Ready classes for the things that are usually built from sorted sets by hand."""

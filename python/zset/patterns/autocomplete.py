@@ -1,0 +1,240 @@
+"""The heaviest completions of a prefix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from typing import Any
+
+from zset import _core
+from zset.files import Clock, Saveable, State
+from zset.indexes.base import keys_and_values
+from zset.patterns.folding import as_typed, fold
+
+Normalize = Callable[[str], str]
+
+_ABSENT: Any = object()
+
+
+def _default_prefix(text: str) -> str:
+    """Words parted by single spaces. Text that is all punctuation keeps it."""
+    typed = as_typed(text)
+    if typed.isalnum():
+        return typed
+    if not typed.strip():
+        typed = fold(text) or text
+    words = typed.split()
+    return " ".join(words) + (" " if words and typed[-1].isspace() else "")
+
+
+def _default_key(text: str) -> str:
+    """Ends in a space, so that a prefix which ends a word matches the term's last word too."""
+    words = _default_prefix(text).rstrip(" ")
+    return words and words + " "
+
+
+def _require_text(text: object, name: str) -> None:
+    if not isinstance(text, str):
+        raise TypeError(f"{name} must be str, not {type(text).__name__}")
+
+
+class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"):
+    """A mapping from term to weight that gives exactly the heaviest completions of a prefix.
+
+    Spellings that normalise alike are one term, shown as first added. By default case,
+    compatibility forms, punctuation and accents do not count; `normalize`, a function from str to
+    str, replaces all of that. There are never more than `max_terms`: once it is full, newcomers
+    wear away the terms that have been used least of late. Changes and lookups take O(log n).
+
+    >>> words = zset.Autocomplete()
+    >>> words.update({"São Paulo": 12e6, "Santiago": 6e6, "Lima": 9e6})
+    >>> words.complete("sa")
+    [('São Paulo', 12000000.0), ('Santiago', 6000000.0)]
+    """
+
+    __slots__ = ("__weakref__", "_awaited", "_max_terms", "_normalize", "_terms")
+
+    def __init__(self, max_terms: int | None = None, normalize: Normalize | None = None) -> None:
+        if normalize is not None and not callable(normalize):
+            raise TypeError(f"normalize must be a function, not {type(normalize).__name__}")
+        self._max_terms = None if max_terms is None else _core.to_count(max_terms, "max_terms", 1)
+        self._normalize = normalize
+        self._awaited: str | None = None  # The name of a function that a file could not hold.
+        self._terms = _core.TermTable(self._max_terms or 0)
+
+    @property
+    def max_terms(self) -> int | None:
+        """The most terms that it keeps, or None."""
+        return self._max_terms
+
+    @property
+    def normalize(self) -> Normalize | None:
+        """The function given in place of the default rules.
+
+        A file holds no code, so after `zset.load` it must be assigned again, once. O(n log n).
+        """
+        return self._normalize
+
+    @normalize.setter
+    def normalize(self, function: Normalize) -> None:
+        if self._awaited is None:
+            raise AttributeError("normalize can be set only where loading a file left it out")
+        if function is None:
+            raise TypeError("normalize must be a function, not None")
+        keyed = Autocomplete(self._max_terms, function)
+        keyed._add(*self._terms.snapshot())
+        self._terms, self._normalize = keyed._terms, function
+        self._awaited = None
+
+    def _key(self, text: str, default: Normalize = _default_key) -> str:
+        if self._awaited is not None:
+            raise ValueError(
+                f"this Autocomplete was saved with normalize={self._awaited}, which a file cannot "
+                "hold: assign that function to its .normalize first"
+            )
+        if self._normalize is None:
+            return default(text)
+        key = self._normalize(text)
+        _require_text(key, "what normalize returns")
+        return key
+
+    def _term_key(self, text: str, name: str = "a term") -> str:
+        _require_text(text, name)
+        key = self._key(text)
+        if not key:
+            raise ValueError(f"{name} must not be empty once it is normalised, but {text!r:.80} is")
+        return key
+
+    def _add(self, texts: Iterable[str], weights: Iterable[Any], reserves: Iterable[Any]) -> None:
+        """`reserves` is what each adds to the amount that must wear away before its term goes."""
+        terms: dict[str, tuple[str, float, float]] = {}
+        for row, (text, weight, reserve) in enumerate(zip(texts, weights, reserves, strict=True)):
+            key = self._term_key(text, f"terms, row {row}: a term")
+            first, weighed, reserved = terms.get(key) or (str.__str__(text), 0.0, 0.0)
+            weighed += _core.to_weight(weight, "weights", row)
+            terms[key] = first, weighed, reserved + _core.to_weight(reserve, "weights", row)
+        self._terms.add(terms)
+
+    def _put(self, text: str, weight: float, replace: bool) -> None:
+        key, weight = self._term_key(text), _core.to_weight(weight, "weight")
+        self._terms.add({key: (str.__str__(text), weight, weight)}, replace)
+
+    def add(self, text: str, weight: float = 1) -> None:
+        """Add to a term's weight, which starts from 0. Atomic, O(log n)."""
+        self._put(text, weight, False)
+
+    def update(self, terms: Any = (), /, **named: float) -> None:
+        """Add a mapping's weights, (text, weight) pairs, or 1 for each text. O(m log n).
+
+        All are added or none. Where they are too many for `max_terms`, the heaviest stay.
+        """
+        if isinstance(terms, (str, bytes)):
+            raise TypeError("update takes many terms, not one text: use add")
+        if isinstance(terms, Autocomplete):
+            terms = zip(*terms._terms.snapshot()[:2])
+        elif not hasattr(terms, "keys"):
+            terms = [(term, 1) if isinstance(term, (str, bytes)) else term for term in terms]
+        texts, weights = keys_and_values(terms, named)
+        self._add(texts, weights, weights)
+
+    def complete(
+        self, prefix: str, limit: int | None = 10, inner_words: bool = False
+    ) -> list[tuple[str, float]]:
+        """Return (text, weight) of the heaviest terms that start with `prefix`. O(limit log n).
+
+        Equal weights come in the order of the normalised text that matched. With `inner_words`,
+        a match may start at any word; the first such call lists the words, in O(n log n).
+        """
+        if type(prefix) is not str:
+            _require_text(prefix, "a prefix")
+        key = self._key(prefix, _default_prefix) if prefix else ""
+        found = self._terms.heaviest(key, limit, inner_words)
+        if not found and self._normalize is None and not as_typed(prefix).strip():
+            return self._terms.heaviest("", limit, False)  # Punctuation that no term is made of.
+        return found
+
+    def decay(self, factor: float) -> None:
+        """Multiply every weight by a factor from 0 to 1, so that new uses count for more. O(n)."""
+        factor = _core.to_weight(factor, "factor")
+        if factor > 1:
+            raise ValueError(f"factor must be from 0 to 1, not {factor}")
+        self._terms.scale(factor)
+
+    def remove(self, text: str) -> bool:
+        """Remove a term, in any spelling, and return whether it was there. O(log n)."""
+        _require_text(text, "a term")
+        return self.pop(text, None) is not None
+
+    def pop(self, text: str, default: Any = _ABSENT) -> Any:
+        """Remove a term and return its weight, or `default` if it is absent. Atomic, O(log n)."""
+        weight = self._terms.pop(self._key(text), default) if isinstance(text, str) else default
+        if weight is _ABSENT:
+            raise KeyError(text)
+        return weight
+
+    def popitem(self) -> tuple[str, float]:
+        """Remove and return the first (text, weight). Atomic, O(log n)."""
+        return self._terms.popitem()
+
+    def setdefault(self, text: str, default: float = 0) -> float:
+        """Return a term's weight, after adding it with `default` if absent. Atomic, O(log n)."""
+        key, weight = self._term_key(text), _core.to_weight(default, "weight")
+        return self._terms.add_if_absent(key, str.__str__(text), weight)
+
+    def clear(self) -> None:
+        """Remove every term. O(n)."""
+        self._terms.clear()
+
+    def __getitem__(self, text: str) -> float:
+        weight: float | None = self._terms.get(self._key(text)) if isinstance(text, str) else None
+        if weight is None:
+            raise KeyError(text)
+        return weight
+
+    def __setitem__(self, text: str, weight: float) -> None:
+        self._put(text, weight, True)
+
+    def __delitem__(self, text: str) -> None:
+        self.pop(text)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._terms)
+
+    def __len__(self) -> int:
+        return len(self._terms)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of memory held."""
+        return self._terms.nbytes
+
+    def __repr__(self) -> str:
+        most = "" if self._max_terms is None else f", at most {self._max_terms:,}"
+        return f"<{type(self).__name__} of {len(self):,} terms{most}>"
+
+    def _state(self) -> State:
+        texts, weights, reserves = self._terms.snapshot()
+        name = self._awaited
+        if self._normalize is not None:
+            name = getattr(self._normalize, "__qualname__", type(self._normalize).__name__)
+        state = State({"max_terms": self._max_terms, "normalize": name}, {"weights": weights})
+        state.put_texts("terms", *_core.join_texts(texts))
+        if self._max_terms:
+            state.columns["reserves"] = reserves
+        return state
+
+    def _restore(self, state: State, clock: Clock | None) -> None:
+        name, texts = state.options["normalize"], state.texts("terms", str)
+        normalize = name if callable(name) else None if name is None else str
+        Autocomplete.__init__(self, state.options["max_terms"], normalize)
+        if len(set(texts)) != len(texts) or len(texts) > (self._max_terms or len(texts)):
+            raise ValueError("it is damaged: a term is there twice, or there are too many")
+        weights = state.columns["weights"].tolist()
+        self._add(texts, weights, state.columns["reserves"] if self._max_terms else weights)
+        if name is not None and not callable(name):
+            self._normalize, self._awaited = None, str(name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle or a copy, unlike a file, can hold the function itself."""
+        revive, (cls, version, options, columns), attributes = super().__reduce__()
+        options["normalize"] = self._normalize or options["normalize"]
+        return revive, (cls, version, options, columns), attributes

@@ -1,0 +1,33 @@
+"""The saved form of a list that mixes str, bytes and int: a kind and a text for each."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from zset import _core
+from zset.files import State
+
+Name = str | bytes | int
+
+_KINDS = {str: 0, bytes: 1, int: 2}
+
+
+def put_names(state: State, column: str, names: list[Name]) -> None:
+    state.columns[f"{column}.kinds"] = np.array([_KINDS[type(name)] for name in names], np.uint8)
+    texts = [f"{name:x}" if isinstance(name, int) else name for name in names]
+    state.put_texts(column, *_core.join_texts(texts))
+
+
+def get_names(state: State, column: str) -> list[Name]:
+    kinds = whole_numbers(state, f"{column}.kinds")
+    if not set(kinds) <= set(_KINDS.values()):
+        raise ValueError(f"it is damaged: one of its {column} is of no known kind")
+    return [
+        text.decode(errors="surrogatepass") if kind == 0 else text if kind == 1 else int(text, 16)
+        for kind, text in zip(kinds, state.texts(column, bytes), strict=True)
+    ]
+
+
+def whole_numbers(state: State, column: str) -> list[int]:
+    numbers: list[int] = state.columns[column].astype(np.int64, casting="safe").tolist()
+    return numbers

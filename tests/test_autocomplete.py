@@ -1,0 +1,237 @@
+import copy
+import math
+import pickle
+import random
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import zset
+from zset.patterns.folding import fold
+
+
+def texts(words, prefix, **options):
+    return [text for text, _ in words.complete(prefix, **options)]
+
+
+def holding(*terms, **options):
+    words = zset.Autocomplete(**options)
+    words.update(terms)
+    return words
+
+
+def tails(text):
+    return [text[at:] for at in range(len(text)) if at == 0 or text[at - 1] == " " != text[at]]
+
+
+@pytest.mark.parametrize("max_terms", [None, 10_000])
+def test_against_a_dict(blocks, max_terms):
+    rng = random.Random(max_terms)
+    words, model = zset.Autocomplete(max_terms, normalize=str), Counter()
+
+    def term():
+        return rng.choice(["", "", "shared: "]) + "".join(
+            rng.choices("ab \0é", k=rng.randint(1, 5))
+        )
+
+    for step in range(700):
+        text, weight, action = term(), rng.choice([0, 1, 1, 2.5, rng.randrange(99)]), rng.random()
+        if action < 0.35:
+            words.add(text, weight)
+            model[text] += weight
+        elif action < 0.45:
+            words[text] = model[text] = weight
+        elif action < 0.55:
+            batch = {term(): rng.randrange(9) for _ in range(rng.choice([3, 60]))}
+            words.update(batch)
+            model.update(batch)
+        elif action < 0.57:
+            words.decay(0.5)
+            model = Counter({text: weight / 2 for text, weight in model.items()})
+        else:
+            for doomed in [text, *rng.sample(list(model), min(len(model), 1 + step // 60))]:
+                assert words.remove(doomed) == (model.pop(doomed, None) is not None)
+        words._terms._check()
+        prefix, limit = term()[: rng.randrange(11)], rng.choice([0, 1, 10, None])
+        ranked = sorted(model.items(), key=lambda item: (-item[1], item[0]))
+        expected = [item for item in ranked if item[0].startswith(prefix)]
+        assert words.complete(prefix, limit) == expected[:limit]
+        if step > 50 and prefix:
+            matched = sorted(
+                (-weight, min(found), text)
+                for text, weight in ranked
+                if prefix in text and (found := [t for t in tails(text) if t.startswith(prefix)])
+            )
+            expected = [(text, -weight) for weight, _, text in matched]
+            assert words.complete(prefix, limit, inner_words=True) == expected[:limit]
+    assert list(words.items()) == sorted(model.items())
+
+
+@pytest.mark.parametrize(
+    ("term", "prefix"),
+    [
+        ("Crème", "crem"),
+        (unicodedata.normalize("NFD", "Crème"), "crem"),
+        ("İzmir", "izm"),
+        ("Diyarbakır", "DIYARBAKIR"),
+        ("Straße", "strass"),
+        ("Łódź", "lodz"),
+        ("Tromsø", "tromso"),
+        ("Đà Nẵng", "da nan"),
+        ("Ħamrun", "ham"),
+        ("Gəncə", "gence"),
+        ("Ærø", "aero"),
+        ("Αθήνα", "ΑΘΗΝ"),
+        ("Κόσμος", "ΚΟΣ"),
+        ("Орёл", "орел"),
+        ("ＴＯＫＹＯ", "tok"),
+        ("ｶﾞｲﾄﾞ", "ガイ"),
+        ("京都市", "京"),
+        ("바나나", "바난"),
+        ("바나나", "ㅂ"),
+        ("달걀", "닭"),
+        ("과자", "고"),
+        ("싫어", "실"),
+        ("हिन्दी", "हि"),
+        ("น้ำตก", "น้"),
+        ("Hawaiʻi", "hawaii"),
+        ("L´Aquila", "laq"),
+        ("Saint-Denis", "  saint   d"),
+        ("Halle (Saale)", "Halle (Saale)"),
+        ("co\u00adoperate", "coop"),
+        ("!!!", "!"),
+        ("🍌 split", "🍌"),
+        ("\udc80\0x", "\udc80\0"),
+    ],
+)
+def test_a_prefix_finds_its_term(term, prefix):
+    assert texts(holding(term, "other"), prefix) == [term]
+
+
+def test_other_scripts_keep_their_marks():
+    terms = ["कल", "काल", "कुल", "ป่า", "ป้า", "ปา", "かき", "がき", "각가", "가까"]
+    assert sorted(holding(*terms)) == sorted(terms)
+    assert [fold(term) for term in terms] == terms
+    assert texts(holding(*terms), "か") == ["かき"]
+
+
+def test_spellings_are_one_term_shown_as_first_added():
+    words = holding("Banana", "BANANA", ("Ba'nana", 2))
+    words.add(np.str_(" bánana "))
+    assert words.complete("") == [("Banana", 5)]
+    assert (words["banana"], "BANANA" in words, 7 in words) == (5, True, False)
+    assert (words.setdefault("banana", 9), words.setdefault("Kiwi", 2)) == (5, 2)
+    assert (words.pop("KIWI"), words.popitem(), words.get("kiwi")) == (2, ("Banana", 5), None)
+    with pytest.raises(KeyError, match="kiwi"):
+        del words["kiwi"]
+
+
+def test_punctuation_counts_only_for_terms_that_are_nothing_else():
+    words = holding("!!!", ("'s-Hertogenbosch", 2))
+    assert texts(words, "!") == ["!!!"]
+    assert texts(words, "'") == texts(words, " ") == ["'s-Hertogenbosch", "!!!"]
+
+
+def test_words():
+    words = holding(("New York", 8), ("Newark", 3), ("York", 2), "Walla Walla", "Stoke-on-Trent")
+    assert texts(words, "york") == ["York"]
+    assert texts(words, "york", inner_words=True) == ["New York", "York"]
+    assert texts(words, "new ") == ["New York"]
+    assert texts(words, "wal", inner_words=True) == ["Walla Walla"]
+    assert texts(words, "on tr", inner_words=True) == ["Stoke-on-Trent"]
+    assert texts(words, "ork", inner_words=True) == []
+
+
+def test_long_terms_match_exactly_in_linear_memory():
+    stem = "word " * 2000
+    words = holding(f"a {stem}x", f"b {stem}y")
+    assert texts(words, f"{stem}y", inner_words=True) == [f"b {stem}y"]
+    assert words.nbytes < 100 * len(stem)
+
+
+def test_wear_against_subtracting_from_every_term(blocks):
+    rng = random.Random(1)
+    words, left, weights = zset.Autocomplete(30), {}, Counter()
+    for _ in range(3000):
+        text, weight = f"t{int(rng.paretovariate(0.4)) % 500:03}", rng.randint(1, 3)
+        words.add(text, weight)
+        left[text] = left.get(text, 0) + weight
+        weights[text] += weight
+        if len(left) > 30:
+            gone = min(left, key=lambda other: (left[other], other == text, other))
+            worn = left.pop(gone)
+            left = {other: rest - worn for other, rest in left.items()}
+            del weights[gone]
+        assert dict(words.complete("t", None, inner_words=True)) == weights
+    words._terms._check()
+
+
+def test_a_newly_popular_term_gets_in_among_noise():
+    words = zset.Autocomplete(max_terms=20)
+    words.update({"giant": 1e6} | {f"old {number}": 30 for number in range(19)})
+    for number in range(5000):
+        words.add("new" if number % 10 == 0 else f"typo {number}")
+        assert len(words) == 20
+    assert texts(words, "", limit=2) == ["giant", "new"]
+    assert words.complete("old") == []
+
+
+def test_a_batch_over_max_terms_keeps_the_heaviest():
+    words = holding(*[(f"t{number}", number) for number in range(500)], max_terms=3)
+    assert texts(words, "") == ["t499", "t498", "t497"]
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "call"),
+    [
+        (ValueError, "row 1: NaN", lambda words: words.update({"b": 1, "c": math.nan})),
+        (TypeError, "row 1", lambda words: words.update({"b": 1, b"c": 1})),
+        (ValueError, "overflow", lambda words: words.update({"b": 1, "a": 1e308})),
+        (TypeError, "use add", lambda words: words.update("abc")),
+        (ValueError, "negative", lambda words: words.add("a", -1)),
+        (ValueError, "infinite", lambda words: words.add("b", math.inf)),
+        (ValueError, "exactly", lambda words: words.add("b", 2**53 + 1)),
+        (TypeError, "a number", lambda words: words.add("b", "1")),
+        (ValueError, "empty", lambda words: words.add("  ")),
+        (ValueError, "0 to 1", lambda words: words.decay(2)),
+        (TypeError, "prefix", lambda words: words.complete(None)),
+        (ValueError, "limit", lambda words: words.complete("a", -1)),
+        (ValueError, "max_terms", lambda words: zset.Autocomplete(0)),
+        (TypeError, "returns", lambda words: zset.Autocomplete(normalize=len).add("a")),
+    ],
+)
+def test_bad_input_changes_nothing(error, message, call):
+    words = holding(("a", 1e308))
+    before = words.nbytes
+    with pytest.raises(error, match=message):
+        call(words)
+    assert (dict(words), words.nbytes) == ({"a": 1e308}, before)
+
+
+def test_a_file_asks_for_its_normalize_function(tmp_path):
+    words = holding("Ab", "ab", "A-b", normalize=str.lower)
+    for twin in pickle.loads(pickle.dumps(words)), copy.copy(words), copy.deepcopy(words):
+        assert twin.complete("A-") == [("A-b", 1)]
+    words.save(tmp_path / "words")
+    zset.load(tmp_path / "words").save(tmp_path / "again")
+    loaded = zset.load(tmp_path / "again")
+    with pytest.raises(ValueError, match=r"normalize=str\.lower"):
+        loaded.complete("a")
+    loaded.normalize = str.lower
+    assert loaded.complete("A") == [("Ab", 2), ("A-b", 1)]
+    with pytest.raises(AttributeError):
+        loaded.normalize = str.upper
+
+
+def test_a_copy_goes_on_wearing_alike():
+    words = zset.Autocomplete(5)
+    stream = [f"t{number * number % 23}" for number in range(200)]
+    for text in stream[:100]:
+        words.add(text)
+    twin = words.copy()
+    for text in stream[100:]:
+        words.add(text)
+        twin.add(text)
+        assert twin == words

@@ -1,0 +1,386 @@
+# Where a Leaderboard's members live: in the order of the board, the best first.
+#
+# A key is a score, then under "first" the number of the change that reached it, then the member.
+# A score is the greatest float64 that is not above it and two bytes for what is left of an integer,
+# so int64 and float64 share one exact order. Where the highest wins, its bits are inverted.
+#
+# Under "dense", `levels` holds each distinct score once, and a rank is a position there. It is
+# complete or else empty, and is then built again when it is needed.
+
+cdef enum Ties:
+    SHARED
+    DENSE
+    FIRST
+
+cdef tuple TIE_RULES = ("shared", "dense", "first")
+
+cdef enum:
+    SCORE_BYTES = 10
+
+cdef struct Level:  # A score, as an entry of `levels`.
+    word near
+    word rest
+
+cdef double INT64_END = 2.0 ** 63
+
+
+cdef object plain_score(object score, str name, Py_ssize_t row):
+    """An int within int64, or a float that is no such integer."""
+    cdef int overflow
+    cdef double number
+    if type(score) is not int and type(score) is not float:
+        if score is None:
+            raise TypeError(f"{name}{at_row(row)}: expected a number, not None")
+        score = exact_number(score, name, row)
+        if type(score) is not float and -FAR < score < FAR and score == int(score):
+            score = int(score)
+    if type(score) is int:
+        PyLong_AsLongLongAndOverflow(score, &overflow)
+        if overflow:
+            raise ValueError(f"{name}{at_row(row)}: {shown(score)} is beyond int64")
+        return score
+    number = to_float(score, name, row, EXACT)
+    if number != number:
+        refuse_float(name, row, number, "")
+    return whole_if_possible(number, 0)
+
+
+cdef inline object whole_if_possible(double number, word rest):
+    if -INT64_END <= number < INT64_END and number == <double><int64_t>number:
+        return <int64_t>number + <int64_t>rest
+    return number
+
+
+cdef inline Level level_in(const char* key) noexcept nogil:
+    return Level(read_word(key), read_number(<const unsigned char*>key + 8, 2, 0))
+
+
+cdef class BoardTable(KeyTable):
+    cdef Ties rule
+    cdef readonly bint lowest_wins
+    cdef word arrivals
+    cdef List levels
+
+    def __cinit__(self):
+        self.levels = empty_list(&pair_order)
+
+    def __dealloc__(self):
+        free_blocks(&self.levels)
+
+    def __init__(self, ties="shared", lowest_wins=False, id_type=None):
+        if not isinstance(ties, str) or ties not in TIE_RULES:
+            raise ValueError(f"ties must be 'shared', 'dense' or 'first', not {shown(ties)}")
+        if not isinstance(lowest_wins, (bool, np.bool_)):
+            raise TypeError(f"lowest_wins must be a bool, not {kind_of(lowest_wins)}")
+        if self.version:
+            raise RuntimeError(f"this {kind_of(self)} has been initialised already")
+        self.id_kind = kind_for_type(id_type, "id_type", True)
+        self.rule, self.lowest_wins = <Ties><int>TIE_RULES.index(ties), lowest_wins
+
+    @property
+    def ties(self):
+        """The rule for equal scores: "shared", "dense" or "first"."""
+        return TIE_RULES[<int>self.rule]
+
+    cdef bint _takes_bytes(self) noexcept:
+        return True
+
+    # Scores.
+
+    @cython.final
+    cdef int _put_score(self, Packed out, object score, str name, Py_ssize_t row) except -1:
+        cdef word inverted = 0 if self.lowest_wins else ~(<word>0), rest = 0
+        cdef int64_t whole
+        cdef double near
+        score = plain_score(score, name, row)
+        if type(score) is int:
+            whole = score
+            near = <double>whole
+            if near >= INT64_END or <int64_t>near > whole:
+                near = nextafter(near, -INFINITY)
+            rest = whole - <int64_t>near
+        else:
+            near = score
+        out.put_number(float_key(near) ^ inverted, 8)
+        out.put_number(rest ^ inverted, 2)
+        return out.put_number(0, 8) if self.rule == FIRST else 0
+
+    cdef object _value(self, Bytes value):
+        cdef word inverted = 0 if self.lowest_wins else ~(<word>0)
+        cdef Level level = level_in(value.data)
+        return whole_if_possible(key_float(level.near ^ inverted), (level.rest ^ inverted) & 0xFFFF)
+
+    def _scores(self, list values not None):
+        """The scores in the values of a snapshot."""
+        return [self._value(bytes_in(value)) for value in values]
+
+    cdef object _stage_one(self, object value):
+        cdef Packed packed = new_packed()
+        self._put_score(packed, value, "score", -1)
+        return packed
+
+    cdef Packed _stage(self, object values):
+        cdef Py_ssize_t row
+        values = one_column(values, "scores")
+        if type(values) is InUTC:
+            raise TypeError("scores must be numbers, not times")
+        if isinstance(values, ndarray) and values.dtype.kind in "iuf":
+            values = values.tolist()
+        cdef Packed packed = packed_batch(len(values))
+        for row in range(len(values)):
+            self._put_score(packed, values[row], "scores", row)
+            packed.end_item()
+        return packed
+
+    @cython.final
+    cdef inline void _stamp(self, Bytes value, const Record* old) noexcept:
+        """Write a staged score's arrival. A member whose score stays keeps its place."""
+        cdef word buffer
+        cdef const char* arrival = write_word(self.arrivals, &buffer).data
+        if old != NULL and memcmp(old.data, value.data, SCORE_BYTES) == 0:
+            arrival = value_in(old).data + SCORE_BYTES
+        memcpy(<char*>value.data + SCORE_BYTES, arrival, 8)
+        self.arrivals += 1
+
+    # Distinct scores.
+
+    @cython.final
+    cdef void _mend_level(self, Level level, bint surely_held) noexcept:
+        """Bring `levels` up to date for one score."""
+        cdef word space[4]
+        cdef word buffers[2]
+        cdef Path path
+        cdef const Block* leaf
+        cdef bint held = surely_held, listed
+        if self.levels.size == 0:
+            return
+        if not held:
+            seek_record(&self.items, fill_record(
+                <Record*>&space[0], write_word(level.near, buffers),
+                Bytes(write_word(level.rest << 48, buffers + 1).data, 2)), &path)
+            if path.slot[0] == path.block[0].count:
+                path.block[0], path.slot[0] = path.block[0].next, 0
+            held = path.block[0] != NULL and memcmp(
+                record_on(&path).data, (<Record*>&space[0]).data, SCORE_BYTES) == 0
+            if held:
+                return
+        seek(&self.levels, <word*>&level, &path)
+        leaf = path.block[0]
+        listed = path.slot[0] < leaf.count and (column(leaf, HEAD)[path.slot[0]] == level.near
+                                                and column(leaf, ID)[path.slot[0]] == level.rest)
+        if held and not listed and not insert(&self.levels, <word*>&level, &path):
+            free_blocks(&self.levels)
+        elif listed and not held:
+            erase(&self.levels, &path, 1)
+            shrink(&self.levels)
+
+    @cython.final
+    cdef int _list_levels(self) except -1:
+        """Keeps the GIL throughout, so a reader may do it."""
+        cdef Scratch records = self._records_at(Window(0, self.items.size))
+        cdef Batch batch = new_batch(self.items.size, 2)
+        cdef Level* levels = <Level*>batch.rows.data
+        cdef Py_ssize_t at, count = 0
+        for at in range(self.items.size):
+            levels[count] = level_in(<char*>next_record(records.words, at, self.items.size).data)
+            count += count == 0 or memcmp(levels + count, levels + count - 1, sizeof(Level)) != 0
+        batch.rows.count = count
+        batch.sort(&pair_order, False)
+        if not load(&self.levels, &batch.rows):
+            raise MemoryError
+        return 0
+
+    @cython.final
+    cdef Batch _levels_of(self, Scratch records, Py_ssize_t count):
+        """The scores of records that are about to change, for `_mend_levels`."""
+        cdef Batch old = new_batch(count if self.levels.size else 0, 2)
+        cdef Py_ssize_t at, kept = 0
+        for at in range(old.rows.count):
+            if next_record(records.words, at, count) != NULL:
+                (<Level*>old.rows.data)[kept] = level_in(<char*>(<Record*>records.words[at]).data)
+                kept += 1
+        old.rows.count = kept
+        return old
+
+    @cython.final
+    cdef void _mend_levels(self, Batch old) noexcept:
+        cdef Py_ssize_t at
+        for at in range(old.rows.count):
+            self._mend_level((<Level*>old.rows.data)[at], False)
+
+    # Changes.
+
+    @cython.final
+    cdef inline Record* _record(self, object key) except? NULL:
+        cdef word* slot = self._slot(key)
+        return NULL if slot == NULL else record_in(slot[0])
+
+    cdef int _set(self, object key, object staged) except -1:
+        cdef Bytes value = (<Packed>staged).whole()
+        cdef Record* old = NULL if self.rule == SHARED else self._record(key)
+        cdef Level was = level_in(value.data if old == NULL else <char*>old.data)
+        if self.rule == FIRST:
+            self._stamp(value, old)
+        self._put(key, value)
+        self._mend_level(level_in(value.data), True)
+        if old != NULL:
+            self._mend_level(was, False)
+        return 0
+
+    cdef bint _delete(self, object key) except -1:
+        cdef Record* old = self._record(key)
+        if old == NULL:
+            return False
+        cdef Level was = level_in(<char*>old.data)
+        KeyTable._delete(self, key)
+        self._mend_level(was, False)
+        return True
+
+    cdef int _put_batch(self, Packed values, object ids, bint existing_only) except -1:
+        if self.rule != FIRST and self.levels.size == 0:
+            return KeyTable._put_batch(self, values, ids, existing_only)
+        cdef Scratch records = self._records_of(ids, False)
+        cdef Batch old = self._levels_of(records, values.count)
+        cdef Py_ssize_t at
+        for at in range(values.count if self.rule == FIRST else 0):
+            self._stamp(values.item(at), next_record(records.words, at, values.count))
+        KeyTable._put_batch(self, values, ids, existing_only)
+        if self.levels.size:
+            try:
+                records = self._records_of(ids, False)
+            except MemoryError:
+                free_blocks(&self.levels)
+                return 0
+            for at in range(values.count):
+                if next_record(records.words, at, values.count) != NULL:
+                    self._mend_level(level_in(<char*>(<Record*>records.words[at]).data), True)
+            self._mend_levels(old)
+        return 0
+
+    cdef Py_ssize_t _remove_batch(self, Scratch records, Py_ssize_t count) except -1:
+        cdef Batch old = self._levels_of(records, count)
+        count = KeyTable._remove_batch(self, records, count)
+        self._mend_levels(old)
+        return count
+
+    cdef int _clear(self) except -1:
+        free_blocks(&self.levels)
+        return KeyTable._clear(self)
+
+    cdef size_t _other_bytes(self) except? 0:
+        return KeyTable._other_bytes(self) + list_bytes(&self.levels)
+
+    cdef int _verify(self) except -1:
+        cdef Scratch records = self._records_at(Window(0, self.items.size))
+        check_list(&self.levels)
+        require(self.levels.size in (0, len(set(self._values(records.words, self.items.size)))),
+                "each distinct score is listed once")
+        return KeyTable._verify(self)
+
+    def incr(self, member, amount=1):
+        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n)."""
+        key, amount = self._key(member, True), plain_score(amount, "amount", -1)
+        lock(self, WRITE, True)
+        try:
+            score = self._get(key)
+            if score is absent:
+                score = 0
+            if type(score) is not type(amount):  # Python would round a large integer unseen.
+                score = to_float(score, "score", -1, EXACT)
+                amount = to_float(amount, "amount", -1, EXACT)
+            score = plain_score(score + amount, "the new score", -1)
+            self._set(key, self._stage_one(score))
+            return score
+        finally:
+            unlock(self)
+
+    def submit(self, member, score):
+        """Keep the better of a member's score and this one, and return it. Atomic, O(log n)."""
+        key = self._key(member, True)
+        cdef Packed staged = self._stage_one(score)
+        cdef Record* old
+        lock(self, WRITE, True)
+        try:
+            old = self._record(key)
+            if old != NULL and memcmp(old.data, staged.data, SCORE_BYTES) <= 0:
+                return self._value(value_in(old))
+            self._set(key, staged)
+            return self._value(staged.whole())
+        finally:
+            unlock(self)
+
+    # Ranks.
+
+    @cython.final
+    cdef inline Record* _member(self, object key, object member) except NULL:
+        cdef Record* record = self._record(key)
+        if record == NULL:
+            raise KeyError(member)
+        return record
+
+    @cython.final
+    cdef inline Py_ssize_t _position(self, const Record* record) noexcept:
+        cdef word entry[2]
+        entry_for(record, entry)
+        return rank_of(&self.items, entry)
+
+    @cython.final
+    cdef Py_ssize_t _rank_of(self, const Record* record) except -1:
+        cdef Level level = level_in(<char*>record.data)
+        if self.rule == FIRST:
+            return 1 + self._position(record)
+        if self.rule == SHARED:
+            return 1 + rank_of_bytes(&self.items, Bytes(<char*>record.data, SCORE_BYTES), NO_BYTES)
+        if self.levels.size == 0:
+            self._list_levels()
+        return 1 + rank_of(&self.levels, <word*>&level)
+
+    @cython.final
+    cdef list _rows(self, Window window):
+        cdef Scratch records = self._records_at(window)
+        cdef const Record* record
+        cdef Py_ssize_t at, rank = 0
+        cdef list rows = []
+        for at in range(window.count):
+            record = next_record(records.words, at, window.count)
+            if at == 0:
+                rank = self._rank_of(record)
+            elif not has_value(<Record*>records.words[at - 1], value_in(record)):
+                rank = rank + 1 if self.rule == DENSE else window.start + at + 1
+            rows.append((rank, self._id_of(record), self._value(value_in(record))))
+        return rows
+
+    def rank(self, member):
+        """Return a member's rank, from 1; KeyError if it is absent. O(log n)."""
+        key = self._key(member, False)
+        lock(self, READ, True)
+        try:
+            return self._rank_of(self._member(key, member))
+        finally:
+            unlock(self)
+
+    def top(self, count=10, offset=0):
+        """Return `count` rows of (rank, member, score), after the best `offset`. O(log n + m).
+
+        A count of None gives all the rest.
+        """
+        cdef Paging paging = to_paging(offset, None, False)
+        if count is not None:
+            paging.limit = whole_number(count, "count", 0)
+        lock(self, READ, True)
+        try:
+            return self._rows(page_of(Window(0, self.items.size), paging))
+        finally:
+            unlock(self)
+
+    def around(self, member, count=2):
+        """Return a member's row, with up to `count` rows on either side. O(log n + m)."""
+        cdef Py_ssize_t position, reach = whole_number(count, "count", 0)
+        key = self._key(member, False)
+        lock(self, READ, True)
+        try:
+            position = self._position(self._member(key, member))
+            return self._rows(between(position - min(reach, position),
+                                      position + 1 + min(reach, self.items.size - 1 - position)))
+        finally:
+            unlock(self)

@@ -1,0 +1,219 @@
+# Triples of numbers in three lists: in the orders spo, pos and osp.
+#
+# Whichever places of a pattern are known, they lead one of these rotations, so a pattern is one
+# range and a hexastore's other three orders would add nothing. An entry's head is its first two
+# numbers, and its id the third.
+
+cdef word UNKNOWN = 0xFFFFFFFF  # Above every number.
+
+cdef struct Scan:  # The triples that match a pattern.
+    const Block* leaf
+    int slot
+    int turn
+    Py_ssize_t left
+
+
+cdef inline void entry_of_triple(const word* triple, int turn, word* entry) noexcept nogil:
+    entry[HEAD], entry[ID] = triple[turn] << 32 | triple[(turn + 1) % 3], triple[(turn + 2) % 3]
+
+
+cdef inline void triple_of_entry(word head, word id, int turn, word* triple) noexcept nogil:
+    triple[turn], triple[(turn + 1) % 3], triple[(turn + 2) % 3] = head >> 32, head & UNKNOWN, id
+
+
+cdef Scan scan_for(List** lists, const word* pattern) noexcept nogil:
+    """O(log n)."""
+    cdef word least[3]
+    cdef word entry[2]
+    cdef Path path
+    cdef int place, turn = 0
+    for place in range(3):
+        least[place] = 0 if pattern[place] == UNKNOWN else pattern[place]
+        if pattern[place] != UNKNOWN and pattern[(place + 2) % 3] == UNKNOWN:
+            turn = place
+    entry_of_triple(least, turn, entry)
+    seek(lists[turn], entry, &path)
+    cdef Scan scan = Scan(path.block[0], path.slot[0], turn, 0)
+    entry_of_triple(pattern, turn, entry)
+    entry[ID] += 1
+    scan.left = find_slot(&pair_order, scan.leaf, entry, False) - scan.slot
+    if scan.slot + scan.left == scan.leaf.count:
+        scan.left = rank_of(lists[turn], entry) - rank_at(lists[turn], &path)
+    return scan
+
+
+cdef inline Scan scan_from(const List* spo, Py_ssize_t rank) noexcept nogil:
+    cdef Path path
+    seek_rank(spo, rank, &path)
+    return Scan(path.block[0], path.slot[0], 0, spo.size - rank)
+
+
+cdef inline void next_triple(Scan* scan, word* triple) noexcept nogil:
+    if scan.slot == scan.leaf.count:
+        scan.leaf, scan.slot = scan.leaf.next, 0
+    triple_of_entry(column(scan.leaf, HEAD)[scan.slot], column(scan.leaf, ID)[scan.slot], scan.turn,
+                    triple)
+    scan.slot += 1
+    scan.left -= 1
+
+
+cdef void read_triples(const List* spo, word* triples) noexcept nogil:
+    cdef Scan scan = scan_from(spo, 0)
+    while scan.left:
+        next_triple(&scan, triples)
+        triples += 3
+
+
+cdef inline word hash_triple(const word* triple) noexcept nogil:
+    return mix(mix((triple[0] << 32 | triple[1]) ^ hash_seed, hash_factor) ^ triple[2],
+               hash_factor) * 0xD6E8FEB86659FD93ULL
+
+
+cdef Py_ssize_t keep_new(List** lists, word* triples, Py_ssize_t count) except -1:
+    """Keep one of each triple that the lists lack, and return how many those are."""
+    cdef word size = 2 * count + 1, slot
+    cdef Scratch seen = scratch(size)  # A hash set of addresses in `triples`.
+    cdef Py_ssize_t at, kept = 0
+    cdef word* triple
+    memset(seen.words, 0, 8 * size)
+    for at in range(count):
+        if at % SIGNAL_ROWS == 0:
+            PyErr_CheckSignals()
+        multiply(hash_triple(triples + 3 * min(at + 16, count - 1)), size, &slot)
+        prefetch(seen.words + slot)
+        triple = triples + 3 * at
+        multiply(hash_triple(triple), size, &slot)
+        while seen.words[slot] and memcmp(<word*>seen.words[slot], triple, 24):
+            slot = slot + 1 if slot + 1 < size else 0
+        if not seen.words[slot] and not (lists[0].size and scan_for(lists, triple).left):
+            seen.words[slot] = <word>memmove(triples + 3 * kept, triple, 24)
+            kept += 1
+    return kept
+
+
+cdef Batch turned(const word* triples, Py_ssize_t count, int turn):
+    cdef Batch entries = new_batch(count, 2)
+    cdef Py_ssize_t at
+    for at in range(count):
+        entry_of_triple(triples + 3 * at, turn, entries.row(at))
+    return entries
+
+
+cdef int reload_triples(List** lists, const word* triples, Py_ssize_t count,
+                        bint interruptible) except -1:
+    """Replace the contents of the lists by distinct triples, or change nothing."""
+    cdef List built[3]
+    cdef int turn, done = 0
+    try:
+        for turn in range(3):
+            built[turn] = sorted_list(lists[turn], turned(triples, count, turn), interruptible)
+            done += 1
+        for turn in range(3):
+            built[turn], lists[turn][0] = lists[turn][0], built[turn]
+    finally:
+        for turn in range(done):
+            free_blocks(&built[turn])
+    return 0
+
+
+cdef int insert_triples(List** lists, const word* triples, Py_ssize_t count) except -1:
+    """Add triples that are distinct and new, all or none."""
+    cdef list batches = [turned(triples, count, turn) for turn in range(3)]
+    cdef Py_ssize_t done, ties = 0
+    cdef Batch batch
+    cdef int at, undone
+    for at in range(3):
+        batch = batches[at]
+        batch.sort(&pair_order, False)
+        done = apply_rows(lists[at], &batch.rows, 0, count, True, &ties)
+        if done < count:
+            for undone in range(at + 1):
+                apply_rows(lists[undone], &(<Batch>batches[undone]).rows, 0,
+                           done if undone == at else count, False, &ties)
+            raise MemoryError
+    return 0
+
+
+cdef struct Step:  # Of a join.
+    Scan scan
+    const word* slots  # Where the values of its pattern's three places are kept.
+    unsigned binds  # A bit for each place that was unknown before it.
+
+
+@cython.final
+@cython.internal
+cdef class Join:
+    """The solutions of some patterns, one at a time, by backtracking.
+
+    Each step takes the pattern with the fewest matches, given the values bound so far.
+    """
+
+    cdef List** lists
+    cdef word* values
+    cdef Step* steps
+    cdef Scratch memory
+    cdef Py_ssize_t count, depth
+    cdef word moves
+
+    cdef void choose(self) noexcept:
+        cdef Step* step = self.steps + self.depth
+        cdef word pattern[3]
+        cdef Scan scan
+        cdef Py_ssize_t at
+        cdef int place
+        for at in range(self.depth, self.count):
+            for place in range(3):
+                pattern[place] = self.values[self.steps[at].slots[place]]
+            scan = scan_for(self.lists, pattern)
+            if at == self.depth or scan.left < step.scan.left:
+                step.scan = scan
+                step.slots, self.steps[at].slots = self.steps[at].slots, step.slots
+            if scan.left <= 1:
+                break
+        step.binds = 0
+        for place in range(3):
+            step.binds |= (self.values[step.slots[place]] == UNKNOWN) << place
+
+    cdef bint advance(self) except -1:
+        """Leave the next solution in `values`. False if there is none."""
+        cdef Step* step
+        cdef word triple[3]
+        cdef word* value
+        cdef int place
+        cdef bint fits
+        while self.depth >= 0:
+            self.moves += 1
+            if self.moves % 1024 == 0:
+                PyErr_CheckSignals()
+            step = self.steps + self.depth
+            for place in range(3):
+                if step.binds >> place & 1:
+                    self.values[step.slots[place]] = UNKNOWN
+            if step.scan.left == 0:
+                self.depth -= 1
+                continue
+            next_triple(&step.scan, triple)
+            fits = True
+            for place in range(3):  # A variable may stand in two places.
+                value = self.values + step.slots[place]
+                if value[0] == UNKNOWN:
+                    value[0] = triple[place]
+                fits &= value[0] == triple[place]
+            if fits and self.depth == self.count - 1:
+                return True
+            if fits:
+                self.depth += 1
+                self.choose()
+        return False
+
+
+cdef Join new_join(List** lists, const word* slots, Py_ssize_t count, word* values):
+    """For one or more patterns, each three indices into `values`, where variables are UNKNOWN."""
+    cdef Join join = Join.__new__(Join)
+    cdef Py_ssize_t at
+    join.memory = scratch(count * sizeof(Step) // 8 + 1)
+    join.lists, join.values, join.steps, join.count = lists, values, <Step*>join.memory.words, count
+    for at in range(count):
+        join.steps[at].slots = slots + 3 * at
+    join.choose()
+    return join

@@ -1,0 +1,322 @@
+# Where a TripleStore's triples live. Each term is held once, and triples are made of its number.
+#
+#   1. The three lists hold the same triples.
+#   2. A term's mark is its number plus one. It is forgotten with the last triple that uses it.
+#   3. Numbers only rise, until so many are idle that all are dealt anew, in the same order.
+
+cdef tuple PLACES = ("subject", "predicate", "object")
+
+cdef struct Term:
+    Record* record  # NULL for an idle number.
+    Py_ssize_t uses
+
+
+@cython.final
+cdef class TripleTable(Table):
+    cdef List pos, osp
+    cdef List* lists[3]
+    cdef Registry names
+    cdef Term* terms
+    cdef Py_ssize_t numbered, room
+
+    def __cinit__(self):
+        self.pos = self.osp = self.items
+        self.lists[0], self.lists[1], self.lists[2] = &self.items, &self.pos, &self.osp
+
+    def __dealloc__(self):
+        self._free()
+
+    cdef void _free(self) noexcept:
+        cdef int turn
+        for turn in range(3):
+            free_blocks(self.lists[turn])
+        close_registry(&self.names)
+        free(self.terms)
+        self.terms, self.numbered, self.room = NULL, 0, 0
+
+    cdef int _clear(self) except -1:
+        self._free()
+        return 0
+
+    cdef size_t _other_bytes(self) except? 0:
+        return (list_bytes(&self.pos) + list_bytes(&self.osp) + registry_bytes(&self.names)
+                + self.room * sizeof(Term))
+
+    cdef int _verify(self) except -1:
+        cdef Py_ssize_t at, live = 0
+        check_list(&self.pos)
+        check_list(&self.osp)
+        require(self.items.size == self.pos.size == self.osp.size, "the lists agree")
+        uses = np.bincount(self._numbers().ravel(), minlength=self.numbered)
+        for at in range(self.numbered):
+            require(uses[at] == self.terms[at].uses, "terms count their uses")
+            require((uses[at] > 0) == (self.terms[at].record != NULL), "unused terms are forgotten")
+            live += self.terms[at].record != NULL
+        return require(live == self.names.count, "each name has a number")
+
+    # Terms.
+
+    cdef inline word _number(self, Bytes name) noexcept:
+        cdef Record* record = find_record(&self.names.directory, name)
+        return UNKNOWN if record == NULL else mark_of(record)[0] - 1
+
+    cdef inline object _term(self, word number):
+        return name_in(self.terms[number].record)
+
+    cdef bint _resize_terms(self, Py_ssize_t room) noexcept:
+        cdef Term* terms = <Term*>realloc(self.terms, room * sizeof(Term))
+        if terms != NULL:
+            self.terms, self.room = terms, room
+        return terms != NULL
+
+    cdef int _enrol(self, Packed names, word* numbers) except -1:
+        """Write the number of each name, giving one to those that are new."""
+        cdef Scratch hashes = hash_all(names)
+        cdef Record* record
+        cdef Py_ssize_t at
+        for at in range(names.count):
+            if at % SIGNAL_ROWS == 0:
+                PyErr_CheckSignals()
+            if <word>self.numbered == UNKNOWN:
+                raise ValueError("a TripleStore holds fewer than 2**32 terms")
+            if self.numbered == self.room and not self._resize_terms(self.room * 5 // 4 + 8):
+                raise MemoryError
+            look_ahead(&self.names.directory, hashes.words, at, names.count, 1)
+            record = enrol(&self.names, names.item(at), hashes.words[at], 0)
+            if mark_of(record)[0] == 0:
+                self.terms[self.numbered] = Term(record, 0)
+                self.numbered += 1
+                mark_of(record)[0] = self.numbered
+            numbers[at] = mark_of(record)[0] - 1
+        return 0
+
+    cdef inline void _forget_if_unused(self, word number) noexcept:
+        if self.terms[number].uses == 0:
+            strike(&self.names, self.terms[number].record)
+            self.terms[number].record = NULL
+
+    cdef cnp.ndarray _numbers(self):
+        cdef cnp.ndarray triples = new_matrix(self.items.size, 3, cnp.NPY_INT64)
+        read_triples(&self.items, words_of(triples))
+        return triples
+
+    cdef cnp.ndarray _close_numbers(self):
+        """The triples, as they would be numbered if no number were idle."""
+        cdef cnp.ndarray triples = self._numbers()
+        cdef Scratch places = scratch(self.numbered)
+        cdef Py_ssize_t at, live = 0
+        for at in range(self.numbered):
+            places.words[at] = live
+            live += self.terms[at].record != NULL
+        for at in range(3 * self.items.size):
+            words_of(triples)[at] = places.words[words_of(triples)[at]]
+        return triples
+
+    cdef int _renumber(self) except -1:
+        cdef cnp.ndarray triples = self._close_numbers()
+        cdef Py_ssize_t at, live = 0
+        reload_triples(self.lists, words_of(triples), self.items.size, False)
+        for at in range(self.numbered):
+            if self.terms[at].record != NULL:
+                self.terms[live] = self.terms[at]
+                live += 1
+                mark_of(self.terms[at].record)[0] = live
+        self.numbered = live
+        self._resize_terms(live + 8)
+        return 0
+
+    # Changes.
+
+    def add(self, list triples not None):
+        """Add tuples, all or none, and return how many were new."""
+        cdef Py_ssize_t row, count = len(triples)
+        cdef Packed names = packed_batch(3 * count)
+        for row in range(count):
+            if row % SIGNAL_ROWS == 0:
+                PyErr_CheckSignals()
+            if row + 8 < count:
+                prefetch(list_item(<PyObject*>triples, row + 8))
+            put_triple(names, triples[row], row if count > 1 else -1)
+        return self._add(names, None, count)
+
+    def load(self, list terms not None, cnp.ndarray triples not None):
+        """Add what `snapshot` gave: an (n, 3) array of positions in a list of terms."""
+        triples = contiguous(triples, cnp.NPY_INT64)
+        if triples.ndim != 2 or triples.shape[1] != 3 or (
+                len(triples) and not 0 <= triples.min() <= triples.max() < len(terms)):
+            raise ValueError("it is damaged: a triple is not three of the terms")
+        return self._add(packed_names(terms, "terms"), triples, len(triples))
+
+    cdef Py_ssize_t _add(self, Packed names, cnp.ndarray positions, Py_ssize_t count) except -1:
+        cdef Scratch numbers = scratch(names.count), triples = numbers, both
+        cdef Py_ssize_t at, first_new
+        lock(self, WRITE, True)
+        first_new = self.numbered
+        try:
+            self._enrol(names, numbers.words)
+            if positions is not None:
+                triples = scratch(3 * count)
+                for at in range(3 * count):
+                    triples.words[at] = numbers.words[words_of(positions)[at]]
+            count = keep_new(self.lists, triples.words, count)
+            if is_large(count, self.items.size):
+                both = scratch(3 * (count + self.items.size))
+                memcpy(both.words, triples.words, 24 * count)
+                read_triples(&self.items, both.words + 3 * count)
+                reload_triples(self.lists, both.words, count + self.items.size, True)
+            elif count:
+                insert_triples(self.lists, triples.words, count)
+            for at in range(3 * count):
+                self.terms[triples.words[at]].uses += 1
+            self.version += count > 0
+            return count
+        finally:
+            for at in range(first_new, self.numbered):
+                self._forget_if_unused(at)
+            unlock(self)
+
+    def remove(self, triple):
+        """Remove a tuple, and say whether it was there."""
+        cdef Packed names = packed_batch(3)
+        cdef word numbers[3]
+        cdef word entry[2]
+        cdef int place
+        put_triple(names, triple, -1)
+        lock(self, WRITE, True)
+        try:
+            if self._scan(names, numbers).left == 0:
+                return False
+            for place in range(3):
+                entry_of_triple(numbers, place, entry)
+                erase_key(self.lists[place], entry)
+                shrink(self.lists[place])
+                self.terms[numbers[place]].uses -= 1
+                self._forget_if_unused(numbers[place])
+            self.version += 1
+            if self.items.size == 0:
+                self._free()
+            elif self.numbered > 2 * self.names.count + self.items.size // 2 + 64:
+                try:
+                    self._renumber()
+                except MemoryError:
+                    pass  # The old numbers still serve.
+            return True
+        finally:
+            unlock(self)
+
+    # Questions.
+
+    cdef Scan _scan(self, Packed names, word* pattern) noexcept:
+        """For three names, of which an empty one matches anything."""
+        cdef int place
+        for place in range(3):
+            pattern[place] = UNKNOWN
+            if names.item(place).size:
+                pattern[place] = self._number(names.item(place))
+                if pattern[place] == UNKNOWN:
+                    return Scan(NULL, 0, 0, 0)
+        return scan_for(self.lists, pattern)
+
+    cdef list _read_on(self, Scan scan, Py_ssize_t count):
+        cdef Scratch numbers = scratch(3 * count)
+        cdef const word* cells = numbers.words
+        cdef list found = []
+        cdef tuple triple, last = None
+        cdef Py_ssize_t row, at
+        cdef int place
+        for row in range(count):
+            next_triple(&scan, numbers.words + 3 * row)
+        for at in range(min(3 * count, 96)):
+            prefetch(self.terms + cells[at])
+        for at in range(min(3 * count, 48)):
+            prefetch(self.terms[cells[at]].record)
+        for row in range(count):
+            triple = PyTuple_New(3)
+            for place in range(3):
+                at = 3 * row + place
+                prefetch(self.terms + cells[min(at + 96, 3 * count - 1)])
+                prefetch(self.terms[cells[min(at + 48, 3 * count - 1)]].record)
+                term = last[place] if row and cells[at] == cells[at - 3] else self._term(cells[at])
+                set_item(triple, place, term)
+            found.append(triple)
+            last = triple
+        return found
+
+    cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
+        return self._read_on(scan_from(&self.items, rank), count)
+
+    def count(self, tuple pattern not None):
+        """How many triples match a pattern, in which None stands for any term."""
+        return self._match(pattern, -1)
+
+    def match(self, tuple pattern not None, limit):
+        """The triples that match a pattern."""
+        cdef Paging paging = to_paging(0, limit, False)
+        return self._match(pattern, paging.limit)
+
+    cdef object _match(self, tuple pattern, Py_ssize_t limit):
+        cdef Packed names = packed_batch(3)
+        cdef word numbers[3]
+        cdef Scan scan
+        cdef int place
+        for place in range(3):
+            if pattern[place] is not None:
+                put_name(names, pattern[place], <str>PLACES[place], -1)
+            names.end_item()
+        lock(self, READ, True)
+        try:
+            scan = self._scan(names, numbers)
+            return scan.left if limit < 0 else self._read_on(scan, min(scan.left, limit))
+        finally:
+            unlock(self)
+
+    def join(self, list variables not None, list terms not None, list places not None, limit):
+        """Solutions as dicts by variable. A place is a variable's position, or ~ a term's."""
+        cdef Paging paging = to_paging(0, limit, False)
+        cdef Py_ssize_t at, count = len(variables)
+        cdef Packed names = packed_names(terms, "patterns")
+        cdef Scratch slots = scratch(len(places)), values = scratch(count + len(terms))
+        cdef list found = []
+        cdef Join join
+        for at, place in enumerate(places):
+            slots.words[at] = place if place >= 0 else count + ~place
+        if not places:
+            return [{}][:paging.limit]
+        lock(self, READ, True)
+        try:
+            for at in range(count):
+                values.words[at] = UNKNOWN
+            for at in range(names.count):
+                values.words[count + at] = self._number(names.item(at))
+                if values.words[count + at] == UNKNOWN:
+                    return found
+            join = new_join(self.lists, slots.words, len(places) // 3, values.words)
+            while len(found) < paging.limit and join.advance():
+                found.append({variables[at]: self._term(values.words[at]) for at in range(count)})
+            return found
+        finally:
+            unlock(self)
+
+    def snapshot(self):
+        """(terms, triples as positions among them), of one state."""
+        cdef Py_ssize_t at
+        lock(self, READ, True)
+        try:
+            terms = [self._term(at) for at in range(self.numbered) if self.terms[at].uses]
+            return terms, self._close_numbers()
+        finally:
+            unlock(self)
+
+
+cdef int put_triple(Packed names, object triple, Py_ssize_t row) except -1:
+    cdef int place
+    if type(triple) is not tuple:
+        if not is_batch(triple) or isinstance(triple, (Mapping, set, frozenset)):
+            raise TypeError(f"triples{at_row(row)}: expected a tuple, not {kind_of(triple)}")
+        triple = tuple(triple)
+    if len(<tuple>triple) != 3:
+        raise ValueError(f"triples{at_row(row)}: expected 3 terms, not {len(triple)}")
+    for place in range(3):
+        put_name(names, (<tuple>triple)[place], <str>PLACES[place], row)
+        names.end_item()
+    return 0
