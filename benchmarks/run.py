@@ -15,7 +15,8 @@ import zset
 from chart import draw
 from harness import TABLE_HEAD
 
-SUITES = ["points", "point_changes", "point_queries", "point_variety", "codes", "ordered", "keys"]
+SUITES = ["points", "point_changes", "point_queries", "point_variety", "codes"]
+SUITES += ["ordered", "keys", "pattern_classes"]
 
 
 def main() -> None:

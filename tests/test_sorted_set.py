@@ -133,6 +133,32 @@ def test_many_changes_to_members_with_long_prefixes(scores, blocks):
             assert list(sorted_set.items()) == sorted(model.items(), key=lambda item: item[::-1])
 
 
+def test_single_writes_to_large_sets(blocks):
+    rng = random.Random(0)
+    models = [{f"m{n}": n % 3 for n in range(17_000)} for _ in range(2)]
+    sets = [zset.SortedSet(model) for model in models]
+    for step in range(30_000):
+        sorted_set, model = sets[step // 37 % 2], models[step // 37 % 2]
+        member = f"m{rng.randrange(rng.choice([12, 17_000]))}"
+        if rng.random() < 0.6:
+            sorted_set[member] = model[member] = rng.randrange(3)
+        elif model.pop(member, None) is not None:
+            del sorted_set[member]
+        assert sorted_set.get(member) == model.get(member)
+        if step % 211 == 0:
+            assert sorted_set.count(1, 1) == list(model.values()).count(1)
+    for sorted_set, model in zip(sets, models):
+        sorted_set._check()
+        assert sorted_set == model
+
+
+def test_a_large_set_can_be_freed_straight_after_a_removal():
+    for _ in range(3):
+        sorted_set = zset.SortedSet(members=np.arange(20_000), scores=np.zeros(20_000))
+        assert len(sorted_set) == 20_000
+        del sorted_set[5], sorted_set
+
+
 def test_the_worked_examples():
     ages = zset.SortedSet({"Manuel": 25, "Anna": 18, "Jon": 35, "Helen": 67})
     assert ages.range_by_score(20, 40) == ["Manuel", "Jon"]

@@ -1,4 +1,4 @@
-"""zset's compiled core. Each included file has one job, and uses only those above it."""
+"""zset's compiled core. Each included file has one job; each group uses only those above it."""
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
@@ -95,6 +95,7 @@ include "keys/directory.pxi"
 include "keys/packed.pxi"
 include "keys/table.pxi"
 include "keys/changes.pxi"
+include "keys/retire.pxi"
 include "keys/scores.pxi"
 
 include "codec/pack.pxi"

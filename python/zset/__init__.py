@@ -1,5 +1,8 @@
 """Ordered indexes that can change and still answer fast."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from zset import morton
 from zset._core import MISSING, Prefix, Range, geo_distance, simd
 from zset.codec import KeyCodec
@@ -14,12 +17,45 @@ from zset.sorted_set import SortedSet
 
 __version__ = "0.1.0"
 
+_LOADED_ON_FIRST_USE = {
+    "Autocomplete": "patterns.autocomplete",
+    "Decision": "patterns.limiter",
+    "Leaderboard": "patterns.leaderboard",
+    "RateLimiter": "patterns.limiter",
+    "Report": "patterns.reconcile",
+    "TripleStore": "patterns.triples",
+    "Var": "patterns.triples",
+    "reconcile": "patterns.reconcile",
+}
+
+if TYPE_CHECKING:
+    from zset.patterns.autocomplete import Autocomplete
+    from zset.patterns.leaderboard import Leaderboard
+    from zset.patterns.limiter import Decision, RateLimiter
+    from zset.patterns.reconcile import Report, reconcile
+    from zset.patterns.triples import TripleStore, Var
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LOADED_ON_FIRST_USE:
+            raise AttributeError(f"module 'zset' has no attribute {name!r}")
+        module = importlib.import_module(f"zset.{_LOADED_ON_FIRST_USE[name]}")
+        return globals().setdefault(name, getattr(module, name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
 __all__ = [
     "MISSING",
+    "Autocomplete",
     "CompositeIndex",
+    "Decision",
     "GeoIndex",
     "Hits",
     "KeyCodec",
+    "Leaderboard",
     "LexIndex",
     "Neighbors",
     "NumericIndex",
@@ -27,10 +63,15 @@ __all__ = [
     "Pairs",
     "Prefix",
     "Range",
+    "RateLimiter",
+    "Report",
     "SortedSet",
     "SpatialIndex",
+    "TripleStore",
+    "Var",
     "geo_distance",
     "load",
     "morton",
+    "reconcile",
     "simd",
 ]

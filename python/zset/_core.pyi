@@ -220,9 +220,9 @@ class GeoTable(PointTable):
         north: _Batch,
         workers: int | None = None,
     ) -> Any: ...
-    def _select_in_boxes(
-        self, boxes: NDArray[np.float64], select: Any, workers: int | None, max_hits: int
-    ) -> Hits: ...
+    def _places_in_boxes(
+        self, edges: tuple[Any, ...], workers: int | None, max_hits: int
+    ) -> tuple[Hits, NDArray[np.float64]]: ...
 
 @disjoint_base
 class NumberTable(ArrayTable):

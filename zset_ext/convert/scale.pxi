@@ -27,6 +27,7 @@ cdef struct Cut:  # A place between keys: just before `key`, or past them all.
 
 
 @cython.final
+@cython.internal
 cdef class Scale:
     cdef object dtype
     cdef Family family

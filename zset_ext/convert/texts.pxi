@@ -48,6 +48,8 @@ def join_texts(list texts):
 
 cdef cnp.ndarray checked_ends(cnp.ndarray blob, object ends):
     """The offsets of a blob from a file, as int64."""
+    if ends.dtype.kind != "i":
+        raise ValueError("the offsets of a text column are not integers")
     ends = contiguous(ends, cnp.NPY_INT64)
     if blob.ndim != 1 or blob.dtype != np.uint8 or not blob.flags.c_contiguous or (
             ends.ndim != 1 or np.diff(ends, prepend=0).min(initial=0) < 0

@@ -37,6 +37,7 @@ cdef void tidy_keys(KeyTable table) noexcept:
 cdef int put_record(KeyTable table, Bytes value, Bytes id) except -1:
     cdef word hash = hash_bytes(id)
     cdef Path path
+    erase_retired_id(hash)
     make_directory_room(&table.directory, table.items.size, 1)
     prefetch(home_of(&table.directory, hash))  # It arrives during the seek.
     cdef Record* record = new_record(value, id)
@@ -54,7 +55,7 @@ cdef int put_record(KeyTable table, Bytes value, Bytes id) except -1:
     hold_record(&table.items, <word>record, 1)
     occupy(&table.directory, slot, record, hash)
     if old != NULL:
-        erase_record(&table.items, old)
+        retire(table, old, hash)
     tidy_keys(table)
     return 0
 

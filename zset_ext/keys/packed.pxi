@@ -2,6 +2,7 @@
 
 
 @cython.final
+@cython.internal
 @cython.no_gc
 @cython.freelist(8)
 cdef class Packed:

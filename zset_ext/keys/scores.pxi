@@ -7,6 +7,9 @@ cdef Scale INT_SCORES = scale_for(np.dtype("i8"), False, "")
 cdef class ScoreTable(KeyTable):
     cdef bint integral
 
+    def __cinit__(self):
+        self.retires = True
+
     def __init__(self, score_type=float, id_type=None):
         if score_type is not float and score_type is not int:
             raise TypeError(f"score_type must be float or int, not {score_type!r}")
@@ -59,6 +62,18 @@ cdef class ScoreTable(KeyTable):
         for at in range(count):
             words_of(keys)[at] = read_word(next_record(records, at, count).data)
         return self._scale().values(keys)
+
+    def __getitem__(self, member):
+        cdef const Record* record
+        cdef Bytes id
+        # With no lock held anywhere and no code run, there is nothing to lock against.
+        if claim_count == 0 and type(member) is str and self.id_kind == STR_IDS and (
+                PyUnicode_IS_COMPACT_ASCII(member)):
+            view_bytes(member, &id)
+            record = find_record(&self.directory, id)
+            if record != NULL and not self.integral:
+                return key_float(read_word(record.data))
+        return Table.__getitem__(self, member)
 
     def _scores(self, keys):
         return self._scale().values(np.array(keys, np.uint64))
@@ -261,6 +276,7 @@ cdef enum By:
 
 
 @cython.final
+@cython.internal
 @cython.no_gc
 @cython.freelist(4)
 cdef class Span:

@@ -5,11 +5,14 @@
 
 cdef class KeyTable(Table):
     cdef Directory directory
+    cdef bint retires  # Whether single writes may leave their old entries in the list a while.
 
     def __cinit__(self):
         self.items.order = &record_order
 
     def __dealloc__(self):
+        if unsettled == <void*>self:
+            erase_retired()
         drop_records(&self.items)
         close_directory(&self.directory)
 
@@ -161,7 +164,7 @@ cdef class KeyTable(Table):
         cdef word* slot = self._slot(key)
         if slot == NULL:
             return False
-        erase_record(&self.items, record_in(slot[0]))
+        retire(self, record_in(slot[0]), hash_bytes(id_in(record_in(slot[0]))))
         vacate(&self.directory, slot)
         tidy_keys(self)
         return True

@@ -6,6 +6,9 @@ cdef class PackedTable(KeyTable):
     # against each other: times without and with a zone, or str and bytes.
     cdef word kinds[2]
 
+    def __cinit__(self):
+        self.retires = True
+
     cdef int _refuse_mixture(self, int number) except -1:
         raise NotImplementedError
 

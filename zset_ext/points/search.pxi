@@ -77,6 +77,7 @@ cdef bint gather(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) n
 
 
 @cython.final
+@cython.internal
 @cython.no_gc
 @cython.freelist(4)
 cdef class Search:

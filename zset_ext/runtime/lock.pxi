@@ -29,8 +29,19 @@ cdef struct Claim:
 cdef Claim* claims = NULL
 cdef int claim_count = 0, claim_room = 0
 
+# An object that has put off some work, which `settle` must do before it is used: see retire.pxi.
+cdef void* unsettled = NULL
+cdef void (*settle)() noexcept
+
 
 cdef inline int lock(object target, Access access, bint brief) except -1:
+    lock_unsettled(target, access, brief)
+    if unlikely(unsettled == <void*>target):
+        settle()
+    return 0
+
+
+cdef inline int lock_unsettled(object target, Access access, bint brief) except -1:
     global claim_count
     if unlikely(claim_count != 0 or claim_room == 0):
         return queue_for_lock(<void*>target, access, brief)

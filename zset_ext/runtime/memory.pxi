@@ -30,6 +30,7 @@ cdef void free_chain(void* newest) noexcept nogil:
 
 
 @cython.final
+@cython.internal
 @cython.freelist(16)
 cdef class Scratch:
     """Words that live as long as this object."""

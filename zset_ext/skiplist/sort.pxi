@@ -164,6 +164,7 @@ cdef void sort_pairs(Rows* rows, word* keys) noexcept nogil:
 
 
 @cython.final
+@cython.internal
 @cython.no_gc
 @cython.freelist(8)
 cdef class Batch:

@@ -114,6 +114,7 @@ cdef IdRange survey_ids(const word* ids, Py_ssize_t count) noexcept nogil:
 
 
 @cython.final
+@cython.internal
 @cython.freelist(4)
 cdef class IdSet:
     """Distinct ids, for the length of one call."""

@@ -5,6 +5,7 @@
 
 
 @cython.final
+@cython.internal
 cdef class Names:
     cdef dict numbers  # Of the names in use.
     cdef list names

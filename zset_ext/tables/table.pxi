@@ -99,7 +99,7 @@ cdef class Table:
     @cython.final
     cdef inline object _read(self, object id):
         key = self._key(id, False)
-        lock(self, READ, True)
+        lock_unsettled(self, READ, True)
         try:
             return self._get(key)
         finally:
@@ -126,7 +126,7 @@ cdef class Table:
 
     def __setitem__(self, id, value):
         key, staged = self._key(id, True), self._stage_one(value)
-        lock(self, WRITE, True)
+        lock_unsettled(self, WRITE, True)
         try:
             self._set(key, staged)
         finally:
@@ -134,7 +134,7 @@ cdef class Table:
 
     def __delitem__(self, id):
         key = self._key(id, False)
-        lock(self, WRITE, True)
+        lock_unsettled(self, WRITE, True)
         try:
             if not self._delete(key):
                 raise KeyError(id)
@@ -232,6 +232,7 @@ cdef class Table:
 
 
 @cython.final
+@cython.internal
 cdef class TableIterator:
     """The ids of a table in its order, fetched a page at a time."""
 
