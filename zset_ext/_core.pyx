@@ -23,6 +23,7 @@ from libc.math cimport INFINITY, NAN, copysign, fabs, floor, nextafter
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t
 from libc.stdlib cimport atoi, calloc, free, getenv, malloc, realloc, strtoll
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
+from posix.stdlib cimport posix_memalign
 
 from blocks cimport *
 from idtable cimport *
@@ -52,6 +53,7 @@ cdef extern from "Python.h":
 cnp.import_array()
 
 include "runtime/memory.pxi"
+include "runtime/slabs.pxi"
 include "runtime/dispatch.pxi"
 include "runtime/lock.pxi"
 

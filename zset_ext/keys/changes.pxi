@@ -45,12 +45,12 @@ cdef int put_record(KeyTable table, Bytes value, Bytes id) except -1:
     cdef word* slot = look_up(&table.directory, id, hash)
     cdef Record* old = record_in(slot[0])
     if old != NULL and has_value(old, value):
-        PyMem_Free(record)
+        free_record(record)
         return 0
     try:
         insert_record(&table.items, record, &path)
     except MemoryError:
-        PyMem_Free(record)
+        free_record(record)
         raise
     hold_record(&table.items, <word>record, 1)
     occupy(&table.directory, slot, record, hash)

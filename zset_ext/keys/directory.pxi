@@ -106,7 +106,7 @@ cdef bint resize(Directory* directory, word size) noexcept nogil:
 cdef inline int make_directory_room(Directory* directory, Py_ssize_t count,
                                     Py_ssize_t extra) except -1:
     if not has_room_for(directory, extra) and not resize(
-            directory, max(7 * count // 4, 4 * (count + extra) // 3) + 4):
+            directory, max(7 * count // 4, 3 * (count + extra) // 2) + 3):
         raise MemoryError
     return 0
 

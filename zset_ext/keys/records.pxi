@@ -15,8 +15,17 @@ cdef enum:
     MAX_KEY_BYTES = 0x7FFFFFFF
 
 
+cdef inline size_t cell_bytes(size_t key_size) noexcept nogil:
+    return (RECORD_HEADER + key_size + CELL_STEP - 1) // CELL_STEP * CELL_STEP
+
+
 cdef inline size_t record_bytes(const Record* record) noexcept nogil:
-    return (RECORD_HEADER + record.size + 15) & ~(<size_t>15)
+    return cell_bytes(record.size)
+
+
+cdef inline void free_record(Record* record) noexcept nogil:
+    if record != NULL:
+        free_cell(record, record_bytes(record))
 
 
 cdef inline Record* fill_record(Record* record, Bytes value, Bytes id) noexcept:
@@ -29,7 +38,7 @@ cdef inline Record* fill_record(Record* record, Bytes value, Bytes id) noexcept:
 cdef inline Record* new_record(Bytes value, Bytes id) except NULL:
     if value.size + id.size > MAX_KEY_BYTES:
         raise ValueError("a key and its id must take under 2 GiB")
-    cdef Record* record = <Record*>PyMem_Malloc(RECORD_HEADER + value.size + id.size)
+    cdef Record* record = <Record*>new_cell(cell_bytes(value.size + id.size))
     if record == NULL:
         raise MemoryError
     return fill_record(record, value, id)
@@ -127,10 +136,6 @@ cdef void refine_records(const Order* order, const Rows* rows, const word* picks
             (<Record*>keys[at]).size - skip, 8)
 
 
-cdef extern from "Python.h":
-    void free_with_gil_held "PyMem_Free"(void*) nogil
-
-
 cdef void hold_record(List* items, word key, int change) noexcept nogil:
     cdef Record* record = <Record*>key
     if record.holders == 0:
@@ -138,7 +143,7 @@ cdef void hold_record(List* items, word key, int change) noexcept nogil:
     record.holders += change
     if record.holders == 0:
         items.key_bytes -= record_bytes(record)
-        free_with_gil_held(record)
+        free_record(record)
 
 
 cdef Order record_order = pair_order
@@ -160,7 +165,7 @@ cdef Py_ssize_t rank_of_bytes(const List* items, Bytes start, Bytes rest) except
     entry_for(probe, entry)
     cdef Py_ssize_t rank = rank_of(items, entry)
     if not fits:
-        PyMem_Free(probe)
+        free_record(probe)
     return rank
 
 

@@ -74,14 +74,14 @@ cdef void strike(Registry* registry, Record* record) noexcept:
     vacate(&registry.directory, look_up(&registry.directory, name, hash_bytes(name)))
     registry.count -= 1
     registry.record_bytes -= record_bytes(record)
-    PyMem_Free(record)
+    free_record(record)
     shrink_directory(&registry.directory, registry.count)
 
 
 cdef void close_registry(Registry* registry) noexcept:
     cdef word at
     for at in range(registry.directory.size):
-        PyMem_Free(record_in(registry.directory.slots[at]))
+        free_record(record_in(registry.directory.slots[at]))
     close_directory(&registry.directory)
     registry.count = registry.record_bytes = 0
 

@@ -62,7 +62,7 @@ cdef int add_words(List* words, const Record* term, double weight) except -1:
         entry[WEIGHT] = bits_of(weight)
         seek(words, entry, &path)
         if not insert(words, entry, &path):
-            PyMem_Free(record)
+            free_record(record)
             raise MemoryError
         hold_record(words, <word>record, 1)
         offset = next_word(term, offset)

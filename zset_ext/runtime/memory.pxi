@@ -36,7 +36,7 @@ cdef class Scratch:
     """Words that live as long as this object."""
 
     cdef word* words
-    cdef word small[8]
+    cdef word small[24]
 
     def __dealloc__(self):
         if self.words != self.small:
@@ -46,7 +46,7 @@ cdef class Scratch:
 cdef Scratch scratch(Py_ssize_t words):
     cdef Scratch owner = Scratch.__new__(Scratch)
     owner.words = owner.small
-    if words > 8:
+    if words > 24:
         owner.words = <word*>allocate(8 * <size_t>words)
     if owner.words == NULL:
         raise MemoryError
