@@ -1,0 +1,59 @@
+"""All the families together: what a Store and a Pipeline both offer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from zset.store.arguments import to_text
+from zset.store.command import COMMANDS, Command
+from zset.store.counters import CounterCommands
+from zset.store.errors import UnsupportedCommandError
+from zset.store.expiry import ExpiryCommands
+from zset.store.geo import GeoCommands
+from zset.store.hash_expiry import HashExpiryCommands
+from zset.store.hashes import HashCommands
+from zset.store.keys import KeyCommands
+from zset.store.lists import ListCommands
+from zset.store.missing import MissingCommands
+from zset.store.scans import ScanCommands
+from zset.store.sets import SetCommands
+from zset.store.sorted_algebra import SortedAlgebraCommands
+from zset.store.sorted_ranges import SortedRangeCommands
+from zset.store.sorted_sets import SortedSetCommands
+from zset.store.strings import StringCommands
+
+
+class _Unknown(Command):
+    def admit(self, words: Any, cluster: bool) -> None:
+        raise UnsupportedCommandError(
+            f"unknown command '{self.name}': it is not supported by zset.Store"
+        )
+
+
+class Client(
+    KeyCommands,
+    ExpiryCommands,
+    ScanCommands,
+    StringCommands,
+    CounterCommands,
+    HashCommands,
+    HashExpiryCommands,
+    SetCommands,
+    ListCommands,
+    SortedSetCommands,
+    SortedRangeCommands,
+    SortedAlgebraCommands,
+    GeoCommands,
+    MissingCommands,
+):
+    def execute_command(self, *args: Any, **options: Any) -> Any:
+        """Run a command that is given as its words, in any case.
+
+        >>> zset.Store().execute_command("ZADD", "ages", 25, "Manuel")
+        1
+        """
+        name, *words = to_text(args[0]).split() or [""]
+        # No number of words fits an unknown command, so it never gets past `admit`.
+        command = COMMANDS.get(name.upper()) or _Unknown(name, int, most=-1)
+        as_method = any(map(options.get, ("withscores", "withdist", "withcoord", "withhash")))
+        return self._run(command, (*words, *args[1:]), None if as_method else command.bare)

@@ -1,0 +1,167 @@
+"""What a key can hold, besides a string (bytes, or a bytearray once edited) and a list (a deque).
+
+A `Roster` numbers its members from 0 with no gaps, which gives a random member in O(1) and a scan
+whose cursor is one number. A set is a roster. A hash, a sorted set and the keyspace get one at the
+first call that needs it, and keep it up from then on.
+"""
+
+from __future__ import annotations
+
+import random
+import sys
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from zset.sorted_set import SortedSet
+
+T = TypeVar("T")
+
+chance = random.Random()  # Not the shared generator, whose sequence a program may have seeded.
+
+
+def shrink(table: dict[bytes, Any]) -> None:
+    """A dict gives no memory back as it empties, so rebuild one that is mostly holes."""
+    if table.__sizeof__() > 256 * len(table) + 1024:
+        kept = dict(table)
+        try:
+            table.clear()
+        finally:
+            table.update(kept)
+
+
+class Roster(dict[bytes, int]):
+    """Maps each member to its place in `members`.
+
+    The last member fills the place of one that goes, so a member only ever moves down. A scan from
+    the top down therefore meets every member that stays, and ends however many are added.
+    """
+
+    __slots__ = ("members",)
+
+    def __init__(self, distinct: Iterable[bytes] = ()) -> None:
+        self.members = list(distinct)
+        self.update(zip(self.members, range(len(self.members))))
+
+    def add(self, member: bytes) -> None:
+        if member not in self:
+            self[member] = len(self)
+            self.members.append(member)
+
+    def drop(self, member: bytes) -> bool:
+        place = self.get(member)
+        if place is None:
+            return False
+        last = self.members[place] = self.members[-1]
+        self[last] = place
+        del self[member], self.members[-1]
+        shrink(self)
+        return True
+
+    def page(self, cursor: int, count: int) -> tuple[int, list[bytes]]:
+        stop = min(cursor or len(self), len(self))
+        start = max(stop - count, 0)
+        return start, self.members[start:stop]
+
+
+class Table(dict[bytes, T]):
+    roster: Roster | None = None
+
+    def put(self, name: bytes, value: T) -> None:
+        self[name] = value
+        if self.roster is not None:
+            self.roster.add(name)
+
+    def drop(self, name: bytes) -> bool:
+        if name not in self:
+            return False
+        if self.roster is not None:
+            self.roster.drop(name)
+        del self[name]
+        shrink(self)
+        return True
+
+
+class Hash(Table[bytes]):
+    deadlines: SortedSet | None = None  # Of the fields that expire, in Unix milliseconds.
+
+    def deadline(self, field: bytes) -> int | None:
+        return self.deadlines.get(field) if self.deadlines else None
+
+    def expire_at(self, field: bytes, deadline: int) -> None:
+        if self.deadlines is None:
+            self.deadlines = SortedSet(score_type=int)
+        self.deadlines[field] = deadline
+
+    def persist(self, field: bytes) -> bool:
+        return self.deadlines is not None and self.deadlines.pop(field, None) is not None
+
+    def drop(self, name: bytes) -> bool:
+        self.persist(name)
+        return Table.drop(self, name)
+
+
+class Scores(SortedSet):
+    roster: Roster | None = None
+
+    def drop(self, member: bytes) -> bool:
+        if self.roster is not None:
+            self.roster.drop(member)
+        return self.pop(member, None) is not None
+
+    def drop_ranks(self, start: int, stop: int) -> int:
+        if self.roster is not None:
+            for member in self.slice(start, stop):
+                self.roster.drop(member)
+        return self.remove_slice(start, stop)
+
+
+TYPE_NAMES: dict[type, bytes] = {
+    type(None): b"none",
+    bytes: b"string",
+    bytearray: b"string",
+    deque: b"list",
+    Roster: b"set",
+    Hash: b"hash",
+    Scores: b"zset",
+}
+
+
+def roster_of(collection: Roster | Table[Any] | Scores) -> Roster:
+    if isinstance(collection, Roster):
+        return collection
+    if collection.roster is None:
+        collection.roster = Roster(collection)
+    return collection.roster
+
+
+def duplicate(value: Any) -> Any:
+    if type(value) is bytes:
+        return value
+    twin = type(value)(value)
+    if type(value) is Hash and value.deadlines:
+        twin.deadlines = value.deadlines.copy()
+    return twin
+
+
+def size_of(value: Any) -> int:
+    """The bytes that a value holds, with all that is in it."""
+    if value is None:
+        return 0
+    size = sys.getsizeof(value)
+    if isinstance(value, SortedSet):
+        size = max(size, value.nbytes)
+    elif isinstance(value, Roster):
+        size += sys.getsizeof(value.members) + sum(map(sys.getsizeof, value.values()))
+    elif isinstance(value, Table):
+        size += sum(map(size_of, value.values()))
+    if isinstance(value, (dict, deque)):
+        size += sum(map(sys.getsizeof, value))
+    return size + sum(size_of(getattr(value, part, None)) for part in ("roster", "deadlines"))
+
+
+def draw(population: Sequence[T], count: int) -> list[T]:
+    """`count` different items or, if it is negative, that many with repeats."""
+    if count >= len(population) or not population:
+        return list(population)
+    return chance.sample(population, count) if count >= 0 else chance.choices(population, k=-count)

@@ -1,0 +1,172 @@
+"""Commands on strings that hold numbers. Hashes share their arithmetic."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from zset.store.arguments import (
+    INT_MAX,
+    INT_MIN,
+    NOT_FLOAT,
+    NOT_INTEGER,
+    Options,
+    Value,
+    encode,
+    flags,
+    named,
+    parse_options,
+    refuse_together,
+    to_float,
+    to_int,
+)
+from zset.store.command import Family, command
+from zset.store.errors import DataError, ResponseError
+from zset.store.keyspace import Keyspace
+from zset.store.times import TIME_OPTIONS, Duration, Moment, deadline_in, expiry_words
+
+_INCREX_OPTIONS = {**TIME_OPTIONS, b"PERSIST": 0, b"ENX": 0, b"SATURATE": 0} | dict.fromkeys(
+    [b"BYINT", b"BYFLOAT", b"LBOUND", b"UBOUND"], 1
+)
+
+
+def add_integer(text: bytes | None, amount: int, message: str) -> int:
+    total = amount if text is None else to_int(text, message) + amount
+    if INT_MIN <= total <= INT_MAX:
+        return total
+    raise ResponseError("increment or decrement would overflow")
+
+
+def to_long_double(value: Any, message: str = NOT_FLOAT) -> np.longdouble:
+    """Redis adds in C's long double, which is why 0.1 and 0.2 make 0.3 there."""
+    to_float(value, message)
+    return np.longdouble(encode(value).decode())
+
+
+def add_float(text: bytes | None, amount: np.longdouble, message: str) -> bytes:
+    old = to_long_double(b"0" if text is None else text, message)
+    if math.isinf(old) or math.isinf(amount):
+        raise ResponseError("increment would produce NaN or Infinity")
+    return _to_text(old + amount)
+
+
+def _to_text(number: np.longdouble) -> bytes:
+    text = np.format_float_positional(number, precision=17, unique=False, trim="-")
+    return b"0" if text == "-0" else text.encode()
+
+
+def _increment(db: Keyspace, key: bytes, amount: int) -> int:
+    total = add_integer(db.string(key), amount, NOT_INTEGER)
+    db.put(key, b"%d" % total)
+    return total
+
+
+@command()
+def INCR(db: Keyspace, key: Any) -> int:
+    return _increment(db, encode(key), 1)
+
+
+@command()
+def DECR(db: Keyspace, key: Any) -> int:
+    return _increment(db, encode(key), -1)
+
+
+@command()
+def INCRBY(db: Keyspace, key: Any, amount: Any) -> int:
+    return _increment(db, encode(key), to_int(amount))
+
+
+@command()
+def DECRBY(db: Keyspace, key: Any, amount: Any) -> int:
+    amount = to_int(amount)
+    if amount == INT_MIN:
+        raise ResponseError("decrement would overflow")
+    return _increment(db, encode(key), -amount)
+
+
+@command()
+def INCRBYFLOAT(db: Keyspace, key: Any, amount: Any) -> float:
+    key = encode(key)
+    total = add_float(db.string(key), to_long_double(amount), NOT_FLOAT)
+    db.put(key, total)
+    return float(total)
+
+
+def _step_and_bounds(given: Options) -> tuple[Any, Any, Any]:
+    by_float = b"BYFLOAT" in given
+    parse = to_long_double if by_float else to_int
+    fault = "is not a valid float" if by_float else "is not an integer or out of range"
+    step = parse(given.get(b"BYFLOAT" if by_float else b"BYINT", 1), f"Increment {fault}")
+    if math.isinf(step):
+        raise ResponseError("BYFLOAT increment cannot be Infinity")
+    low = parse(given.get(b"LBOUND", b"-inf" if by_float else INT_MIN), f"LBOUND {fault}")
+    high = parse(given.get(b"UBOUND", b"inf" if by_float else INT_MAX), f"UBOUND {fault}")
+    if low > high:
+        raise ResponseError("LBOUND can't be greater than UBOUND")
+    return step, low, high
+
+
+@command()
+def INCREX(db: Keyspace, key: Any, *words: Any) -> list[Any]:
+    key, given = encode(key), parse_options(words, _INCREX_OPTIONS)
+    refuse_together(given, b"BYINT", b"BYFLOAT")
+    refuse_together(given, *TIME_OPTIONS, b"PERSIST")
+    refuse_together(given, b"ENX", b"PERSIST")
+    step, low, high = _step_and_bounds(given)
+    deadline = deadline_in(db, given, "increx")
+    if b"ENX" in given and deadline is None:
+        raise ResponseError("ENX flag requires an expiration")
+    by_float, text = b"BYFLOAT" in given, db.string(key)
+    old: Any = (to_long_double if by_float else to_int)(0 if text is None else text)
+    if math.isinf(old):
+        raise ResponseError("value cannot be Infinity")
+    total = min(max(old + step, low), high)
+    if total != old + step and b"SATURATE" not in given:
+        return [float(old), 0.0] if by_float else [old, 0]
+    if math.isinf(total) or not (by_float or INT_MIN <= total - old <= INT_MAX):
+        raise ResponseError("applied increment would overflow")
+    db.put(key, _to_text(total) if by_float else b"%d" % total)
+    if b"PERSIST" in given:
+        db.persist(key)
+    elif deadline is not None and not (b"ENX" in given and key in db.deadlines):
+        db.expire_at(key, deadline)
+    return [float(_to_text(number)) if by_float else number for number in (total, total - old)]
+
+
+class CounterCommands(Family):
+    def incrby(self, name: Value, amount: int = 1) -> Any:
+        return self._run(INCRBY, (name, amount))
+
+    def decrby(self, name: Value, amount: int = 1) -> Any:
+        return self._run(DECRBY, (name, amount))
+
+    incr, decr = incrby, decrby
+
+    def incrbyfloat(self, name: Value, amount: float = 1.0) -> Any:
+        return self._run(INCRBYFLOAT, (name, amount))
+
+    def increx(
+        self,
+        name: Value,
+        *,
+        byfloat: Value | None = None,
+        byint: Value | None = None,
+        lbound: Value | None = None,
+        ubound: Value | None = None,
+        saturate: bool = False,
+        ex: Duration | None = None,
+        px: Duration | None = None,
+        exat: Moment | None = None,
+        pxat: Moment | None = None,
+        persist: bool = False,
+        enx: bool = False,
+    ) -> Any:
+        if byfloat is not None and byint is not None:
+            raise DataError("``byfloat`` and ``byint`` are mutually exclusive.")
+        expiry = expiry_words(ex, px, exat, pxat, "persist", persist)
+        if enx and len(expiry) < 2:
+            raise DataError("``enx`` requires one of ``ex``, ``px``, ``exat``, or ``pxat``.")
+        numbers = named(byfloat=byfloat, byint=byint, lbound=lbound, ubound=ubound)
+        return self._run(INCREX, (name, *numbers, *expiry, *flags(saturate=saturate, enx=enx)))

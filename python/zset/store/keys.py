@@ -1,0 +1,178 @@
+"""Commands on keys of any type, and on the whole store."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from zset.store.arguments import Value, encode, encode_all, flags, named, parse_options, to_int
+from zset.store.command import Family, all_keys, command, no_keys, two_keys
+from zset.store.containers import TYPE_NAMES, chance, duplicate, roster_of
+from zset.store.errors import NO_SUCH_KEY, SYNTAX, ResponseError, unsupported, wrong_arity
+from zset.store.globs import matching
+from zset.store.keyspace import Keyspace
+
+
+def _delete(db: Keyspace, *keys: Any) -> int:
+    return sum(map(db.delete, encode_all(keys)))
+
+
+def _exists(db: Keyspace, *keys: Any) -> int:
+    return sum(map(db.values.__contains__, map(encode, keys)))
+
+
+DEL = command(1, all_keys, name="DEL")(_delete)
+UNLINK = command(1, all_keys, name="UNLINK")(_delete)
+EXISTS = command(1, all_keys, name="EXISTS")(_exists)
+TOUCH = command(1, all_keys, name="TOUCH")(_exists)
+
+
+@command()
+def TYPE(db: Keyspace, key: Any) -> bytes:
+    return TYPE_NAMES[type(db.values.get(encode(key)))]
+
+
+def _transfer(db: Keyspace, source: bytes, target: bytes, value: Any) -> None:
+    db.replace(target, value, db.deadlines.get(source))
+    db.schedule_fields(target)
+
+
+def _rename(db: Keyspace, source: bytes, target: bytes, overwrite: bool) -> bool:
+    if source not in db.values:
+        raise ResponseError(NO_SUCH_KEY)
+    if target in db.values and not overwrite:
+        return False
+    if source != target:
+        _transfer(db, source, target, db.values[source])
+        db.delete(source)
+    return True
+
+
+@command(keys=two_keys)
+def RENAME(db: Keyspace, source: Any, target: Any) -> bool:
+    return _rename(db, encode(source), encode(target), True)
+
+
+@command(keys=two_keys)
+def RENAMENX(db: Keyspace, source: Any, target: Any) -> bool:
+    return _rename(db, encode(source), encode(target), False)
+
+
+@command(keys=two_keys)
+def COPY(db: Keyspace, source: Any, target: Any, *words: Any) -> bool:
+    source, target = encode(source), encode(target)
+    given = parse_options(words, {b"DB": 1, b"REPLACE": 0})
+    if to_int(given.get(b"DB", 0)):
+        raise unsupported("a database other than 0")
+    if source == target:
+        raise ResponseError("source and destination objects are the same")
+    if source not in db.values or (target in db.values and b"REPLACE" not in given):
+        return False
+    _transfer(db, source, target, duplicate(db.values[source]))
+    return True
+
+
+@command(keys=no_keys)
+def KEYS(db: Keyspace, pattern: Any) -> list[bytes]:
+    return matching(encode(pattern), list(db.values))
+
+
+@command(keys=no_keys)
+def RANDOMKEY(db: Keyspace) -> bytes | None:
+    return chance.choice(roster_of(db.values).members) if db.values else None
+
+
+@command(keys=no_keys)
+def DBSIZE(db: Keyspace) -> int:
+    return len(db.values)
+
+
+def _flush(db: Keyspace, *words: Any) -> bool:
+    if len(words) > 1:
+        raise ResponseError(SYNTAX)
+    parse_options(words, {b"ASYNC": 0, b"SYNC": 0})
+    db.flush()
+    return True
+
+
+FLUSHDB = command(keys=no_keys, name="FLUSHDB")(_flush)
+FLUSHALL = command(keys=no_keys, name="FLUSHALL")(_flush)
+
+
+@command(keys=no_keys)
+def PING(db: Keyspace, *words: Any) -> bool:
+    if len(words) > 1:
+        raise wrong_arity("ping")
+    return encode_all(words) in ([], [b"PONG"])
+
+
+@command(keys=no_keys)
+def ECHO(db: Keyspace, value: Any) -> bytes:
+    return encode(value)
+
+
+@command(keys=no_keys)
+def TIME(db: Keyspace) -> tuple[int, int]:
+    return divmod(round(db.instant * 1e6), 10**6)
+
+
+class KeyCommands(Family):
+    def delete(self, *names: Value) -> Any:
+        return self._run(DEL, names)
+
+    def __delitem__(self, name: Value) -> None:
+        self.delete(name)
+
+    def unlink(self, *names: Value) -> Any:
+        return self._run(UNLINK, names)
+
+    def exists(self, *names: Value) -> Any:
+        return self._run(EXISTS, names)
+
+    def __contains__(self, name: Value) -> bool:
+        return bool(self.exists(name))
+
+    def touch(self, *args: Value) -> Any:
+        return self._run(TOUCH, args)
+
+    def type(self, name: Value) -> Any:
+        return self._run(TYPE, (name,))
+
+    def rename(self, src: Value, dst: Value) -> Any:
+        return self._run(RENAME, (src, dst))
+
+    def renamenx(self, src: Value, dst: Value) -> Any:
+        return self._run(RENAMENX, (src, dst))
+
+    def copy(
+        self,
+        source: Value,
+        destination: Value,
+        destination_db: Value | None = None,
+        replace: bool = False,
+    ) -> Any:
+        words = (source, destination, *named(db=destination_db), *flags(replace=replace))
+        return self._run(COPY, words)
+
+    def keys(self, pattern: Value = "*") -> Any:
+        return self._run(KEYS, (pattern,))
+
+    def randomkey(self) -> Any:
+        return self._run(RANDOMKEY, ())
+
+    def dbsize(self) -> Any:
+        return self._run(DBSIZE, ())
+
+    def flushdb(self, asynchronous: bool = False) -> Any:
+        return self._run(FLUSHDB, ())
+
+    def flushall(self, asynchronous: bool = False) -> Any:
+        return self._run(FLUSHALL, ())
+
+    def ping(self) -> Any:
+        return self._run(PING, ())
+
+    def echo(self, value: Value) -> Any:
+        return self._run(ECHO, (value,))
+
+    def time(self) -> Any:
+        return self._run(TIME, ())

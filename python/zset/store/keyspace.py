@@ -1,0 +1,207 @@
+"""The keys, their values and their deadlines.
+
+Invariants:
+  1. No key holds an empty collection, and only a key that exists has a deadline.
+  2. `alarm` is no later than any deadline of a key or a field. A command first removes all that is
+     due at its `instant`, so nothing else has to ask whether a key has expired.
+  3. Every change to a key ends in `changed`.
+Threads: a command holds `lock` and sets `busy` (see `Store._run`); nothing here locks.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+from collections.abc import Callable, Iterable, Sized
+from typing import Any, TypeVar
+from weakref import WeakSet, WeakValueDictionary
+
+from zset.files import Clock
+from zset.sorted_set import SortedSet
+from zset.store.containers import Hash, Table, chance
+from zset.store.errors import WRONG_TYPE, ResponseError
+
+T = TypeVar("T")
+
+MAX_LENGTH = 512 * 2**20
+TOO_LONG = "string exceeds maximum allowed size (proto-max-bulk-len)"
+
+
+class Watch:
+    """Shared by all who have watched a key since its last change, and gone when they are."""
+
+    broken = False
+
+
+class Keyspace:
+    def __init__(self, clock: Clock, cluster: bool) -> None:
+        self.clock, self.cluster = clock, cluster
+        self.lock = threading.RLock()
+        self.busy = False
+        self.instant = 0.0  # In Unix seconds, as `alarm` is. Deadlines are in milliseconds.
+        self.watches: WeakValueDictionary[bytes, Watch] = WeakValueDictionary()
+        self.watched = False  # Spares each write a look at `watches`.
+        self._empty()
+        _keyspaces.add(self)
+
+    def _empty(self) -> None:
+        self.values: Table[Any] = Table()
+        self.deadlines = SortedSet(score_type=int)
+        self.field_alarms = SortedSet(score_type=int)  # No later than a hash's first deadline.
+        self.alarm = math.inf
+
+    # Reading.
+
+    def string(self, key: bytes) -> bytes | None:
+        value = self.values.get(key)
+        if type(value) is bytes or value is None:
+            return value
+        return bytes(self.buffer(key))
+
+    def buffer(self, key: bytes) -> bytes | bytearray:
+        """A string without a copy, empty if there is none."""
+        value = self.values.get(key, b"")
+        if type(value) is bytes or type(value) is bytearray:
+            return value
+        raise ResponseError(WRONG_TYPE)
+
+    def open(self, key: bytes, kind: Callable[[], T]) -> T:
+        """The collection at a key, or an empty one that is not yet stored."""
+        value: T | None = self.values.get(key)
+        if value is None:
+            return kind()
+        if type(value) is kind:
+            return value
+        raise ResponseError(WRONG_TYPE)
+
+    # Writing.
+
+    def put(self, key: bytes, value: Any) -> None:
+        """Store a value, and keep the key's deadline."""
+        if len(key) > MAX_LENGTH:
+            raise ResponseError(TOO_LONG)
+        self.values.put(key, value)
+        self.changed(key)
+
+    def replace(self, key: bytes, value: Any, deadline: int | None = None) -> None:
+        self.put(key, value)
+        if deadline is None:
+            self.deadlines.pop(key, None)
+        else:
+            self.expire_at(key, deadline)
+
+    def commit(self, key: bytes, collection: Sized) -> None:
+        """Follow a change to a collection from `open`."""
+        if not collection:
+            self.delete(key)
+        elif key in self.values:
+            self.changed(key)
+        else:
+            self.put(key, collection)
+
+    def drop_from(self, key: bytes, kind: Callable[[], Any], names: Iterable[bytes]) -> int:
+        """Remove members or fields, and return how many there were."""
+        collection, count = self.open(key, kind), 0
+        for name in names:
+            count += collection.drop(name)
+        if count:
+            self.commit(key, collection)
+        return count
+
+    def store(self, key: bytes, collection: Sized) -> int:
+        """Overwrite a key with a result, and return its size."""
+        if collection:
+            self.replace(key, collection)
+        else:
+            self.delete(key)
+        return len(collection)
+
+    def delete(self, key: bytes) -> bool:
+        self.deadlines.pop(key, None)
+        self.field_alarms.pop(key, None)
+        found = self.values.drop(key)
+        if found:
+            self.changed(key)
+        return found
+
+    def flush(self) -> None:
+        old = self.values
+        self._empty()
+        for key in list(self.watches):
+            if key in old:
+                self.changed(key)
+
+    def changed(self, key: bytes) -> None:
+        if self.watched:
+            if watch := self.watches.pop(key, None):
+                watch.broken = True
+            self.watched = bool(self.watches)
+
+    def watch(self, key: bytes) -> Watch:
+        self.watched = True
+        return self.watches.setdefault(key, Watch())
+
+    # Time.
+
+    def now(self) -> int:
+        """The command's instant in milliseconds. The microsecond covers a float's rounding."""
+        return math.floor(self.instant * 1000 + 0.001)
+
+    def expire_at(self, key: bytes, deadline: int) -> None:
+        if deadline <= self.now():
+            self.delete(key)
+        else:
+            self._wake_by(deadline)
+            self.deadlines[key] = deadline
+            self.changed(key)
+
+    def persist(self, key: bytes) -> bool:
+        found = self.deadlines.pop(key, None) is not None
+        if found:
+            self.changed(key)
+        return found
+
+    def schedule_fields(self, key: bytes) -> None:
+        """Follow the arrival at a key of what may be a hash with deadlines."""
+        value = self.values.get(key)
+        if type(value) is Hash and value.deadlines:
+            deadline = self.field_alarms[key] = _first(value.deadlines)
+            self._wake_by(deadline)
+        else:
+            self.field_alarms.pop(key, None)
+
+    def _wake_by(self, deadline: float) -> None:
+        seconds = deadline / 1000 - 0.0001
+        if seconds < self.alarm:
+            self.alarm = seconds
+
+    def remove_expired(self) -> None:
+        now = self.now()
+        for key in self.deadlines.range_by_score(None, now):
+            self.delete(key)
+        for key in self.field_alarms.range_by_score(None, now):
+            value = self.values[key]
+            if type(value) is Hash and value.deadlines:
+                self.drop_from(key, Hash, value.deadlines.range_by_score(None, now))
+            self.schedule_fields(key)
+        soonest = min(_first(self.deadlines), _first(self.field_alarms))
+        self.alarm = math.inf
+        self._wake_by(soonest)
+
+
+def _first(deadlines: SortedSet) -> Any:
+    return deadlines.slice(0, 1, False, True)[0][1] if deadlines else math.inf
+
+
+_keyspaces: WeakSet[Keyspace] = WeakSet()
+
+
+def _after_fork() -> None:
+    """A lock's owner may be gone. If it was within a command, `busy` stays set for good."""
+    chance.seed()
+    for keyspace in _keyspaces:
+        keyspace.lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_after_fork)

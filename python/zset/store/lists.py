@@ -1,0 +1,272 @@
+"""Commands on lists. Both ends take O(1); the middle takes O(the distance to the nearer end)."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from zset.store.arguments import (
+    NOT_POSITIVE,
+    Value,
+    at_least,
+    encode,
+    encode_all,
+    named,
+    optional,
+    parse_options,
+    to_choice,
+    to_int,
+    to_multi_pop,
+    to_negatable,
+    to_window,
+)
+from zset.store.command import Command, Family, command, counted_keys, two_keys
+from zset.store.errors import NO_SUCH_KEY, ResponseError, wrong_arity
+from zset.store.keyspace import Keyspace
+
+Items = deque[bytes]
+LEFT, RIGHT = b"LEFT", b"RIGHT"
+
+
+def _open(db: Keyspace, key: bytes) -> Items:
+    return db.open(key, deque)
+
+
+def _push(db: Keyspace, key: bytes, side: bytes, values: list[bytes], create: bool = True) -> int:
+    items = _open(db, key)
+    if items or create:
+        (items.extendleft if side == LEFT else items.extend)(values)
+        db.commit(key, items)
+    return len(items)
+
+
+def _pusher(name: str, side: bytes, create: bool) -> Command:
+    @command(1, name=name)
+    def run(db: Keyspace, key: Any, *values: Any) -> int:
+        return _push(db, encode(key), side, encode_all(values), create)
+
+    return run
+
+
+LPUSH, LPUSHX = _pusher("LPUSH", LEFT, True), _pusher("LPUSHX", LEFT, False)
+RPUSH, RPUSHX = _pusher("RPUSH", RIGHT, True), _pusher("RPUSHX", RIGHT, False)
+
+
+def _take(items: Items, side: bytes, count: int) -> list[bytes]:
+    pop = items.popleft if side == LEFT else items.pop
+    return [pop() for _ in range(min(count, len(items)))]
+
+
+def _pop(db: Keyspace, key: bytes, side: bytes, count: int) -> list[bytes] | None:
+    items = _open(db, key)
+    if not items:
+        return None
+    taken = _take(items, side, count)
+    if taken:
+        db.commit(key, items)
+    return taken
+
+
+def _popper(name: str, side: bytes) -> Command:
+    @command(name=name)
+    def run(db: Keyspace, key: Any, *words: Any) -> Any:
+        if len(words) > 1:
+            raise wrong_arity(name)
+        taken = _pop(db, encode(key), side, at_least(0, words[0], NOT_POSITIVE) if words else 1)
+        return taken[0] if taken and not words else taken
+
+    return run
+
+
+LPOP, RPOP = _popper("LPOP", LEFT), _popper("RPOP", RIGHT)
+
+
+@command(3, counted_keys)
+def LMPOP(db: Keyspace, *words: Any) -> list[Any] | None:
+    keys, side, count = to_multi_pop(words, LEFT, RIGHT)
+    for key in keys:
+        if taken := _pop(db, key, side, count):
+            return [key, taken]
+    return None
+
+
+@command(keys=two_keys)
+def LMOVE(db: Keyspace, source: Any, target: Any, take: Any, put: Any) -> bytes | None:
+    source, target = encode(source), encode(target)
+    take, put = to_choice(take, LEFT, RIGHT), to_choice(put, LEFT, RIGHT)
+    items = _open(db, source)
+    if not items:
+        return None
+    value = items[0 if take == LEFT else -1]
+    if source != target or take != put:
+        _push(db, target, put, [value])
+        _take(items, take, 1)
+    db.commit(source, items)
+    return value
+
+
+@command(keys=two_keys)
+def RPOPLPUSH(db: Keyspace, source: Any, target: Any) -> Any:
+    return LMOVE.run(db, source, target, RIGHT, LEFT)
+
+
+@command()
+def LLEN(db: Keyspace, key: Any) -> int:
+    return len(_open(db, encode(key)))
+
+
+@command()
+def LINDEX(db: Keyspace, key: Any, index: Any) -> bytes | None:
+    index, items = encode(index), _open(db, encode(key))
+    return items[int(index)] if items and -len(items) <= to_int(index) < len(items) else None
+
+
+@command()
+def LSET(db: Keyspace, key: Any, index: Any, value: Any) -> bool:
+    key = encode(key)
+    items = _open(db, key)
+    if not items:
+        raise ResponseError(NO_SUCH_KEY)
+    index = to_int(index)
+    if not -len(items) <= index < len(items):
+        raise ResponseError("index out of range")
+    items[index] = encode(value)
+    db.commit(key, items)
+    return True
+
+
+def _window(db: Keyspace, key: bytes, start: Any, end: Any) -> tuple[Items, int, int]:
+    start, end = to_int(start), to_int(end)
+    items = _open(db, key)
+    return items, *to_window(start, end, len(items))
+
+
+@command()
+def LRANGE(db: Keyspace, key: Any, start: Any, end: Any) -> list[bytes]:
+    items, first, stop = _window(db, encode(key), start, end)
+    if first <= len(items) - stop:
+        return list(islice(items, first, stop))
+    return list(islice(reversed(items), len(items) - stop, len(items) - first))[::-1]
+
+
+@command()
+def LTRIM(db: Keyspace, key: Any, start: Any, end: Any) -> bool:
+    key = encode(key)
+    items, first, stop = _window(db, key, start, end)
+    _take(items, RIGHT, len(items) - stop)
+    _take(items, LEFT, first)
+    db.commit(key, items)
+    return True
+
+
+@command()
+def LINSERT(db: Keyspace, key: Any, where: Any, pivot: Any, value: Any) -> int:
+    key, pivot, value = encode(key), encode(pivot), encode(value)
+    after = to_choice(where, b"BEFORE", b"AFTER") == b"AFTER"
+    items = _open(db, key)
+    if pivot not in items:
+        return -1 if items else 0
+    items.insert(items.index(pivot) + after, value)
+    db.commit(key, items)
+    return len(items)
+
+
+def _places(items: Items, value: bytes, backward: bool, reach: int = 0) -> Iterator[int]:
+    """Where a value is, counted from one end, among that end's `reach` items or all."""
+    walk = islice(reversed(items) if backward else items, reach or None)
+    return (at for at, item in enumerate(walk) if item == value)
+
+
+@command()
+def LREM(db: Keyspace, key: Any, count: Any, value: Any) -> int:
+    key, count, value = encode(key), to_negatable(count), encode(value)
+    items = _open(db, key)
+    places = list(islice(_places(items, value, count < 0), abs(count) or None))
+    if places:
+        taken = _take(items, RIGHT if count < 0 else LEFT, places[-1] + 1)
+        kept = [item for item in reversed(taken) if item != value]
+        (items.extend if count < 0 else items.extendleft)(kept)
+        db.commit(key, items)
+    return len(places)
+
+
+@command()
+def LPOS(db: Keyspace, key: Any, value: Any, *words: Any) -> Any:
+    given = parse_options(words, {b"RANK": 1, b"COUNT": 1, b"MAXLEN": 1})
+    rank = to_negatable(given.get(b"RANK", 1))
+    if not rank:
+        raise ResponseError(
+            "RANK can't be zero: use 1 to start from the first match, 2 from the second ... "
+            "or use negative to start from the end of the list"
+        )
+    count = at_least(0, given.get(b"COUNT", 1), "COUNT can't be negative")
+    reach = at_least(0, given.get(b"MAXLEN", 0), "MAXLEN can't be negative")
+    items = _open(db, encode(key))
+    places = islice(_places(items, encode(value), rank < 0, reach), abs(rank) - 1, None)
+    found = [len(items) - 1 - at if rank < 0 else at for at in islice(places, count or None)]
+    return found if b"COUNT" in given else next(iter(found), None)
+
+
+class ListCommands(Family):
+    def lpush(self, name: Value, *values: Value) -> Any:
+        return self._run(LPUSH, (name, *values))
+
+    def rpush(self, name: Value, *values: Value) -> Any:
+        return self._run(RPUSH, (name, *values))
+
+    def lpushx(self, name: Value, *values: Value) -> Any:
+        return self._run(LPUSHX, (name, *values))
+
+    def rpushx(self, name: Value, *values: Value) -> Any:
+        return self._run(RPUSHX, (name, *values))
+
+    def lpop(self, name: Value, count: int | None = None) -> Any:
+        return self._run(LPOP, (name, *optional(count)))
+
+    def rpop(self, name: Value, count: int | None = None) -> Any:
+        return self._run(RPOP, (name, *optional(count)))
+
+    def lmpop(self, num_keys: int, *args: Value, direction: str, count: int | None = 1) -> Any:
+        more = named(count=None if count == 1 else count)
+        return self._run(LMPOP, (num_keys, *args, direction, *more))
+
+    def lmove(
+        self, first_list: Value, second_list: Value, src: str = "LEFT", dest: str = "RIGHT"
+    ) -> Any:
+        return self._run(LMOVE, (first_list, second_list, src, dest))
+
+    def rpoplpush(self, src: Value, dst: Value) -> Any:
+        return self._run(RPOPLPUSH, (src, dst))
+
+    def llen(self, name: Value) -> Any:
+        return self._run(LLEN, (name,))
+
+    def lindex(self, name: Value, index: int) -> Any:
+        return self._run(LINDEX, (name, index))
+
+    def lset(self, name: Value, index: int, value: Value) -> Any:
+        return self._run(LSET, (name, index, value))
+
+    def lrange(self, name: Value, start: int, end: int) -> Any:
+        return self._run(LRANGE, (name, start, end))
+
+    def ltrim(self, name: Value, start: int, end: int) -> Any:
+        return self._run(LTRIM, (name, start, end))
+
+    def linsert(self, name: Value, where: str, refvalue: Value, value: Value) -> Any:
+        return self._run(LINSERT, (name, where, refvalue, value))
+
+    def lrem(self, name: Value, count: int, value: Value) -> Any:
+        return self._run(LREM, (name, count, value))
+
+    def lpos(
+        self,
+        name: Value,
+        value: Value,
+        rank: int | None = None,
+        count: int | None = None,
+        maxlen: int | None = None,
+    ) -> Any:
+        return self._run(LPOS, (name, value, *named(rank=rank, count=count, maxlen=maxlen)))

@@ -1,0 +1,149 @@
+"""The SCAN family. A cursor is a place in a `Roster`, so a page costs O(count)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from zset.store.arguments import (
+    Options,
+    Value,
+    encode,
+    encode_all,
+    flags,
+    named,
+    parse_options,
+    to_int,
+)
+from zset.store.command import Family, command, no_keys
+from zset.store.containers import TYPE_NAMES, Hash, Roster, Scores, roster_of
+from zset.store.errors import SYNTAX, ResponseError
+from zset.store.globs import matching
+from zset.store.keyspace import Keyspace
+from zset.store.replies import Cast, cast_pairs
+
+ONE_PAGE = 128  # A collection up to this size comes whole, as Redis's compact encodings do.
+
+
+def _page(
+    collection: Any, cursor: Any, words: tuple[Any, ...], more: dict[bytes, int], whole: int
+) -> tuple[int, list[bytes], Options]:
+    digits = encode(cursor)
+    if not (digits.isdigit() and len(digits) <= 20 and int(digits) < 2**64):
+        raise ResponseError("invalid cursor")
+    arguments = encode_all(words)
+    if whole and not collection:
+        return 0, [], {b"NOVALUES": True} if b"NOVALUES" in arguments[-1:] else {}
+    given = parse_options(arguments, {b"MATCH": 1, b"COUNT": 1, **more})
+    count = to_int(given.get(b"COUNT", 10))
+    if count < 1:
+        raise ResponseError(SYNTAX)
+    if len(collection) <= whole:
+        cursor, names = 0, list(collection)
+    else:
+        cursor, names = roster_of(collection).page(int(digits), count)
+    return cursor, matching(given.get(b"MATCH", b"*"), names), given
+
+
+@command(keys=no_keys)
+def SCAN(db: Keyspace, cursor: Any, *words: Any) -> tuple[int, list[bytes]]:
+    cursor, keys, given = _page(db.values, cursor, words, {b"TYPE": 1}, 0)
+    if b"TYPE" in given:
+        wanted = given[b"TYPE"].lower()
+        keys = [key for key in keys if TYPE_NAMES[type(db.values[key])] == wanted]
+    return cursor, keys
+
+
+@command()
+def SSCAN(db: Keyspace, key: Any, cursor: Any, *words: Any) -> tuple[int, list[bytes]]:
+    return _page(db.open(encode(key), Roster), cursor, words, {}, ONE_PAGE)[:2]
+
+
+@command()
+def HSCAN(db: Keyspace, key: Any, cursor: Any, *words: Any) -> tuple[int, Any]:
+    fields = db.open(encode(key), Hash)
+    cursor, names, given = _page(fields, cursor, words, {b"NOVALUES": 0}, ONE_PAGE)
+    return cursor, names if b"NOVALUES" in given else {name: fields[name] for name in names}
+
+
+@command()
+def ZSCAN(db: Keyspace, key: Any, cursor: Any, *words: Any) -> tuple[int, Any]:
+    scores = db.open(encode(key), Scores)
+    cursor, members, _ = _page(scores, cursor, words, {}, ONE_PAGE)
+    return cursor, [(member, scores[member]) for member in members]
+
+
+def _walk(scan: Callable[[int], Any]) -> Iterator[Any]:
+    cursor = None
+    while cursor != 0:
+        cursor, page = scan(cursor or 0)
+        yield from page.items() if type(page) is dict else page
+
+
+class ScanCommands(Family):
+    def scan(
+        self,
+        cursor: Value = 0,
+        match: Value | None = None,
+        count: int | None = None,
+        _type: Value | None = None,
+    ) -> Any:
+        return self._run(SCAN, (cursor, *named(match=match, count=count, type=_type)))
+
+    def sscan(
+        self, name: Value, cursor: Value = 0, match: Value | None = None, count: int | None = None
+    ) -> Any:
+        return self._run(SSCAN, (name, cursor, *named(match=match, count=count)))
+
+    def hscan(
+        self,
+        name: Value,
+        cursor: Value = 0,
+        match: Value | None = None,
+        count: int | None = None,
+        no_values: bool | None = None,
+    ) -> Any:
+        words = (name, cursor, *named(match=match, count=count), *flags(novalues=no_values))
+        return self._run(HSCAN, words)
+
+    def zscan(
+        self,
+        name: Value,
+        cursor: Value = 0,
+        match: Value | None = None,
+        count: int | None = None,
+        score_cast_func: Cast = float,
+    ) -> Any:
+        def shape(reply: Any) -> Any:
+            return reply[0], cast_pairs(score_cast_func, reply[1])
+
+        words = (name, cursor, *named(match=match, count=count))
+        return self._run(ZSCAN, words, None if score_cast_func is float else shape)
+
+    def scan_iter(
+        self, match: Value | None = None, count: int | None = None, _type: Value | None = None
+    ) -> Iterator[Any]:
+        return _walk(lambda cursor: self.scan(cursor, match, count, _type))
+
+    def sscan_iter(
+        self, name: Value, match: Value | None = None, count: int | None = None
+    ) -> Iterator[Any]:
+        return _walk(lambda cursor: self.sscan(name, cursor, match, count))
+
+    def hscan_iter(
+        self,
+        name: Value,
+        match: Value | None = None,
+        count: int | None = None,
+        no_values: bool | None = None,
+    ) -> Iterator[Any]:
+        return _walk(lambda cursor: self.hscan(name, cursor, match, count, no_values))
+
+    def zscan_iter(
+        self,
+        name: Value,
+        match: Value | None = None,
+        count: int | None = None,
+        score_cast_func: Cast = float,
+    ) -> Iterator[Any]:
+        return _walk(lambda cursor: self.zscan(name, cursor, match, count, score_cast_func))

@@ -1,0 +1,210 @@
+"""Commands on sets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, filterfalse, islice
+from typing import Any
+
+from zset.store.arguments import (
+    NOT_POSITIVE,
+    Value,
+    Values,
+    at_least,
+    encode,
+    encode_all,
+    listed,
+    optional,
+    parse_options,
+    to_negatable,
+)
+from zset.store.command import Command, Family, all_keys, command, counted_keys, two_keys
+from zset.store.containers import Roster, chance, draw
+from zset.store.errors import SYNTAX, ResponseError
+from zset.store.keyspace import Keyspace
+
+Members = Collection[bytes]
+
+
+@command(1)
+def SADD(db: Keyspace, key: Any, *values: Any) -> int:
+    key = encode(key)
+    members = db.open(key, Roster)
+    before = len(members)
+    for member in encode_all(values):
+        members.add(member)
+    if len(members) > before:
+        db.commit(key, members)
+    return len(members) - before
+
+
+@command(1)
+def SREM(db: Keyspace, key: Any, *values: Any) -> int:
+    return db.drop_from(encode(key), Roster, encode_all(values))
+
+
+@command()
+def SCARD(db: Keyspace, key: Any) -> int:
+    return len(db.open(encode(key), Roster))
+
+
+@command()
+def SMEMBERS(db: Keyspace, key: Any) -> set[bytes]:
+    return set(db.open(encode(key), Roster))
+
+
+@command()
+def SISMEMBER(db: Keyspace, key: Any, value: Any) -> int:
+    return int(encode(value) in db.open(encode(key), Roster))
+
+
+@command(1)
+def SMISMEMBER(db: Keyspace, key: Any, *values: Any) -> list[int]:
+    members = db.open(encode(key), Roster)
+    return [int(encode(value) in members) for value in values]
+
+
+@command(keys=two_keys)
+def SMOVE(db: Keyspace, source: Any, target: Any, value: Any) -> bool:
+    source, target, value = encode(source), encode(target), encode(value)
+    members = db.open(source, Roster)
+    if members:
+        db.open(target, Roster)
+    if value not in members:
+        return False
+    if source != target:
+        SADD.run(db, target, value)
+        db.drop_from(source, Roster, [value])
+    return True
+
+
+@command()
+def SRANDMEMBER(db: Keyspace, key: Any, *words: Any) -> Any:
+    if len(words) > 1:
+        raise ResponseError(SYNTAX)
+    count = to_negatable(words[0]) if words else None
+    members = db.open(encode(key), Roster).members
+    if count is None:
+        return chance.choice(members) if members else None
+    return draw(members, count)
+
+
+@command()
+def SPOP(db: Keyspace, key: Any, *words: Any) -> Any:
+    if len(words) == 1:
+        at_least(0, words[0], NOT_POSITIVE)
+    drawn = SRANDMEMBER.run(db, key, *words)
+    db.drop_from(encode(key), Roster, drawn if words else optional(drawn))
+    return drawn
+
+
+def intersection(sets: Sequence[Members]) -> Iterator[bytes]:
+    """Lazily, in O(the smallest set) for each other set."""
+    smallest, *others = sorted(sets, key=len)
+    return (member for member in smallest if all(member in other for other in others))
+
+
+def difference(sets: Sequence[Members]) -> Iterable[bytes]:
+    kept = dict.fromkeys(sets[0])
+    for other in sets[1:]:
+        if len(other) < len(kept):
+            for member in other:
+                kept.pop(member, None)
+        else:
+            kept = dict.fromkeys(filterfalse(other.__contains__, kept))
+    return kept
+
+
+def union(sets: Sequence[Members]) -> Iterable[bytes]:
+    return dict.fromkeys(chain.from_iterable(sets))
+
+
+def count_common(sets: Sequence[Members], limit: int) -> int:
+    return sum(1 for _ in islice(intersection(sets), limit or None))
+
+
+def to_limit(words: Sequence[Any]) -> int:
+    limit = parse_options(words, {b"LIMIT": 1}).get(b"LIMIT", 0)
+    return at_least(0, limit, "LIMIT can't be negative")
+
+
+def _open_all(db: Keyspace, keys: Iterable[Any]) -> list[Roster]:
+    return [db.open(encode(key), Roster) for key in keys]
+
+
+def _algebra(
+    name: str, combine: Callable[[Sequence[Members]], Iterable[bytes]]
+) -> tuple[Command, Command]:
+    @command(1, all_keys, name=name)
+    def read(db: Keyspace, *keys: Any) -> set[bytes]:
+        return set(combine(_open_all(db, keys)))
+
+    @command(1, all_keys, name=f"{name}STORE")
+    def store(db: Keyspace, target: Any, *keys: Any) -> int:
+        return db.store(encode(target), Roster(combine(_open_all(db, keys))))
+
+    return read, store
+
+
+SINTER, SINTERSTORE = _algebra("SINTER", intersection)
+SUNION, SUNIONSTORE = _algebra("SUNION", union)
+SDIFF, SDIFFSTORE = _algebra("SDIFF", difference)
+
+
+@command(1, counted_keys)
+def SINTERCARD(db: Keyspace, count: Any, *words: Any) -> int:
+    count = at_least(1, count, "numkeys should be greater than 0")
+    if count > len(words):
+        raise ResponseError("Number of keys can't be greater than number of args")
+    limit = to_limit(words[count:])
+    return count_common(_open_all(db, words[:count]), limit)
+
+
+class SetCommands(Family):
+    def sadd(self, name: Value, *values: Value) -> Any:
+        return self._run(SADD, (name, *values))
+
+    def srem(self, name: Value, *values: Value) -> Any:
+        return self._run(SREM, (name, *values))
+
+    def scard(self, name: Value) -> Any:
+        return self._run(SCARD, (name,))
+
+    def smembers(self, name: Value) -> Any:
+        return self._run(SMEMBERS, (name,))
+
+    def sismember(self, name: Value, value: Value) -> Any:
+        return self._run(SISMEMBER, (name, value))
+
+    def smismember(self, name: Value, values: Values, *args: Value) -> Any:
+        return self._run(SMISMEMBER, (name, *listed(values, args)))
+
+    def smove(self, src: Value, dst: Value, value: Value) -> Any:
+        return self._run(SMOVE, (src, dst, value))
+
+    def srandmember(self, name: Value, number: int | None = None) -> Any:
+        return self._run(SRANDMEMBER, (name, *optional(number)))
+
+    def spop(self, name: Value, count: int | None = None) -> Any:
+        return self._run(SPOP, (name, *optional(count)))
+
+    def sinter(self, keys: Values, *args: Value) -> Any:
+        return self._run(SINTER, listed(keys, args))
+
+    def sunion(self, keys: Values, *args: Value) -> Any:
+        return self._run(SUNION, listed(keys, args))
+
+    def sdiff(self, keys: Values, *args: Value) -> Any:
+        return self._run(SDIFF, listed(keys, args))
+
+    def sinterstore(self, dest: Value, keys: Values, *args: Value) -> Any:
+        return self._run(SINTERSTORE, (dest, *listed(keys, args)))
+
+    def sunionstore(self, dest: Value, keys: Values, *args: Value) -> Any:
+        return self._run(SUNIONSTORE, (dest, *listed(keys, args)))
+
+    def sdiffstore(self, dest: Value, keys: Values, *args: Value) -> Any:
+        return self._run(SDIFFSTORE, (dest, *listed(keys, args)))
+
+    def sintercard(self, numkeys: int, keys: Iterable[Value], limit: int = 0) -> Any:
+        return self._run(SINTERCARD, (numkeys, *keys, b"LIMIT", limit))

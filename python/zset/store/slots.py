@@ -1,0 +1,28 @@
+"""Redis Cluster's hash slots."""
+
+from __future__ import annotations
+
+from binascii import crc_hqx
+from collections.abc import Iterable
+
+from zset.store.arguments import Value, encode
+from zset.store.errors import ClusterCrossSlotError
+
+
+def key_slot(key: Value) -> int:
+    """Return the slot, from 0 to 16,383, that Redis Cluster gives a key.
+
+    Only the hash tag counts, if there is one: what is between the first `{` and the next `}`,
+    unless that is empty.
+
+    >>> zset.key_slot("{person}:1") == zset.key_slot("{person}:2") == zset.key_slot("person")
+    True
+    """
+    data = encode(key)
+    tag, closed, _ = data.partition(b"{")[2].partition(b"}")
+    return crc_hqx(tag if tag and closed else data, 0) % 16384
+
+
+def require_one_slot(keys: Iterable[Value]) -> None:
+    if len(set(map(key_slot, keys))) > 1:
+        raise ClusterCrossSlotError("Keys in request don't hash to the same slot")

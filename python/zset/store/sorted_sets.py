@@ -1,0 +1,272 @@
+"""Commands on the members of sorted sets."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from zset.store.arguments import (
+    NOT_POSITIVE,
+    Value,
+    at_least,
+    encode,
+    encode_all,
+    flags,
+    listed,
+    named,
+    optional,
+    parse_options,
+    to_draw,
+    to_float,
+    to_multi_pop,
+)
+from zset.store.command import Command, Family, Words, command, counted_keys
+from zset.store.containers import Scores, draw
+from zset.store.errors import SYNTAX, DataError, ResponseError, wrong_arity
+from zset.store.keyspace import Keyspace
+from zset.store.replies import Cast, cast_score, flat_scores, pairs_as_lists, pairs_as_text
+
+Pair = tuple[bytes, float]
+
+
+def add_scores(db: Keyspace, key: bytes, pairs: Iterable[Pair], chosen: Collection[bytes]) -> Any:
+    """ZADD with its flags. INCR comes with one pair only."""
+    scores = db.open(key, Scores)
+    added = moved = 0
+    result = None
+    for member, score in pairs:
+        old = scores.get(member)
+        if chosen:
+            if (b"XX" if old is None else b"NX") in chosen:
+                continue
+            if old is not None:
+                if b"INCR" in chosen:
+                    score += old
+                    if score != score:
+                        raise ResponseError("resulting score is not a number (NaN)")
+                if (b"GT" in chosen and score <= old) or (b"LT" in chosen and score >= old):
+                    continue
+            result = score
+        if score != old:
+            scores[member] = score
+            if old is not None:
+                moved += 1
+            else:
+                added += 1
+                if scores.roster is not None:
+                    scores.roster.add(member)
+    if added or moved:
+        db.commit(key, scores)
+    if not chosen:
+        return added
+    return result if b"INCR" in chosen else added + moved if b"CH" in chosen else added
+
+
+def leading_flags(words: Words, *known: bytes) -> tuple[set[bytes], Words]:
+    at = 0
+    while at < len(words) and type(words[at]) is not float and encode(words[at]).upper() in known:
+        at += 1
+    return {encode(word).upper() for word in words[:at]}, words[at:]
+
+
+@command(2)
+def ZADD(db: Keyspace, key: Any, *words: Any) -> Any:
+    if len(words) == 2 and (type(words[0]) is float or type(words[0]) is int):
+        return add_scores(db, encode(key), ((encode(words[1]), to_float(words[0])),), ())
+    chosen, rest = leading_flags(words, b"NX", b"XX", b"GT", b"LT", b"CH", b"INCR")
+    if len(rest) % 2 or not rest:
+        raise ResponseError(SYNTAX)
+    if len(chosen) > 1 and chosen >= {b"NX", b"XX"}:
+        raise ResponseError("XX and NX options at the same time are not compatible")
+    if len(chosen) > 1 and len(chosen & {b"NX", b"GT", b"LT"}) > 1:
+        raise ResponseError("GT, LT, and/or NX options at the same time are not compatible")
+    if b"INCR" in chosen and len(rest) > 2:
+        raise ResponseError("INCR option supports a single increment-element pair")
+    pairs = list(zip(map(encode, rest[1::2]), map(to_float, rest[::2])))
+    return add_scores(db, encode(key), pairs, chosen)
+
+
+_INCREMENT = frozenset([b"INCR"])
+
+
+@command()
+def ZINCRBY(db: Keyspace, key: Any, amount: Any, member: Any) -> Any:
+    return add_scores(db, encode(key), ((encode(member), to_float(amount)),), _INCREMENT)
+
+
+@command(1)
+def ZREM(db: Keyspace, key: Any, *members: Any) -> int:
+    return db.drop_from(encode(key), Scores, encode_all(members))
+
+
+@command()
+def ZCARD(db: Keyspace, key: Any) -> int:
+    return len(db.open(encode(key), Scores))
+
+
+@command()
+def ZSCORE(db: Keyspace, key: Any, member: Any) -> Any:
+    return db.open(encode(key), Scores).get(encode(member))
+
+
+@command(1)
+def ZMSCORE(db: Keyspace, key: Any, *members: Any) -> list[float | None]:
+    return [*map(db.open(encode(key), Scores).get, map(encode, members))]
+
+
+def _ranker(name: str, reverse: bool) -> Command:
+    @command(name=name)
+    def run(db: Keyspace, key: Any, member: Any, *words: Any) -> Any:
+        if words:
+            if len(words) > 1:
+                raise wrong_arity(name)
+            parse_options(words, {b"WITHSCORE": 0})
+        member, scores = encode(member), db.open(encode(key), Scores)
+        try:
+            rank = scores.rank(member, reverse)
+        except KeyError:
+            return None
+        return [rank, scores[member]] if words else rank
+
+    return run
+
+
+ZRANK, ZREVRANK = _ranker("ZRANK", False), _ranker("ZREVRANK", True)
+
+
+def _pop(db: Keyspace, key: bytes, highest: bool, count: int) -> list[Pair]:
+    scores = db.open(key, Scores)
+    pairs = scores.slice(0, count, highest, True)
+    if pairs:
+        start = len(scores) - len(pairs) if highest else 0
+        scores.drop_ranks(start, start + len(pairs))
+        db.commit(key, scores)
+    return pairs
+
+
+def _popper(name: str, highest: bool) -> Command:
+    @command(name=name)
+    def run(db: Keyspace, key: Any, *words: Any) -> list[Pair]:
+        if len(words) > 1:
+            raise ResponseError(SYNTAX)
+        return _pop(db, encode(key), highest, at_least(0, words[0], NOT_POSITIVE) if words else 1)
+
+    return run
+
+
+ZPOPMIN, ZPOPMAX = _popper("ZPOPMIN", False), _popper("ZPOPMAX", True)
+
+
+def _popped_as_text(reply: Any) -> Any:
+    return reply and [reply[0], pairs_as_text(reply[1])]
+
+
+@command(3, counted_keys, _popped_as_text)
+def ZMPOP(db: Keyspace, *words: Any) -> list[Any] | None:
+    keys, end, count = to_multi_pop(words, b"MIN", b"MAX")
+    for key in keys:
+        if pairs := _pop(db, key, end == b"MAX", count):
+            return [key, pairs]
+    return None
+
+
+@command(bare=pairs_as_lists)
+def ZRANDMEMBER(db: Keyspace, key: Any, *words: Any) -> Any:
+    count, with_scores = to_draw(words, b"WITHSCORES") if words else (1, False)
+    scores = db.open(encode(key), Scores)
+    ranks = draw(range(len(scores)), count)
+    drawn = [scores.slice(rank, rank + 1, False, with_scores)[0] for rank in ranks]
+    return drawn if words else next(iter(drawn), None)
+
+
+class SortedSetCommands(Family):
+    def zadd(
+        self,
+        name: Value,
+        mapping: Mapping[Any, Value],
+        nx: bool = False,
+        xx: bool = False,
+        ch: bool = False,
+        incr: bool = False,
+        gt: bool = False,
+        lt: bool = False,
+    ) -> Any:
+        if not mapping:
+            raise DataError("ZADD requires at least one element/score pair")
+        words: list[Any] = [name]
+        if nx or xx or ch or incr or gt or lt:
+            if nx and xx:
+                raise DataError("ZADD allows either 'nx' or 'xx', not both")
+            if gt and lt:
+                raise DataError("ZADD allows either 'gt' or 'lt', not both")
+            if incr and len(mapping) != 1:
+                raise DataError(
+                    "ZADD option 'incr' only works when passing a single element/score pair"
+                )
+            if nx and (gt or lt):
+                raise DataError("Only one of 'nx', 'gt', or 'lt' may be defined.")
+            words += flags(nx=nx, xx=xx, ch=ch, incr=incr, gt=gt, lt=lt)
+        for member, score in mapping.items():
+            words += score, member
+        return self._run(ZADD, words)
+
+    def zincrby(self, name: Value, amount: Value, value: Value) -> Any:
+        return self._run(ZINCRBY, (name, amount, value))
+
+    def zrem(self, name: Value, *values: Value) -> Any:
+        return self._run(ZREM, (name, *values))
+
+    def zcard(self, name: Value) -> Any:
+        return self._run(ZCARD, (name,))
+
+    def zscore(self, name: Value, value: Value) -> Any:
+        return self._run(ZSCORE, (name, value))
+
+    def zmscore(self, key: Value, members: Collection[Value]) -> Any:
+        if not members:
+            raise DataError("ZMSCORE members must be a non-empty list")
+        return self._run(ZMSCORE, (key, *listed(members)))
+
+    def _rank_with_score(self, command: Command, name: Value, value: Value, cast: Cast) -> Any:
+        def shape(reply: Any) -> Any:
+            return reply and [reply[0], cast_score(cast, reply[1], self._decode)]
+
+        return self._run(command, (name, value, b"WITHSCORE"), None if cast is float else shape)
+
+    def zrank(
+        self, name: Value, value: Value, withscore: bool = False, score_cast_func: Cast = float
+    ) -> Any:
+        if withscore:
+            return self._rank_with_score(ZRANK, name, value, score_cast_func)
+        return self._run(ZRANK, (name, value))
+
+    def zrevrank(
+        self, name: Value, value: Value, withscore: bool = False, score_cast_func: Cast = float
+    ) -> Any:
+        if withscore:
+            return self._rank_with_score(ZREVRANK, name, value, score_cast_func)
+        return self._run(ZREVRANK, (name, value))
+
+    def zpopmin(self, name: Value, count: int | None = None) -> Any:
+        return self._run(ZPOPMIN, (name, *optional(count)))
+
+    def zpopmax(self, name: Value, count: int | None = None) -> Any:
+        return self._run(ZPOPMAX, (name, *optional(count)))
+
+    def zmpop(
+        self,
+        num_keys: int,
+        keys: Iterable[Value],
+        min: bool = False,
+        max: bool = False,
+        count: int | None = 1,
+    ) -> Any:
+        if bool(min) == bool(max):
+            raise DataError("ZMPOP takes either 'min' or 'max'")
+        more = named(count=None if count == 1 else count)
+        words = (num_keys, *listed(keys), *flags(min=min, max=max), *more)
+        return self._run(ZMPOP, words, _popped_as_text)
+
+    def zrandmember(self, key: Value, count: int | None = None, withscores: bool = False) -> Any:
+        words = (key, *optional(count), *flags(withscores=withscores))
+        return self._run(ZRANDMEMBER, words, flat_scores if withscores else None)

@@ -1,0 +1,157 @@
+"""The Store: runs commands on a keyspace, one at a time."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+from zset.files import FORMAT_VERSION, Clock, Saveable, State, revive
+from zset.store import saved
+from zset.store.arguments import Value
+from zset.store.client import Client
+from zset.store.command import Command, Words
+from zset.store.containers import size_of
+from zset.store.errors import ResponseError, WatchError
+from zset.store.keyspace import Keyspace
+from zset.store.pipeline import Pipeline
+from zset.store.replies import Shape, decoded
+
+_DESCRIBE = Command("SAVE", saved.describe)
+_MEASURE = Command(
+    "MEMORY", lambda db: sum(map(size_of, (db.values, db.deadlines, db.field_alarms)))
+)
+
+
+class Store(Client, Saveable, saved_as="Store"):
+    """Redis's keys and data types in this process, with the methods of `redis.Redis`.
+
+    Arguments, replies and errors are those of a default redis-py client. `clock` returns Unix
+    seconds, and decides when keys expire. With `cluster`, a command or a transaction whose keys
+    are in more than one slot is refused. Each command and each transaction is atomic.
+
+    >>> r = zset.Store(decode_responses=True)
+    >>> r.zadd("racer_scores", {"Norem": 10, "Ford": 6})
+    2
+    >>> r.zrange("racer_scores", 0, -1, withscores=True)
+    [('Ford', 6.0), ('Norem', 10.0)]
+    """
+
+    def __init__(
+        self, decode_responses: bool = False, clock: Clock | None = None, *, cluster: bool = False
+    ) -> None:
+        if clock is not None and not callable(clock):
+            raise TypeError(f"clock must be a function that returns Unix seconds, not {clock!r}")
+        self._decode = bool(decode_responses)
+        self._db = Keyspace(time.time if clock is None else clock, bool(cluster))
+
+    def _run(self, command: Command, words: Words, shape: Shape | None = None) -> Any:
+        db = self._db
+        if db.cluster or not command.least <= len(words) <= command.most:
+            command.admit(words, db.cluster)
+        with db.lock:
+            if db.busy:
+                raise RuntimeError(
+                    "this Store is within another command: it was used by a signal handler or a "
+                    "finalizer, or the process forked while another thread was using it"
+                )
+            try:
+                db.busy = True
+                clock = db.clock
+                db.instant = instant = clock()
+                if instant >= db.alarm:
+                    db.remove_expired()
+                reply = command.run(db, *words)
+            except ResponseError:
+                command.admit(words, False)  # A word that redis-py would not send comes first.
+                raise
+            finally:
+                db.busy = False
+        if self._decode:
+            reply = decoded(reply)
+        return reply if shape is None else shape(reply)
+
+    def pipeline(self, transaction: bool = True, shard_hint: object = None) -> Pipeline:
+        """Return a queue of commands. As a transaction, nothing else runs between them."""
+        return Pipeline(self, transaction)
+
+    def transaction(
+        self,
+        func: Callable[[Pipeline], Any],
+        *watches: Value,
+        value_from_callable: bool = False,
+        watch_delay: float | None = None,
+        shard_hint: object = None,
+    ) -> Any:
+        """Watch keys, call `func` with a pipeline and execute it, until no one has interfered."""
+        while True:
+            try:
+                with self.pipeline() as pipe:
+                    if watches:
+                        pipe.watch(*watches)
+                    value = func(pipe)
+                    replies = pipe.execute()
+                return value if value_from_callable else replies
+            except WatchError:
+                time.sleep(max(watch_delay or 0, 0))
+
+    def watch(self, *names: Value) -> None:
+        warnings.warn("Call WATCH from a Pipeline object", DeprecationWarning, stacklevel=2)
+
+    def unwatch(self) -> None:
+        warnings.warn("Call UNWATCH from a Pipeline object", DeprecationWarning, stacklevel=2)
+
+    def close(self) -> None:
+        """Do nothing: there is no connection, and the keys stay."""
+
+    def __enter__(self) -> Store:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def copy(self, *args: Any, **kwargs: Any) -> Any:
+        """`copy(source, destination, replace=False)` is Redis's COPY; `copy()` copies the store."""
+        return Client.copy(self, *args, **kwargs) if args or kwargs else Saveable.copy(self)
+
+    def __copy__(self) -> Any:
+        twin = revive(type(self), FORMAT_VERSION, *self._state(), clock=self._db.clock)
+        vars(twin).update(self._attributes())
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        twin = memo[id(self)] = self.__copy__()
+        vars(twin).update(deepcopy(self._attributes(), memo))
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *super().__reduce__()[:2], self._attributes() or None
+
+    def _attributes(self) -> dict[str, Any]:
+        """Those that a user or a subclass added."""
+        return {name: value for name, value in vars(self).items() if name not in ("_db", "_decode")}
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the keys, the values and their indexes hold. O(n)."""
+        size: int = self._run(_MEASURE, ())
+        return size
+
+    def __repr__(self) -> str:
+        keys, expiring = self.dbsize(), len(self._db.deadlines)
+        cluster = ", as a cluster" if self._db.cluster else ""
+        return f"<{type(self).__name__} of {keys:,} keys, {expiring:,} with a deadline{cluster}>"
+
+    def _state(self) -> State:
+        state: State = self._run(_DESCRIBE, ())
+        state.options["decode_responses"] = self._decode
+        return state
+
+    def _restore(self, state: State, clock: Clock | None) -> None:
+        decode, cluster = state.options["decode_responses"], state.options["cluster"]
+        if type(decode) is not bool or type(cluster) is not bool:
+            raise ValueError("it is damaged: an option is neither true nor false")
+        Store.__init__(self, decode, clock, cluster=cluster)
+        saved.restore(self._db, state)
