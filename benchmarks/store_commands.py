@@ -15,7 +15,7 @@ import fakeredis
 import zset
 from harness import Entrant, Race, Rows
 
-SIZE, CALLS = 10_000, 1_000
+SIZE, CALLS = 10_000, 2_000
 NAMES = [f"user:{number}" for number in range(SIZE)]
 
 # (client, a name that is there, a whole number below SIZE, a score in the set's range)

@@ -52,6 +52,13 @@ def types(reply):
     return [*map(types, reply)] if isinstance(reply, list) else type(reply)
 
 
+def to_17_places(reply):
+    """Redis 7 rounds coordinates so."""
+    if isinstance(reply, tuple):
+        return tuple(round(number, 17) for number in reply)
+    return [*map(to_17_places, reply)] if isinstance(reply, list) else reply
+
+
 def check_draw(server, name, args, kwargs, ours, theirs):
     """Random replies agree in shape, and ours is drawn from what the server holds."""
     assert types(ours) == types(theirs)
@@ -69,7 +76,7 @@ def check_draw(server, name, args, kwargs, ours, theirs):
         assert len(set(rows)) == len(rows) or int(args[1]) < 0
 
 
-def check(store, server, name, args, kwargs, exact_deadlines=False):
+def check(store, server, name, args, kwargs, exact_deadlines=False, exact_points=False):
     ours, theirs = (outcome(getattr(side, name), *args, **kwargs) for side in (store, server))
     slack = (COUNTDOWNS if exact_deadlines else COUNTDOWNS | DEADLINES).get(name)
     if isinstance(ours, Exception) or isinstance(theirs, Exception):
@@ -85,6 +92,8 @@ def check(store, server, name, args, kwargs, exact_deadlines=False):
         assert types(ours) == types(theirs)
         for left, right in zip(ours, theirs) if type(ours) is list else [(ours, theirs)]:
             assert left == (right if right < 0 else pytest.approx(right, abs=slack, rel=0))
+    elif (name == "geopos" or "withcoord" in kwargs) and not exact_points:
+        assert plain(to_17_places(ours)) == plain(to_17_places(theirs))
     elif "score_cast_func" in kwargs:  # The Store has one zero.
         assert repr(ours) == re.sub(r"-0(?=')", "0", repr(theirs))
     else:

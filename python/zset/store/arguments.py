@@ -23,6 +23,7 @@ NOT_INTEGER = "value is not an integer or out of range"
 NOT_FLOAT = "value is not a valid float"
 NOT_POSITIVE = "value is out of range, must be positive"
 
+_ZERO = ord("0")
 _INTEGER = re.compile(rb"-?[1-9][0-9]{0,18}|0").fullmatch
 DECIMAL = re.compile(rb"(?i)[+-]?(?:(\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)").fullmatch
 
@@ -32,6 +33,8 @@ def encode(value: Any) -> bytes:
         return value.encode()
     if type(value) is bytes:
         return value
+    if type(value) is int:
+        return b"%d" % value
     if isinstance(value, (int, float)) and type(value) is not bool:
         return repr(value).encode()
     if isinstance(value, (bytes, bytearray, memoryview)):
@@ -45,7 +48,10 @@ def encode(value: Any) -> bytes:
 
 
 def encode_all(values: Iterable[Any]) -> list[bytes]:
-    return [*map(encode, values)]
+    encoded = []
+    for value in values:  # Faster than `map` or a comprehension, most of all for one value.
+        encoded.append(encode(value))
+    return encoded
 
 
 def to_text(value: Any) -> str:
@@ -56,10 +62,13 @@ def to_text(value: Any) -> str:
 def to_int(value: Any, message: str = NOT_INTEGER) -> int:
     if type(value) is int:
         number = value
-    elif _INTEGER(text := encode(value)):
-        number = int(text)
     else:
-        raise ResponseError(message)
+        text = value if type(value) is bytes else encode(value)
+        if len(text) < 19 and text.isdigit() and text[0] != _ZERO:
+            return int(text)
+        if not _INTEGER(text):
+            raise ResponseError(message)
+        number = int(text)
     if INT_MIN <= number <= INT_MAX:
         return number
     raise ResponseError(message)

@@ -11,6 +11,7 @@ from zset.store.errors import ResponseError
 ScoreRange = tuple[float, float, tuple[bool, bool]]
 LexRange = tuple[bytes | None, bytes | None]  # low <= member < high, where None is above all.
 
+_NUMBERS = {int, float}
 _NOT_SCORE = "min or max is not a float"
 
 
@@ -26,6 +27,8 @@ def _score_end(value: Any) -> tuple[float, bool]:
 
 
 def to_score_range(low: Any, high: Any) -> ScoreRange:
+    if type(low) in _NUMBERS and type(high) in _NUMBERS and -1e15 < low <= high < 1e15:
+        return low, high, (True, True)
     (low, low_included), (high, high_included) = _score_end(low), _score_end(high)
     return low, high, (low_included, high_included)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from zset.store.arguments import to_text
@@ -54,6 +55,6 @@ class Client(
         """
         name, *words = to_text(args[0]).split() or [""]
         # No number of words fits an unknown command, so it never gets past `admit`.
-        command = COMMANDS.get(name.upper()) or _Unknown(name, int, most=-1)
+        command = COMMANDS.get(name.upper()) or _Unknown(name, int, least=sys.maxsize)
         as_method = any(map(options.get, ("withscores", "withdist", "withcoord", "withhash")))
         return self._run(command, (*words, *args[1:]), None if as_method else command.bare)

@@ -17,6 +17,8 @@ from zset.sorted_set import SortedSet
 
 T = TypeVar("T")
 
+SHRINK_EVERY = 32
+
 chance = random.Random()  # Not the shared generator, whose sequence a program may have seeded.
 
 
@@ -55,7 +57,8 @@ class Roster(dict[bytes, int]):
         last = self.members[place] = self.members[-1]
         self[last] = place
         del self[member], self.members[-1]
-        shrink(self)
+        if not len(self) % SHRINK_EVERY:
+            shrink(self)
         return True
 
     def page(self, cursor: int, count: int) -> tuple[int, list[bytes]]:
@@ -65,7 +68,10 @@ class Roster(dict[bytes, int]):
 
 
 class Table(dict[bytes, T]):
-    roster: Roster | None = None
+    __slots__ = ("roster",)
+
+    def __init__(self) -> None:
+        self.roster: Roster | None = None
 
     def put(self, name: bytes, value: T) -> None:
         self[name] = value
@@ -78,12 +84,17 @@ class Table(dict[bytes, T]):
         if self.roster is not None:
             self.roster.drop(name)
         del self[name]
-        shrink(self)
+        if not len(self) % SHRINK_EVERY:
+            shrink(self)
         return True
 
 
 class Hash(Table[bytes]):
-    deadlines: SortedSet | None = None  # Of the fields that expire, in Unix milliseconds.
+    __slots__ = ("deadlines",)
+
+    def __init__(self) -> None:
+        self.roster = None
+        self.deadlines: SortedSet | None = None  # Of the fields that expire, in Unix milliseconds.
 
     def deadline(self, field: bytes) -> int | None:
         return self.deadlines.get(field) if self.deadlines else None
@@ -97,12 +108,17 @@ class Hash(Table[bytes]):
         return self.deadlines is not None and self.deadlines.pop(field, None) is not None
 
     def drop(self, name: bytes) -> bool:
-        self.persist(name)
+        if self.deadlines:
+            self.persist(name)
         return Table.drop(self, name)
 
 
 class Scores(SortedSet):
-    roster: Roster | None = None
+    __slots__ = ("roster",)
+
+    def __init__(self, items: Any = None) -> None:
+        super().__init__(items)
+        self.roster: Roster | None = None
 
     def drop(self, member: bytes) -> bool:
         if self.roster is not None:
@@ -138,8 +154,11 @@ def roster_of(collection: Roster | Table[Any] | Scores) -> Roster:
 def duplicate(value: Any) -> Any:
     if type(value) is bytes:
         return value
-    twin = type(value)(value)
-    if type(value) is Hash and value.deadlines:
+    if type(value) is not Hash:
+        return type(value)(value)
+    twin = Hash()
+    twin.update(value)
+    if value.deadlines:
         twin.deadlines = value.deadlines.copy()
     return twin
 

@@ -1,4 +1,4 @@
-"""The Store's errors: redis-py's own classes where it is installed, so that its users catch them."""
+"""The Store's errors: redis-py's own classes where it is installed, so old handlers work."""
 
 from __future__ import annotations
 

@@ -76,7 +76,7 @@ class Area(NamedTuple):
         return distance(self.centre, point)
 
     def score_ranges(self) -> list[tuple[int, int]]:
-        """Up to nine half-open ranges that cover the area, in the order in which Redis reads them."""
+        """Up to nine half-open ranges that cover the area, in the order that Redis reads them."""
         lon, lat = self.centre
         rise = degrees(min(self.north / EARTH_RADIUS, 1e9))
         spread = degrees(self.east / EARTH_RADIUS / cos(radians(abs(lat) + rise)))

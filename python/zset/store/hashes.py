@@ -10,7 +10,6 @@ from zset.store.arguments import (
     Value,
     Values,
     encode,
-    encode_all,
     flags,
     flattened,
     listed,
@@ -98,7 +97,7 @@ def HSTRLEN(db: Keyspace, key: Any, field: Any) -> int:
 
 @command(1)
 def HDEL(db: Keyspace, key: Any, *names: Any) -> int:
-    return db.drop_from(encode(key), Hash, encode_all(names))
+    return db.drop_from(encode(key), Hash, names)
 
 
 @command()
@@ -156,7 +155,7 @@ class HashCommands(Family):
         mapping: Mapping[Any, Value] | None = None,
         items: Sequence[Value] | None = None,
     ) -> Any:
-        if mapping is items is None and key is not None:
+        if mapping is None and items is None and key is not None:
             return self._run(HSET, (name, key, value))
         return self._run(HSET, (name, *field_words("hset", key, value, mapping, items)))
 

@@ -4,7 +4,7 @@ Invariants:
   1. No key holds an empty collection, and only a key that exists has a deadline.
   2. `alarm` is no later than any deadline of a key or a field. A command first removes all that is
      due at its `instant`, so nothing else has to ask whether a key has expired.
-  3. Every change to a key ends in `changed`.
+  3. Every change to a key ends in `changed`, while `watched` is set.
 Threads: a command holds `lock` and sets `busy` (see `Store._run`); nothing here locks.
 """
 
@@ -19,11 +19,13 @@ from weakref import WeakSet, WeakValueDictionary
 
 from zset.files import Clock
 from zset.sorted_set import SortedSet
+from zset.store.arguments import encode_all
 from zset.store.containers import Hash, Table, chance
 from zset.store.errors import WRONG_TYPE, ResponseError
 
 T = TypeVar("T")
 
+_EARLY = 0.0001  # Seconds by which an alarm is early, so that rounding cannot make it late.
 MAX_LENGTH = 512 * 2**20
 TOO_LONG = "string exceeds maximum allowed size (proto-max-bulk-len)"
 
@@ -81,29 +83,33 @@ class Keyspace:
         """Store a value, and keep the key's deadline."""
         if len(key) > MAX_LENGTH:
             raise ResponseError(TOO_LONG)
-        self.values.put(key, value)
-        self.changed(key)
+        values = self.values
+        values[key] = value
+        if values.roster is not None:
+            values.roster.add(key)
+        if self.watched:
+            self.changed(key)
 
     def replace(self, key: bytes, value: Any, deadline: int | None = None) -> None:
         self.put(key, value)
-        if deadline is None:
-            self.deadlines.pop(key, None)
-        else:
+        if deadline is not None:
             self.expire_at(key, deadline)
+        elif self.deadlines:
+            self.deadlines.pop(key, None)
 
     def commit(self, key: bytes, collection: Sized) -> None:
         """Follow a change to a collection from `open`."""
         if not collection:
             self.delete(key)
-        elif key in self.values:
-            self.changed(key)
-        else:
+        elif key not in self.values:
             self.put(key, collection)
+        elif self.watched:
+            self.changed(key)
 
-    def drop_from(self, key: bytes, kind: Callable[[], Any], names: Iterable[bytes]) -> int:
+    def drop_from(self, key: bytes, kind: Callable[[], Any], names: Iterable[Any]) -> int:
         """Remove members or fields, and return how many there were."""
         collection, count = self.open(key, kind), 0
-        for name in names:
+        for name in encode_all(names):
             count += collection.drop(name)
         if count:
             self.commit(key, collection)
@@ -121,7 +127,7 @@ class Keyspace:
         self.deadlines.pop(key, None)
         self.field_alarms.pop(key, None)
         found = self.values.drop(key)
-        if found:
+        if found and self.watched:
             self.changed(key)
         return found
 
@@ -133,10 +139,9 @@ class Keyspace:
                 self.changed(key)
 
     def changed(self, key: bytes) -> None:
-        if self.watched:
-            if watch := self.watches.pop(key, None):
-                watch.broken = True
-            self.watched = bool(self.watches)
+        if watch := self.watches.pop(key, None):
+            watch.broken = True
+        self.watched = bool(self.watches)
 
     def watch(self, key: bytes) -> Watch:
         self.watched = True
@@ -149,16 +154,19 @@ class Keyspace:
         return math.floor(self.instant * 1000 + 0.001)
 
     def expire_at(self, key: bytes, deadline: int) -> None:
-        if deadline <= self.now():
+        seconds = deadline / 1000 - _EARLY
+        if seconds <= self.instant and deadline <= self.now():
             self.delete(key)
-        else:
-            self._wake_by(deadline)
-            self.deadlines[key] = deadline
+            return
+        if seconds < self.alarm:
+            self.alarm = seconds
+        self.deadlines[key] = deadline
+        if self.watched:
             self.changed(key)
 
     def persist(self, key: bytes) -> bool:
         found = self.deadlines.pop(key, None) is not None
-        if found:
+        if found and self.watched:
             self.changed(key)
         return found
 
@@ -167,14 +175,9 @@ class Keyspace:
         value = self.values.get(key)
         if type(value) is Hash and value.deadlines:
             deadline = self.field_alarms[key] = _first(value.deadlines)
-            self._wake_by(deadline)
+            self.alarm = min(self.alarm, deadline / 1000 - _EARLY)
         else:
             self.field_alarms.pop(key, None)
-
-    def _wake_by(self, deadline: float) -> None:
-        seconds = deadline / 1000 - 0.0001
-        if seconds < self.alarm:
-            self.alarm = seconds
 
     def remove_expired(self) -> None:
         now = self.now()
@@ -186,8 +189,7 @@ class Keyspace:
                 self.drop_from(key, Hash, value.deadlines.range_by_score(None, now))
             self.schedule_fields(key)
         soonest = min(_first(self.deadlines), _first(self.field_alarms))
-        self.alarm = math.inf
-        self._wake_by(soonest)
+        self.alarm = soonest / 1000 - _EARLY
 
 
 def _first(deadlines: SortedSet) -> Any:

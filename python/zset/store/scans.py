@@ -25,12 +25,16 @@ from zset.store.replies import Cast, cast_pairs
 ONE_PAGE = 128  # A collection up to this size comes whole, as Redis's compact encodings do.
 
 
-def _page(
-    collection: Any, cursor: Any, words: tuple[Any, ...], more: dict[bytes, int], whole: int
-) -> tuple[int, list[bytes], Options]:
+def _to_cursor(cursor: Any) -> int:
     digits = encode(cursor)
     if not (digits.isdigit() and len(digits) <= 20 and int(digits) < 2**64):
         raise ResponseError("invalid cursor")
+    return int(digits)
+
+
+def _page(
+    collection: Any, cursor: int, words: tuple[Any, ...], more: dict[bytes, int], whole: int
+) -> tuple[int, list[bytes], Options]:
     arguments = encode_all(words)
     if whole and not collection:
         return 0, [], {b"NOVALUES": True} if b"NOVALUES" in arguments[-1:] else {}
@@ -41,13 +45,13 @@ def _page(
     if len(collection) <= whole:
         cursor, names = 0, list(collection)
     else:
-        cursor, names = roster_of(collection).page(int(digits), count)
+        cursor, names = roster_of(collection).page(cursor, count)
     return cursor, matching(given.get(b"MATCH", b"*"), names), given
 
 
 @command(keys=no_keys)
 def SCAN(db: Keyspace, cursor: Any, *words: Any) -> tuple[int, list[bytes]]:
-    cursor, keys, given = _page(db.values, cursor, words, {b"TYPE": 1}, 0)
+    cursor, keys, given = _page(db.values, _to_cursor(cursor), words, {b"TYPE": 1}, 0)
     if b"TYPE" in given:
         wanted = given[b"TYPE"].lower()
         keys = [key for key in keys if TYPE_NAMES[type(db.values[key])] == wanted]
@@ -56,19 +60,20 @@ def SCAN(db: Keyspace, cursor: Any, *words: Any) -> tuple[int, list[bytes]]:
 
 @command()
 def SSCAN(db: Keyspace, key: Any, cursor: Any, *words: Any) -> tuple[int, list[bytes]]:
-    return _page(db.open(encode(key), Roster), cursor, words, {}, ONE_PAGE)[:2]
+    cursor, members = _to_cursor(cursor), db.open(encode(key), Roster)
+    return _page(members, cursor, words, {}, ONE_PAGE)[:2]
 
 
 @command()
 def HSCAN(db: Keyspace, key: Any, cursor: Any, *words: Any) -> tuple[int, Any]:
-    fields = db.open(encode(key), Hash)
+    cursor, fields = _to_cursor(cursor), db.open(encode(key), Hash)
     cursor, names, given = _page(fields, cursor, words, {b"NOVALUES": 0}, ONE_PAGE)
     return cursor, names if b"NOVALUES" in given else {name: fields[name] for name in names}
 
 
 @command()
 def ZSCAN(db: Keyspace, key: Any, cursor: Any, *words: Any) -> tuple[int, Any]:
-    scores = db.open(encode(key), Scores)
+    cursor, scores = _to_cursor(cursor), db.open(encode(key), Scores)
     cursor, members, _ = _page(scores, cursor, words, {}, ONE_PAGE)
     return cursor, [(member, scores[member]) for member in members]
 

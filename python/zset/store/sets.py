@@ -40,7 +40,7 @@ def SADD(db: Keyspace, key: Any, *values: Any) -> int:
 
 @command(1)
 def SREM(db: Keyspace, key: Any, *values: Any) -> int:
-    return db.drop_from(encode(key), Roster, encode_all(values))
+    return db.drop_from(encode(key), Roster, values)
 
 
 @command()

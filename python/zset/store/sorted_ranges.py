@@ -49,7 +49,8 @@ def _select(db: Keyspace, key: Any, start: Any, end: Any, given: Options) -> lis
                 "syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX"
             )
         first, last = to_int(start), to_int(end)
-        scores, stop = db.open(encode(key), Scores), None if last == -1 else last + 1
+        scores = db.open(encode(key), Scores)
+        stop = len(scores) if last == -1 else last + 1
     return scores.slice(first, stop, reverse, with_scores)
 
 
@@ -193,6 +194,8 @@ class SortedRangeCommands(Family):
         withscores: bool = False,
         score_cast_func: Cast = float,
     ) -> Any:
+        if start is num is None and not withscores:
+            return self._run(ZRANGEBYSCORE, (name, min, max))
         words = (name, min, max, *_paging(start, num, withscores))
         return self._run(ZRANGEBYSCORE, words, casting(withscores, score_cast_func))
 

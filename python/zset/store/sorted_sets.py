@@ -10,7 +10,6 @@ from zset.store.arguments import (
     Value,
     at_least,
     encode,
-    encode_all,
     flags,
     listed,
     named,
@@ -96,7 +95,7 @@ def ZINCRBY(db: Keyspace, key: Any, amount: Any, member: Any) -> Any:
 
 @command(1)
 def ZREM(db: Keyspace, key: Any, *members: Any) -> int:
-    return db.drop_from(encode(key), Scores, encode_all(members))
+    return db.drop_from(encode(key), Scores, members)
 
 
 @command()

@@ -19,6 +19,10 @@ from zset.store.keyspace import Keyspace
 from zset.store.pipeline import Pipeline
 from zset.store.replies import Shape, decoded
 
+_BUSY = (
+    "this Store is within another command: it was used by a signal handler or a finalizer, "
+    "or the process forked while another thread was using it"
+)
 _DESCRIBE = Command("SAVE", saved.describe)
 _MEASURE = Command(
     "MEMORY", lambda db: sum(map(size_of, (db.values, db.deadlines, db.field_alarms)))
@@ -48,27 +52,39 @@ class Store(Client, Saveable, saved_as="Store"):
         self._db = Keyspace(time.time if clock is None else clock, bool(cluster))
 
     def _run(self, command: Command, words: Words, shape: Shape | None = None) -> Any:
-        db = self._db
-        if db.cluster or not command.least <= len(words) <= command.most:
+        # This is half the cost of most commands. `with lock` and `run(db, *words)` would each add
+        # a tenth, so both are spelled out.
+        db, count, run = self._db, len(words), command.run
+        if count < command.least or db.cluster:
             command.admit(words, db.cluster)
-        with db.lock:
+        lock, clock = db.lock, db.clock
+        try:
+            lock.acquire()
             if db.busy:
-                raise RuntimeError(
-                    "this Store is within another command: it was used by a signal handler or a "
-                    "finalizer, or the process forked while another thread was using it"
-                )
+                raise RuntimeError(_BUSY)
             try:
                 db.busy = True
-                clock = db.clock
                 db.instant = instant = clock()
                 if instant >= db.alarm:
                     db.remove_expired()
-                reply = command.run(db, *words)
-            except ResponseError:
-                command.admit(words, False)  # A word that redis-py would not send comes first.
+                if count == 2:
+                    reply = run(db, words[0], words[1])
+                elif count == 3:
+                    reply = run(db, words[0], words[1], words[2])
+                elif count == 1:
+                    reply = run(db, words[0])
+                else:
+                    reply = run(db, *words)
+            except (ResponseError, TypeError):
+                command.admit(words, False)  # What it finds is found first with a server.
                 raise
             finally:
                 db.busy = False
+        finally:
+            try:  # noqa: SIM105
+                lock.release()
+            except RuntimeError:  # Ctrl-C ended the wait for it.
+                pass
         if self._decode:
             reply = decoded(reply)
         return reply if shape is None else shape(reply)

@@ -29,6 +29,7 @@ from zset.store.keyspace import MAX_LENGTH, TOO_LONG, Keyspace
 from zset.store.subsequence import common_runs
 from zset.store.times import (
     TIME_OPTIONS,
+    UNITS,
     Duration,
     Moment,
     deadline_in,
@@ -72,6 +73,9 @@ def SET(db: Keyspace, key: Any, value: Any, *words: Any) -> bytes | bool | None:
     key, value = encode(key), encode(value)
     if not words:
         db.replace(key, value)
+        return True
+    if len(words) == 2 and type(words[0]) is bytes and words[0] in UNITS:
+        db.replace(key, value, to_deadline(db, words[0], words[1], "set"))
         return True
     given = _write_options(words, _SET_OPTIONS)
     deadline = deadline_in(db, given, "set")
@@ -294,7 +298,9 @@ class StringCommands(Family):
             words = (*(comparisons or [b"XX"]), *words)
         elif nx:
             words = (b"NX", *words)
-        return self._run(SET, (name, value) + words + ((b"GET",) if get else ()))
+        if get:
+            words += (b"GET",)
+        return self._run(SET, (name, value) + words)  # noqa: RUF005
 
     def __setitem__(self, name: Value, value: Value) -> None:
         self.set(name, value)

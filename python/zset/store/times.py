@@ -72,10 +72,12 @@ def _duration(name: str, time: Any) -> int:
 
 def expiry_words(ex: Any, px: Any, exat: Any, pxat: Any, flag: str, on: bool) -> tuple[Any, ...]:
     """The words for at most one of four times and a flag, which is keepttl or persist."""
+    if type(ex) is int and px is exat is pxat is None and not on:
+        return b"EX", ex
     if (ex is None) + (px is None) + (exat is None) + (pxat is None) + (not on) < 4:
         raise exclusive("ex", "px", "exat", "pxat", flag)
     if ex is not None:
-        return b"EX", ex if type(ex) is int else _duration("ex", ex)
+        return b"EX", _duration("ex", ex)
     if px is not None:
         return b"PX", _duration("px", px)
     if exat is not None:
