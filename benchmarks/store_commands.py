@@ -15,7 +15,7 @@ import fakeredis
 import zset
 from harness import Entrant, Race, Rows
 
-SIZE, CALLS = 10_000, 2_000
+SIZE, CALLS = 10_000, 1_500
 NAMES = [f"user:{number}" for number in range(SIZE)]
 
 # (client, a name that is there, a whole number below SIZE, a score in the set's range)
@@ -26,6 +26,7 @@ STRINGS: dict[str, Call] = {
     "SET": lambda r, name, n, x: r.set(name, "some value"),
     "SET with EX": lambda r, name, n, x: r.set(name, "some value", ex=3600),
     "INCR": lambda r, name, n, x: r.incr(name),
+    "INCRBYFLOAT": lambda r, name, n, x: r.incrbyfloat(name, 0.25),
 }
 HASHES: dict[str, Call] = {
     "HGET": lambda r, name, n, x: r.hget("hash", name),

@@ -77,6 +77,8 @@ def check_draw(server, name, args, kwargs, ours, theirs):
 
 
 def check(store, server, name, args, kwargs, exact_deadlines=False, exact_points=False):
+    if name == "dbsize":  # A server counts an expired key until something meets it.
+        list(server.scan_iter())
     ours, theirs = (outcome(getattr(side, name), *args, **kwargs) for side in (store, server))
     slack = (COUNTDOWNS if exact_deadlines else COUNTDOWNS | DEADLINES).get(name)
     if isinstance(ours, Exception) or isinstance(theirs, Exception):

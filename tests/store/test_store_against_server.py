@@ -8,7 +8,7 @@ import time
 
 import pytest
 from store_calls import Calls
-from store_compare import DRAWN, check, contents, outcome, plain
+from store_compare import COUNTDOWNS, DRAWN, UNORDERED, check, contents, outcome, plain
 
 import zset
 from redis_server import connect, free_port, redis_port, running_server, server, version_of  # noqa: F401
@@ -17,16 +17,14 @@ from zset.store.command import COMMANDS
 pytestmark = pytest.mark.filterwarnings("ignore:Call to .*experimental")
 
 # Replies that depend on chance, on the time, or on an order that Redis does not promise.
-UNSTABLE = DRAWN | {"keys", "hkeys", "hvals", "hscan", "zscan", "ttl", "pttl", "httl", "hpttl"}
+UNSTABLE = {*DRAWN, *UNORDERED, *COUNTDOWNS, "dbsize", "hscan", "zscan"}
 
 
 def stable_calls(calls, count):
     while count:
         name, args, kwargs = getattr(calls, calls.pick(*Calls.FAMILIES))()
         rounded = name.startswith("geo") and calls.version < (8,)
-        if not (
-            name in UNSTABLE or name.endswith("_iter") or "score_cast_func" in kwargs or rounded
-        ):
+        if not (name in UNSTABLE or "score_cast_func" in kwargs or rounded):
             count -= 1
             yield name, args, kwargs
 

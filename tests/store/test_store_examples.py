@@ -1,10 +1,13 @@
 """The examples of Redis's pages on keys, sorted sets and secondary indexing."""
 
+import re
 import shlex
+from pathlib import Path
 
 import pytest
 
 import zset
+from zset.store.command import COMMANDS
 
 
 @pytest.fixture
@@ -159,3 +162,9 @@ def test_non_range_indexes(r):
         r.lpush("latest", number)
         r.ltrim("latest", 0, 2)
     assert r.lrange("latest", 0, -1) == ["9", "8", "7"]
+
+
+def test_the_docs_list_exactly_the_commands():
+    page = (Path(__file__).parents[2] / "docs" / "store.md").read_text(encoding="utf-8")
+    table = page.partition("| Family |")[2].partition("\n\n")[0]
+    assert set(re.findall(r"`([A-Z_]+)`", table)) == COMMANDS.keys()

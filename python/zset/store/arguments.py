@@ -1,7 +1,8 @@
 """Reading a command's arguments.
 
 redis-py turns every argument into bytes, and the server parses them. Each function here gives the
-result of both steps, and skips the bytes where they could make no difference.
+result of both steps, and skips the bytes where they could make no difference. Plain loops
+stand where a comprehension or `map` would read better: on a few words they take half the time.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ NOT_INTEGER = "value is not an integer or out of range"
 NOT_FLOAT = "value is not a valid float"
 NOT_POSITIVE = "value is out of range, must be positive"
 
+_TEXTS = (str, bytes, bytearray, memoryview)
 _ZERO = ord("0")
 _INTEGER = re.compile(rb"-?[1-9][0-9]{0,18}|0").fullmatch
 DECIMAL = re.compile(rb"(?i)[+-]?(?:(\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)").fullmatch
@@ -49,7 +51,7 @@ def encode(value: Any) -> bytes:
 
 def encode_all(values: Iterable[Any]) -> list[bytes]:
     encoded = []
-    for value in values:  # Faster than `map` or a comprehension, most of all for one value.
+    for value in values:
         encoded.append(encode(value))
     return encoded
 
@@ -161,8 +163,11 @@ def to_multi_pop(words: Sequence[Any], *ends: bytes) -> tuple[list[bytes], bytes
 
 def to_pairs(words: Sequence[Any]) -> dict[bytes, bytes]:
     """Names and values in turn. The last of a repeated name wins."""
-    encoded = map(encode, words)
-    return dict(zip(encoded, encoded))
+    pairs, rest = {}, iter(words)
+    for name in rest:
+        key = encode(name)
+        pairs[key] = encode(next(rest))
+    return pairs
 
 
 # The other direction: from a method's arguments to a command's words.
@@ -170,23 +175,33 @@ def to_pairs(words: Sequence[Any]) -> dict[bytes, bytes]:
 
 def listed(first: Any, more: Iterable[Any] = ()) -> list[Any]:
     """Values that may come one by one, or with an iterable first."""
-    is_one = isinstance(first, (str, bytes, bytearray, memoryview)) or not isinstance(
-        first, Iterable
-    )
-    return [first, *more] if is_one else [*first, *more]
+    if type(first) is list or (not isinstance(first, _TEXTS) and isinstance(first, Iterable)):
+        return [*first, *more]
+    return [first, *more]
 
 
 def flattened(pairs: Iterable[Iterable[Any]]) -> list[Any]:
-    return [word for pair in pairs for word in pair]
+    words: list[Any] = []
+    for pair in pairs:
+        words += pair
+    return words
 
 
 def flags(**chosen: object) -> list[bytes]:
-    return [name.upper().encode() for name, on in chosen.items() if on]
+    words = []
+    for name in chosen:
+        if chosen[name]:
+            words.append(name.upper().encode())
+    return words
 
 
 def named(**values: Any) -> list[Any]:
     """The name and the value of each option that is not None."""
-    return flattened((name.upper(), value) for name, value in values.items() if value is not None)
+    words: list[Any] = []
+    for name in values:
+        if values[name] is not None:
+            words += name.upper().encode(), values[name]
+    return words
 
 
 def optional(value: Any) -> tuple[Any, ...]:

@@ -68,10 +68,13 @@ class Roster(dict[bytes, int]):
 
 
 class Table(dict[bytes, T]):
-    __slots__ = ("roster",)
+    """Names that may expire, and their values. Deadlines are in Unix milliseconds."""
+
+    __slots__ = ("deadlines", "roster")
 
     def __init__(self) -> None:
         self.roster: Roster | None = None
+        self.deadlines: SortedSet | None = None
 
     def put(self, name: bytes, value: T) -> None:
         self[name] = value
@@ -81,6 +84,8 @@ class Table(dict[bytes, T]):
     def drop(self, name: bytes) -> bool:
         if name not in self:
             return False
+        if self.deadlines:
+            self.deadlines.pop(name, None)
         if self.roster is not None:
             self.roster.drop(name)
         del self[name]
@@ -90,11 +95,7 @@ class Table(dict[bytes, T]):
 
 
 class Hash(Table[bytes]):
-    __slots__ = ("deadlines",)
-
-    def __init__(self) -> None:
-        self.roster = None
-        self.deadlines: SortedSet | None = None  # Of the fields that expire, in Unix milliseconds.
+    __slots__ = ()
 
     def deadline(self, field: bytes) -> int | None:
         return self.deadlines.get(field) if self.deadlines else None
@@ -106,11 +107,6 @@ class Hash(Table[bytes]):
 
     def persist(self, field: bytes) -> bool:
         return self.deadlines is not None and self.deadlines.pop(field, None) is not None
-
-    def drop(self, name: bytes) -> bool:
-        if self.deadlines:
-            self.persist(name)
-        return Table.drop(self, name)
 
 
 class Scores(SortedSet):

@@ -42,7 +42,7 @@ def add_integer(text: bytes | None, amount: int, message: str) -> int:
 def to_long_double(value: Any, message: str = NOT_FLOAT) -> np.longdouble:
     """Redis adds in C's long double, which is why 0.1 and 0.2 make 0.3 there."""
     to_float(value, message)
-    return np.longdouble(encode(value).decode())
+    return np.longdouble(encode(value))
 
 
 def add_float(text: bytes | None, amount: np.longdouble, message: str) -> bytes:

@@ -36,7 +36,9 @@ def _setter(name: str, unit: bytes) -> Command:
     def run(db: Keyspace, key: Any, time: Any, *words: Any) -> bool:
         key, conditions = encode(key), _to_conditions(words) if words else ()
         deadline = to_deadline(db, unit, time, name, INT_MIN)
-        if key not in db.values or not allows(conditions, db.deadlines.get(key), deadline):
+        if key not in db.values or (
+            words and not allows(conditions, db.deadlines.get(key), deadline)
+        ):
             return False
         db.expire_at(key, deadline)
         return True

@@ -64,7 +64,7 @@ def _positions(scores: Scores, members: Words) -> list[Point | None]:
 
 @command(3)
 def GEOADD(db: Keyspace, key: Any, *words: Any) -> Any:
-    chosen, rest = leading_flags(words, b"NX", b"XX", b"CH")
+    chosen, rest = leading_flags(words, (b"NX", b"XX", b"CH"))
     if len(rest) % 3 or not rest or chosen >= {b"NX", b"XX"}:
         raise ResponseError(SYNTAX)
     codes = to_codes(list(map(_to_point, rest[::3], rest[1::3])))

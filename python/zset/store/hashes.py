@@ -10,13 +10,13 @@ from zset.store.arguments import (
     Value,
     Values,
     encode,
+    encode_all,
     flags,
     flattened,
     listed,
     optional,
     to_draw,
     to_int,
-    to_pairs,
 )
 from zset.store.command import Family, command
 from zset.store.containers import Hash, chance, draw, roster_of
@@ -29,12 +29,11 @@ from zset.store.keyspace import Keyspace
 def HSET(db: Keyspace, key: Any, *words: Any) -> int:
     if len(words) % 2:
         raise wrong_arity("hset")
-    key = encode(key)
-    pairs = ((encode(words[0]), encode(words[1])),) if len(words) == 2 else to_pairs(words).items()
+    key, encoded = encode(key), iter(encode_all(words))
     fields = db.open(key, Hash)
     before = len(fields)
-    for field, value in pairs:
-        fields.put(field, value)
+    for field in encoded:
+        fields.put(field, next(encoded))
         if fields.deadlines:
             fields.persist(field)
     db.commit(key, fields)
@@ -62,7 +61,7 @@ def HGET(db: Keyspace, key: Any, field: Any) -> bytes | None:
 
 @command(1)
 def HMGET(db: Keyspace, key: Any, *names: Any) -> list[bytes | None]:
-    return [*map(db.open(encode(key), Hash).get, map(encode, names))]
+    return [*map(db.open(encode(key), Hash).get, encode_all(names))]
 
 
 @command()
@@ -142,8 +141,10 @@ def field_words(
 ) -> list[Any]:
     if key is None and not mapping and not items:
         raise DataError(f"'{method}' with no key value pairs")
-    single = () if key is None else (key, value)
-    return [*(items or ()), *single, *(flattened(mapping.items()) if mapping else ())]
+    words = flattened(mapping.items()) if mapping else []
+    if key is not None:
+        words[:0] = key, value
+    return [*items, *words] if items else words
 
 
 class HashCommands(Family):

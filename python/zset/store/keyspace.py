@@ -10,16 +10,16 @@ Threads: a command holds `lock` and sets `busy` (see `Store._run`); nothing here
 
 from __future__ import annotations
 
-import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Sequence, Sized
+from math import floor, inf
 from typing import Any, TypeVar
 from weakref import WeakSet, WeakValueDictionary
 
 from zset.files import Clock
 from zset.sorted_set import SortedSet
-from zset.store.arguments import encode_all
+from zset.store.arguments import encode, encode_all
 from zset.store.containers import Hash, Table, chance
 from zset.store.errors import WRONG_TYPE, ResponseError
 
@@ -49,9 +49,9 @@ class Keyspace:
 
     def _empty(self) -> None:
         self.values: Table[Any] = Table()
-        self.deadlines = SortedSet(score_type=int)
+        self.deadlines = self.values.deadlines = SortedSet(score_type=int)
         self.field_alarms = SortedSet(score_type=int)  # No later than a hash's first deadline.
-        self.alarm = math.inf
+        self.alarm = inf
 
     # Reading.
 
@@ -106,11 +106,13 @@ class Keyspace:
         elif self.watched:
             self.changed(key)
 
-    def drop_from(self, key: bytes, kind: Callable[[], Any], names: Iterable[Any]) -> int:
+    def drop_from(self, key: bytes, kind: Callable[[], Any], names: Sequence[Any]) -> int:
         """Remove members or fields, and return how many there were."""
-        collection, count = self.open(key, kind), 0
-        for name in encode_all(names):
-            count += collection.drop(name)
+        collection = self.open(key, kind)
+        if len(names) == 1:
+            count = 1 if collection.drop(encode(names[0])) else 0
+        else:
+            count = sum(map(collection.drop, encode_all(names)))
         if count:
             self.commit(key, collection)
         return count
@@ -124,8 +126,8 @@ class Keyspace:
         return len(collection)
 
     def delete(self, key: bytes) -> bool:
-        self.deadlines.pop(key, None)
-        self.field_alarms.pop(key, None)
+        if self.field_alarms:
+            self.field_alarms.pop(key, None)
         found = self.values.drop(key)
         if found and self.watched:
             self.changed(key)
@@ -151,10 +153,10 @@ class Keyspace:
 
     def now(self) -> int:
         """The command's instant in milliseconds. The microsecond covers a float's rounding."""
-        return math.floor(self.instant * 1000 + 0.001)
+        return floor(self.instant * 1000 + 0.001)
 
     def expire_at(self, key: bytes, deadline: int) -> None:
-        seconds = deadline / 1000 - _EARLY
+        seconds = deadline * 0.001 - _EARLY
         if seconds <= self.instant and deadline <= self.now():
             self.delete(key)
             return
@@ -175,7 +177,7 @@ class Keyspace:
         value = self.values.get(key)
         if type(value) is Hash and value.deadlines:
             deadline = self.field_alarms[key] = _first(value.deadlines)
-            self.alarm = min(self.alarm, deadline / 1000 - _EARLY)
+            self.alarm = min(self.alarm, deadline * 0.001 - _EARLY)
         else:
             self.field_alarms.pop(key, None)
 
@@ -189,11 +191,11 @@ class Keyspace:
                 self.drop_from(key, Hash, value.deadlines.range_by_score(None, now))
             self.schedule_fields(key)
         soonest = min(_first(self.deadlines), _first(self.field_alarms))
-        self.alarm = soonest / 1000 - _EARLY
+        self.alarm = soonest * 0.001 - _EARLY
 
 
 def _first(deadlines: SortedSet) -> Any:
-    return deadlines.slice(0, 1, False, True)[0][1] if deadlines else math.inf
+    return deadlines.slice(0, 1, False, True)[0][1] if deadlines else inf
 
 
 _keyspaces: WeakSet[Keyspace] = WeakSet()

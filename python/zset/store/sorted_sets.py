@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import compress
 from typing import Any
 
 from zset.store.arguments import (
@@ -10,6 +11,7 @@ from zset.store.arguments import (
     Value,
     at_least,
     encode,
+    encode_all,
     flags,
     listed,
     named,
@@ -27,52 +29,64 @@ from zset.store.replies import Cast, cast_score, flat_scores, pairs_as_lists, pa
 
 Pair = tuple[bytes, float]
 
+_ZADD_FLAGS = (b"NX", b"XX", b"CH", b"INCR", b"GT", b"LT")
+
+
+def _admits(chosen: Collection[bytes], old: float | None, new: float) -> bool:
+    if old is None:
+        return b"XX" not in chosen
+    return not (
+        b"NX" in chosen or (b"GT" in chosen and new <= old) or (b"LT" in chosen and new >= old)
+    )
+
+
+def _move(
+    db: Keyspace, key: bytes, scores: Scores, member: bytes, old: float | None, new: float
+) -> None:
+    if new != new:
+        raise ResponseError("resulting score is not a number (NaN)")
+    if new != old:
+        scores[member] = new
+        if old is None and scores.roster is not None:
+            scores.roster.add(member)
+        if old is None or db.watched:
+            db.commit(key, scores)
+
 
 def add_scores(db: Keyspace, key: bytes, pairs: Iterable[Pair], chosen: Collection[bytes]) -> Any:
     """ZADD with its flags. INCR comes with one pair only."""
-    scores = db.open(key, Scores)
-    added = moved = 0
-    result = None
+    scores, count, result = db.open(key, Scores), 0, None
     for member, score in pairs:
         old = scores.get(member)
-        if chosen:
-            if (b"XX" if old is None else b"NX") in chosen:
-                continue
-            if old is not None:
-                if b"INCR" in chosen:
-                    score += old
-                    if score != score:
-                        raise ResponseError("resulting score is not a number (NaN)")
-                if (b"GT" in chosen and score <= old) or (b"LT" in chosen and score >= old):
-                    continue
+        if old is not None and b"INCR" in chosen:
+            score += old
+        if not chosen or _admits(chosen, old, score):
+            _move(db, key, scores, member, old, score)
             result = score
-        if score != old:
-            scores[member] = score
-            if old is not None:
-                moved += 1
-            else:
-                added += 1
-                if scores.roster is not None:
-                    scores.roster.add(member)
-    if added or moved:
-        db.commit(key, scores)
-    if not chosen:
-        return added
-    return result if b"INCR" in chosen else added + moved if b"CH" in chosen else added
+            if old is None or (score != old and b"CH" in chosen):
+                count += 1
+    return result if b"INCR" in chosen else count
 
 
-def leading_flags(words: Words, *known: bytes) -> tuple[set[bytes], Words]:
-    at = 0
-    while at < len(words) and type(words[at]) is not float and encode(words[at]).upper() in known:
+def leading_flags(words: Words, known: Collection[bytes]) -> tuple[set[bytes], Words]:
+    chosen, at = set(), 0
+    for word in words:
+        if type(word) is float or type(word) is int or (flag := encode(word).upper()) not in known:
+            break
+        chosen.add(flag)
         at += 1
-    return {encode(word).upper() for word in words[:at]}, words[at:]
+    return chosen, words[at:]
 
 
 @command(2)
 def ZADD(db: Keyspace, key: Any, *words: Any) -> Any:
     if len(words) == 2 and (type(words[0]) is float or type(words[0]) is int):
-        return add_scores(db, encode(key), ((encode(words[1]), to_float(words[0])),), ())
-    chosen, rest = leading_flags(words, b"NX", b"XX", b"GT", b"LT", b"CH", b"INCR")
+        key, member, score = encode(key), encode(words[1]), to_float(words[0])
+        scores = db.open(key, Scores)
+        old = scores.get(member)
+        _move(db, key, scores, member, old, score)
+        return 1 if old is None else 0
+    chosen, rest = leading_flags(words, _ZADD_FLAGS)
     if len(rest) % 2 or not rest:
         raise ResponseError(SYNTAX)
     if len(chosen) > 1 and chosen >= {b"NX", b"XX"}:
@@ -81,16 +95,21 @@ def ZADD(db: Keyspace, key: Any, *words: Any) -> Any:
         raise ResponseError("GT, LT, and/or NX options at the same time are not compatible")
     if b"INCR" in chosen and len(rest) > 2:
         raise ResponseError("INCR option supports a single increment-element pair")
-    pairs = list(zip(map(encode, rest[1::2]), map(to_float, rest[::2])))
+    pairs, following = [], iter(rest)
+    for score in following:
+        pairs.append((encode(next(following)), to_float(score)))
     return add_scores(db, encode(key), pairs, chosen)
 
 
-_INCREMENT = frozenset([b"INCR"])
-
-
 @command()
-def ZINCRBY(db: Keyspace, key: Any, amount: Any, member: Any) -> Any:
-    return add_scores(db, encode(key), ((encode(member), to_float(amount)),), _INCREMENT)
+def ZINCRBY(db: Keyspace, key: Any, amount: Any, member: Any) -> float:
+    key, member, score = encode(key), encode(member), to_float(amount)
+    scores = db.open(key, Scores)
+    old = scores.get(member)
+    if old is not None:
+        score += old
+    _move(db, key, scores, member, old, score)
+    return score
 
 
 @command(1)
@@ -110,7 +129,7 @@ def ZSCORE(db: Keyspace, key: Any, member: Any) -> Any:
 
 @command(1)
 def ZMSCORE(db: Keyspace, key: Any, *members: Any) -> list[float | None]:
-    return [*map(db.open(encode(key), Scores).get, map(encode, members))]
+    return [*map(db.open(encode(key), Scores).get, encode_all(members))]
 
 
 def _ranker(name: str, reverse: bool) -> Command:
@@ -204,7 +223,10 @@ class SortedSetCommands(Family):
                 )
             if nx and (gt or lt):
                 raise DataError("Only one of 'nx', 'gt', or 'lt' may be defined.")
-            words += flags(nx=nx, xx=xx, ch=ch, incr=incr, gt=gt, lt=lt)
+            words += compress(_ZADD_FLAGS, (nx, xx, ch, incr, gt, lt))
+        elif len(mapping) == 1:
+            [(member, score)] = mapping.items()
+            return self._run(ZADD, (name, score, member))
         for member, score in mapping.items():
             words += score, member
         return self._run(ZADD, words)

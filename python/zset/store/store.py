@@ -24,9 +24,7 @@ _BUSY = (
     "or the process forked while another thread was using it"
 )
 _DESCRIBE = Command("SAVE", saved.describe)
-_MEASURE = Command(
-    "MEMORY", lambda db: sum(map(size_of, (db.values, db.deadlines, db.field_alarms)))
-)
+_MEASURE = Command("MEMORY", lambda db: size_of(db.values) + size_of(db.field_alarms))
 
 
 class Store(Client, Saveable, saved_as="Store"):
@@ -73,6 +71,8 @@ class Store(Client, Saveable, saved_as="Store"):
                     reply = run(db, words[0], words[1], words[2])
                 elif count == 1:
                     reply = run(db, words[0])
+                elif count == 4:
+                    reply = run(db, words[0], words[1], words[2], words[3])
                 else:
                     reply = run(db, *words)
             except (ResponseError, TypeError):

@@ -152,7 +152,7 @@ def DELEX(db: Keyspace, key: Any, *words: Any) -> int:
 def MGET(db: Keyspace, *keys: Any) -> list[bytes | None]:
     return [
         value if type(value) is bytes else bytes(value) if type(value) is bytearray else None
-        for value in map(db.values.get, map(encode, keys))
+        for value in map(db.values.get, encode_all(keys))
     ]
 
 
@@ -285,22 +285,20 @@ class StringCommands(Family):
         ifdeq: str | None = None,
         ifdne: str | None = None,
     ) -> Any:
-        words: tuple[Any, ...] = ()
-        if keepttl or not (ex is px is exat is pxat is None):
-            words = expiry_words(ex, px, exat, pxat, "keepttl", keepttl)
-        if xx or not (ifeq is ifne is ifdeq is ifdne is None):
-            comparisons = named(ifeq=ifeq, ifne=ifne, ifdeq=ifdeq, ifdne=ifdne)
-            if bool(nx) + bool(xx) + len(comparisons) // 2 > 1:
-                raise DataError(
-                    "``nx``, ``xx``, ``ifeq``, ``ifne``, ``ifdeq``, ``ifdne`` "
-                    "are mutually exclusive."
-                )
-            words = (*(comparisons or [b"XX"]), *words)
-        elif nx:
-            words = (b"NX", *words)
-        if get:
-            words += (b"GET",)
-        return self._run(SET, (name, value) + words)  # noqa: RUF005
+        if px is exat is pxat is ifeq is ifne is ifdeq is ifdne is None and not (
+            xx or get or keepttl
+        ):
+            if ex is None:
+                return self._run(SET, (name, value, b"NX") if nx else (name, value))
+            if type(ex) is int and not nx:
+                return self._run(SET, (name, value, b"EX", ex))
+        expiry = expiry_words(ex, px, exat, pxat, "keepttl", keepttl)
+        comparisons = named(ifeq=ifeq, ifne=ifne, ifdeq=ifdeq, ifdne=ifdne)
+        if bool(nx) + bool(xx) + len(comparisons) // 2 > 1:
+            raise DataError(
+                "``nx``, ``xx``, ``ifeq``, ``ifne``, ``ifdeq``, ``ifdne`` are mutually exclusive."
+            )
+        return self._run(SET, (name, value, *flags(nx=nx, xx=xx, get=get), *comparisons, *expiry))
 
     def __setitem__(self, name: Value, value: Value) -> None:
         self.set(name, value)

@@ -21,7 +21,9 @@ TIME_OPTIONS = dict.fromkeys(UNITS, 1)
 def to_deadline(db: Keyspace, unit: bytes, amount: Any, name: str, least: int = 1) -> int:
     """In Unix milliseconds. The command `name` refuses fewer milliseconds than `least`."""
     scale, relative = UNITS[unit]
-    milliseconds = to_int(amount) * scale
+    milliseconds = (
+        amount if type(amount) is int and 0 < amount < 10**9 else to_int(amount)
+    ) * scale
     deadline = milliseconds + db.now() if relative else milliseconds
     if milliseconds < least or deadline > INT_MAX:
         raise invalid_expiry(name)
@@ -47,6 +49,8 @@ def allows(conditions: Container[bytes], old: int | None, new: int) -> bool:
 
 
 def in_seconds(time: Any) -> Any:
+    if type(time) is int:
+        return time
     if isinstance(time, timedelta):
         return int(time.total_seconds())
     return int(time.timestamp()) if isinstance(time, datetime) else time
@@ -72,12 +76,10 @@ def _duration(name: str, time: Any) -> int:
 
 def expiry_words(ex: Any, px: Any, exat: Any, pxat: Any, flag: str, on: bool) -> tuple[Any, ...]:
     """The words for at most one of four times and a flag, which is keepttl or persist."""
-    if type(ex) is int and px is exat is pxat is None and not on:
-        return b"EX", ex
     if (ex is None) + (px is None) + (exat is None) + (pxat is None) + (not on) < 4:
         raise exclusive("ex", "px", "exat", "pxat", flag)
     if ex is not None:
-        return b"EX", _duration("ex", ex)
+        return b"EX", ex if type(ex) is int else _duration("ex", ex)
     if px is not None:
         return b"PX", _duration("px", px)
     if exat is not None:
