@@ -162,6 +162,10 @@ def test_arguments_are_copied(r):
     assert r["abc"] == b"abc"
 
 
+def test_the_counters_that_redis_py_never_sends(r):
+    assert [r.execute_command(name, "n") for name in ("INCR", "INCR", "DECR")] == [1, 2, 1]
+
+
 def test_as_a_mapping(r):
     r["a"] = ""
     assert "a" in r and r["a"] == b""

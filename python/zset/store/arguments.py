@@ -63,6 +63,8 @@ def to_text(value: Any) -> str:
 
 def to_int(value: Any, message: str = NOT_INTEGER) -> int:
     if type(value) is int:
+        if -(10**9) < value < 10**9:  # Small integers compare faster than those of 64 bits.
+            return value
         number = value
     else:
         text = value if type(value) is bytes else encode(value)

@@ -57,33 +57,30 @@ def _to_text(number: np.longdouble) -> bytes:
     return b"0" if text == "-0" else text.encode()
 
 
-def _increment(db: Keyspace, key: bytes, amount: int) -> int:
+@command()
+def INCRBY(db: Keyspace, key: Any, amount: Any) -> int:
+    key, amount = encode(key), to_int(amount)
     total = add_integer(db.string(key), amount, NOT_INTEGER)
     db.put(key, b"%d" % total)
     return total
 
 
 @command()
-def INCR(db: Keyspace, key: Any) -> int:
-    return _increment(db, encode(key), 1)
-
-
-@command()
-def DECR(db: Keyspace, key: Any) -> int:
-    return _increment(db, encode(key), -1)
-
-
-@command()
-def INCRBY(db: Keyspace, key: Any, amount: Any) -> int:
-    return _increment(db, encode(key), to_int(amount))
-
-
-@command()
-def DECRBY(db: Keyspace, key: Any, amount: Any) -> int:
+def DECRBY(db: Keyspace, key: Any, amount: Any) -> Any:
     amount = to_int(amount)
     if amount == INT_MIN:
         raise ResponseError("decrement would overflow")
-    return _increment(db, encode(key), -amount)
+    return INCRBY.run(db, key, -amount)
+
+
+@command()
+def INCR(db: Keyspace, key: Any) -> Any:
+    return INCRBY.run(db, key, 1)
+
+
+@command()
+def DECR(db: Keyspace, key: Any) -> Any:
+    return INCRBY.run(db, key, -1)
 
 
 @command()
