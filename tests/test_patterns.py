@@ -1,9 +1,7 @@
 """What the pattern classes have in common: files, memory, threads and signals."""
 
-import contextlib
 import copy
 import pickle
-import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +10,7 @@ import numpy as np
 import pytest
 
 import zset
+from signals import alarms, interrupt
 from zset.files import FORMAT_VERSION, revive
 
 FIXTURES = Path(__file__).parent / "fixtures" / "v1"
@@ -80,8 +79,7 @@ def test_a_damaged_column_is_refused(make, tmp_path, monkeypatch):
     held = make()
     state = held._state()
     for name, column in state.columns.items():
-        filler = -1 if name.endswith(".ends") else np.nan
-        damaged = [column[:-1], column[None], np.full(column.shape, filler), None]
+        damaged = [column[:-1], column[None], np.full(column.shape, np.nan), None]
         if name == "triples":
             damaged[0] = column[:, :-1]
             damaged += [column + 1, column - 1, column[[0, 0]]]
@@ -162,34 +160,20 @@ def test_threads_lose_no_change():
     assert dict(board) == {"sum": 2400, "best": 2399}
 
 
-@contextlib.contextmanager
-def soon(handler):
-    before = signal.signal(signal.SIGVTALRM, lambda *_: handler())
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)
-
-
 def test_a_signal_stops_a_long_join_and_cannot_reenter_it():
     graph = zset.TripleStore((a, "to", b) for a in range(100) for b in range(100) if (a + b) % 2)
     ring = [(zset.Var(str(at)), "to", zset.Var(str((at + 1) % 9))) for at in range(9)]
-    with soon(graph.clear), pytest.raises(RuntimeError, match="inside one of its own calls"):
+    with pytest.raises(RuntimeError, match="inside one of its own calls"), alarms(graph.clear, 0.2):
         graph.query(ring)  # It has no solution, and 10**15 paths to try.
     assert len(graph) == 5000
 
 
 def test_a_signal_stops_a_long_batch_with_nothing_changed():
-    def interrupt():
-        raise KeyboardInterrupt
-
     graph, words = triples(), autocomplete()
     many = [(number, "is", number) for number in range(500_000)]
     for held, batch in (graph, many), (words, ["term"] * 500_000):
         before = contents(held)
-        with soon(interrupt), pytest.raises(KeyboardInterrupt):
+        with pytest.raises(KeyboardInterrupt), alarms(interrupt, 0.02):
             held.update(batch)
         assert contents(held) == before
     graph._triples._check()

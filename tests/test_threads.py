@@ -1,6 +1,5 @@
 """The lock: threads, signals and fork."""
 
-import contextlib
 import os
 import signal
 import sys
@@ -13,6 +12,7 @@ import pytest
 
 import zset
 from kinds import KINDS, add, every_kind, filled
+from signals import alarms, interrupt
 
 
 @pytest.fixture(autouse=True)
@@ -28,17 +28,6 @@ def together(*jobs):
     with ThreadPoolExecutor(len(jobs)) as pool:
         futures = [pool.submit(lambda job=job: (barrier.wait(), job())[1]) for job in jobs]
     return [future.result() for future in futures]
-
-
-@contextlib.contextmanager
-def alarms(handler, first, interval=0):
-    before = signal.signal(signal.SIGALRM, lambda *_: handler())
-    signal.setitimer(signal.ITIMER_REAL, first, interval)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
 
 
 @pytest.mark.parametrize("moved", [1000, 30_000])
@@ -106,10 +95,6 @@ def slow_batch():
     """An index, and queries that would take it minutes."""
     rng = np.random.default_rng(0)
     return zset.SpatialIndex(rng.random((200_000, 8))), rng.random((400_000, 8))
-
-
-def interrupt():
-    raise KeyboardInterrupt
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -23,8 +23,10 @@ _LOADED_ON_FIRST_USE = {
     "Leaderboard": "patterns.leaderboard",
     "RateLimiter": "patterns.limiter",
     "Report": "patterns.reconcile",
+    "Store": "store",
     "TripleStore": "patterns.triples",
     "Var": "patterns.triples",
+    "key_slot": "store",
     "reconcile": "patterns.reconcile",
 }
 
@@ -34,9 +36,12 @@ if TYPE_CHECKING:
     from zset.patterns.limiter import Decision, RateLimiter
     from zset.patterns.reconcile import Report, reconcile
     from zset.patterns.triples import TripleStore, Var
+    from zset.store import Store, key_slot
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "store":
+            return importlib.import_module("zset.store")
         if name not in _LOADED_ON_FIRST_USE:
             raise AttributeError(f"module 'zset' has no attribute {name!r}")
         module = importlib.import_module(f"zset.{_LOADED_ON_FIRST_USE[name]}")
@@ -67,9 +72,11 @@ __all__ = [
     "Report",
     "SortedSet",
     "SpatialIndex",
+    "Store",
     "TripleStore",
     "Var",
     "geo_distance",
+    "key_slot",
     "load",
     "morton",
     "reconcile",

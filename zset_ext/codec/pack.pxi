@@ -22,7 +22,8 @@ cdef enum:
     ZERO_DECIMAL = 3  # One away for a finite number, and two for an infinity.
     LAST_ORDINAL = 3652059
 
-COLUMN_NAMES = ("bool", "int", "float", "str", "bytes", "date", "datetime", "Decimal", "UUID")
+cdef tuple COLUMN_NAMES = ("bool", "int", "float", "str", "bytes", "date", "datetime", "Decimal",
+                           "UUID")
 
 cdef object Decimal = None, UUID = None
 
