@@ -56,7 +56,8 @@ class Roster(dict[bytes, int]):
             return False
         last = self.members[place] = self.members[-1]
         self[last] = place
-        del self[member], self.members[-1]
+        del self[member]
+        self.members.pop()  # Unlike `del`, this gives memory back on every Python.
         if not len(self) % SHRINK_EVERY:
             shrink(self)
         return True
