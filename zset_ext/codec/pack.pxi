@@ -224,16 +224,22 @@ cdef Fit put_time(Packed out, Column column, int number, object value, str name,
                   Py_ssize_t row) except *:
     cdef Family family = NAIVE_TIMES
     cdef bint dates = column == DATE_COLUMN
-    steps, rest = divmod(-exact_time(value, name, row, &family), DAY if dates else MICROSECOND)
-    if family != NAIVE_TIMES and (dates or family != AWARE_TIMES):
-        refuse_family(name, row, family, NAIVE_TIMES)
     cdef int64_t first = 1 - EPOCH_ORDINAL if dates else FIRST_MICROSECOND
     cdef int64_t last = LAST_ORDINAL - EPOCH_ORDINAL if dates else LAST_MICROSECOND
-    cdef int64_t near = max(first, min(-steps, last + 1))
+    cdef wide steps
+    cdef bint exact
+    if common_time(value, &steps, &family):
+        steps = -floor_divide(-steps, 86400000000000LL if dates else 1000, &exact)
+    else:
+        whole, rest = divmod(-exact_time(value, name, row, &family), DAY if dates else MICROSECOND)
+        steps, exact = <int64_t>max(first - 1, min(-whole, last + 1)), not rest
+    if family != NAIVE_TIMES and (dates or family != AWARE_TIMES):
+        refuse_family(name, row, family, NAIVE_TIMES)
+    cdef int64_t near = first if steps < first else last + 1 if steps > last else <int64_t>steps
     out.put(VALUE_TAG + (family == AWARE_TIMES))
     if dates:
         out.put_number(near + EPOCH_ORDINAL, 3)
     else:
         out.put_number(near ^ SIGN, 8)
         out.kinds[<int>(family == AWARE_TIMES)] |= <word>1 << number
-    return SAME if not rest and first <= -steps <= last else ABOVE
+    return SAME if exact and first <= steps <= last else ABOVE

@@ -70,7 +70,8 @@ cdef cnp.ndarray floats_from_items(object items, str name, Rounding rounding):
         if type(item) is not tuple and type(item) is not list:
             if not is_batch(item):
                 raise ValueError(f"{name}{at_row(row)}: expected a row, not {shown(item)}")
-            item = list(item)
+            numeric = type(item) is ndarray and (<cnp.ndarray>item).descr.kind in b"fiu"
+            item = item.tolist() if numeric else list(item)
         if row == 0:
             columns = len(item)
             result = new_matrix(count, columns, cnp.NPY_FLOAT64)

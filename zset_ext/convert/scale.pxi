@@ -1,8 +1,5 @@
 # Numbers and times to keys: words in the same order as the values of one dtype.
 
-cdef extern from *:
-    ctypedef long long wide "__int128"
-
 cdef enum Edge:  # Which key stands for a value.
     ITSELF  # The value is to be stored, so it must have one.
     BEFORE  # The least key that is not below the value.
@@ -34,6 +31,7 @@ cdef class Scale:
     cdef bint is_float
     cdef word bias  # The key of zero.
     cdef object unit  # Of times. Dates in months or years are held as days.
+    cdef int64_t unit_nanoseconds  # 0 unless that is a whole number of them.
     cdef str remedy  # For a value that it cannot hold.
 
     cdef int refuse(self, object value, str name, Py_ssize_t row) except -1:
@@ -52,6 +50,8 @@ cdef class Scale:
         cdef double number
         cdef int overflow
         cdef int64_t small
+        cdef wide steps
+        cdef bint fits
         if self.is_float:
             number = to_float(value, name, row, EXACT if edge == ITSELF else
                               UP if edge == BEFORE else DOWN)
@@ -62,6 +62,10 @@ cdef class Scale:
         if type(value) is int and self.family == NUMBERS:
             small = PyLong_AsLongLongAndOverflow(value, &overflow)
             if not overflow and self.cut_at(small, True, edge, cut):
+                return 0
+        if self.unit_nanoseconds and common_time(value, &steps, &family) and family == self.family:
+            steps = floor_divide(steps, self.unit_nanoseconds, &fits)
+            if self.cut_at(steps, fits, edge, cut):
                 return 0
         if isinstance(value, ndarray) and value.ndim == 0:
             value = list_or_array(value, name)[()]
@@ -143,7 +147,8 @@ cdef class Scale:
         cdef bint is_unsigned = array.descr.kind == b"u", timed = self.family != NUMBERS
         cdef cnp.ndarray steps = contiguous(array, cnp.NPY_UINT64 if is_unsigned else cnp.NPY_INT64)
         cdef const word* numbers = words_of(steps)
-        cdef wide x, times = 1, per = 1, rest = 0
+        cdef wide x, times = 1, per = 1
+        cdef bint exact = True
         cdef Py_ssize_t row
         if timed:
             size = unit_size(array.dtype)
@@ -156,11 +161,8 @@ cdef class Scale:
             if timed:
                 if numbers[row] == SIGN:
                     raise ValueError(f"{name}{at_row(row)}: NaT is not allowed")
-                x *= times
-                if per != 1:
-                    rest = x % per
-                    x = x // per - (rest < 0)
-            if not self.cut_at(x, rest == 0, edge, cuts + row):
+                x = floor_divide(x * times, per, &exact)
+            if not self.cut_at(x, exact, edge, cuts + row):
                 self.refuse(array[row], name, row)
         return True
 
@@ -221,6 +223,9 @@ cdef Scale scale_for(object dtype, bint aware, str remedy):
         scale.unit = DAY
     else:
         scale.unit = unit_size(dtype)
+    if scale.family in (NAIVE_TIMES, AWARE_TIMES) and scale.unit % 10 ** 9 == 0 and (
+            scale.unit <= 7 * DAY):
+        scale.unit_nanoseconds = scale.unit // 10 ** 9
     scale.dtype = np.dtype(dtype).newbyteorder("=")
     scale.bias, scale.remedy = 0 if scale.dtype.kind == "u" else SIGN, remedy
     return scale

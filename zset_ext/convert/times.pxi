@@ -60,6 +60,41 @@ cdef object months_to_days(object times, str name):
     return days
 
 
+cdef extern from "datetime.h":
+    int days_of "PyDateTime_DELTA_GET_DAYS"(object)
+    int seconds_of "PyDateTime_DELTA_GET_SECONDS"(object)
+    int microseconds_of "PyDateTime_DELTA_GET_MICROSECONDS"(object)
+
+cdef extern from *:
+    ctypedef long long wide "__int128"
+
+cdef object DATETIME = datetime.datetime, DATETIME64 = np.datetime64
+
+
+cdef inline wide floor_divide(wide number, wide unit, bint* exact) noexcept nogil:
+    exact[0] = unit == 1 or number % unit == 0
+    return number if unit == 1 else number // unit - (number < 0 and not exact[0])
+
+
+cdef bint common_time(object value, wide* nanoseconds, Family* family) except -1:
+    """exact_time for the forms that are common, without Python's integers. False for others."""
+    cdef const cnp.PyDatetimeScalarObject* scalar = <cnp.PyDatetimeScalarObject*><void*>value
+    cdef int unit
+    if type(value) is DATETIME:
+        family[0] = NAIVE_TIMES if value.utcoffset() is None else AWARE_TIMES
+        since = value - (UTC_EPOCH if family[0] == AWARE_TIMES else EPOCH)
+        nanoseconds[0] = 1000 * (microseconds_of(since) + 1000000 * (
+            seconds_of(since) + 86400 * <wide>days_of(since)))
+        return True
+    if type(value) is not DATETIME64 or scalar.obval == no_id() or not (
+            cnp.NPY_FR_s <= scalar.obmeta.base <= cnp.NPY_FR_ns):
+        return False
+    family[0], nanoseconds[0] = NAIVE_TIMES, <wide>scalar.obval * scalar.obmeta.num
+    for unit in range(<int>scalar.obmeta.base, <int>cnp.NPY_FR_ns):
+        nanoseconds[0] *= 1000
+    return True
+
+
 cdef object exact_time(object value, str name, Py_ssize_t row, Family* family):
     """A value of one of TIME_TYPES as attoseconds, since 1970 if it is a time; or as months."""
     if value != value:

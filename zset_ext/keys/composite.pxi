@@ -250,7 +250,8 @@ cdef list cells_of(object source, str name):
     if getattr(dtype, "kind", "") == "f" and getattr(dtype, "itemsize", 8) != 8:
         cells = list(source.array if hasattr(source, "array") else source)  # Not widened.
     elif isinstance(dtype, np.dtype) and dtype.kind == "M":
-        cells = list(np.asarray(source))
+        times = np.asarray(source)
+        return [None if gap else time for time, gap in zip(times, np.isnat(times).tolist())]
     else:
         cells = source.tolist() if hasattr(source, "tolist") else list(source)
     if getattr(dtype, "kind", "") in ("i", "u", "b") and isinstance(dtype, np.dtype):
