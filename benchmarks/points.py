@@ -115,17 +115,18 @@ def box(data: Cloud, target: float = 4) -> Race:
     return Race(target, QUERIES, Entrant(lambda: index.box(low, high), digest), {"boostree": peer})
 
 
+def unit_vectors(lon: Any, lat: Any) -> np.ndarray:
+    lon, lat = np.radians(np.asarray(lon)), np.radians(np.asarray(lat))
+    across = np.cos(lat)
+    return np.stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)], -1)
+
+
 def on_the_globe() -> tuple[zset.GeoIndex, dict[str, np.ndarray], Cloud]:
     """The peers get unit vectors ready made, and need not turn their chords into metres."""
-
-    def vectors(places: np.ndarray) -> np.ndarray:
-        lon, lat = np.radians(places.T)
-        return np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
-
     data = cloud("places")
     index = zset.GeoIndex(lon=data.points[:, 0], lat=data.points[:, 1])
     where = {"lon": data.queries[:, 0].copy(), "lat": data.queries[:, 1].copy()}
-    return index, where, Cloud(vectors(data.points), vectors(data.queries))
+    return index, where, Cloud(unit_vectors(*data.points.T), unit_vectors(*data.queries.T))
 
 
 def chord(metres: Any) -> Any:

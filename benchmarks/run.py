@@ -24,24 +24,27 @@ def main() -> None:
     parser.add_argument("only", nargs="?", default="", help="a regular expression for row names")
     parser.add_argument("--list", action="store_true", help="name the rows without running them")
     parser.add_argument("--chart", metavar="FILE", help="draw the headline ratios to this file")
+    parser.add_argument(
+        "--sweep", action="store_true", help="run the sweep of every method instead"
+    )
     arguments = parser.parse_args()
-    rows = [
+    rows = (  # Lazily, so that a row's data is freed once it has run.
         (name, prepare)
-        for suite in SUITES
+        for suite in (["sweep"] if arguments.sweep else SUITES)
         for name, prepare in importlib.import_module(suite).rows()
         if re.search(arguments.only, name)
-    ]
-    if not rows:
-        parser.error("no row matches; see --list")
+    )
     if arguments.list:
         print(*(name for name, _ in rows), sep="\n")
         return
-    print(f"{len(rows)} rows, {zset.simd()}, Python {platform.python_version()}\n\n{TABLE_HEAD}")
+    print(f"{zset.simd()}, Python {platform.python_version()}\n\n{TABLE_HEAD}")
     results = []
     gc.disable()  # Its pauses would fall on whoever makes the most objects.
     for name, prepare in rows:
         results.append(prepare().measure(name))
         print(results[-1].line(), flush=True)
+    if not results:
+        parser.error("no row matches; see --list")
     print(f"\n{sum(result.met for result in results)} of {len(results)} targets met")
     if arguments.chart:
         draw(results, arguments.chart)
