@@ -14,6 +14,8 @@ FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-alia
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]
 FLAGS += ["-Wno-maybe-uninitialized"]  # Loops over axes, which are never fewer than one.
+FLAGS += ["-Wno-unused-variable"]  # datetime.h defines one.
+EXTRA = os.environ.get("ZSET_CFLAGS", "").split()
 KERNELS = [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
 # Without C lines, tracebacks confuse the included files' lines of the same number.
 CORE = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), ("CYTHON_CLINE_IN_TRACEBACK", "1")]
@@ -25,7 +27,8 @@ def module(name: str, flags: list[str], macros: list[tuple[str, str]]) -> Extens
         [f"zset_ext/{name}.pyx"],
         include_dirs=["zset_ext", np.get_include()],
         define_macros=macros,
-        extra_compile_args=FLAGS + flags + os.environ.get("ZSET_CFLAGS", "").split(),
+        extra_compile_args=FLAGS + flags + EXTRA,
+        extra_link_args=EXTRA,
         depends=[str(header) for header in Path("zset_ext").glob("*.h")],
     )
 

@@ -149,3 +149,32 @@ def test_an_instance_that_was_never_initialised_does_not_crash(kind):
     if kind == "SpatialIndex":
         with pytest.raises(RuntimeError, match="not been initialised"):
             blank.nearest([[]])
+
+
+@every_kind
+@ID_KINDS
+def test_items_and_values_come_in_order(kind, name):
+    index, model = filled(kind, map(name, range(700)))
+    items = [(id, model[id]) for id in index]
+    assert list(index.items()) == items == list(reversed(index.items()))[::-1]
+    assert list(index.values()) == [v for _, v in items] == list(reversed(index.values()))[::-1]
+    assert items[5] in index.items() and items[5][1] in index.values()
+
+
+@pytest.mark.parametrize("kind", ["SpatialIndex", "NumericIndex"])
+def test_str_ids_whose_hashes_collide(kind, rng):
+    zset._core._weaken_name_hashes(True)
+    try:
+        (index, model), value = filled(kind, ["", "a", "š", "a\1", "\U00010161"]), KINDS[kind][1]
+        for step in range(200):
+            ids = [f"{'é' * (n % 3)}{n}" for n in rng.integers(0, 150, rng.choice([1, 5, 60]))]
+            if step % 2:
+                assert index.remove(ids) == len({id for id in ids if model.pop(id, None)})
+            else:
+                index.update(dict.fromkeys(ids, value(step)))
+                model.update(dict.fromkeys(ids, value(step)))
+            index._check()
+            assert np.array_equal(index.lookup(list(model)), list(model.values()))
+            assert [id in index for id in ids] == [id in model for id in ids]
+    finally:
+        zset._core._weaken_name_hashes(False)

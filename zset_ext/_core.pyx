@@ -2,7 +2,6 @@
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
-from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.long cimport PyLong_AsLongLongAndOverflow
@@ -15,7 +14,7 @@ from cpython.pystate cimport PyThreadState
 from cpython.pythread cimport (NOWAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock,
                                PyThread_free_lock, PyThread_release_lock, PyThread_type_lock)
 from cpython.ref cimport Py_INCREF, Py_XINCREF
-from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport (PyUnicode_AsEncodedString, PyUnicode_Check, PyUnicode_DATA,
                               PyUnicode_DecodeUTF8, PyUnicode_GET_LENGTH, PyUnicode_New)
@@ -47,7 +46,6 @@ cdef extern from "Python.h":
     str PyUnicode_FromObject(object)
     int PyUnicode_Compare(object, object) except? -1
     object PyType_GenericAlloc(type, Py_ssize_t items)
-    int PyUnicode_KIND(object)
     bint PyUnicode_IS_COMPACT_ASCII(object)
 
 cnp.import_array()
@@ -75,6 +73,7 @@ include "skiplist/check.pxi"
 
 include "convert/scale.pxi"
 include "tables/windows.pxi"
+include "tables/hashing.pxi"
 include "tables/idtable.pxi"
 include "tables/names.pxi"
 include "tables/results.pxi"

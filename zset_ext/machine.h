@@ -35,6 +35,12 @@
 #define zs_has_avx512() 0
 #endif
 
+#ifdef __SANITIZE_ADDRESS__
+#define ZS_SANITIZED 1
+#else
+#define ZS_SANITIZED 0
+#endif
+
 #ifdef MADV_HUGEPAGE
 #define zs_advise_huge_pages(address, size) ((void)madvise(address, size, MADV_HUGEPAGE))
 #else

@@ -13,6 +13,7 @@ cdef extern from "machine.h" nogil:
     bint unlikely "zs_unlikely"(bint test)
     Py_ssize_t fetch_add "zs_fetch_add"(Py_ssize_t* place, Py_ssize_t amount)
     word big_endian "zs_big_endian"(word value)
+    const bint SANITIZED "ZS_SANITIZED"
     bint has_avx2 "zs_has_avx2"()
     bint has_avx512 "zs_has_avx512"()
     void advise_huge_pages "zs_advise_huge_pages"(void* address, size_t size)

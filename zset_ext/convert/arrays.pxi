@@ -36,15 +36,20 @@ cdef bint is_batch(object value) except -1:
         hasattr(value, "__array__") and not isinstance(value, np.generic))
 
 
+cdef inline bint is_pandas(object batch) except -1:
+    """A Series or a DataFrame. The object itself is slow to ask, and would look in its labels."""
+    return hasattr(type(batch), "iloc")
+
+
 cdef list table_columns(object batch):
     """The columns of a DataFrame or a record array, or None for anything else."""
     if isinstance(batch, ndarray):
         names = batch.dtype.names
         return None if names is None else [batch[name] for name in names]
+    if is_pandas(batch):
+        return [cells for _, cells in batch.items()] if batch.ndim == 2 else None
     if not hasattr(batch, "columns"):
         return None
-    if hasattr(batch, "iloc"):
-        return [cells for _, cells in batch.items()]
     return [batch[name] if isinstance(name, str) else name for name in batch.columns]
 
 
@@ -56,6 +61,8 @@ cdef object list_or_array(object batch, str name):
         masked = np.argwhere(np.atleast_1d(np.ma.getmaskarray(batch)))
         if len(masked):
             raise ValueError(f"{name}{at_row(masked[0, 0])}: a cell is masked")
+    if is_pandas(batch) and batch.ndim == 1 and isinstance(batch.dtype, np.dtype):
+        return np.asarray(batch.values)
     if hasattr(batch, "__array__") or isinstance(batch, memoryview):
         if getattr(batch, "hasnans", False) and not isinstance(batch.dtype, np.dtype):
             return list(batch)  # pandas would round nullable integers through float64.

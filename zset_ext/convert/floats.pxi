@@ -83,6 +83,12 @@ cdef cnp.ndarray floats_from_items(object items, str name, Rounding rounding):
     return result
 
 
+cdef inline bint is_below_rounding(cnp.ndarray floats) noexcept:
+    """Whether no cell is NaN, or could be an integer that has been rounded."""
+    return kernels.first_beyond(<double*>words_of(floats), cnp.PyArray_SIZE(floats),
+                                2.0 ** 53 - 1) < 0
+
+
 cdef cnp.ndarray floats_from_array(cnp.ndarray array, str name, Rounding rounding):
     cdef char kind = array.descr.kind
     cdef cnp.ndarray result
@@ -97,8 +103,7 @@ cdef cnp.ndarray floats_from_array(cnp.ndarray array, str name, Rounding roundin
         return contiguous(array, cnp.NPY_FLOAT64)
     with np.errstate(all="ignore"):
         result = contiguous(array, cnp.NPY_FLOAT64)
-        if kind != b"f" and kernels.first_beyond(
-                <double*>words_of(result), cnp.PyArray_SIZE(result), 2.0 ** 53 - 1) < 0:
+        if kind != b"f" and is_below_rounding(result):
             return result
         doubtful = result.astype(array.dtype) != array
         if kind != b"f":
@@ -120,6 +125,13 @@ cdef cnp.ndarray to_floats(object values, str name, Rounding rounding):
         result = cnp.PyArray_EMPTY(0, NULL, cnp.NPY_FLOAT64, 0)
         (<double*>words_of(result))[0] = to_float(values, name, -1, rounding)
         return result
+    if is_pandas(values) and values.ndim == 2:
+        # Taking its columns apart is slow, and pandas can only have rounded large integers.
+        whole = np.asarray(values.values)
+        if whole.dtype.kind in "fiu" and whole.itemsize <= 8:
+            result = contiguous(whole, cnp.NPY_FLOAT64)
+            if is_below_rounding(result):
+                return result
     columns = table_columns(values)
     if columns:
         return contiguous(np.stack([to_floats(cells, name, rounding) for cells in columns], -1),

@@ -67,7 +67,20 @@ cdef IdKind kind_of_batch(object ids) noexcept:
 
 cdef object as_array(object items):
     """A list as an array of objects, whatever they are; an array as it is."""
-    return np.fromiter(items, object, len(items)) if type(items) is list else items
+    if type(items) is not list:
+        return items
+    cdef Py_ssize_t at, count = len(<list>items)
+    cdef cnp.ndarray array = new_vector(count, cnp.NPY_OBJECT)
+    memcpy(words_of(array), PySequence_Fast_ITEMS(items), 8 * count)
+    hold_objects(<PyObject**>words_of(array), count)
+    return array
+
+
+cdef inline void hold_objects(PyObject** objects, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t at
+    for at in range(count):
+        prefetch_write(objects[min(at + 16, count - 1)])
+        Py_XINCREF(objects[at])
 
 
 cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_row,
@@ -86,8 +99,12 @@ cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_
         kind = INT_IDS
         numbers = new_vector(count, cnp.NPY_INT64)
     for at in range(count):
+        if at + 16 < PySequence_Fast_GET_SIZE(items):
+            prefetch_write(PySequence_Fast_ITEMS(items)[at + 16])
         id = items[at]
-        if id is None and not storing:
+        if type(id) is str and kind == STR_IDS:
+            texts[at] = id
+        elif id is None and not storing:
             if kind == INT_IDS:
                 words_of(numbers)[at] = no_id()
         elif kind_of_id(id) != kind:

@@ -48,7 +48,7 @@ cdef bint in_months(object dtype) except -1:
 cdef object unit_size(object dtype):
     """Attoseconds, or months, in one step of a datetime64 or timedelta64."""
     unit, steps = np.datetime_data(dtype)
-    if unit == "generic":
+    if unit == "generic" or steps < 1:
         raise ValueError(f"a {dtype} needs a unit")
     return UNIT_SIZES[unit] * steps
 

@@ -5,28 +5,12 @@
 cdef enum:
     EMPTY_SLOT = 0
     VACATED_SLOT = 1
+    GLANCE = 6
 
 cdef struct Directory:
     word* slots
     word size
     word used  # Slots that are not empty.
-
-
-cdef inline word hash_bytes(Bytes id) noexcept nogil:
-    cdef word hash = hash_seed ^ id.size, last = 0
-    cdef Py_ssize_t at = 0
-    while at + 8 < id.size:
-        hash = mix(hash ^ read_word(id.data + at), hash_factor)
-        at += 8
-    if id.size >= 8:
-        last = read_word(id.data + id.size - 8)
-    else:
-        for at in range(id.size):
-            last = last << 8 | <unsigned char>id.data[at]
-    return mix(mix(hash, hash_factor) ^ last, hash_factor) * 0xD6E8FEB86659FD93ULL
-
-
-cdef word hash_factor = int.from_bytes(os.urandom(8), "little") | 0x8000000100000001
 
 
 cdef inline Record* record_in(word slot) noexcept nogil:
@@ -43,26 +27,49 @@ cdef inline word tag_of(word hash) noexcept nogil:
     return hash >> 16 << 48
 
 
+cdef inline bint has_id_bytes(const Record* record, Bytes id) noexcept nogil:
+    return id_in(record).size == id.size and memcmp(id_in(record).data, id.data, id.size) == 0
+
+
 cdef inline word* look_up(const Directory* directory, Bytes id, word hash) noexcept nogil:
     """The slot of an id or, if it is absent, the one that it would take."""
     cdef word* slot = home_of(directory, hash)
     cdef word* vacated = NULL
-    cdef Bytes other
     while slot[0] != EMPTY_SLOT:
         if slot[0] == VACATED_SLOT:
             vacated = slot if vacated == NULL else vacated
-        elif slot[0] >> 48 == tag_of(hash) >> 48:
-            other = id_in(record_in(slot[0]))
-            if other.size == id.size and memcmp(other.data, id.data, id.size) == 0:
-                return slot
+        elif slot[0] >> 48 == tag_of(hash) >> 48 and has_id_bytes(record_in(slot[0]), id):
+            return slot
         slot += 1
         if slot == directory.slots + directory.size:
             slot = directory.slots
     return slot if vacated == NULL else vacated
 
 
+cdef inline word* find_slot_of(const Directory* directory, Bytes id) noexcept nogil:
+    """The slot of an id, or NULL.
+
+    The first slots are tested with no branch. A wrong guess at one that waits for memory would
+    stop the processor from starting on the caller's next id.
+    """
+    cdef word hash = hash_bytes(id), matches = 0
+    cdef word* slot = home_of(directory, hash)
+    cdef int at
+    if directory.size == 0:
+        return NULL
+    if slot + GLANCE <= directory.slots + directory.size:
+        for at in range(GLANCE):
+            matches |= <word>(slot[at] >> 48 == tag_of(hash) >> 48) << at
+        if matches and slot[low_bit(matches)] > VACATED_SLOT and has_id_bytes(
+                record_in(slot[low_bit(matches)]), id):
+            return slot + low_bit(matches)
+    slot = look_up(directory, id, hash)
+    return slot if slot[0] > VACATED_SLOT else NULL
+
+
 cdef inline Record* find_record(const Directory* directory, Bytes id) noexcept nogil:
-    return record_in(look_up(directory, id, hash_bytes(id))[0]) if directory.size else NULL
+    cdef const word* slot = find_slot_of(directory, id)
+    return NULL if slot == NULL else record_in(slot[0])
 
 
 cdef inline void occupy(Directory* directory, word* slot, Record* record, word hash) noexcept nogil:

@@ -60,17 +60,6 @@ cdef inline Bytes bytes_in(bytes data) noexcept:
     return Bytes(PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
 
 
-cdef inline word read_word(const void* data) noexcept nogil:
-    cdef word value
-    memcpy(&value, data, 8)
-    return big_endian(value)
-
-
-cdef inline Bytes write_word(word value, word* buffer) noexcept nogil:
-    buffer[0] = big_endian(value)
-    return Bytes(<const char*>buffer, 8)
-
-
 cdef inline int compare_bytes(Bytes a, Bytes b) noexcept nogil:
     return memcmp(a.data, b.data, min(a.size, b.size)) or compare_ints(a.size, b.size)
 

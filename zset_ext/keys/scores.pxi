@@ -73,7 +73,7 @@ cdef class ScoreTable(KeyTable):
             record = find_record(&self.directory, id)
             if record != NULL and not self.integral:
                 return key_float(read_word(record.data))
-        return Table.__getitem__(self, member)
+        return self._require(member)
 
     def _scores(self, keys):
         return self._scale().values(np.array(keys, np.uint64))
@@ -86,7 +86,7 @@ cdef class ScoreTable(KeyTable):
         """
         if members is None:
             raise TypeError("members must be an array or a list, not None")
-        return as_array(self._add(self._stage(scores), members, existing_only))
+        return self._add(self._stage(scores), members, existing_only, True)
 
     def incr(self, member, amount=1):
         """Add to a member's score, which starts from 0, and return it. Atomic, O(log n)."""

@@ -59,8 +59,7 @@ cdef class KeyTable(Table):
         if self.items.size == 0 or kind_of_id(key) != self.id_kind:
             return NULL
         _owner = self._id_bytes(key, &buffer, &id)
-        cdef word* slot = look_up(&self.directory, id, hash_bytes(id))
-        return slot if record_in(slot[0]) != NULL else NULL
+        return find_slot_of(&self.directory, id)
 
     @cython.final
     cdef Packed _pack_ids(self, object ids):
@@ -141,6 +140,9 @@ cdef class KeyTable(Table):
         cdef word* slot = self._slot(key)
         return absent if slot == NULL else self._value(value_in(record_in(slot[0])))
 
+    cdef bint _has(self, object key) except -1:
+        return self._slot(key) != NULL
+
     cdef int _set(self, object key, object staged) except -1:
         self._admit(staged)
         self._put(key, (<Packed>staged).whole())
@@ -171,6 +173,9 @@ cdef class KeyTable(Table):
 
     cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
         return self._list(Window(rank, count), False, False)
+
+    cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
+        return self._list(Window(rank, count), False, True)
 
     cdef int _clear(self) except -1:
         drop_records(&self.items)
@@ -212,7 +217,8 @@ cdef class KeyTable(Table):
         return remove_records(self, records, count)
 
     @cython.final
-    cdef object _add(self, Packed values, object ids, bint existing_only):
+    cdef object _add(self, Packed values, object ids, bint existing_only, bint listing=False):
+        """Returns the ids as an array if `listing`."""
         if ids is None and existing_only:
             raise ValueError("existing_only=True needs ids")
         if ids is not None:
@@ -222,6 +228,7 @@ cdef class KeyTable(Table):
         try:
             if ids is None:
                 ids = self._fresh_ids(values.count)
+            stored = as_array(ids) if listing else None
             if values.count:
                 self._require_kind(kind_of_batch(ids))
             if values.count and (self.items.size or not existing_only):
@@ -233,7 +240,7 @@ cdef class KeyTable(Table):
                     self._saw_id(survey_ids(words_of(ids), values.count).greatest)
         finally:
             unlock(self)
-        return ids
+        return stored
 
     def add(self, values, ids=None, existing_only=False):
         """Insert values, or move the ids that are there already, and return the ids.
@@ -241,7 +248,7 @@ cdef class KeyTable(Table):
         Omitted ids count up from above every id seen. The last of a repeated id wins. With
         `existing_only`, ids that are absent are passed over. O(m log n).
         """
-        return as_array(self._add(self._stage(values), ids, existing_only))
+        return self._add(self._stage(values), ids, existing_only, True)
 
     def _add_values(self, values, ids):
         self._add(self._stage(values), ids, False)

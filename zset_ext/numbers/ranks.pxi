@@ -1,5 +1,8 @@
 # Ranks and ranges for a whole batch of (value, id) keys.
 
+cdef enum:
+    FEW_LEAVES = 32
+
 cdef struct Place:
     Py_ssize_t rank
     const Block* leaf
@@ -71,6 +74,28 @@ cdef bint locate_densely(void* context, int worker, Py_ssize_t start,
     return True
 
 
+cdef bint locate_unsorted(void* context, int worker, Py_ssize_t start,
+                          Py_ssize_t stop) noexcept nogil:
+    """As locate, in a list so short that a descent costs less than sorting a key."""
+    cdef const Sweep* sweep = <Sweep*>context
+    cdef const List* items = sweep.items
+    cdef const Block* block
+    cdef const word* key
+    cdef const word* spans
+    cdef Py_ssize_t at, rank
+    cdef int slot, before
+    for at in range(start, stop):
+        key, block, rank = sweep.keys.data + 2 * at, items.root, 0
+        while block.level:
+            slot, spans = find_slot(items.order, block, key, True), links(block, 2, SPAN)
+            for before in range(LANE_SLOTS):
+                rank += spans[before] & -<word>(before < slot)
+            block = child(block, 2, slot)
+        slot = find_slot(items.order, block, key, False)
+        sweep.places[at] = Place(rank + slot, block, slot)
+    return True
+
+
 cdef struct Link:
     const Block* lane  # NULL past the last.
     int slot
@@ -128,13 +153,14 @@ cdef Scratch locate_all(const List* items, Batch keys, int workers):
     """The Place of each key."""
     cdef Scratch places = scratch(3 * keys.rows.count)
     cdef Sweep sweep
-    cdef PyThreadState* state = release_gil(keys.rows.count)
-    keys.sort(items.order, False)
-    regain_gil(state)
+    cdef PyThreadState* state
+    cdef Task task = locate_unsorted
     sweep.items, sweep.keys, sweep.places = items, &keys.rows, <Place*>places.words
-    cdef Task task = locate
-    if items.root.level and 32 * keys.rows.count > items.size:
-        task = locate_densely
+    if items.size > FEW_LEAVES * items.leaf_limit:
+        state = release_gil(keys.rows.count)
+        keys.sort(items.order, False)
+        regain_gil(state)
+        task = locate_densely if 32 * keys.rows.count > items.size else locate
     share_out(task, &sweep, keys.rows.count, 4096, workers, keys.rows.count <= BRIEF)
     return places
 
@@ -153,17 +179,23 @@ cdef void refine_named(const Order* order, const Rows* rows, const word* picks, 
     cdef int64_t first = visit(rows, picks, 0, count)[ID]
     cdef Py_ssize_t at, place, skip = PY_SSIZE_T_MAX
     cdef PyObject* name
+    cdef int bits = 9
     if first == no_id():  # These are bounds, and all alike.
         refine_by_id(order, rows, picks, count, keys)
         return
     for at in range(count):
-        name = name_at(order, visit(rows, picks, at, count)[ID])
-        skip = min(skip, shared_letters(name, name_at(order, first)))
+        keys[at] = <word>name_at(order, visit(rows, picks, at, count)[ID])
+        prefetch_name(<PyObject*>keys[at])
     for at in range(count):
-        name = name_at(order, visit(rows, picks, at, count)[ID])
-        keys[at] = 0
-        for place in range(skip, skip + 3):
-            keys[at] = keys[at] << 21 | letter_at(name, place)
+        name = <PyObject*>keys[at]
+        prefetch_name(<PyObject*>keys[min(at + 16, count - 1)])
+        skip = min(skip, shared_letters(name, <PyObject*>keys[0]))
+        bits = bits if is_narrow(name) else 21
+    for at in range(count):
+        name, keys[at] = <PyObject*>keys[at], 0
+        prefetch_name(<PyObject*>keys[min(at + 16, count - 1)])
+        for place in range(skip, skip + 63 // bits):
+            keys[at] = keys[at] << bits | letter_at(name, place)
 
 
 cdef inline PyObject* name_at(const Order* order, int64_t number) noexcept nogil:

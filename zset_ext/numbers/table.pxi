@@ -94,6 +94,8 @@ cdef class NumberTable(ArrayTable):
 
     def _settle(self, bint aware):
         """Decide, as a saved index had, whether times have a zone."""
+        if self.scale is None:
+            raise ValueError("it is damaged: it has no dtype")
         self.scale, self.settled = scale_for(self.scale.dtype, aware, DTYPE_REMEDY), True
 
     @property
@@ -246,12 +248,13 @@ cdef class NumberTable(ArrayTable):
 
     def rank(self, ids):
         """Return the position, from 0, of an id or of each of a batch. O(log n) each."""
-        cdef bint single = not is_batch(ids)
         cdef cnp.ndarray numbers
         cdef Batch keys
         cdef Scratch found
         cdef Py_ssize_t at
-        batch = to_ids([ids] if single else ids, "ids", False)
+        if not is_batch(ids):
+            return self._rank_of(ids)
+        batch = to_ids(ids, "ids", False)
         lock(self, READ, len(batch) <= BRIEF)
         try:
             numbers = self._numbers(batch, False)
@@ -263,12 +266,28 @@ cdef class NumberTable(ArrayTable):
             unlock(self)
         for at in range(len(batch)):
             words_of(numbers)[at] = (<Place*>found.words)[at].rank
-        return <int64_t>words_of(numbers)[0] if single else numbers
+        return numbers
+
+    @cython.final
+    cdef Py_ssize_t _rank_of(self, object id) except -1:
+        cdef word entry[2]
+        cdef const word* given
+        key = self._key(id, False)
+        lock(self, READ, True)
+        try:
+            given = self._find(key)
+            if given == NULL:
+                raise KeyError(id)
+            entry[HEAD], entry[ID] = given[0], given[-1]
+            return rank_of(&self.items, entry)
+        finally:
+            unlock(self)
 
     def at(self, ranks):
         """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each."""
-        cdef bint single = not is_batch(ranks)
-        cdef cnp.ndarray places = to_ranks([ranks] if single else ranks)
+        if not is_batch(ranks):
+            return self._id_at(whole_number(ranks, "ranks", -PY_SSIZE_T_MAX - 1))
+        cdef cnp.ndarray places = to_ranks(ranks)
         cdef int64_t* cells = <int64_t*>words_of(places)
         cdef Py_ssize_t at, size, count = len(places)
         cdef Path paths[GROUP]
@@ -277,20 +296,32 @@ cdef class NumberTable(ArrayTable):
         try:
             size = self.items.size
             for at in range(count):
-                if not -size <= cells[at] < size:
-                    raise IndexError(f"ranks{at_row(-1 if single else at)}: "
-                                     f"out of range for {size} entries")
-                cells[at] += size * (cells[at] < 0)
+                cells[at] = from_start(cells[at], size, at)
             for at in range(0, count, GROUP):
                 members = min(GROUP, count - at)
                 for member in range(members):
                     seek_rank(&self.items, cells[at + member], paths + member)
                 for member in range(members):
                     cells[at + member] = column(paths[member].block[0], ID)[paths[member].slot[0]]
-            ids = self._public_ids(places)
+            return self._public_ids(places)
         finally:
             unlock(self)
-        return ids.item() if single else ids
+
+    @cython.final
+    cdef object _id_at(self, Py_ssize_t rank):
+        cdef int64_t number = 0
+        lock(self, READ, True)
+        try:
+            read_column(&self.items, from_start(rank, self.items.size, -1), 1, ID, <word*>&number, 1)
+            return number if self.names is None else self.names.names[number]
+        finally:
+            unlock(self)
+
+
+cdef inline Py_ssize_t from_start(Py_ssize_t rank, Py_ssize_t size, Py_ssize_t row) except -1:
+    if not -size <= rank < size:
+        raise IndexError(f"ranks{at_row(row)}: out of range for {size} entries")
+    return rank + size * (rank < 0)
 
 
 cdef cnp.ndarray to_ranks(object ranks):

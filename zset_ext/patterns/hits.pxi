@@ -100,7 +100,7 @@ cdef class HitTable:
     cdef bint _refit(self, Log* log) noexcept:
         """Move a log's hits to where there is room for as many again. False if out of memory."""
         cdef Py_ssize_t count = log.stop - log.first, room = max(2 * count, 1)
-        cdef Hit* hits = <Hit*>PyMem_Malloc(room * sizeof(Hit))
+        cdef Hit* hits = NULL if must_fail() else <Hit*>PyMem_Malloc(room * sizeof(Hit))
         if hits == NULL:
             return False
         if count:

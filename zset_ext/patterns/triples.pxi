@@ -64,7 +64,7 @@ cdef class TripleTable(Table):
         return name_in(self.terms[number].record)
 
     cdef bint _resize_terms(self, Py_ssize_t room) noexcept:
-        cdef Term* terms = <Term*>realloc(self.terms, room * sizeof(Term))
+        cdef Term* terms = <Term*>reallocate(self.terms, room * sizeof(Term))
         if terms != NULL:
             self.terms, self.room = terms, room
         return terms != NULL

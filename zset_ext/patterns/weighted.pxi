@@ -91,7 +91,7 @@ cdef class Heaviest:
             free(self.heap)
 
     cdef int grow(self) except -1:
-        cdef Lead* heap = <Lead*>malloc(2 * self.room * sizeof(Lead))
+        cdef Lead* heap = <Lead*>allocate(2 * self.room * sizeof(Lead))
         if heap == NULL:
             raise MemoryError
         memcpy(heap, self.heap, self.count * sizeof(Lead))

@@ -12,11 +12,20 @@ cdef inline int check_place(double lon, double lat, Py_ssize_t row, str suffix) 
 
 cdef cnp.ndarray side_by_side(tuple columns, tuple names, tuple roundings):
     """Numbers or columns of one length, as one row or an (n, len(columns)) array of our own."""
-    cdef list arrays = []
+    cdef list arrays
     cdef cnp.ndarray array, result
     cdef Py_ssize_t at, row, step, count = -1, width = len(columns)
     cdef const double* source
     cdef double* target
+    for column in columns:
+        if not isinstance(column, float):
+            break
+    else:
+        result = new_vector(width, cnp.NPY_FLOAT64)
+        for at in range(width):
+            (<double*>words_of(result))[at] = columns[at]
+        return result
+    arrays = []
     for at in range(width):
         array = to_floats(columns[at], names[at], roundings[at])
         if array.ndim > 1:
@@ -78,7 +87,7 @@ cdef class GeoTable(PointTable):
         self._require_new()
         self._open_space(SPHERE, 3, 2, id_type)
         if lon is not None or lat is not None or ids is not None:
-            GeoTable.add(self, lon=lon, lat=lat, ids=ids)
+            self._add(self._stage(places_of(lon, lat).reshape(-1, 2)), ids, False)
 
     cdef int _copy_points(self, Batch batch, const double* source, str name, bint single) except -1:
         cdef word* entry
@@ -98,7 +107,7 @@ cdef class GeoTable(PointTable):
         `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
         of more than a tenth of the index.
         """
-        return self._add(self._stage(places_of(lon, lat).reshape(-1, 2)), ids, existing_only)
+        return self._add(self._stage(places_of(lon, lat).reshape(-1, 2)), ids, existing_only, True)
 
     @cython.final
     cdef Search _places(self, object lon, object lat, object workers, object max_hits):
@@ -122,9 +131,8 @@ cdef class GeoTable(PointTable):
                 refuse_float(names[at % 4], at // 4 if boxes.ndim == 2 else -1, cells[at],
                              f"is outside {low:.0f} to {high:.0f}"
                              + "; are lon and lat swapped?" * (at % 2))
-        return self._box_search(contiguous(boxes[..., :2], cnp.NPY_FLOAT64),
-                                contiguous(boxes[..., 2:], cnp.NPY_FLOAT64),
-                                cnp.PyArray_SIZE(boxes) // 4, boxes.ndim == 1, workers, max_hits)
+        return self._box_search(cells, 4, cells + 2, 4, cnp.PyArray_SIZE(boxes) // 4,
+                                boxes.ndim == 1, workers, max_hits)
 
     def nearest(self, *, lon, lat, k=None, max_distance=None, exclude=None, among=None,
                 workers=None, max_hits=MAX_HITS):

@@ -180,8 +180,8 @@ cdef class Search:
         cdef int axes = 2 - self.single - flat
         if self.count and self.crew.job.k > self.max_hits // self.count:
             refuse_hits(<object>self.count * self.crew.job.k, self.max_hits)
-        self.ids = cnp.PyArray_SimpleNew(axes, shape + <int>self.single, cnp.NPY_INT64)
-        self.distances = cnp.PyArray_SimpleNew(axes, shape + <int>self.single, cnp.NPY_FLOAT64)
+        self.ids = new_array(axes, shape + <int>self.single, cnp.NPY_INT64)
+        self.distances = new_array(axes, shape + <int>self.single, cnp.NPY_FLOAT64)
         self.point_at_results()
         return self.crew.job.k == 0 or (
             self.run(kernels.nearest, RANKED, PY_SSIZE_T_MAX) == NO_TROUBLE)
@@ -240,7 +240,7 @@ cdef Search new_search(Batch queries, bint single, object workers, object max_hi
     search.workers = worker_limit(workers, 1 if search.brief else search.count)
     search.crew.found = &search.lone_worker
     if search.workers > 1:
-        search.crew.found = <Found*>calloc(search.workers, sizeof(Found))
+        search.crew.found = <Found*>allocate_zeros(search.workers * sizeof(Found))
         if search.crew.found == NULL:
             raise MemoryError
     job.max_sifted = PY_SSIZE_T_MAX

@@ -73,9 +73,11 @@ cdef class SpatialTable(PointTable):
         cdef cnp.ndarray highs = self._corners(high, "high", DOWN)
         if lows.ndim == highs.ndim == 2 and lows.shape[0] != highs.shape[0]:
             raise ValueError(f"there are {len(lows)} low corners but {len(highs)} high ones")
-        return self._box_search(
-            lows, highs, len(lows) if lows.ndim == 2 else len(highs) if highs.ndim == 2 else 1,
-            lows.ndim == highs.ndim == 1, workers, max_hits)
+        cdef bint many_lows = lows.ndim == 2, many_highs = highs.ndim == 2
+        return self._box_search(<double*>words_of(lows), self.space.dims * many_lows,
+                                <double*>words_of(highs), self.space.dims * many_highs,
+                                lows.shape[0] if many_lows else highs.shape[0] if many_highs else 1,
+                                not (many_lows or many_highs), workers, max_hits)
 
     @cython.final
     cdef cnp.ndarray _corners(self, object corners, str name, Rounding rounding):
@@ -83,7 +85,8 @@ cdef class SpatialTable(PointTable):
             [None] * self.space.dims if corners is None else corners, name, rounding)
         if self._count_points(array, name, True) == 0:
             return array.reshape(0, self.space.dims)
-        check_range(array if array.ndim == 2 else array[None], name, -INFINITY, INFINITY, "")
+        if kernels.first_beyond(<double*>words_of(array), cnp.PyArray_SIZE(array), INFINITY) >= 0:
+            check_range(array if array.ndim == 2 else array[None], name, -INFINITY, INFINITY, "")
         return array
 
     def nearest(self, points, k=None, max_distance=None, *, exclude=None, among=None, workers=None,

@@ -105,14 +105,13 @@ cdef class PointTable(ArrayTable):
         return 0
 
     @cython.final
-    cdef Search _box_search(self, cnp.ndarray low, cnp.ndarray high, Py_ssize_t count, bint single,
-                            object workers, object max_hits):
-        """Boxes from checked corners, each (count, dims) or one row for all."""
+    cdef Search _box_search(self, const double* lows, int low_step, const double* highs,
+                            int high_step, Py_ssize_t count, bint single, object workers,
+                            object max_hits):
+        """Boxes from checked corners that lie some steps apart."""
         cdef int axis, dims = self.given_count, width = self._width()
         cdef Batch boxes = new_batch(count, width + 2 * dims)
-        cdef Py_ssize_t number, low_step = dims * (low.ndim > 1), high_step = dims * (high.ndim > 1)
-        cdef const double* lows = <double*>words_of(low)
-        cdef const double* highs = <double*>words_of(high)
+        cdef Py_ssize_t number
         cdef double* row
         cdef double limit = 360 if self.space.metric == SPHERE else COORDINATE_LIMIT
         for number in range(count):

@@ -99,7 +99,7 @@ cdef int queue_for_lock(void* target, Access access, bint brief) except -1:
         raise RuntimeError("this object was used from inside one of its own calls, "
                            "by a signal handler or a finalizer")
     if claim_count == claim_room:
-        grown = realloc(claims, (2 * claim_room + 8) * sizeof(Claim))
+        grown = reallocate(claims, (2 * claim_room + 8) * sizeof(Claim))
         if grown == NULL:
             raise MemoryError
         claims, claim_room = <Claim*>grown, 2 * claim_room + 8

@@ -1,18 +1,46 @@
-# Large allocations, and scratch memory that frees itself.
+# Every allocation, and scratch memory that frees itself.
 
 cdef enum:
     HUGE_PAGE = 2097152
     CACHE_LINE = 64
     BRIEF = 64  # A batch of up to this many keeps the GIL.
 
+cdef Py_ssize_t allocations_to_failure = 0
+cdef bint failure_lasts = False
 
-cdef void* allocate(size_t size) noexcept nogil:
+
+def _fail_allocation(Py_ssize_t number, bint lasting=False):
+    """For tests: fail the allocation that many from now, or none for 0; later ones too if `lasting`.
+
+    Returns how many allocations the last such failure was still away, which is 0 once it has come.
+    """
+    global allocations_to_failure, failure_lasts
+    left = max(allocations_to_failure, 0)
+    allocations_to_failure, failure_lasts = number, lasting and number
+    return left
+
+
+cdef inline bint must_fail() noexcept nogil:
+    if unlikely(allocations_to_failure > 0):
+        return fetch_add(&allocations_to_failure, -1) == 1
+    return failure_lasts
+
+
+cdef inline void* allocate(size_t size) noexcept nogil:
     """malloc, asking for huge pages where they fit: page faults would rule a large batch."""
-    cdef char* memory = <char*>malloc(size or 1)
+    cdef char* memory = NULL if must_fail() else <char*>malloc(size or 1)
     cdef size_t lead = -<size_t>memory % HUGE_PAGE
     if memory != NULL and size >= lead + HUGE_PAGE:
         advise_huge_pages(memory + lead, size - lead)
     return memory
+
+
+cdef inline void* allocate_zeros(size_t size) noexcept nogil:
+    return NULL if must_fail() else calloc(size, 1)
+
+
+cdef inline void* reallocate(void* memory, size_t size) noexcept nogil:
+    return NULL if must_fail() else realloc(memory, size)
 
 
 cdef inline char* on_cache_line(void* memory) noexcept nogil:
@@ -53,14 +81,20 @@ cdef Scratch scratch(Py_ssize_t words):
     return owner
 
 
+cdef inline cnp.ndarray new_array(int axes, cnp.npy_intp* shape, int kind):
+    if must_fail():
+        raise MemoryError
+    return cnp.PyArray_SimpleNew(axes, shape, kind)
+
+
 cdef inline cnp.ndarray new_vector(Py_ssize_t count, int kind):
     cdef cnp.npy_intp shape = count
-    return cnp.PyArray_SimpleNew(1, &shape, kind)
+    return new_array(1, &shape, kind)
 
 
 cdef inline cnp.ndarray new_matrix(Py_ssize_t rows, Py_ssize_t columns, int kind):
     cdef cnp.npy_intp[2] shape = [rows, columns]
-    return cnp.PyArray_SimpleNew(2, shape, kind)
+    return new_array(2, shape, kind)
 
 
 cdef inline word* words_of(cnp.ndarray array) noexcept:

@@ -1,7 +1,8 @@
 # Memory for small records, which are read at random, in slabs of one huge page each.
 #
 # With the interpreter's allocator, nearly every record of a large table is also a TLB miss. A slab
-# holds cells of one size, and is freed when it is empty. The GIL guards all of it.
+# holds cells of one size, and is freed when it is empty. The GIL guards all of it. A build
+# with AddressSanitizer uses no slabs, so that it sees each record.
 
 cdef enum:
     CELL_STEP = 16
@@ -56,10 +57,10 @@ cdef bint add_slab(Slabs* slabs) noexcept nogil:
 
 cdef inline void* new_cell(size_t size) noexcept nogil:
     """Memory of a multiple of CELL_STEP bytes, or NULL."""
-    if size > LARGEST_CELL:
-        return malloc(size)
+    if size > LARGEST_CELL or SANITIZED:
+        return allocate(size)
     cdef Slabs* slabs = slabs_by_size + size // CELL_STEP
-    if unlikely(slabs.roomy == NULL) and not add_slab(slabs):
+    if must_fail() or (unlikely(slabs.roomy == NULL) and not add_slab(slabs)):
         return NULL
     cdef Slab* slab = slabs.roomy
     cdef void* cell = slab.freed
@@ -76,7 +77,7 @@ cdef inline void* new_cell(size_t size) noexcept nogil:
 
 
 cdef inline void free_cell(void* cell, size_t size) noexcept nogil:
-    if size > LARGEST_CELL:
+    if size > LARGEST_CELL or SANITIZED:
         free(cell)
         return
     cdef Slabs* slabs = slabs_by_size + size // CELL_STEP

@@ -39,7 +39,7 @@ cdef bint reserve_blocks(List* items, size_t size) noexcept nogil:
     cdef Pool* pool = items.pool
     cdef char* chunk
     if pool == NULL:
-        pool = items.pool = <Pool*>calloc(1, sizeof(Pool))
+        pool = items.pool = <Pool*>allocate_zeros(sizeof(Pool))
         if pool == NULL:
             return False
     if pool.fresh != NULL and pool.fresh + size <= pool.end:
@@ -84,7 +84,7 @@ cdef Block* new_lone_leaf(const Order* order, int count) noexcept nogil:
     cdef int slots = order.first_slots
     while slots < count:
         slots *= 2
-    cdef Block* leaf = <Block*>malloc(sizeof(Block) + 8 * order.width * slots)
+    cdef Block* leaf = <Block*>allocate(sizeof(Block) + 8 * order.width * slots)
     if leaf != NULL:
         leaf[0] = Block(NULL, 0, 0, slots, 0)
     return leaf

@@ -91,8 +91,11 @@ cdef class ArrayTable(Table):
     cdef word* _find(self, object key) except? NULL:
         if key is None or (self.names is None) == (type(key) is str):
             return NULL
-        self._index_ids()
-        return find_id(&self.by_id, key if self.names is None else self.names.number_of(key))
+        if unlikely(self.by_id.slots == NULL):
+            self._index_ids()
+        if self.names is None:
+            return find_id(&self.by_id, key)
+        return find_id(&self.by_id, self.names.number_of(key))
 
     @cython.final
     cdef int _index_ids(self) except -1:
@@ -163,6 +166,15 @@ cdef class ArrayTable(Table):
         read_column(&self.items, rank, count, ID, words_of(numbers), 1)
         return numbers
 
+    @cython.final
+    cdef cnp.ndarray _given_at(self, Py_ssize_t rank, Py_ssize_t count):
+        cdef cnp.ndarray given = new_matrix(count, self.given_count, cnp.NPY_UINT64)
+        cdef int at
+        for at in range(self.given_count):
+            read_column(&self.items, rank, count, self.given + at, words_of(given) + at,
+                        self.given_count)
+        return given
+
     # The mapping interface.
 
     cdef object _key(self, object id, bint storing):
@@ -175,8 +187,11 @@ cdef class ArrayTable(Table):
         cdef const word* given = self._find(key)
         return absent if given == NULL else self._value(given)
 
+    cdef bint _has(self, object key) except -1:
+        return self._find(key) != NULL
+
     cdef int _set(self, object key, object staged) except -1:
-        return store(self, staged, [key] if type(key) is str else key, False, False)
+        return store(self, staged, key, False, False)
 
     cdef bint _delete(self, object key) except -1:
         cdef word* given = self._find(key)
@@ -188,6 +203,13 @@ cdef class ArrayTable(Table):
 
     cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
         return self._public_ids(self._numbers_at(rank, count)).tolist()
+
+    cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
+        cdef cnp.ndarray given = self._given_at(rank, count)
+        cdef list keys = self._keys_at(rank, count)
+        cdef Py_ssize_t at
+        return [(keys[at], self._value(words_of(given) + at * self.given_count))
+                for at in range(count)]
 
     cdef int _clear(self) except -1:
         if self.names is not None:
@@ -208,7 +230,9 @@ cdef class ArrayTable(Table):
         cdef Path path
         cdef Py_ssize_t rank
         require(self.by_id.count == entries.rows.count == self.items.size, "ids are distinct")
-        require(self.names is None or len(self.names.numbers) == self.items.size, "names match ids")
+        if self.names is not None:
+            require(np.array_equal(self.names.number_all(self.names.names, False),
+                                   np.arange(self.names.numbers.count)), "names have their numbers")
         self._derive(&entries.rows, False)
         for rank in range(self.items.size):
             seek_rank(&self.items, rank, &path)
@@ -222,7 +246,8 @@ cdef class ArrayTable(Table):
     # Batches.
 
     @cython.final
-    cdef object _add(self, Batch batch, object ids, bint existing_only):
+    cdef object _add(self, Batch batch, object ids, bint existing_only, bint listing=False):
+        """Returns the ids as an array if `listing`."""
         cdef Py_ssize_t count = batch.rows.count
         cdef bint fresh = ids is None
         if fresh and existing_only:
@@ -234,11 +259,12 @@ cdef class ArrayTable(Table):
         try:
             if fresh:
                 ids = self._fresh_ids(count)
+            stored = as_array(ids) if listing else None
             if count:
                 store(self, batch, ids, fresh, existing_only)
         finally:
             unlock(self)
-        return as_array(ids)
+        return stored
 
     def add(self, values, ids=None, existing_only=False):
         """Insert values, or move the ids that are there already, and return the ids.
@@ -247,7 +273,7 @@ cdef class ArrayTable(Table):
         `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
         of more than a tenth of the index.
         """
-        return self._add(self._stage(values), ids, existing_only)
+        return self._add(self._stage(values), ids, existing_only, True)
 
     def _add_values(self, values, ids):
         self._add(self._stage(values), ids, False)
@@ -278,15 +304,10 @@ cdef class ArrayTable(Table):
 
     def _snapshot(self, bint oldest_first=True):
         """(ids, values, id type, next id), all of one state. str ids may come as first stored."""
-        cdef cnp.ndarray given
-        cdef int at
         lock(self, READ, True)
         try:
             numbers = self._numbers_at(0, self.items.size)
-            given = new_matrix(self.items.size, self.given_count, cnp.NPY_UINT64)
-            for at in range(self.given_count):
-                read_column(&self.items, 0, self.items.size, self.given + at,
-                            words_of(given) + at, self.given_count)
+            given = self._given_at(0, self.items.size)
             if oldest_first and self.names is not None:
                 order = numbers.argsort()
                 numbers, given = numbers[order], given[order]

@@ -3,10 +3,10 @@
 
 cdef int store(ArrayTable table, Batch batch, object ids, bint fresh,
                bint existing_only) except -1:
-    """Store a staged batch under ids from to_ids, or one int. `fresh` ids are known to be new."""
+    """Store a staged batch under ids from to_ids, or one id. `fresh` ids are known to be new."""
     cdef Names names = table.names
     cdef Py_ssize_t named = 0 if names is None else len(names.names)
-    cdef IdKind kind = STR_IDS if type(ids) is list else INT_IDS
+    cdef IdKind kind = STR_IDS if type(ids) is list or type(ids) is str else INT_IDS
     cdef word one
     cdef int64_t greatest
     table._require_kind(kind)
@@ -16,8 +16,9 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint fresh,
     try:
         if kind == STR_IDS and names is None:
             table._use_names(Names())
-        if type(ids) is int:
-            one = <int64_t>ids
+        if type(ids) is int or type(ids) is str:
+            one = <int64_t>ids if kind == INT_IDS else table.names.enrol(
+                ids, hash_name(<PyObject*>ids))
             greatest = store_numbered(table, batch, &one, False, False)
         else:
             numbers = table._numbers(ids, not existing_only)
@@ -87,7 +88,7 @@ cdef Py_ssize_t discard(ArrayTable table, word* ids, Py_ssize_t count) except -1
     """Remove ids, which this may overwrite, and return how many were there."""
     cdef IdRange extent = survey_ids(ids, count)
     cdef bint large = is_large(count, table.items.size)
-    cdef Py_ssize_t at, size = table.items.size
+    cdef Py_ssize_t size = table.items.size
     cdef IdSet gone = distinct_ids(ids, count, extent) if large or not extent.rising else None
     cdef Batch nothing = new_batch(0, table.order.width)
     if size == 0:
@@ -96,10 +97,6 @@ cdef Py_ssize_t discard(ArrayTable table, word* ids, Py_ssize_t count) except -1
         rebuild(table, nothing, gone, extent)
     else:
         change_in_place(table, nothing, table._entries_of(ids, count), extent)
-    if table.names is not None:
-        for at in range(count):
-            if <int64_t>ids[at] != no_id():
-                table.names.release(ids[at])
     tidy(table)
     return size - table.items.size
 
@@ -108,12 +105,9 @@ cdef int discard_ranks(ArrayTable table, Py_ssize_t start, cnp.ndarray ids) exce
     """Remove the entries from a rank on, whose ids these are."""
     cdef Py_ssize_t at, count = ids.shape[0]
     erase_ranks(&table.items, start, count)
-    for at in range(count):
-        if table.by_id.slots != NULL:
-            prefetch_id(&table.by_id, words_of(ids)[min(at + 16, count - 1)])
-            drop_id(&table.by_id, words_of(ids)[at])
-        if table.names is not None:
-            table.names.release(words_of(ids)[at])
+    for at in range(count if table.by_id.slots != NULL else 0):
+        prefetch_id(&table.by_id, words_of(ids)[min(at + 16, count - 1)])
+        drop_id(&table.by_id, words_of(ids)[at])
     table.version += count > 0
     return tidy(table)
 
@@ -264,10 +258,14 @@ cdef int renew(ArrayTable table, bint renumber) except -1:
     keep_others(&table.items, &batch.rows, NULL, IdRange(0, -1, False))
     if renumber:
         new, numbers = Names(), scratch(len(old.names))
-        for name, at in old.numbers.items():
-            numbers.words[at] = new.enrol(name)
+        memset(numbers.words, 0, 8 * len(old.names))
         for at in range(batch.rows.count):
-            batch.row(at)[ID] = numbers.words[batch.row(at)[ID]]
+            numbers.words[batch.row(at)[ID]] = 1
+        new.number_all([old.names[at] for at in range(len(old.names)) if numbers.words[at]], True)
+        for at in range(1, len(old.names)):
+            numbers.words[at] += numbers.words[at - 1]
+        for at in range(batch.rows.count):
+            batch.row(at)[ID] = numbers.words[batch.row(at)[ID]] - 1
     table._use_names(new)
     try:
         replace_list(table, batch, False)

@@ -1,7 +1,5 @@
 # Building and changing the id tables that idtable.pxd describes.
 
-cdef word hash_seed = int.from_bytes(os.urandom(8), "little")
-
 
 cdef inline void close_ids(IdTable* table) noexcept nogil:
     free(table.slots)
@@ -132,7 +130,7 @@ cdef IdSet distinct_ids(word* ids, Py_ssize_t count, IdRange extent):
     cdef word size = <word>extent.greatest - <word>extent.least + 1
     if 0 < size <= <word>(128 * count):
         distinct.ids.base, distinct.ids.size = extent.least, size
-        distinct.ids.bits = <word*>calloc(size // 64 + 1, 8)
+        distinct.ids.bits = <word*>allocate_zeros(8 * (size // 64 + 1))
         if distinct.ids.bits == NULL:
             raise MemoryError
     elif not open_ids(&distinct.ids.table, 0, count, no_id(), INT64_MAX, False):

@@ -28,6 +28,8 @@ cdef class Table:
 
     cdef object _key(self, object id, bint storing):
         """An id as a plain int, str or bytes. If it cannot be one: an error if storing, or None."""
+        if type(id) is str:
+            return id
         cdef IdKind kind = kind_of_id(id)
         cdef int64_t number
         if kind == STR_IDS:
@@ -50,6 +52,9 @@ cdef class Table:
         """The key's value, or `absent`."""
         raise NotImplementedError
 
+    cdef bint _has(self, object key) except -1:
+        return self._get(key) is not absent
+
     cdef int _set(self, object key, object staged) except -1:
         raise NotImplementedError
 
@@ -58,6 +63,9 @@ cdef class Table:
 
     cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
         raise NotImplementedError
+
+    cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
+        return [(key, self._get(key)) for key in self._keys_at(rank, count)]
 
     cdef int _clear(self) except -1:
         raise NotImplementedError
@@ -105,19 +113,28 @@ cdef class Table:
         finally:
             unlock(self)
 
+    @cython.final
+    cdef inline object _require(self, object id):
+        value = self._read(id)
+        if value is absent:
+            raise KeyError(id)
+        return value
+
     def __len__(self):
         lock(self, READ, True)
         unlock(self)
         return self.items.size
 
     def __contains__(self, id):
-        return self._read(id) is not absent
+        key = self._key(id, False)
+        lock_unsettled(self, READ, True)
+        try:
+            return self._has(key)
+        finally:
+            unlock(self)
 
     def __getitem__(self, id):
-        value = self._read(id)
-        if value is absent:
-            raise KeyError(id)
-        return value
+        return self._require(id)
 
     def get(self, id, default=None):
         """Return an id's value, or `default` if it is absent. O(1)."""
@@ -166,9 +183,8 @@ cdef class Table:
         try:
             if self.items.size == 0:
                 raise KeyError(f"the {kind_of(self)} is empty")
-            key = self._keys_at(self.items.size - 1 if last else 0, 1)[0]
-            item = key, self._get(key)
-            self._delete(key)
+            item = self._items_at(self.items.size - 1 if last else 0, 1)[0]
+            self._delete(item[0])
             return item
         finally:
             unlock(self)
@@ -197,10 +213,13 @@ cdef class Table:
             unlock(self)
 
     def __iter__(self):
-        return iterate(self, False)
+        return iterate(self, False, False)
 
     def __reversed__(self):
-        return iterate(self, True)
+        return iterate(self, True, False)
+
+    def _iter_items(self, bint backward):
+        return iterate(self, backward, True)
 
     @property
     def id_type(self):
@@ -234,45 +253,51 @@ cdef class Table:
 @cython.final
 @cython.internal
 cdef class TableIterator:
-    """The ids of a table in its order, fetched a page at a time."""
+    """The ids or the items of a table in its order, fetched a page at a time."""
 
     cdef Table table
     cdef word version
-    cdef Py_ssize_t done
-    cdef bint backward
-    cdef list page  # The next id is last.
+    cdef Py_ssize_t fetched, unread
+    cdef bint backward, items
+    cdef list page
 
     def __iter__(self):
         return self
 
     def __next__(self):
-        cdef Table table = self.table
-        cdef Py_ssize_t count
-        if table is None:
+        if self.table is None:
             raise StopIteration
+        if self.unread == 0 or self.table.version != self.version:
+            self.turn_page()
+        self.unread -= 1
+        return self.page[self.unread if self.backward else len(self.page) - 1 - self.unread]
+
+    cdef int turn_page(self) except -1:
+        cdef Table table = self.table
+        cdef Py_ssize_t count, rank
         lock(table, READ, True)
         try:
             if table.version != self.version:
                 raise RuntimeError(f"the {kind_of(table)} changed during iteration")
-            if not self.page:
-                count = min(self.done + 1, 256, table.items.size - self.done)
-                if count == 0:
-                    self.table = None
-                    raise StopIteration
-                if self.backward:
-                    self.page = table._keys_at(table.items.size - self.done - count, count)
-                else:
-                    self.page = table._keys_at(self.done, count)[::-1]
-                self.done += count
-            return self.page.pop()
+            if self.unread:  # Another thread turned it while this one waited for the lock.
+                return 0
+            count = min(self.fetched + 1, 256, table.items.size - self.fetched)
+            if count == 0:
+                self.table = self.page = None
+                raise StopIteration
+            rank = table.items.size - self.fetched - count if self.backward else self.fetched
+            self.page = table._items_at(rank, count) if self.items else table._keys_at(rank, count)
+            self.fetched, self.unread = self.fetched + count, count
+            return 0
         finally:
             unlock(table)
 
 
-cdef TableIterator iterate(Table table, bint backward):
+cdef TableIterator iterate(Table table, bint backward, bint items):
     cdef TableIterator iterator = TableIterator.__new__(TableIterator)
     lock(table, READ, True)
-    iterator.table, iterator.version, iterator.backward = table, table.version, backward
+    iterator.table, iterator.version = table, table.version
+    iterator.backward, iterator.items = backward, items
     unlock(table)
     return iterator
 

@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, MutableMapping, Sized
+from collections.abc import (
+    ItemsView,
+    Iterable,
+    Iterator,
+    Mapping,
+    MutableMapping,
+    Sized,
+    ValuesView,
+)
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from zset.files import Clock, Saveable, State
@@ -34,6 +43,28 @@ def keys_and_values(other: Any, named: Mapping[str, Any]) -> tuple[list[Any], li
     return keys, values
 
 
+class _Items(ItemsView[Any, Any]):
+    __slots__ = ()
+    _mapping: Index
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        return self._mapping._iter_items(False)
+
+    def __reversed__(self) -> Iterator[tuple[Any, Any]]:
+        return self._mapping._iter_items(True)
+
+
+class _Values(ValuesView[Any]):
+    __slots__ = ()
+    _mapping: Index
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(itemgetter(1), self._mapping._iter_items(False))
+
+    def __reversed__(self) -> Iterator[Any]:
+        return map(itemgetter(1), self._mapping._iter_items(True))
+
+
 class Index(Saveable, MutableMapping[Any, Any]):
     """The rest of the mapping interface, for a class that also derives from a compiled table."""
 
@@ -45,6 +76,15 @@ class Index(Saveable, MutableMapping[Any, Any]):
         def id_type(self) -> type | None: ...
         def to_arrays(self) -> tuple[NDArray[Any], Any]: ...
         def _add_values(self, values: Any, ids: Any) -> None: ...
+        def _iter_items(self, backward: bool) -> Iterator[tuple[Any, Any]]: ...
+
+    def items(self) -> ItemsView[Any, Any]:
+        """Return a view of the (id, value) pairs, in order. Reading it through is O(n)."""
+        return _Items(self)
+
+    def values(self) -> ValuesView[Any]:
+        """Return a view of the values, in order. Reading it through is O(n)."""
+        return _Values(self)
 
     def update(self, other: Any = (), /, **named: Any) -> None:
         """Store every (id, value) of a mapping or an iterable, all or none, as one batch."""
