@@ -44,7 +44,6 @@ cdef extern from "Python.h":
     int PyThread_acquire_lock_timed(PyThread_type_lock, long long microseconds, int signals) nogil
     Py_ssize_t PyNumber_AsSsize_t(object, PyObject* overflow) except? -1
     str PyUnicode_FromObject(object)
-    int PyUnicode_Compare(object, object) except? -1
     object PyType_GenericAlloc(type, Py_ssize_t items)
     bint PyUnicode_IS_COMPACT_ASCII(object)
 

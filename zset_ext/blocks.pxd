@@ -117,3 +117,25 @@ cdef inline Block* child(const Block* lane, int width, int slot) noexcept nogil:
 
 cdef inline word* picked(const Rows* rows, Py_ssize_t position) noexcept nogil:
     return rows.data + (rows.picks[position] & rows.mask) * rows.width
+
+
+cdef inline void get_row(const Block* block, int slot, int width, word* row) noexcept nogil:
+    cdef int number
+    for number in range(width):
+        row[number] = column(block, number)[slot]
+
+
+cdef inline void seek_rank(const List* items, Py_ssize_t rank, Path* path) noexcept nogil:
+    """Find the entry with a rank below the list's size. O(log n)."""
+    cdef Block* block = items.root
+    cdef const word* spans
+    cdef int level, slot
+    for level in range(block.level, 0, -1):
+        spans = links(block, items.order.width, SPAN)
+        slot = 0
+        while rank >= <Py_ssize_t>spans[slot]:
+            rank -= spans[slot]
+            slot += 1
+        path.block[level], path.slot[level] = block, slot
+        block = child(block, items.order.width, slot)
+    path.block[0], path.slot[0] = block, rank

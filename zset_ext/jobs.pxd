@@ -60,6 +60,7 @@ cdef struct Job:
     const Space* space
     Rows queries  # Entries whose id is the query's number; a box's two corners follow the values.
     bint boxes
+    bint onward  # Each of the points is a query, which finds only those after it in the list.
     Want want
     Py_ssize_t k
     const double* reach
@@ -69,7 +70,6 @@ cdef struct Job:
     const int64_t* exclude  # `excluded` ids a query.
     Py_ssize_t excluded
     const IdFilter* among
-    const int64_t* above  # An id a query, which its hits must exceed.
     Py_ssize_t max_sifted
 
     # `nearest` writes k places a query to ids and distances. A range query writes there at its

@@ -33,18 +33,33 @@ cdef inline bint visit_leaf(const Job* job, const Probe* probe, Found* found, Le
     return True
 
 
-cdef inline void collect(const Job* job, const Probe* probe, Found* found, Shape shape,
-                         int axes) noexcept nogil:
+cdef inline void collect(const Job* job, const Probe* probe, const Path* after, Found* found,
+                         Shape shape, int axes) noexcept nogil:
+    """Search from the root or, if there is a path, climb it and search what lies to its right."""
     cdef const Block* stack[MAX_LEVELS * LANE_SLOTS]
     cdef const Block* lane = job.points.root
-    cdef int width = job.points.order.width, depth = 0, slot
-    cdef unsigned bits, whole
-    if lane.level == 0:
+    cdef int width = job.points.order.width, depth = 0, climbed = 0, slot
+    cdef unsigned bits, whole, allowed = ~0u
+    if after != NULL:
+        if not visit_leaf(job, probe, found, rest_of_leaf(after.block[0], after.slot[0]), shape,
+                          axes):
+            return
+    elif lane.level == 0:
         if lane.count:
             visit_leaf(job, probe, found, lone_leaf(lane), shape, axes)
         return
+    else:
+        stack[0], depth = lane, 1
     while True:
-        bits = test_links(job, probe, lane, width, NEAREST_SIDE, NULL, shape, axes)
+        if depth:
+            depth -= 1
+            lane, allowed = stack[depth], ~0u
+        elif after != NULL and climbed < job.points.root.level:
+            climbed += 1
+            lane, allowed = after.block[climbed], ~1u << after.slot[climbed]
+        else:
+            return
+        bits = test_links(job, probe, lane, width, NEAREST_SIDE, NULL, shape, axes) & allowed
         # A query that meets few of a lane's boxes seldom holds one whole.
         if unlikely(count_bits(bits) > axes + 2 or bits + 1 == 1u << lane.count) and (
                 job.want <= IDS and not job.filtered):
@@ -70,18 +85,14 @@ cdef inline void collect(const Job* job, const Probe* probe, Found* found, Shape
                 stack[depth] = child(lane, width, low_bit(bits))
                 depth += 1
                 bits &= bits - 1
-        if depth == 0:
-            return
-        depth -= 1
-        lane = stack[depth]
 
 
-cdef inline void collect_ball(const Job* job, const word* query, double bound, Found* found,
-                              Shape shape, int axes) noexcept nogil:
+cdef inline void collect_ball(const Job* job, const word* query, double bound, const Path* after,
+                              Found* found, Shape shape, int axes) noexcept nogil:
     cdef Probe probe
     aim(&probe, query, axes)
     probe.bound = bound
-    collect(job, &probe, found, shape, axes)
+    collect(job, &probe, after, found, shape, axes)
 
 
 cdef inline void collect_box(const Job* job, const double* low, const double* high, Found* found,
@@ -92,20 +103,25 @@ cdef inline void collect_box(const Job* job, const double* low, const double* hi
     for axis in range(dims):
         probe.at[axis] = splat(low[axis])
         probe.high[axis] = splat(high[axis])
-    collect(job, &probe, found, BOX_SHAPE, dims)
+    collect(job, &probe, NULL, found, BOX_SHAPE, dims)
 
 
-cdef void ball(const Job* job, const word* query, double bound, Found* found) noexcept nogil:
+cdef inline void ball(const Job* job, const word* query, double bound, const Path* after,
+                      Found* found) noexcept nogil:
     cdef int axes = job.space.axes
     if is_plain(job.space) or (job.space.metric == SPHERE and bound < PLAIN_SPHERE_LIMIT):
         if axes == 2:
-            collect_ball(job, query, bound, found, PLAIN_BALL, 2)
+            collect_ball(job, query, bound, after, found, PLAIN_BALL, 2)
         elif axes == 3:
-            collect_ball(job, query, bound, found, PLAIN_BALL, 3)
+            collect_ball(job, query, bound, after, found, PLAIN_BALL, 3)
         else:
-            collect_ball(job, query, bound, found, PLAIN_BALL, axes)
+            collect_ball(job, query, bound, after, found, PLAIN_BALL, axes)
     else:
-        collect_ball(job, query, bound, found, ANY_BALL, axes)
+        collect_ball(job, query, bound, after, found, ANY_BALL, axes)
+
+
+cdef void whole_ball(const Job* job, const word* query, double bound, Found* found) noexcept nogil:
+    ball(job, query, bound, NULL, found)
 
 
 cdef void box(const Job* job, const double* low, const double* high, Found* found) noexcept nogil:
@@ -170,30 +186,56 @@ cdef void deliver(const Job* job, Found* found, Py_ssize_t number) noexcept nogi
         found.size = found.start
 
 
+cdef inline bint finish(const Job* job, Found* found, Py_ssize_t number) noexcept nogil:
+    """After each query. False if the batch must stop."""
+    if found.trouble:
+        return False
+    if job.want == COUNTS:
+        job.counts[number] = found.size
+        found.size = 0
+    else:
+        deliver(job, found, number)
+    if unlikely(found.sifted > job.max_sifted):
+        found.trouble = TOO_MUCH_SIFTING
+    return found.trouble == NO_TROUBLE
+
+
 cdef void ranges(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     cdef Reach reach = Reach(-1, 0)
     cdef const word* query
     cdef const double* low
     cdef Py_ssize_t position
     cdef Finger ahead
+    if job.onward:
+        onward_balls(job, found, start, stop)
+        return
     lift(&ahead)
     for position in range(start, stop):
         scout(job, &ahead, position)
         query = picked(&job.queries, position)
         low = <const double*>query + job.points.order.width
         if not job.boxes:
-            ball(job, query, key_of_reach(job, query[ID], &reach), found)
+            whole_ball(job, query, key_of_reach(job, query[ID], &reach), found)
         elif job.space.metric == SPHERE:
             globe_box(job, low, low + 2, found)
         else:
             box(job, low, low + job.space.dims, found)
-        if found.trouble:
+        if not finish(job, found, query[ID]):
             return
-        if job.want == COUNTS:
-            job.counts[query[ID]] = found.size
-            found.size = 0
-        else:
-            deliver(job, found, query[ID])
-        if unlikely(found.sifted > job.max_sifted):
-            found.trouble = TOO_MUCH_SIFTING
+
+
+cdef void onward_balls(const Job* job, Found* found, Py_ssize_t start,
+                       Py_ssize_t stop) noexcept nogil:
+    cdef double bound = largest_key(job.space.metric, job.reach[0])
+    cdef word query[MAX_WIDTH]
+    cdef Py_ssize_t rank
+    cdef Path path
+    for rank in range(start, stop):
+        if rank == start or path.slot[0] == path.block[0].count:
+            seek_rank(job.points, rank, &path)
+        get_row(path.block[0], path.slot[0], job.points.order.width, query)
+        ball(job, query, bound, &path, found)
+        found.sifted += found.size - found.start
+        if not finish(job, found, rank):
             return
+        path.slot[0] += 1

@@ -19,6 +19,7 @@ cdef struct Leaf:  # What a link tells of a leaf.
     const word* columns
     Py_ssize_t slots
     int count
+    int passed  # How many of its first entries to leave out.
 
 cdef struct Reach:  # The last radius seen, since most batches have only one.
     double distance
@@ -42,11 +43,18 @@ cdef inline void aim(Probe* probe, const word* query, int axes) noexcept nogil:
 
 
 cdef inline Leaf leaf_at(const Block* lane, int width, int slot) noexcept nogil:
-    return Leaf(<word*>(child(lane, width, slot) + 1), LEAF_SLOTS, links(lane, width, SPAN)[slot])
+    return Leaf(<word*>(child(lane, width, slot) + 1), LEAF_SLOTS, links(lane, width, SPAN)[slot],
+                0)
 
 
 cdef inline Leaf lone_leaf(const Block* root) noexcept nogil:
-    return Leaf(column(root, 0), root.slots, root.count)
+    return Leaf(column(root, 0), root.slots, root.count, 0)
+
+
+cdef inline Leaf rest_of_leaf(const Block* leaf, int slot) noexcept nogil:
+    """What comes after a slot. It starts on a whole vector, so that no load passes the end."""
+    cdef int start = slot & -LANES
+    return Leaf(column(leaf, 0) + start, leaf.slots, leaf.count - start, slot + 1 - start)
 
 
 cdef inline unsigned first_lanes(Py_ssize_t count) noexcept nogil:
@@ -100,8 +108,6 @@ cdef inline unsigned sift(const Job* job, Py_ssize_t number, Found* found, const
     """Clear the bits of ids that the query may not return."""
     cdef Py_ssize_t other
     cdef unsigned left
-    if job.above != NULL:
-        bits &= ints_above(vload(ids), splat_int(job.above[number]))
     for other in range(number * job.excluded, (number + 1) * job.excluded):
         bits &= ~ints_equal(vload(ids), splat_int(job.exclude[other]))
     found.sifted += count_bits(bits)
@@ -126,7 +132,7 @@ cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, Found* found, Le
     cdef const Space* space = job.space
     cdef int64_t* id_list = found.ids
     cdef double* key_list = found.keys
-    cdef word live = ~(<word>0) >> (64 - leaf.count)
+    cdef word live = ~(<word>0) >> (64 - leaf.count) >> leaf.passed << leaf.passed
     cdef vec keys = splat(0), bound = splat(probe.bound)
     cdef unsigned bits
     if shape == BOX_SHAPE:

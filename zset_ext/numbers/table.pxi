@@ -312,7 +312,8 @@ cdef class NumberTable(ArrayTable):
         cdef int64_t number = 0
         lock(self, READ, True)
         try:
-            read_column(&self.items, from_start(rank, self.items.size, -1), 1, ID, <word*>&number, 1)
+            rank = from_start(rank, self.items.size, -1)
+            read_column(&self.items, rank, 1, ID, <word*>&number, 1)
             return number if self.names is None else self.names.names[number]
         finally:
             unlock(self)

@@ -1,4 +1,4 @@
-# Pairs of points within a distance: each point asks for its neighbours with a higher id.
+# Pairs of points within a distance: each point asks for its neighbours later in the list.
 
 
 cdef object find_pairs(PointTable table, object radius, bint vectors, object among, object workers,
@@ -24,14 +24,14 @@ cdef object find_pairs(PointTable table, object radius, bint vectors, object amo
             table._load_subset(&subset.subset, numbers)
             points = &subset.subset
         numbers = new_vector(points.size, cnp.NPY_INT64)
-        search = new_search(as_queries(points, words_of(numbers)), False, workers, subset.max_hits)
+        read_column(points, 0, points.size, ID, words_of(numbers), 1)
+        search = new_search(new_batch(0, 2), False, workers, subset.max_hits, points.size)
         search.set_reach(subset.one_reach, "radius")
         search.crew.job.points, search.crew.job.space = points, &table.space
-        search.crew.job.queries = search.queries.rows
-        search.crew.job.above, search.crew.job.filtered = <int64_t*>words_of(numbers), True
+        search.crew.job.queries.count, search.crew.job.onward = points.size, True
         search.find_hits(DISTANCES)
         search.free_hits()
-        ids = pair_up(words_of(numbers), search, table.names)
+        ids = pair_up(<int64_t*>words_of(numbers), search, table.names)
         steps = steps_between(table, ids) if vectors else None
         public = table._public_ids(ids)
     finally:
@@ -39,31 +39,25 @@ cdef object find_pairs(PointTable table, object radius, bint vectors, object amo
     return pairs_type(public, search.distances, steps)
 
 
-cdef Batch as_queries(const List* points, word* ids):
-    """A list's points as queries, in its order; their ids go to `ids`."""
-    cdef Batch queries = new_batch(points.size, points.order.width)
-    cdef Py_ssize_t number
-    queries.rows.count, queries.rows.mask = 0, ~(<word>0)
-    keep_others(points, &queries.rows, NULL, IdRange(0, -1, False))
-    for number in range(points.size):
-        ids[number] = queries.row(number)[ID]
-        queries.rows.picks[number] = queries.row(number)[ID] = number
-    return queries
-
-
-cdef cnp.ndarray pair_up(const word* askers, Search search, Names names):
+cdef cnp.ndarray pair_up(const int64_t* askers, Search search, Names names):
     cdef cnp.ndarray pairs = new_matrix(search.ids.shape[0], 2, cnp.NPY_INT64)
-    cdef word* cells = words_of(pairs)
-    cdef const word* offsets = words_of(search.offsets)
-    cdef const word* hits = words_of(search.ids)
-    cdef Py_ssize_t number, at
+    cdef int64_t* cells = <int64_t*>words_of(pairs)
+    cdef const int64_t* offsets = <int64_t*>words_of(search.offsets)
+    cdef const int64_t* hits = <int64_t*>words_of(search.ids)
+    cdef Py_ssize_t number, at, count = pairs.shape[0]
+    cdef PyObject** texts
     for number in range(search.count):
-        for at in range(<Py_ssize_t>offsets[number], <Py_ssize_t>offsets[number + 1]):
-            cells[2 * at], cells[2 * at + 1] = askers[number], hits[at]
+        for at in range(offsets[number], offsets[number + 1]):
+            cells[2 * at] = min(askers[number], hits[at])
+            cells[2 * at + 1] = max(askers[number], hits[at])
     if names is not None:
-        for at in range(pairs.shape[0]):
-            if PyUnicode_Compare(names.names[cells[2 * at]], names.names[cells[2 * at + 1]]) > 0:
-                cells[2 * at], cells[2 * at + 1] = cells[2 * at + 1], cells[2 * at]
+        texts = PySequence_Fast_ITEMS(names.names)
+        for at in range(0, 2 * count, 2):
+            for number in range(2):
+                prefetch(texts + cells[min(at + 48, 2 * count - 2) + number])
+                prefetch_name(texts[cells[min(at + 24, 2 * count - 2) + number]])
+            if compare_strs(texts[cells[at]], texts[cells[at + 1]]) > 0:
+                cells[at], cells[at + 1] = cells[at + 1], cells[at]
     return pairs
 
 

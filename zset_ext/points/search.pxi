@@ -231,10 +231,12 @@ cdef class Search:
             self.crew.job.distances = <double*>words_of(self.distances)
 
 
-cdef Search new_search(Batch queries, bint single, object workers, object max_hits):
+cdef Search new_search(Batch queries, bint single, object workers, object max_hits,
+                       Py_ssize_t unlisted=0):
+    """`unlisted` is a number of queries that the kernel takes from the list itself."""
     cdef Search search = Search.__new__(Search)
     cdef Job* job = &search.crew.job
-    search.queries, search.count, search.single = queries, queries.rows.count, single
+    search.queries, search.count, search.single = queries, queries.rows.count + unlisted, single
     search.brief = search.count <= BRIEF_QUERIES
     search.max_hits = whole_number(max_hits, "max_hits", 0)
     search.workers = worker_limit(workers, 1 if search.brief else search.count)

@@ -10,7 +10,7 @@ cdef bint failure_lasts = False
 
 
 def _fail_allocation(Py_ssize_t number, bint lasting=False):
-    """For tests: fail the allocation that many from now, or none for 0; later ones too if `lasting`.
+    """For tests: fail the allocation that many from now, or none for 0; the rest too if `lasting`.
 
     Returns how many allocations the last such failure was still away, which is 0 once it has come.
     """

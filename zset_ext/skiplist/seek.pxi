@@ -94,22 +94,6 @@ cdef void find_leaves(const List* items, const Rows* keys, Py_ssize_t start, int
                 lane, slot = path.block[level], path.slot[level]
 
 
-cdef void seek_rank(const List* items, Py_ssize_t rank, Path* path) noexcept nogil:
-    """Find the entry with a rank below the list's size. O(log n)."""
-    cdef Block* block = items.root
-    cdef const word* spans
-    cdef int level, slot
-    for level in range(block.level, 0, -1):
-        spans = links(block, items.order.width, SPAN)
-        slot = 0
-        while rank >= <Py_ssize_t>spans[slot]:
-            rank -= spans[slot]
-            slot += 1
-        path.block[level], path.slot[level] = block, slot
-        block = child(block, items.order.width, slot)
-    path.block[0], path.slot[0] = block, rank
-
-
 cdef Py_ssize_t rank_at(const List* items, const Path* path) noexcept nogil:
     cdef word rank = path.slot[0]
     cdef const word* spans
@@ -159,9 +143,3 @@ cdef inline Block* first_block(const List* items, int level) noexcept nogil:
     while block.level > level:
         block = child(block, items.order.width, 0)
     return block
-
-
-cdef inline void get_row(const Block* block, int slot, int width, word* row) noexcept nogil:
-    cdef int number
-    for number in range(width):
-        row[number] = column(block, number)[slot]

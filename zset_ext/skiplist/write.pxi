@@ -78,6 +78,27 @@ cdef inline void repair_links(List* items, const Path* path, Py_ssize_t added,
             bounds[0], bounds[LANE_SLOTS] = two[0], two[1]
 
 
+cdef inline void widen_links(List* items, const Path* path, const word* entry,
+                             unsigned edges) noexcept nogil:
+    """As repair_links for a new entry, with no need to read the rest of its leaf."""
+    cdef word* bounds
+    cdef double x
+    cdef int level, number
+    while edges:
+        number = low_bit(edges)
+        edges &= edges - 1
+        x = float_of(entry[number]) + 0.0
+        for level in range(1, items.root.level + 1):
+            bounds = links(path.block[level], items.order.width, summary_column(number))
+            bounds += path.slot[level]
+            if number == ID:
+                bounds[0] = min(<int64_t>bounds[0], <int64_t>entry[ID])
+                bounds[LANE_SLOTS] = max(<int64_t>bounds[LANE_SLOTS], <int64_t>entry[ID])
+            else:
+                bounds[0] = bits_of(min(float_of(bounds[0]), x))
+                bounds[LANE_SLOTS] = bits_of(max(float_of(bounds[LANE_SLOTS]), x))
+
+
 cdef word fence(const List* items, const Path* path, int level, int slot) noexcept nogil:
     """The byte key before link `slot` of the path's lane at `level`, or 0 at an end of the list."""
     cdef bint upper = slot > 0
@@ -180,7 +201,8 @@ cdef bint insert(List* items, const word* entry, Path* path) noexcept nogil:
         seek(items, entry, path)
     open_slot(path.block[0], path.slot[0], order.width, entry)
     column(path.block[0], HEAD)[path.slot[0]] = head_in(order, path.block[0], entry)
-    repair_links(items, path, 1, edges_of(items, path))
+    repair_links(items, path, 1, 0)
+    widen_links(items, path, entry, edges_of(items, path))
     return True
 
 
