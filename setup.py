@@ -49,6 +49,7 @@ setup(
         compiler_directives={
             "language_level": 3,
             "auto_pickle": False,
+            "autotestdict": False,
             "cdivision": True,
         },
     ),

@@ -78,6 +78,8 @@ class Saveable:
         """Write the contents to a file that `zset.load` reads. O(n).
 
         An old file at `path` stays whole unless and until the new one is.
+
+        >>> zset.NumericIndex([25, 18]).save("ages.zset")
         """
         from zset import archive
 
@@ -95,7 +97,11 @@ class Saveable:
         return revive, (type(self), FORMAT_VERSION, *self._state()), attributes
 
     def copy(self) -> Any:
-        """Return an independent copy. O(n)."""
+        """Return an independent copy. O(n).
+
+        >>> zset.NumericIndex([25, 18]).copy() == {0: 25, 1: 18}
+        True
+        """
         import copy
 
         return copy.copy(self)
@@ -130,6 +136,10 @@ def load(path: StrOrBytesPath, clock: Clock | None = None) -> Any:
 
     `clock`, a function that returns Unix seconds, goes to a class that keeps time. A file that is
     cut short, damaged, of another kind or from a newer zset raises `ValueError`.
+
+    >>> zset.NumericIndex([25, 18]).save("ages.zset")
+    >>> zset.load("ages.zset")
+    <NumericIndex of 2, int64, int ids>
     """
     from zset import archive
 

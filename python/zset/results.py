@@ -81,8 +81,11 @@ class Hits:
     def to_sparse(self) -> csr_matrix[np.float64]:
         """Return the distances as a SciPy CSR matrix, a row a query and a column an id.
 
-        Zero distances are kept and rows run nearest first, as scikit-learn's
-        `metric="precomputed"` wants them.
+        Zero distances are kept and rows run nearest first, as scikit-learn's `metric="precomputed"`
+        wants them. O(hits).
+
+        >>> zset.SpatialIndex([[0], [1], [5]]).nearest_within([[3]], 2).to_sparse().toarray()
+        array([[0., 2., 2.]])
         """
         if self.distances is None:
             raise ValueError("these hits have no distances: ask with nearest_within")
@@ -112,7 +115,11 @@ class Neighbors(_Neighbors):
         return self.distances != np.inf
 
     def to_sparse(self) -> csr_matrix[np.float64]:
-        """Return the distances as a SciPy CSR matrix, as `Hits.to_sparse` does."""
+        """Return the distances as a SciPy CSR matrix, as `Hits.to_sparse` does. O(mk).
+
+        >>> zset.SpatialIndex([[0], [1], [5]]).nearest([[4]], k=2).to_sparse().toarray()
+        array([[0., 3., 1.]])
+        """
         queries, columns = self._extent
         distances, ids = (np.reshape(part, (queries, -1 if queries else 0)) for part in self)
         found = distances != np.inf
@@ -124,6 +131,10 @@ class Pairs:
     """Pairs of points: `ids` (p, 2) with the lower id first, and `distances` (p,).
 
     `vectors` (p, d), if they were asked for, lead from the first point to the second.
+
+    >>> pairs = zset.SpatialIndex([[0], [1], [5]]).pairs(2)
+    >>> pairs.ids, pairs.distances
+    (array([[0, 1]]), array([1.]))
     """
 
     __slots__ = ("distances", "ids", "vectors")

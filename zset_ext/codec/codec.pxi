@@ -58,19 +58,36 @@ cdef class Codec:
         return values
 
     def pack(self, values):
-        """Return the key of a tuple with a value, or None, for each column."""
+        """Return the key of a tuple with a value, or None, for each column. O(its bytes).
+
+        >>> codec = zset.KeyCodec(int, str)
+        >>> codec.pack((9, "z")) < codec.pack((10, "a"))
+        True
+        """
         cdef Packed out = new_packed()
         self.put_row(out, values, True, -1)
         return out.take()
 
     def unpack(self, data):
-        """Return the tuple of a key. Bytes that `pack` could not have made raise `ValueError`."""
+        """Return the tuple of a key. Bytes that `pack` could not have made raise `ValueError`.
+
+        O(its bytes).
+
+        >>> codec = zset.KeyCodec(int, str)
+        >>> codec.unpack(codec.pack((9, None)))
+        (9, None)
+        """
         return self.read_row(bytes_in(data if type(data) is bytes else bytes(memoryview(data))))
 
     def prefix_range(self, values):
         """Return (low, high): `low <= key < high` for just the keys that start with these values.
 
-        `high` is None where there is no end.
+        `high` is None where there is no end. O(their bytes).
+
+        >>> codec = zset.KeyCodec(int, str)
+        >>> low, high = codec.prefix_range((9,))
+        >>> low <= codec.pack((9, "z")) < high
+        True
         """
         cdef Packed out = new_packed()
         self.put_row(out, values, False, -1)

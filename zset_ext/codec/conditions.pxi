@@ -5,7 +5,11 @@
 cdef class Range:
     """The values from `low` to `high`, as a condition on a column. None is an open end.
 
-    No range matches a missing value.
+    No range matches a missing value. Finding its ends takes O(log n).
+
+    >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
+    >>> stock.find({"room": zset.Range(3, 5, inclusive=(False, True))})
+    [0]
     """
 
     cdef readonly object low, high
@@ -33,7 +37,14 @@ cdef class Range:
 
 @cython.final
 cdef class Prefix:
-    """The str or bytes that start with `text`, as a condition on a column."""
+    """The str or bytes that start with `text`, as a condition on a column.
+
+    Finding its ends takes O(log n).
+
+    >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
+    >>> stock.find({"room": 3, "item": zset.Prefix("po")})
+    [1]
+    """
 
     cdef readonly object text
 

@@ -109,6 +109,10 @@ cdef class TupleTable(PackedTable):
         `where` maps any columns' names to a value, None for missing, a `Range`, a `Prefix`, or a
         list of those. `after` takes an earlier page's cursor. O(log n) for each run of matches, and
         for each distinct value of a leading column left out, plus O(m).
+
+        >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
+        >>> stock.find({"item": zset.Prefix("p")})
+        [1, 0]
         """
         cdef Packed out = new_packed()
         cdef list conditions = self._conditions(where, out), ids = []
@@ -145,7 +149,12 @@ cdef class TupleTable(PackedTable):
         return found
 
     def count(self, where=None):
-        """Count what `find` would return, without reading the runs of matches."""
+        """Count what `find` would return, without reading the runs of matches. O(log n) a run.
+
+        >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
+        >>> stock.count({"room": [3, 4]})
+        1
+        """
         cdef Packed out = new_packed()
         cdef list conditions = self._conditions(where, out)
         cdef Reader reader = reader_of(&self.items)

@@ -73,20 +73,35 @@ cdef class LexTable(PackedTable):
         """Return the ids of the keys from `low` to `high`, in (key, id) order. None is open.
 
         With `keys`, (id, key) pairs. O(log n + m).
+
+        >>> zset.LexIndex(["pear", "fig", "plum"]).range("a", "pf", keys=True)
+        [(1, 'fig'), (0, 'pear')]
         """
         return self._select(Range(low, high, inclusive), False, to_paging(offset, limit, reverse),
                             keys)
 
     def prefix(self, prefix, bint reverse=False, offset=0, limit=None, bint keys=False):
-        """Return the ids of the keys that start with `prefix`, as `range` does. O(log n + m)."""
+        """Return the ids of the keys that start with `prefix`, as `range` does. O(log n + m).
+
+        >>> zset.LexIndex(["pear", "fig", "plum"]).prefix("p")
+        [0, 2]
+        """
         return self._select(Prefix(prefix), False, to_paging(offset, limit, reverse), keys)
 
     def count(self, low=None, high=None, inclusive=(True, True)):
-        """Count the keys from `low` to `high`. O(log n)."""
+        """Count the keys from `low` to `high`. O(log n).
+
+        >>> zset.LexIndex(["pear", "fig", "plum"]).count("g")
+        2
+        """
         return self._select(Range(low, high, inclusive), True, everything(False), False)
 
     def count_prefix(self, prefix):
-        """Count the keys that start with `prefix`. O(log n)."""
+        """Count the keys that start with `prefix`. O(log n).
+
+        >>> zset.LexIndex(["pear", "fig", "plum"]).count_prefix("pl")
+        1
+        """
         return self._select(Prefix(prefix), True, everything(False), False)
 
 

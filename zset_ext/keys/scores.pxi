@@ -83,13 +83,20 @@ cdef class ScoreTable(KeyTable):
 
         The last of a repeated member wins. With `existing_only`, absent members are passed over.
         O(m log n).
+
+        >>> zset.SortedSet().add(members=[7, 8], scores=[0.5, 2])
+        array([7, 8])
         """
         if members is None:
             raise TypeError("members must be an array or a list, not None")
         return self._add(self._stage(scores), members, existing_only, True)
 
     def incr(self, member, amount=1):
-        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n)."""
+        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).incr("a", 2)
+        5.0
+        """
         cdef word buffer
         key = self._key(member, True)
         if not (self.integral and type(amount) is int):
@@ -113,7 +120,11 @@ cdef class ScoreTable(KeyTable):
         return self.items.size - 1 - rank if reverse else rank
 
     def rank(self, member, bint reverse=False):
-        """Return a member's position from 0, or from the end if `reverse`. O(log n)."""
+        """Return a member's position from 0, or from the end if `reverse`. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).rank("a")
+        2
+        """
         cdef word* slot
         key = self._key(member, False)
         lock(self, READ, True)
@@ -126,7 +137,11 @@ cdef class ScoreTable(KeyTable):
             unlock(self)
 
     def ranks(self, members, bint reverse=False):
-        """Return the positions of members as an array; KeyError if one is absent. O(m log n)."""
+        """Return the positions of members as an array; KeyError if one is absent. O(m log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).ranks(["a", "b"])
+        array([2, 0])
+        """
         cdef Scratch records
         cdef Batch entries
         cdef Py_ssize_t at, count
@@ -149,11 +164,19 @@ cdef class ScoreTable(KeyTable):
         return ranks
 
     def pop_min(self):
-        """Remove and return the first (member, score); KeyError if there is none. O(log n)."""
+        """Remove and return the first (member, score); KeyError if there is none. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).pop_min()
+        ('b', 1.0)
+        """
         return self._pop_end(False)
 
     def pop_max(self):
-        """Remove and return the last (member, score); KeyError if there is none. O(log n)."""
+        """Remove and return the last (member, score); KeyError if there is none. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).pop_max()
+        ('a', 3.0)
+        """
         return self._pop_end(True)
 
     # Each kind of range is read before the lock is taken, and becomes a window under it.
@@ -220,23 +243,38 @@ cdef class ScoreTable(KeyTable):
         """Return the members that `list(self)[start:stop]` would, or that of `reversed(self)`.
 
         With `scores`, (member, score) pairs. O(log n + m).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).slice(0, 2, reverse=True)
+        ['a', 'c']
         """
         return self._use(by_rank(start, stop, reverse), LIST, everything(reverse), scores)
 
     def range_by_score(self, low=None, high=None, inclusive=(True, True), bint reverse=False,
                        bint scores=False, offset=0, limit=None):
-        """Return the members with scores from `low` to `high`; None is open. O(log n + m)."""
+        """Return the members with scores from `low` to `high`; None is open. O(log n + m).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).range_by_score(2, limit=1, scores=True)
+        [('c', 2.0)]
+        """
         return self._use(self._by_score(low, high, inclusive), LIST,
                          to_paging(offset, limit, reverse), scores)
 
     def range_by_lex(self, low=None, high=None, inclusive=(True, True), bint reverse=False,
                      bint scores=False, offset=0, limit=None):
-        """Return the members from `low` to `high`, where all scores are equal. O(log n + m)."""
+        """Return the members from `low` to `high`, where all scores are equal. O(log n + m).
+
+        >>> zset.SortedSet({"ab": 0, "ac": 0, "b": 0}).range_by_lex("ac", "b")
+        ['ac', 'b']
+        """
         return self._use(by_member(low, high, inclusive), LIST, to_paging(offset, limit, reverse),
                          scores)
 
     def prefix(self, prefix, bint reverse=False, bint scores=False, offset=0, limit=None):
-        """Return the members that start with `prefix`, where all scores are equal. O(log n + m)."""
+        """Return the members that start with `prefix`, where all scores are equal. O(log n + m).
+
+        >>> zset.SortedSet({"ab": 0, "ac": 0, "b": 0}).prefix("a")
+        ['ab', 'ac']
+        """
         if not isinstance(prefix, (str, bytes)):
             raise TypeError(f"a prefix must be str or bytes, not {kind_of(prefix)}")
         cdef Span span = by_member(prefix, None, (True, True))
@@ -244,23 +282,43 @@ cdef class ScoreTable(KeyTable):
         return self._use(span, LIST, to_paging(offset, limit, reverse), scores)
 
     def count(self, low=None, high=None, inclusive=(True, True)):
-        """Count the members with scores from `low` to `high`. O(log n)."""
+        """Count the members with scores from `low` to `high`. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).count(1, 3, inclusive=(False, True))
+        2
+        """
         return self._use(self._by_score(low, high, inclusive), COUNT, everything(False), False)
 
     def count_by_lex(self, low=None, high=None, inclusive=(True, True)):
-        """Count the members from `low` to `high`, where all scores are equal. O(log n)."""
+        """Count the members from `low` to `high`, where all scores are equal. O(log n).
+
+        >>> zset.SortedSet({"ab": 0, "ac": 0, "b": 0}).count_by_lex("ac")
+        2
+        """
         return self._use(by_member(low, high, inclusive), COUNT, everything(False), False)
 
     def remove_slice(self, start=None, stop=None):
-        """Remove the members that `slice` would return, and return how many. O(log n + m)."""
+        """Remove the members that `slice` would return, and return how many. O(log n + m).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).remove_slice(0, -1)
+        2
+        """
         return self._use(by_rank(start, stop, False), REMOVE, everything(False), False)
 
     def remove_by_score(self, low=None, high=None, inclusive=(True, True)):
-        """Remove the members with scores in a range, and return how many. O(log n + m)."""
+        """Remove the members with scores in a range, and return how many. O(log n + m).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).remove_by_score(None, 1)
+        1
+        """
         return self._use(self._by_score(low, high, inclusive), REMOVE, everything(False), False)
 
     def remove_by_lex(self, low=None, high=None, inclusive=(True, True)):
-        """Remove the members from `low` to `high`, and return how many. O(log n + m)."""
+        """Remove the members from `low` to `high`, and return how many. O(log n + m).
+
+        >>> zset.SortedSet({"ab": 0, "ac": 0, "b": 0}).remove_by_lex("a", "az")
+        2
+        """
         return self._use(by_member(low, high, inclusive), REMOVE, everything(False), False)
 
 

@@ -247,6 +247,9 @@ cdef class KeyTable(Table):
 
         Omitted ids count up from above every id seen. The last of a repeated id wins. With
         `existing_only`, ids that are absent are passed over. O(m log n).
+
+        >>> zset.LexIndex(["pear", "fig", "plum"]).add(["lime"])
+        array([3])
         """
         return self._add(self._stage(values), ids, existing_only, True)
 
@@ -254,7 +257,11 @@ cdef class KeyTable(Table):
         self._add(self._stage(values), ids, False)
 
     def remove(self, ids):
-        """Remove ids, passing over absent ones, and return how many went. O(m log n)."""
+        """Remove ids, passing over absent ones, and return how many went. O(m log n).
+
+        >>> zset.LexIndex(["pear", "fig", "plum"]).remove([1, 7])
+        1
+        """
         ids = to_ids(ids, "ids", False, 1, self._takes_bytes())
         lock(self, WRITE, True)
         try:
@@ -263,7 +270,11 @@ cdef class KeyTable(Table):
             unlock(self)
 
     def lookup(self, ids):
-        """Return the values of ids; KeyError if one is absent. O(m)."""
+        """Return the values of ids; KeyError if one is absent. O(m).
+
+        >>> zset.LexIndex(["pear", "fig", "plum"]).lookup([1, 0])
+        ['fig', 'pear']
+        """
         cdef Scratch records
         ids = to_ids(ids, "ids", False, 1, self._takes_bytes())
         lock(self, READ, True)
@@ -274,7 +285,11 @@ cdef class KeyTable(Table):
             unlock(self)
 
     def to_arrays(self):
-        """Return (ids, values) as new arrays, in order. O(n)."""
+        """Return (ids, values) as new arrays, in order. O(n).
+
+        >>> zset.LexIndex(["pear", "fig", "plum"]).to_arrays()
+        (array([1, 0, 2]), array(['fig', 'pear', 'plum'], dtype=object))
+        """
         cdef Scratch records
         lock(self, READ, True)
         try:

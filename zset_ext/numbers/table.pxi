@@ -163,7 +163,11 @@ cdef class NumberTable(ArrayTable):
         return between(ranks[0], ranks[1])
 
     def count(self, low=None, high=None, inclusive=(True, True), *, workers=None):
-        """Count the values from `low` to `high`; for arrays of bounds, in each range. O(log n)."""
+        """Count the values from `low` to `high`; for arrays of bounds, in each range. O(log n).
+
+        >>> zset.NumericIndex([25, 18, 35]).count([0, 20], [20, 99])
+        array([1, 2])
+        """
         cdef Batch bounds = self._bounds(low, high, inclusive)
         cdef Py_ssize_t number, count = bounds.rows.count // 2
         cdef int limit = worker_limit(workers, count // BRIEF)
@@ -188,6 +192,9 @@ cdef class NumberTable(ArrayTable):
 
         None is an open end. Arrays of bounds give `Hits`, and `offset` and `limit` then apply to
         each range. O(log n + hits) a range.
+
+        >>> zset.NumericIndex([25, 18, 35]).range(20, None, reverse=True)
+        array([2, 0])
         """
         cdef Batch bounds = self._bounds(low, high, inclusive)
         cdef Py_ssize_t most = whole_number(max_hits, "max_hits", 0)
@@ -231,6 +238,9 @@ cdef class NumberTable(ArrayTable):
         """Remove the values from `low` to `high`, and return their ids in order, atomically.
 
         O(log n + hits).
+
+        >>> zset.NumericIndex([25, 18, 35]).pop_range(None, 25)
+        array([1, 0])
         """
         cdef Batch bounds = self._bounds(low, high, inclusive)
         cdef Window window
@@ -247,7 +257,11 @@ cdef class NumberTable(ArrayTable):
             unlock(self)
 
     def rank(self, ids):
-        """Return the position, from 0, of an id or of each of a batch. O(log n) each."""
+        """Return the position, from 0, of an id or of each of a batch. O(log n) each.
+
+        >>> zset.NumericIndex([25, 18, 35]).rank([0, 1])
+        array([1, 0])
+        """
         cdef cnp.ndarray numbers
         cdef Batch keys
         cdef Scratch found
@@ -284,7 +298,11 @@ cdef class NumberTable(ArrayTable):
             unlock(self)
 
     def at(self, ranks):
-        """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each."""
+        """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each.
+
+        >>> zset.NumericIndex([25, 18, 35]).at(-1)
+        2
+        """
         if not is_batch(ranks):
             return self._id_at(whole_number(ranks, "ranks", -PY_SSIZE_T_MAX - 1))
         cdef cnp.ndarray places = to_ranks(ranks)

@@ -278,7 +278,11 @@ cdef class BoardTable(KeyTable):
         return KeyTable._verify(self)
 
     def incr(self, member, amount=1):
-        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n)."""
+        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n).
+
+        >>> zset.Leaderboard().incr("ann", 5)
+        5
+        """
         key, amount = self._key(member, True), plain_score(amount, "amount", -1)
         lock(self, WRITE, True)
         try:
@@ -295,7 +299,13 @@ cdef class BoardTable(KeyTable):
             unlock(self)
 
     def submit(self, member, score):
-        """Keep the better of a member's score and this one, and return it. Atomic, O(log n)."""
+        """Keep the better of a member's score and this one, and return it. Atomic, O(log n).
+
+        >>> board = zset.Leaderboard()
+        >>> board.update(ann=10, bob=12, cy=10)
+        >>> board.submit("bob", 7)
+        12
+        """
         key = self._key(member, True)
         cdef Packed staged = self._stage_one(score)
         cdef Record* old
@@ -351,7 +361,13 @@ cdef class BoardTable(KeyTable):
         return rows
 
     def rank(self, member):
-        """Return a member's rank, from 1; KeyError if it is absent. O(log n)."""
+        """Return a member's rank, from 1; KeyError if it is absent. O(log n).
+
+        >>> board = zset.Leaderboard()
+        >>> board.update(ann=10, bob=12, cy=10)
+        >>> board.rank("cy")
+        2
+        """
         key = self._key(member, False)
         lock(self, READ, True)
         try:
@@ -363,6 +379,11 @@ cdef class BoardTable(KeyTable):
         """Return `count` rows of (rank, member, score), after the best `offset`. O(log n + m).
 
         A count of None gives all the rest.
+
+        >>> board = zset.Leaderboard()
+        >>> board.update(ann=10, bob=12, cy=10)
+        >>> board.top(1, offset=1)
+        [(2, 'ann', 10)]
         """
         cdef Paging paging = to_paging(offset, None, False)
         if count is not None:
@@ -374,7 +395,13 @@ cdef class BoardTable(KeyTable):
             unlock(self)
 
     def around(self, member, count=2):
-        """Return a member's row, with up to `count` rows on either side. O(log n + m)."""
+        """Return a member's row, with up to `count` rows on either side. O(log n + m).
+
+        >>> board = zset.Leaderboard()
+        >>> board.update(ann=10, bob=12, cy=10)
+        >>> board.around("bob", 1)
+        [(1, 'bob', 12), (2, 'ann', 10)]
+        """
         cdef Py_ssize_t position, reach = whole_number(count, "count", 0)
         key = self._key(member, False)
         lock(self, READ, True)

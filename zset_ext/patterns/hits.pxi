@@ -190,15 +190,28 @@ cdef class HitTable:
         """Count a hit if it fits in the key's limit, and return the `Decision`.
 
         A refused hit costs nothing. Atomic; amortised O(1), or O(log limit) if it is refused.
+
+        >>> zset.RateLimiter(limit=3, window=60).hit("ann", cost=2)
+        Decision(allowed=True, remaining=1, retry_after=0.0)
         """
         return self._decide(key, cost, True)
 
     def peek(self, key, cost=1):
-        """Return whether `hit` would be allowed, and what remains now, without counting one."""
+        """Return whether `hit` would be allowed, and what remains now, without counting one.
+
+        It costs what `hit` does: O(1), or O(log limit).
+
+        >>> zset.RateLimiter(limit=3, window=60).peek("ann").remaining
+        3
+        """
         return self._decide(key, cost, False)
 
     def reset(self, key):
-        """Forget a key's hits, and return whether any still counted. O(1)."""
+        """Forget a key's hits, and return whether any still counted. O(1).
+
+        >>> zset.RateLimiter(limit=3, window=60).reset("ann")
+        False
+        """
         return self._has(packed_name(key, "key"), True)
 
     def __contains__(self, key):
@@ -214,7 +227,10 @@ cdef class HitTable:
         return log != NULL
 
     def clear(self):
-        """Forget every hit, and the latest time seen. O(n)."""
+        """Forget every hit, and the latest time seen. O(n).
+
+        >>> zset.RateLimiter(limit=3, window=60).clear()
+        """
         lock(self, WRITE, True)
         self._sweep(INFINITY)
         self.latest = -INFINITY

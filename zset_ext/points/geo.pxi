@@ -55,7 +55,10 @@ def geo_distance(*, lon1, lat1, lon2, lat2):
     """Return great-circle metres between places, in degrees, on a sphere of radius 6,371,008.8 m.
 
     The arguments broadcast, and four numbers give a float. The result is bit for bit the distance
-    that a `GeoIndex` reports.
+    that a `GeoIndex` reports. O(n).
+
+    >>> round(zset.geo_distance(lon1=179.9, lat1=0, lon2=-179.9, lat2=0))
+    22239
     """
     cdef cnp.ndarray metres
     cdef const double* cells[4]
@@ -106,6 +109,9 @@ cdef class GeoTable(PointTable):
         Omitted ids count up from above every id seen. The last of a repeated id wins. With
         `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
         of more than a tenth of the index.
+
+        >>> zset.GeoIndex().add(lon=[2.35], lat=[48.86], ids=["Paris"])
+        array(['Paris'], dtype=object)
         """
         return self._add(self._stage(places_of(lon, lat).reshape(-1, 2)), ids, existing_only, True)
 
@@ -142,6 +148,10 @@ cdef class GeoTable(PointTable):
         with no neighbour within `max_distance` holds inf and `zset.MISSING`. `exclude` is an id or
         a row of ids that each query may not return; `among` is the ids that all may.
         O(log n + k log k) a query.
+
+        >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
+        >>> places.nearest(lon=-180, lat=0, k=2).ids
+        array([0, 1])
         """
         return self._ask_near(self._places(lon, lat, workers, max_hits), NEAREST_K, k,
                               max_distance, exclude, among)
@@ -151,6 +161,10 @@ cdef class GeoTable(PointTable):
         """Find the places at most `radius` metres from each query, in no order.
 
         Returns `Hits`, or an array of ids for a single query. O(log n + hits) a query.
+
+        >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
+        >>> places.within(lon=-180, lat=0, radius=12_000)
+        array([0])
         """
         return self._ask_near(self._places(lon, lat, workers, max_hits), LIST_HITS, None, radius,
                               exclude, among)
@@ -160,12 +174,23 @@ cdef class GeoTable(PointTable):
         """Find the places at most `radius` metres from each query, with distances, nearest first.
 
         Returns `Hits`, or `Neighbors` for a single query. O(log n + hits log hits) a query.
+
+        >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
+        >>> places.nearest_within(lon=-180, lat=0, radius=50_000).distances.round()
+        array([11120., 22239.])
         """
         return self._ask_near(self._places(lon, lat, workers, max_hits), RANK_HITS, None, radius,
                               exclude, among)
 
     def count_within(self, *, lon, lat, radius, exclude=None, among=None, workers=None):
-        """Count the places at most `radius` metres from each query, without listing them."""
+        """Count the places at most `radius` metres from each query, without listing them.
+
+        O(log n + the places near the edge) a query.
+
+        >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
+        >>> places.count_within(lon=180, lat=0, radius=50_000)
+        2
+        """
         return self._ask_near(self._places(lon, lat, workers, 0), COUNT_HITS, None, radius, exclude,
                               among)
 
@@ -173,11 +198,22 @@ cdef class GeoTable(PointTable):
         """Find the places in each box, edges included. west > east crosses the antimeridian.
 
         Returns `Hits`, or an array of ids for a single box. O(log n + hits) a box.
+
+        >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
+        >>> places.box(west=179, south=-1, east=-179.9, north=1)
+        array([0])
         """
         return self._ask(self._boxes((west, south, east, north), workers, max_hits), LIST_HITS)
 
     def count_box(self, *, west, south, east, north, workers=None):
-        """Count the places in each box, without listing them."""
+        """Count the places in each box, without listing them.
+
+        O(log n + the places near the edge) a box.
+
+        >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
+        >>> places.count_box(west=179, south=-1, east=-179, north=1)
+        2
+        """
         return self._ask(self._boxes((west, south, east, north), workers, 0), COUNT_HITS)
 
     def _places_in_boxes(self, tuple edges, workers, max_hits):

@@ -97,6 +97,10 @@ cdef class SpatialTable(PointTable):
         with no neighbour within `max_distance` holds inf and `zset.MISSING`. `exclude` is an id or
         a row of ids that each query may not return; `among` is the ids that all may.
         O(log n + k log k) a query.
+
+        >>> index = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]])
+        >>> index.nearest([[3, 0], [9, 8]])
+        Neighbors(distances=array([3., 1.]), ids=array([0, 2]))
         """
         return self._ask_near(self._points(points, workers, max_hits), NEAREST_K, k, max_distance,
                               exclude, among)
@@ -105,6 +109,9 @@ cdef class SpatialTable(PointTable):
         """Find the points at most `radius` from each query, in no order.
 
         Returns `Hits`, or an array of ids for a single query. O(log n + hits) a query.
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).within([[3, 0], [0, 9]], 3).counts
+        array([1, 0])
         """
         return self._ask_near(self._points(points, workers, max_hits), LIST_HITS, None, radius,
                               exclude, among)
@@ -114,12 +121,21 @@ cdef class SpatialTable(PointTable):
         """Find the points at most `radius` from each query, with distances, nearest first.
 
         Returns `Hits`, or `Neighbors` for a single query. O(log n + hits log hits) a query.
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).nearest_within([3, 0], 4)
+        Neighbors(distances=array([3., 4.]), ids=array([0, 1]))
         """
         return self._ask_near(self._points(points, workers, max_hits), RANK_HITS, None, radius,
                               exclude, among)
 
     def count_within(self, points, radius, *, exclude=None, among=None, workers=None):
-        """Count the points at most `radius` from each query, without listing them."""
+        """Count the points at most `radius` from each query, without listing them.
+
+        O(log n + the points near the edge) a query.
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).count_within([3, 0], 4)
+        2
+        """
         return self._ask_near(self._points(points, workers, 0), COUNT_HITS, None, radius, exclude,
                               among)
 
@@ -127,9 +143,18 @@ cdef class SpatialTable(PointTable):
         """Find the points in each box, edges included, in no order. inf or None is an open side.
 
         Returns `Hits`, or an array of ids for a single box. O(log n + hits) a box.
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).box([1, 1], [5, None])
+        array([1])
         """
         return self._ask(self._boxes(low, high, workers, max_hits), LIST_HITS)
 
     def count_box(self, low, high, *, workers=None):
-        """Count the points in each box, without listing them."""
+        """Count the points in each box, without listing them.
+
+        O(log n + the points near the edge) a box.
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).count_box([1, 1], [9, 9])
+        2
+        """
         return self._ask(self._boxes(low, high, workers, 0), COUNT_HITS)

@@ -218,6 +218,9 @@ cdef class PointTable(ArrayTable):
         Returns `Pairs`: `ids` (p, 2) with the lower id first, `distances` and, with `vectors`, the
         step from the first point to the second (its nearest image, if there is a period).
         O(n log n + p).
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).pairs(5, vectors=True).vectors
+        array([[3., 4.]])
         """
         return find_pairs(self, radius, vectors, among, workers, max_hits)
 

@@ -13,7 +13,10 @@ def simd():
     """Name the kernels in use: "baseline", "avx2" or "avx512".
 
     The best that the processor supports are chosen at import, unless the environment variable
-    ``ZSET_SIMD`` names others. All give the same results.
+    ``ZSET_SIMD`` names others. All give the same results. O(1).
+
+    >>> zset.simd() in ("baseline", "avx2", "avx512")
+    True
     """
     return simd_name
 

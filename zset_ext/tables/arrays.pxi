@@ -272,6 +272,10 @@ cdef class ArrayTable(Table):
         Omitted ids count up from above every id seen. The last of a repeated id wins. With
         `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
         of more than a tenth of the index.
+
+        >>> ages = zset.NumericIndex([25, 18, 35])
+        >>> ages.add([26, 40], ids=[0, 7]), ages[0]
+        (array([0, 7]), 26)
         """
         return self._add(self._stage(values), ids, existing_only, True)
 
@@ -279,7 +283,11 @@ cdef class ArrayTable(Table):
         self._add(self._stage(values), ids, False)
 
     def remove(self, ids):
-        """Remove ids, passing over absent ones, and return how many went. O(m log n)."""
+        """Remove ids, passing over absent ones, and return how many went. O(m log n).
+
+        >>> zset.NumericIndex([25, 18]).remove([1, 7])
+        1
+        """
         ids = to_ids(ids, "ids", False)
         lock(self, WRITE, len(ids) <= BRIEF)
         try:
@@ -289,7 +297,11 @@ cdef class ArrayTable(Table):
             unlock(self)
 
     def lookup(self, ids):
-        """Return the values of ids as an array; KeyError if one is absent. O(m)."""
+        """Return the values of ids as an array; KeyError if one is absent. O(m).
+
+        >>> zset.NumericIndex([25, 18]).lookup([1, 0])
+        array([18, 25])
+        """
         ids = to_ids(ids, "ids", False)
         lock(self, READ, True)
         try:
@@ -299,7 +311,11 @@ cdef class ArrayTable(Table):
         return self._values(given)
 
     def to_arrays(self):
-        """Return (ids, values) as new arrays, in the order of iteration. O(n)."""
+        """Return (ids, values) as new arrays, in the order of iteration. O(n).
+
+        >>> zset.NumericIndex([25, 18]).to_arrays()
+        (array([1, 0]), array([18, 25]))
+        """
         return self._snapshot(False)[:2]
 
     def _snapshot(self, bint oldest_first=True):

@@ -137,7 +137,11 @@ cdef class Table:
         return self._require(id)
 
     def get(self, id, default=None):
-        """Return an id's value, or `default` if it is absent. O(1)."""
+        """Return an id's value, or `default` if it is absent. O(1).
+
+        >>> zset.NumericIndex([25, 18]).get(1)
+        18
+        """
         value = self._read(id)
         return default if value is absent else value
 
@@ -159,7 +163,11 @@ cdef class Table:
             unlock(self)
 
     def pop(self, id, default=absent):
-        """Remove an id and return its value, or `default` if it is absent. Atomic, O(log n)."""
+        """Remove an id and return its value, or `default` if it is absent. Atomic, O(log n).
+
+        >>> zset.NumericIndex([25, 18]).pop(7, None) is None
+        True
+        """
         key = self._key(id, False)
         lock(self, WRITE, True)
         try:
@@ -174,7 +182,11 @@ cdef class Table:
         return default
 
     def popitem(self):
-        """Remove and return the first (id, value). Atomic, O(log n)."""
+        """Remove and return the first (id, value). Atomic, O(log n).
+
+        >>> zset.NumericIndex([25, 18]).popitem()
+        (1, 18)
+        """
         return self._pop_end(False)
 
     @cython.final
@@ -190,7 +202,11 @@ cdef class Table:
             unlock(self)
 
     def setdefault(self, id, default=None):
-        """Return an id's value, after storing `default` if it is absent. Atomic, O(log n)."""
+        """Return an id's value, after storing `default` if it is absent. Atomic, O(log n).
+
+        >>> zset.NumericIndex([25, 18]).setdefault(0, 99)
+        25
+        """
         value = self._read(id)
         if value is not absent:
             return value
@@ -204,7 +220,13 @@ cdef class Table:
             unlock(self)
 
     def clear(self):
-        """Remove everything. Omitted ids go on counting from where they were."""
+        """Remove everything. Omitted ids go on counting from where they were. O(n).
+
+        >>> ages = zset.NumericIndex([25, 18, 35])
+        >>> ages.clear()
+        >>> ages.add([40])
+        array([3])
+        """
         lock(self, WRITE, True)
         try:
             self._clear()

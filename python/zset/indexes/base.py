@@ -79,15 +79,31 @@ class Index(Saveable, MutableMapping[Any, Any]):
         def _iter_items(self, backward: bool) -> Iterator[tuple[Any, Any]]: ...
 
     def items(self) -> ItemsView[Any, Any]:
-        """Return a view of the (id, value) pairs, in order. Reading it through is O(n)."""
+        """Return a view of the (id, value) pairs, in order. Reading it through is O(n).
+
+        >>> list(zset.NumericIndex([25, 18]).items())
+        [(1, 18), (0, 25)]
+        """
         return _Items(self)
 
     def values(self) -> ValuesView[Any]:
-        """Return a view of the values, in order. Reading it through is O(n)."""
+        """Return a view of the values, in order. Reading it through is O(n).
+
+        >>> list(zset.NumericIndex([25, 18]).values())
+        [18, 25]
+        """
         return _Values(self)
 
     def update(self, other: Any = (), /, **named: Any) -> None:
-        """Store every (id, value) of a mapping or an iterable, all or none, as one batch."""
+        """Store every (id, value) of a mapping or an iterable, all or none, as one batch.
+
+        O(m log n).
+
+        >>> ages = zset.NumericIndex()
+        >>> ages.update({"ann": 25}, bob=18)
+        >>> list(ages)
+        ['bob', 'ann']
+        """
         if isinstance(other, Index) and not named:
             ids, values = other.to_arrays()
             self._add_values(other._as_given(values), ids)

@@ -18,7 +18,12 @@ def _seal(key: bytes, types: Iterable[type]) -> bytes:
 
 
 class Page(list[Any]):
-    """A list of ids from `CompositeIndex.find`, which knows where it ended."""
+    """A list of ids from `CompositeIndex.find`, which knows where it ended.
+
+    >>> rooms = zset.CompositeIndex({"room": int}, [(5,), (3,), (4,)])
+    >>> rooms.find(after=rooms.find(limit=2).cursor)
+    [0]
+    """
 
     __slots__ = ("_last", "_types")
     _last: bytes

@@ -33,8 +33,12 @@ class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
         """Find the places in each Shapely polygon or multipolygon, edge included, in no order.
 
         Returns `Hits`, or an array of ids for one shape. Shapes are planar in (lon, lat), and do
-        not wrap: split one at the antimeridian. A place given at lon 350 is also at -10. The cost
-        follows the number of places in a shape's bounding box.
+        not wrap: split one at the antimeridian. A place given at lon 350 is also at -10. A shape
+        costs O(log n + the places in its bounding box).
+
+        >>> import shapely
+        >>> zset.GeoIndex(lon=[1, 5], lat=[1, 1]).in_shape(shapely.Point(0, 0).buffer(2))
+        array([0])
         """
         from zset.indexes.shapes import boxes_round, inside, own_shapes
 
