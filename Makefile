@@ -1,9 +1,10 @@
 # Each target makes its own virtual environment, and installs zset into it from this checkout.
 PYTHON ?= python3
 PACKAGE ?= .
+EXTRA :=
 SOURCES := setup.py pyproject.toml $(shell find zset_ext python/zset -type f -not -name '*.pyc')
 
-.PHONY: demo test bench lint clean
+.PHONY: demo test sanitize bench lint clean
 .PRECIOUS: .venv-%/ready
 
 demo: .venv-demo/ready
@@ -11,6 +12,17 @@ demo: .venv-demo/ready
 
 test: .venv-test/ready
 	.venv-test/bin/pytest $(ARGS)
+
+# The tests under AddressSanitizer and UBSan, with GCC on Linux. The tests look for leaks themselves.
+sanitize: .venv-sanitize/ready
+	LD_PRELOAD="$(foreach name,asan stdc++,$(shell gcc -print-file-name=lib$(name).so))" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+	.venv-sanitize/bin/pytest --capture=sys $(ARGS)
+
+.venv-sanitize/ready: export CC := gcc
+.venv-sanitize/ready: export ZSET_CFLAGS := -O1 -g1 -fno-omit-frame-pointer \
+	-fsanitize=address,undefined -fno-sanitize-recover=all
+.venv-sanitize/ready: EXTRA := test
 
 # make bench ARGS="'nearest|within'" runs the rows that match; see ARGS=--help.
 bench: .venv-bench/ready
@@ -22,10 +34,11 @@ lint: .venv-lint/ready
 	ruff format --check .
 	cython-lint $(filter %.pyx %.pxd %.pxi,$(SOURCES))
 	mypy
+	cd .venv-lint && stubtest zset._core
 
 .venv-%/ready: $(SOURCES)
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet "$(PACKAGE)[$*]"
+	.venv-$*/bin/python -m pip install --quiet "$(PACKAGE)[$(or $(EXTRA),$*)]"
 	touch $@
 
 clean:

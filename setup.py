@@ -53,5 +53,8 @@ setup(
             "cdivision": True,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={
+        "build": {"build_base": "build/custom" if EXTRA else "build"},
+        "build_ext": {"parallel": os.cpu_count(), "force": bool(EXTRA)},
+    },
 )

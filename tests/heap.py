@@ -17,6 +17,7 @@ class _MallocInfo(ctypes.Structure):
 def bytes_in_use():
     """Each of the interpreter's small blocks counts as 32 bytes."""
     gc.collect()
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     if SANITIZED:
         count = getattr(_C, "__sanitizer_get_current_allocated_bytes")
         count.restype = ctypes.c_size_t

@@ -177,3 +177,8 @@ def test_single_ranks():
         index.rank(["a", "z"])
     with pytest.raises(IndexError):
         index.at(3)
+
+
+def test_a_time_unit_of_no_steps_is_refused():
+    with pytest.raises((TypeError, ValueError), match=r"unit|datetime"):
+        zset.NumericIndex(np.array([1], "M8[s]"), dtype="M8[0s]")

@@ -62,7 +62,7 @@ cdef struct Order:  # All that differs between one kind of list and another.
     int width
     int boxed  # How many values, all float64, links summarise.
     int axes  # How many values take part in a point's Z-order.
-    int first_slots  # The size of a lone leaf at first.
+    int first_slots  # The size of a lone leaf at first: 8 if boxed, as kernels read whole vectors.
     void* context
     # The sign of a - b, where the heads tie. The words of `a` lie `stride` apart.
     int (*compare)(const Order*, const word* a, Py_ssize_t stride, const word* b) noexcept nogil

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Literal, NoReturn, TypeAlias, final
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -151,7 +151,7 @@ class SpatialTable(PointTable):
 class GeoTable(PointTable):
     def __init__(
         self,
-        *,
+        *none: NoReturn,
         lon: _Batch = None,
         lat: _Batch = None,
         ids: _Batch = None,

@@ -7,6 +7,7 @@ cdef enum:  # The columns after a record.
 cdef Order weight_order = record_order, standing_order = record_order
 weight_order.width, weight_order.boxed = 3, 1
 standing_order.width, standing_order.boxed = 4, 2
+weight_order.first_slots = standing_order.first_slots = 8
 
 
 cdef inline Record* record_on(const Path* path) noexcept nogil:
