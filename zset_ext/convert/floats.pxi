@@ -41,6 +41,11 @@ cdef inline double to_float(object value, str name, Py_ssize_t row, Rounding rou
 
 cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding rounding) except? -1:
     cdef double near
+    cdef int overflow
+    if type(value) is int:
+        near = <double>PyLong_AsLongLongAndOverflow(value, &overflow)
+        if not overflow and fabs(near) < 2.0 ** 53:
+            return near
     if value is None and rounding != EXACT:
         return -INFINITY * <int>rounding
     if type(value) is not int:
@@ -49,7 +54,7 @@ cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding roun
         near = value
     except OverflowError:
         near = INFINITY if value > 0 else -INFINITY
-    if near != near or (type(value) is int and fabs(near) < 2.0 ** 53) or near == value:
+    if near != near or near == value:
         return near
     if rounding == EXACT:
         raise ValueError(f"{name}{at_row(row)}: float64 cannot hold {shown(value)} exactly")
