@@ -110,7 +110,7 @@ class Race:
                 raise AssertionError(f"{name}: zset and {label} disagree")
         start = time.perf_counter()
         for done in range(1, ROUNDS):
-            if done >= 3 and time.perf_counter() - start > SECONDS_A_ROW:
+            if time.perf_counter() - start > SECONDS_A_ROW * (1 if done >= 3 else 2):
                 break
             fastest = min(best[label] for label in self.peers)
             for label, entrant in entrants.items():

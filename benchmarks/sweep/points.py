@@ -115,7 +115,7 @@ class Plane(Subject):
     def within(self, method: str, form: str) -> Race:
         points, radius = self.given(self.asked, form), self.radius
 
-        def peer() -> Any:
+        def scipy() -> Any:
             hits = dual_tree(self.scipy, self.measured(points), self.reach(radius))
             if method == "count_within":
                 return np.bincount(hits["i"], minlength=BATCH)
@@ -123,13 +123,22 @@ class Plane(Subject):
                 hits = hits[np.lexsort([hits["v"], hits["i"]])]
             return hits["i"], self.ids[hits["j"]]
 
+        def flann() -> Any:
+            ranked, square = method == "nearest_within", self.reach(radius) ** 2
+            rows = self.flann.query_radius(self.measured(points), square, ranked)[0]
+            counts = np.fromiter(map(len, rows), int, BATCH)
+            if method == "count_within":
+                return counts
+            return np.arange(BATCH).repeat(counts), self.ids[np.concatenate(rows)]
+
         ours = partial(self.ask, method, points, radius=radius)
+        peers = {"SciPy": scipy, "flannrust": flann}
         if method == "count_within":
-            return race(BATCH, ours, {"SciPy": peer})
+            return race(BATCH, ours, peers)
         return race(
             BATCH,
             ours,
-            {"SciPy": peer},
+            peers,
             lambda hits: runs(hits.ids, hits.counts),
             lambda hits: runs(hits[1][hits[0].argsort()], np.bincount(hits[0], minlength=BATCH)),
         )
