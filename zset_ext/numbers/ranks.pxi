@@ -1,8 +1,5 @@
 # Ranks and ranges for a whole batch of (value, id) keys.
 
-cdef enum:
-    FEW_LEAVES = 32
-
 cdef struct Place:
     Py_ssize_t rank
     const Block* leaf
@@ -74,28 +71,6 @@ cdef bint locate_densely(void* context, int worker, Py_ssize_t start,
     return True
 
 
-cdef bint locate_unsorted(void* context, int worker, Py_ssize_t start,
-                          Py_ssize_t stop) noexcept nogil:
-    """As locate, in a list so short that a descent costs less than sorting a key."""
-    cdef const Sweep* sweep = <Sweep*>context
-    cdef const List* items = sweep.items
-    cdef const Block* block
-    cdef const word* key
-    cdef const word* spans
-    cdef Py_ssize_t at, rank
-    cdef int slot, before
-    for at in range(start, stop):
-        key, block, rank = sweep.keys.data + 2 * at, items.root, 0
-        while block.level:
-            slot, spans = find_slot(items.order, block, key, True), links(block, 2, SPAN)
-            for before in range(LANE_SLOTS):
-                rank += spans[before] & -<word>(before < slot)
-            block = child(block, 2, slot)
-        slot = find_slot(items.order, block, key, False)
-        sweep.places[at] = Place(rank + slot, block, slot)
-    return True
-
-
 cdef struct Link:
     const Block* lane  # NULL past the last.
     int slot
@@ -153,14 +128,13 @@ cdef Scratch locate_all(const List* items, Batch keys, int workers):
     """The Place of each key."""
     cdef Scratch places = scratch(3 * keys.rows.count)
     cdef Sweep sweep
-    cdef PyThreadState* state
-    cdef Task task = locate_unsorted
+    cdef PyThreadState* state = release_gil(keys.rows.count)
+    keys.sort(items.order, False)
+    regain_gil(state)
     sweep.items, sweep.keys, sweep.places = items, &keys.rows, <Place*>places.words
-    if items.size > FEW_LEAVES * items.leaf_limit:
-        state = release_gil(keys.rows.count)
-        keys.sort(items.order, False)
-        regain_gil(state)
-        task = locate_densely if 32 * keys.rows.count > items.size else locate
+    cdef Task task = locate
+    if items.root.level and 32 * keys.rows.count > items.size:
+        task = locate_densely
     share_out(task, &sweep, keys.rows.count, 4096, workers, keys.rows.count <= BRIEF)
     return places
 
