@@ -167,4 +167,4 @@ def test_non_range_indexes(r):
 def test_the_docs_list_exactly_the_commands():
     page = (Path(__file__).parents[2] / "docs" / "store.md").read_text(encoding="utf-8")
     table = page.partition("| Family |")[2].partition("\n\n")[0]
-    assert set(re.findall(r"`([A-Z_]+)`", table)) == COMMANDS.keys()
+    assert set(re.findall(r"`([A-Z_.]+)`", table)) == COMMANDS.keys()

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+from json import JSONDecoder, JSONEncoder
 from typing import Any
 
 from zset.store.arguments import to_text
 from zset.store.command import COMMANDS, Command
 from zset.store.counters import CounterCommands
+from zset.store.documents import JSONCommands
 from zset.store.errors import UnsupportedCommandError
 from zset.store.expiry import ExpiryCommands
 from zset.store.geo import GeoCommands
@@ -17,6 +19,7 @@ from zset.store.keys import KeyCommands
 from zset.store.lists import ListCommands
 from zset.store.missing import MissingCommands
 from zset.store.scans import ScanCommands
+from zset.store.series_methods import SeriesCommands
 from zset.store.sets import SetCommands
 from zset.store.sorted_algebra import SortedAlgebraCommands
 from zset.store.sorted_ranges import SortedRangeCommands
@@ -47,6 +50,24 @@ class Client(
     GeoCommands,
     MissingCommands,
 ):
+    def json(
+        self, encoder: JSONEncoder | None = None, decoder: JSONDecoder | None = None
+    ) -> JSONCommands:
+        """Return the commands on JSON documents. O(1).
+
+        >>> zset.Store().json().set("user:1", "$", {"name": "Ann"})
+        True
+        """
+        return JSONCommands(self, encoder, decoder)
+
+    def ts(self) -> SeriesCommands:
+        """Return the commands on time series. O(1).
+
+        >>> zset.Store().ts().add("temperature", 1000, 20.5)
+        1000
+        """
+        return SeriesCommands(self)
+
     def execute_command(self, *args: Any, **options: Any) -> Any:
         """Run a command that is given as its words, in any case.
 

@@ -7,6 +7,7 @@ first call that needs it, and keep it up from then on.
 
 from __future__ import annotations
 
+import os
 import random
 import sys
 from collections import deque
@@ -14,15 +15,18 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from zset.sorted_set import SortedSet
+from zset.store.document import Document
+from zset.store.samples import Series
 
 T = TypeVar("T")
 
 SHRINK_EVERY = 32
 
 chance = random.Random()  # Not the shared generator, whose sequence a program may have seeded.
+os.register_at_fork(after_in_child=chance.seed)
 
 
-def shrink(table: dict[bytes, Any]) -> None:
+def shrink(table: dict[Any, Any]) -> None:
     """A dict gives no memory back as it empties, so rebuild one that is mostly holes."""
     if table.__sizeof__() > 256 * len(table) + 1024:
         kept = dict(table)
@@ -137,6 +141,8 @@ TYPE_NAMES: dict[type, bytes] = {
     Roster: b"set",
     Hash: b"hash",
     Scores: b"zset",
+    Document: b"ReJSON-RL",
+    Series: b"TSDB-TYPE",
 }
 
 
@@ -151,6 +157,8 @@ def roster_of(collection: Roster | Table[Any] | Scores) -> Roster:
 def duplicate(value: Any) -> Any:
     if type(value) is bytes:
         return value
+    if isinstance(value, (Document, Series)):
+        return value.copy()
     if type(value) is not Hash:
         return type(value)(value)
     twin = Hash()
@@ -164,6 +172,8 @@ def size_of(value: Any) -> int:
     """The bytes that a value holds, with all that is in it."""
     if value is None:
         return 0
+    if isinstance(value, (Document, Series)):
+        return value.nbytes
     size = sys.getsizeof(value)
     if isinstance(value, SortedSet):
         size = max(size, value.nbytes)

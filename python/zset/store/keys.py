@@ -31,18 +31,13 @@ def TYPE(db: Keyspace, key: Any) -> bytes:
     return TYPE_NAMES[type(db.values.get(encode(key)))]
 
 
-def _transfer(db: Keyspace, source: bytes, target: bytes, value: Any) -> None:
-    db.replace(target, value, db.deadlines.get(source))
-    db.schedule_fields(target)
-
-
 def _rename(db: Keyspace, source: bytes, target: bytes, overwrite: bool) -> bool:
     if source not in db.values:
         raise ResponseError(NO_SUCH_KEY)
     if target in db.values and not overwrite:
         return False
     if source != target:
-        _transfer(db, source, target, db.values[source])
+        db.arrive(target, db.values[source], db.deadlines.get(source))
         db.delete(source)
     return True
 
@@ -67,7 +62,7 @@ def COPY(db: Keyspace, source: Any, target: Any, *words: Any) -> bool:
         raise ResponseError("source and destination objects are the same")
     if source not in db.values or (target in db.values and b"REPLACE" not in given):
         return False
-    _transfer(db, source, target, duplicate(db.values[source]))
+    db.arrive(target, duplicate(db.values[source]), db.deadlines.get(source))
     return True
 
 

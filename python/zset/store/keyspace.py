@@ -5,23 +5,26 @@ Invariants:
   2. `alarm` is no later than any deadline of a key or a field. A command first removes all that is
      due at its `instant`, so nothing else has to ask whether a key has expired.
   3. Every change to a key ends in `changed`, while `watched` is set.
+  4. `labels` has exactly the time series that have labels.
 Threads: a command holds `lock` and sets `busy` (see `Store._run`); nothing here locks.
 """
 
 from __future__ import annotations
 
-import os
-import threading
 from collections.abc import Callable, Sequence, Sized
 from math import floor, inf
 from typing import Any, TypeVar
-from weakref import WeakSet, WeakValueDictionary
+from weakref import WeakValueDictionary, ref
 
 from zset.files import Clock
+from zset.guarded import Guarded
 from zset.sorted_set import SortedSet
 from zset.store.arguments import encode, encode_all
-from zset.store.containers import Hash, Table, chance
+from zset.store.containers import Hash, Table
 from zset.store.errors import WRONG_TYPE, ResponseError
+from zset.store.feed import Feed
+from zset.store.labels import LabelIndex
+from zset.store.samples import Series
 
 T = TypeVar("T")
 
@@ -36,21 +39,21 @@ class Watch:
     broken = False
 
 
-class Keyspace:
+class Keyspace(Guarded):
     def __init__(self, clock: Clock, cluster: bool) -> None:
+        super().__init__()
         self.clock, self.cluster = clock, cluster
-        self.lock = threading.RLock()
-        self.busy = False
         self.instant = 0.0  # In Unix seconds, as `alarm` is. Deadlines are in milliseconds.
         self.watches: WeakValueDictionary[bytes, Watch] = WeakValueDictionary()
-        self.watched = False  # Spares each write a look at `watches`.
+        self.feeds: list[ref[Feed]] = []
+        self.watched = False  # Spares each write a look at `watches` and `feeds`.
         self._empty()
-        _keyspaces.add(self)
 
     def _empty(self) -> None:
         self.values: Table[Any] = Table()
         self.deadlines = self.values.deadlines = SortedSet(score_type=int)
         self.field_alarms = SortedSet(score_type=int)  # No later than a hash's first deadline.
+        self.labels = LabelIndex()
         self.alarm = inf
 
     # Reading.
@@ -84,6 +87,8 @@ class Keyspace:
         if len(key) > MAX_LENGTH:
             raise ResponseError(TOO_LONG)
         values = self.values
+        if self.labels:
+            self.labels.drop(key)
         values[key] = value
         if values.roster is not None:
             values.roster.add(key)
@@ -97,7 +102,7 @@ class Keyspace:
         elif self.deadlines:
             self.deadlines.pop(key, None)
 
-    def commit(self, key: bytes, collection: Sized) -> None:
+    def commit(self, key: bytes, collection: object) -> None:
         """Follow a change to a collection from `open`."""
         if not collection:
             self.delete(key)
@@ -128,6 +133,8 @@ class Keyspace:
     def delete(self, key: bytes) -> bool:
         if self.field_alarms:
             self.field_alarms.pop(key, None)
+        if self.labels:
+            self.labels.drop(key)
         found = self.values.drop(key)
         if found and self.watched:
             self.changed(key)
@@ -136,14 +143,35 @@ class Keyspace:
     def flush(self) -> None:
         old = self.values
         self._empty()
-        for key in list(self.watches):
+        for key in old if self.feeds else list(self.watches):
             if key in old:
                 self.changed(key)
 
     def changed(self, key: bytes) -> None:
         if watch := self.watches.pop(key, None):
             watch.broken = True
-        self.watched = bool(self.watches)
+        for reference in self.feeds:
+            if feed := reference():
+                feed.note(key, self.values.get(key))
+            else:
+                self.detach(None)
+        self.watched = bool(self.feeds or self.watches)
+
+    def attach(self, feed: Feed) -> None:
+        """Tell a feed of every change, for as long as someone else holds it."""
+        self.detach(feed)
+        self.watched = True
+        self.feeds.append(ref(feed))
+
+    def detach(self, feed: Feed | None) -> None:
+        self.feeds = [other for other in self.feeds if other() not in (feed, None)]
+
+    def arrive(self, key: bytes, value: Any, deadline: int | None) -> None:
+        """Store a whole value that has come from another key, or from a file."""
+        self.replace(key, value, deadline)
+        self.schedule_fields(key)
+        if type(value) is Series and key in self.values:
+            self.labels.put(key, value.labels)
 
     def watch(self, key: bytes) -> Watch:
         self.watched = True
@@ -196,16 +224,3 @@ class Keyspace:
 
 def _first(deadlines: SortedSet) -> Any:
     return deadlines.slice(0, 1, False, True)[0][1] if deadlines else inf
-
-
-_keyspaces: WeakSet[Keyspace] = WeakSet()
-
-
-def _after_fork() -> None:
-    """A lock's owner may be gone. If it was within a command, `busy` stays set for good."""
-    chance.seed()
-    for keyspace in _keyspaces:
-        keyspace.lock = threading.RLock()
-
-
-os.register_at_fork(after_in_child=_after_fork)

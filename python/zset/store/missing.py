@@ -26,7 +26,7 @@ config_rewrite config_set debug_object debug_segfault digest digest_local dump e
 evalsha_ro failover fcall fcall_ro ft function_delete function_dump function_flush function_kill
 function_list function_load function_restore function_stats getbit hello himport_discard
 himport_discard_all himport_prepare himport_set hotkeys_get hotkeys_reset hotkeys_start hotkeys_stop
-info json keyspace_notifications lastsave latency_doctor latency_graph latency_histogram
+info keyspace_notifications lastsave latency_doctor latency_graph latency_histogram
 latency_history latency_latest latency_reset lmovem lock lolwut memory_doctor memory_help
 memory_malloc_stats memory_purge memory_stats memory_usage migrate module_list module_load
 module_loadex module_unload monitor move object pfadd pfcount pfmerge psync publish pubsub
@@ -37,14 +37,27 @@ sentinel_flushconfig sentinel_get_master_addr_by_name sentinel_master sentinel_m
 sentinel_monitor sentinel_remove sentinel_reset sentinel_sentinels sentinel_set sentinel_slaves
 setbit sexpire sexpireat sexpiretime shutdown slaveof slowlog_get slowlog_len slowlog_reset sort
 sort_ro spersist spexpire spexpireat spexpiretime spttl spublish stralgo sttl sunioncard swapdb sync
-tdigest topk ts vset wait waitaof xack xackdel xadd xautoclaim xcfgset xclaim xdel xdelex
+tdigest topk vset wait waitaof xack xackdel xadd xautoclaim xcfgset xclaim xdel xdelex
 xgroup_create xgroup_createconsumer xgroup_delconsumer xgroup_destroy xgroup_setid xinfo_consumers
 xinfo_groups xinfo_stream xlen xnack xpending xpending_range xrange xread xreadgroup xrevrange xtrim
 zmove zmovemember
 """
+_JSON_NAMES = """
+arrindex arrinsert arrlen arrpop arrtrim clear debug merge mset nummultby objkeys objlen resp
+set_file set_path strappend strlen toggle type
+"""
+_SERIES_NAMES = "createrule decrby deleterule incrby info nrange nrevrange querylabels read"
 
 
 class MissingCommands:
+    pass
+
+
+class MissingJSONCommands:
+    pass
+
+
+class MissingSeriesCommands:
     pass
 
 
@@ -56,5 +69,10 @@ def _refusal(name: str) -> Callable[..., NoReturn]:
     return refuse
 
 
-for _name in _NAMES.split():
-    setattr(MissingCommands, _name, _refusal(_name))
+for _owner, _prefix, _names in (
+    (MissingCommands, "", _NAMES),
+    (MissingJSONCommands, "json().", _JSON_NAMES),
+    (MissingSeriesCommands, "ts().", _SERIES_NAMES),
+):
+    for _name in _names.split():
+        setattr(_owner, _name, _refusal(_prefix + _name))

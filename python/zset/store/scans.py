@@ -54,7 +54,7 @@ def SCAN(db: Keyspace, cursor: Any, *words: Any) -> tuple[int, list[bytes]]:
     cursor, keys, given = _page(db.values, _to_cursor(cursor), words, {b"TYPE": 1}, 0)
     if b"TYPE" in given:
         wanted = given[b"TYPE"].lower()
-        keys = [key for key in keys if TYPE_NAMES[type(db.values[key])] == wanted]
+        keys = [key for key in keys if TYPE_NAMES[type(db.values[key])].lower() == wanted]
     return cursor, keys
 
 

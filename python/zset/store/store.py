@@ -24,7 +24,9 @@ _BUSY = (
     "or the process forked while another thread was using it"
 )
 _DESCRIBE = Command("SAVE", saved.describe)
-_MEASURE = Command("MEMORY", lambda db: size_of(db.values) + size_of(db.field_alarms))
+_MEASURE = Command(
+    "MEMORY", lambda db: size_of(db.values) + size_of(db.field_alarms) + db.labels.nbytes
+)
 
 
 class Store(Client, Saveable, saved_as="Store"):

@@ -1,0 +1,36 @@
+"""What `json()` and `ts()` have in common."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from zset.store.command import Family
+
+
+class Namespace(Family):
+    """A module's commands, which run on a Store or wait in a Pipeline."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self._run = client._run  # type: ignore[method-assign]
+
+    def pipeline(self, transaction: bool = True, shard_hint: object = None) -> Any:
+        """Return a Pipeline on which these commands take the place of any of the same name. O(1).
+
+        >>> zset.Store().ts().pipeline().add("t", 5, 0.5).get("t").execute()
+        [5, (5, 0.5)]
+        """
+        store = getattr(self.client, "_store", self.client)
+        namespace: type = type(self)
+        pipeline = _pipeline_type(namespace)(store, transaction)
+        vars(pipeline).update({name: own for name, own in vars(self).items() if name != "_run"})
+        return pipeline
+
+
+@cache
+def _pipeline_type(namespace: type) -> Any:
+    from zset.store.pipeline import Pipeline
+
+    methods = {name: getattr(namespace, name) for name in dir(namespace) if name[0] != "_"}
+    return type("Pipeline", (Pipeline,), methods)

@@ -1,0 +1,295 @@
+"""redis-py's methods for time series, which build the commands' words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from zset.store import series
+from zset.store.arguments import Value, Values, encode_all, flags, flattened, listed, named
+from zset.store.command import Command
+from zset.store.errors import DataError
+from zset.store.missing import MissingSeriesCommands
+from zset.store.namespace import Namespace
+from zset.store.series_words import Data, plain
+
+Time = int | str | bytes
+
+
+def _pair(word: bytes, **values: Any) -> list[Any]:
+    """An option of two arguments, which come together or not at all."""
+    given = [value for value in values.values() if value is not None]
+    if len(given) == 1:
+        raise DataError(" and ".join(values) + " must be set together")
+    return [word, *given] if given else []
+
+
+def _settings(
+    retention: Any, labels: Mapping[Any, Any] | None, policy: Any, time: Any, value: Any
+) -> list[Any]:
+    if (time is None) != (value is None):
+        raise ValueError("ignore_max_time_diff and ignore_max_val_diff must be set together")
+    words = named(retention=retention, duplicate_policy=policy)
+    words += [] if time is None else [b"IGNORE", time, value]
+    return plain(words if labels is None else [*words, b"LABELS", *flattened(labels.items())])
+
+
+def _range_words(given: dict[str, Any]) -> list[Any]:
+    """From the arguments that one series and many have in common."""
+    words = [given["from_time"], given["to_time"], *flags(empty=given["empty"])]
+    words += named(
+        count=given["count"], align=given["align"], buckettimestamp=given["bucket_timestamp"]
+    )
+    if given["filter_by_ts"] is not None:
+        words += b"FILTER_BY_TS", *given["filter_by_ts"]
+    words += _pair(
+        b"FILTER_BY_VALUE",
+        filter_by_min_value=given["filter_by_min_value"],
+        filter_by_max_value=given["filter_by_max_value"],
+    )
+    if (names := given["aggregation_type"]) is not None:
+        words += b"AGGREGATION", b",".join(encode_all(listed(names))), given["bucket_size_msec"]
+    return plain(words)
+
+
+def _selection(filters: Values, with_labels: bool, select_labels: Values | None) -> list[Any]:
+    names = [] if select_labels is None else encode_all(listed(select_labels))
+    if with_labels and names:
+        raise DataError("with_labels and select_labels cannot be provided together.")
+    words = [b"SELECTED_LABELS", *map(Data, names)] if names else flags(withlabels=with_labels)
+    return [*words, b"FILTER", *map(Data, encode_all(listed(filters)))]
+
+
+def _one_range(command: Command, doc: str) -> Any:
+    def method(
+        self: SeriesCommands,
+        key: Value,
+        from_time: Time,
+        to_time: Time,
+        count: int | None = None,
+        aggregation_type: str | list[str] | None = None,
+        bucket_size_msec: int = 0,
+        filter_by_ts: Iterable[int] | None = None,
+        filter_by_min_value: float | None = None,
+        filter_by_max_value: float | None = None,
+        align: Time | None = None,
+        latest: bool = False,
+        bucket_timestamp: str | None = None,
+        empty: bool = False,
+    ) -> Any:
+        return self._run(command, (key, *_range_words(locals())), list)
+
+    method.__doc__ = doc
+    return method
+
+
+def _many_ranges(command: Command, doc: str) -> Any:
+    def method(
+        self: SeriesCommands,
+        from_time: Time,
+        to_time: Time,
+        filters: Values,
+        count: int | None = None,
+        aggregation_type: str | list[str] | None = None,
+        bucket_size_msec: int = 0,
+        with_labels: bool = False,
+        filter_by_ts: Iterable[int] | None = None,
+        filter_by_min_value: float | None = None,
+        filter_by_max_value: float | None = None,
+        groupby: str | None = None,
+        reduce: str | None = None,
+        select_labels: Values | None = None,
+        align: Time | None = None,
+        latest: bool = False,
+        bucket_timestamp: str | None = None,
+        empty: bool = False,
+        exclude_empty: bool = False,
+    ) -> Any:
+        words = _range_words(locals()) + flags(excludeempty=exclude_empty)
+        words += _selection(filters, with_labels, select_labels)
+        if _pair(b"GROUPBY", groupby=groupby, reduce=reduce):
+            words += b"GROUPBY", groupby, b"REDUCE", reduce
+        return self._run(command, words, list)
+
+    method.__doc__ = doc
+    return method
+
+
+class SeriesCommands(Namespace, MissingSeriesCommands):
+    """The methods of redis-py's `ts()`. Timestamps are whole milliseconds, from 0.
+
+    `uncompressed`, `chunk_size` and `latest` are accepted, and change nothing.
+
+    >>> ts = zset.Store().ts()
+    >>> ts.add("t:1", 1000, 20.5, labels={"room": "a"})
+    1000
+    >>> ts.mrange("-", "+", ["room=a"])
+    [{'t:1': [{}, [(1000, 20.5)]]}]
+    """
+
+    def create(
+        self,
+        key: Value,
+        retention_msecs: int | None = None,
+        uncompressed: bool = False,
+        labels: Mapping[Any, Value] | None = None,
+        chunk_size: int | None = None,
+        duplicate_policy: str | None = None,
+        ignore_max_time_diff: int | None = None,
+        ignore_max_val_diff: float | None = None,
+    ) -> Any:
+        """Make an empty series at a key that is free. O(labels).
+
+        >>> zset.Store().ts().create("t", retention_msecs=60_000, labels={"room": "a"})
+        True
+        """
+        ignore = ignore_max_time_diff, ignore_max_val_diff
+        words = _settings(retention_msecs, labels, duplicate_policy, *ignore)
+        return self._run(series.CREATE, (key, *words))
+
+    def alter(
+        self,
+        key: Value,
+        retention_msecs: int | None = None,
+        labels: Mapping[Any, Value] | None = None,
+        chunk_size: int | None = None,
+        duplicate_policy: str | None = None,
+        ignore_max_time_diff: int | None = None,
+        ignore_max_val_diff: float | None = None,
+    ) -> Any:
+        """Change the settings that are given. `labels` replaces them all. O(labels).
+
+        >>> ts = zset.Store().ts()
+        >>> ts.create("t"), ts.alter("t", labels={"room": "b"}), ts.queryindex(["room=b"])
+        (True, True, ['t'])
+        """
+        ignore = ignore_max_time_diff, ignore_max_val_diff
+        words = _settings(retention_msecs, labels, duplicate_policy, *ignore)
+        return self._run(series.ALTER, (key, *words))
+
+    def add(
+        self,
+        key: Value,
+        timestamp: Time,
+        value: float | str,
+        retention_msecs: int | None = None,
+        uncompressed: bool = False,
+        labels: Mapping[Any, Value] | None = None,
+        chunk_size: int | None = None,
+        duplicate_policy: str | None = None,
+        ignore_max_time_diff: int | None = None,
+        ignore_max_val_diff: float | None = None,
+        on_duplicate: str | None = None,
+    ) -> Any:
+        """Add a sample, at "*" for now, and return its time. O(1), or O(log n) if it is late.
+
+        The settings count only where the key is new, apart from `on_duplicate`.
+
+        >>> ts = zset.Store().ts()
+        >>> ts.add("t", 5, 1), ts.add("t", 5, 2, on_duplicate="sum"), ts.get("t")
+        (5, 5, (5, 3.0))
+        """
+        words = [key, timestamp, value]
+        if type(timestamp) is not int or type(value) is not float:
+            words = plain(words)
+        if on_duplicate is not None:
+            words += b"ON_DUPLICATE", on_duplicate
+        settings = retention_msecs, labels, duplicate_policy
+        ignore = ignore_max_time_diff, ignore_max_val_diff
+        if labels is not None or settings + ignore != (None,) * 5:
+            words += _settings(*settings, *ignore)
+        return self._run(series.ADD, words)
+
+    def madd(self, ktv_tuples: Iterable[tuple[Value, Time, float | str]]) -> Any:
+        """Add (key, timestamp, value)s to series that exist, each at the cost of `add`.
+
+        Returns the time of each, or the error for one that was refused.
+
+        >>> ts = zset.Store().ts()
+        >>> ts.create("t"), ts.madd([("t", 1, 0.5), ("t", 2, 1.5)])
+        (True, [1, 2])
+        """
+        return self._run(series.MADD, plain(flattened(ktv_tuples)))
+
+    def get(self, key: Value, latest: bool = False) -> Any:
+        """Return the newest (timestamp, value), or None. O(1).
+
+        >>> ts = zset.Store().ts()
+        >>> ts.add("t", 9, 1), ts.add("t", 5, 2), ts.get("t")
+        (9, 5, (9, 1.0))
+        """
+        return self._run(series.GET, (key,))
+
+    def delete(self, key: Value, from_time: Time, to_time: Time) -> Any:
+        """Remove the samples in a range, ends included, and return how many. O(log n + those).
+
+        >>> ts = zset.Store().ts()
+        >>> ts.add("t", 5, 1), ts.delete("t", 0, 5), ts.get("t")
+        (5, 1, None)
+        """
+        return self._run(series.DEL, plain((key, from_time, to_time)))
+
+    range = _one_range(
+        series.RANGE,
+        """Return (timestamp, value)s or buckets, oldest first. O(log n + samples read).
+
+        >>> ts = zset.Store().ts()
+        >>> _ = [ts.add("t", time, time) for time in (1, 3, 12)]
+        >>> ts.range("t", "-", "+", aggregation_type="avg", bucket_size_msec=10)
+        [(0, 2.0), (10, 12.0)]
+        """,
+    )
+    revrange = _one_range(
+        series.REVRANGE,
+        """As `range`, but newest first. O(log n + samples read).
+
+        >>> ts = zset.Store().ts()
+        >>> _ = [ts.add("t", time, time) for time in (1, 3, 12)]
+        >>> ts.revrange("t", "-", "+", count=2)
+        [(12, 12.0), (3, 3.0)]
+        """,
+    )
+    mrange = _many_ranges(
+        series.MRANGE,
+        """Return `{key: [labels, samples]}` for each series that passes: a `range` for each.
+
+        >>> ts = zset.Store().ts()
+        >>> _ = [ts.add(key, 5, 1, labels={"room": "a"}) for key in "xy"]
+        >>> ts.mrange("-", "+", ["room=a"], groupby="room", reduce="sum")
+        [{'room=a': [{}, [(5, 2.0)]]}]
+        """,
+    )
+    mrevrange = _many_ranges(
+        series.MREVRANGE,
+        """As `mrange`, but newest first: a `revrange` for each series.
+
+        >>> ts = zset.Store().ts()
+        >>> _ = [ts.add("t", time, 1, labels={"room": "a"}) for time in (1, 2)]
+        >>> ts.mrevrange("-", "+", ["room=a"], with_labels=True)
+        [{'t': [{'room': 'a'}, [(2, 1.0), (1, 1.0)]]}]
+        """,
+    )
+
+    def mget(
+        self,
+        filters: Values,
+        with_labels: bool = False,
+        select_labels: Values | None = None,
+        latest: bool = False,
+    ) -> Any:
+        """Return `{key: [labels, timestamp, value]}` of each series that passes. As `queryindex`.
+
+        >>> ts = zset.Store().ts()
+        >>> ts.add("t", 5, 1, labels={"room": "a"}), ts.mget(["room=a"])
+        (5, [{'t': [{}, 5, 1.0]}])
+        """
+        return self._run(series.MGET, _selection(filters, with_labels, select_labels), list)
+
+    def queryindex(self, filters: Values) -> Any:
+        """Return the keys that pass every filter, sorted. O(those that the narrowest passes).
+
+        >>> ts = zset.Store().ts()
+        >>> ts.create("t", labels={"room": "a"}), ts.queryindex(["room=(a,b)", "floor!=2"])
+        (True, ['t'])
+        """
+        return self._run(series.QUERYINDEX, listed(filters))
