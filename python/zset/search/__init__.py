@@ -1,0 +1,23 @@
+"""Search over documents, in the query language of Redis Search.
+
+`index` is the public class. It stands on a `corpus`, which gives each document a slot and keeps a
+column for each field. `parser` turns a query into `nodes`, which ask the columns for sets of slots.
+Only `corpus` and what it imports need pyroaring.
+"""
+
+from zset.search.fields import Field, Geo, GeoShape, Numeric, Tag, Text, Vector
+from zset.search.index import SearchIndex
+from zset.search.results import Found, QueryError
+
+__all__ = [
+    "Field",
+    "Found",
+    "Geo",
+    "GeoShape",
+    "Numeric",
+    "QueryError",
+    "SearchIndex",
+    "Tag",
+    "Text",
+    "Vector",
+]

@@ -1,0 +1,1 @@
+"""The index of each kind of field, by slot."""

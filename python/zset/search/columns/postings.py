@@ -1,0 +1,139 @@
+"""The inverted index: which documents hold each term, and how often.
+
+Invariants:
+  1. `slots[term]` is never empty.
+  2. `planes[term][i]` has the slots whose count of the term, less one, has bit i set. The last
+     plane is never empty, and a term that no document repeats has none.
+  3. `_sorted`, once a prefix has been asked for, has exactly the terms.
+A change to one document touches one container of each of its terms' bitmaps, at any size.
+"""
+
+from __future__ import annotations
+
+import sys
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+
+import numpy as np
+
+from zset.runs import Runs
+from zset.search.slots import NONE, Array, BitMap, as_array, size_of, union
+from zset.sorted_set import SortedSet
+
+BULK = 1000  # From this many documents on, sorting their terms is quicker than adding each.
+
+
+def _by_term(keys: Array) -> Iterator[tuple[int, BitMap]]:
+    """Sorted keys, each a term's number over a slot, as a set for each term."""
+    if len(keys):
+        runs, slots = Runs(keys >> 32), array("I", keys.astype(np.uint32).tobytes())
+        for term, start, stop in zip(runs.keys.tolist(), runs.starts.tolist(), runs.stops.tolist()):
+            yield term, BitMap(slots[start:stop], False, False)
+
+
+class Postings:
+    def __init__(self) -> None:
+        self.slots: dict[str, BitMap] = {}
+        self.planes: dict[str, list[BitMap]] = {}
+        self._sorted: SortedSet | None = None
+
+    def insert(self, slots: list[int], documents: Iterable[Sequence[str]]) -> list[int]:
+        """Add each slot's terms, and return how many each has."""
+        if len(slots) >= BULK:
+            return self._load(slots, documents)
+        return [*map(self._add, slots, documents)]
+
+    def _enter(self, term: str, slots: BitMap) -> None:
+        self.slots[term] = slots
+        if self._sorted is not None:
+            self._sorted[term] = 0
+
+    def _plane(self, term: str, bit: int) -> BitMap:
+        planes = self.planes.setdefault(term, [])
+        while len(planes) <= bit:
+            planes.append(BitMap())
+        return planes[bit]
+
+    def _add(self, slot: int, terms: Sequence[str]) -> int:
+        known = self.slots
+        for term, times in Counter(terms).items() if len(terms) > 1 else zip(terms, (1,)):
+            if term not in known:
+                self._enter(term, BitMap())
+            known[term].add(slot)
+            if times > 1:
+                for bit in range((times - 1).bit_length()):
+                    if (times - 1) >> bit & 1:
+                        self._plane(term, bit).add(slot)
+        return len(terms)
+
+    def _load(self, slots: list[int], documents: Iterable[Sequence[str]]) -> list[int]:
+        numbering: defaultdict[str, int] = defaultdict(count().__next__)
+        numbers: list[int] = []
+        sizes = []
+        for document in documents:
+            numbers += map(numbering.__getitem__, document)
+            sizes.append(len(document))
+        if not numbers:
+            return sizes
+        keys = np.fromiter(numbers, np.int64, len(numbers))
+        del numbers
+        keys <<= 32
+        keys |= np.repeat(slots, sizes)
+        keys.sort()
+        terms, runs = list(numbering), Runs(keys)
+        for number, holders in _by_term(runs.keys):
+            if terms[number] in self.slots:
+                self.slots[terms[number]] |= holders
+            else:
+                self._enter(terms[number], holders)
+        repeated = (runs.counts > 1).nonzero()[0]
+        keys, extra = runs.keys[repeated], runs.counts[repeated] - 1
+        for bit in range(int(extra.max(initial=0)).bit_length()):
+            for number, holders in _by_term(keys[extra >> bit & 1 == 1]):
+                plane = self._plane(terms[number], bit)
+                plane |= holders
+        return sizes
+
+    def remove(self, slot: int, terms: Sequence[str]) -> None:
+        known, distinct = self.slots, set(terms)
+        for term in distinct:
+            holders = known[term]
+            holders.discard(slot)
+            if not holders:
+                del known[term]
+                if self._sorted is not None:
+                    del self._sorted[term]
+        if len(distinct) < len(terms):
+            for term in [term for term, times in Counter(terms).items() if times > 1]:
+                planes = self.planes[term]
+                for plane in planes:
+                    plane.discard(slot)
+                while planes and not planes[-1]:
+                    planes.pop()
+                if not planes:
+                    del self.planes[term]
+
+    def holding(self, term: str) -> BitMap:
+        return self.slots.get(term, NONE)
+
+    def starting(self, prefix: str) -> BitMap:
+        if self._sorted is None:
+            self._sorted = SortedSet(dict.fromkeys(self.slots, 0))
+        return union([*map(self.slots.__getitem__, self._sorted.prefix(prefix))])
+
+    def counts(self, term: str, holders: BitMap, slots: Array) -> Array:
+        """How often each of a term's holders, which are given in both forms, has it."""
+        counts = np.ones(len(slots))
+        for bit, plane in enumerate(self.planes.get(term, ())):
+            if repeats := plane & holders:
+                counts[slots.searchsorted(as_array(repeats))] += 1 << bit
+        return counts
+
+    @property
+    def nbytes(self) -> int:
+        lists = self.planes.values()
+        bitmaps = [*self.slots.values(), *(plane for planes in lists for plane in planes)]
+        size = sum(map(sys.getsizeof, [self.slots, self.planes, *self.slots, *lists]))
+        return size + sum(map(size_of, bitmaps)) + (self._sorted.nbytes if self._sorted else 0)

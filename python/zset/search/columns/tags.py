@@ -1,0 +1,61 @@
+"""A Tag field's column."""
+
+from __future__ import annotations
+
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from zset.search.columns.base import Cells, Column, coded
+from zset.search.columns.postings import Postings
+from zset.search.fields import Tag
+from zset.search.slots import Array, BitMap, as_array
+
+
+class Tags(Column[Tag]):
+    def __init__(self, field: Tag) -> None:
+        super().__init__(field)
+        self.postings = Postings()
+
+    def _insert(self, slots: list[int], values: list[Any]) -> None:
+        key = self.field._key
+        self.postings.insert(slots, ([*map(key, tags)] for tags in values))
+
+    def _remove(self, slots: list[int]) -> None:
+        for slot in slots:
+            self.postings.remove(slot, [*map(self.field._key, self.values[slot])])
+
+    def _sort_keys(self, slots: BitMap) -> list[Any]:
+        tags = [*map(itemgetter(0), map(self.values.__getitem__, slots.to_array()))]
+        keys = {tag: self.field._key(tag) for tag in set(tags)}
+        return [*map(keys.__getitem__, tags)]
+
+    def cells(self, found: BitMap, slots: Array) -> Cells:
+        """A tag's label is its spelling in the first of the documents that has it."""
+        key = self.field._key
+        if 0 < 20 * len(self.postings.slots) < len(slots):
+            return self._cells_by_tag(found, slots)
+        held = [self.values[slot] or () for slot in slots.tolist()]
+        tags = [*chain.from_iterable(held)]
+        keys = [*map(key, tags)]
+        rows, codes, labels = coded(np.arange(len(held)).repeat([*map(len, held)]), keys)
+        spellings = dict(zip(reversed(keys), reversed(tags)))
+        return Cells(rows, codes, [*map(spellings.__getitem__, labels)])
+
+    def _cells_by_tag(self, found: BitMap, slots: Array) -> Cells:
+        labels: list[str] = []
+        parts = [np.empty(0, np.intp)]
+        for key, holders in sorted(self.postings.slots.items()):
+            if shared := holders & found:
+                parts.append(as_array(shared) << 32 | len(labels))
+                labels += [tag for tag in self.values[shared.min()] if self.field._key(tag) == key]
+        pairs = np.sort(np.concatenate(parts))
+        rows = np.empty(slots[-1] + 1, np.intp)
+        rows[slots] = np.arange(len(slots))
+        return Cells(rows[pairs >> 32], pairs & 0xFFFFFFFF, labels)
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + self.postings.nbytes

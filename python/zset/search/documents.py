@@ -1,0 +1,192 @@
+"""Documents as plain values, and those as JSON for a file.
+
+A plain value is of exactly one of the types here, so whatever an index accepts it can also save.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+
+from zset.extras import needing
+from zset.paths import MAX_DEPTH
+
+_ATOMS = frozenset({str, int, float, bool, type(None), bytes})
+_BATCHES = (list, tuple, set, frozenset)
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """A copy that shares nothing that can change. Arrays become lists."""
+    kind = type(value)
+    if kind in _ATOMS:
+        return value
+    if depth >= MAX_DEPTH and isinstance(value, (Mapping, *_BATCHES)):
+        raise ValueError(f"it holds itself, or is nested more than {MAX_DEPTH} levels deep")
+    if kind is dict:
+        copy = value.copy()
+        if not _ATOMS.issuperset(map(type, copy)):
+            copy = {plain(key, depth + 1): item for key, item in copy.items()}
+        for key, item in copy.items():
+            if type(item) not in _ATOMS:
+                copy[key] = plain(item, depth + 1)
+        return copy
+    if kind in _BATCHES:
+        copy = kind(value)
+        if _ATOMS.issuperset(map(type, copy)):
+            return copy
+        return kind([plain(item, depth + 1) for item in copy])
+    if isinstance(value, Mapping):
+        return plain(dict(value), depth)
+    if hasattr(value, "__array__"):
+        return _from_numpy(np.asanyarray(value), depth)
+    for base in _BATCHES:
+        if isinstance(value, base):
+            return plain(base(value), depth)
+    return _scalar(value)
+
+
+def _from_numpy(array: Any, depth: int) -> Any:
+    if np.ma.is_masked(array):
+        raise ValueError("a cell is masked")
+    if array.dtype.kind in "mM":
+        return plain(list(array), depth) if array.ndim else array[()]
+    if array.dtype.kind in "cV":
+        raise TypeError(f"a document cannot hold {array.dtype}")
+    if array.dtype.kind == "f" and array.itemsize > 8:
+        from zset._core import exact_floats
+
+        array = exact_floats(array, "a long double")
+    items = array.tolist()
+    return plain(items, depth + 1) if array.dtype.kind == "O" or array.ndim > 1 else items
+
+
+def _scalar(value: Any) -> Any:
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    for base, exact in _EXACT:
+        if isinstance(value, base):
+            return exact(value)
+    if getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0):
+        return value.to_numpy()  # pandas has more digits than datetime has.
+    if isinstance(value, getattr(sys.modules.get("shapely"), "Geometry", ())):
+        return value
+    for kind, (write, read) in _SCALARS.items():
+        if isinstance(value, kind):
+            return read(write(value))
+    raise TypeError(f"a document cannot hold {type(value).__name__}, since a file could not")
+
+
+def _to_base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+_EXACT: list[tuple[Any, Callable[[Any], Any]]] = [
+    (str, str.__str__),
+    (int, int.__index__),
+    (float, float.__float__),
+    ((bytes, bytearray, memoryview), bytes),
+]
+_SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+    bytes: (_to_base64, base64.b64decode),
+    int: (hex, lambda text: int(text, 16)),
+    Decimal: (str, Decimal),
+    UUID: (str, UUID),
+    datetime: (datetime.isoformat, datetime.fromisoformat),
+    date: (date.isoformat, date.fromisoformat),
+    time: (time.isoformat, time.fromisoformat),
+    timedelta: (lambda span: [span.days, span.seconds, span.microseconds], lambda s: timedelta(*s)),
+}
+
+
+def _read_shape(text: str) -> Any:
+    with needing("Shapely", "a document that holds a shape"):
+        import shapely
+
+    try:
+        return shapely.from_wkb(base64.b64decode(text))
+    except shapely.errors.ShapelyError as error:
+        raise ValueError(str(error)) from None
+
+
+def _read_time(parts: list[Any]) -> Any:
+    if np.dtype(parts[0]).kind not in "mM":
+        raise ValueError(f"{parts[0]!r:.80} is no type of time")
+    return np.array(parts[1], np.int64).astype(parts[0])[()]
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    **{kind.__name__: read for kind, (_, read) in _SCALARS.items()},
+    **{kind.__name__: kind for kind in (dict, tuple, set, frozenset)},
+    "floats": lambda text: np.frombuffer(base64.b64decode(text), "<f8").tolist(),
+    "numpy": _read_time,
+    "shape": _read_shape,
+}
+
+
+def _tagged(value: Any) -> Any:
+    """What JSON has no form for becomes {"$": [a reader's name, its argument]}."""
+    kind = type(value)
+    if kind in (str, float, bool) or value is None or (kind is int and abs(value) < 2**64):
+        return value
+    if kind is dict:
+        if "$" not in value and {str}.issuperset(map(type, value)):
+            return {key: _tagged(item) for key, item in value.items()}
+        return {"$": ["dict", [[_tagged(key), _tagged(item)] for key, item in value.items()]]}
+    if kind is list and len(value) >= 8 and {float}.issuperset(map(type, value)):
+        return {"$": ["floats", _to_base64(np.array(value, "<f8").tobytes())]}
+    if kind in _BATCHES:
+        items = [*map(_tagged, value)]
+        return items if kind is list else {"$": [kind.__name__, items]}
+    if kind in _SCALARS:
+        return {"$": [kind.__name__, _SCALARS[kind][0](value)]}
+    if isinstance(value, np.generic):
+        return {"$": ["numpy", [value.dtype.name, int(value.astype(np.int64))]]}
+    return {"$": ["shape", _to_base64(value.wkb)]}
+
+
+def _untagged(members: dict[str, Any]) -> Any:
+    return _READERS[members["$"][0]](members["$"][1]) if "$" in members else members
+
+
+_write = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+_read = json.JSONDecoder(object_hook=_untagged).decode
+
+
+def to_json(value: Any) -> str:
+    return _write(_tagged(value))
+
+
+def from_json(text: str) -> Any:
+    try:
+        return _read(text)
+    except RecursionError:
+        raise ValueError("a document is nested too deeply") from None
+
+
+def as_rows(batch: Any) -> list[Any]:
+    """The documents of a list, or of a table, in which NaN is missing."""
+    names = getattr(batch, "columns", None)
+    if isinstance(batch, np.ndarray):
+        names = batch.dtype.names
+    if names is None:
+        if isinstance(batch, (str, bytes, Mapping)) or not isinstance(batch, Iterable):
+            raise TypeError(f"documents must be a list or a table, not {type(batch).__name__}")
+        return list(batch)
+    if len({*names}) != len(names):
+        raise ValueError("the table has two columns of one name")
+    columns = [
+        [
+            None if isinstance(cell, (float, np.floating)) and cell != cell else cell
+            for cell in cells
+        ]
+        for cells in map(batch.__getitem__, names)
+    ]
+    return [dict(zip(names, row)) for row in zip(*columns)] or [{}] * len(batch)

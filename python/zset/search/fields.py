@@ -1,0 +1,337 @@
+"""The kinds of field: their options, and how each reads a value."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from zset import _core
+from zset.extras import needing
+from zset.indexes.geo import GeoIndex
+from zset.indexes.numeric import NumericIndex
+from zset.paths import to_path
+from zset.search.words import stemmer, stems, words
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_SEVERAL = (list, tuple, set, frozenset)
+_LARGEST = 1e150  # Of a coordinate, whose square must be finite.
+_NUMBER = re.compile(
+    r"[+-]?(?:(\d{1,308})|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)",
+    re.ASCII | re.IGNORECASE,
+).fullmatch
+
+
+def to_number(text: str) -> int | float:
+    match = _NUMBER(text)
+    if not match:
+        raise ValueError(f"expected a number, not {text!r:.80}")
+    return int(text) if match[1] else float(text)
+
+
+def _require(value: object, kind: type, name: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be {kind.__name__}, not {type(value).__name__}")
+
+
+def as_items(value: Any) -> list[Any]:
+    """A value that may be several, less any that are None."""
+    if type(value) not in _SEVERAL:
+        return [] if value is None else [value]
+    items = [item for item in value if item is not None]
+    return sorted(items, key=repr) if isinstance(value, (set, frozenset)) else items
+
+
+@dataclass(frozen=True)
+class Field:
+    """What every kind of field has. `path` is JSONPath; without it, a field reads its own name.
+
+    A field is missing from a document where it is absent, None or an empty list.
+    """
+
+    _: KW_ONLY
+    path: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.path is not None:
+            _require(self.path, str, "path")
+            to_path(self.path)
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    def _parse(self, value: Any) -> Any:
+        """A document's value as the field's column takes it, or None if it holds nothing."""
+        raise NotImplementedError
+
+    def _from_hash(self, value: str | bytes) -> Any:
+        """A hash's value, which is bytes only if it is not UTF-8, as a document would have it."""
+        if isinstance(value, bytes):
+            raise ValueError(f"{value!r:.80} is not UTF-8")
+        return self._from_text(value)
+
+    def _from_text(self, text: str) -> Any:
+        return text
+
+
+@dataclass(frozen=True)
+class Text(Field):
+    """Words, ranked by BM25, in a str or a list of them. Case and accents do not count.
+
+    `weight` scales the field's scores. `stem` names a language, such as "english", whose forms of
+    a word then find each other. `stop_words` are left out. Indexing takes O(the text's length).
+
+    >>> books = zset.SearchIndex({"title": zset.Text(stem="english")}, [{"title": "Crèmes"}])
+    >>> books.search("creme").ids
+    [0]
+    """
+
+    weight: float = 1.0
+    _: KW_ONLY
+    stem: str | None = None
+    stop_words: Collection[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set("weight", _core.to_weight(self.weight, "weight"))
+        if self.stem is not None:
+            _require(self.stem, str, "stem")
+            stemmer(self.stem)
+        if isinstance(self.stop_words, (str, bytes)):
+            raise TypeError("stop_words must be a list of words, not one text")
+        self._set("stop_words", frozenset(words(" ".join(self.stop_words))))
+
+    def _words(self, text: str) -> list[str]:
+        if self.stop_words:
+            return [word for word in words(text) if word not in self.stop_words]
+        return words(text)
+
+    def _stems(self, text: str) -> list[str]:
+        return stems(text, self.stem, frozenset(self.stop_words)) if self.stem else []
+
+    def _parse(self, value: Any) -> str | None:
+        """Each word between spaces, and then each stem; "" only for empty text.
+
+        A second space parts the texts of a list, so that no phrase runs from one to the next.
+        """
+        if type(value) is str and not self.stem:
+            return value and f" {' '.join(self._words(value))} "
+        texts = as_items(value)
+        for text in texts:
+            _require(text, str, "text")
+        if not any(texts):
+            return "" if texts else None
+        runs = [*map(self._words, texts), *map(self._stems, texts if self.stem else ())]
+        return "".join([f" {' '.join(run)} " for run in runs])
+
+
+@dataclass(frozen=True)
+class Tag(Field):
+    """Labels that match whole, in a str or a list of them. A bool is "true" or "false".
+
+    A str is one tag, unless `separator` parts it. Case does not count, unless `case_sensitive`.
+    Indexing takes O(1) a tag.
+
+    >>> posts = zset.SearchIndex({"tags": zset.Tag(separator=",")}, [{"tags": "C++, New York"}])
+    >>> posts.search("@tags:{new york}").ids
+    [0]
+    """
+
+    separator: str | None = None
+    _: KW_ONLY
+    case_sensitive: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require(self.case_sensitive, bool, "case_sensitive")
+        if self.separator is not None:
+            _require(self.separator, str, "separator")
+            if not self.separator:
+                raise ValueError("separator must not be empty")
+
+    def _key(self, tag: str) -> str:
+        """What the tags that match each other have in common."""
+        if self.separator:
+            tag = tag.strip()
+        if tag.isascii():
+            return tag if self.case_sensitive or tag.islower() else tag.lower()
+        tag = unicodedata.normalize("NFD", tag)
+        return unicodedata.normalize("NFC", tag if self.case_sensitive else tag.casefold())
+
+    def _parse(self, value: Any) -> tuple[str, ...] | None:
+        """Each tag once, as it is first written."""
+        if type(value) is str and not self.separator:
+            return (value,)
+        tags: dict[str, str] = {}
+        for item in as_items(value):
+            if type(item) is not str:
+                if type(item) is not bool:
+                    raise TypeError(f"a tag must be str, not {type(item).__name__}")
+                item = str(item).lower()
+            if self.separator:
+                for tag in [*filter(None, map(str.strip, item.split(self.separator)))] or [""]:
+                    tags.setdefault(self._key(tag), tag)
+            else:
+                tags.setdefault(self._key(item), item)
+        return tuple(tags.values()) or None
+
+
+@dataclass(frozen=True)
+class Numeric(Field):
+    """A number, or a list of them, held exactly as "float64" or "int64". O(log n) a number.
+
+    >>> people = zset.SearchIndex({"age": zset.Numeric()}, [{"age": 20}, {"age": 40}])
+    >>> people.search("@age:[20 (40]").ids
+    [0]
+    """
+
+    dtype: Any = "float64"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set("dtype", np.dtype(self.dtype).name)
+        if self.dtype not in ("float64", "int64"):
+            raise ValueError(f"dtype must be float64 or int64, not {self.dtype}")
+
+    def _number(self, value: Any) -> Any:
+        if type(value) is int and -(2**53) <= value <= 2**53:
+            return value
+        if type(value) is float and value == value and self.dtype == "float64":
+            return value
+        trial = NumericIndex(dtype=self.dtype)
+        trial[0] = value
+        return trial[0]
+
+    def _parse(self, value: Any) -> tuple[Any, ...] | None:
+        if type(value) not in _SEVERAL:
+            return (self._number(value),)
+        return tuple(map(self._number, as_items(value))) or None
+
+    def _from_text(self, text: str) -> Any:
+        return to_number(text)
+
+
+@dataclass(frozen=True)
+class Geo(Field):
+    """A place on the globe, as (lon, lat) or "lon,lat", or a list of them. O(log n) a place.
+
+    >>> cities = zset.SearchIndex({"at": zset.Geo()}, [{"at": (2.35, 48.86)}])
+    >>> cities.search("@at:[2.29 48.86 5 km]").ids
+    [0]
+    """
+
+    def _place(self, value: Any) -> tuple[float, float]:
+        if type(value) is str:
+            value = self._from_text(value)
+        if type(value) not in (tuple, list):
+            raise TypeError(f"a place must be (lon, lat), not {type(value).__name__}")
+        if len(value) == 2:
+            lon, lat = value
+            if type(lon) is type(lat) is float and -180 <= lon <= 180 and -90 <= lat <= 90:
+                return lon, lat
+        trial = GeoIndex()
+        trial[0] = value
+        place: tuple[float, float] = trial[0]
+        return place
+
+    def _parse(self, value: Any) -> tuple[Any, ...] | None:
+        if type(value) in (tuple, list) and all(type(item) in (str, tuple, list) for item in value):
+            return tuple(map(self._place, value)) or None
+        return (self._place(value),)
+
+    def _from_text(self, text: str) -> Any:
+        numbers = text.replace(",", " ").split()
+        if len(numbers) != 2:
+            raise ValueError(f'expected "lon,lat", not {text!r:.80}')
+        return tuple(float(to_number(number)) for number in numbers)
+
+
+@dataclass(frozen=True)
+class Vector(Field):
+    """`dims` numbers, or their bytes as float32 or float64. A query is exact, in O(n dims).
+
+    As in Redis, the distance for "l2" is the squared Euclidean one, for "ip" it is 1 less the
+    inner product, and for "cosine" 1 less the cosine.
+
+    >>> faces = zset.SearchIndex({"v": zset.Vector(2)}, [{"v": [0, 0]}, {"v": [3, 4]}])
+    >>> faces.search("*=>[KNN 1 @v $mine]", {"mine": [3, 2]}).scores
+    [4.0]
+    """
+
+    dims: int
+    metric: Literal["l2", "ip", "cosine"] = "l2"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set("dims", _core.to_count(self.dims, "dims", 1))
+        if self.metric not in ("l2", "ip", "cosine"):
+            raise ValueError(f"metric must be 'l2', 'ip' or 'cosine', not {self.metric!r}")
+
+    def _vector(self, value: Any) -> NDArray[np.float64]:
+        if isinstance(value, (bytes, bytearray)):
+            value = self._from_hash(bytes(value))
+        vector = _core.exact_floats(value, "the vector")
+        if vector.shape != (self.dims,):
+            raise ValueError(f"expected {self.dims} numbers, not an array of shape {vector.shape}")
+        size = float(np.abs(vector).max())
+        if not size <= _LARGEST:
+            cause = "NaN" if math.isnan(size) else f"a number beyond {_LARGEST:g}"
+            raise ValueError(f"the vector holds {cause}")
+        if self.metric == "cosine" and size < 1 / _LARGEST:
+            raise ValueError("a vector of zeros has no cosine")
+        return vector
+
+    def _parse(self, value: Any) -> NDArray[np.float64] | None:
+        return None if value == [] else self._vector(value)
+
+    def _from_hash(self, value: str | bytes) -> Any:
+        data = value.encode() if isinstance(value, str) else value
+        if len(data) not in (4 * self.dims, 8 * self.dims):
+            raise ValueError(f"{len(data)} bytes are not {self.dims} float32 or float64 numbers")
+        return np.frombuffer(data, f"<f{len(data) // self.dims}").tolist()
+
+
+@dataclass(frozen=True)
+class GeoShape(Field):
+    """One planar shape, as WKT or a Shapely geometry. Indexing takes O(log n) and its validation.
+
+    >>> parks = zset.SearchIndex({"area": zset.GeoShape()})
+    >>> parks["green"] = {"area": "POLYGON ((0 0, 4 0, 4 4, 0 4, 0 0))"}
+    >>> parks.search("@area:[CONTAINS $me]", {"me": "POINT (1 2)"}).ids
+    ['green']
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        with needing("Shapely", "GeoShape"):
+            import shapely  # noqa: F401
+
+    def _parse(self, value: Any) -> Any:
+        """A geometry that nobody else holds."""
+        import shapely
+
+        if not isinstance(value, (str, shapely.Geometry)):
+            raise TypeError(f"a shape must be WKT or from Shapely, not {type(value).__name__}")
+        if isinstance(value, str) and value.upper().count("COLLECTION") > 32:
+            raise ValueError("the WKT has more than 32 collections")  # GEOS would recurse on them.
+        with np.errstate(all="ignore"):
+            try:
+                shape = shapely.from_wkt(value) if isinstance(value, str) else value
+                shape = shapely.force_2d(shape)
+            except (shapely.errors.ShapelyError, NotImplementedError) as error:
+                raise ValueError(f"{value!r:.80} is not the WKT of a shape: {error}") from None
+            if not np.abs(shapely.bounds(shape)).max() <= _LARGEST:
+                raise ValueError(f"the shape is empty, or has a coordinate beyond {_LARGEST:g}")
+            if not shapely.is_valid(shape):
+                raise ValueError(f"the shape is not valid: {shapely.is_valid_reason(shape)}")
+        return shape
+
+
+KINDS = {kind.__name__: kind for kind in (Text, Tag, Numeric, Geo, Vector, GeoShape)}

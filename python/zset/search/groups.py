@@ -1,0 +1,187 @@
+"""Aggregation: grouping a query's matches, and reducing each group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from zset import _core
+from zset.runs import Runs
+from zset.search.columns.base import Cells, Column, coded
+from zset.search.columns.ordered import Numbers
+from zset.search.columns.tags import Tags
+from zset.search.fields import as_items
+from zset.search.ranking import comparable
+from zset.search.schema import restored
+from zset.search.slots import Array, BitMap, as_array
+
+if TYPE_CHECKING:
+    from zset.search.corpus import Corpus
+
+_OF_NUMBERS = ("sum", "avg", "stddev", "quantile")
+_OF_ANY = ("count", "count_distinct", "min", "max", "tolist")
+_OF_NOTHING = {"count": 0, "count_distinct": 0, "sum": 0}
+
+
+class Reducer(NamedTuple):
+    function: str
+    column: Column[Any] | None = None
+    fraction: float = 0.0
+
+
+def _to_reducer(corpus: Corpus, name: str, given: Any) -> Reducer:
+    use = f"reduce[{name!r}]"
+    if not isinstance(given, (str, tuple, list)) or not given:
+        raise TypeError(f"{use} must be 'count' or such as ('avg', 'age'), not {given!r}")
+    function, *arguments = [given] if isinstance(given, str) else given
+    if function not in _OF_ANY + _OF_NUMBERS:
+        raise ValueError(f"{use}: {function!r} is none of {', '.join(_OF_ANY + _OF_NUMBERS)}")
+    if function == "count" and not arguments:
+        return Reducer(function)
+    if len(arguments) != 1 + (function == "quantile"):
+        more = ", a fraction" * (function == "quantile")
+        raise ValueError(f"{use} must be ({function!r}, a field{more})")
+    column = comparable(corpus, arguments[0], use)
+    if function in _OF_NUMBERS and not isinstance(column, Numbers):
+        raise ValueError(f"{use}: {function} needs a Numeric field, which {arguments[0]!r} is not")
+    fraction = _core.to_weight(arguments[1], f"{use}'s fraction") if arguments[1:] else 0.0
+    if fraction > 1:
+        raise ValueError(f"{use}'s fraction must be from 0 to 1, not {fraction}")
+    return Reducer(function, column, fraction)
+
+
+def _join(members: Array, rows: Array, documents: int) -> tuple[Any, Any]:
+    """Pair each member, a document's position, with each of the ascending `rows` that names it."""
+    counts = np.bincount(rows, minlength=documents)
+    if len(rows) == documents and counts.all():
+        return slice(None), members
+    starts, counts = (counts.cumsum() - counts)[members], counts[members]
+    lefts = np.arange(len(members)).repeat(counts)
+    return lefts, np.arange(len(lefts)) + (starts - counts.cumsum() + counts)[lefts]
+
+
+def _order(keys: Array, bound: int) -> Array:
+    """A stable sort of keys below a bound. NumPy's is a radix sort for small types."""
+    return keys.astype(np.min_scalar_type(bound)).argsort(kind="stable")
+
+
+def _quantiles(runs: Runs, values: Array, fraction: float) -> Any:
+    """Interpolated, from values that are sorted within their runs."""
+    exact = (runs.counts - 1) * fraction
+    below = exact.astype(np.intp)
+    low = values[runs.starts + below].astype(float)
+    high = values[runs.starts + np.ceil(exact).astype(np.intp)].astype(float)
+    share = exact - below
+    return np.where(low == high, low, low * (1 - share) + high * share)
+
+
+class Groups:
+    """`members` lists the documents, by position in `slots`, group after group.
+
+    A document is in a group for each of its values, or in that of None if it has none.
+    """
+
+    def __init__(self, corpus: Corpus, found: BitMap, columns: list[Column[Any]]) -> None:
+        self._corpus, self._found, self._slots = corpus, found, as_array(found)
+        self.members = np.arange(len(found))
+        self.numbers = np.zeros(len(found), np.intp)
+        self.keys: list[tuple[Any, ...]] = [()]
+        for column in columns:
+            self._split(self._cells(column), isinstance(column, Tags))
+
+    def _cells(self, column: Column[Any]) -> Cells:
+        if isinstance(column, Tags):
+            return column.cells(self._found, self._slots)
+        if isinstance(column, Numbers):
+            rows, numbers = column.numbers(self._slots)
+            labels, codes = np.unique(numbers, return_inverse=True)
+            return Cells(rows, codes, (labels + 0).tolist())  # No zero is negative.
+        corpus = self._corpus
+        name = next(name for name, other in corpus.columns.items() if other is column)
+        sources = (restored(corpus.kept[slot]) for slot in self._found)
+        held = [as_items(corpus.schema.value(source, name)) for source in sources]
+        return coded(np.arange(len(held)).repeat([*map(len, held)]), [*chain.from_iterable(held)])
+
+    def _split(self, cells: Cells, distinct: bool) -> None:
+        rows, codes, labels = cells
+        documents, width = len(self._slots), len(labels) + 1
+        if not distinct and (rows[1:] == rows[:-1]).any():
+            rows, codes = np.divmod(Runs(np.sort(rows * width + codes)).keys, width)
+        lacking = (np.bincount(rows, minlength=documents) == 0).nonzero()[0]
+        if len(lacking):
+            places = rows.searchsorted(lacking)
+            rows, codes = np.insert(rows, places, lacking), np.insert(codes, places, len(labels))
+        lefts, rights = _join(self.members, rows, documents)
+        pairs = self.numbers[lefts] * width + codes[rights]
+        if not len(pairs):
+            self.keys = []
+            return
+        order = _order(pairs, len(self.keys) * width)
+        runs, labels = Runs(pairs[order]), [*labels, None]
+        self.members = self.members[lefts][order]
+        self.numbers = np.arange(len(runs.keys)).repeat(runs.counts)
+        self.keys = [(*self.keys[key // width], labels[key % width]) for key in runs.keys.tolist()]
+
+    def reduced(self, reducer: Reducer) -> list[Any]:
+        """A result for each group."""
+        function, column, fraction = reducer
+        results: list[Any] = [
+            [] if function == "tolist" else _OF_NOTHING.get(function) for _ in self.keys
+        ]
+        if column is None:
+            return [*np.bincount(self.numbers, minlength=len(self.keys)).tolist()]
+        labels = None
+        if isinstance(column, Numbers) and function not in ("count_distinct", "tolist"):
+            rows, values = column.numbers(self._slots)
+        else:
+            rows, values, labels = self._cells(column)
+        lefts, rights = _join(self.members, rows, len(self._slots))
+        numbers, values = self.numbers[lefts], values[rights]
+        if len(numbers):
+            with np.errstate(over="ignore", invalid="ignore"):
+                runs, found = self._reduce(function, numbers, values, labels, fraction)
+            for number, result in zip(runs.keys.tolist(), found):
+                results[number] = result
+        return results
+
+    def _reduce(
+        self, function: str, numbers: Array, values: Array, labels: Any, fraction: float
+    ) -> tuple[Runs, Iterable[Any]]:
+        if function in ("count_distinct", "tolist"):
+            pairs = Runs(np.sort(numbers * len(labels) + values)).keys
+            numbers, values = np.divmod(pairs, len(labels))
+        runs = Runs(numbers)
+        if function == "tolist":
+            listed = [*map(labels.__getitem__, values.tolist())]
+            return runs, map(listed.__getitem__, map(slice, runs.starts, runs.stops))
+        if function in ("count", "count_distinct"):
+            return runs, runs.counts.tolist()
+        if function in ("min", "max"):
+            extremes = getattr(runs, function)(values).tolist()
+            return runs, extremes if labels is None else map(labels.__getitem__, extremes)
+        if function == "quantile":
+            order = values.argsort()
+            values = values[order[_order(numbers[order], len(self.keys))]]
+            return runs, _quantiles(runs, values, fraction).tolist()
+        if values.dtype.kind == "i" and np.abs(values.astype(float)).sum() > 2**61:
+            values = values.astype(object)  # int64 could overflow.
+        if function == "stddev":
+            return runs, runs.deviation(values, True).tolist()
+        return runs, (runs.sum(values) if function == "sum" else runs.mean(values)).tolist()
+
+
+def aggregate(
+    corpus: Corpus, found: BitMap, group_by: list[str], reduce: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """A row for each group, in the order of their values, with None last."""
+    columns = [comparable(corpus, name, "group_by") for name in group_by]
+    reducers = [_to_reducer(corpus, name, given) for name, given in reduce.items()]
+    names = [*group_by, *reduce]
+    if len(set(names)) < len(names):
+        raise ValueError(f"a row cannot have a name twice, as in {names}")
+    groups = Groups(corpus, found, columns)
+    results = [*map(groups.reduced, reducers)]
+    return [dict(zip(names, (*key, *rest))) for key, *rest in zip(groups.keys, *results)]

@@ -1,0 +1,123 @@
+"""An index's fields, and the reading of a whole document by them."""
+
+from __future__ import annotations
+
+import dataclasses
+import pickle
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from operator import methodcaller
+from typing import Any
+
+from zset.paths import Path, to_path
+from zset.search.documents import plain
+from zset.search.fields import KINDS, Field, Numeric, Tag, Text
+
+# A document as it is kept, then its value for each field. It is kept as a pickle of plain values,
+# which is small, cannot be changed by a caller, and is quick to copy out. No file holds one.
+Entry = tuple[Any, ...]
+
+# A plain document, or the fields of a store's hash, unconverted, alone in a tuple.
+Source = dict[Any, Any] | tuple[dict[Any, Any]]
+
+
+def _pick(path: Path, field: Field, document: dict[Any, Any]) -> Any:
+    """Several matches make one list. For most fields, so do the items of those that are lists."""
+    values = [place.value for place in path.places([document])]
+    if len(values) < 2:
+        return values[0] if values else None
+    if not isinstance(field, (Text, Tag, Numeric)):
+        return [value for value in values if value is not None]
+    return [item for value in values for item in (value if type(value) is list else [value])]
+
+
+def blame(error: Exception, place: str) -> Exception:
+    return (TypeError if isinstance(error, TypeError) else ValueError)(f"{place}: {error}")
+
+
+class Schema:
+    def __init__(self, fields: Mapping[str, Field]) -> None:
+        if not isinstance(fields, Mapping):
+            raise TypeError(f"fields must map names to fields, not be {type(fields).__name__}")
+        self.fields = dict(fields)
+        self._getters: dict[str, Callable[[dict[Any, Any]], Any]] = {}
+        self._members: dict[str, Any] = {}  # The member that each field reads, if it is at the top.
+        for name, field in self.fields.items():
+            if not isinstance(name, str) or type(field) not in KINDS.values():
+                raise TypeError(f"expected a name and such as Text(), not {name!r} and {field!r}")
+            if not name:
+                raise ValueError("a field's name must not be empty")
+            steps = (name,) if field.path is None else to_path(field.path).steps
+            if steps is not None and len(steps) == 1:
+                self._members[name] = steps[0]
+                self._getters[name] = methodcaller("get", steps[0])
+            else:
+                self._getters[name] = partial(_pick, to_path(field.path), field)
+
+    def entry(self, source: Source) -> Entry:
+        values: list[Any] = [pickle.dumps(source, 5)]
+        for name, field in self.fields.items():
+            try:
+                value = self.value(source, name)
+                values.append(None if value is None else field._parse(value))
+            except (TypeError, ValueError) as error:
+                raise blame(error, f"field {name!r}") from None
+        return tuple(values)
+
+    def value(self, source: Source, name: str) -> Any:
+        """What a field reads in a document."""
+        if isinstance(source, dict):
+            return self._getters[name](source)
+        value = self._getters[name](source[0])
+        return self.fields[name]._from_hash(value) if isinstance(value, (str, bytes)) else value
+
+    def take(self, document: Any) -> Entry:
+        """A document from a caller."""
+        if type(document) is not dict:
+            if not hasattr(document, "keys"):
+                raise TypeError(f"a document must be a mapping, not {type(document).__name__}")
+            document = dict(document)
+        return self.entry(plain(document))
+
+    def take_saved(self, source: Any) -> Entry:
+        if type(source) is tuple and len(source) == 1 and type(source[0]) is dict:
+            return self.entry(plain(source))
+        return self.take(source)
+
+    def take_all(self, documents: Iterable[Any]) -> list[Entry]:
+        entries: list[Entry] = []
+        try:
+            for document in documents:
+                entries.append(self.take(document))
+        except (TypeError, ValueError) as error:
+            raise blame(error, f"documents, row {len(entries)}") from None
+        return entries
+
+    def document(self, kept: bytes) -> dict[Any, Any]:
+        """A new copy for a caller."""
+        source = restored(kept)
+        if isinstance(source, dict):
+            return source
+        values = ((member, self.value(source, name)) for name, member in self._members.items())
+        return source[0] | {
+            member: value for member, value in values if not isinstance(value, (str, type(None)))
+        }
+
+    def options(self) -> list[dict[str, Any]]:
+        """The fields, as JSON can hold them."""
+        described = []
+        for name, field in self.fields.items():
+            options = dataclasses.asdict(field)
+            if "stop_words" in options:
+                options["stop_words"] = sorted(options["stop_words"])
+            described.append({"name": name, "kind": type(field).__name__, "options": options})
+        return described
+
+
+def saved_fields(described: list[dict[str, Any]]) -> dict[str, Field]:
+    return {field["name"]: KINDS[field["kind"]](**field["options"]) for field in described}
+
+
+def restored(kept: bytes) -> Source:
+    source: Source = pickle.loads(kept)
+    return source
