@@ -5,9 +5,10 @@ import statistics
 
 import numpy as np
 import pytest
-from search_model import FIELDS, Model, squared, values
+from search_model import FIELDS, WORDS, Model, squared, values
 
 import zset
+from zset.search import ranking
 from zset.search.columns import postings
 
 
@@ -47,6 +48,7 @@ def check(index, model):
 @pytest.mark.parametrize("seed", range(4))
 def test_queries_while_documents_change(seed, monkeypatch):
     monkeypatch.setattr(postings, "BULK", [5, 1000][seed % 2])
+    monkeypatch.setattr(ranking, "MANY", 0), monkeypatch.setattr(ranking, "SAMPLE", 1)
     index, model = filled(seed, 0)
     for _ in range(70):
         change(index, model, 40)
@@ -59,6 +61,19 @@ def test_queries_on_many_documents():
     index, model = filled(9, 1200)
     for _ in range(30):
         check(index, model)
+
+
+def test_ruling_matches_out_loses_none_of_the_best(monkeypatch):
+    monkeypatch.setattr(ranking, "MANY", 0), monkeypatch.setattr(ranking, "SAMPLE", 5)
+    index, model = filled(7, 600)
+    index[0] = {"body": "ant " * 700}
+    for _ in range(600):
+        index[model.random.randrange(1, 700)] = model.document()
+        first, second = (model.random.choice(WORDS) for _ in range(2))
+        form = model.random.choice(["{}", "@body:({} {})", "@body:({} | {})", "{} ~{} | -cat"])
+        query = form.format(first, second)
+        best, every = index.search(query, limit=3), index.search(query, limit=None)
+        assert (best.ids, best.scores) == (every.ids[:3], every.scores[:3])
 
 
 @pytest.mark.parametrize("count", [30, 1500])

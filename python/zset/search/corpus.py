@@ -28,8 +28,8 @@ from zset.search.results import Found
 from zset.search.schema import Entry, Schema, restored
 from zset.search.slots import BitMap, size_of
 
-_COLUMNS: dict[type, Any] = {Text: Texts, Tag: Tags, Numeric: Numbers, Vector: Vectors}
-_COLUMNS |= {Geo: Places, GeoShape: Shapes}
+_COLUMNS: dict[type, Any] = {Tag: Tags, Numeric: Numbers, Vector: Vectors, Geo: Places}
+_COLUMNS[GeoShape] = Shapes
 
 SMALL = 32  # Slots that are not worth giving back.
 
@@ -43,7 +43,8 @@ class Corpus:
         self.slot_of: dict[Any, int] = {}
         self.live, self._free = BitMap(), BitMap()
         self.columns: dict[str, Column[Any]] = {
-            name: _COLUMNS[type(field)](field) for name, field in schema.fields.items()
+            name: Texts(field, self.live) if type(field) is Text else _COLUMNS[type(field)](field)
+            for name, field in schema.fields.items()
         }
 
     def kept_for(self, id: Any) -> bytes:

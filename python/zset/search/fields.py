@@ -30,6 +30,8 @@ _NUMBER = re.compile(
 
 
 def to_number(text: str) -> int | float:
+    if text.isascii() and text.isdigit() and len(text) < 20:
+        return int(text)
     match = _NUMBER(text)
     if not match:
         raise ValueError(f"expected a number, not {text!r:.80}")
@@ -39,6 +41,15 @@ def to_number(text: str) -> int | float:
 def _require(value: object, kind: type, name: str) -> None:
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be {kind.__name__}, not {type(value).__name__}")
+
+
+def _as_held(trial: Any, value: Any) -> Any:
+    """A value as an empty index takes it, so that the rules and the errors are that index's."""
+    try:
+        trial[0] = value
+    except (TypeError, ValueError) as error:
+        raise type(error)(re.sub(r"^values, row 0: |, row 0", "", str(error))) from None
+    return trial[0]
 
 
 def as_items(value: Any) -> list[Any]:
@@ -205,9 +216,7 @@ class Numeric(Field):
             return value
         if type(value) is float and value == value and self.dtype == "float64":
             return value
-        trial = NumericIndex(dtype=self.dtype)
-        trial[0] = value
-        return trial[0]
+        return _as_held(NumericIndex(dtype=self.dtype), value)
 
     def _parse(self, value: Any) -> tuple[Any, ...] | None:
         if type(value) not in _SEVERAL:
@@ -236,9 +245,7 @@ class Geo(Field):
             lon, lat = value
             if type(lon) is type(lat) is float and -180 <= lon <= 180 and -90 <= lat <= 90:
                 return lon, lat
-        trial = GeoIndex()
-        trial[0] = value
-        place: tuple[float, float] = trial[0]
+        place: tuple[float, float] = _as_held(GeoIndex(), value)
         return place
 
     def _parse(self, value: Any) -> tuple[Any, ...] | None:

@@ -1,4 +1,8 @@
-"""A parsed query: a tree that finds its matches, and then scores them. It is run once."""
+"""A parsed query: a tree that finds its matches, and then scores them. It is run once.
+
+Where the matches are many, a sample gives a score that the best must reach. Each node can tell,
+by bitmaps alone, which documents could reach a score, and only those are scored.
+"""
 
 from __future__ import annotations
 
@@ -8,17 +12,17 @@ from operator import attrgetter
 import numpy as np
 
 from zset.search.columns.texts import Texts
-from zset.search.slots import NONE, Array, BitMap, as_array, union
+from zset.search.slots import NONE, Array, BitMap, as_array, positions, union
 
 # What matching costs for each document that is still in question, by rank.
 LOOKED_UP, COMPARED, READ, MEASURED = range(4)
 
 
 class Tally:
-    """The scores of some matches, out of so many documents."""
+    """The scores of some matches."""
 
-    def __init__(self, found: BitMap, documents: int) -> None:
-        self.slots, self.documents = as_array(found), documents
+    def __init__(self, found: BitMap) -> None:
+        self.slots = as_array(found)
         self.scores = np.zeros(len(self.slots))
 
     def listed(self, part: BitMap) -> Array:
@@ -28,12 +32,12 @@ class Tally:
         if slots is self.slots:
             self.scores += scores
         else:
-            self.scores[self.slots.searchsorted(slots)] += scores
+            self.scores[positions(self.slots, slots)] += scores
 
 
 class Node:
     cost = LOOKED_UP
-    scored = False
+    ceiling = 0.0  # No score is higher.
     weak = False  # A stop word, which is required only where nothing else is.
 
     def match(self, within: BitMap) -> BitMap:
@@ -42,6 +46,10 @@ class Node:
 
     def score(self, found: BitMap, tally: Tally) -> None:
         """Add the scores of some of its matches, of which there is at least one."""
+
+    def reaching(self, score: float, found: BitMap) -> BitMap:
+        """At least those of some of its matches to which it gives that score or more."""
+        return found if score <= self.ceiling else NONE
 
 
 class Known(Node):
@@ -63,11 +71,13 @@ class Filter(Node):
 class Word(Known):
     """A word or its stem, which count as one term."""
 
-    scored = True
-
     def __init__(self, column: Texts, terms: list[str]) -> None:
         self.column, self.terms = column, terms
-        self.slots = union([*map(column.postings.holding, terms)])
+        self.slots = self._holders()
+        self.ceiling = column.ceiling(len(self.slots))
+
+    def _holders(self) -> BitMap:
+        return union([*map(self.column.postings.holding, self.terms)])
 
     def counts(self, found: BitMap, slots: Array) -> Array:
         postings = self.column.postings
@@ -78,19 +88,27 @@ class Word(Known):
 
     def score(self, found: BitMap, tally: Tally) -> None:
         slots = tally.listed(found)
-        counts = self.counts(found, slots)
-        tally.add(slots, self.column.scores(counts, slots, len(self.slots), tally.documents))
+        scores = self.column.shares(self.counts(found, slots), slots)
+        scores *= self.ceiling
+        tally.add(slots, scores)
+
+    def reaching(self, score: float, found: BitMap) -> BitMap:
+        if not 0 < score <= self.ceiling:
+            return super().reaching(score, found)
+        share = score / self.ceiling
+        return union([self.column.reaching(term, share) for term in self.terms]) & found
 
 
 class Prefix(Word):
     """All the words that start alike, which count as one term."""
 
-    def __init__(self, column: Texts, prefix: str) -> None:
-        self.column, self.prefix = column, prefix
-        self.slots = column.postings.starting(prefix)
+    reaching = Node.reaching
+
+    def _holders(self) -> BitMap:
+        return self.column.postings.starting(self.terms[0])
 
     def counts(self, found: BitMap, slots: Array) -> Array:
-        return self.column.occurrences(" " + self.prefix, found)
+        return self.column.occurrences(" " + self.terms[0], found)
 
 
 class _Branch(Node):
@@ -99,7 +117,7 @@ class _Branch(Node):
         self.weak = True
         for part in parts:
             self.cost = max(self.cost, part.cost)
-            self.scored |= part.scored
+            self.ceiling += part.ceiling
             self.weak &= part.weak
 
 
@@ -113,7 +131,14 @@ class All(_Branch):
 
     def score(self, found: BitMap, tally: Tally) -> None:
         for part in self.parts:
-            part.score(found, tally)
+            if part.ceiling:
+                part.score(found, tally)
+
+    def reaching(self, score: float, found: BitMap) -> BitMap:
+        for part in self.parts:
+            if found:
+                found = part.reaching(score - (self.ceiling - part.ceiling), found)
+        return found
 
 
 class Phrase(All):
@@ -134,8 +159,17 @@ class Either(_Branch):
 
     def score(self, found: BitMap, tally: Tally) -> None:
         for part, matches in zip(self.parts, self.matches):
-            if part.scored and (own := matches & found):
+            if part.ceiling and (own := matches & found):
                 part.score(own, tally)
+
+    def reaching(self, score: float, found: BitMap) -> BitMap:
+        """A document's strongest part must give what those that are weaker cannot."""
+        sets, weaker = [], 0.0
+        for part, matches in sorted(zip(self.parts, self.matches), key=lambda x: x[0].ceiling):
+            if score - weaker <= part.ceiling and (own := matches & found):
+                sets.append(part.reaching(score - weaker, own))
+            weaker += part.ceiling
+        return union(sets)
 
 
 class Not(Node):
@@ -148,13 +182,13 @@ class Not(Node):
 
 class Optional(Node):
     def __init__(self, part: Node) -> None:
-        self.part, self.scored = part, part.scored
+        self.part, self.ceiling = part, part.ceiling
 
     def match(self, within: BitMap) -> BitMap:
         return within
 
     def score(self, found: BitMap, tally: Tally) -> None:
-        if self.scored and (own := self.part.match(found)):
+        if self.ceiling and (own := self.part.match(found)):
             self.part.score(own, tally)
 
 

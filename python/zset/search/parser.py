@@ -34,6 +34,8 @@ from zset.search.slots import Array, BitMap, union
 
 MAX_NESTING = 64
 
+Argument = tuple[str, int]  # Its text, and where that starts.
+
 C = TypeVar("C", bound=Column[Any])
 
 _NAME = r"(?:\w|\\.)+"
@@ -79,11 +81,6 @@ class Nearest(NamedTuple):
     vector: Array
     k: int
     name: str  # Of the distance, for `sort_by`.
-
-
-class Argument(NamedTuple):
-    text: str
-    at: int
 
 
 def _unescaped(text: str) -> str:
@@ -253,10 +250,10 @@ class Parser:
             return self._tags(self._typed(name, Tags))
         column, start = self._column(name), self.mark
         arguments = self._arguments()
-        verb = arguments[0].text.upper() if arguments else ""
+        verb = arguments[0][0].upper() if arguments else ""
         if isinstance(column, Numbers) and len(arguments) in (1, 2):
             low, high = arguments[0], arguments[-1]
-            ends = not low.text.startswith("("), not high.text.startswith("(")
+            ends = low[0][0] != "(", high[0][0] != "("
             return self._range(column, self._bound(low), self._bound(high), ends)
         if isinstance(column, Places) and len(arguments) == 4:
             return self._circle(column, arguments)
@@ -296,19 +293,19 @@ class Parser:
         self.at = self.mark = token.end()
         if not token[1]:
             raise ValueError("expected a number, a $parameter or ]")
-        return Argument(token[1], token.start(1))
+        return token[1], token.start(1)
 
     def _arguments(self) -> list[Argument]:
         """Those in the square brackets that open here."""
         self.at += 1
         arguments = []
-        while (argument := self._argument()).text != "]":
+        while (argument := self._argument())[0] != "]":
             arguments.append(argument)
         return arguments
 
     def _given(self, argument: Argument) -> Any:
-        self.mark = argument.at
-        return self._param(argument.text)
+        text, self.mark = argument
+        return self._param(text)
 
     def _number(self, argument: Argument) -> Any:
         text, self.mark = argument
@@ -325,7 +322,7 @@ class Parser:
 
     def _bound(self, argument: Argument) -> Any:
         text, at = argument
-        return self._number(Argument(text[1:].lstrip(), at) if text[0] == "(" else argument)
+        return self._number((text[1:].lstrip(), at) if text[0] == "(" else argument)
 
     def _range(self, column: Numbers, low: Any, high: Any, ends: Ends) -> Node:
         return Filter(COMPARED, partial(column.between, low, high, ends))
@@ -338,7 +335,7 @@ class Parser:
 
     def _circle(self, column: Places, arguments: list[Argument]) -> Node:
         place = [self._number(argument) for argument in arguments[:2]]
-        self.mark = arguments[0].at
+        self.mark = arguments[0][1]
         lon, lat = column.field._place(place)
         radius = float(_core.exact_floats(self._number(arguments[2]), "the radius"))
         if radius < 0:
@@ -354,7 +351,7 @@ class Parser:
         if opening == "{":
             raise ValueError("attributes are not supported")
         arguments = self._arguments() if opening == "[" else []
-        words = [argument.text for argument in arguments]
+        words = [text for text, _ in arguments]
         named = len(words) == 6 and words[4].upper() == "AS"
         if not (len(words) == 4 or named) or words[0].upper() != "KNN" or words[2][0] != "@":
             self.mark = start
@@ -362,7 +359,7 @@ class Parser:
         k = self._number(arguments[1])
         if type(k) is not int or k < 0:
             raise ValueError("k must be a whole number")
-        self.mark, name = arguments[2].at, _unescaped(words[2][1:])
+        self.mark, name = arguments[2][1], _unescaped(words[2][1:])
         column = self._typed(name, Vectors)
         vector = column.field._vector(self._given(arguments[3]))
         return Nearest(column, vector, k, _unescaped(words[5]) if named else f"__{name}_score")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from zset.search.columns.base import Column
 from zset.search.fields import Numeric, Tag, Text
 from zset.search.nodes import Tally
@@ -13,6 +15,9 @@ from zset.search.slots import BitMap, as_bitmap, least
 
 if TYPE_CHECKING:
     from zset.search.corpus import Corpus
+
+MANY = 6000  # Matches from which it pays to rule some out before scoring.
+SAMPLE = 50  # Matches that are scored first, for each that is wanted.
 
 
 def comparable(corpus: Corpus, name: str, use: str) -> Column[Any]:
@@ -39,10 +44,19 @@ class Matches:
             self.slots = as_bitmap(slots)
 
     def _tally(self, slots: BitMap) -> Tally:
-        tally = Tally(slots, len(self._corpus.live))
+        tally = Tally(slots)
         if slots:
             self._node.score(slots, tally)
         return tally
+
+    def _contenders(self, count: int) -> BitMap:
+        """At least the `count` best."""
+        sample = max(SAMPLE * count, len(self.slots) // 64)
+        if len(self.slots) < max(4 * sample, MANY):
+            return self.slots
+        scores = self._tally(self.slots[:sample]).scores
+        margin = 1e-9 * self._node.ceiling  # Far more than any rounding.
+        return self._node.reaching(np.partition(scores, -count).item(-count) - margin, self.slots)
 
     def page(
         self, sort_by: str | None, descending: bool, start: int, stop: int
@@ -60,8 +74,8 @@ class Matches:
             if len(page) < stop:
                 page.extend((self.slots - column.present)[: stop - len(page)])
             page = page[start:]
-        elif self._node.scored and stop:
-            tally = self._tally(self.slots)
+        elif self._node.ceiling and stop:
+            tally = self._tally(self._contenders(stop))
             best = least(-tally.scores, stop)[start:]
             return tally.slots[best].tolist(), tally.scores[best].tolist()
         else:
@@ -71,7 +85,7 @@ class Matches:
     def _scores(self, page: list[int]) -> list[float]:
         if self._nearest:
             return [*map(self._distances.__getitem__, page)]
-        if not self._node.scored:
+        if not self._node.ceiling:
             return [0.0] * len(page)
         tally = self._tally(BitMap(page))
         scores: list[float] = tally.scores[tally.slots.searchsorted(page)].tolist()

@@ -13,9 +13,7 @@ import numpy as np
 from zset.extras import needing
 
 with needing("pyroaring", "SearchIndex"):
-    from pyroaring import BitMap
-
-__all__ = ["NONE", "Array", "BitMap", "as_array", "as_bitmap", "least", "size_of", "union"]
+    from pyroaring import BitMap as BitMap
 
 Array: TypeAlias = "np.ndarray[Any, Any]"
 
@@ -33,6 +31,20 @@ def as_bitmap(slots: Array) -> BitMap:
 
 def union(sets: list[BitMap]) -> BitMap:
     return BitMap.union(*sets) if len(sets) > 1 else sets[0] if sets else NONE
+
+
+def is_dense(slots: Array) -> bool:
+    """Whether an array with a cell for every slot is cheaper than searching these."""
+    return len(slots) > 64 and slots.item(-1) < 256 * len(slots)
+
+
+def positions(slots: Array, some: Array) -> Array:
+    """Where each of some slots is among others."""
+    if len(some) < 256 or not is_dense(slots):
+        return slots.searchsorted(some)
+    places = np.empty(slots.item(-1) + 1, np.intp)
+    places[slots] = np.arange(len(slots))
+    return places[some]
 
 
 def size_of(slots: BitMap) -> int:

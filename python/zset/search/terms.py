@@ -19,7 +19,7 @@ def _in_field(column: Texts, text: str, stemmed: bool, prefix: bool) -> Node | N
         return None
     parts: list[Node] = [Word(column, [word]) for word in found[: -1 if prefix else None]]
     if prefix:
-        parts.append(Prefix(column, found[-1]))
+        parts.append(Prefix(column, found[-1:]))
     if len(parts) == 1:
         return parts[0]
     return Phrase(column, parts, f" {' '.join(found)}{'' if prefix else ' '}")

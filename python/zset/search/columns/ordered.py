@@ -84,7 +84,7 @@ class Numbers(_Indexed[Numeric]):
         # The range's own ends compare exactly, whatever the bounds were.
         low = self._value(index.range(low, high, ends, False, 0, 1))
         high = self._value(index.range(low, high, (True, ends[1]), True, 0, 1))
-        return as_bitmap(slots[(numbers >= low) & (numbers <= high)])
+        return as_bitmap(slots.compress((numbers >= low) & (numbers <= high)))
 
     def _value(self, ids: Array) -> Any:
         n, slot = divmod(ids.item(), 1 << 32)

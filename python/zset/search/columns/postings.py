@@ -19,7 +19,7 @@ from itertools import count
 import numpy as np
 
 from zset.runs import Runs
-from zset.search.slots import NONE, Array, BitMap, as_array, size_of, union
+from zset.search.slots import NONE, Array, BitMap, as_array, is_dense, positions, size_of, union
 from zset.sorted_set import SortedSet
 
 BULK = 1000  # From this many documents on, sorting their terms is quicker than adding each.
@@ -125,11 +125,14 @@ class Postings:
 
     def counts(self, term: str, holders: BitMap, slots: Array) -> Array:
         """How often each of a term's holders, which are given in both forms, has it."""
-        counts = np.ones(len(slots))
-        for bit, plane in enumerate(self.planes.get(term, ())):
+        planes = self.planes.get(term, ())
+        dense = 0 < len(planes) <= 8 and is_dense(slots)
+        extra = np.zeros(slots.item(-1) + 1, np.uint8) if dense else np.zeros(len(slots))
+        for bit, plane in enumerate(planes):
             if repeats := plane & holders:
-                counts[slots.searchsorted(as_array(repeats))] += 1 << bit
-        return counts
+                places = as_array(repeats) if dense else positions(slots, as_array(repeats))
+                extra[places] = extra[places] + (1 << bit) if bit else 1
+        return (extra[slots] if dense else extra) + 1.0
 
     @property
     def nbytes(self) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from zset.search.columns.base import Cells, Column, coded
 from zset.search.columns.postings import Postings
 from zset.search.fields import Tag
-from zset.search.slots import Array, BitMap, as_array
+from zset.search.slots import Array, BitMap, as_array, positions
 
 
 class Tags(Column[Tag]):
@@ -52,9 +52,7 @@ class Tags(Column[Tag]):
                 parts.append(as_array(shared) << 32 | len(labels))
                 labels += [tag for tag in self.values[shared.min()] if self.field._key(tag) == key]
         pairs = np.sort(np.concatenate(parts))
-        rows = np.empty(slots[-1] + 1, np.intp)
-        rows[slots] = np.arange(len(slots))
-        return Cells(rows[pairs >> 32], pairs & 0xFFFFFFFF, labels)
+        return Cells(positions(slots, pairs >> 32), pairs & 0xFFFFFFFF, labels)
 
     @property
     def nbytes(self) -> int:
