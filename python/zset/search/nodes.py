@@ -7,7 +7,9 @@ by bitmaps alone, which documents could reach a score, and only those are scored
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -17,22 +19,30 @@ from zset.search.slots import NONE, Array, BitMap, as_array, positions, union
 # What matching costs for each document that is still in question, by rank.
 LOOKED_UP, COMPARED, READ, MEASURED = range(4)
 
+_COST, _CEILING, _WEAK = attrgetter("cost"), attrgetter("ceiling"), attrgetter("weak")
+
 
 class Tally:
     """The scores of some matches."""
 
     def __init__(self, found: BitMap) -> None:
         self.slots = as_array(found)
-        self.scores = np.zeros(len(self.slots))
+        self._scores: Array | None = None
+
+    @property
+    def scores(self) -> Array:
+        if self._scores is None:
+            self._scores = np.zeros(len(self.slots))
+        return self._scores
 
     def listed(self, part: BitMap) -> Array:
         return self.slots if len(part) == len(self.slots) else as_array(part)
 
     def add(self, slots: Array, scores: Array) -> None:
-        if slots is self.slots:
-            self.scores += scores
-        else:
+        if slots is not self.slots:
             self.scores[positions(self.slots, slots)] += scores
+        else:
+            self._scores = scores if self._scores is None else self._scores + scores
 
 
 class Node:
@@ -43,6 +53,9 @@ class Node:
     def match(self, within: BitMap) -> BitMap:
         """Those of some documents that match."""
         raise NotImplementedError
+
+    def match_all(self, every: BitMap) -> BitMap:
+        return self.match(every)
 
     def score(self, found: BitMap, tally: Tally) -> None:
         """Add the scores of some of its matches, of which there is at least one."""
@@ -58,6 +71,9 @@ class Known(Node):
 
     def match(self, within: BitMap) -> BitMap:
         return self.slots & within
+
+    def match_all(self, every: BitMap) -> BitMap:
+        return self.slots
 
 
 class Filter(Node):
@@ -77,14 +93,14 @@ class Word(Known):
         self.ceiling = column.ceiling(len(self.slots))
 
     def _holders(self) -> BitMap:
-        return union([*map(self.column.postings.holding, self.terms)])
+        holding = self.column.postings.holding
+        return union([*map(holding, self.terms)]) if self.terms[1:] else holding(self.terms[0])
 
-    def counts(self, found: BitMap, slots: Array) -> Array:
+    def counts(self, found: BitMap, slots: Array) -> Any:
         postings = self.column.postings
         if len(self.terms) == 1:
             return postings.counts(self.terms[0], found, slots)
-        counts: Array = np.max([postings.counts(term, found, slots) for term in self.terms], axis=0)
-        return counts
+        return reduce(np.maximum, [postings.counts(term, found, slots) for term in self.terms])
 
     def score(self, found: BitMap, tally: Tally) -> None:
         slots = tally.listed(found)
@@ -113,21 +129,24 @@ class Prefix(Word):
 
 class _Branch(Node):
     def __init__(self, parts: list[Node]) -> None:
-        self.parts = parts
-        self.weak = True
-        for part in parts:
-            self.cost = max(self.cost, part.cost)
-            self.ceiling += part.ceiling
-            self.weak &= part.weak
+        self.parts = sorted(parts, key=_COST)
+        self.cost = self.parts[-1].cost
+        self.ceiling = sum(map(_CEILING, parts))
 
 
 class All(_Branch):
     def match(self, within: BitMap) -> BitMap:
-        for part in sorted(self.parts, key=attrgetter("cost")):
-            if not within:
+        return self._narrow(self.parts[0].match(within))
+
+    def match_all(self, every: BitMap) -> BitMap:
+        return self._narrow(self.parts[0].match_all(every))
+
+    def _narrow(self, found: BitMap) -> BitMap:
+        for part in self.parts[1:]:
+            if not found:
                 break
-            within = part.match(within)
-        return within
+            found = part.match(found)
+        return found
 
     def score(self, found: BitMap, tally: Tally) -> None:
         for part in self.parts:
@@ -148,8 +167,8 @@ class Phrase(All):
         super().__init__(parts)
         self.column, self.needle, self.cost = column, needle, READ
 
-    def match(self, within: BitMap) -> BitMap:
-        return self.column.containing(self.needle, super().match(within))
+    def _narrow(self, found: BitMap) -> BitMap:
+        return self.column.containing(self.needle, super()._narrow(found))
 
 
 class Either(_Branch):
@@ -195,11 +214,17 @@ class Optional(Node):
 def all_of(parts: list[Node]) -> Node:
     if len(parts) < 2:
         return parts[0] if parts else Known()
-    node = All(parts)
-    if not node.weak:
-        node.parts = [Optional(part) if part.weak else part for part in parts]
+    if not any(map(_WEAK, parts)):
+        return All(parts)
+    weak = all(map(_WEAK, parts))
+    node = All(parts if weak else [Optional(part) if part.weak else part for part in parts])
+    node.weak = weak
     return node
 
 
 def any_of(parts: list[Node]) -> Node:
-    return Either(parts) if len(parts) > 1 else parts[0] if parts else Known()
+    if len(parts) < 2:
+        return parts[0] if parts else Known()
+    node = Either(parts)
+    node.weak = all(map(_WEAK, parts))
+    return node

@@ -59,7 +59,7 @@ _TAG = re.compile(
     r"(?:\s+(?:\\.|[^\s\\{}|*])+)*))(?P<star>\*?)\s*(?P<end>[|}])",
     re.DOTALL,
 ).match
-_ARGUMENT = re.compile(r"[\s,]*((?:\(\s*)?(?:\\.|[^\s,\[\]()|\\])+|\])?", re.DOTALL).match
+_ARGUMENTS = re.compile(r"[\s,]*((?:\(\s*)?(?:\\.|[^\s,\[\]()|\\])+|\])?", re.DOTALL).finditer
 _SPACE = re.compile(r"\s*").match
 _NAMES = re.compile(_NAME, re.DOTALL).findall
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
@@ -112,9 +112,11 @@ class Parser:
     def parse(self) -> tuple[Node, Nearest | None]:
         try:
             node, end = self._union(None, 0)
-            nearest = self._nearest() if end == "=>" else None
+            if not end:
+                return node, None
             if end == ")":
                 raise ValueError("this bracket closes nothing")
+            nearest = self._nearest()
             if self._next():
                 raise ValueError("nothing may follow the KNN clause")
             return node, nearest
@@ -149,7 +151,7 @@ class Parser:
                 continue
             if not parts:
                 raise ValueError("expected something to search for")
-            branches.append(all_of([part for part in parts if part]))
+            branches.append(all_of([*filter(None, parts)]))
             parts = []
             if token["end"] != "|":
                 return any_of(branches), token["end"]
@@ -250,13 +252,13 @@ class Parser:
             return self._tags(self._typed(name, Tags))
         column, start = self._column(name), self.mark
         arguments = self._arguments()
-        verb = arguments[0][0].upper() if arguments else ""
         if isinstance(column, Numbers) and len(arguments) in (1, 2):
             low, high = arguments[0], arguments[-1]
             ends = low[0][0] != "(", high[0][0] != "("
             return self._range(column, self._bound(low), self._bound(high), ends)
         if isinstance(column, Places) and len(arguments) == 4:
             return self._circle(column, arguments)
+        verb = arguments[0][0].upper() if arguments else ""
         if isinstance(column, Shapes) and len(arguments) == 2 and verb in _RELATIONS:
             shape = self._given(arguments[1])
             shape = column.field._parse(plain(shape.decode() if type(shape) is bytes else shape))
@@ -288,19 +290,16 @@ class Parser:
             self.at, end = token.end(), token["end"]
         return Known(union(sets))
 
-    def _argument(self) -> Argument:
-        token: Any = _ARGUMENT(self.text, self.at)
+    def _arguments(self) -> list[Argument]:
+        """Those in the square brackets that open here."""
+        arguments: list[Argument] = []
+        for token in _ARGUMENTS(self.text, self.at + 1):
+            if not token[1] or token[1] == "]":
+                break
+            arguments.append((token[1], token.start(1)))
         self.at = self.mark = token.end()
         if not token[1]:
             raise ValueError("expected a number, a $parameter or ]")
-        return token[1], token.start(1)
-
-    def _arguments(self) -> list[Argument]:
-        """Those in the square brackets that open here."""
-        self.at += 1
-        arguments = []
-        while (argument := self._argument())[0] != "]":
-            arguments.append(argument)
         return arguments
 
     def _given(self, argument: Argument) -> Any:
@@ -328,7 +327,9 @@ class Parser:
         return Filter(COMPARED, partial(column.between, low, high, ends))
 
     def _comparison(self, column: Numbers, operator: str) -> Node:
-        number, closed = self._number(self._argument()), operator.endswith("=")
+        token = next(_ARGUMENTS(self.text, self.at))
+        number, closed = self._number((token[1] or "", self.at)), operator.endswith("=")
+        self.at = token.end()
         low, high = None if operator[0] == "<" else number, None if operator[0] == ">" else number
         node = self._range(column, low, high, (closed, closed))
         return Not(node) if operator == "!=" else node

@@ -36,7 +36,7 @@ class Matches:
     def __init__(self, corpus: Corpus, query: str, params: Mapping[str, Any]) -> None:
         self._corpus = corpus
         self._node, self._nearest = Parser(query, params, corpus.columns, corpus.live).parse()
-        self.slots = self._node.match(corpus.live)
+        self.slots = self._node.match_all(corpus.live)
         if self._nearest:
             column, vector, k, _ = self._nearest
             slots, distances = column.nearest(vector, min(k, len(self.slots)), self.slots)
@@ -51,9 +51,10 @@ class Matches:
 
     def _contenders(self, count: int) -> BitMap:
         """At least the `count` best."""
-        sample = max(SAMPLE * count, len(self.slots) // 64)
-        if len(self.slots) < max(4 * sample, MANY):
+        total = len(self.slots)
+        if total < MANY or total < 4 * SAMPLE * count:
             return self.slots
+        sample = max(SAMPLE * count, total // 64)
         scores = self._tally(self.slots[:sample]).scores
         margin = 1e-9 * self._node.ceiling  # Far more than any rounding.
         return self._node.reaching(np.partition(scores, -count).item(-count) - margin, self.slots)
@@ -62,7 +63,11 @@ class Matches:
         self, sort_by: str | None, descending: bool, start: int, stop: int
     ) -> tuple[list[int], list[float]]:
         """Slots and their scores."""
-        stop = min(stop, len(self.slots)) if start < min(stop, len(self.slots)) else 0
+        stop = min(stop, len(self.slots))
+        if start >= stop:
+            if sort_by is None:
+                return [], []
+            stop = 0  # The name is still to be checked.
         if self._nearest and sort_by in (None, self._nearest.name):
             order = [*self._distances]
             if descending and sort_by:
@@ -74,12 +79,12 @@ class Matches:
             if len(page) < stop:
                 page.extend((self.slots - column.present)[: stop - len(page)])
             page = page[start:]
-        elif self._node.ceiling and stop:
+        elif self._node.ceiling:
             tally = self._tally(self._contenders(stop))
             best = least(-tally.scores, stop)[start:]
             return tally.slots[best].tolist(), tally.scores[best].tolist()
         else:
-            page = [*self.slots[start:stop]] if stop else []
+            page = [*self.slots[start:stop]]
         return page, self._scores(page)
 
     def _scores(self, page: list[int]) -> list[float]:

@@ -33,18 +33,13 @@ def union(sets: list[BitMap]) -> BitMap:
     return BitMap.union(*sets) if len(sets) > 1 else sets[0] if sets else NONE
 
 
-def is_dense(slots: Array) -> bool:
-    """Whether an array with a cell for every slot is cheaper than searching these."""
-    return len(slots) > 64 and slots.item(-1) < 256 * len(slots)
-
-
 def positions(slots: Array, some: Array) -> Array:
     """Where each of some slots is among others."""
-    if len(some) < 256 or not is_dense(slots):
+    if len(some) < 200 or 8 * len(some) < len(slots) or 512 * len(slots) < slots.item(-1):
         return slots.searchsorted(some)
-    places = np.empty(slots.item(-1) + 1, np.intp)
-    places[slots] = np.arange(len(slots))
-    return places[some]
+    places = np.empty(slots.item(-1) + 1, np.uint16 if len(slots) < 1 << 16 else np.intp)
+    places[slots] = np.arange(len(slots), dtype=places.dtype)
+    return places.take(some).astype(np.intp, copy=False)
 
 
 def size_of(slots: BitMap) -> int:
@@ -54,11 +49,13 @@ def size_of(slots: BitMap) -> int:
 
 def least(keys: Array, count: int) -> Any:
     """Where the `count` least keys are, in order. Of equal ones, the earlier comes first."""
-    if len(keys) < 2 * count + 200:
+    if len(keys) < 2 * count + 100:
         return keys.argsort(kind="stable")[:count]
     if not count:
         return np.empty(0, np.intp)
-    bound = np.partition(keys, count - 1)[count - 1]
+    parted = keys.copy()
+    parted.partition(count - 1)
+    bound = parted[count - 1]
     places = (keys <= bound).nonzero()[0]
     if len(places) > 2 * count + 200:
         tied = keys[places] == bound

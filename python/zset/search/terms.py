@@ -14,7 +14,9 @@ def _in_field(column: Texts, text: str, stemmed: bool, prefix: bool) -> Node | N
         every = words(text)
         found = [*column.field._words(" ".join(every[:-1])), every[-1]]
     elif len(found) == 1:
-        return Word(column, found + column.field._stems(text) if stemmed else found)
+        return Word(
+            column, found + column.field._stems(text) if stemmed and column.field.stem else found
+        )
     if not found:
         return None
     parts: list[Node] = [Word(column, [word]) for word in found[: -1 if prefix else None]]
@@ -26,6 +28,8 @@ def _in_field(column: Texts, text: str, stemmed: bool, prefix: bool) -> Node | N
 
 
 def phrase(columns: list[Texts], text: str, stemmed: bool = False, prefix: bool = False) -> Node:
+    if len(columns) == 1 and (node := _in_field(columns[0], text, stemmed, prefix)):
+        return node
     parts = [_in_field(column, text, stemmed, prefix) for column in columns]
     node = any_of([part for part in parts if part])
     node.weak = None in parts
@@ -34,6 +38,8 @@ def phrase(columns: list[Texts], text: str, stemmed: bool = False, prefix: bool 
 
 def each_word(columns: list[Texts], text: str, prefix: bool) -> Node | None:
     """Every word of some text, anywhere, and the last perhaps as a prefix. None if it has none."""
+    if text.isalnum() and text.isascii():
+        return phrase(columns, text, True, prefix)
     runs = [piece for piece in pieces(text) if piece.isascii() or words(piece)]
     last = len(runs) - 1
     parts = [phrase(columns, run, True, prefix and at == last) for at, run in enumerate(runs)]

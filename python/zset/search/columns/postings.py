@@ -15,14 +15,16 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
+from typing import Any
 
 import numpy as np
 
 from zset.runs import Runs
-from zset.search.slots import NONE, Array, BitMap, as_array, is_dense, positions, size_of, union
+from zset.search.slots import NONE, Array, BitMap, positions, size_of, union
 from zset.sorted_set import SortedSet
 
 BULK = 1000  # From this many documents on, sorting their terms is quicker than adding each.
+_BITS = 2.0 ** np.arange(64)
 
 
 def _by_term(keys: Array) -> Iterator[tuple[int, BitMap]]:
@@ -123,16 +125,17 @@ class Postings:
             self._sorted = SortedSet(dict.fromkeys(self.slots, 0))
         return union([*map(self.slots.__getitem__, self._sorted.prefix(prefix))])
 
-    def counts(self, term: str, holders: BitMap, slots: Array) -> Array:
-        """How often each of a term's holders, which are given in both forms, has it."""
-        planes = self.planes.get(term, ())
-        dense = 0 < len(planes) <= 8 and is_dense(slots)
-        extra = np.zeros(slots.item(-1) + 1, np.uint8) if dense else np.zeros(len(slots))
-        for bit, plane in enumerate(planes):
-            if repeats := plane & holders:
-                places = as_array(repeats) if dense else positions(slots, as_array(repeats))
-                extra[places] = extra[places] + (1 << bit) if bit else 1
-        return (extra[slots] if dense else extra) + 1.0
+    def counts(self, term: str, holders: BitMap, slots: Array) -> Any:
+        """How often each of some holders, given in both forms, has a term; one number if alike."""
+        repeaters, sizes = array("I"), []
+        for plane in self.planes.get(term, ()):
+            some = (plane & holders).to_array()
+            repeaters += some
+            sizes.append(len(some))
+        if not repeaters:
+            return 1.0
+        places = positions(slots, np.frombuffer(repeaters, np.uint32))
+        return np.bincount(places, _BITS[: len(sizes)].repeat(sizes), len(slots)) + 1.0
 
     @property
     def nbytes(self) -> int:

@@ -26,7 +26,7 @@ class Texts(Column[Text]):
         self._every = every
         self.postings = Postings()
         self.empty = BitMap()
-        self._lengths = np.zeros(0)
+        self._lengths = np.zeros(0, np.uint32)
         self._total = 0
         self._up_to: dict[int, BitMap] = {}  # By length, for each bound that has been asked for.
 
@@ -68,14 +68,11 @@ class Texts(Column[Text]):
         rarity = math.log(1 + (len(self._every) - holders + 0.5) / (holders + 0.5))
         return self.field.weight * rarity * (K1 + 1)
 
-    def shares(self, counts: Array, slots: Array) -> Any:
-        """How much of the ceiling each document scores. It uses up `counts`."""
-        divisors = self._lengths[slots]
-        divisors *= K1 * B * len(self.present) / self._total
-        divisors += K1 * (1 - B)
-        divisors += counts
-        counts /= divisors
-        return counts
+    def shares(self, counts: Any, slots: Array) -> Any:
+        """How much of the ceiling each document scores, by how often it has the term."""
+        divisors = self._lengths[slots] * (K1 * B * len(self.present) / self._total)
+        divisors += counts + K1 * (1 - B)
+        return counts / divisors
 
     def reaching(self, term: str, share: float) -> BitMap:
         """At least those holders of a term that score that share: the short, and its repeaters."""
