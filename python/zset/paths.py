@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -29,6 +30,30 @@ def _holds(parent: Any, step: Step) -> bool:
     if isinstance(step, str):
         return type(parent) is dict and step in parent
     return type(parent) in (list, tuple) and -len(parent) <= step < len(parent)
+
+
+@dataclass(slots=True)
+class _Match:
+    """What the library's selectors need of a match.
+
+    Its own class spells out each match's path, at ten times the cost, and its own way in would
+    parse a document that is one string as JSON.
+    """
+
+    obj: Any
+    parent: Any
+    key: Step
+    trail: tuple[Step, ...]
+    root: Any
+
+    def new_child(self, obj: Any, key: Step) -> _Match:
+        return _Match(obj, self.obj, key, (*self.trail, key), self.root)
+
+    def add_child(self, child: _Match) -> None:
+        pass
+
+    def filter_context(self) -> dict[str, Any]:
+        return {}
 
 
 class Path:
@@ -60,18 +85,11 @@ class Path:
         return [Place(parent, key, self.steps)]
 
     def _search(self, holder: list[Any]) -> list[Place]:
-        root = holder[0]
-        # The library's own entry would parse a document that is one string as JSON.
-        matches = [
-            _environment().match_class(
-                filter_context={}, obj=root, parent=None, path="$", parts=(), root=root
-            )
-        ]
+        matches = [_Match(holder[0], holder, 0, (), holder[0])]
         for segment in self._segments:
-            # It also slices strings, and takes a position for the name of a member.
-            found = segment.resolve(matches)
-            matches = [match for match in found if _holds(match.parent.obj, match.parts[-1])]
-        return [Place(match.parent.obj, match.parts[-1], match.parts) for match in matches]
+            # The library also slices strings, and takes a position for the name of a member.
+            matches = [one for one in segment.resolve(matches) if _holds(one.parent, one.key)]
+        return [Place(one.parent, one.key, one.trail) for one in matches]
 
 
 def _step(segment: Any) -> Step | None:

@@ -362,7 +362,12 @@ class SearchIndex(Index, saved_as="SearchIndex"):
 
     def clear(self) -> None:
         """Remove every document. O(n)."""
-        self._locked(lambda corpus: self._write(dict.fromkeys(corpus.slot_of), self._ids))
+
+        def work(corpus: Corpus) -> None:
+            self._version += 1
+            self._corpus, self._followed = type(corpus)(corpus.schema), set()
+
+        self._locked(work)
 
     def __len__(self) -> int:
         return self._locked(lambda corpus: len(corpus.slot_of))

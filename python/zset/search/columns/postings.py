@@ -1,7 +1,7 @@
 """The inverted index: which documents hold each term, and how often.
 
 Invariants:
-  1. `slots[term]` is never empty.
+  1. `slots[term]` is a bitmap of two or more, or just a slot: most terms are in one document.
   2. `planes[term][i]` has the slots whose count of the term, less one, has bit i set. The last
      plane is never empty, and a term that no document repeats has none.
   3. `_sorted`, once a prefix has been asked for, has exactly the terms.
@@ -14,7 +14,7 @@ import sys
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -27,17 +27,24 @@ BULK = 1000  # From this many documents on, sorting their terms is quicker than 
 _BITS = 2.0 ** np.arange(64)
 
 
-def _by_term(keys: Array) -> Iterator[tuple[int, BitMap]]:
-    """Sorted keys, each a term's number over a slot, as a set for each term."""
+def _as_set(holders: BitMap | int) -> BitMap:
+    return BitMap((holders,), False, False) if isinstance(holders, int) else holders
+
+
+def _by_term(keys: Array) -> Iterator[tuple[int, BitMap | int]]:
+    """Sorted keys, each a term's number over a slot, as the holders of each term."""
     if len(keys):
         runs, slots = Runs(keys >> 32), array("I", keys.astype(np.uint32).tobytes())
         for term, start, stop in zip(runs.keys.tolist(), runs.starts.tolist(), runs.stops.tolist()):
-            yield term, BitMap(slots[start:stop], False, False)
+            yield (
+                term,
+                slots[start] if stop - start == 1 else BitMap(slots[start:stop], False, False),
+            )
 
 
 class Postings:
     def __init__(self) -> None:
-        self.slots: dict[str, BitMap] = {}
+        self.slots: dict[str, Any] = {}
         self.planes: dict[str, list[BitMap]] = {}
         self._sorted: SortedSet | None = None
 
@@ -47,7 +54,7 @@ class Postings:
             return self._load(slots, documents)
         return [*map(self._add, slots, documents)]
 
-    def _enter(self, term: str, slots: BitMap) -> None:
+    def _enter(self, term: str, slots: BitMap | int) -> None:
         self.slots[term] = slots
         if self._sorted is not None:
             self._sorted[term] = 0
@@ -61,9 +68,13 @@ class Postings:
     def _add(self, slot: int, terms: Sequence[str]) -> int:
         known = self.slots
         for term, times in Counter(terms).items() if len(terms) > 1 else zip(terms, (1,)):
-            if term not in known:
-                self._enter(term, BitMap())
-            known[term].add(slot)
+            holders = known.get(term)
+            if type(holders) is BitMap:
+                holders.add(slot)
+            elif holders is None:
+                self._enter(term, slot)
+            else:
+                known[term] = BitMap((holders, slot), False, False)
             if times > 1:
                 for bit in range((times - 1).bit_length()):
                     if (times - 1) >> bit & 1:
@@ -85,25 +96,29 @@ class Postings:
         keys |= np.repeat(slots, sizes)
         keys.sort()
         terms, runs = list(numbering), Runs(keys)
-        for number, holders in _by_term(runs.keys):
-            if terms[number] in self.slots:
-                self.slots[terms[number]] |= holders
+        for term, (_, holders) in zip(terms, _by_term(runs.keys)):
+            if term in self.slots:
+                merged = self.slots[term] = _as_set(self.slots[term])
+                merged |= _as_set(holders)
             else:
-                self._enter(terms[number], holders)
+                self._enter(term, holders)
         repeated = (runs.counts > 1).nonzero()[0]
         keys, extra = runs.keys[repeated], runs.counts[repeated] - 1
         for bit in range(int(extra.max(initial=0)).bit_length()):
             for number, holders in _by_term(keys[extra >> bit & 1 == 1]):
                 plane = self._plane(terms[number], bit)
-                plane |= holders
+                plane |= _as_set(holders)
         return sizes
 
     def remove(self, slot: int, terms: Sequence[str]) -> None:
         known, distinct = self.slots, set(terms)
         for term in distinct:
             holders = known[term]
-            holders.discard(slot)
-            if not holders:
+            if type(holders) is BitMap:
+                holders.discard(slot)
+                if len(holders) == 1:
+                    known[term] = holders.min()
+            else:
                 del known[term]
                 if self._sorted is not None:
                     del self._sorted[term]
@@ -118,12 +133,14 @@ class Postings:
                     del self.planes[term]
 
     def holding(self, term: str) -> BitMap:
-        return self.slots.get(term, NONE)
+        return _as_set(self.slots.get(term, NONE))
 
     def starting(self, prefix: str) -> BitMap:
         if self._sorted is None:
             self._sorted = SortedSet(dict.fromkeys(self.slots, 0))
-        return union([*map(self.slots.__getitem__, self._sorted.prefix(prefix))])
+        found = [*map(self.slots.__getitem__, self._sorted.prefix(prefix))]
+        lone = BitMap(sorted([one for one in found if type(one) is int]), False, False)
+        return union([lone, *[one for one in found if type(one) is not int]])
 
     def counts(self, term: str, holders: BitMap, slots: Array) -> Any:
         """How often each of some holders, given in both forms, has a term; one number if alike."""
@@ -140,6 +157,7 @@ class Postings:
     @property
     def nbytes(self) -> int:
         lists = self.planes.values()
-        bitmaps = [*self.slots.values(), *(plane for planes in lists for plane in planes)]
+        bitmaps = [one for one in chain(self.slots.values(), *lists) if type(one) is BitMap]
         size = sum(map(sys.getsizeof, [self.slots, self.planes, *self.slots, *lists]))
+        size += 32 * sum(type(one) is int for one in self.slots.values())
         return size + sum(map(size_of, bitmaps)) + (self._sorted.nbytes if self._sorted else 0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import chain
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
@@ -32,10 +32,25 @@ class Tags(Column[Tag]):
         keys = {tag: self.field._key(tag) for tag in set(tags)}
         return [*map(keys.__getitem__, tags)]
 
+    def _has_few_tags(self, slots: BitMap) -> bool:
+        """Whether going through every tag is less work than going through these documents."""
+        return 0 < 20 * len(self.postings.slots) < len(slots)
+
+    def first(self, slots: BitMap, count: int, descending: bool) -> list[int]:
+        if not self._has_few_tags(slots):
+            return super().first(slots, count, descending)
+        in_order = (
+            slot
+            for key in sorted(self.postings.slots, reverse=descending)
+            for slot in self.postings.holding(key) & slots
+            if self.field._key(self.values[slot][0]) == key
+        )
+        return [*islice(in_order, count)]
+
     def cells(self, found: BitMap, slots: Array) -> Cells:
         """A tag's label is its spelling in the first of the documents that has it."""
         key = self.field._key
-        if 0 < 20 * len(self.postings.slots) < len(slots):
+        if self._has_few_tags(found):
             return self._cells_by_tag(found, slots)
         held = [self.values[slot] or () for slot in slots.tolist()]
         tags = [*chain.from_iterable(held)]
@@ -47,8 +62,8 @@ class Tags(Column[Tag]):
     def _cells_by_tag(self, found: BitMap, slots: Array) -> Cells:
         labels: list[str] = []
         parts = [np.empty(0, np.intp)]
-        for key, holders in sorted(self.postings.slots.items()):
-            if shared := holders & found:
+        for key in sorted(self.postings.slots):
+            if shared := self.postings.holding(key) & found:
                 parts.append(as_array(shared) << 32 | len(labels))
                 labels += [tag for tag in self.values[shared.min()] if self.field._key(tag) == key]
         pairs = np.sort(np.concatenate(parts))
