@@ -108,11 +108,11 @@ def _environment() -> Any:
 
         def compare(self, left: object, operator: str, right: object) -> bool:
             """As in Redis, a pattern is a string, and may match any part of the text."""
-            if operator != "=~" or not (isinstance(left, str) and isinstance(right, str)):
-                return super().compare(left, operator, right)
             try:
-                return re.search(right, left) is not None
-            except re.error:
+                if operator == "=~" and isinstance(left, str) and isinstance(right, str):
+                    return re.search(right, left) is not None
+                return super().compare(left, operator, right)
+            except (TypeError, re.error):  # What cannot be compared does not match.
                 return False
 
     return Environment()

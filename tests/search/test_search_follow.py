@@ -163,6 +163,16 @@ def test_ctrl_c_loses_no_change():
         assert (len(index), index.search(f"@age:[{age}]").total) == (20, 20)
 
 
+def test_a_write_that_ctrl_c_cut_short_is_seen(monkeypatch):
+    r = zset.Store()
+    r.hset("user:1", "age", 1)
+    index = following(r)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(r._db, "commit", lambda *_: interrupt())
+        r.hset("user:1", "age", 2)
+    assert index == {"user:1": {"age": 2}}
+
+
 def test_a_transaction_is_seen_whole():
     r = zset.Store()
     r.hset("user:0", "age", 1)

@@ -3,6 +3,7 @@
 import random
 import re
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -247,6 +248,7 @@ def test_bounds_compare_exactly():
     index = zset.SearchIndex(fields, documents)
     for scope in "", "@g:{0|1}":
         assert ids(index, f"{scope} @i:[({big} inf] @i<$b", b=Decimal(big) + Decimal("1.5")) == [1]
+        assert ids(index, f"{scope} @i<$b", b=big + Fraction(1, 3)) == [0]
         assert ids(index, f"{scope} @f:[{big + 1} inf] @f<={big + 511}") == [1]
 
 

@@ -102,7 +102,7 @@ def test_the_nearest_are_cut_after_the_filter():
         query, vector = model.query(1), [model.random.randint(-3, 3) for _ in range(3)]
         holders = [id for id in model.matches(query) if model.documents[id].get("v")]
         expected = sorted((squared(model.documents[id], vector), id) for id in holders)[:k]
-        text = f"({query.text})=>[KNN {k} @v {model.param(vector)} AS d]"
+        text = f"({query.text})=>[KNN {k} @v {model.param(vector)} EF_RUNTIME 9 AS d]"
         found = index.search(text, model.params, limit=None)
         assert (found.total, [*zip(found.scores, found.ids)]) == (len(expected), expected)
         assert index.search(text, model.params, "d", True, 0, k).scores == found.scores[::-1]

@@ -168,6 +168,7 @@ def test_extremes(ts):
         (lambda ts: ts.add("t", 5, 1e308, on_duplicate="sum"), "invalid value"),
         (lambda ts: ts.add("text", 1, 1), "not a TSDB key"),
         (lambda ts: ts.madd([("t", 6, 1), ("t", 7, None)]), "NoneType"),
+        (lambda ts: ts.madd([("t", 6, 1, "t"), (7, 1)]), "triples"),
         (lambda ts: ts.get("new"), "does not exist"),
         (lambda ts: ts.range("text", 0, 1), "WRONGTYPE"),
         (lambda ts: ts.range("t", 0, 9, aggregation_type="avg"), "bucketDuration"),

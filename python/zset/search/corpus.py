@@ -13,6 +13,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from itertools import chain, count
+from operator import itemgetter
 from typing import Any
 
 from zset.search import groups
@@ -62,7 +63,7 @@ class Corpus:
         """
         ids, kept, slot_of = self.ids, self.kept, self.slot_of
         free = chain(self._free, count(len(ids))) if self._free else count(len(ids))
-        slots, rows, undo = [], [], []
+        slots, named, entries, undo = [], [], [], []
         blank = (None,) * (len(self.columns) + 1)
         size, total = len(ids), len(slot_of)
         for id, entry in changes.items():
@@ -77,11 +78,12 @@ class Corpus:
                 undo.append((slot, None, None))
                 size = max(size, slot + 1)
             slots.append(slot)
-            rows.append((id, entry or blank))
+            named.append(id)
+            entries.append(entry or blank)
         self.undo = undo
         for held in ids, kept:
             held += [None] * (size - len(held))
-        for slot, (id, entry) in zip(slots, rows):
+        for slot, id, entry in zip(slots, named, entries):
             kept[slot] = entry[0]
             if entry is blank:
                 ids[slot] = None
@@ -95,7 +97,7 @@ class Corpus:
         if 4 * total < size and (size > SMALL or not total):
             return self._rebuilt()
         for at, column in enumerate(self.columns.values(), 1):
-            column.put(slots, [entry[at] for _, entry in rows], size)
+            column.put(slots, map(itemgetter(at), entries), size)
         return self
 
     def repaired(self) -> Corpus:

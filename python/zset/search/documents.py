@@ -16,11 +16,12 @@ from uuid import UUID
 
 import numpy as np
 
+from zset._core import exact_floats
 from zset.extras import needing
 from zset.paths import MAX_DEPTH
+from zset.search.fields import SEVERAL
 
 _ATOMS = frozenset({str, int, float, bool, type(None), bytes})
-_BATCHES = (list, tuple, set, frozenset)
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -28,7 +29,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     kind = type(value)
     if kind in _ATOMS:
         return value
-    if depth >= MAX_DEPTH and isinstance(value, (Mapping, *_BATCHES)):
+    if depth >= MAX_DEPTH and isinstance(value, (Mapping, *SEVERAL)):
         raise ValueError(f"it holds itself, or is nested more than {MAX_DEPTH} levels deep")
     if kind is dict:
         copy = value.copy()
@@ -38,7 +39,7 @@ def plain(value: Any, depth: int = 0) -> Any:
             if type(item) not in _ATOMS:
                 copy[key] = plain(item, depth + 1)
         return copy
-    if kind in _BATCHES:
+    if kind in SEVERAL:
         copy = kind(value)
         if _ATOMS.issuperset(map(type, copy)):
             return copy
@@ -47,7 +48,7 @@ def plain(value: Any, depth: int = 0) -> Any:
         return plain(dict(value), depth)
     if hasattr(value, "__array__"):
         return _from_numpy(np.asanyarray(value), depth)
-    for base in _BATCHES:
+    for base in SEVERAL:
         if isinstance(value, base):
             return plain(base(value), depth)
     return _scalar(value)
@@ -61,8 +62,6 @@ def _from_numpy(array: Any, depth: int) -> Any:
     if array.dtype.kind in "cV":
         raise TypeError(f"a document cannot hold {array.dtype}")
     if array.dtype.kind == "f" and array.itemsize > 8:
-        from zset._core import exact_floats
-
         array = exact_floats(array, "a long double")
     items = array.tolist()
     return plain(items, depth + 1) if array.dtype.kind == "O" or array.ndim > 1 else items
@@ -142,7 +141,7 @@ def _tagged(value: Any) -> Any:
         return {"$": ["dict", [[_tagged(key), _tagged(item)] for key, item in value.items()]]}
     if kind is list and len(value) >= 8 and {float}.issuperset(map(type, value)):
         return {"$": ["floats", _to_base64(np.array(value, "<f8").tobytes())]}
-    if kind in _BATCHES:
+    if kind in SEVERAL:
         items = [*map(_tagged, value)]
         return items if kind is list else {"$": [kind.__name__, items]}
     if kind in _SCALARS:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -21,7 +21,7 @@ from zset.search.words import stemmer, stems, words
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_SEVERAL = (list, tuple, set, frozenset)
+SEVERAL = (list, tuple, set, frozenset)
 _LARGEST = 1e150  # Of a coordinate, whose square must be finite.
 _NUMBER = re.compile(
     r"[+-]?(?:(\d{1,308})|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)",
@@ -54,7 +54,7 @@ def _as_held(trial: Any, value: Any) -> Any:
 
 def as_items(value: Any) -> list[Any]:
     """A value that may be several, less any that are None."""
-    if type(value) not in _SEVERAL:
+    if type(value) not in SEVERAL:
         return [] if value is None else [value]
     items = [item for item in value if item is not None]
     return sorted(items, key=repr) if isinstance(value, (set, frozenset)) else items
@@ -115,8 +115,8 @@ class Text(Field):
         if self.stem is not None:
             _require(self.stem, str, "stem")
             stemmer(self.stem)
-        if isinstance(self.stop_words, (str, bytes)):
-            raise TypeError("stop_words must be a list of words, not one text")
+        if isinstance(self.stop_words, (str, bytes)) or not isinstance(self.stop_words, Iterable):
+            raise TypeError(f"stop_words must be a list of words, not {self.stop_words!r:.80}")
         self._set("stop_words", frozenset(words(" ".join(self.stop_words))))
 
     def _words(self, text: str) -> list[str]:
@@ -219,7 +219,7 @@ class Numeric(Field):
         return _as_held(NumericIndex(dtype=self.dtype), value)
 
     def _parse(self, value: Any) -> tuple[Any, ...] | None:
-        if type(value) not in _SEVERAL:
+        if type(value) not in SEVERAL:
             return (self._number(value),)
         return tuple(map(self._number, as_items(value))) or None
 

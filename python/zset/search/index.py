@@ -108,7 +108,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
 
     def _catch_up(self, follower: Follower) -> None:
         if changes := follower.changes(self._corpus.schema):
-            self._write(changes, self._ids)
+            self._write(changes, Ids(str))
             follower.settle()
 
     def _write(self, changes: Mapping[Any, Entry | None], ids: Ids) -> None:
@@ -205,8 +205,8 @@ class SearchIndex(Index, saved_as="SearchIndex"):
                 raise ValueError("this SearchIndex follows another store: unfollow it first")
             follower = self._follower or Follower(store, self._followed)
             follower.open(prefixes)
-            self._follower, self._followed, self._ids = follower, set(), Ids(str)
             self._catch_up(follower)
+            self._follower, self._followed, self._ids = follower, set(), Ids(str)
 
         self._locked(work)
 
@@ -330,7 +330,11 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         self._locked(lambda _: self._take_out(id))
 
     def pop(self, id: Any, default: Any = _ABSENT) -> Any:
-        """Remove a document and return it, or `default` if it is absent. Atomic, O(its size)."""
+        """Remove a document and return it, or `default` if it is absent. Atomic, O(its size).
+
+        >>> zset.SearchIndex({}, [{"a": 1}]).pop(0)
+        {'a': 1}
+        """
         try:
             return self._corpus.schema.document(self._locked(lambda _: self._take_out(id)))
         except KeyError:
@@ -339,7 +343,11 @@ class SearchIndex(Index, saved_as="SearchIndex"):
             return default
 
     def popitem(self) -> tuple[Any, dict[Any, Any]]:
-        """Remove and return the first (id, document). Atomic, O(its size)."""
+        """Remove and return the first (id, document). Atomic, O(its size).
+
+        >>> zset.SearchIndex({}, [{"a": 1}, {}]).popitem()
+        (0, {'a': 1})
+        """
 
         def work(corpus: Corpus) -> tuple[Any, bytes]:
             if not corpus.live:
@@ -351,7 +359,11 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         return id, self._corpus.schema.document(kept)
 
     def setdefault(self, id: Any, default: Any = None) -> dict[Any, Any]:
-        """Return an id's document, after storing `default` if it is absent. Atomic, O(its size)."""
+        """Return an id's document, after storing `default` if it is absent. Atomic, O(its size).
+
+        >>> zset.SearchIndex({}, [{"a": 1}]).setdefault(0, {})
+        {'a': 1}
+        """
 
         def work(corpus: Corpus) -> bytes:
             if as_id(id) not in corpus.slot_of:
@@ -410,13 +422,17 @@ class SearchIndex(Index, saved_as="SearchIndex"):
     @property
     def nbytes(self) -> int:
         """The memory that the documents and their indexes hold. O(n)."""
-        followed = self._follower.nbytes if self._follower else sys.getsizeof(self._followed)
-        return self._locked(lambda corpus: corpus.nbytes) + followed
+
+        def work(corpus: Corpus) -> int:
+            following = self._follower.nbytes if self._follower else 0
+            return corpus.nbytes + following + sys.getsizeof(self._followed)
+
+        return self._locked(work)
 
     def _details(self) -> Iterable[str]:
         yield f"fields {', '.join(self.fields) or 'none'}"
-        if self._follower:
-            yield f"following a Store with {len(self._follower.rejected):,} rejected"
+        if follower := self._follower:
+            yield f"following a Store with {len(follower.rejected):,} rejected"
 
     def _state(self) -> State:
         def work(corpus: Corpus) -> tuple[Any, ...]:

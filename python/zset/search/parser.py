@@ -27,7 +27,7 @@ from zset.search.columns.tags import Tags
 from zset.search.columns.texts import Texts
 from zset.search.columns.vectors import Vectors
 from zset.search.documents import plain
-from zset.search.fields import to_number
+from zset.search.fields import SEVERAL, to_number
 from zset.search.nodes import COMPARED, MEASURED, Filter, Known, Node, Not, Optional, all_of, any_of
 from zset.search.results import QueryError
 from zset.search.slots import Array, BitMap, union
@@ -64,6 +64,8 @@ _SPACE = re.compile(r"\s*").match
 _NAMES = re.compile(_NAME, re.DOTALL).findall
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
+_BOOLS = {"True": "true", "False": "false"}
+_HINTS = {"EF_RUNTIME", "EPSILON", "HYBRID_POLICY", "BATCH_SIZE"}  # An exact search needs none.
 _METRES = {"m": 1.0, "km": 1000.0, "mi": 1609.34, "ft": 0.3048}
 _RELATIONS = ("WITHIN", "CONTAINS", "INTERSECTS", "DISJOINT")
 _FORMS: dict[type, str] = {
@@ -87,13 +89,18 @@ def _unescaped(text: str) -> str:
     return _ESCAPE.sub(r"\1", text) if "\\" in text else text
 
 
+def _unboxed(value: Any) -> Any:
+    return plain(value) if hasattr(value, "__array__") else value
+
+
 def _as_text(value: Any) -> str:
-    value = plain(value)
-    if type(value) is bytes:
-        return value.decode()
-    if type(value) not in (str, int, float, bool):
+    if type(value) is str:
+        return value
+    value = _unboxed(value)
+    if not isinstance(value, (str, bytes, int, float)):
         raise TypeError(f"expected text, not {type(value).__name__}")
-    return str(value).lower() if type(value) is bool else str(value)
+    value = plain(value)
+    return value.decode() if type(value) is bytes else _BOOLS.get(repr(value)) or str(value)
 
 
 class Parser:
@@ -182,14 +189,11 @@ class Parser:
         if kind == "quoted":
             text = _unescaped(text[1:-1])
             return terms.phrase(columns, text) if text else terms.empty(scope or [])
-        prefix = text.endswith("*") and not _ESCAPE.sub("_", text).endswith("_")
-        if (
-            prefix
-            and (after := self.text[self.at : self.at + 1])
-            and (after == "*" or after.isalnum())
-        ):
-            raise ValueError("a star can only end a word")
-        text = text[:-1] if prefix else text
+        prefix = text.endswith("*") and _ESCAPE.sub("_", text).endswith("*")
+        if prefix:
+            text, after = text[:-1], self.text[self.at : self.at + 1]
+            if after == "*" or after.isalnum():
+                raise ValueError("a star can only end a word")
         if kind == "word":
             return terms.each_word(columns, _unescaped(text), prefix)
         text = _as_text(self._param(text))
@@ -261,7 +265,7 @@ class Parser:
         verb = arguments[0][0].upper() if arguments else ""
         if isinstance(column, Shapes) and len(arguments) == 2 and verb in _RELATIONS:
             shape = self._given(arguments[1])
-            shape = column.field._parse(plain(shape.decode() if type(shape) is bytes else shape))
+            shape = column.field._parse(shape.decode() if isinstance(shape, bytes) else shape)
             return Filter(MEASURED, partial(column.related, verb, shape))
         if isinstance(column, Vectors) and len(arguments) == 3 and verb == "VECTOR_RANGE":
             radius = float(_core.exact_floats(self._number(arguments[1]), "the radius"))
@@ -281,8 +285,8 @@ class Parser:
                 raise ValueError("expected a tag, and then | or }; give an odd one as a $parameter")
             if token["param"]:
                 self.mark = token.start("param")
-                value = plain(self._param(token["param"]))
-                tags = [*map(_as_text, value if type(value) in (list, tuple, set) else [value])]
+                value = _unboxed(self._param(token["param"]))
+                tags = [*map(_as_text, value if isinstance(value, SEVERAL) else [value])]
             else:
                 tags = [_unescaped(token["bare"] or token["quoted"][1:-1])]
             find = column.postings.starting if token["star"] else column.postings.holding
@@ -310,8 +314,8 @@ class Parser:
         text, self.mark = argument
         if "$" not in text:
             return to_number(text)
-        value = plain(self._param(text[1:] if text[0] in "+-" else text))
-        if type(value) in (str, bytes):
+        value = _unboxed(self._param(text[1:] if text[0] in "+-" else text))
+        if isinstance(value, (str, bytes)):
             value = to_number(_as_text(value))
         if not hasattr(value, "as_integer_ratio"):
             raise TypeError(f"expected a number, not {type(value).__name__}")
@@ -353,8 +357,9 @@ class Parser:
             raise ValueError("attributes are not supported")
         arguments = self._arguments() if opening == "[" else []
         words = [text for text, _ in arguments]
-        named = len(words) == 6 and words[4].upper() == "AS"
-        if not (len(words) == 4 or named) or words[0].upper() != "KNN" or words[2][0] != "@":
+        options = dict(zip(map(str.upper, words[4::2]), words[5::2]))
+        whole = len(words) == 4 + 2 * len(options) and options.keys() <= {"AS", *_HINTS}
+        if not whole or words[0].upper() != "KNN" or words[2][0] != "@":
             self.mark = start
             raise ValueError("expected [KNN k @field $vector], perhaps with AS and a name")
         k = self._number(arguments[1])
@@ -363,4 +368,4 @@ class Parser:
         self.mark, name = arguments[2][1], _unescaped(words[2][1:])
         column = self._typed(name, Vectors)
         vector = column.field._vector(self._given(arguments[3]))
-        return Nearest(column, vector, k, _unescaped(words[5]) if named else f"__{name}_score")
+        return Nearest(column, vector, k, _unescaped(options.get("AS", "")) or f"__{name}_score")

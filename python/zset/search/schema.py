@@ -53,13 +53,16 @@ class Schema:
                 self._getters[name] = methodcaller("get", steps[0])
             else:
                 self._getters[name] = partial(_pick, to_path(field.path), field)
+        self._readers = [
+            (name, get, self.fields[name]._parse) for name, get in self._getters.items()
+        ]
 
     def entry(self, source: Source) -> Entry:
         values: list[Any] = [pickle.dumps(source, 5)]
-        for name, field in self.fields.items():
+        for name, get, parse in self._readers:
             try:
-                value = self.value(source, name)
-                values.append(None if value is None else field._parse(value))
+                value = get(source) if type(source) is dict else self.value(source, name)
+                values.append(None if value is None else parse(value))
             except (TypeError, ValueError) as error:
                 raise blame(error, f"field {name!r}") from None
         return tuple(values)

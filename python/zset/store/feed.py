@@ -23,6 +23,7 @@ class Feed:
         self.known: set[bytes] = set()  # The keys of which the reader has a document.
         self.noted: dict[bytes, None] = {}
         self.taken: dict[bytes, None] = {}  # Given again and again until `settle`.
+        self.doubtful = False  # A change may have gone unnoted.
 
     def note(self, key: bytes, value: Any) -> None:
         if key.startswith(self.prefixes):
@@ -45,6 +46,9 @@ class Feed:
 
     def take(self, db: Keyspace) -> Any:
         """(key, a copy of its hash or Document, or None) for each key that has changed."""
+        if self.doubtful:
+            self.open(db, self.prefixes)
+            self.doubtful = False
         if not self.noted and not self.taken:
             return None
         self.taken |= self.noted

@@ -157,6 +157,12 @@ class Keyspace(Guarded):
                 self.detach(None)
         self.watched = bool(self.feeds or self.watches)
 
+    def interrupted(self) -> None:
+        """A command may have changed a key, and not reached `changed`."""
+        for reference in self.feeds:
+            if feed := reference():
+                feed.doubtful = True
+
     def attach(self, feed: Feed) -> None:
         """Tell a feed of every change, for as long as someone else holds it."""
         self.detach(feed)

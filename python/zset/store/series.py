@@ -15,7 +15,7 @@ from zset.store.keyspace import Keyspace
 from zset.store.labels import Labels, require_labels
 from zset.store.samples import Series
 from zset.store.series_query import OPTIONS, Query, Rows, reduced, to_aggregator
-from zset.store.series_words import LIST, to_options, to_span, to_time, to_value
+from zset.store.series_words import LIST, is_sign, to_options, to_span, to_time, to_value
 
 _SETTINGS = {b"RETENTION": 1, b"CHUNK_SIZE": 1, b"DUPLICATE_POLICY": 1, b"IGNORE": 2}
 _SETTINGS |= {b"ENCODING": 1, b"LABELS": LIST}
@@ -123,7 +123,7 @@ def _add(db: Keyspace, key: bytes, series: Series, time: int, value: float, poli
 
 
 def _to_sample_time(db: Keyspace, word: Any) -> int:
-    return to_time(db.now() if type(word) is not int and word in ("*", b"*") else word)
+    return to_time(db.now() if is_sign(word, b"*") else word)
 
 
 @command(name="TS.ADD")

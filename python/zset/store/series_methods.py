@@ -209,7 +209,10 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         >>> ts.create("t"), ts.madd([("t", 1, 0.5), ("t", 2, 1.5)])
         (True, [1, 2])
         """
-        return self._run(series.MADD, plain(flattened(ktv_tuples)))
+        triples = [*map(tuple, ktv_tuples)]
+        if set(map(len, triples)) - {3}:
+            raise DataError("madd takes (key, timestamp, value) triples")
+        return self._run(series.MADD, plain(flattened(triples)))
 
     def get(self, key: Value, latest: bool = False) -> Any:
         """Return the newest (timestamp, value), or None. O(1).

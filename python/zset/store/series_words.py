@@ -46,9 +46,13 @@ def to_time(word: Any, message: str = "invalid timestamp, must be a nonnegative 
     return at_least(0, word, f"TSDB: {message}")
 
 
+def is_sign(word: Any, sign: bytes) -> bool:
+    return type(word) is not int and encode(word) == sign
+
+
 def to_span(start: Any, end: Any) -> tuple[int, int]:
-    low = 0 if start in ("-", b"-") else to_time(start, "wrong fromTimestamp")
-    return low, INT_MAX if end in ("+", b"+") else to_time(end, "wrong toTimestamp")
+    low = 0 if is_sign(start, b"-") else to_time(start, "wrong fromTimestamp")
+    return low, INT_MAX if is_sign(end, b"+") else to_time(end, "wrong toTimestamp")
 
 
 def to_value(word: Any) -> float:

@@ -80,6 +80,9 @@ class Store(Client, Saveable, saved_as="Store"):
             except (ResponseError, TypeError):
                 command.admit(words, False)  # What it finds is found first with a server.
                 raise
+            except (KeyboardInterrupt, MemoryError):
+                db.interrupted()
+                raise
             finally:
                 db.busy = False
         finally:

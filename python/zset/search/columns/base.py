@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -55,10 +55,11 @@ class Column(Generic[F]):
         self.values: list[Any] = []
         self.present = BitMap()
 
-    def put(self, slots: Sequence[int], values: Sequence[Any], size: int) -> None:
+    def put(self, slots: Sequence[int], values: Iterable[Any], size: int) -> None:
         """Give distinct slots, all below `size`, their new values. The rest are left alone."""
         held = self.values
-        held += [None] * (size - len(held))
+        if size > len(held):
+            held += [None] * (size - len(held))
         stale, fresh, news = [], [], []
         for slot, value in zip(slots, values):
             old = held[slot]

@@ -67,7 +67,12 @@ class Postings:
 
     def _add(self, slot: int, terms: Sequence[str]) -> int:
         known = self.slots
-        for term, times in Counter(terms).items() if len(terms) > 1 else zip(terms, (1,)):
+        extras: dict[str, int] = {}
+        for term in terms:
+            if term in extras:
+                extras[term] += 1
+                continue
+            extras[term] = 0
             holders = known.get(term)
             if type(holders) is BitMap:
                 holders.add(slot)
@@ -75,9 +80,10 @@ class Postings:
                 self._enter(term, slot)
             else:
                 known[term] = BitMap((holders, slot), False, False)
-            if times > 1:
-                for bit in range((times - 1).bit_length()):
-                    if (times - 1) >> bit & 1:
+        if len(extras) < len(terms):
+            for term in filter(extras.get, extras):
+                for bit in range(extras[term].bit_length()):
+                    if extras[term] >> bit & 1:
                         self._plane(term, bit).add(slot)
         return len(terms)
 
