@@ -16,7 +16,7 @@ from zset.extras import needing
 from zset.indexes.geo import GeoIndex
 from zset.indexes.numeric import NumericIndex
 from zset.paths import to_path
-from zset.search.words import stemmer, stems, words
+from zset.search.words import spaced, stemmer, stems, words
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -132,15 +132,15 @@ class Text(Field):
 
         A second space parts the texts of a list, so that no phrase runs from one to the next.
         """
-        if type(value) is str and not self.stem:
-            return value and f" {' '.join(self._words(value))} "
+        if type(value) is str and not self.stem and not self.stop_words:
+            return value and spaced(value)
         texts = as_items(value)
         for text in texts:
             _require(text, str, "text")
         if not any(texts):
             return "" if texts else None
         runs = [*map(self._words, texts), *map(self._stems, texts if self.stem else ())]
-        return "".join([f" {' '.join(run)} " for run in runs])
+        return "".join([" ".join(["", *run, ""]) for run in runs])
 
 
 @dataclass(frozen=True)

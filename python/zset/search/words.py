@@ -41,13 +41,25 @@ def pieces(text: str) -> list[str]:
     return [text] if text.isalnum() else text.translate(_GAPS).split()
 
 
-def words(text: str) -> list[str]:
-    """The folded words."""
+def _parted(text: str) -> str:
     if text.isascii():
-        return text.encode().translate(_ASCII).decode().split()
+        return text.encode().translate(_ASCII).decode()
     for mark in _TRADE_MARKS:
         text = text.replace(mark, " ")
-    return fold(text).translate(_APART).split()
+    return fold(text).translate(_APART)
+
+
+def words(text: str) -> list[str]:
+    """The folded words."""
+    return _parted(text).split()
+
+
+def spaced(text: str) -> str:
+    """The same, with one space before and after each. It makes no object for a word."""
+    text = f" {_parted(text)} "
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text
 
 
 @cache
