@@ -61,6 +61,7 @@ include "convert/texts.pxi"
 include "convert/times.pxi"
 include "runtime/workers.pxi"
 include "morton.pxi"
+include "needles.pxi"
 
 include "skiplist/sort.pxi"
 include "skiplist/pool.pxi"

@@ -233,6 +233,20 @@ def test_a_phrase_stays_within_one_text_of_a_list():
     assert (ids(index, '"b c"'), ids(index, "b c")) == ([1], [0, 1])
 
 
+def test_needles_are_counted_in_texts_of_any_width():
+    chance = random.Random(0)
+    alphabets = ["a ", "ab é", "a\u0161 ", "a\U00010061 "]  # Cut short, the wide letters are "a".
+    many = ["".join(chance.choices(alphabets[n % 4], k=n)) for n in range(200)]
+    for _ in range(200):
+        needle = "".join(chance.choices(chance.choice(alphabets), k=chance.randint(2, 5)))
+        slots, most = chance.sample(range(200), 20), chance.choice([1, 1000])
+        counts = [len(re.findall(f"(?={needle})", many[slot])[:most]) for slot in slots]
+        assert zset._core.count_in_texts(many, np.array(slots), needle, most).tolist() == counts
+    for error, slot, needle in (IndexError, 2, "ab"), (TypeError, 1, "ab"), (ValueError, 0, "a"):
+        with pytest.raises(error):
+            zset._core.count_in_texts(["a", None], np.array([slot]), needle, 1)
+
+
 def test_tag_options():
     fields = {"one": zset.Tag(), "many": zset.Tag(","), "exact": zset.Tag(case_sensitive=True)}
     index = zset.SearchIndex(fields, [dict.fromkeys(fields, "É, b"), {"one": True}])

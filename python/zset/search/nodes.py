@@ -124,7 +124,7 @@ class Prefix(Word):
         return self.column.postings.starting(self.terms[0])
 
     def counts(self, found: BitMap, slots: Array) -> Array:
-        return self.column.occurrences(" " + self.terms[0], found)
+        return self.column.occurrences(" " + self.terms[0], slots)
 
 
 class _Branch(Node):

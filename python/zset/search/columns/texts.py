@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from itertools import compress, repeat
-from operator import contains
+import sys
 from typing import Any
 
 import numpy as np
 
+from zset._core import count_in_texts
 from zset.search.columns.base import Column, grown
 from zset.search.columns.postings import BULK, Postings
 from zset.search.fields import Text
-from zset.search.slots import NONE, Array, BitMap, as_bitmap, size_of, union
+from zset.search.slots import NONE, Array, BitMap, as_array, as_bitmap, size_of, union
 from zset.search.words import STEM
 
 K1, B = 1.2, 0.75
@@ -51,15 +50,14 @@ class Texts(Column[Text]):
             self.empty.discard(slot)
             self._total -= int(self._lengths[slot])
 
-    def _texts(self, slots: BitMap) -> Iterator[str]:
-        return map(self.values.__getitem__, slots.to_array())
+    def containing(self, needle: str, found: BitMap) -> BitMap:
+        if not found:
+            return found
+        slots = as_array(found)
+        return as_bitmap(slots.compress(count_in_texts(self.values, slots, needle, 1)))
 
-    def containing(self, needle: str, slots: BitMap) -> BitMap:
-        kept = compress(slots.to_array(), map(contains, self._texts(slots), repeat(needle)))
-        return BitMap(list(kept), False, False)
-
-    def occurrences(self, needle: str, slots: BitMap) -> Array:
-        return np.fromiter(map(str.count, self._texts(slots), repeat(needle)), float, len(slots))
+    def occurrences(self, needle: str, slots: Array) -> Array:
+        return count_in_texts(self.values, slots, needle, sys.maxsize)
 
     def ceiling(self, holders: int) -> float:
         """What BM25 tends to, for a term that so many documents have."""
@@ -94,7 +92,7 @@ class Texts(Column[Text]):
         return self._up_to[bound]
 
     def _sort_keys(self, slots: BitMap) -> list[Any]:
-        return [*self._texts(slots)]
+        return [*map(self.values.__getitem__, slots.to_array())]
 
     @property
     def nbytes(self) -> int:
