@@ -213,6 +213,16 @@ def test_memory_is_counted_and_returned():
     assert index.nbytes == empty
 
 
+def test_only_documents_with_a_vector_pay_for_one():
+    index = zset.SearchIndex({"v": zset.Vector(2000)}, [{}] * 1000)
+    empty = index.nbytes
+    index.update({id: {"v": np.full(2000, id)} for id in range(960, 1000)})
+    assert index.nbytes < empty + 40 * 2000 * 16
+    index.update({id: {} for id in range(960, 999)})
+    assert index.nbytes < empty + 2000 * 40
+    assert index.search("*=>[KNN 5 @v $v]", {"v": np.full(2000, 998)}).scores == [2000]
+
+
 def sample():
     fields = FIELDS | {"body": zset.Text(stem="english", stop_words=["the"]), "k": zset.Tag(",")}
     index, store = zset.SearchIndex(fields), zset.Store()

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from zset.paths import Path, Place, to_path
-from zset.store.arguments import Value, encode, flags, listed, parse_options, refuse_together
+from zset.store.arguments import Options, Value, encode, listed, parse_options, refuse_together
 from zset.store.command import command
 from zset.store.document import Document, as_text, from_text
 from zset.store.errors import SYNTAX, WRONG_TYPE, DataError, ResponseError, unsupported
@@ -73,8 +73,10 @@ def _new_members(document: Document, path: Path) -> list[Place]:
 @command(name="JSON.SET")
 def SET(db: Keyspace, key: Any, path: Any, value: Any, *words: Any) -> bool | None:
     key, text, (_, path) = encode(key), encode(value), _to_path(path)
-    given = parse_options(words, {b"NX": 0, b"XX": 0})
-    refuse_together(given, b"NX", b"XX")
+    given: Options = {}
+    if words:
+        given = parse_options(words, {b"NX": 0, b"XX": 0})
+        refuse_together(given, b"NX", b"XX")
     document = _open(db, key)
     if document is None:
         root = from_text(text)
@@ -274,7 +276,8 @@ class JSONCommands(Namespace, MissingJSONCommands):
             raise unsupported("FPHA")
         if decode_keys:
             obj = {key.decode() if isinstance(key, bytes) else key: obj[key] for key in obj}
-        return self._run(SET, (name, _path_word(path), self._dumps(obj), *flags(nx=nx, xx=xx)))
+        words = name, _path_word(path), self._dumps(obj)
+        return self._run(SET, (*words, b"NX" if nx else b"XX") if nx or xx else words)
 
     def get(self, name: Value, *args: Any, no_escape: bool = False) -> Any:
         """Return the document, what one path matches, or a dict by path. O(reply).

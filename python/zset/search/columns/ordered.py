@@ -79,11 +79,13 @@ class Numbers(_Indexed[Numeric]):
             rows, numbers = self.numbers(slots)
             slots = slots[rows]
         else:
-            slots = as_array(within & self.present)
+            slots = as_array(within if len(index) == len(self.values) else within & self.present)
             numbers = self._firsts[slots]
         # The range's own ends compare exactly, whatever the bounds were.
-        low = self._value(index.range(low, high, ends, False, 0, 1))
-        high = self._value(index.range(low, high, (True, ends[1]), True, 0, 1))
+        if not (ends[0] and type(low) is int and abs(low) < 2**53):
+            low = self._value(index.range(low, high, ends, False, 0, 1))
+        if not (ends[1] and type(high) is int and abs(high) < 2**53):
+            high = self._value(index.range(None, high, ends, True, 0, 1))
         return as_bitmap(slots.compress((numbers >= low) & (numbers <= high)))
 
     def _value(self, ids: Array) -> Any:

@@ -1,4 +1,4 @@
-"""A Vector field's column: a matrix with a row for each slot.
+"""A Vector field's column: a matrix with a row for each document that has one.
 
 The matrix is float32 for as long as that holds every number exactly. One matrix product gives each
 distance to within a known error, and only the rows that this leaves in doubt are measured, one by
@@ -7,6 +7,7 @@ one in float64. So no answer depends on the matrix's type, or on how BLAS adds.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,32 +27,47 @@ class Vectors(Column[Vector]):
     def __init__(self, field: Vector) -> None:
         super().__init__(field)
         self._matrix: Array = np.zeros((0, field.dims), np.float32)
-        self._lengths = np.zeros(0)
+        self._lengths, self._owners = np.zeros(0), np.zeros(0, np.intp)  # By row.
+        self._rows = np.zeros(0, np.intp)  # By slot.
+        self._count = 0
         self._step = max(_BLOCK // field.dims, 1)
 
     def _same(self, old: Any, new: Any) -> bool:
         return False
 
+    def _resize(self, resized: Callable[[Array], Array]) -> None:
+        arrays = self._matrix, self._lengths, self._owners
+        self._matrix, self._lengths, self._owners = map(resized, arrays)
+
     def _remove(self, slots: list[int]) -> None:
-        pass
+        for slot in slots:  # The last row fills the gap.
+            row, self._count = self._rows[slot], self._count - 1
+            for array in self._matrix, self._lengths, self._owners:
+                array[row] = array[self._count]
+            self._rows[self._owners[row]] = row
+        if 4 * self._count < len(self._matrix):
+            self._resize(lambda array: array[: 2 * self._count].copy())
 
     def _insert(self, slots: list[int], values: list[Any]) -> None:
-        self._matrix = grown(self._matrix, len(self.values))
-        self._lengths = grown(self._lengths, len(self.values))
+        first, self._count = self._count, self._count + len(slots)
+        self._resize(lambda array: grown(array, self._count))
+        self._rows = grown(self._rows, len(self.values))
+        self._rows[slots], self._owners[first : self._count] = range(first, self._count), slots
         for at in range(0, len(slots), self._step):
-            rows, places = np.array(values[at : at + self._step]), slots[at : at + self._step]
-            lengths = self._lengths[places] = _lengths(rows)
+            block = np.array(values[at : at + self._step])
+            rows = slice(first + at, first + at + len(block))
+            lengths = self._lengths[rows] = _lengths(block)
             if self._matrix.dtype == np.float32 and (
-                lengths.max() > 1e30 or (rows.astype(np.float32) != rows).any()
+                lengths.max() > 1e30 or (block.astype(np.float32) != block).any()
             ):
                 self._matrix = self._matrix.astype(np.float64)
-            self._matrix[places] = rows
+            self._matrix[rows] = block
         for slot in slots:
             self.values[slot] = True
 
     def _by_blocks(self, slots: Array, measure: Any) -> Array:
-        starts = range(0, max(len(slots), 1), self._step)
-        return np.concatenate([measure(self._matrix[slots[at : at + self._step]]) for at in starts])
+        rows, starts = self._rows[slots], range(0, max(len(slots), 1), self._step)
+        return np.concatenate([measure(self._matrix[rows[at : at + self._step]]) for at in starts])
 
     def _distances(self, query: Array, slots: Array) -> Any:
         if self.field.metric == "l2":
@@ -59,17 +75,18 @@ class Vectors(Column[Vector]):
         products = self._by_blocks(slots, lambda rows: (rows * query).sum(axis=1))
         if self.field.metric == "ip":
             return 1 - products
-        return np.clip(1 - products / (self._lengths[slots] * _lengths(query)), 0, 2)
+        return np.clip(1 - products / (self._lengths[self._rows[slots]] * _lengths(query)), 0, 2)
 
     def _bounds(self, query: Array, slots: Array) -> tuple[Array, Array]:
         """What each distance is at least, and at most."""
-        matrix, lengths, length = self._matrix, self._lengths[slots], float(_lengths(query))
+        rows, matrix = self._rows[slots], self._matrix
+        lengths, length = self._lengths[rows], float(_lengths(query))
         scale = float(np.abs(query).max()) or 1.0
         scaled = (query / scale).astype(matrix.dtype)
-        if 5 * len(slots) > len(self.values):
-            products = (matrix[: slots[-1] + 1] @ scaled)[slots]
+        if 5 * len(slots) > self._count:
+            products = (matrix[: self._count] @ scaled)[rows]
         else:
-            products = self._by_blocks(slots, lambda rows: rows @ scaled)
+            products = self._by_blocks(slots, lambda block: block @ scaled)
         products = products.astype(np.float64) * scale
         kind, terms = np.finfo(matrix.dtype), 2 * (self.field.dims + 4)
         errors = lengths * (terms * float(kind.eps) * length) + terms * float(kind.tiny) * scale
@@ -105,4 +122,5 @@ class Vectors(Column[Vector]):
 
     @property
     def nbytes(self) -> int:
-        return super().nbytes + self._matrix.nbytes + self._lengths.nbytes
+        arrays = self._matrix, self._lengths, self._owners, self._rows
+        return super().nbytes + sum(array.nbytes for array in arrays)
