@@ -115,3 +115,5 @@ include "patterns/rotations.pxi"
 include "patterns/triples.pxi"
 include "patterns/board.pxi"
 include "patterns/hits.pxi"
+
+include "arguments.pxi"
