@@ -53,6 +53,34 @@ def running_server(*options):
                 server.kill()
 
 
+@contextlib.contextmanager
+def running_cluster(nodes=3):
+    """Start a cluster whose nodes have equal shares of the slots, yield their ports, and stop it."""
+    with contextlib.ExitStack() as stack:
+        clients, ports, buses = [], [], []
+        for number in range(nodes):
+            buses.append(free_port())
+            options = "--cluster-enabled", "yes", "--cluster-port", buses[-1]
+            ports.append(stack.enter_context(running_server(*options)))
+            clients.append(stack.enter_context(connect(ports[-1])))
+            slots = 16384 * number // nodes, 16384 * (number + 1) // nodes - 1
+            clients[-1].execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
+            clients[-1].execute_command("CLUSTER", "SET-CONFIG-EPOCH", number + 1)
+            for port, bus in zip(ports[:-1], buses):
+                clients[-1].execute_command("CLUSTER", "MEET", "127.0.0.1", port, bus)
+        deadline = time.monotonic() + 30
+        while not all(_sees_all_slots(client) for client in clients):
+            if time.monotonic() > deadline:
+                pytest.fail("the cluster did not form")
+            time.sleep(0.05)
+        yield ports
+
+
+def _sees_all_slots(client):
+    info = client.execute_command("CLUSTER INFO")
+    return info["cluster_state"] == "ok" and int(info["cluster_slots_ok"]) == 16384
+
+
 def _await_ready(server, log):
     """Its own log is asked, since an answer on the port could be another program's."""
     deadline = time.monotonic() + 30
@@ -66,6 +94,12 @@ def connect(port, **options):
     import redis
 
     return redis.Redis("127.0.0.1", port, socket_timeout=30, **options)
+
+
+def connect_cluster(ports, **options):
+    import redis
+
+    return redis.RedisCluster("127.0.0.1", ports[0], socket_timeout=30, **options)
 
 
 def version_of(client):

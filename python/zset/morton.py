@@ -7,6 +7,7 @@ each group of bits. A single cell or code, in place of a batch, drops the first 
 from __future__ import annotations
 
 import operator
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -192,6 +193,23 @@ def ranges(
     return np.stack([starts[np.append(0, cuts + 1)], ends[np.append(cuts, -1)]], axis=1)
 
 
+@cache
+def _axis_masks(dims: int) -> NDArray[np.uint64]:
+    """By the length of a number: its top bit, and the lower bits of the same axis."""
+    below = [sum(1 << lower for lower in range(bit - dims, -1, -dims)) for bit in range(64)]
+    return np.array([[0, *(1 << bit for bit in range(64))], [0, *below]], np.uint64)
+
+
+def _halves(
+    starts: NDArray[np.uint64], ends: NDArray[np.uint64], dims: int
+) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+    """Cut boxes at their highest cell boundaries: where the lower halves end and the upper start."""
+    differing = starts ^ ends
+    lengths = np.frexp(differing & ~(differing >> np.uint64(1)))[1]  # Thinned, it cannot round up.
+    top, below = _axis_masks(dims).take(lengths, axis=1)
+    return (ends ^ top) | below, (starts | top) & ~below
+
+
 def _split(
     starts: NDArray[np.uint64], ends: NDArray[np.uint64], dims: int, enough: int
 ) -> tuple[NDArray[np.uint64], NDArray[np.uint64], bool]:
@@ -208,11 +226,9 @@ def _split(
         starts, ends = starts[~whole], ends[~whole]
         if not 0 < len(starts) <= enough:
             break
-        top = np.uint64(1 << bit)
-        below = np.uint64(sum(1 << lower for lower in range(bit - dims, -1, -dims)))
-        straddles = (starts ^ ends) & top != 0
-        upper_starts, upper_ends = (starts[straddles] | top) & ~below, ends[straddles]
-        ends[straddles] = (upper_ends ^ top) | below
+        straddles = (starts ^ ends) & np.uint64(1 << bit) != 0
+        upper_ends = ends[straddles]
+        ends[straddles], upper_starts = _halves(starts[straddles], upper_ends, dims)
         starts, ends = np.append(starts, upper_starts), np.append(ends, upper_ends)
     return (
         np.sort(np.concatenate([*whole_starts, starts])),

@@ -24,7 +24,8 @@ def _sparse(
         raise TypeError("to_sparse() needs int ids, which number the columns")
     if ids.min(initial=0) < 0:
         raise ValueError(f"to_sparse() needs ids from 0 up to number the columns, not {ids.min()}")
-    return csr_matrix((distances, ids, offsets), shape=(len(offsets) - 1, columns), copy=True)
+    shape = len(offsets) - 1, operator.index(columns)
+    return csr_matrix((distances, ids, offsets), shape=shape, copy=True)
 
 
 class Hits:

@@ -41,6 +41,9 @@ class SortedSet(ScoreTable, Index, saved_as="SortedSet"):
         if members is not None or scores is not None:
             self._add_values(scores, () if members is None else members)
 
+    def _blank(self) -> SortedSet:
+        return SortedSet(score_type=self.score_type, id_type=self.id_type)
+
     def _details(self) -> Iterable[str]:
         yield f"{self.score_type.__name__} scores"
 

@@ -14,6 +14,9 @@ import zset
 from redis_server import connect, free_port, redis_port, running_server, server, version_of  # noqa: F401
 from zset.store.command import COMMANDS
 
+# The Store follows this version's arguments and replies.
+pytest.importorskip("redis", minversion="8.2")
+
 pytestmark = pytest.mark.filterwarnings("ignore:Call to .*experimental")
 
 # Replies that depend on chance, on the time, or on an order that Redis does not promise.

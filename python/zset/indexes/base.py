@@ -75,6 +75,7 @@ class Index(Saveable, MutableMapping[Any, Any]):
         @property
         def id_type(self) -> type | None: ...
         def to_arrays(self) -> tuple[NDArray[Any], Any]: ...
+        def remove(self, ids: Any) -> int: ...
         def _add_values(self, values: Any, ids: Any) -> None: ...
         def _iter_items(self, backward: bool) -> Iterator[tuple[Any, Any]]: ...
 
@@ -115,6 +116,28 @@ class Index(Saveable, MutableMapping[Any, Any]):
         """Values from `to_arrays` in a form that means the same to `add`."""
         return values
 
+    def _options(self) -> dict[str, Any]:
+        """The options, as JSON can hold them."""
+        return {}
+
+    def _initialise(self, id_type: type | None, **options: Any) -> None:
+        """Make a blank instance an empty index with saved options."""
+        raise NotImplementedError
+
+    def _blank(self) -> Any:
+        """An empty index in memory that converts and refuses values as this one does."""
+        blank = type(self).__new__(type(self))
+        blank._initialise(self.id_type, **self._options())
+        return blank
+
+    def _part(self, ids: list[Any]) -> Any:
+        """A mapping in memory that agrees with this one on these ids."""
+        return self
+
+    def _all_ids(self) -> Iterable[Any]:
+        """Every id that stays while they are read, whatever else changes; some maybe twice."""
+        return self.to_arrays()[0]
+
     def _require_all(self, ids: Sized) -> None:
         if len(self) != len(ids):
             raise ValueError("it is damaged: an id is there twice")
@@ -136,14 +159,6 @@ class _SavedByColumn(Index):
 
         def _snapshot(self) -> tuple[Any, Any, type | None, int]: ...
         def _resume_ids(self, next_id: int) -> None: ...
-
-    def _options(self) -> dict[str, Any]:
-        """The options, as JSON can hold them."""
-        return {}
-
-    def _initialise(self, id_type: type | None, **options: Any) -> None:
-        """Make a blank instance an empty index with saved options."""
-        raise NotImplementedError
 
     def _save_values(self, state: State, values: Any) -> None:
         raise NotImplementedError

@@ -5,11 +5,14 @@ from __future__ import annotations
 import base64
 import binascii
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zset._core import TupleTable
 from zset.codec import named_types, type_names
 from zset.indexes.base import KeyIndex
+
+if TYPE_CHECKING:
+    from zset.remote.packed import RemoteCompositeIndex
 
 
 def _seal(key: bytes, types: Iterable[type]) -> bytes:
@@ -79,6 +82,20 @@ class CompositeIndex(TupleTable, KeyIndex, saved_as="CompositeIndex"):
         TupleTable.__init__(self, columns, id_type, Page)
         if values is not None or ids is not None:
             self._add_values(values, ids)
+
+    @staticmethod
+    def on(
+        client: Any,
+        name: str,
+        columns: Mapping[str, type],
+        *,
+        id_type: type | None = None,
+        shards: int = 1,
+    ) -> RemoteCompositeIndex:
+        """Open or create the index called `name` on Redis, through a redis-py client. O(shards)."""
+        from zset.remote.packed import RemoteCompositeIndex
+
+        return RemoteCompositeIndex(client, name, CompositeIndex(columns, id_type=id_type), shards)
 
     def _options(self) -> dict[str, Any]:
         return {"names": list(self.columns), "types": type_names(self.columns.values())}

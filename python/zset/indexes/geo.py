@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from zset._core import MAX_HITS, GeoTable
 from zset.indexes.base import ArrayIndex
 from zset.results import Hits
+
+if TYPE_CHECKING:
+    from zset.remote.geo import RemoteGeoIndex
 
 
 class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
@@ -27,6 +30,15 @@ class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
 
     __slots__ = ("__weakref__",)
 
+    @staticmethod
+    def on(
+        client: Any, name: str, *, id_type: type | None = None, shards: int = 1
+    ) -> RemoteGeoIndex:
+        """Open or create the index called `name` on Redis, through a redis-py client. O(shards)."""
+        from zset.remote.geo import RemoteGeoIndex
+
+        return RemoteGeoIndex(client, name, GeoIndex(id_type=id_type), shards)
+
     def in_shape(
         self, shapes: Any, *, workers: int | None = None, max_hits: int = MAX_HITS
     ) -> Hits | Any:
@@ -40,14 +52,20 @@ class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
         >>> zset.GeoIndex(lon=[1, 5], lat=[1, 1]).in_shape(shapely.Point(0, 0).buffer(2))
         array([0])
         """
-        from zset.indexes.shapes import boxes_round, inside, own_shapes
-
-        shapes, single = own_shapes(shapes)
-        near, places = self._places_in_boxes(boxes_round(shapes), workers, max(max_hits, MAX_HITS))
-        kept = np.flatnonzero(inside(shapes, near.offsets, places))
-        if len(kept) > max_hits:
-            raise ValueError(f"the query would return {len(kept)} hits, more than {max_hits=}")
-        return near.ids[kept] if single else Hits(near.ids[kept], kept.searchsorted(near.offsets))
+        return places_in_shapes(self, shapes, workers, max_hits)
 
     def _initialise(self, id_type: type | None, **options: Any) -> None:
         GeoTable.__init__(self, id_type=id_type, **options)
+
+
+def places_in_shapes(
+    index: GeoIndex | RemoteGeoIndex, shapes: Any, workers: int | None, max_hits: int
+) -> Hits | Any:
+    from zset.indexes.shapes import boxes_round, inside, own_shapes
+
+    shapes, single = own_shapes(shapes)
+    near, places = index._places_in_boxes(boxes_round(shapes), workers, max(max_hits, MAX_HITS))
+    kept = np.flatnonzero(inside(shapes, near.offsets, places))
+    if len(kept) > max_hits:
+        raise ValueError(f"the query would return {len(kept)} hits, more than {max_hits=}")
+    return near.ids[kept] if single else Hits(near.ids[kept], kept.searchsorted(near.offsets))

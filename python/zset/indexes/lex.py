@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zset._core import LexTable
 from zset.indexes.base import ID_TYPES, KeyIndex, type_name
+
+if TYPE_CHECKING:
+    from zset.remote.packed import RemoteLexIndex
 
 
 class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
@@ -22,6 +25,20 @@ class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
     """
 
     __slots__ = ("__weakref__",)
+
+    @staticmethod
+    def on(
+        client: Any,
+        name: str,
+        *,
+        key_type: type | None = None,
+        id_type: type | None = None,
+        shards: int = 1,
+    ) -> RemoteLexIndex:
+        """Open or create the index called `name` on Redis, through a redis-py client. O(shards)."""
+        from zset.remote.packed import RemoteLexIndex
+
+        return RemoteLexIndex(client, name, LexIndex(key_type=key_type, id_type=id_type), shards)
 
     def _options(self) -> dict[str, Any]:
         return {"key_type": type_name(self.key_type)}

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zset._core import InUTC, NumberTable
 from zset.indexes.base import ArrayIndex
+
+if TYPE_CHECKING:
+    from zset.remote.numeric import RemoteNumericIndex
 
 
 class NumericIndex(NumberTable, ArrayIndex, saved_as="NumericIndex"):
@@ -23,6 +26,15 @@ class NumericIndex(NumberTable, ArrayIndex, saved_as="NumericIndex"):
     """
 
     __slots__ = ("__weakref__",)
+
+    @staticmethod
+    def on(
+        client: Any, name: str, dtype: Any = None, *, id_type: type | None = None, shards: int = 1
+    ) -> RemoteNumericIndex:
+        """Open or create the index called `name` on Redis, through a redis-py client. O(shards)."""
+        from zset.remote.numeric import RemoteNumericIndex
+
+        return RemoteNumericIndex(client, name, NumericIndex(dtype=dtype, id_type=id_type), shards)
 
     def _options(self) -> dict[str, Any]:
         dtype = None if self.dtype is None else self.dtype.name

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zset._core import SpatialTable
 from zset.indexes.base import ArrayIndex
+
+if TYPE_CHECKING:
+    from zset.remote.spatial import RemoteSpatialIndex
 
 
 class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
@@ -28,6 +31,28 @@ class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
     """
 
     __slots__ = ("__weakref__",)
+
+    @staticmethod
+    def on(
+        client: Any,
+        name: str,
+        bounds: Any,
+        metric: str | None = "euclidean",
+        period: Any = None,
+        *,
+        dims: int | None = None,
+        id_type: type | None = None,
+        shards: int = 1,
+    ) -> RemoteSpatialIndex:
+        """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
+
+        `bounds` is (low, high), two corners. Points outside them are still found, but more slowly.
+        """
+        from zset.remote.spatial import RemoteSpatialIndex
+
+        return RemoteSpatialIndex(
+            client, name, bounds, dims, shards, metric=metric, period=period, id_type=id_type
+        )
 
     def _options(self) -> dict[str, Any]:
         return {"dims": self.dims, "metric": self.metric, "period": self.period}

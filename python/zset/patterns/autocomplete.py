@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zset import _core
 from zset.files import Clock, Saveable, State
 from zset.indexes.base import keys_and_values
 from zset.patterns.folding import as_typed, fold
+
+if TYPE_CHECKING:
+    from zset.remote.autocomplete import RemoteAutocomplete
 
 Normalize = Callable[[str], str]
 
@@ -60,6 +63,15 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         self._normalize = normalize
         self._awaited: str | None = None  # The name of a function that a file could not hold.
         self._terms = _core.TermTable(self._max_terms or 0)
+
+    @staticmethod
+    def on(
+        client: Any, name: str, max_terms: int | None = None, normalize: Normalize | None = None
+    ) -> RemoteAutocomplete:
+        """Open or create the terms called `name` on Redis, through a redis-py client. O(1)."""
+        from zset.remote.autocomplete import RemoteAutocomplete
+
+        return RemoteAutocomplete(client, name, max_terms, normalize)
 
     @property
     def max_terms(self) -> int | None:

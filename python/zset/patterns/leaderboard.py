@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from zset._core import BoardTable, split_texts
 from zset.files import Clock, State
 from zset.indexes.base import ID_TYPES, Index, type_name
 from zset.patterns.names import whole_numbers
+
+if TYPE_CHECKING:
+    from zset.remote.leaderboard import RemoteLeaderboard
 
 
 class Leaderboard(BoardTable, Index, saved_as="Leaderboard"):
@@ -32,6 +35,25 @@ class Leaderboard(BoardTable, Index, saved_as="Leaderboard"):
 
     __slots__ = ("__weakref__",)
 
+    @staticmethod
+    def on(
+        client: Any,
+        name: str,
+        ties: Literal["shared", "dense", "first"] = "shared",
+        lowest_wins: bool = False,
+        id_type: type | None = None,
+    ) -> RemoteLeaderboard:
+        """Open or create the board called `name` on Redis, through a redis-py client. O(1)."""
+        from zset.remote.leaderboard import RemoteLeaderboard
+
+        return RemoteLeaderboard(client, name, Leaderboard(ties, lowest_wins, id_type))
+
+    def _options(self) -> dict[str, Any]:
+        return {"ties": self.ties, "lowest_wins": self.lowest_wins}
+
+    def _initialise(self, id_type: type | None, **options: Any) -> None:
+        BoardTable.__init__(self, options["ties"], options["lowest_wins"], id_type)
+
     def _details(self) -> Iterable[str]:
         yield f"{self.ties!r} ties"
         yield "lowest wins" if self.lowest_wins else "highest wins"
@@ -39,8 +61,7 @@ class Leaderboard(BoardTable, Index, saved_as="Leaderboard"):
     def _state(self) -> State:
         members, (blob, ends), id_type, next_id = self._snapshot()
         scores = np.array(self._scores(split_texts(blob, ends, False)), np.object_)
-        options: dict[str, Any] = {"ties": self.ties, "lowest_wins": self.lowest_wins}
-        state = State({**options, "id_type": type_name(id_type), "next_id": next_id}, {})
+        state = State({**self._options(), "id_type": type_name(id_type), "next_id": next_id}, {})
         whole = np.array([type(score) is int for score in scores], bool)
         state.put_ids(members)
         state.put_integers("integers", np.where(whole, scores, 0).astype(np.int64))
@@ -50,7 +71,7 @@ class Leaderboard(BoardTable, Index, saved_as="Leaderboard"):
     def _restore(self, state: State, clock: Clock | None) -> None:
         options = state.options
         id_type = ID_TYPES[options["id_type"]]
-        BoardTable.__init__(self, options["ties"], options["lowest_wins"], id_type)
+        self._initialise(id_type, ties=options["ties"], lowest_wins=options["lowest_wins"])
         pairs = zip(whole_numbers(state, "integers"), state.columns["floats"].tolist(), strict=True)
         members = state.ids(id_type)
         self._add_values([number or whole for whole, number in pairs], members)

@@ -5,13 +5,16 @@ from __future__ import annotations
 import datetime
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from zset._core import HitTable
 from zset.files import Clock, Saveable, State
 from zset.patterns.names import Name, get_names, put_names, whole_numbers
+
+if TYPE_CHECKING:
+    from zset.remote.limiter import RemoteRateLimiter
 
 
 class Decision(NamedTuple):
@@ -54,6 +57,22 @@ class RateLimiter(HitTable, Saveable, saved_as="RateLimiter"):
         if isinstance(window, datetime.timedelta):
             window = window.total_seconds()
         HitTable.__init__(self, limit, window, time.time if clock is None else clock, Decision)
+
+    @staticmethod
+    def on(
+        client: Any,
+        name: str,
+        limit: int = 100,
+        window: float | datetime.timedelta = 60.0,
+        clock: Clock | None = None,
+    ) -> RemoteRateLimiter:
+        """Open or create the limiter called `name` on Redis, through a redis-py client. O(1).
+
+        It keeps the servers' time, unless `clock` is given.
+        """
+        from zset.remote.limiter import RemoteRateLimiter
+
+        return RemoteRateLimiter(client, name, limit, window, clock)
 
     def __bool__(self) -> bool:
         """True even with no keys, so that `if limiter:` never skips the limit."""

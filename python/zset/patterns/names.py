@@ -1,4 +1,4 @@
-"""The saved form of a list that mixes str, bytes and int: a kind and a text for each."""
+"""The stored forms of names that mix str, bytes and int: a kind and a text for each."""
 
 from __future__ import annotations
 
@@ -12,6 +12,23 @@ Name = str | bytes | int
 _KINDS = {str: 0, bytes: 1, int: 2}
 
 
+def name_to_bytes(name: Name) -> bytes:
+    """A letter for the kind, and then the text."""
+    if isinstance(name, str):
+        return b"s" + str.encode(name, errors="surrogatepass")
+    return b"b" + name if isinstance(name, bytes) else b"i%x" % name
+
+
+def name_from_bytes(data: bytes) -> Name:
+    return _name(b"sbi".index(data[0]), data[1:])
+
+
+def _name(kind: int, text: bytes) -> Name:
+    return (
+        text.decode(errors="surrogatepass") if kind == 0 else text if kind == 1 else int(text, 16)
+    )
+
+
 def put_names(state: State, column: str, names: list[Name]) -> None:
     state.columns[f"{column}.kinds"] = np.array([_KINDS[type(name)] for name in names], np.uint8)
     texts = [f"{name:x}" if isinstance(name, int) else name for name in names]
@@ -22,10 +39,7 @@ def get_names(state: State, column: str) -> list[Name]:
     kinds = whole_numbers(state, f"{column}.kinds")
     if not set(kinds) <= set(_KINDS.values()):
         raise ValueError(f"it is damaged: one of its {column} is of no known kind")
-    return [
-        text.decode(errors="surrogatepass") if kind == 0 else text if kind == 1 else int(text, 16)
-        for kind, text in zip(kinds, state.texts(column, bytes), strict=True)
-    ]
+    return [_name(*pair) for pair in zip(kinds, state.texts(column, bytes), strict=True)]
 
 
 def whole_numbers(state: State, column: str) -> list[int]:

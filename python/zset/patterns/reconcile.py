@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zset.indexes.base import Index, _SavedByColumn
+from zset.indexes.base import Index
 from zset.patterns.autocomplete import Autocomplete
-from zset.patterns.leaderboard import Leaderboard
-from zset.sorted_set import SortedSet
 
 PAGE = 4096
 
@@ -38,25 +36,19 @@ def _pages(ids: Iterable[Any]) -> Iterator[list[Any]]:
         yield [id.item() if isinstance(id, (np.integer, np.character)) else id for id in page]
 
 
-def _blank_like(index: MutableMapping[Any, Any]) -> MutableMapping[Any, Any]:
-    """An empty mapping that converts and refuses values as the index does."""
-    if isinstance(index, _SavedByColumn):
-        blank = type(index).__new__(type(index))
-        blank._initialise(index.id_type, **index._options())
-        return blank
-    if isinstance(index, SortedSet):
-        return SortedSet(score_type=index.score_type, id_type=index.id_type)
-    return Leaderboard(id_type=index.id_type) if isinstance(index, Leaderboard) else {}
+def _part(mapping: Mapping[Any, Any], ids: list[Any]) -> Any:
+    return mapping._part(ids) if isinstance(mapping, Index) else mapping
 
 
 def _fetch(source: Mapping[Any, Any], ids: list[Any]) -> dict[Any, Any]:
+    source = _part(source, ids)
     return {id: value for id in ids if (value := source.get(id, _ABSENT)) is not _ABSENT}
 
 
 def _ids_of(mapping: Mapping[Any, Any]) -> Iterable[Any]:
-    """A copy where that is one step, so that changes made meanwhile do no harm."""
+    """In a way that changes made meanwhile do no harm to, where there is one."""
     if isinstance(mapping, Index):
-        return mapping.to_arrays()[0]
+        return mapping._all_ids()
     return list(mapping) if isinstance(mapping, dict) else mapping.keys()
 
 
@@ -79,12 +71,12 @@ def _stage(blank: MutableMapping[Any, Any], values: dict[Any, Any], strict: bool
 def _compare(
     index: MutableMapping[Any, Any], source: Mapping[Any, Any], ids: Iterable[Any], strict: bool
 ) -> Report:
-    report, wanted = Report([], [], []), _blank_like(index)
+    report, wanted = Report([], [], []), index._blank() if isinstance(index, Index) else {}
     for page in _pages(ids):
-        values = _fetch(source, page)
+        values, part = _fetch(source, page), _part(index, page)
         _stage(wanted, values, strict)
         for id in page:
-            held = index.get(id, _ABSENT)
+            held = part.get(id, _ABSENT)
             if held is _ABSENT:
                 if id in values:
                     report.missing.append(id)
@@ -98,14 +90,16 @@ def _compare(
 def _repair(index: MutableMapping[Any, Any], source: Mapping[Any, Any], report: Report) -> None:
     for page in _pages(id for ids in report for id in ids):
         values = _fetch(source, page)  # Again: it may have changed since it was compared.
-        batched = isinstance(index, Index)
-        if batched and values:
+        if isinstance(index, Index):
             index.update(values)
+            part = index._part(page)
+            index.remove([id for id in page if id not in values and id in part])
+            continue
         for id in page:
-            if id not in values:
-                index.pop(id, None)
-            elif not batched:
+            if id in values:
                 index[id] = values[id]
+            else:
+                index.pop(id, None)
 
 
 def reconcile(
@@ -135,9 +129,10 @@ def reconcile(
         raise TypeError(f"ids must be an array or a list, not {type(ids).__name__}")
     report = _compare(index, source, _ids_of(source) if ids is None else dict.fromkeys(ids), repair)
     if ids is None:
-        found = set(report.orphaned)
         for page in _pages(_ids_of(index)):
-            report.orphaned.extend(id for id in page if id not in source and id not in found)
+            part = _part(source, page)
+            report.orphaned.extend(id for id in page if id not in part)
+        report = Report(*(list(dict.fromkeys(found)) for found in report))
     if repair:
         _repair(index, source, report)
     return report

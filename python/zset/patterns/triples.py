@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from zset import _core
 from zset.files import Clock, Saveable, State
 from zset.patterns.names import Name, get_names, put_names
+
+if TYPE_CHECKING:
+    from zset.remote.triples import RemoteTripleStore
 
 Triple = tuple[Name, Name, Name]
 
@@ -50,6 +53,13 @@ class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
     def __init__(self, triples: Iterable[Triple] = ()) -> None:
         self._triples = _core.TripleTable()
         self.update(triples)
+
+    @staticmethod
+    def on(client: Any, name: str) -> RemoteTripleStore:
+        """Open or create the graph called `name` on Redis, through a redis-py client. O(1)."""
+        from zset.remote.triples import RemoteTripleStore
+
+        return RemoteTripleStore(client, name)
 
     def add(self, subject: Name, predicate: Name, object: Name) -> bool:
         """Add a triple, and return whether it is new. O(log n)."""

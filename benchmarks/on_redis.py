@@ -1,0 +1,230 @@
+"""Indexes on a server, and the same patterns as pipelined redis-py calls. Rows start their own.
+
+Times are for the whole exchange on loopback: the client's work and the server's.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import zset
+from datasets import cities, hit_sums
+from harness import Entrant, Race, Result, Rows, Size
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+
+from redis_server import connect, connect_cluster, running_cluster, running_server
+
+SIZE, BATCH, QUERIES, CHUNK, HITS = 200_000, 50_000, 4_000, 1_000, 30
+REDIS_RADIUS = 6_372_797.560856  # GEOSEARCH's sphere is a little larger than zset's.
+
+
+@dataclass
+class Served:
+    """A row whose servers run only while it is measured."""
+
+    row: Callable[[], contextlib.AbstractContextManager[Race | Size]]
+
+    def measure(self, name: str) -> Result:
+        with self.row() as row:
+            return row.measure(name)
+
+
+@contextlib.contextmanager
+def server() -> Iterator[Any]:
+    with running_server() as port, connect(port) as client:
+        yield client
+
+
+def in_chunks(client: Any, command: Callable[..., Any], *columns: np.ndarray) -> list[Any]:
+    """One pipeline, with a command for every CHUNK rows."""
+    pipe, lists = client.pipeline(transaction=False), [column.tolist() for column in columns]
+    for at in range(0, len(lists[0]), CHUNK):
+        command(pipe, *(rows[at : at + CHUNK] for rows in lists))
+    return pipe.execute()
+
+
+def zadd(client: Any, ids: np.ndarray, values: np.ndarray) -> None:
+    in_chunks(client, lambda pipe, i, v: pipe.zadd("scores", dict(zip(i, v))), ids, values)
+
+
+def geoadd(client: Any, ids: np.ndarray, places: np.ndarray) -> None:
+    def command(pipe: Any, ids: list[int], places: list[list[float]]) -> None:
+        pipe.geoadd("geo", [word for id, place in zip(ids, places) for word in (*place, id)])
+
+    in_chunks(client, command, ids, places)
+
+
+def lex_add(client: Any, ids: np.ndarray, keys: np.ndarray) -> None:
+    """The sorted set at score 0 and its hash: read the old entries, then replace them in MULTI."""
+    olds = in_chunks(client, lambda pipe, some: pipe.hmget("entries", some), ids)
+    pipe, names, texts = client.pipeline(), ids.tolist(), keys.tolist()
+    for at, old in zip(range(0, len(names), CHUNK), olds):
+        some = names[at : at + CHUNK]
+        entries = [f"{text}\0{id}" for id, text in zip(some, texts[at : at + CHUNK])]
+        if stale := [entry for entry in old if entry]:
+            pipe.zrem("lex", *stale)
+        pipe.zadd("lex", dict.fromkeys(entries, 0))
+        pipe.hset("entries", mapping=dict(zip(some, entries)))
+    pipe.execute()
+
+
+def real_places(count: int | None = None) -> np.ndarray:
+    places = np.array([(city["longitude"], city["latitude"]) for city in cities()])
+    return np.random.default_rng(0).permutation(places)[:count]
+
+
+def number_values(rng: np.random.Generator) -> np.ndarray:
+    return rng.random(BATCH)
+
+
+def text_values(rng: np.random.Generator) -> np.ndarray:
+    return np.array([f"user {n:09}" for n in rng.integers(10**9, size=BATCH)], object)
+
+
+def place_values(rng: np.random.Generator) -> np.ndarray:
+    return rng.permutation(real_places())[:BATCH]
+
+
+ADDS = {
+    "numbers": (zset.NumericIndex, number_values, "ZADD", zadd, "scores"),
+    "text": (zset.LexIndex, text_values, "ZADD and HSET", lex_add, "lex"),
+    "places": (zset.GeoIndex, place_values, "GEOADD", geoadd, "geo"),
+}
+
+
+@contextlib.contextmanager
+def adding(kind: str, moving: bool) -> Iterator[Race]:
+    cls, make, peer, their_add, their_key = ADDS[kind]
+    rng, ids = np.random.default_rng(0), np.arange(BATCH)
+    before, values = make(rng), make(rng)
+    with server() as client:
+
+        def our_add(index: Any, values: np.ndarray) -> Any:
+            if cls is zset.GeoIndex:
+                index.add(lon=values[:, 0], lat=values[:, 1], ids=ids)
+            else:
+                index.add(values, ids)
+            return index
+
+        def our_start() -> Any:
+            client.flushall()
+            index = cls.on(client, "index")
+            return our_add(index, before) if moving else index
+
+        def their_start() -> None:
+            client.flushall()
+            if moving:
+                their_add(client, ids, before)
+
+        ours = Entrant(lambda index: our_add(index, values), len, our_start)
+        theirs = Entrant(
+            lambda _: their_add(client, ids, values), lambda _: client.zcard(their_key), their_start
+        )
+        yield Race(1, BATCH, ours, {peer: theirs})
+
+
+def their_digest(replies: list[np.ndarray]) -> np.ndarray:
+    queries = np.repeat(np.arange(len(replies)), list(map(len, replies)))
+    return hit_sums(queries, np.concatenate(replies), len(replies))
+
+
+def our_digest(hits: zset.Hits) -> np.ndarray:
+    return hit_sums(hits.queries, hits.ids, len(hits))
+
+
+def pipelined(client: Any, command: Callable[..., Any], *columns: np.ndarray) -> list[Any]:
+    pipe = client.pipeline(transaction=False)
+    for row in zip(*(column.tolist() for column in columns)):
+        command(pipe, *row)
+    return pipe.execute()
+
+
+def as_ids(replies: list[list[bytes]]) -> list[np.ndarray]:
+    return [np.array(reply, np.int64) for reply in replies]
+
+
+@contextlib.contextmanager
+def ranges(counting: bool) -> Iterator[Race]:
+    rng = np.random.default_rng(0)
+    values, low = rng.random(SIZE), rng.random(QUERIES)
+    high = low + HITS / SIZE
+    with server() as client:
+        index = zset.NumericIndex.on(client, "index")
+        index.add(values)
+        zadd(client, np.arange(SIZE), values)
+        if counting:
+            ours = Entrant(lambda: index.count(low, high))
+            peer, digest = "zcount", np.array
+        else:
+            ours = Entrant(lambda: index.range(low, high), our_digest)
+            peer, digest = "zrangebyscore", lambda replies: their_digest(as_ids(replies))
+
+        def command(pipe: Any, low: float, high: float) -> None:
+            getattr(pipe, peer)("scores", low, high)
+
+        theirs = Entrant(lambda: pipelined(client, command, low, high), digest)
+        yield Race(1, QUERIES, ours, {peer.upper(): theirs})
+
+
+@contextlib.contextmanager
+def geo_radius(metres: float) -> Iterator[Race]:
+    """Redis rounds places to 0.6 m, so queries with one that near their edge are left out."""
+    places, rng = real_places(), np.random.default_rng(0)
+    near = places[: QUERIES // 2] + rng.normal(0, 0.02, (QUERIES // 2, 2))
+    lon, lat = np.clip(near, [-180, -85], [180, 85]).T
+    local = zset.GeoIndex(lon=places[:, 0], lat=places[:, 1])
+    inner, outer = (local.count_within(lon=lon, lat=lat, radius=metres + d) for d in (-1, 1))
+    lon, lat, radius = lon[inner == outer], lat[inner == outer], metres * REDIS_RADIUS / 6_371_008.8
+    with server() as client:
+        index = zset.GeoIndex.on(client, "index")
+        index.update(local)
+        geoadd(client, np.arange(len(places)), places)
+
+        def command(pipe: Any, lon: float, lat: float) -> None:
+            pipe.geosearch("geo", longitude=lon, latitude=lat, radius=radius, unit="m")
+
+        ours = Entrant(lambda: index.within(lon=lon, lat=lat, radius=metres), our_digest)
+        theirs = Entrant(
+            lambda: pipelined(client, command, lon, lat), lambda r: their_digest(as_ids(r))
+        )
+        yield Race(1, len(lon), ours, {"GEOSEARCH": theirs})
+
+
+@contextlib.contextmanager
+def fullest_node(nodes: int, shards: int) -> Iterator[Size]:
+    """Bytes on the fullest node, for each place of the whole index."""
+    places = real_places(100_000)
+    with running_cluster(nodes) as ports, connect_cluster(ports) as cluster:
+
+        def used() -> np.ndarray:
+            servers = [cluster.get_redis_connection(node) for node in cluster.get_primaries()]
+            return np.array([server.info("memory")["used_memory"] for server in servers])
+
+        index, before = zset.GeoIndex.on(cluster, "index", shards=shards), used()
+        index.add(lon=places[:, 0], lat=places[:, 1])
+        yield Size(round(280 / min(nodes, shards)), (used() - before).max() / len(places))
+
+
+def rows() -> Rows:
+    def row(name: str, make: Callable[..., Any], *arguments: Any) -> Any:
+        return f"on Redis: {name}", partial(Served, partial(make, *arguments))
+
+    for kind in ADDS:
+        yield row(f"add {kind}", adding, kind, False)
+        yield row(f"move {kind}", adding, kind, True)
+    yield row("range of 30", ranges, False)
+    yield row("count", ranges, True)
+    yield row("geo within 25 km", geo_radius, 25_000)
+    for nodes, shards in (1, 1), (2, 12), (3, 12), (6, 12):
+        yield row(
+            f"a node of {nodes}, {shards} shard{'s' * (shards > 1)}", fullest_node, nodes, shards
+        )

@@ -1,0 +1,244 @@
+"""Autocomplete on a server: the same class over another table. See lua/terms.lua."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from zset.files import FORMAT_VERSION, revive
+from zset.patterns.autocomplete import Autocomplete, Normalize
+from zset.remote import columns, paging
+from zset.remote.base import PagedItems, PagedValues, Remote
+from zset.remote.shards import BUDGET, Ask, Call, Shards, shard_script
+from zset.remote.wire import Client
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+WORDS_A_SCRIPT = 96
+DECAY_PAGES_A_TRIP = 32
+# What `normalize` makes of this is stored, so that another function is noticed.
+SPECIMEN = " The Crème-Brûlée's No. 1, STRAẞE_2 "
+
+_DECAYING = -1
+
+Answer = TypeVar("Answer")
+
+
+class _Decaying(Exception):
+    """A decay has to be finished first."""
+
+
+def _escaped(key: str) -> bytes:
+    return key.encode(errors="surrogatepass").replace(b"\1", b"\1\2").replace(b"\0", b"\1\1")
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="surrogatepass")
+
+
+def _weight(data: bytes) -> float:
+    return float(struct.unpack_from(">d", data)[0])
+
+
+def _settled(reply: Any) -> Any:
+    if reply == _DECAYING:
+        raise _Decaying
+    return reply
+
+
+class _Terms:
+    """The calls of the compiled TermTable."""
+
+    def __init__(self, shards: Shards, capacity: int) -> None:
+        self._shards, self._capacity, self._script = shards, capacity, shard_script("terms")
+
+    def _finish_decay(self) -> None:
+        pages = 1
+        while not any(self._shards.write(self._script, [(0, "go_on", self._capacity)] * pages)):
+            pages = DECAY_PAGES_A_TRIP
+
+    def _after_decay(self, attempt: Callable[[], Answer]) -> Answer:
+        while True:
+            try:
+                return attempt()
+            except _Decaying:
+                self._finish_decay()
+
+    def _read(self, calls: list[Call]) -> list[tuple[int, Any]]:
+        return self._after_decay(
+            lambda: [(v, _settled(reply)) for v, reply in self._shards.read(self._script, calls)]
+        )
+
+    def _write(self, calls: list[Call]) -> list[Any]:
+        """The replies, in no order."""
+        done: list[Any] = []
+        while True:
+            replies = self._shards.write(self._script, calls)
+            done += (reply for reply in replies if reply != _DECAYING)
+            calls = [call for call, reply in zip(calls, replies) if reply == _DECAYING]
+            if not calls:
+                return done
+            self._finish_decay()
+
+    def _query(self, query: Callable[[Ask], Answer]) -> Answer:
+        return self._after_decay(lambda: self._shards.in_one_state(self._script, query))
+
+    def _add(self, terms: dict[str, tuple[str, float, float]], how: str) -> Any:
+        keys = columns.objects(map(_escaped, terms))
+        texts = columns.of_ids([text for text, _, _ in terms.values()])
+        numbers = np.array([term[1:] for term in terms.values()], ">f8").reshape(-1, 2)
+        words = np.array([key.count(b" ") + 1 + len(key) // 256 for key in keys.tolist()])
+        order, wear = np.arange(len(keys)), b""
+        if len(keys) > 1 and words.sum() > WORDS_A_SCRIPT:
+            order, wear = self._plan(keys, texts, numbers)
+        calls: list[Call] = []
+        for part in columns.stretches(words[order], WORDS_A_SCRIPT):
+            rows = order[part]
+            given = (
+                numbers[rows].tobytes(),
+                *columns.packed(keys[rows]),
+                *columns.packed(texts[rows]),
+            )
+            calls.append((0, "add", self._capacity, how, wear, *given))
+        replies = self._write(calls)
+        for reply in replies:
+            if isinstance(reply, list):
+                raise _overflow(reply[0])
+        return replies[0] if replies else b""
+
+    def _plan(self, keys: Any, texts: Any, numbers: Any) -> tuple[NDArray[np.intp], bytes]:
+        """For a batch of several scripts: check its sums, and put the terms that are here first.
+
+        Those then gain their weight before any newcomer can wear them away.
+        """
+        starts = range(0, len(keys), BUDGET // 8)
+        parts = (columns.packed(keys[start : start + starts.step]) for start in starts)
+        replies = [reply for _, reply in self._read([(0, "get", *part) for part in parts])]
+        wear, held = replies[0][0], [pair for _, pairs in replies for pair in pairs]
+        before = np.frombuffer(b"".join(pair or bytes(8) + wear for pair in held), ">f8")
+        with np.errstate(over="ignore"):
+            sums = numbers + before.reshape(-1, 2) * [1, self._capacity > 0]
+        for row in np.flatnonzero(np.isinf(sums).any(axis=1)):
+            raise _overflow(texts[row])
+        return np.argsort([not pair for pair in held], kind="stable"), wear
+
+    def add(self, terms: dict[str, tuple[str, float, float]], replace: bool = False) -> None:
+        self._add(terms, "replace" if replace else "add")
+
+    def add_if_absent(self, key: str, text: str, weight: float) -> float:
+        held = self._add({key: (text, weight, weight)}, "absent")
+        return _weight(held) if held else weight
+
+    def get(self, key: str) -> float | None:
+        call = 0, "get", *columns.packed(columns.objects([_escaped(key)]))
+        held = self._read([call])[0][1][1][0]
+        return _weight(held) if held else None
+
+    def pop(self, key: str, default: Any) -> Any:
+        held = self._write([(0, "pop", self._capacity, _escaped(key))])[0]
+        return _weight(held) if held else default
+
+    def popitem(self) -> tuple[str, float]:
+        held = self._write([(0, "pop", self._capacity)])[0]
+        if not held:
+            raise KeyError("there are no terms")
+        return _text(held[8:]), _weight(held)
+
+    def clear(self) -> None:
+        self._shards.clear()
+
+    def scale(self, factor: float) -> None:
+        self._write([(0, "decay", struct.pack(">d", factor))])
+        self._finish_decay()
+
+    def heaviest(
+        self, prefix: str, limit: int | None, inner_words: bool
+    ) -> list[tuple[str, float]]:
+        take, start = paging.to_limit(limit), _escaped(prefix)
+
+        def query(ask: Ask) -> list[tuple[str, float]]:
+            steps = dict.fromkeys("sw" if inner_words and prefix else "s", 0)
+            walked: dict[str, set[bytes]] = {tag: set() for tag in steps}
+            found = []
+            while steps:
+                lists = (word for pair in steps.items() for word in pair)
+                replies = _settled(ask([(0, "complete", start, take, *lists)])[0])
+                for tag, (rows, done, walking) in zip(list(steps), replies):
+                    found += [(-_weight(shown), word, key, shown) for word, key, shown in rows]
+                    walked[tag].update(key for _, key, _ in rows if walking)
+                    steps[tag] = done
+                    if done < 0 or len(walked[tag]) >= take:
+                        del steps[tag]
+            best = list({key: shown for _, _, key, shown in sorted(found)}.values())[:take]
+            return [(_text(shown[8:]), _weight(shown)) for shown in best]
+
+        return self._query(query) if take else []
+
+    def items(self) -> Iterator[tuple[str, float]]:
+        def pages() -> Iterator[tuple[int, Any]]:
+            after = [b""]
+            while after:
+                version, (rows, *after) = self._read([(0, "list", BUDGET, *after)])[0]
+                yield version, ((_text(row[16:]), _weight(row)) for row in rows)
+
+        return self._shards.unchanged(pages())
+
+    def snapshot(self) -> tuple[list[str], NDArray[np.float64], NDArray[np.float64]]:
+        def query(ask: Ask) -> list[bytes]:
+            found, after = [], [b""]
+            while after:
+                rows, *after = _settled(ask([(0, "list", *after)])[0])
+                found += rows
+            return found
+
+        rows = self._query(query)
+        numbers = np.frombuffer(b"".join(row[:16] for row in rows), ">f8").astype(np.float64)
+        weights, reserves = numbers.reshape(-1, 2).T.copy()
+        return [_text(row[16:]) for row in rows], weights, reserves if self._capacity else weights
+
+    def __iter__(self) -> Iterator[str]:
+        return (text for text, _ in self.items())
+
+    def __len__(self) -> int:
+        return int(self._shards.about()[0][1])
+
+
+def _overflow(text: bytes) -> ValueError:
+    return ValueError(f"the weight of {_text(text)!r:.80} would overflow")
+
+
+class RemoteAutocomplete(Remote, Autocomplete):
+    """What `Autocomplete.on` returns. docs/redis.md gives the cost of `complete` and `decay`."""
+
+    _local_class = Autocomplete
+    _terms: Any
+
+    def __init__(
+        self, client: Client, name: str, max_terms: int | None, normalize: Normalize | None
+    ) -> None:
+        Autocomplete.__init__(self, max_terms, normalize)
+        specimen = None if normalize is None else self._key(SPECIMEN)
+        options = {"class": "Autocomplete", "max_terms": self.max_terms, "normalize": specimen}
+        self._shards = Shards(client, name, options, parts=3)
+        self._shards.about()
+        self._terms = _Terms(self._shards, self.max_terms or 0)
+
+    def _items(self) -> Any:
+        return self._terms.items()
+
+    def items(self) -> PagedItems:
+        """A view of (text, weight) pairs, which reads them a page at a time."""
+        return PagedItems(self)
+
+    def values(self) -> PagedValues:
+        """A view of the weights, which reads them a page at a time."""
+        return PagedValues(self)
+
+    def copy(self) -> Any:
+        """Return an independent copy in this process's memory. O(n)."""
+        options, saved = self._state()
+        return revive(Autocomplete, FORMAT_VERSION, options | {"normalize": self.normalize}, saved)

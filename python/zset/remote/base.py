@@ -1,0 +1,65 @@
+"""What every object on a server has."""
+
+from __future__ import annotations
+
+from collections.abc import ItemsView, Iterator, ValuesView
+from typing import Any, ClassVar, NoReturn
+
+from zset.files import FORMAT_VERSION, Saveable, revive
+from zset.remote.shards import Shards
+
+
+class Remote(Saveable):
+    """A handle on an object that a server holds. It may be shared by threads, and survives fork."""
+
+    _local_class: ClassVar[type[Saveable]]
+    _shards: Shards
+
+    @property
+    def name(self) -> str:
+        """The name that it was opened by."""
+        return self._shards.name
+
+    @property
+    def nbytes(self) -> int:
+        """The servers' own estimate of the memory that it holds. O(shards)."""
+        return self._shards.nbytes()
+
+    def drop(self) -> None:
+        """Delete it from the servers, options and all. O(shards); they free the memory later."""
+        self._shards.drop()
+
+    def copy(self) -> Any:
+        """Return an independent copy in this process's memory. O(n)."""
+        return revive(self._local_class, FORMAT_VERSION, *self._state())
+
+    def __copy__(self) -> Any:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            f"{self.name!r} is on a server, and a connection cannot be pickled: call on() in the "
+            "other process, or pickle copy()"
+        )
+
+
+class PagedItems(ItemsView[Any, Any]):
+    """For a mapping whose `_items` reads ids and values together."""
+
+    _mapping: Any
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        return iter(self._mapping._items())
+
+
+class PagedValues(ValuesView[Any]):
+    _mapping: Any
+
+    def __iter__(self) -> Iterator[Any]:
+        return (value for _, value in self._mapping._items())
+
+    def __contains__(self, value: object) -> bool:
+        return value in iter(self)

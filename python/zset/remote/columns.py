@@ -1,0 +1,105 @@
+"""Columns of byte strings: arrays of void where all have one size, and of objects where not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from zset import _core
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Column: TypeAlias = "NDArray[Any]"
+
+_SIGN = np.uint64(1 << 63)
+
+
+def objects(items: Iterable[Any]) -> Column:
+    return np.fromiter(items, object)
+
+
+def fixed(array: NDArray[Any]) -> Column:
+    """The bytes of each row of an array."""
+    width = array.itemsize * (array.shape[1] if array.ndim == 2 else 1)
+    return np.ascontiguousarray(array).reshape(-1).view(f"V{width}")
+
+
+def octets(column: Column) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(column).view(np.uint8).reshape(len(column), column.itemsize)
+
+
+def from_list(items: list[bytes], width: int) -> Column:
+    """`width` is 0 where they vary."""
+    return np.frombuffer(b"".join(items), f"V{width}") if width else objects(items)
+
+
+def from_reply(reply: Any, width: int) -> Column:
+    return np.frombuffer(reply, f"V{width}") if width else objects(chain.from_iterable(reply))
+
+
+def from_blob(blob: NDArray[np.uint8], ends: NDArray[np.int64]) -> Column:
+    return objects(_core.split_texts(blob, ends, False))
+
+
+def cut(column: Column, width: int) -> tuple[Column, Column]:
+    """The first `width` bytes of each, and the rest."""
+    if column.dtype != object:
+        return fixed(octets(column)[:, :width]), fixed(octets(column)[:, width:])
+    items = column.tolist()
+    return from_list([item[:width] for item in items], width), objects(i[width:] for i in items)
+
+
+def prefixed(prefix: bytes, column: Column) -> Column:
+    """A byte and then each, as objects."""
+    if column.dtype == object:
+        return objects(prefix + item for item in column.tolist())
+    rows = np.empty((len(column), 1 + column.itemsize), np.uint8)
+    rows[:, 0], rows[:, 1:] = prefix[0], octets(column)
+    return fixed(rows).astype(object)
+
+
+def sorting(column: Column) -> NDArray[np.intp]:
+    """The indices that put a column in memcmp order. Sorted runs make it quick."""
+    comparable = column if column.dtype == object else column.view(f"S{column.itemsize}")
+    return np.argsort(comparable, kind="stable")
+
+
+def sizes(column: Column) -> NDArray[np.int64]:
+    if column.dtype != object:
+        return np.full(len(column), column.itemsize)
+    return np.fromiter(map(len, column.tolist()), np.int64, len(column))
+
+
+def packed(column: Column) -> tuple[bytes, bytes]:
+    """A blob and sizes, for `split` in Lua."""
+    if column.dtype != object:
+        return column.tobytes(), column.itemsize.to_bytes(4, "little")
+    return b"".join(column.tolist()), sizes(column).astype("<u4").tobytes()
+
+
+def of_ids(ids: Any) -> Column:
+    """An array of int ids, or a list or array of texts, as bytes in the same order."""
+    if isinstance(ids, np.ndarray) and ids.dtype != object:
+        return fixed((ids.astype(np.int64, copy=False).view(np.uint64) ^ _SIGN).astype(">u8"))
+    return from_blob(*_core.join_texts(list(ids)))
+
+
+def to_ids(column: Column, id_type: type | None) -> NDArray[Any]:
+    if id_type is bytes:
+        return column
+    if id_type is str:
+        return objects(_core.split_texts(*_core.join_texts(column.tolist()), True))
+    return (np.frombuffer(packed(column)[0], ">u8") ^ _SIGN).view(np.int64)
+
+
+def stretches(weights: NDArray[Any], most: float) -> Iterator[slice]:
+    """Items in consecutive stretches that weigh at most `most`, or are a single item."""
+    totals, start, before = np.cumsum(weights), 0, 0
+    while start < len(totals):
+        stop = max(int(totals.searchsorted(before + most, "right")), start + 1)
+        yield slice(start, stop)
+        start, before = stop, totals[stop - 1]

@@ -1,0 +1,55 @@
+"""The names of keys. Users' text is percent-encoded, so it is never a hash tag or a pattern."""
+
+from __future__ import annotations
+
+from binascii import crc_hqx
+from collections.abc import Iterator
+from itertools import count
+from urllib.parse import quote
+
+from zset.remote.wire import Client
+
+SLOTS = 16384
+MAX_SHARDS = 1024
+PARTS = ("meta", "order", "ids", "levels")
+
+
+def escaped(text: str | bytes) -> str:
+    return quote(text.encode(errors="surrogatepass") if isinstance(text, str) else text, safe=":")
+
+
+def stem_of(name: object) -> str:
+    """The start of every hash tag of an object."""
+    if not isinstance(name, str):
+        raise TypeError(f"name must be str, not {type(name).__name__}")
+    if not name:
+        raise ValueError("name must not be empty")
+    return f"{escaped(name)}#"
+
+
+def shard_tags(stem: str, shards: int) -> list[str]:
+    """A hash tag for each shard, with their slots evenly spaced, so that nodes get equal shares.
+
+    Each is the stem and the least number that gives a slot in the first eighth of its stretch.
+    The stretches start from the slot of number 0.
+    """
+    tags: dict[int, str] = {}
+    origin = crc_hqx(f"{stem}0".encode(), 0)
+    for number in count():
+        slot = (crc_hqx(f"{stem}{number}".encode(), 0) - origin) % SLOTS
+        shard, into = divmod(slot * shards, SLOTS)
+        if into < SLOTS // 8:
+            tags.setdefault(shard, f"{stem}{number}")
+        if len(tags) == shards:
+            break
+    return [tags[shard] for shard in range(shards)]
+
+
+def key_of(tag: str, part: str) -> bytes:
+    return f"zset:{{{tag}}}:{part}".encode()
+
+
+def scan_keys(client: Client, stem: str, part: str = "*") -> Iterator[bytes]:
+    """An object's keys, on every node, and some maybe twice."""
+    for key in client.scan_iter(match=key_of(f"{stem}*", part), count=1000):
+        yield key.encode() if isinstance(key, str) else key

@@ -1,0 +1,117 @@
+"""Leaderboard on a server, in one shard. lua/board.lua describes its values."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zset import _core
+from zset.patterns.leaderboard import Leaderboard
+from zset.remote import columns, paging
+from zset.remote.columns import Column
+from zset.remote.index import RemoteIndex
+from zset.remote.shards import ALL, Ask, shard_script
+from zset.remote.wire import Client
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+SCORE_BYTES = 10
+
+Row = tuple[int, Any, float]
+
+
+class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
+    """What `Leaderboard.on` returns."""
+
+    _local_class = Leaderboard
+    _writer = ("write", "board")
+
+    def __init__(self, client: Client, name: str, blank: Leaderboard) -> None:
+        self._value_width = SCORE_BYTES + 8 * (blank.ties == "first")
+        self._open(client, name, blank, 1, parts=4 if blank.ties == "dense" else 3)
+
+    @property
+    def ties(self) -> str:
+        """The rule for equal scores: "shared", "dense" or "first"."""
+        return str(self._model.ties)
+
+    @property
+    def lowest_wins(self) -> bool:
+        """Whether the lowest score ranks first."""
+        return bool(self._model.lowest_wins)
+
+    def _encode(self, staged: Any) -> tuple[NDArray[Any], Column]:
+        members, (blob, _), _, _ = staged._snapshot()
+        if isinstance(members, tuple):
+            members = columns.to_ids(columns.from_blob(*members), staged.id_type)
+        return members, columns.fixed(blob.reshape(-1, self._value_width))
+
+    def _decode(self, values: Column) -> Any:
+        return self._model._scores(values.tolist())
+
+    def incr(self, member: Any, amount: float = 1) -> float:
+        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n)."""
+        self._blank().incr(member, amount)
+        _, next_id, name, step = self._stage_one(member, amount)
+        order = "lowest" if self.lowest_wins else "highest"
+        done, held = self._write_one(0, "incr", next_id, name, step, order)
+        while not done:  # The sum needs more than Lua's 53 bits, so it is made here.
+            local = self._blank()
+            if held:
+                local[member] = self._value_of(held)
+            local.incr(member, amount)
+            new, seen = self._encode(local)[1].item(0), held
+            held = self._write_one(0, "swap", next_id, name, new, seen)
+            done, held = (True, new) if held == seen else (False, held)
+        score: float = self._value_of(held)
+        return score
+
+    def submit(self, member: Any, score: float) -> float:
+        """Keep the better of a member's score and this one, and return it. Atomic, O(log n)."""
+        _, next_id, name, value = self._stage_one(member, score)
+        best: float = self._value_of(self._write_one(0, "submit", next_id, name, value))
+        return best
+
+    def _rows(self, start: int, stop: int, *member: bytes) -> list[Row] | None:
+        """Positions count from the member's, if one is given. None if it is absent."""
+
+        def query(ask: Ask) -> list[Any]:
+            reply: list[Any] = ask([(0, "rows", self.ties, start, stop, *member)])[0]
+            while reply and len(reply[3]) < reply[2]:
+                rest = reply[0] + len(reply[3]), reply[0] + reply[2]
+                reply[3] += ask([(0, "rows", self.ties, *rest)])[0][3]
+            return reply
+
+        reply = self._shards.in_one_state(shard_script(*self._writer), query)
+        if not reply:
+            return None
+        position, rank, _, entries = reply
+        self._current()
+        values, names = self._split(columns.from_list(entries, self._width))
+        starts_level = np.concatenate([[False], values[1:] != values[:-1]])[: len(values)]
+        if self.ties == "dense":
+            ranks = rank + starts_level.cumsum()
+        else:
+            places = position + 1 + np.arange(len(values))
+            ranks = np.maximum.accumulate(np.where(starts_level, places, rank))
+        members = columns.to_ids(names, self._model.id_type).tolist()
+        return list(zip(ranks.tolist(), members, self._decode(values)))
+
+    def rank(self, member: Any) -> int:
+        """Return a member's rank, from 1; KeyError if it is absent. O(log n)."""
+        return self.around(member, 0)[0][0]
+
+    def top(self, count: int | None = 10, offset: int = 0) -> list[Row]:
+        """Return `count` rows of (rank, member, score), after the best `offset`. O(log n + m)."""
+        start = paging.to_offset(offset)
+        return self._rows(start, start + paging.to_limit(count, "count")) or []
+
+    def around(self, member: Any, count: int = 2) -> list[Row]:
+        """Return a member's row, with up to `count` rows on either side. O(log n + m)."""
+        reach, name = min(_core.to_count(count, "count", 0), ALL), self._id_bytes(member)
+        rows = None if name is None else self._rows(-reach, reach + 1, name)
+        if rows is None:
+            raise KeyError(member)
+        return rows

@@ -1,0 +1,260 @@
+-- Terms to complete. A key is a normalised term, escaped so that it has no zero byte.
+--
+-- IDS maps a term's reference, which is its key unless that is long, to its weight, standing, key
+-- and text. ORDER holds several lists, each under a first byte:
+--   s key 0                               the terms
+--   w word 0 reference                    their words after the first, each with what follows it
+--   S or W, head 0, ~weight, an s or w    the same again by weight, for each head of 0, 2 and 4 bytes
+--   e standing key                        with a capacity: the order in which terms wear away
+--
+-- A decay is done a page at a time. Until it is finished, every other op answers DECAYING.
+
+local HEADS, WORD_BYTES, LONG_KEY = {0, 2, 4}, 64, 96
+local DECAYING = -1
+local DECAY_PAGE, SCAN_COST = 64, 6
+
+local function reference_to(key)
+  return #key <= LONG_KEY and key or key:sub(1, 24) .. '\255' .. redis.sha1hex(key)
+end
+
+local function term_at(reference)
+  local record = call('HGET', IDS, reference)
+  if not record then return nil end
+  local weight, standing, key, at = struct.unpack('>ddI4c0', record)
+  return {weight = weight, standing = standing, key = key ~= '' and key or reference,
+    text = record:sub(at)}
+end
+
+local function held_term(key)
+  return term_at(reference_to(key))
+end
+
+local function heaviest_first(weight)
+  local high, low = struct.unpack('>I4I4', struct.pack('>d', weight))
+  return struct.pack('>I4I4', 2 ^ 32 - 1 - high, 2 ^ 32 - 1 - low)
+end
+
+-- A term's entries: those that depend on its numbers, and with `whole` the others too.
+local function entries_of(term, capped, whole)
+  local key, entries, weight = term.key, {}, heaviest_first(term.weight)
+  local function list(tag, word, reference)
+    local entry = word .. '\0' .. reference
+    if whole then entries[#entries + 1] = tag .. entry end
+    for _, size in ipairs(HEADS) do
+      if size <= #word then
+        entries[#entries + 1] = tag:upper() .. word:sub(1, size) .. '\0' .. weight .. entry
+      end
+    end
+  end
+  list('s', key, '')
+  local reference = reference_to(key)
+  for at in key:gmatch(' +()') do
+    if at <= #key then list('w', key:sub(at, at + WORD_BYTES - 1), reference) end
+  end
+  if capped then entries[#entries + 1] = 'e' .. struct.pack('>d', term.standing) .. key end
+  return entries
+end
+
+local function save(term, old, capped)
+  local reference, added = reference_to(term.key), {}
+  local key = reference == term.key and '' or term.key
+  call('HSET', IDS, reference,
+    struct.pack('>ddI4', term.weight, term.standing, #key) .. key .. term.text)
+  if old then call_on('ZREM', ORDER, entries_of(old, capped, false)) end
+  for at, entry in ipairs(entries_of(term, capped, not old)) do
+    added[2 * at - 1], added[2 * at] = '0', entry
+  end
+  call_on('ZADD', ORDER, added)
+  changed = true
+end
+
+local function erase(term, capped)
+  call('HDEL', IDS, reference_to(term.key))
+  call_on('ZREM', ORDER, entries_of(term, capped, true))
+  changed = true
+end
+
+local function wear_so_far()
+  local wear = call('HGET', META, 'wear')
+  return wear and struct.unpack('>d', wear) or 0
+end
+
+local function weakest()
+  return held_term(call('ZRANGEBYLEX', ORDER, '[e', '(f', 'LIMIT', '0', '1')[1]:sub(10))
+end
+
+local function terms_after(key, count)
+  local terms = call('ZRANGEBYLEX', ORDER, '(s' .. key .. '\0', '(t', 'LIMIT', '0', count)
+  for at, entry in ipairs(terms) do terms[at] = held_term(entry:sub(2, -2)) end
+  return terms
+end
+
+local function shown(term)
+  return term and struct.pack('>d', term.weight) .. term.text or ''
+end
+
+local settled = {}
+
+-- `numbers` has each term's weight and what it adds to its standing. The parts of a long batch
+-- give the wear at its start, so that they have the effect that they would have together.
+-- A weight that would overflow changes nothing, and its text is returned in a table.
+function settled.add(capacity, how, first_wear, numbers, keys, key_sizes, texts, text_sizes)
+  keys, texts, capacity = split(keys, key_sizes), split(texts, text_sizes), tonumber(capacity)
+  local capped, wear, terms, olds = capacity > 0, wear_so_far(), {}, {}
+  local start = first_wear == '' and wear or math.min(wear, (struct.unpack('>d', first_wear)))
+  for at, key in ipairs(keys) do
+    local old, weight, standing = held_term(key), struct.unpack('>dd', numbers, 16 * at - 15)
+    if old and how == 'absent' then return shown(old) end
+    if old and how == 'add' then
+      weight, standing = weight + old.weight, standing + (capped and old.standing or 0)
+    else
+      standing = standing + start
+    end
+    if weight == math.huge or standing == math.huge then return {texts[at]} end
+    terms[at] = {key = key, weight = weight, standing = standing, text = (old or {}).text or texts[at]}
+    olds[at] = old
+  end
+  local lone = capped and #keys == 1 and first_wear == '' and not olds[1]
+  local rival = lone and call('HLEN', IDS) == capacity and weakest()
+  for at, term in ipairs(terms) do save(term, olds[at], capped) end
+  while capped and call('HLEN', IDS) > capacity do
+    local loser = rival and rival.standing <= terms[1].standing and rival or weakest()
+    erase(loser, true)
+    wear = math.max(wear, loser.standing)
+    call('HSET', META, 'wear', struct.pack('>d', wear))
+  end
+  return ''
+end
+
+-- With no key, the first term.
+function settled.pop(capacity, key)
+  local term
+  if key then term = held_term(key) else term = terms_after('', 1)[1] end
+  if term then erase(term, capacity ~= '0') end
+  return shown(term)
+end
+
+-- The wear, and each key's weight and standing or an empty string.
+function settled.get(blob, key_sizes)
+  local found = split(blob, key_sizes)
+  for at, key in ipairs(found) do found[at] = (call('HGET', IDS, reference_to(key)) or ''):sub(1, 16) end
+  return {struct.pack('>d', wear_so_far()), found}
+end
+
+-- The terms after a key, each as its weight, reserve and text; and the last key, if there are more.
+function settled.list(budget, after)
+  local count, wear, found = math.ceil(budget / SCAN_COST), wear_so_far(), {}
+  local terms = terms_after(after, count)
+  for at, term in ipairs(terms) do
+    found[at] = struct.pack('>dd', term.weight, math.max(term.standing - wear, 0)) .. term.text
+  end
+  return {found, terms[count] and terms[count].key}
+end
+
+function settled.decay(factor)
+  call('HSET', META, 'decay', factor)
+  changed = true
+  return ''
+end
+
+-- Decay one more page. The field holds the factor and then the last key done. Returns if it ended.
+function ops.go_on(capacity)
+  local decay = call('HGET', META, 'decay')
+  if not decay then return 1 end
+  local factor, wear = struct.unpack('>d', decay), wear_so_far()
+  local terms = terms_after(decay:sub(9), DECAY_PAGE)
+  call('HDEL', META, 'decay')
+  for _, old in ipairs(terms) do
+    save({key = old.key, text = old.text, weight = old.weight * factor,
+      standing = math.max(old.standing - wear, 0) * factor}, old, capacity ~= '0')
+  end
+  if #terms < DECAY_PAGE then
+    call('HDEL', META, 'wear')
+    return 1
+  end
+  call('HSET', META, 'decay', decay:sub(1, 8) .. terms[#terms].key)
+  return 0
+end
+
+-- The term of an s or w entry, less its tag, if all of the prefix is there.
+local function term_matching(entry, prefix)
+  local cut = entry:find('\0', 1, true)
+  if cut == #entry then return entry:sub(1, #prefix) == prefix and held_term(entry:sub(1, -2)) end
+  local term = term_at(entry:sub(cut + 1))
+  return (#prefix <= WORD_BYTES or term.key:find(' ' .. prefix, 1, true)) and term
+end
+
+-- Search the s or the w list. The heaviest with the prefix's head are walked until enough of them
+-- match; if that would take longer than scanning all that match, those are scanned. `done` counts
+-- the steps that earlier calls took. Returns candidates, and how far it got unless it reached the end.
+local function search(tag, prefix, take, budget, done)
+  local start, head = tag == 's' and prefix or prefix:sub(1, WORD_BYTES), ''
+  for _, size in ipairs(HEADS) do
+    if size <= #start then head = start:sub(1, size) end
+  end
+  local ranking = tag:upper() .. head
+  local matches = call('ZLEXCOUNT', ORDER, '[' .. tag .. start, '(' .. tag .. start .. '\255')
+  local ranked = call('ZLEXCOUNT', ORDER, '[' .. ranking .. '\0', '(' .. ranking .. '\1')
+  local walk = math.min(take, matches) * ranked < SCAN_COST * matches ^ 2
+    and math.min(ranked, SCAN_COST * matches) or 0
+  local found, seen = {}, {}
+
+  local function keep(entry, term)
+    if term and not seen[term.key] then
+      found[#found + 1], seen[term.key] = {term = term, entry = entry, at = #found}, true
+    end
+  end
+
+  local function reply(more)
+    local rows = {}
+    for at = 1, math.min(#found, take) do
+      local term, entry = found[at].term, found[at].entry
+      rows[at] = {entry:sub(1, entry:find('\0', 1, true) - 1), term.key, shown(term)}
+    end
+    return {rows, more and done or -1, done <= walk and 1 or 0}
+  end
+
+  local first, skip, page = walk > 0 and count_below(ranking .. '\0'), #ranking + 9, take
+  while done < walk and budget > 0 do
+    page = math.min(page, walk - done, budget)
+    for _, row in ipairs(entries_at(first + done, page)) do
+      done, budget = done + 1, budget - 1
+      if row:sub(skip + 1, skip + #start) == start then
+        keep(row:sub(skip + 1), term_matching(row:sub(skip + 1), prefix))
+        budget = budget - SCAN_COST
+        if #found == take then return reply(false) end
+      end
+      if budget <= 0 then break end
+    end
+    page = 4 * page
+  end
+  if walk == ranked and done == walk then return reply(false) end
+  if budget <= 0 then return reply(true) end
+
+  found, seen = {}, {}
+  local count = math.min(walk + matches - done, math.ceil(budget / SCAN_COST))
+  for _, row in ipairs(entries_at(count_below(tag .. start) + done - walk, count)) do
+    keep(row:sub(2), term_matching(row:sub(2), prefix))
+  end
+  table.sort(found, function(a, b)
+    return a.term.weight > b.term.weight or (a.term.weight == b.term.weight and a.at < b.at)
+  end)
+  done = done + count
+  return reply(done < walk + matches)
+end
+
+-- Each list to search gives its tag and the steps done so far.
+function settled.complete(budget, prefix, take, ...)
+  local lists, replies = {...}, {}
+  for at = 1, #lists, 2 do
+    replies[#replies + 1] =
+      search(lists[at], prefix, tonumber(take), tonumber(budget), tonumber(lists[at + 1]))
+  end
+  return replies
+end
+
+for name, op in pairs(settled) do
+  ops[name] = function(...)
+    return call('HEXISTS', META, 'decay') == 1 and DECAYING or op(...)
+  end
+end

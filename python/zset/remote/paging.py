@@ -1,0 +1,137 @@
+"""Offsets, limits and iteration in the order of a whole index, however it is sharded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zset import _core
+from zset.remote import columns, reading
+from zset.remote.columns import Column
+from zset.remote.reading import BACKWARD, COUNT, FORWARD, Ranges, Reading, between
+from zset.remote.shards import ALL, BUDGET, Shards
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+
+def to_limit(limit: int | None, name: str = "limit") -> int:
+    return ALL if limit is None else min(_core.to_count(limit, name, 0), ALL)
+
+
+def to_offset(offset: int) -> int:
+    return min(_core.to_count(offset, "offset", 0), ALL)
+
+
+class _Approach:
+    """Splits each range into a part that its offset surely passes over, and the rest.
+
+    Every shard names its entry at an equal share of the offset. The nearest of those cannot be
+    past the offset and, as ids are spread at random, leaves about its square root to go.
+    """
+
+    def __init__(
+        self, lows: Column, highs: Column, backward: NDArray[np.bool_], offsets: NDArray[np.int64]
+    ) -> None:
+        self.whole, self.backward, self.offsets = np.stack([lows, highs], 1), backward, offsets
+        self.rest, self.passed, self.left = self.whole.copy(), self.whole.copy(), offsets.copy()
+        self.passed[:, 0], self.passed[:, 1] = b"+", b"-"
+
+    def close_in(self, shards: Shards, width: int, slack: int) -> None:
+        far = np.arange(len(self.left))
+        while True:
+            far = far[self.left[far] > 2 * (slack + len(shards))]
+            if self.left[far].sum(dtype=float) * len(shards) <= BUDGET // 4:
+                return
+            steps = (self.left[far] - slack) // len(shards)
+            ranges = Ranges(self.rest[far, 0], self.rest[far, 1], self.backward[far], steps, 1)
+            entries, owners = Reading(shards, width, ranges).entries()
+            found = np.bincount(owners, minlength=len(far))
+            self.passed[far] = self.whole[far]
+            self.rest[far[found == 0]] = b"+", b"-"
+            nearest = found.cumsum() - np.where(self.backward[far], 1, found)
+            far, pivots = far[found > 0], entries[nearest[found > 0]]
+            near_end = self.backward[far].astype(int)
+            self.rest[far, near_end] = columns.prefixed(b"[", pivots)
+            self.passed[far, 1 - near_end] = columns.prefixed(b"(", pivots)
+            self.left[far] = self.offsets[far] - reading.count(shards, *self.passed[far].T)
+
+
+def page(
+    shards: Shards,
+    width: int,
+    bounds: tuple[Column, Column],
+    reverse: ArrayLike,
+    offset: ArrayLike,
+    limit: int,
+    admit: Callable[[int], Any] = int,
+) -> tuple[Column, NDArray[np.int64]]:
+    """A page of each range, end to end, and their sizes. `admit` sees the total, and may refuse."""
+    count = len(bounds[0])
+    backward, offsets = np.full(count, reverse, bool), np.full(count, offset, np.int64)
+    if len(shards) == 1 or not offsets.any():
+        left = np.zeros(count, np.int64)
+        read = Reading(shards, width, Ranges(*bounds, backward, offsets, limit))
+        admit(int(np.minimum(read.counts.sum(axis=0), limit).sum()))
+        entries, owners = read.entries()
+    else:
+        entries, owners, left = _far_pages(shards, width, bounds, backward, offsets, limit, admit)
+    found = np.bincount(owners, minlength=count)
+    sizes = np.minimum(np.maximum(found - left, 0), limit)
+    if sizes.sum() == len(entries) and not backward.any():
+        return entries, sizes
+    firsts = found.cumsum() - np.where(backward, 1 + left, found - left)
+    steps = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
+    return entries[firsts.repeat(sizes) + np.where(backward.repeat(sizes), -steps, steps)], sizes
+
+
+def _far_pages(
+    shards: Shards,
+    width: int,
+    bounds: tuple[Column, Column],
+    backward: NDArray[np.bool_],
+    offsets: NDArray[np.int64],
+    limit: int,
+    admit: Callable[[int], Any],
+) -> tuple[Column, NDArray[np.intp], NDArray[np.int64]]:
+    """Entries that hold each page, their ranges, and how many of each range's are still to skip.
+
+    The part passed over is counted again as the rest is read, with some slack for writers.
+    """
+    slack, count = 4, len(offsets)
+    while True:
+        near = _Approach(*bounds, backward, offsets)
+        near.close_in(shards, width, slack)
+        pairs = np.stack([near.passed, near.rest], 1).reshape(-1, 2)
+        ways = np.stack([np.full(count, COUNT), backward], 1).ravel()
+        takes = np.stack([np.full(count, ALL), near.left + slack + limit], 1).ravel()
+        ranges = Ranges(pairs[:, 0], pairs[:, 1], ways, 0, takes, 2 * np.arange(count))
+        read = Reading(shards, width, ranges)
+        admit(int(np.clip(read.counts.sum(axis=0)[1::2] - near.left, 0, limit).sum()))
+        entries, owners = read.entries()
+        left = offsets - read.counts.sum(axis=0)[::2]
+        if ((left >= 0) & (left <= near.left + slack)).all():
+            return entries, owners // 2, left
+        slack *= 8
+
+
+def walk(
+    shards: Shards, width: int, reverse: bool = False, low: bytes = b"-", high: bytes = b"+"
+) -> Iterator[tuple[list[int], Column]]:
+    """A range's entries in order, a page at a time, each with the shards' versions."""
+    take = 64
+    while True:
+        ranges = between(low, high, way=BACKWARD if reverse else FORWARD, take=take)
+        read = Reading(shards, width, ranges)
+        entries = read.entries()[0][:: -1 if reverse else 1]
+        # Past the last entry that a shard has sent, its next may come before those of others.
+        ends = [part.item(0 if reverse else -1) for part in read.parts() if len(part) == take]
+        if not ends:
+            yield read.versions[:, 0].tolist(), entries
+            return
+        end = max(ends) if reverse else min(ends)
+        yield read.versions[:, 0].tolist(), entries[: entries.tolist().index(end) + 1]
+        low, high = (low, b"(" + end) if reverse else (b"(" + end, high)
+        take = min(4 * take, max(BUDGET // len(shards), 256))

@@ -1,0 +1,223 @@
+"""Point queries on a server: each group of queries is put to an index in memory of what is near.
+
+A value is a Morton code, which only orders the points, and then the exact coordinates.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zset import _core
+from zset._core import MAX_HITS
+from zset.remote import columns
+from zset.remote.columns import Column
+from zset.remote.cover import Balls, Boxes, Neighbourhoods, read_around
+from zset.remote.grid import Floats, Grid
+from zset.remote.index import RemoteIndex
+from zset.results import Hits, Neighbors, Pairs
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# Puts some of a batch's queries to an index in memory, with more options.
+Question = Callable[..., Any]
+
+ATTEMPTS = 4  # At a radius for `nearest`, which writers can make too small.
+
+
+class _IdLimit:
+    """One more than the largest id, which only `to_sparse` needs, and so is found on demand."""
+
+    def __init__(self, index: PointIndex, found: NDArray[Any]) -> None:
+        self._index, self._found = index, found
+        self._limit: int | None = None
+
+    def __index__(self) -> int:
+        if self._limit is None:
+            greatest = self._index._next_id() - 1
+            if greatest >= 0 and greatest not in self._index:
+                greatest = max(self._index._all_ids(), default=-1)
+            self._limit = max(greatest, int(self._found.max(initial=-1))) + 1
+        return self._limit
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return int, (operator.index(self),)
+
+
+class PointIndex(RemoteIndex):
+    """A subclass reads arguments into arrays of points, and passes those to its class in memory."""
+
+    _grid: Grid
+
+    def _use(self, grid: Grid) -> None:
+        self._grid, self._value_width = grid, 8 + 8 * grid.dims
+
+    def _at(self, points: Floats) -> dict[str, Any]:
+        """Points as keywords of a query."""
+        raise NotImplementedError
+
+    def _encode(self, staged: Any) -> tuple[NDArray[Any], Column]:
+        ids, points = staged.to_arrays()
+        codes = self._grid.codes(points)
+        order = codes.argsort()
+        words = np.column_stack([codes, points.view(np.uint64)])[order]
+        return ids[order], columns.fixed(words.astype(">u8"))
+
+    def _decode(self, values: Column) -> Any:
+        return columns.octets(values).view(">f8")[:, 1:].astype(np.float64)
+
+    def _value_of(self, value: bytes) -> Any:
+        return tuple(super()._value_of(value).tolist())
+
+    def _load(self, ids: NDArray[Any], values: Column) -> Any:
+        """str ids at one distance come in the order of storing, which here is their own."""
+        order = np.argsort(ids) if ids.dtype == object else slice(None)
+        return super()._load(ids[order], values[order])
+
+    def _limit_for(self, ids: NDArray[Any]) -> Any:
+        return None if self._model.id_type is str else _IdLimit(self, ids)
+
+    def _nearby(self, regions: Boxes, among: Any = None) -> Iterator[tuple[slice, Any, bool]]:
+        """Runs of queries, each with an index of all in its regions, and whether that is all."""
+        if among is not None:
+            yield slice(0, len(regions)), self._subset(among, "among"), True
+        elif not self._current()[1] or not len(regions):
+            yield slice(0, len(regions)), self._model, True
+        else:
+            for run, entries, whole in read_around(regions, self._shards, self._width):
+                yield run, self._load_entries(entries), whole
+
+    def _counts(self, regions: Boxes, single: bool, ask: Question, among: Any = None) -> Any:
+        counts = np.concatenate([ask(local, run) for run, local, _ in self._nearby(regions, among)])
+        return int(counts[0]) if single else counts
+
+    def _hits(
+        self, regions: Boxes, ask: Question, count: Question, max_hits: int, among: Any = None
+    ) -> Hits:
+        found, total = [], 0
+        for run, local, _ in self._nearby(regions, among):
+            try:
+                found.append(ask(local, run, max_hits=max_hits - total))
+            except ValueError:  # The arguments have been checked, so it is the number of hits.
+                total += int(count(local, run).sum())
+                _core.too_many_hits(
+                    total, max_hits, "" if run.stop == len(regions) else "at least "
+                )
+            total += len(found[-1].ids)
+        ids = np.concatenate([hits.ids for hits in found])
+        offsets = np.concatenate([[0], *(hits.counts for hits in found)]).cumsum()
+        ranked = found[0].distances is not None
+        distances = np.concatenate([hits.distances for hits in found]) if ranked else None
+        return Hits(ids, offsets, distances, self._limit_for(ids))
+
+    def _neighbors(self, distances: Any, ids: Any, queries: int) -> Neighbors:
+        neighbors = Neighbors(distances, ids)
+        neighbors._extent = queries, self._limit_for(np.asarray(ids))
+        return neighbors
+
+    def _read_balls(
+        self, method: str, points: Floats, reach: Any, exclude: Any, **options: Any
+    ) -> tuple[Balls, NDArray[Any] | None]:
+        """Check a distance query's arguments, and return its balls and its excluded ids."""
+        name = "max_distance" if method == "nearest" else "radius"
+        radii = None if reach is None else _core.rounded_floats(reach, name, -1)
+        centres, single = points.reshape(-1, self._grid.dims), points.ndim == 1 and len(points) > 0
+        check = getattr(self._current()[0], method)
+        check(**self._at(points), **{name: radii}, **options)
+        if exclude is not None:
+            exclude = _core.excluded_ids(exclude, len(centres), single)
+            self._given_ids(exclude.ravel())
+        reaches = np.full(len(centres), np.inf if radii is None else radii)
+        return Balls(self._grid, centres.copy(), reaches), exclude
+
+    def _within(
+        self, method: str, points: Floats, radius: Any, exclude: Any, among: Any, **options: Any
+    ) -> Any:
+        balls, excluded = self._read_balls(method, points, radius, exclude, **options)
+        single = points.ndim == 1 and len(balls) == 1
+
+        def question(name: str) -> Question:
+            return lambda local, run, **more: getattr(local, name)(
+                **self._at(balls.centres[run]),
+                radius=balls.radii[run],
+                exclude=None if excluded is None else excluded[run],
+                workers=options["workers"],
+                **more,
+            )
+
+        if method == "count_within":
+            return self._counts(balls, single, question(method), among)
+        hits = self._hits(
+            balls, question(method), question("count_within"), options["max_hits"], among
+        )
+        if single and method == "nearest_within":
+            return self._neighbors(hits.distances, hits.ids, 1)
+        return hits.ids if single else hits
+
+    def _nearest(
+        self, points: Floats, k: int | None, reach: Any, exclude: Any, among: Any, **options: Any
+    ) -> Neighbors:
+        balls, excluded = self._read_balls("nearest", points, reach, exclude, k=k, **options)
+        count = 1 if k is None else operator.index(k)
+        enough = count + (0 if excluded is None else excluded.shape[1])
+        distances, ids = self._model.nearest(**self._at(balls.centres), k=count, **options)
+
+        def measure(entries: Column, centres: Floats) -> Any:
+            local = self._load_entries(entries)
+            if len(local) < enough:
+                return np.inf
+            return local.nearest(**self._at(centres), k=enough, max_hits=2**62).distances[:, -1]
+
+        among = among if among is None else _core.plain_ids(self._model, among, "among", False)
+        open_queries = np.arange(len(balls))
+        for attempt in range(ATTEMPTS + 1):
+            regions = Balls(self._grid, balls.centres[open_queries], balls.radii[open_queries])
+            if attempt < ATTEMPTS:
+                regions = Neighbourhoods(
+                    regions, enough << attempt, self._shards, self._width, measure
+                )
+            unsure = np.zeros(len(regions), bool)
+            for run, local, whole in self._nearby(regions, among):
+                queries = open_queries[run]
+                found = local.nearest(
+                    **self._at(balls.centres[queries]),
+                    k=count,
+                    max_distance=balls.radii[queries],
+                    exclude=None if excluded is None else excluded[queries],
+                    **options,
+                )
+                ids = ids.astype(found.ids.dtype, copy=False)
+                distances[queries], ids[queries] = found
+                needed = np.minimum(found.distances[:, -1], balls.radii[queries])
+                unsure[run] = (needed > regions.radii[run]) & (not whole)
+            open_queries = open_queries[unsure]
+            if not len(open_queries):
+                break
+        if k is None:
+            distances, ids = distances[:, 0], ids[:, 0]
+        if points.ndim == 1 and len(balls) == 1:
+            first = (distances.item(), ids.item()) if k is None else (distances[0], ids[0])
+            return self._neighbors(*first, 1)
+        return self._neighbors(distances, ids, len(balls))
+
+    def pairs(
+        self,
+        radius: float,
+        vectors: bool = False,
+        *,
+        among: Any = None,
+        workers: int | None = None,
+        max_hits: int = MAX_HITS,
+    ) -> Pairs:
+        """Find every pair of points at most `radius` apart. It reads them all, or all of `among`."""
+        self._current()[0].pairs(radius, vectors, workers=workers, max_hits=max_hits)
+        if among is None:
+            local = self._load_entries(self._everything(in_order=False))
+        else:
+            local = self._subset(among, "among")
+        pairs: Pairs = local.pairs(radius, vectors, workers=workers, max_hits=max_hits)
+        return pairs

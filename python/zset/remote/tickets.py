@@ -1,0 +1,70 @@
+"""Tickets, by which a shard knows a write that redis-py has sent again after a lost reply.
+
+A writer makes one round trip at a time, so a shard needs only the replies of each writer's last.
+Writers are lent out and used again: there are as many as there have been calls at once.
+"""
+
+from __future__ import annotations
+
+import os
+import struct
+import weakref
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.process = os.getpid()
+        self.queued = 0  # The length of the user's pipeline, if it is lent to one, when last seen.
+        self._name = os.urandom(10).hex().encode()
+        self._round = 0
+        self._parts: Counter[bytes] = Counter()
+
+    def start_round(self) -> None:
+        self._round += 1
+        self._parts.clear()
+
+    def ticket(self, shard: bytes) -> bytes:
+        self._parts[shard] += 1
+        return struct.pack("<20sdI", self._name, self._round, self._parts[shard])
+
+
+_idle: list[Writer] = []
+_of_pipelines: weakref.WeakKeyDictionary[Any, Writer] = weakref.WeakKeyDictionary()
+
+
+def _take() -> Writer:
+    try:
+        while (writer := _idle.pop()).process != os.getpid():
+            pass  # It belongs to the process that this one was forked from.
+    except IndexError:
+        writer = Writer()
+    return writer
+
+
+@contextmanager
+def borrowed_writer() -> Iterator[Writer]:
+    writer = _take()
+    try:
+        yield writer
+    finally:
+        _idle.append(writer)
+
+
+@contextmanager
+def pipeline_writer(pipeline: Any) -> Iterator[Writer]:
+    """A pipeline keeps one writer. If it has become shorter it has been run, and a round is over."""
+    writer = _of_pipelines.get(pipeline)
+    if writer is None or writer.process != os.getpid():
+        writer = _of_pipelines[pipeline] = _take()
+        weakref.finalize(pipeline, _idle.append, writer)
+        writer.start_round()
+    elif not 0 < writer.queued <= len(pipeline):
+        writer.start_round()
+    try:
+        yield writer
+    finally:
+        writer.queued = len(pipeline)

@@ -1,0 +1,139 @@
+"""TripleStore on a server: the same class over another table. See lua/triples.lua."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zset import _core
+from zset.patterns.names import Name, name_from_bytes, name_to_bytes
+from zset.patterns.triples import Triple, TripleStore
+from zset.remote import columns, paging
+from zset.remote.base import Remote
+from zset.remote.reading import COUNT, Reading, between
+from zset.remote.shards import Ask, Shards, shard_script
+from zset.remote.wire import Client
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+TRIPLES_A_SCRIPT = 200
+BYTES_A_TRIPLE = 256  # Longer ones go fewer to a script.
+
+Pattern = tuple[Name | None, Name | None, Name | None]
+
+_BLANK = _core.TripleTable()  # It checks arguments.
+
+
+def _packed(term: Name | None) -> bytes:
+    if term is None:
+        return b""
+    data = name_to_bytes(term)
+    return len(data).to_bytes(4, "big") + data
+
+
+def _triple_in(entry: bytes) -> Triple:
+    terms, at = [], 1
+    for _ in range(3):
+        start, at = at + 4, at + 4 + int.from_bytes(entry[at : at + 4], "big")
+        terms.append(name_from_bytes(entry[start:at]))
+    return terms[-entry[0]], terms[1 - entry[0]], terms[2 - entry[0]]
+
+
+def _bounds(pattern: Pattern) -> tuple[bytes, bytes]:
+    """The range of a pattern's matches, in the turn that puts its known terms first."""
+    _BLANK.count(pattern)
+    known = [_packed(term) for term in pattern]
+    turns = (known[turn:] + known[:turn] for turn in range(3))
+    turn, terms = next((n, t) for n, t in enumerate(turns) if all(t[: 3 - t.count(b"")]))
+    start = bytes([turn]) + b"".join(terms)
+    return b"[" + start, b"(" + start + b"\xff"
+
+
+class _Triples:
+    """The calls of the compiled TripleTable."""
+
+    def __init__(self, shards: Shards) -> None:
+        self._shards, self._script = shards, shard_script("triples")
+
+    def add(self, triples: list[Any]) -> int:
+        staged = _core.TripleTable()
+        staged.add(triples)
+        return self.load(*staged.snapshot())
+
+    def load(self, terms: list[Name], triples: NDArray[np.int64]) -> int:
+        entries = columns.objects(map(_packed, terms))[triples].sum(axis=1)
+        weights = np.maximum(columns.sizes(entries), BYTES_A_TRIPLE)
+        parts = columns.stretches(weights, TRIPLES_A_SCRIPT * BYTES_A_TRIPLE)
+        calls = ((0, "add", *columns.packed(entries[part])) for part in parts)
+        return sum(self._shards.write(self._script, calls))
+
+    def remove(self, triple: Triple) -> bool:
+        _BLANK.remove(triple)
+        call = 0, "remove", b"".join(map(_packed, triple))
+        return bool(self._shards.write(self._script, [call])[0])
+
+    def clear(self) -> None:
+        self._shards.clear()
+
+    def count(self, pattern: Pattern) -> int:
+        return int(Reading(self._shards, 0, between(*_bounds(pattern), way=COUNT)).counts[0, 0])
+
+    def match(self, pattern: Pattern, limit: int | None) -> list[Triple]:
+        ranges = between(*_bounds(pattern), take=paging.to_limit(limit))
+        return list(map(_triple_in, Reading(self._shards, 0, ranges).entries()[0].tolist()))
+
+    def join(
+        self, variables: list[str], terms: list[Name], places: list[int], limit: int | None
+    ) -> list[dict[str, Name]]:
+        trivial, take = _BLANK.join(variables, terms, places, limit), paging.to_limit(limit)
+        if not places:
+            return trivial
+        slots = columns.objects([b""] * len(variables) + [_packed(term) for term in terms])
+        numbers = [1 + (place if place >= 0 else len(variables) + ~place) for place in places]
+        patterns = json.dumps([numbers[at : at + 3] for at in range(0, len(numbers), 3)])
+        given = len(variables), patterns.encode(), *columns.packed(slots)
+
+        def query(ask: Ask) -> list[list[bytes]]:
+            found: list[list[bytes]] = []
+            state = [b""]
+            while state:
+                solutions, *state = ask([(0, "join", *state, take - len(found), *given)])[0]
+                found += solutions
+            return found
+
+        return [
+            {variable: name_from_bytes(term[4:]) for variable, term in zip(variables, solution)}
+            for solution in self._shards.in_one_state(self._script, query)
+        ]
+
+    def snapshot(self) -> tuple[list[Name], NDArray[np.int64]]:
+        return TripleStore(self.match((None, None, None), None))._triples.snapshot()
+
+    def __iter__(self) -> Iterator[Triple]:
+        pages = paging.walk(self._shards, 0, False, *_bounds((None, None, None)))
+        return self._shards.unchanged(
+            (v, map(_triple_in, entries.tolist())) for v, entries in pages
+        )
+
+    def __len__(self) -> int:
+        return int(self._shards.about()[0][0]) // 3
+
+
+class RemoteTripleStore(Remote, TripleStore):
+    """What `TripleStore.on` returns. Joins run on the server."""
+
+    _local_class = TripleStore
+    _triples: Any
+
+    def __init__(self, client: Client, name: str) -> None:
+        self._shards = Shards(client, name, {"class": "TripleStore"}, parts=2)
+        self._shards.about()
+        self._triples = _Triples(self._shards)
+
+    @classmethod
+    def _from_iterable(cls, triples: Iterable[Any]) -> Any:
+        return TripleStore(triples)

@@ -1,0 +1,60 @@
+import contextlib
+import itertools
+
+import pytest
+
+from redis_server import connect, connect_cluster, running_cluster, running_server
+
+
+@pytest.fixture(scope="session")
+def port():
+    with running_server() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def cluster_ports():
+    with running_cluster() as ports:
+        yield ports
+
+
+@pytest.fixture
+def client(port):
+    """A default client of an empty server."""
+    with connect(port) as client:
+        client.flushall()
+        yield client
+
+
+@pytest.fixture
+def cluster(cluster_ports):
+    """A default client of an empty cluster."""
+    with connect_cluster(cluster_ports) as client:
+        client.flushall()
+        yield client
+
+
+class Place:
+    """A client, and the number of shards to use with it."""
+
+    def __init__(self, client, shards):
+        self.client, self.shards, self._numbers = client, shards, itertools.count()
+
+    def index(self, cls, *arguments, **options):
+        return self.pattern(cls, *arguments, shards=self.shards, **options)
+
+    def pattern(self, cls, *arguments, **options):
+        return cls.on(self.client, f"test {next(self._numbers)}", *arguments, **options)
+
+
+@pytest.fixture(params=["server", "cluster"])
+def place(request):
+    """One shard on a server, and four on a cluster, whose client also decodes its replies."""
+    with contextlib.ExitStack() as stack:
+        if request.param == "server":
+            client = connect(request.getfixturevalue("port"), protocol=2)
+        else:
+            ports = request.getfixturevalue("cluster_ports")
+            client = connect_cluster(ports, decode_responses=True, protocol=3)
+        stack.enter_context(client).flushall()
+        yield Place(client, 1 if request.param == "server" else 4)

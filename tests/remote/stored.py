@@ -1,0 +1,40 @@
+"""What is on a server, read with plain commands."""
+
+import zset
+
+
+def raw(client, *command):
+    return client.execute_command(*command, NEVER_DECODE=True)
+
+
+def check_shards(index):
+    """In each shard, the hash and the sorted set agree, and each id is at home."""
+    client = index._shards.client
+    for shard, (_, order, ids, *levels) in enumerate(index._shards.keys):
+        entries = raw(client, "ZRANGEBYLEX", order, "-", "+")
+        values = raw(client, "HGETALL", ids)
+        assert entries == sorted(value + id for id, value in values.items())
+        assert {index._home(id) for id in values} <= {shard}
+        for key in levels:
+            assert raw(client, "ZRANGEBYLEX", key, "-", "+") == sorted({e[:10] for e in entries})
+
+
+def check_terms(terms):
+    """The lists hold the entries of the terms in the hash, and no others."""
+    client, (_, order, ids) = terms._shards.client, terms._shards.keys[0]
+    expected = 0
+    for key in raw(client, "HKEYS", ids):
+        starts = [at for at in range(1, len(key)) if key[at - 1] == 32 != key[at]]
+        expected += sum(2 + (len(key) - at >= 2) + (len(key) - at >= 4) for at in [0, *starts])
+        expected += terms._capacity > 0
+    assert client.zcard(order) == expected
+
+
+def check_triples(triples):
+    client, (_, order) = triples._shards.client, triples._shards.keys[0]
+    counts = [client.zlexcount(order, b"[%c" % turn, b"(%c" % (turn + 1)) for turn in range(3)]
+    assert counts == [len(triples)] * 3
+
+
+def node_of(cluster, index, shard):
+    return cluster.nodes_manager.get_node_from_slot(zset.key_slot(index._shards.keys[shard][0]))
