@@ -23,7 +23,7 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
 from redis_server import connect, connect_cluster, running_cluster, running_server
 
-SIZE, BATCH, QUERIES, CHUNK, HITS = 200_000, 50_000, 4_000, 1_000, 30
+SIZE, BATCH, QUERIES, CHUNK, HITS = 200_000, 30_000, 4_000, 1_000, 30
 REDIS_RADIUS = 6_372_797.560856  # GEOSEARCH's sphere is a little larger than zset's.
 
 
@@ -176,10 +176,10 @@ def ranges(counting: bool) -> Iterator[Race]:
 
 
 @contextlib.contextmanager
-def geo_radius(metres: float) -> Iterator[Race]:
+def geo_radius(metres: float, count: int) -> Iterator[Race]:
     """Redis rounds places to 0.6 m, so queries with one that near their edge are left out."""
     places, rng = real_places(), np.random.default_rng(0)
-    near = places[: QUERIES // 2] + rng.normal(0, 0.02, (QUERIES // 2, 2))
+    near = places[:count] + rng.normal(0, 0.02, (count, 2))
     lon, lat = np.clip(near, [-180, -85], [180, 85]).T
     local = zset.GeoIndex(lon=places[:, 0], lat=places[:, 1])
     inner, outer = (local.count_within(lon=lon, lat=lat, radius=metres + d) for d in (-1, 1))
@@ -223,7 +223,8 @@ def rows() -> Rows:
         yield row(f"move {kind}", adding, kind, True)
     yield row("range of 30", ranges, False)
     yield row("count", ranges, True)
-    yield row("geo within 25 km", geo_radius, 25_000)
+    yield row("geo within 25 km, 800 queries", geo_radius, 25_000, 800)
+    yield row("geo within 25 km, 10k queries", geo_radius, 25_000, 10_000)
     for nodes, shards in (1, 1), (2, 12), (3, 12), (6, 12):
         yield row(
             f"a node of {nodes}, {shards} shard{'s' * (shards > 1)}", fullest_node, nodes, shards

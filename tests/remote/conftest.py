@@ -2,6 +2,7 @@ import contextlib
 import itertools
 
 import pytest
+from proxy import Proxy
 
 from redis_server import connect, connect_cluster, running_cluster, running_server
 
@@ -31,6 +32,22 @@ def cluster(cluster_ports):
     """A default client of an empty cluster."""
     with connect_cluster(cluster_ports) as client:
         client.flushall()
+        yield client
+
+
+@pytest.fixture
+def proxy(client, port):
+    with contextlib.closing(Proxy(port)) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def proxied(proxy):
+    """A client that goes through the proxy, and tries again at once when it loses a connection."""
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    with connect(proxy.port, retry=Retry(NoBackoff(), 3)) as client:
         yield client
 
 

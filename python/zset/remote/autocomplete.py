@@ -179,11 +179,11 @@ class _Terms:
         return self._query(query) if take else []
 
     def items(self) -> Iterator[tuple[str, float]]:
-        def pages() -> Iterator[tuple[int, Any]]:
+        def pages() -> Iterator[tuple[list[int], Any]]:
             after = [b""]
             while after:
                 version, (rows, *after) = self._read([(0, "list", BUDGET, *after)])[0]
-                yield version, ((_text(row[16:]), _weight(row)) for row in rows)
+                yield [version], ((_text(row[16:]), _weight(row)) for row in rows)
 
         return self._shards.unchanged(pages())
 

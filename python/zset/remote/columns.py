@@ -38,7 +38,7 @@ def from_list(items: list[bytes], width: int) -> Column:
 
 
 def from_reply(reply: Any, width: int) -> Column:
-    return np.frombuffer(reply, f"V{width}") if width else objects(chain.from_iterable(reply))
+    return from_list(reply, width) if width else objects(chain.from_iterable(reply))
 
 
 def from_blob(blob: NDArray[np.uint8], ends: NDArray[np.int64]) -> Column:

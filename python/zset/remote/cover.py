@@ -26,7 +26,7 @@ FIRST_GROUP = 32  # Queries. What they read sets the size of later groups.
 GROUPS_A_TRIP = 128
 CROWD = 512  # The entries a query past which a finer cover pays.
 MOST_PARTS = 1024  # For one query.
-GAP = 0.1  # A gap is read through if it is smaller than this share of a region's cover.
+GAP = 0.15  # A gap is read through if it is smaller than this share of a region's cover.
 
 _LAST_CODE = np.uint64(2**64 - 1)
 

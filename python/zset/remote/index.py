@@ -396,7 +396,9 @@ class RemoteIndex(Remote, Index):
         return self._ids_in(entries), columns.objects(values) if type(values) is list else values
 
     def _walk(self, read: Callable[[Column], Any], reverse: bool = False) -> Iterator[Any]:
-        pages = paging.walk(self._shards, self._width, reverse) if self._current()[1] else ()
+        if not self._current()[1]:
+            return iter(())
+        pages = paging.walk(self._shards, self._width, reverse)
         return self._shards.unchanged((versions, read(entries)) for versions, entries in pages)
 
     def __iter__(self) -> Iterator[Any]:

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 from typing import Any, TypeVar
 
 from redis.exceptions import RedisClusterException, RedisError
@@ -26,6 +26,8 @@ ALL = 2**52  # As a count: no limit. Lua's numbers hold it, and its sums.
 Call = Sequence[Any]  # A shard's number, an op of the script, and the op's arguments.
 Answer = TypeVar("Answer")
 Ask = Callable[[list[Call]], list[Any]]
+
+_END: Any = object()
 
 
 class _Changed(Exception):
@@ -191,22 +193,30 @@ class Shards:
         except _Changed:
             raise refuse_to_block(self.name) from None
 
-    def unchanged(self, pages: Iterator[tuple[Any, Iterable[Answer]]]) -> Iterator[Answer]:
-        """The items of (version, items) pages, with RuntimeError after any change."""
-        writes = self.writes
+    def unchanged(self, pages: Iterator[tuple[list[int], Iterable[Answer]]]) -> Iterator[Answer]:
+        """The items of pages that come with the shards' versions; RuntimeError after a change.
 
-        def items() -> Iterator[Answer]:
-            first = None
-            for version, page in pages:
-                first = version if first is None else first
-                for item in page:
-                    if version != first or self.writes != writes:
-                        raise RuntimeError(f"{self.name!r} changed during iteration")
-                    yield item
-                if version != first or self.writes != writes:
-                    raise RuntimeError(f"{self.name!r} changed during iteration")
+        One made through this object is noticed at once, and any other with the next page.
+        """
+        first = next(pages)
 
-        return items()
+        def require_first(versions: list[int]) -> None:
+            if versions != first[0]:
+                raise RuntimeError(f"{self.name!r} changed during iteration")
+
+        def items(writes: int) -> Iterator[Answer]:
+            for versions, page in chain([first], pages):
+                require_first(versions)
+                for item in chain(page, [_END]):
+                    if writes != self.writes:
+                        writes = self.writes
+                        require_first(
+                            [v for v, _ in self.read(shard_script(), self.each("nothing"))]
+                        )
+                    if item is not _END:
+                        yield item
+
+        return items(self.writes)
 
     def nbytes(self) -> int:
         self.about()

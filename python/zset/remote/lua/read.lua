@@ -9,9 +9,16 @@ local function backwards(rows)
   return rows
 end
 
--- Entries of one size go back as one string, which is much quicker to send and to parse.
-local function bundle(rows, joined)
-  return joined == '1' and table.concat(rows) or rows
+-- Entries of one size are joined, which makes them quicker to send and to parse. The strings stay
+-- short, since Lua hashes a long one several times while it builds it.
+local function bundle(pieces, rows, joined)
+  if joined == '0' then
+    pieces[#pieces + 1] = rows
+    return
+  end
+  for first = 1, #rows, 200 do
+    pieces[#pieces + 1] = table.concat(rows, '', first, math.min(first + 199, #rows))
+  end
 end
 
 -- Each range has a way to go, how many entries to skip and how many to take. Once they pass the
@@ -19,6 +26,7 @@ end
 function ops.ranges(budget, joined, bounds, plans)
   local counts, starts, pieces, at, place = {}, {}, {}, 1, 1
   local left, sub, read = tonumber(budget), string.sub, struct.unpack
+  local too_many = string.format('%d', left + 1)
   for number = 1, #plans / 25 do
     local low_size, high_size, skip, take, way
     low_size, high_size, skip, take, way, place = read('<I4I4ddB', plans, place)
@@ -27,7 +35,7 @@ function ops.ranges(budget, joined, bounds, plans)
     local rows, start, count
     at = at + low_size + high_size
     if way ~= COUNT and skip == 0 and left >= 0 then
-      local most = string.format('%d', take <= left and take or left + 1)
+      local most = take <= left and string.format('%d', take) or too_many
       rows = way == FORWARD and call('ZRANGEBYLEX', ORDER, low, high, 'LIMIT', '0', most)
         or backwards(call('ZREVRANGEBYLEX', ORDER, high, low, 'LIMIT', '0', most))
       count = #rows
@@ -46,10 +54,10 @@ function ops.ranges(budget, joined, bounds, plans)
     if left < 0 then
       starts[#starts + 1] = start
     elseif rows and count > 0 then
-      pieces[#pieces + 1] = bundle(rows, joined)
+      bundle(pieces, rows, joined)
     end
   end
-  return {call('ZCARD', ORDER), counts, starts, bundle(pieces, joined)}
+  return {call('ZCARD', ORDER), counts, starts, pieces}
 end
 
 -- Ranks hold only in the version in which they were found.
@@ -58,10 +66,10 @@ function ops.slices(version, joined, windows)
   if call('HGET', META, 'version') == version then
     for place = 1, #windows, 16 do
       local start, count = struct.unpack('<dd', windows, place)
-      pieces[#pieces + 1] = bundle(entries_at(start, count), joined)
+      bundle(pieces, entries_at(start, count), joined)
     end
   end
-  return bundle(pieces, joined)
+  return pieces
 end
 
 -- Each id's value, or an empty string.

@@ -22,8 +22,12 @@ end
 local function split(blob, sizes)
   local items, sub, first = {}, string.sub, 1
   local width = #sizes == 4 and struct.unpack('<I4', sizes) or 0
-  for at = 1, width > 0 and #blob / width or #sizes / 4 do
-    local size = width > 0 and width or struct.unpack('<I4', sizes, 4 * at - 3)
+  if width > 0 then
+    for at = 1, #blob / width do items[at] = sub(blob, (at - 1) * width + 1, at * width) end
+    return items
+  end
+  for at = 1, #sizes / 4 do
+    local size = struct.unpack('<I4', sizes, 4 * at - 3)
     items[at] = sub(blob, first, first + size - 1)
     first = first + size
   end
