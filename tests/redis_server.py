@@ -55,7 +55,7 @@ def running_server(*options):
 
 @contextlib.contextmanager
 def running_cluster(nodes=3):
-    """Start a cluster whose nodes have equal shares of the slots, yield their ports, and stop it."""
+    """Start a cluster whose nodes share the slots equally, yield their ports, and stop it."""
     with contextlib.ExitStack() as stack:
         clients, ports, buses = [], [], []
         for number in range(nodes):

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import zset
+from redis_server import redis_port, server  # noqa: F401
 
 ROOT = Path(__file__).parent.parent
 NAMES = {"zset": zset, "np": np, "Decimal": Decimal}
@@ -34,13 +35,14 @@ def python(*arguments, folder=None, **environment):
 @pytest.mark.parametrize(
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
 )
-def test_pages(page, tmp_path, monkeypatch):
+def test_pages(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    names = {"client": request.getfixturevalue("server")} if page.name == "redis.md" else {}
     text = page.read_text("utf-8")
     for program in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(program, {})
     sessions = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
-    test = doctest.DocTestParser().get_doctest(sessions, dict(NAMES), page.name, str(page), 0)
+    test = doctest.DocTestParser().get_doctest(sessions, NAMES | names, page.name, str(page), 0)
     assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / link).exists()

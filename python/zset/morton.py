@@ -193,6 +193,12 @@ def ranges(
     return np.stack([starts[np.append(0, cuts + 1)], ends[np.append(cuts, -1)]], axis=1)
 
 
+def _whole(starts: NDArray[np.uint64], ends: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """Whether each box, given by its corners' codes, has all the codes between them."""
+    differing = starts ^ ends
+    return np.asarray((differing & (differing + np.uint64(1)) == 0) & (differing & starts == 0))
+
+
 @cache
 def _axis_masks(dims: int) -> NDArray[np.uint64]:
     """By the length of a number: its top bit, and the lower bits of the same axis."""
@@ -203,10 +209,10 @@ def _axis_masks(dims: int) -> NDArray[np.uint64]:
 def _halves(
     starts: NDArray[np.uint64], ends: NDArray[np.uint64], dims: int
 ) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-    """Cut boxes at their highest cell boundaries: where the lower halves end and the upper start."""
+    """Cut boxes at their highest cell boundaries: where lower halves end, and upper ones start."""
     differing = starts ^ ends
     lengths = np.frexp(differing & ~(differing >> np.uint64(1)))[1]  # Thinned, it cannot round up.
-    top, below = _axis_masks(dims).take(lengths, axis=1)
+    top, below = (masks[lengths] for masks in _axis_masks(dims))
     return (ends ^ top) | below, (starts | top) & ~below
 
 
@@ -219,8 +225,7 @@ def _split(
     """
     whole_starts, whole_ends = [], []
     for bit in reversed(range(-1, int(starts[0] ^ ends[0]).bit_length())):
-        differing = starts ^ ends
-        whole = (differing & (differing + np.uint64(1)) == 0) & (differing & starts == 0)
+        whole = _whole(starts, ends)
         whole_starts.append(starts[whole])
         whole_ends.append(ends[whole])
         starts, ends = starts[~whole], ends[~whole]

@@ -1,4 +1,4 @@
-"""A proxy on loopback, between a test's client and its own server, that can lose what it carries."""
+"""A proxy on loopback, between a test's client and its server, that can lose what it carries."""
 
 import contextlib
 import socket

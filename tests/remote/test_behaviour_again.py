@@ -13,6 +13,7 @@ import test_limiter
 import test_mapping
 import test_numeric
 import test_reconcile
+import test_spatial_input
 import test_spatial_model
 import test_spatial_options
 import test_triples
@@ -22,7 +23,7 @@ from test_reconcile import small_pages  # noqa: F401
 
 pytest.importorskip("redis")
 
-# Those that are about memory, files or kernels, or that need no index.
+# Those that are about memory, files, kernels or an order that is not promised; and the slowest.
 NOT_HERE = {
     test_autocomplete: "long_terms_match a_file_asks newly_popular",
     test_geo: "distance_is_accurate",
@@ -32,7 +33,8 @@ NOT_HERE = {
     test_mapping: "memory_falls never_initialised",
     test_numeric: "",
     test_reconcile: "",
-    test_spatial_model: "grows_and_shrinks instruction_set small_batches agrees_with random_changes",
+    test_spatial_input: "blocks_stay counted_before",
+    test_spatial_model: "grows_and instruction_set small_batches agrees_with random_changes",
     test_spatial_options: "",
     test_triples: "leave_no_memory",
 }

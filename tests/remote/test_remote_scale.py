@@ -99,6 +99,14 @@ def test_crowded_points(cloud, period, place, rng):
         assert sorted_hits(remote.within(queries, radius)) == sorted_hits(
             local.within(queries, radius)
         )
+        for reach in radius, radius * 3, np.inf:
+            for exclude in None, ids[:, :2]:
+                ours, theirs = (
+                    x.count_within(queries, reach, exclude=exclude) for x in (remote, local)
+                )
+                assert_array_equal(ours, theirs)
+        for corners in (queries - radius[:, None], queries + radius[:, None]), (queries, None):
+            assert_array_equal(remote.count_box(*corners), local.count_box(*corners))
         strip = queries - [np.inf, 0], queries + np.array([np.inf, 0.01])
         assert sorted_hits(remote.box(*strip)) == sorted_hits(local.box(*strip))
 
@@ -114,6 +122,13 @@ def test_crowded_places(place, rng):
         assert_array_equal(remote.nearest(lon=lon, lat=lat, k=4).ids, ids[:4])
         reach = {"lon": lon, "lat": lat, "radius": distances[-1]}
         assert_array_equal(remote.nearest_within(**reach).ids, local.nearest_within(**reach).ids)
+        for reach["radius"] in distances[-1], 1e7, 2e7:
+            assert remote.count_within(**reach) == local.count_within(**reach)
+    west = [-180, 0, 179.9, 180, 350, 200, -np.inf, 10.1, 360]
+    east = [180, 360, -179.8, -180, 10, -160, 0, 10.05, 0]
+    for south, north in (-90, 90), (-0.1, 60.2), (-89.6, None):
+        edges = {"west": west, "south": south, "east": east, "north": north}
+        assert_array_equal(remote.count_box(**edges), local.count_box(**edges))
 
 
 @pytest.fixture
@@ -134,17 +149,23 @@ def test_queries_read_little_more_than_they_return_in_few_trips(square, proxy, r
         (lambda index: index.nearest(at, k=10).ids.tolist(), 8 * 300 * 10, 10),
         (lambda index: sorted(index.within([0.5, 0.5], 0.2)), 1.4 * 12_600, 12),
         (lambda index: sorted(index.box([0, 0.3], [1, 0.301])), 4000, 12),
-        (lambda index: index.nearest([50, 60], k=3).ids.tolist(), 3000, 30),
+        (lambda index: index.count_within([0.5, 0.5], 0.45), 8000, 8),
+        (lambda index: index.count_box([0.1, None], [0.9, None]), 8000, 8),
+        # Two edges of the grid are read, since their cells would hold any points beyond them.
+        (lambda index: index.nearest([50, 60], k=3).ids.tolist(), 6000, 20),
         (lambda index: index.nearest(at, among=[1, 2, 3]).ids.tolist(), 10, 1),
         (lambda index: index.count_within(np.tile(at, (100, 1)), 0.01).tolist(), 110_000, 10),
     ]:
         proxy.trips = proxy.received = 0
         assert ask(remote) == ask(local)
-        print(proxy.received / 32, most_read, proxy.trips)
         assert proxy.received / 32 <= most_read
         assert proxy.trips <= most_trips
     with pytest.raises(ValueError, match="max_hits=1000"):
         remote.within(at, 0.01, max_hits=1000)
+    proxy.received = 0
+    with pytest.raises(ValueError, match="at least"):
+        remote.within([0.5, 0.5], 0.45, max_hits=1000)
+    assert proxy.received < 20_000
 
 
 def test_a_batch_of_ranges_is_one_trip_and_a_refused_one_reads_little(proxy, proxied):

@@ -52,7 +52,8 @@ class PagedItems(ItemsView[Any, Any]):
     _mapping: Any
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        return iter(self._mapping._items())
+        items: Iterator[tuple[Any, Any]] = self._mapping._items()
+        return items
 
 
 class PagedValues(ValuesView[Any]):

@@ -93,7 +93,7 @@ def to_ids(column: Column, id_type: type | None) -> NDArray[Any]:
         return column
     if id_type is str:
         return objects(_core.split_texts(*_core.join_texts(column.tolist()), True))
-    return (np.frombuffer(packed(column)[0], ">u8") ^ _SIGN).view(np.int64)
+    return np.asarray(np.frombuffer(packed(column)[0], ">u8") ^ _SIGN).view(np.int64)
 
 
 def stretches(weights: NDArray[Any], most: float) -> Iterator[slice]:

@@ -8,24 +8,35 @@ wanted. Queries go in groups, and the ranges of a group are merged, so no point 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from itertools import compress, pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from zset import morton
 from zset.remote import columns, reading
 from zset.remote.columns import Column
 from zset.remote.grid import Floats, Grid, Parts, joined
-from zset.remote.reading import BACKWARD, FORWARD, RANGE_COST, RANGES_A_SCRIPT, Ranges, Reading
+from zset.remote.reading import (
+    BACKWARD,
+    COUNT,
+    FORWARD,
+    RANGE_COST,
+    RANGES_A_SCRIPT,
+    Ranges,
+    Reading,
+)
 from zset.remote.shards import BUDGET, Shards
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
 
 FIRST_GROUP = 32  # Queries. What they read sets the size of later groups.
 GROUPS_A_TRIP = 128
 CROWD = 512  # The entries a query past which a finer cover pays.
-MOST_PARTS = 1024  # For one query.
+MOST_PARTS = 1024  # For one query, unless it has very many hits.
+SAMPLED_PARTS = 4
+MOST_READ_WHOLE = 10_000_000
 GAP = 0.15  # A gap is read through if it is smaller than this share of a region's cover.
 
 _LAST_CODE = np.uint64(2**64 - 1)
@@ -54,11 +65,18 @@ class Boxes:
     def touch(self, parts: Parts) -> NDArray[np.bool_]:
         return np.ones(len(parts.owners), bool)
 
+    def hold(self, parts: Parts) -> NDArray[np.bool_]:
+        """Whether every point in each part's range of codes is surely in its region."""
+        return morton._whole(parts.starts, parts.ends) & self._enclose(parts)
+
+    def _enclose(self, parts: Parts) -> NDArray[np.bool_]:
+        return self.grid.surely_in_boxes(self._low[parts.owners], self._high[parts.owners], parts)
+
     def prepare(self, queries: NDArray[np.intp]) -> None:
         """Before these queries' parts are asked for."""
 
-    def sample(self, crowded: Parts) -> None:
-        """Before these parts are cut finer."""
+    def sample(self, parts: Parts) -> None:
+        """Each time that parts have been counted, for those that have points."""
 
 
 class Balls(Boxes):
@@ -73,8 +91,12 @@ class Balls(Boxes):
         return parts._replace(owners=queries[parts.owners])
 
     def touch(self, parts: Parts) -> NDArray[np.bool_]:
-        least = self.grid.least_distances(self.centres[parts.owners], parts)
+        least = self.grid.distance_bound(self.centres[parts.owners], parts, upper=False)
         return least <= self.radii[parts.owners]
+
+    def _enclose(self, parts: Parts) -> NDArray[np.bool_]:
+        greatest = self.grid.distance_bound(self.centres[parts.owners], parts, upper=True)
+        return greatest <= self.radii[parts.owners]
 
 
 class Neighbourhoods(Balls):
@@ -108,9 +130,15 @@ class Neighbourhoods(Balls):
         lows[::2], highs[1::2] = b"-", b"+"
         self._shrink(queries, Ranges(lows, highs, ways, take=self._share))
 
-    def sample(self, crowded: Parts) -> None:
-        ranges = Ranges(*_bounds(crowded.starts, crowded.ends), take=min(self._share, 32))
-        self._shrink(np.unique(crowded.owners), ranges)
+    def sample(self, parts: Parts) -> None:
+        least = self.grid.distance_bound(self.centres[parts.owners], parts, upper=False)
+        parts = parts.only(np.lexsort((least, parts.owners)))
+        places = np.arange(len(least)) - parts.owners.searchsorted(parts.owners)
+        owners, starts, ends = parts.only(places < SAMPLED_PARTS)
+        self._shrink(np.unique(owners), Ranges(*_bounds(starts, ends), take=self._share))
+
+    def _enclose(self, parts: Parts) -> NDArray[np.bool_]:
+        return np.zeros(len(parts.owners), bool)  # The ball may yet shrink.
 
 
 def _first_cut(regions: Boxes, queries: NDArray[np.intp]) -> Parts:
@@ -130,93 +158,147 @@ def _rough_cover(regions: Boxes, queries: NDArray[np.intp], shards: int) -> Part
     return Parts(owners[firsts], starts[firsts], ends[np.append(firsts[1:] - 1, -1)])
 
 
-def _fine_cover(regions: Boxes, queries: NDArray[np.intp], shards: Shards) -> Parts:
+def _fine_cover(
+    regions: Boxes, queries: NDArray[np.intp], shards: Shards, counting: bool
+) -> tuple[Parts, NDArray[np.bool_], int]:
+    """Parts, which of them lie wholly in their regions, and how many points those have."""
     grid, few = regions.grid, 8 * RANGE_COST * len(shards)
     new = _first_cut(regions, queries)
     parts, counts = new.only(slice(0)), np.empty(0, np.int64)
-    for _ in range(16):
+    while True:
         new = new.only(regions.touch(new))
         parts = joined(parts, new)
         counts = np.append(counts, reading.count(shards, *_bounds(new.starts, new.ends)))
+        regions.sample(parts.only(counts > 0))
         near = regions.touch(parts)
         parts, counts = parts.only(near), counts[near]
-        numbers = parts.owners - queries[0]
-        large = 32 * counts > np.bincount(numbers, counts)[numbers]
-        waste = counts * np.where(large & isinstance(regions, Balls), 1, 1 - grid.fill(parts))
-        crowded = (waste > few) & (parts.starts != parts.ends)
-        crowded &= np.bincount(numbers, 1 + 7 * crowded)[numbers] <= MOST_PARTS
+        held, numbers = regions.hold(parts), parts.owners - queries[0]
+        totals = np.bincount(numbers, counts)[numbers]
+        doubtful = counting | (32 * counts > totals) & isinstance(regions, Balls)
+        waste = counts * np.where(doubtful, 1, 1 - grid.fill(parts))
+        crowded = (waste > few) & (parts.starts != parts.ends) & ~held
+        most = np.maximum(MOST_PARTS, 2 * totals**0.5)
+        crowded &= np.bincount(numbers, 1 + 7 * crowded)[numbers] <= most
         if not crowded.any():
-            break
-        regions.sample(parts.only(crowded))
+            return parts, held, int(counts[held].sum())
         new = parts.only(crowded).halved(grid.dims, 3)
         parts, counts = parts.only(~crowded), counts[~crowded]
-    else:
-        parts = joined(parts, new)
-    return parts.only(regions.touch(parts))
 
 
-def _merged(parts: Parts, firsts: NDArray[np.intp]) -> Ranges:
+def _merged(parts: Parts, firsts: NDArray[np.intp]) -> list[Parts]:
     """For each group of queries, given by its first, the union of their ranges."""
-    order = np.argsort(parts.owners, kind="stable")
-    edges = np.append(parts.owners[order].searchsorted(firsts), len(order)).tolist()
-    all_starts, all_ends = [], []
-    for start, stop in pairwise(edges):
-        starts, ends = (
-            np.sort(parts.starts[order[start:stop]]),
-            np.sort(parts.ends[order[start:stop]]),
-        )
-        if start == stop:  # An empty range stands in for none.
+    parts = parts.only(np.argsort(parts.owners, kind="stable"))
+    unions: list[Parts] = []
+    for start, stop in pairwise([*parts.owners.searchsorted(firsts).tolist(), None]):
+        starts, ends = np.sort(parts.starts[start:stop]), np.sort(parts.ends[start:stop])
+        if not len(starts):  # An empty range stands in for none.
             starts, ends = np.ones(1, np.uint64), np.zeros(1, np.uint64)
-        apart = (starts[1:] > ends[:-1]) & (starts[1:] - ends[:-1] > 1)
-        all_starts.append(starts[np.concatenate([[True], apart])])
-        all_ends.append(ends[np.concatenate([apart, [True]])])
-    groups = np.cumsum([0, *map(len, all_starts[:-1])])
-    return Ranges(*_bounds(np.concatenate(all_starts), np.concatenate(all_ends)), queries=groups)
+        apart = np.ones(len(starts) + 1, bool)
+        apart[1:-1] = (starts[1:] > ends[:-1]) & (starts[1:] - ends[:-1] > 1)
+        starts, ends = starts[apart[:-1]], ends[apart[1:]]
+        unions.append(Parts(np.full(len(starts), len(unions)), starts, ends))
+    return unions
 
 
-def _read_groups(
-    regions: Boxes, shards: Shards, width: int, queries: NDArray[np.intp], size: int
-) -> tuple[list[Column], int, int]:
-    """The entries for each `size` queries; how many ranges that took; and the size of the index."""
-    regions.prepare(queries)
-    parts, firsts = _rough_cover(regions, queries, len(shards)), queries[::size]
-    ranges = _merged(parts, firsts)
-    budget = min(BUDGET, -(-CROWD * min(size, len(queries)) // len(shards)) + RANGE_COST)
-    read = Reading(shards, width, ranges, budget, together=1)
-    crowded = read.unfinished() > CROWD * np.diff(firsts, append=queries[-1] + 1)
-    read.abandon(crowded)
-    found = read.by_query()
-    if crowded.any():
-        again = queries[crowded.repeat(size)[: len(queries)]]
-        fine = _merged(_fine_cover(regions, again, shards), firsts[crowded])
-        for group, entries in zip(
-            np.flatnonzero(crowded), Reading(shards, width, fine, together=1).by_query()
-        ):
-            found[group] = entries
-    return found, len(ranges), sum(read.sizes)
+def _ranges(groups: list[Parts], ways: ArrayLike = FORWARD) -> Ranges:
+    _, starts, ends = joined(*groups)
+    firsts = np.cumsum([0, *(len(group.starts) for group in groups[:-1])])
+    return Ranges(*_bounds(starts, ends), ways, queries=firsts)
 
 
-def read_around(regions: Boxes, shards: Shards, width: int) -> Iterator[tuple[slice, Column, bool]]:
-    """Runs of queries, each with entries that include all in its regions, and if they are all.
+class Found(NamedTuple):
+    """For a run of queries: entries that include all in their regions, but for so many counted."""
 
-    Where the queries that are left would read more than the index holds, it is read once instead.
+    run: slice
+    entries: Column
+    counted: int = 0
+    whole: bool = False  # Whether they are all of the index.
+
+
+class Survey:
+    """Iterates over what is found around regions, in the order of the queries.
+
+    With `counting`, the middle of a crowded region is only counted. `admit` hears of hits that are
+    sure before they are read, and may refuse. Where the queries that are left would read more than
+    the index holds, it is read once instead.
     """
-    done, size, groups, may_read_all = 0, FIRST_GROUP, 1, True
-    while done < len(regions):
-        stop = min(done + size * groups, len(regions))
-        found, ranges, total = _read_groups(regions, shards, width, np.arange(done, stop), size)
-        for start, entries in zip(range(done, stop, size), found):
-            yield slice(start, min(start + size, stop)), entries, False
-        ranges_each, entries_each = ranges / (stop - done), sum(map(len, found)) / (stop - done)
-        cost_each: Any = entries_each + RANGE_COST * len(shards) * ranges_each
-        done, groups = stop, GROUPS_A_TRIP
-        if may_read_all and cost_each * (len(regions) - done) > total and done < len(regions):
-            may_read_all, whole = False, Reading(shards, width, reading.between(b"-", b"+"))
-            if whole.read_on():
-                yield slice(done, len(regions)), whole.entries(in_order=False)[0], True
+
+    def __init__(
+        self,
+        regions: Boxes,
+        shards: Shards,
+        width: int,
+        counting: bool = False,
+        admit: Callable[[int], object] = int,
+    ) -> None:
+        self._regions, self._shards, self._width = regions, shards, width
+        self._counting, self._admit = counting, admit
+        self._ranges_read = self._index_size = 0
+
+    def _read(self, ranges: Ranges, budget: int = BUDGET) -> Reading:
+        read = Reading(self._shards, self._width, ranges, budget, together=1)
+        self._ranges_read += len(ranges)
+        self._index_size = sum(read.sizes)
+        return read
+
+    def _groups(self, queries: NDArray[np.intp], size: int) -> list[Found]:
+        self._regions.prepare(queries)
+        shards, firsts, stop = len(self._shards), queries[::size], int(queries[-1]) + 1
+        runs = [slice(first, min(first + size, stop)) for first in firsts.tolist()]
+        ranges = _ranges(_merged(_rough_cover(self._regions, queries, shards), firsts))
+        read = self._read(ranges, min(BUDGET, CROWD * min(size, len(queries)) // shards + 32))
+        if read.finished:
+            return list(map(Found, runs, read.by_query()))
+        crowded = read.unfinished() > CROWD * np.diff(firsts, append=stop)
+        read.abandon(crowded)
+        found = list(compress(map(Found, runs, read.by_query()), ~crowded))
+        if not crowded.any():
+            return found
+        again = queries[crowded.repeat(size)[: len(queries)]]
+        parts, held, sure = _fine_cover(self._regions, again, self._shards, self._counting)
+        self._admit(sure)
+        if self._counting:
+            found += self._tallies(again, parts, held)
+        else:
+            entries = self._read(_ranges(_merged(parts, firsts[crowded]))).by_query()
+            found += map(Found, compress(runs, crowded), entries)
+        return sorted(found, key=lambda some: some.run.start)
+
+    def _tallies(
+        self, queries: NDArray[np.intp], parts: Parts, held: NDArray[np.bool_]
+    ) -> list[Found]:
+        middles, edges = _merged(parts.only(held), queries), _merged(parts.only(~held), queries)
+        sizes = [len(some.starts) for pair in zip(middles, edges) for some in pair]
+        ways = np.tile([COUNT, FORWARD], len(queries)).repeat(sizes)
+        ranges = _ranges(list(map(joined, middles, edges)), ways)
+        read, found = self._read(ranges), []
+        all_entries = read.by_query()
+        counts = np.add.reduceat(read.counts.sum(axis=0) * (ways == COUNT), ranges.queries)
+        for query, middle, entries, count in zip(queries, middles, all_entries, counts):
+            # Where a region wraps round, a range of one piece may run through another's middle.
+            codes = np.frombuffer(columns.cut(entries, 8)[0].tobytes(), ">u8")
+            before = middle.starts.searchsorted(codes, "right")
+            outside = (before == 0) | (codes > middle.ends[before - 1])
+            found.append(Found(slice(query, query + 1), entries[outside], count))
+        return found
+
+    def __iter__(self) -> Iterator[Found]:
+        count, shards = len(self._regions), len(self._shards)
+        done, size, groups, may_read_whole = 0, FIRST_GROUP, 1, True
+        while True:
+            queries, self._ranges_read = np.arange(done, min(done + size * groups, count)), 0
+            found = self._groups(queries, size)
+            yield from found
+            done, groups = done + len(queries), GROUPS_A_TRIP
+            if done == count:
                 return
-        fitting = (
-            0.7 * BUDGET * len(shards) / (entries_each + 1),
-            0.8 * RANGES_A_SCRIPT / ranges_each,
-        )
-        size = int(np.clip(min(fitting), 1, 256))
+            entries = sum(len(some.entries) for some in found) / len(queries)
+            ranges = self._ranges_read / len(queries)
+            to_come = (entries + RANGE_COST * shards * ranges) * (count - done)
+            if may_read_whole and self._index_size < min(to_come, MOST_READ_WHOLE):
+                may_read_whole, read = False, self._read(reading.between(b"-", b"+"))
+                if read.read_on():
+                    yield Found(slice(done, count), read.entries(in_order=False)[0], whole=True)
+                    return
+            fitting = 0.7 * BUDGET * shards / (entries + 1), 0.8 * RANGES_A_SCRIPT / ranges
+            size = max(int(min(*fitting, 256)), 1)

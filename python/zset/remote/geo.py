@@ -115,7 +115,7 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
         among: Any = None,
         workers: int | None = None,
     ) -> Any:
-        """Count the places at most `radius` metres from each query. It reads them: O(hits)."""
+        """Count the places within `radius` metres of each query. It reads those near the edge."""
         return self._within(
             "count_within", _places(lon, lat), radius, exclude, among, workers=workers
         )
@@ -126,7 +126,10 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
         self._current()[0].count_box(**dict(zip(_EDGES, given.T)), workers=workers)
         boxes = given.reshape(-1, 4)
         cover = np.where(np.isinf(boxes), np.copysign([180, 90, 180, 90], boxes), boxes)
-        cover[:, 2] += 360 * np.ceil((cover[:, 0] - cover[:, 2]).clip(0) / 360)
+        whole = cover[:, 2] - cover[:, 0] >= 360
+        cover[:, ::2] -= 360 * (cover[:, ::2] > 180)
+        cover[:, 2] += 360 * (cover[:, 0] > cover[:, 2])
+        cover[whole, ::2] = -180, 360
 
         def question(name: str) -> Question:
             return lambda local, run, **more: getattr(local, name)(
@@ -153,7 +156,7 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
     def count_box(
         self, *, west: Any, south: Any, east: Any, north: Any, workers: int | None = None
     ) -> Any:
-        """Count the places in each box. It reads them, as `box` does."""
+        """Count the places in each box. It reads those near the edges."""
         boxes, single, question = self._read_boxes((west, south, east, north), workers)
         return self._counts(boxes, single, question("count_box"))
 

@@ -19,6 +19,7 @@ Floats: TypeAlias = "NDArray[np.float64]"
 
 EARTH_RADIUS = 6_371_008.8
 _MARGIN = 1e-3  # Of a cell.
+_FAR = 1e30  # Cells.
 
 
 class Parts(NamedTuple):
@@ -63,7 +64,7 @@ class Grid:
             offsets = points - self.origin
             for axis in self._wrapping:
                 offsets[:, axis] %= self.extent[axis]
-            scaled: Floats = (offsets / self.extent * self.side).clip(-1e30, 1e30)
+            scaled: Floats = (offsets / self.extent * self.side).clip(-_FAR, _FAR)
         return scaled
 
     def _codes(self, scaled: Floats) -> NDArray[np.uint64]:
@@ -84,7 +85,8 @@ class Grid:
                 last[:, axis] = np.where(whole, self.side - 1, first[:, axis] + size + 2 * _MARGIN)
             over = np.flatnonzero(last[:, axis] >= self.side)
             if len(over):
-                owners, first, last = (np.concatenate([x, x[over]]) for x in (owners, first, last))
+                rows = np.append(np.arange(len(owners)), over)
+                owners, first, last = owners[rows], first[rows], last[rows]
                 first[-len(over) :, axis] = 0
                 last[-len(over) :, axis] -= self.side
         return Parts(owners, self._codes(first), self._codes(last))
@@ -100,7 +102,8 @@ class Grid:
 
     def _reach(self, centres: Floats, radii: Floats) -> Floats:
         """How far a ball reaches along each axis."""
-        return radii.clip(0, 1e300)[:, None] * (1 + 1e-9) + 1e-150
+        reach: Floats = radii.clip(0, 1e300)[:, None] * (1 + 1e-9) + 1e-150
+        return reach
 
     def _corners(self, parts: Parts) -> tuple[Floats, Floats]:
         first, last = (_core.separate(codes, self.dims).astype(float) for codes in parts[1:])
@@ -112,19 +115,38 @@ class Grid:
         share: Floats = (last - first).prod(axis=1) / ((parts.ends - parts.starts) + 1.0)
         return share
 
-    def least_distances(self, centres: Floats, parts: Parts) -> Floats:
-        """No point in a part's box is nearer than this to its centre."""
-        (first, last), at = self._corners(parts), self._scaled(centres)
+    def _cells(self, parts: Parts) -> tuple[Floats, Floats]:
+        """The corners of boxes, where cells at the edge of the grid go on for ever."""
+        first, last = self._corners(parts)
         first[(first == 0) & ~self.wraps], last[(last == self.side) & ~self.wraps] = -np.inf, np.inf
-        gaps = np.maximum(first - at, at - last)
-        around = np.minimum(gaps, self.side - (last - first) - gaps)
-        gaps = (np.where(self.wraps, around, gaps) * (1 - 1e-9) - _MARGIN).clip(0)
-        with np.errstate(over="ignore"):
-            return self._distances(centres, gaps / self.side * self.extent, first, last)
+        return first, last
 
-    def _distances(self, centres: Floats, gaps: Floats, first: Floats, last: Floats) -> Floats:
+    def surely_in_boxes(self, low: Floats, high: Floats, parts: Parts) -> NDArray[np.bool_]:
+        """Whether all the points of each part are in its box. A period does not wrap a box."""
+        first, last = self._cells(parts)
+        above = (first >= self._scaled(low) + _MARGIN) | (low == -np.inf)
+        below = (last <= self._scaled(high) - _MARGIN) | (high == np.inf)
+        sure = np.where(self.wraps, (low == -np.inf) & (high == np.inf), above & below)
+        return np.asarray(sure.all(axis=1))
+
+    def distance_bound(self, centres: Floats, parts: Parts, upper: bool) -> Floats:
+        """A bound from below, or from above, on the distance to the points of each part."""
+        (first, last), at = self._cells(parts), self._scaled(centres)
+        gaps, sign = np.maximum(first - at, at - last), 1 if upper else -1
+        gaps = np.where(self.wraps, np.minimum(gaps, self.side - (last - first) - gaps), gaps)
+        if upper:
+            around = np.minimum(gaps + np.minimum(last - first, self.side), self.side / 2)
+            gaps = np.where(self.wraps, around, np.maximum(at - first, last - at))
+            gaps[abs(at) >= _FAR] = np.inf
+        gaps = (gaps * (1 + sign * 1e-9) + sign * _MARGIN).clip(0)
+        with np.errstate(over="ignore"):
+            return self._distances(centres, gaps / self.side * self.extent, first, last, sign)
+
+    def _distances(
+        self, centres: Floats, gaps: Floats, first: Floats, last: Floats, sign: int
+    ) -> Floats:
         order = {"euclidean": 2, "manhattan": 1}.get(self.metric or "", np.inf)
-        distances: Floats = np.linalg.norm(gaps, order, axis=1) - 1e-150
+        distances: Floats = np.linalg.norm(gaps, order, axis=1) + sign * 1e-150
         return distances
 
 
@@ -138,13 +160,28 @@ class Globe(Grid):
         arc = np.minimum(radii / EARTH_RADIUS * (1 + 1e-9) + 1e-12, np.pi)
         sine = np.sin(np.minimum(arc, np.pi / 2)) / np.cos(np.radians(centres[:, 1]))
         across = np.where(sine < 0.999, np.arcsin(np.minimum(sine, 1)) * (1 + 1e-6), np.pi)
-        return np.degrees(np.stack([across, arc], 1))
+        reach: Floats = np.degrees(np.stack([across, arc], 1))
+        return reach
 
-    def _distances(self, centres: Floats, gaps: Floats, first: Floats, last: Floats) -> Floats:
-        """The haversine formula, with each of its terms at its least over the box."""
-        edges = np.stack([first[:, 1], last[:, 1]]).clip(0, self.side) / self.side * 180 - 90
-        narrowing = np.cos(np.radians(centres[:, 1])) * np.cos(np.radians(edges)).min(axis=0)
-        across, along = np.sin(np.radians(gaps) / 2).T ** 2
-        half_chord = np.sqrt(along + narrowing * across * (1 - 1e-6)).clip(0, 1)
-        distances: Floats = 2 * EARTH_RADIUS * np.arcsin(half_chord * (1 - 1e-9)) - 1e-6
+    def surely_in_boxes(self, low: Floats, high: Floats, parts: Parts) -> NDArray[np.bool_]:
+        first, last = (
+            cells / self.side * self.extent + self.origin for cells in self._corners(parts)
+        )
+        width, into = high[:, 0] - low[:, 0], (first[:, 0] - low[:, 0]) % 360
+        across = (into > 1e-9) & (into + last[:, 0] - first[:, 0] < width - 1e-9) | (width > 361)
+        above = (first[:, 1] > low[:, 1] + 1e-9) | (low[:, 1] == -90)
+        return np.asarray(across & above & ((last[:, 1] < high[:, 1] - 1e-9) | (high[:, 1] == 90)))
+
+    def _distances(
+        self, centres: Floats, gaps: Floats, first: Floats, last: Floats, sign: int
+    ) -> Floats:
+        """The haversine formula, with each of its terms at its least or greatest over the box."""
+        south, north = (x[:, 1].clip(0, self.side) / self.side * 180 - 90 for x in (first, last))
+        latitude = np.maximum(-south, north) if sign < 0 else np.clip(0, south, north)
+        if sign > 0:
+            gaps[:, 1] = np.maximum(centres[:, 1] - south, north - centres[:, 1])
+        narrowing = np.cos(np.radians(centres[:, 1])) * np.cos(np.radians(latitude))
+        across, along = np.sin(np.radians(gaps.clip(0, 180)) / 2).T ** 2
+        half_chord = np.sqrt(along + narrowing * across * (1 + sign * 1e-6)) * (1 + sign * 1e-9)
+        distances: Floats = 2 * EARTH_RADIUS * np.arcsin(half_chord.clip(0, 1)) + sign * 1e-3
         return distances

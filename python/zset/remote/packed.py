@@ -161,7 +161,7 @@ class RemoteCompositeIndex(_PackedIndex, saved_as="CompositeIndex"):
     def _scan(
         self, where: Mapping[str, Any] | None, start: bytes, reverse: bool, skip: int, take: int
     ) -> tuple[int, list[bytes]]:
-        """Skip and then take matches in each shard. Returns how many were skipped, and those taken."""
+        """Skip and then take matches in each shard. Returns the number skipped and those taken."""
         model, in_use = self._current()
         conditions = _core.column_intervals(model, where)
         if not in_use or [] in conditions:

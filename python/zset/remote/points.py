@@ -15,7 +15,7 @@ from zset import _core
 from zset._core import MAX_HITS
 from zset.remote import columns
 from zset.remote.columns import Column
-from zset.remote.cover import Balls, Boxes, Neighbourhoods, read_around
+from zset.remote.cover import Balls, Boxes, Found, Neighbourhoods, Survey
 from zset.remote.grid import Floats, Grid
 from zset.remote.index import RemoteIndex
 from zset.results import Hits, Neighbors, Pairs
@@ -81,32 +81,48 @@ class PointIndex(RemoteIndex):
     def _limit_for(self, ids: NDArray[Any]) -> Any:
         return None if self._model.id_type is str else _IdLimit(self, ids)
 
-    def _nearby(self, regions: Boxes, among: Any = None) -> Iterator[tuple[slice, Any, bool]]:
-        """Runs of queries, each with an index of all in its regions, and whether that is all."""
+    def _nearby(
+        self, regions: Boxes, among: Any = None, **options: Any
+    ) -> Iterator[tuple[Any, Found]]:
+        """For runs of queries, an index in memory of what was found around them."""
+        everything = Found(slice(0, len(regions)), np.empty(0), whole=True)
         if among is not None:
-            yield slice(0, len(regions)), self._subset(among, "among"), True
+            yield self._subset(among, "among"), everything
         elif not self._current()[1] or not len(regions):
-            yield slice(0, len(regions)), self._model, True
+            yield self._model, everything
         else:
-            for run, entries, whole in read_around(regions, self._shards, self._width):
-                yield run, self._load_entries(entries), whole
+            for found in Survey(regions, self._shards, self._width, **options):
+                yield self._load_entries(found.entries), found
 
-    def _counts(self, regions: Boxes, single: bool, ask: Question, among: Any = None) -> Any:
-        counts = np.concatenate([ask(local, run) for run, local, _ in self._nearby(regions, among)])
+    def _counts(
+        self, regions: Boxes, single: bool, ask: Question, among: Any = None, plain: bool = True
+    ) -> Any:
+        """Unless the question is `plain`, it leaves out some ids, so that all must be read."""
+        nearby = self._nearby(regions, among, counting=plain)
+        counts = np.concatenate([ask(local, found.run) + found.counted for local, found in nearby])
         return int(counts[0]) if single else counts
 
     def _hits(
-        self, regions: Boxes, ask: Question, count: Question, max_hits: int, among: Any = None
+        self,
+        regions: Boxes,
+        ask: Question,
+        count: Question,
+        max_hits: int,
+        among: Any = None,
+        excluded: int = 0,
     ) -> Hits:
-        found, total = [], 0
-        for run, local, _ in self._nearby(regions, among):
+        found, total, max_hits = [], 0, _core.to_count(max_hits, "max_hits", 0)
+
+        def admit(more: int, qualifier: str = "at least ") -> None:
+            if total + more > max_hits:
+                _core.too_many_hits(total + more, max_hits, qualifier)
+
+        for local, (run, *_) in self._nearby(regions, among, admit=lambda n: admit(n - excluded)):
             try:
                 found.append(ask(local, run, max_hits=max_hits - total))
-            except ValueError:  # The arguments have been checked, so it is the number of hits.
-                total += int(count(local, run).sum())
-                _core.too_many_hits(
-                    total, max_hits, "" if run.stop == len(regions) else "at least "
-                )
+            except ValueError:
+                admit(int(count(local, run).sum()), "" if run.stop == len(regions) else "at least ")
+                raise
             total += len(found[-1].ids)
         ids = np.concatenate([hits.ids for hits in found])
         offsets = np.concatenate([[0], *(hits.counts for hits in found)]).cumsum()
@@ -125,9 +141,9 @@ class PointIndex(RemoteIndex):
         """Check a distance query's arguments, and return its balls and its excluded ids."""
         name = "max_distance" if method == "nearest" else "radius"
         radii = None if reach is None else _core.rounded_floats(reach, name, -1)
-        centres, single = points.reshape(-1, self._grid.dims), points.ndim == 1 and len(points) > 0
         check = getattr(self._current()[0], method)
         check(**self._at(points), **{name: radii}, **options)
+        centres, single = points.reshape(-1, self._grid.dims), points.ndim == 1 and len(points) > 0
         if exclude is not None:
             exclude = _core.excluded_ids(exclude, len(centres), single)
             self._given_ids(exclude.ravel())
@@ -150,10 +166,10 @@ class PointIndex(RemoteIndex):
             )
 
         if method == "count_within":
-            return self._counts(balls, single, question(method), among)
-        hits = self._hits(
-            balls, question(method), question("count_within"), options["max_hits"], among
-        )
+            return self._counts(balls, single, question(method), among, excluded is None)
+        ask, count = question(method), question("count_within")
+        left_out = 0 if excluded is None else excluded.size
+        hits = self._hits(balls, ask, count, options["max_hits"], among, left_out)
         if single and method == "nearest_within":
             return self._neighbors(hits.distances, hits.ids, 1)
         return hits.ids if single else hits
@@ -181,7 +197,7 @@ class PointIndex(RemoteIndex):
                     regions, enough << attempt, self._shards, self._width, measure
                 )
             unsure = np.zeros(len(regions), bool)
-            for run, local, whole in self._nearby(regions, among):
+            for local, (run, _, _, whole) in self._nearby(regions, among):
                 queries = open_queries[run]
                 found = local.nearest(
                     **self._at(balls.centres[queries]),
@@ -213,7 +229,7 @@ class PointIndex(RemoteIndex):
         workers: int | None = None,
         max_hits: int = MAX_HITS,
     ) -> Pairs:
-        """Find every pair of points at most `radius` apart. It reads them all, or all of `among`."""
+        """Find every pair of points at most `radius` apart. It reads all, or all of `among`."""
         self._current()[0].pairs(radius, vectors, workers=workers, max_hits=max_hits)
         if among is None:
             local = self._load_entries(self._everything(in_order=False))

@@ -112,10 +112,14 @@ class Reading:
     def _each_query(self, combine: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
         return combine.reduceat(values, self._ranges.queries, axis=-1)
 
+    @property
+    def finished(self) -> bool:
+        return bool(self._starts.max(initial=-1) < 0)
+
     def unfinished(self) -> NDArray[np.int64]:
         """For each query: how many entries it has in all, or 0 if they have been read already."""
-        put_off = self._each_query(np.logical_or, (self._starts >= 0).any(axis=0))
-        return self._each_query(np.add, self.counts.sum(axis=0)) * put_off
+        put_off = self._each_query(np.maximum, self._starts.max(axis=0)) >= 0
+        return np.where(put_off, self._each_query(np.add, self.counts.sum(axis=0)), 0)
 
     def abandon(self, queries: NDArray[np.bool_]) -> None:
         self._wanted = self._wanted & ~queries.repeat(np.diff(self._ranges.edges))
@@ -153,7 +157,7 @@ class Reading:
     def read_on(self) -> bool:
         """Read the rest, and say whether each query has seen one state of each shard."""
         self._torn = np.zeros((len(self._shards), len(self._ranges.queries)), bool)
-        if self._starts.max(initial=-1) >= 0:
+        if not self.finished:
             self._torn |= self._each_query(np.logical_or, self._read_pages())
         if len(self._ranges.queries) < len(self._ranges):
             earliest = self._each_query(np.minimum, self.versions)

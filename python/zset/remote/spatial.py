@@ -21,7 +21,7 @@ def _corners(bounds: Any, dims: int | None) -> Floats:
     if not _core.holds_many(bounds) or len(bounds) != 2:
         raise TypeError("bounds must be (low, high): two corners between which most points lie")
     low, high = (_core.rounded_floats(corner, "bounds", -1) for corner in bounds)
-    sizes = {*low.shape, *high.shape} | ({dims} - {None})
+    sizes = {*low.shape, *high.shape, *([] if dims is None else [dims])}
     if len(sizes) != 1 or max(low.ndim, high.ndim) > 1:
         raise ValueError("bounds must be two corners of one size, or two numbers along with dims=")
     corners: Floats = np.array([np.full(min(sizes), corner) for corner in (low, high)])
@@ -131,7 +131,7 @@ class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
         among: Any = None,
         workers: int | None = None,
     ) -> Any:
-        """Count the points at most `radius` from each query. It reads them: O(log n + hits)."""
+        """Count the points at most `radius` from each query. It reads those near the edge."""
         at = _core.exact_floats(points, "points")
         return self._within("count_within", at, radius, exclude, among, workers=workers)
 
@@ -160,6 +160,6 @@ class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
         return hits.ids if single else hits
 
     def count_box(self, low: Any, high: Any, *, workers: int | None = None) -> Any:
-        """Count the points in each box. It reads them, as `box` does."""
+        """Count the points in each box. It reads those near the edges."""
         boxes, single, question = self._read_boxes(low, high, workers)
         return self._counts(boxes, single, question("count_box"))

@@ -56,7 +56,7 @@ def borrowed_writer() -> Iterator[Writer]:
 
 @contextmanager
 def pipeline_writer(pipeline: Any) -> Iterator[Writer]:
-    """A pipeline keeps one writer. If it has become shorter it has been run, and a round is over."""
+    """A pipeline keeps one writer. Once it is shorter it has been run, and a round is over."""
     writer = _of_pipelines.get(pipeline)
     if writer is None or writer.process != os.getpid():
         writer = _of_pipelines[pipeline] = _take()

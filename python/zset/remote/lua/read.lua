@@ -26,7 +26,7 @@ end
 function ops.ranges(budget, joined, bounds, plans)
   local counts, starts, pieces, at, place = {}, {}, {}, 1, 1
   local left, sub, read = tonumber(budget), string.sub, struct.unpack
-  local too_many = string.format('%d', left + 1)
+  local too_many = digits(left + 1)
   for number = 1, #plans / 25 do
     local low_size, high_size, skip, take, way
     low_size, high_size, skip, take, way, place = read('<I4I4ddB', plans, place)
@@ -35,7 +35,7 @@ function ops.ranges(budget, joined, bounds, plans)
     local rows, start, count
     at = at + low_size + high_size
     if way ~= COUNT and skip == 0 and left >= 0 then
-      local most = take <= left and string.format('%d', take) or too_many
+      local most = take <= left and digits(take) or too_many
       rows = way == FORWARD and call('ZRANGEBYLEX', ORDER, low, high, 'LIMIT', '0', most)
         or backwards(call('ZREVRANGEBYLEX', ORDER, high, low, 'LIMIT', '0', most))
       count = #rows

@@ -43,12 +43,18 @@ local function call_on(command, key, items)
   return total
 end
 
+-- Some servers would write a round number with an exponent.
+local function digits(number)
+  return string.format('%d', number)
+end
+
 local function count_below(entry)
   return call('ZLEXCOUNT', ORDER, '-', '(' .. entry)
 end
 
-local function entries_at(first, count)
-  return count > 0 and call('ZRANGE', ORDER, first, first + count - 1) or {}
+local function entries_at(first, count, backward)
+  if count <= 0 then return {} end
+  return call(backward and 'ZREVRANGE' or 'ZRANGE', ORDER, digits(first), digits(first + count - 1))
 end
 
 local function sizes()
@@ -93,7 +99,8 @@ local function run_once(op, ticket, version)
     parts = 0
   end
   call('HSET', META, head_field, struct.pack('<ddI4', round, now, math.max(parts, part)),
-    reply_field, cmsgpack.pack(reply), 'sizes', sizes(), 'version', version + (changed and 1 or 0))
+    reply_field, cmsgpack.pack(reply), 'sizes', sizes(),
+    'version', digits(changed and version + 1 or version))
   return reply
 end
 

@@ -60,12 +60,9 @@ function ops.find(budget, from, way, skip, take, ...)
   local function position_of(edge)
     return backward and size - count_below(edge) or count_below(edge)
   end
-  local function entries(position, count)
-    return call(backward and 'ZREVRANGE' or 'ZRANGE', ORDER, position, position + count - 1)
-  end
   local function entry_at(position)
     if not near[position - near_start + 1] then
-      near, near_start = entries(position, LOOK_AHEAD), position
+      near, near_start = entries_at(position, LOOK_AHEAD, backward), position
     end
     return near[position - near_start + 1]
   end
@@ -83,7 +80,8 @@ function ops.find(budget, from, way, skip, take, ...)
       if count == 1 and skipped == 0 then
         found[#found + 1] = entry
       elseif count > 0 then
-        for _, row in ipairs(entries(position + skipped, count)) do found[#found + 1] = row end
+        local rows = entries_at(position + skipped, count, backward)
+        for at = 1, #rows do found[#found + 1] = rows[at] end
       end
       stop, passed, budget = position + skipped + count, passed + skipped, budget - count
     end

@@ -84,7 +84,7 @@ local function weakest()
 end
 
 local function terms_after(key, count)
-  local terms = call('ZRANGEBYLEX', ORDER, '(s' .. key .. '\0', '(t', 'LIMIT', '0', count)
+  local terms = call('ZRANGEBYLEX', ORDER, '(s' .. key .. '\0', '(t', 'LIMIT', '0', digits(count))
   for at, entry in ipairs(terms) do terms[at] = held_term(entry:sub(2, -2)) end
   return terms
 end
