@@ -124,7 +124,7 @@ def test_copies_and_files_are_in_memory(kind, place, tmp_path):
         pickle.dumps(held)
     full = held.nbytes
     held.clear()
-    assert (len(held), 0 < held.nbytes < full) == (0, True)
+    assert (len(held), held.nbytes, full > 50) == (0, 0, True)
 
 
 @each_class

@@ -22,7 +22,7 @@ class Remote(Saveable):
 
     @property
     def nbytes(self) -> int:
-        """The servers' own estimate of the memory that it holds. O(shards)."""
+        """The servers' own estimate of the memory that its contents take. O(shards)."""
         return self._shards.nbytes()
 
     def drop(self) -> None:

@@ -37,7 +37,7 @@ CROWD = 512  # The entries a query past which a finer cover pays.
 MOST_PARTS = 1024  # For one query, unless it has very many hits.
 SAMPLED_PARTS = 4
 MOST_READ_WHOLE = 10_000_000
-GAP = 0.15  # A gap is read through if it is smaller than this share of a region's cover.
+FIRST_GUESS = 50  # At the entries that a query reads.
 
 _LAST_CODE = np.uint64(2**64 - 1)
 
@@ -146,13 +146,17 @@ def _first_cut(regions: Boxes, queries: NDArray[np.intp]) -> Parts:
     return regions.parts(queries).halved(dims, 0 if dims == 1 else min(dims + 3, 8))
 
 
-def _rough_cover(regions: Boxes, queries: NDArray[np.intp], shards: int) -> Parts:
-    """A few ranges for each query. They are no longer boxes."""
-    owners, starts, ends = _first_cut(regions, queries)
+def _rough_cover(regions: Boxes, queries: NDArray[np.intp], shards: int, entries: float) -> Parts:
+    """A few ranges for each query, which is expected to read so many entries.
+
+    A gap is read through where that should cost less than another range. They are no longer boxes.
+    """
+    parts = _first_cut(regions, queries)
+    owners, starts, ends = parts.only(regions.touch(parts)) if entries > FIRST_GUESS else parts
     if len(owners) == 0:
         return Parts(owners, starts, ends)
     numbers = owners - queries[0]
-    allowed = np.bincount(numbers, (ends - starts) + 1.0) * (GAP * shards**0.5)
+    allowed = np.bincount(numbers, (ends - starts) + 1.0) * min(RANGE_COST * shards / entries, 0.5)
     apart = (starts[1:] - ends[:-1] > allowed[numbers[1:]] + 1) | (starts[1:] <= ends[:-1])
     firsts = np.flatnonzero(np.concatenate([[True], apart | (owners[1:] != owners[:-1])]))
     return Parts(owners[firsts], starts[firsts], ends[np.append(firsts[1:] - 1, -1)])
@@ -234,6 +238,7 @@ class Survey:
         self._regions, self._shards, self._width = regions, shards, width
         self._counting, self._admit = counting, admit
         self._ranges_read = self._index_size = 0
+        self._entries: float = FIRST_GUESS
 
     def _read(self, ranges: Ranges, budget: int = BUDGET) -> Reading:
         read = Reading(self._shards, self._width, ranges, budget, together=1)
@@ -245,7 +250,9 @@ class Survey:
         self._regions.prepare(queries)
         shards, firsts, stop = len(self._shards), queries[::size], int(queries[-1]) + 1
         runs = [slice(first, min(first + size, stop)) for first in firsts.tolist()]
-        ranges = _ranges(_merged(_rough_cover(self._regions, queries, shards), firsts))
+        ranges = _ranges(
+            _merged(_rough_cover(self._regions, queries, shards, self._entries), firsts)
+        )
         read = self._read(ranges, min(BUDGET, CROWD * min(size, len(queries)) // shards + 32))
         if read.finished:
             return list(map(Found, runs, read.by_query()))
@@ -292,7 +299,7 @@ class Survey:
             done, groups = done + len(queries), GROUPS_A_TRIP
             if done == count:
                 return
-            entries = sum(len(some.entries) for some in found) / len(queries)
+            entries = self._entries = 1 + sum(len(some.entries) for some in found) / len(queries)
             ranges = self._ranges_read / len(queries)
             to_come = (entries + RANGE_COST * shards * ranges) * (count - done)
             if may_read_whole and self._index_size < min(to_come, MOST_READ_WHOLE):
@@ -300,5 +307,5 @@ class Survey:
                 if read.read_on():
                     yield Found(slice(done, count), read.entries(in_order=False)[0], whole=True)
                     return
-            fitting = 0.7 * BUDGET * shards / (entries + 1), 0.8 * RANGES_A_SCRIPT / ranges
+            fitting = 0.7 * BUDGET * shards / entries, 0.8 * RANGES_A_SCRIPT / ranges
             size = max(int(min(*fitting, 256)), 1)

@@ -132,7 +132,7 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
     @property
     def nbytes(self) -> int:
         """The servers' own estimate of its memory. It scans all the keys of every node."""
-        return memory_of(self._shards.client, {*self._logs(), *self._shards.keys[0]})
+        return memory_of(self._shards.client, set(self._logs()))
 
     def _state(self) -> State:
         held, local = self._hits(ALL), RateLimiter(self.limit, self.window, self._clock)

@@ -45,7 +45,8 @@ class _IdLimit:
         return self._limit
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return int, (operator.index(self),)
+        """A pickle does not scan: if the largest id has been removed, its limit is too high."""
+        return int, (self._index._next_id() if self._limit is None else self._limit,)
 
 
 class PointIndex(RemoteIndex):

@@ -220,7 +220,7 @@ class Shards:
 
     def nbytes(self) -> int:
         self.about()
-        return memory_of(self.client, (key for keys in self.keys for key in keys))
+        return memory_of(self.client, (key for keys in self.keys for key in keys[1:]))
 
 
 def memory_of(client: Client, keys: Iterable[bytes]) -> int:
