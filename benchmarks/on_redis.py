@@ -23,7 +23,7 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
 from redis_server import connect, connect_cluster, running_cluster, running_server
 
-SIZE, BATCH, QUERIES, CHUNK, HITS = 200_000, 30_000, 4_000, 1_000, 30
+SIZE, BATCH, QUERIES, CHUNK, HITS = 200_000, 50_000, 4_000, 1_000, 30
 REDIS_RADIUS = 6_372_797.560856  # GEOSEARCH's sphere is a little larger than zset's.
 
 

@@ -252,3 +252,35 @@ def test_long_boards_and_joins(place, rng):
     paths = [(x, "knows", y), (y, "knows", z)]
     assert sorted(map(repr, remote.query(paths))) == sorted(map(repr, local.query(paths)))
     assert (len(remote.query(paths, 2000)), remote & local) == (2000, local)
+
+
+@pytest.fixture
+def always_crowded(monkeypatch):
+    """Almost every region is then cut finer, pruned, and partly counted."""
+    for name, value in ("CROWD", 1), ("RANGE_COST", 1), ("FIRST_GROUP", 3), ("MOST_READ_WHOLE", 0):
+        monkeypatch.setattr(f"zset.remote.cover.{name}", value)
+
+
+@pytest.mark.parametrize("cloud", ["uniform", "grid", "heavy tails", "offset"])
+@pytest.mark.parametrize(
+    "space",
+    [("euclidean", None), ("manhattan", (2.5, None, 0.75)), ("chebyshev", (1, 1))],
+    ids=str,
+)
+def test_fine_covers_in_space(cloud, space, always_crowded, client, rng):
+    points = brute.CLOUDS[cloud](rng, 1000, len(space[1] or "xy"))
+    index = zset.SpatialIndex.on(client, "points", np.quantile(points, [0.2, 0.9], 0), *space)
+    ids = index.add(points)
+    brute.check_spatial(index, np.r_[points[:4], points[4:8] * -2], points, ids, rng)
+
+
+def test_fine_covers_on_the_globe(always_crowded, client, rng):
+    places, queries, corners = (brute.globe(rng, count) for count in (3000, 30, 30))
+    index = zset.GeoIndex.on(client, "places")
+    ids, at = index.add(lon=places[:, 0], lat=places[:, 1]), dict(zip(["lon", "lat"], queries.T))
+    matrix = brute.geo_distances(queries, places)
+    brute.check_distance_queries(index, at, matrix, ids, rng)
+    radius = matrix[:, 0]
+    assert_array_equal(index.count_within(**at, radius=radius), (matrix <= radius[:, None]).sum(1))
+    edges = dict(zip(["west", "south", "east", "north"], [*queries.T, *corners.T]))
+    assert_array_equal(index.count_box(**edges), index.copy().count_box(**edges))

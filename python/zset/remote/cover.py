@@ -56,7 +56,21 @@ class Boxes:
         self.grid, self._low, self._high = grid, low, high
 
     def __len__(self) -> int:
-        return len(self._low)
+        return len(self._anchors())
+
+    def _anchors(self) -> Floats:
+        return self._low
+
+    def only(self, queries: NDArray[np.intp]) -> Boxes:
+        return Boxes(self.grid, self._low[queries], self._high[queries])
+
+    def best_order(self) -> NDArray[np.intp]:
+        """First a sample from all over; then Morton order, where queries share what they read."""
+        if len(self) <= FIRST_GROUP:
+            return np.arange(len(self))
+        order = self.grid.codes(self._anchors().clip(-1e150, 1e150)).argsort()
+        sample = (2 * np.arange(FIRST_GROUP) + 1) * len(self) // (2 * FIRST_GROUP)
+        return np.concatenate([order[sample], np.delete(order, sample)])
 
     def parts(self, queries: NDArray[np.intp]) -> Parts:
         parts = self.grid.boxes(self._low[queries], self._high[queries])
@@ -83,8 +97,11 @@ class Balls(Boxes):
     def __init__(self, grid: Grid, centres: Floats, radii: Floats) -> None:
         self.grid, self.centres, self.radii = grid, centres, radii
 
-    def __len__(self) -> int:
-        return len(self.centres)
+    def _anchors(self) -> Floats:
+        return self.centres
+
+    def only(self, queries: NDArray[np.intp]) -> Balls:
+        return Balls(self.grid, self.centres[queries], self.radii[queries])
 
     def parts(self, queries: NDArray[np.intp]) -> Parts:
         parts = self.grid.balls(self.centres[queries], self.radii[queries])
@@ -308,4 +325,4 @@ class Survey:
                     yield Found(slice(done, count), read.entries(in_order=False)[0], whole=True)
                     return
             fitting = 0.7 * BUDGET * shards / entries, 0.8 * RANGES_A_SCRIPT / ranges
-            size = max(int(min(*fitting, 256)), 1)
+            size = max(int(min(*fitting, 128)), 1)

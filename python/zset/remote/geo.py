@@ -164,16 +164,16 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
         self, edges: tuple[Any, ...], workers: int | None, max_hits: int
     ) -> tuple[Hits, Floats]:
         boxes, _, question = self._read_boxes(edges, workers)
-        places = []
 
-        def ask(local: GeoIndex, run: slice, max_hits: int) -> Any:
-            hits = question("box")(local, run, max_hits=max_hits)
-            found = local.lookup(hits.ids)
-            order = np.lexsort((hits.ids, self._grid.codes(found), hits.queries))  # Into Z-order.
-            places.append(found[order])
-            return Hits(hits.ids[order], hits.offsets)
+        def ask(local: GeoIndex, queries: Any, max_hits: int) -> Hits:
+            """In Z-order, with their places where distances would be."""
+            hits = question("box")(local, queries, max_hits=max_hits)
+            places = local.lookup(hits.ids)
+            order = np.lexsort((hits.ids, self._grid.codes(places), hits.queries))
+            return Hits(hits.ids[order], hits.offsets, places[order])
 
-        return self._hits(boxes, ask, question("count_box"), max_hits), np.concatenate(places)
+        found = self._hits(boxes, ask, question("count_box"), max_hits)
+        return found, np.asarray(found.distances)
 
     def in_shape(
         self, shapes: Any, *, workers: int | None = None, max_hits: int = MAX_HITS

@@ -49,6 +49,19 @@ class _IdLimit:
         return int, (self._index._next_id() if self._limit is None else self._limit,)
 
 
+def _put_back(found: list[Hits], order: NDArray[np.intp]) -> tuple[Any, Any, Any]:
+    """Ids, offsets and distances by query, from the hits of queries that were asked in `order`."""
+    if len(found) == 1 and len(order) == 1:
+        return found[0].ids, found[0].offsets, found[0].distances
+    back, counts = order.argsort(), np.concatenate([hits.counts for hits in found])
+    offsets = np.concatenate([[0], counts[back].cumsum()])
+    picks = ((counts.cumsum() - counts)[back] - offsets[:-1]).repeat(counts[back])
+    picks += np.arange(len(picks))
+    ids = np.concatenate([hits.ids for hits in found])[picks]
+    ranked = [hits.distances for hits in found if hits.distances is not None]
+    return ids, offsets, np.concatenate(ranked)[picks] if ranked else None
+
+
 class PointIndex(RemoteIndex):
     """A subclass reads arguments into arrays of points, and passes those to its class in memory."""
 
@@ -99,8 +112,9 @@ class PointIndex(RemoteIndex):
         self, regions: Boxes, single: bool, ask: Question, among: Any = None, plain: bool = True
     ) -> Any:
         """Unless the question is `plain`, it leaves out some ids, so that all must be read."""
-        nearby = self._nearby(regions, among, counting=plain)
-        counts = np.concatenate([ask(local, found.run) + found.counted for local, found in nearby])
+        order, counts = regions.best_order(), np.empty(len(regions), np.int64)
+        for local, found in self._nearby(regions.only(order), among, counting=plain):
+            counts[order[found.run]] = ask(local, order[found.run]) + found.counted
         return int(counts[0]) if single else counts
 
     def _hits(
@@ -118,17 +132,17 @@ class PointIndex(RemoteIndex):
             if total + more > max_hits:
                 _core.too_many_hits(total + more, max_hits, qualifier)
 
-        for local, (run, *_) in self._nearby(regions, among, admit=lambda n: admit(n - excluded)):
+        order = regions.best_order()
+        nearby = self._nearby(regions.only(order), among, admit=lambda n: admit(n - excluded))
+        for local, (run, *_) in nearby:
             try:
-                found.append(ask(local, run, max_hits=max_hits - total))
+                found.append(ask(local, order[run], max_hits=max_hits - total))
             except ValueError:
-                admit(int(count(local, run).sum()), "" if run.stop == len(regions) else "at least ")
+                more = int(count(local, order[run]).sum())
+                admit(more, "" if run.stop == len(regions) else "at least ")
                 raise
             total += len(found[-1].ids)
-        ids = np.concatenate([hits.ids for hits in found])
-        offsets = np.concatenate([[0], *(hits.counts for hits in found)]).cumsum()
-        ranked = found[0].distances is not None
-        distances = np.concatenate([hits.distances for hits in found]) if ranked else None
+        ids, offsets, distances = _put_back(found, order)
         return Hits(ids, offsets, distances, self._limit_for(ids))
 
     def _neighbors(self, distances: Any, ids: Any, queries: int) -> Neighbors:
@@ -190,9 +204,9 @@ class PointIndex(RemoteIndex):
             return local.nearest(**self._at(centres), k=enough, max_hits=2**62).distances[:, -1]
 
         among = among if among is None else _core.plain_ids(self._model, among, "among", False)
-        open_queries = np.arange(len(balls))
+        open_queries = balls.best_order()
         for attempt in range(ATTEMPTS + 1):
-            regions = Balls(self._grid, balls.centres[open_queries], balls.radii[open_queries])
+            regions = balls.only(open_queries)
             if attempt < ATTEMPTS:
                 regions = Neighbourhoods(
                     regions, enough << attempt, self._shards, self._width, measure
