@@ -27,7 +27,7 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
     def __init__(
         self, client: Client, name: str, limit: int, window: Any, clock: Clock | None
     ) -> None:
-        RateLimiter(clock=clock)
+        RateLimiter(limit, window, clock)  # It refuses bad options.
         self._rules = RateLimiter(limit, window)  # It checks arguments, and counts no hits.
         if self.limit >= ALL:
             raise ValueError(f"limit must be below 2**52 on a server, not {self.limit}")

@@ -54,7 +54,8 @@ end
 
 local function entries_at(first, count, backward)
   if count <= 0 then return {} end
-  return call(backward and 'ZREVRANGE' or 'ZRANGE', ORDER, digits(first), digits(first + count - 1))
+  local last = first + count - 1
+  return call(backward and 'ZREVRANGE' or 'ZRANGE', ORDER, digits(first), digits(last))
 end
 
 local function sizes()

@@ -4,7 +4,7 @@
 -- and text. ORDER holds several lists, each under a first byte:
 --   s key 0                               the terms
 --   w word 0 reference                    their words after the first, each with what follows it
---   S or W, head 0, ~weight, an s or w    the same again by weight, for each head of 0, 2 and 4 bytes
+--   S or W, head 0, ~weight, an s or w    those again by weight, for heads of 0, 2 and 4 bytes
 --   e standing key                        with a capacity: the order in which terms wear away
 --
 -- A decay is done a page at a time. Until it is finished, every other op answers DECAYING.
@@ -111,8 +111,8 @@ function settled.add(capacity, how, first_wear, numbers, keys, key_sizes, texts,
       standing = standing + start
     end
     if weight == math.huge or standing == math.huge then return {texts[at]} end
-    terms[at] = {key = key, weight = weight, standing = standing, text = (old or {}).text or texts[at]}
-    olds[at] = old
+    local text = old and old.text or texts[at]
+    terms[at], olds[at] = {key = key, weight = weight, standing = standing, text = text}, old
   end
   local lone = capped and #keys == 1 and first_wear == '' and not olds[1]
   local rival = lone and call('HLEN', IDS) == capacity and weakest()
@@ -137,7 +137,9 @@ end
 -- The wear, and each key's weight and standing or an empty string.
 function settled.get(blob, key_sizes)
   local found = split(blob, key_sizes)
-  for at, key in ipairs(found) do found[at] = (call('HGET', IDS, reference_to(key)) or ''):sub(1, 16) end
+  for at, key in ipairs(found) do
+    found[at] = (call('HGET', IDS, reference_to(key)) or ''):sub(1, 16)
+  end
   return {struct.pack('>d', wear_so_far()), found}
 end
 
@@ -186,7 +188,8 @@ end
 
 -- Search the s or the w list. The heaviest with the prefix's head are walked until enough of them
 -- match; if that would take longer than scanning all that match, those are scanned. `done` counts
--- the steps that earlier calls took. Returns candidates, and how far it got unless it reached the end.
+-- the steps that earlier calls took. Returns candidates, the steps done or -1 at the end, and
+-- whether they came from the walk.
 local function search(tag, prefix, take, budget, done)
   local start, head = tag == 's' and prefix or prefix:sub(1, WORD_BYTES), ''
   for _, size in ipairs(HEADS) do
