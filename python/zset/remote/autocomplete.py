@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, ItemsView, Iterator, ValuesView
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from zset.files import FORMAT_VERSION, revive
+from zset.indexes.base import _Items, _Values
 from zset.patterns.autocomplete import Autocomplete, Normalize
 from zset.remote import columns, paging
-from zset.remote.base import PagedItems, PagedValues, Remote
+from zset.remote.base import Remote
 from zset.remote.shards import BUDGET, Ask, Call, Shards, shard_script
 from zset.remote.wire import Client
 
@@ -227,16 +228,16 @@ class RemoteAutocomplete(Remote, Autocomplete):
         self._shards.about()
         self._terms = _Terms(self._shards, self.max_terms or 0)
 
-    def _items(self) -> Any:
-        return self._terms.items()
+    def _iter_items(self, backward: bool) -> Any:
+        return reversed(list(self._terms.items())) if backward else self._terms.items()
 
-    def items(self) -> PagedItems:
-        """A view of (text, weight) pairs, which reads them a page at a time."""
-        return PagedItems(self)
+    def items(self) -> ItemsView[str, float]:
+        """Return a view of the (text, weight) pairs, which reads them a page at a time. O(n)."""
+        return _Items(self)
 
-    def values(self) -> PagedValues:
-        """A view of the weights, which reads them a page at a time."""
-        return PagedValues(self)
+    def values(self) -> ValuesView[float]:
+        """Return a view of the weights, which reads them a page at a time. O(n)."""
+        return _Values(self)
 
     def copy(self) -> Any:
         """Return an independent copy in this process's memory. O(n)."""

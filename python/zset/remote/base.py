@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import ItemsView, Iterator, ValuesView
 from typing import Any, ClassVar, NoReturn
 
 from zset.files import FORMAT_VERSION, Saveable, revive
@@ -44,23 +43,3 @@ class Remote(Saveable):
             f"{self.name!r} is on a server, and a connection cannot be pickled: call on() in the "
             "other process, or pickle copy()"
         )
-
-
-class PagedItems(ItemsView[Any, Any]):
-    """For a mapping whose `_items` reads ids and values together."""
-
-    _mapping: Any
-
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        items: Iterator[tuple[Any, Any]] = self._mapping._items()
-        return items
-
-
-class PagedValues(ValuesView[Any]):
-    _mapping: Any
-
-    def __iter__(self) -> Iterator[Any]:
-        return (value for _, value in self._mapping._items())
-
-    def __contains__(self, value: object) -> bool:
-        return value in iter(self)

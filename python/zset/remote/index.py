@@ -17,7 +17,7 @@ from zset import _core
 from zset.files import State
 from zset.indexes.base import ID_TYPES, Index, type_name
 from zset.remote import columns, paging
-from zset.remote.base import PagedItems, PagedValues, Remote
+from zset.remote.base import Remote
 from zset.remote.columns import Column
 from zset.remote.reading import Reading, between
 from zset.remote.shards import Call, Shards, shard_script
@@ -407,20 +407,12 @@ class RemoteIndex(Remote, Index):
     def __reversed__(self) -> Iterator[Any]:
         return self._walk(lambda entries: self._ids_in(entries).tolist(), reverse=True)
 
-    def _items(self) -> Iterator[tuple[Any, Any]]:
+    def _iter_items(self, backward: bool) -> Iterator[tuple[Any, Any]]:
         def read(entries: Column) -> list[tuple[Any, Any]]:
             local = self._load_entries(entries)
             return [(id, local[id]) for id in self._ids_in(entries).tolist()]
 
-        return self._walk(read)
-
-    def items(self) -> PagedItems:
-        """A view of (id, value) pairs, which reads them a page at a time."""
-        return PagedItems(self)
-
-    def values(self) -> PagedValues:
-        """A view of the values, which reads them a page at a time."""
-        return PagedValues(self)
+        return self._walk(read, backward)
 
     def copy(self) -> Any:
         """Return an independent copy in this process's memory. O(n)."""
