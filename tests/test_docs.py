@@ -2,9 +2,11 @@
 
 import doctest
 import importlib
+import inspect
 import os
 import pkgutil
 import re
+import shutil
 import subprocess
 import sys
 from decimal import Decimal
@@ -48,11 +50,38 @@ def test_pages(page, tmp_path, monkeypatch, request):
         assert (page.parent / link).exists()
 
 
-@pytest.mark.parametrize("name", [name for name in MODULES if not name.startswith("zset._")])
-def test_docstrings(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", MODULES)
+def test_docstrings(name, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
-    module = importlib.import_module(name)
-    assert doctest.testmod(module, extraglobs=NAMES, optionflags=FLAGS).failed == 0
+    for test in doctest.DocTestFinder().find(importlib.import_module(name), extraglobs=NAMES):
+        if test.name.endswith(".on"):
+            if shutil.which("redis-server") is None:  # Other tests say so.
+                continue
+            test.globs["client"] = request.getfixturevalue("server")
+        assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
+
+
+def public_calls():
+    """Each exported function, and each method that zset gives an exported class."""
+    exported = [getattr(home, name) for home in (zset, zset.morton) for name in home.__all__]
+    calls = {thing for thing in exported if inspect.isroutine(thing)}
+    for cls in exported:
+        if inspect.isclass(cls) and cls is not zset.Store:  # Its methods are redis-py's.
+            for base in cls.__mro__:
+                if base.__module__.startswith("zset"):
+                    names = [name for name in vars(base) if not name.startswith("_")]
+                    calls.update(filter(inspect.isroutine, (getattr(base, n) for n in names)))
+    return sorted(calls, key=lambda call: call.__qualname__)
+
+
+@pytest.mark.parametrize("call", public_calls(), ids=lambda call: call.__qualname__)
+def test_a_public_call_gives_its_cost_and_an_example(call, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "O(" in call.__doc__
+    assert ">>>" in call.__doc__
+    if call.__module__ == "zset._core":  # doctest does not find these by itself.
+        test = doctest.DocTestParser().get_doctest(call.__doc__, dict(NAMES), "", "", 0)
+        assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,11 @@ class CompositeIndex(TupleTable, KeyIndex, saved_as="CompositeIndex"):
         id_type: type | None = None,
         shards: int = 1,
     ) -> RemoteCompositeIndex:
-        """Open or create the index called `name` on Redis, through a redis-py client. O(shards)."""
+        """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
+
+        >>> zset.CompositeIndex.on(client, "stock", {"room": int}).add([(5,)])
+        array([0])
+        """
         from zset.remote.packed import RemoteCompositeIndex
 
         return RemoteCompositeIndex(client, name, CompositeIndex(columns, id_type=id_type), shards)

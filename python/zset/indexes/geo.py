@@ -34,7 +34,11 @@ class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
     def on(
         client: Any, name: str, *, id_type: type | None = None, shards: int = 1
     ) -> RemoteGeoIndex:
-        """Open or create the index called `name` on Redis, through a redis-py client. O(shards)."""
+        """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
+
+        >>> zset.GeoIndex.on(client, "cars", shards=4).add(lon=[2.35], lat=[48.86])
+        array([0])
+        """
         from zset.remote.geo import RemoteGeoIndex
 
         return RemoteGeoIndex(client, name, GeoIndex(id_type=id_type), shards)

@@ -35,7 +35,11 @@ class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
         id_type: type | None = None,
         shards: int = 1,
     ) -> RemoteLexIndex:
-        """Open or create the index called `name` on Redis, through a redis-py client. O(shards)."""
+        """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
+
+        >>> zset.LexIndex.on(client, "names").add(["ann"])
+        array([0])
+        """
         from zset.remote.packed import RemoteLexIndex
 
         return RemoteLexIndex(client, name, LexIndex(key_type=key_type, id_type=id_type), shards)

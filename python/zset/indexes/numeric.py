@@ -31,7 +31,11 @@ class NumericIndex(NumberTable, ArrayIndex, saved_as="NumericIndex"):
     def on(
         client: Any, name: str, dtype: Any = None, *, id_type: type | None = None, shards: int = 1
     ) -> RemoteNumericIndex:
-        """Open or create the index called `name` on Redis, through a redis-py client. O(shards)."""
+        """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
+
+        >>> zset.NumericIndex.on(client, "ages", dtype="int64").add([31])
+        array([0])
+        """
         from zset.remote.numeric import RemoteNumericIndex
 
         return RemoteNumericIndex(client, name, NumericIndex(dtype=dtype, id_type=id_type), shards)

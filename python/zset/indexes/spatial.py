@@ -47,6 +47,9 @@ class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
         `bounds` is (low, high), two corners. Points outside them are still found, but more slowly.
+
+        >>> zset.SpatialIndex.on(client, "grid", bounds=([0, 0], [9, 9])).add([[3, 4]])
+        array([0])
         """
         from zset.remote.spatial import RemoteSpatialIndex
 

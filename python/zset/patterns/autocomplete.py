@@ -68,7 +68,11 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
     def on(
         client: Any, name: str, max_terms: int | None = None, normalize: Normalize | None = None
     ) -> RemoteAutocomplete:
-        """Open or create the terms called `name` on Redis, through a redis-py client. O(1)."""
+        """Open or create the terms called `name` on Redis, through a redis-py client. O(1).
+
+        >>> zset.Autocomplete.on(client, "words").setdefault("tea", 2)
+        2.0
+        """
         from zset.remote.autocomplete import RemoteAutocomplete
 
         return RemoteAutocomplete(client, name, max_terms, normalize)
@@ -131,13 +135,25 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         self._terms.add({key: (str.__str__(text), weight, weight)}, replace)
 
     def add(self, text: str, weight: float = 1) -> None:
-        """Add to a term's weight, which starts from 0. Atomic, O(log n)."""
+        """Add to a term's weight, which starts from 0. Atomic, O(log n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.add("NEWARK")
+        >>> words["newark"]
+        1.5
+        """
         self._put(text, weight, False)
 
     def update(self, terms: Any = (), /, **named: float) -> None:
         """Add a mapping's weights, (text, weight) pairs, or 1 for each text. O(m log n).
 
         All are added or none. Where they are too many for `max_terms`, the heaviest stay.
+
+        >>> words = zset.Autocomplete()
+        >>> words.update(["tea", "Tea"])
+        >>> dict(words)
+        {'tea': 2.0}
         """
         if isinstance(terms, (str, bytes)):
             raise TypeError("update takes many terms, not one text: use add")
@@ -155,6 +171,11 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
 
         Equal weights come in the order of the normalised text that matched. With `inner_words`,
         a match may start at any word; the first such call lists the words, in O(n log n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.complete("yo", inner_words=True)
+        [('New York', 8.0)]
         """
         if type(prefix) is not str:
             _require_text(prefix, "a prefix")
@@ -165,35 +186,71 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         return found
 
     def decay(self, factor: float) -> None:
-        """Multiply every weight by a factor from 0 to 1, so that new uses count for more. O(n)."""
+        """Multiply every weight by a factor from 0 to 1, so that new uses count for more. O(n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.decay(0.5)
+        >>> words["new york"]
+        4.0
+        """
         factor = _core.to_weight(factor, "factor")
         if factor > 1:
             raise ValueError(f"factor must be from 0 to 1, not {factor}")
         self._terms.scale(factor)
 
     def remove(self, text: str) -> bool:
-        """Remove a term, in any spelling, and return whether it was there. O(log n)."""
+        """Remove a term, in any spelling, and return whether it was there. O(log n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.remove("newark")
+        True
+        """
         _require_text(text, "a term")
         return self.pop(text, None) is not None
 
     def pop(self, text: str, default: Any = _ABSENT) -> Any:
-        """Remove a term and return its weight, or `default` if it is absent. Atomic, O(log n)."""
+        """Remove a term and return its weight, or `default` if it is absent. Atomic, O(log n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.pop("newark")
+        0.5
+        """
         weight = self._terms.pop(self._key(text), default) if isinstance(text, str) else default
         if weight is _ABSENT:
             raise KeyError(text)
         return weight
 
     def popitem(self) -> tuple[str, float]:
-        """Remove and return the first (text, weight). Atomic, O(log n)."""
+        """Remove and return the first (text, weight). Atomic, O(log n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.popitem()
+        ('New York', 8.0)
+        """
         return self._terms.popitem()
 
     def setdefault(self, text: str, default: float = 0) -> float:
-        """Return a term's weight, after adding it with `default` if absent. Atomic, O(log n)."""
+        """Return a term's weight, after adding it with `default` if absent. Atomic, O(log n).
+
+        >>> zset.Autocomplete().setdefault("tea", 2)
+        2.0
+        """
         key, weight = self._term_key(text), _core.to_weight(default, "weight")
         return self._terms.add_if_absent(key, str.__str__(text), weight)
 
     def clear(self) -> None:
-        """Remove every term. O(n)."""
+        """Remove every term. O(n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.clear()
+        >>> len(words)
+        0
+        """
         self._terms.clear()
 
     def __getitem__(self, text: str) -> float:

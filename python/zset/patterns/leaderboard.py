@@ -43,7 +43,11 @@ class Leaderboard(BoardTable, Index, saved_as="Leaderboard"):
         lowest_wins: bool = False,
         id_type: type | None = None,
     ) -> RemoteLeaderboard:
-        """Open or create the board called `name` on Redis, through a redis-py client. O(1)."""
+        """Open or create the board called `name` on Redis, through a redis-py client. O(1).
+
+        >>> zset.Leaderboard.on(client, "board").incr("ann", 5)
+        5
+        """
         from zset.remote.leaderboard import RemoteLeaderboard
 
         return RemoteLeaderboard(client, name, Leaderboard(ties, lowest_wins, id_type))

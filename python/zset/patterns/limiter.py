@@ -69,6 +69,9 @@ class RateLimiter(HitTable, Saveable, saved_as="RateLimiter"):
         """Open or create the limiter called `name` on Redis, through a redis-py client. O(1).
 
         It keeps the servers' time, unless `clock` is given.
+
+        >>> zset.RateLimiter.on(client, "api", limit=3).hit("ann").remaining
+        2
         """
         from zset.remote.limiter import RemoteRateLimiter
 

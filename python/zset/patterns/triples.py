@@ -56,19 +56,31 @@ class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
 
     @staticmethod
     def on(client: Any, name: str) -> RemoteTripleStore:
-        """Open or create the graph called `name` on Redis, through a redis-py client. O(1)."""
+        """Open or create the graph called `name` on Redis, through a redis-py client. O(1).
+
+        >>> zset.TripleStore.on(client, "graph").add("ann", "knows", "bob")
+        True
+        """
         from zset.remote.triples import RemoteTripleStore
 
         return RemoteTripleStore(client, name)
 
     def add(self, subject: Name, predicate: Name, object: Name) -> bool:
-        """Add a triple, and return whether it is new. O(log n)."""
+        """Add a triple, and return whether it is new. O(log n).
+
+        >>> zset.TripleStore().add("ann", "knows", "bob")
+        True
+        """
         return self._triples.add([(subject, predicate, object)]) > 0
 
     def update(self, triples: Any) -> int:
         """Add triples, all or none, and return how many were new. O(m log n).
 
         They may be any iterable of rows, an (m, 3) array or a DataFrame of three columns.
+
+        >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
+        >>> graph.update([("ann", "knows", "bob"), ("ann", "age", 31)])
+        1
         """
         if isinstance(triples, TripleStore):
             return self._triples.load(*triples._triples.snapshot())
@@ -79,11 +91,22 @@ class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
         return self._triples.add(list(triples))
 
     def remove(self, subject: Name, predicate: Name, object: Name) -> bool:
-        """Remove a triple, and return whether it was there. O(log n)."""
+        """Remove a triple, and return whether it was there. O(log n).
+
+        >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
+        >>> graph.remove("ann", "knows", "cy")
+        False
+        """
         return self._triples.remove((subject, predicate, object))
 
     def clear(self) -> None:
-        """Remove every triple. O(n)."""
+        """Remove every triple. O(n).
+
+        >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
+        >>> graph.clear()
+        >>> len(graph)
+        0
+        """
         self._triples.clear()
 
     def match(
@@ -93,13 +116,23 @@ class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
         object: Name | None = None,
         limit: int | None = None,
     ) -> list[Triple]:
-        """Return the triples with the given terms. Only None is a wildcard. O(log n + m)."""
+        """Return the triples with the given terms. Only None is a wildcard. O(log n + m).
+
+        >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
+        >>> graph.match(object="tea")
+        [('bob', 'likes', 'tea')]
+        """
         return self._triples.match((subject, predicate, object), limit)
 
     def count(
         self, subject: Name | None = None, predicate: Name | None = None, object: Name | None = None
     ) -> int:
-        """Count the triples that `match` would return. O(log n)."""
+        """Count the triples that `match` would return. O(log n).
+
+        >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
+        >>> graph.count(predicate="knows")
+        1
+        """
         return self._triples.count((subject, predicate, object))
 
     def query(
@@ -109,6 +142,11 @@ class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
 
         Each step takes the pattern with the fewest matches under the values chosen so far, at
         O(log n) a pattern, and the search stops at `limit`. It sees one state of the graph.
+
+        >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
+        >>> who = zset.Var("who")
+        >>> graph.query([("ann", "knows", who), (who, "likes", "tea")])
+        [{'who': 'bob'}]
         """
         variables: dict[str, int] = {}
         terms: list[Name] = []

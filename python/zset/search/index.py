@@ -373,7 +373,13 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         return self._corpus.schema.document(self._locked(work))
 
     def clear(self) -> None:
-        """Remove every document. O(n)."""
+        """Remove every document. O(n).
+
+        >>> books = zset.SearchIndex({}, [{}])
+        >>> books.clear()
+        >>> len(books)
+        0
+        """
 
         def work(corpus: Corpus) -> None:
             self._version += 1

@@ -10,7 +10,7 @@ from zset.store.errors import ClusterCrossSlotError
 
 
 def key_slot(key: Value) -> int:
-    """Return the slot, from 0 to 16,383, that Redis Cluster gives a key.
+    """Return the slot, from 0 to 16,383, that Redis Cluster gives a key. O(its length).
 
     Only the hash tag counts, if there is one: what is between the first `{` and the next `}`,
     unless that is empty.
