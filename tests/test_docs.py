@@ -71,6 +71,7 @@ def public_calls():
                 if base.__module__.startswith("zset"):
                     names = [name for name in vars(base) if not name.startswith("_")]
                     calls.update(filter(inspect.isroutine, (getattr(base, n) for n in names)))
+    calls = {call for call in calls if callable(call)}  # Not properties.
     return sorted(calls, key=lambda call: call.__qualname__)
 
 

@@ -58,3 +58,41 @@ def separate(codes, int dims):
     kernels.decode(words_of(words), cells.shape[0], dims, words_of(cells))
     regain_gil(state)
     return cells
+
+
+def halve_boxes(starts, ends, int dims, int times):
+    """Cut boxes, given by their corners' codes, at their highest cell boundaries, `times` over.
+
+    Returns each part's box and its corners, in order. A single cell is not cut.
+    """
+    cdef cnp.ndarray firsts = contiguous(starts, cnp.NPY_UINT64)
+    cdef cnp.ndarray lasts = contiguous(ends, cnp.NPY_UINT64)
+    cdef Py_ssize_t box, at, done, count = 0, boxes = cnp.PyArray_SIZE(firsts)
+    if not (1 <= dims <= MAX_AXES and 0 <= times <= 16 and cnp.PyArray_SIZE(lasts) == boxes):
+        raise ValueError("these are not boxes")
+    cdef cnp.ndarray parts = new_matrix(3, boxes << times, cnp.NPY_UINT64)
+    cdef word* owners = words_of(parts)
+    cdef word* lows = owners + (boxes << times)
+    cdef word* highs = lows + (boxes << times)
+    cdef word axis = 0
+    for at in range(63 - dims, -1, -dims):
+        axis |= <word>1 << at
+    for box in range(boxes):
+        done = count
+        count += halve(words_of(firsts)[box], words_of(lasts)[box], axis, times, lows + count,
+                       highs + count)
+        for at in range(done, count):
+            owners[at] = box
+    return parts[0, :count].view(np.int64), parts[1, :count], parts[2, :count]
+
+
+cdef Py_ssize_t halve(word start, word end, word axis, int times, word* lows,
+                      word* highs) noexcept nogil:
+    """`axis` has the lower bits of the axis that has bit 63. Returns the number of parts."""
+    if times == 0 or start == end:
+        lows[0], highs[0] = start, end
+        return 1
+    cdef int bit = top_bit(start ^ end)
+    cdef word top = <word>1 << bit, below = axis >> (63 - bit)
+    cdef Py_ssize_t lower = halve(start, (end ^ top) | below, axis, times - 1, lows, highs)
+    return lower + halve((start | top) & ~below, end, axis, times - 1, lows + lower, highs + lower)

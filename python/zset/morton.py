@@ -7,7 +7,6 @@ each group of bits. A single cell or code, in place of a batch, drops the first 
 from __future__ import annotations
 
 import operator
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -199,23 +198,6 @@ def _whole(starts: NDArray[np.uint64], ends: NDArray[np.uint64]) -> NDArray[np.b
     return np.asarray((differing & (differing + np.uint64(1)) == 0) & (differing & starts == 0))
 
 
-@cache
-def _axis_masks(dims: int) -> NDArray[np.uint64]:
-    """By the length of a number: its top bit, and the lower bits of the same axis."""
-    below = [sum(1 << lower for lower in range(bit - dims, -1, -dims)) for bit in range(64)]
-    return np.array([[0, *(1 << bit for bit in range(64))], [0, *below]], np.uint64)
-
-
-def _halves(
-    starts: NDArray[np.uint64], ends: NDArray[np.uint64], dims: int
-) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-    """Cut boxes at their highest cell boundaries: where lower halves end, and upper ones start."""
-    differing = starts ^ ends
-    lengths = np.frexp(differing & ~(differing >> np.uint64(1)))[1]  # Thinned, it cannot round up.
-    top, below = (masks[lengths] for masks in _axis_masks(dims))
-    return (ends ^ top) | below, (starts | top) & ~below
-
-
 def _split(
     starts: NDArray[np.uint64], ends: NDArray[np.uint64], dims: int, enough: int
 ) -> tuple[NDArray[np.uint64], NDArray[np.uint64], bool]:
@@ -232,9 +214,8 @@ def _split(
         if not 0 < len(starts) <= enough:
             break
         straddles = (starts ^ ends) & np.uint64(1 << bit) != 0
-        upper_ends = ends[straddles]
-        ends[straddles], upper_starts = _halves(starts[straddles], upper_ends, dims)
-        starts, ends = np.append(starts, upper_starts), np.append(ends, upper_ends)
+        _, lows, highs = _core.halve_boxes(starts[straddles], ends[straddles], dims, 1)
+        starts, ends = np.append(starts[~straddles], lows), np.append(ends[~straddles], highs)
     return (
         np.sort(np.concatenate([*whole_starts, starts])),
         np.sort(np.concatenate([*whole_ends, ends])),

@@ -31,7 +31,7 @@ _COMPOUND_VOWELS = {
 }
 
 
-class _Table(dict[int, str]):
+class LetterTable(dict[int, str]):
     """For `str.translate`: works out each character when it first meets it."""
 
     def __init__(self, rule: Callable[[str], str]) -> None:
@@ -81,7 +81,7 @@ def _keys(character: str) -> str:
     return "".join(_named(f"HANGUL {place} {part}") or character for part in parts)
 
 
-_BARE, _UNPUNCTUATED, _KEYS = _Table(_bare), _Table(_unpunctuated), _Table(_keys)
+_BARE, _UNPUNCTUATED, _KEYS = LetterTable(_bare), LetterTable(_unpunctuated), LetterTable(_keys)
 _ASCII_GONE = bytes(code for code in range(128) if not _unpunctuated(chr(code)))
 _ASCII = bytes(ord(_unpunctuated(chr(code).lower()) or " ") for code in range(128)).ljust(256)
 

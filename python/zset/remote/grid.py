@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from zset import _core, morton
+from zset import _core
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -34,15 +34,8 @@ class Parts(NamedTuple):
 
     def halved(self, dims: int, times: int) -> Parts:
         """Each box cut at its highest cell boundary, again and again. Their order is kept."""
-        starts, ends = self.starts, self.ends
-        for _ in range(times):
-            both = np.empty((2, len(starts), 2), np.uint64)
-            both[0, :, 0], both[1, :, 1] = starts, ends
-            both[1, :, 0], both[0, :, 1] = morton._halves(starts, ends, dims)
-            starts, ends = both.reshape(2, -1)
-        parts = Parts(self.owners.repeat(1 << times), starts, ends)
-        again = (starts[1:] == starts[:-1]) & (parts.owners[1:] == parts.owners[:-1])
-        return parts.only(np.concatenate([[True], ~again])) if again.any() else parts
+        boxes, starts, ends = _core.halve_boxes(self.starts, self.ends, dims, times)
+        return Parts(self.owners[boxes], starts, ends)
 
 
 def joined(*parts: Parts) -> Parts:

@@ -132,7 +132,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         """Return a page of the matches: the best or nearest first, or in the order of a field.
 
         Each `$name` in the query stands for `params[name]`, which is always data. Documents that
-        lack the field `sort_by` come last. The cost follows the number of matches.
+        lack the field `sort_by` come last. O(the matches of its clauses).
 
         >>> books = zset.SearchIndex({"title": zset.Text(), "year": zset.Numeric()})
         >>> books.update(a={"title": "Sea Stories", "year": 1990}, b={"title": "The Sea"})

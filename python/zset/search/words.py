@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from zset.extras import needing
-from zset.patterns.folding import _Table, fold
+from zset.patterns.folding import LetterTable, fold
 
 STEM = "+"  # Starts a stem, and no word.
 
@@ -32,7 +32,7 @@ def _apart(character: str) -> str:
     return _gap(character)
 
 
-_GAPS, _APART = _Table(_gap), _Table(_apart)
+_GAPS, _APART = LetterTable(_gap), LetterTable(_apart)
 _ASCII = bytes(ord(_gap(chr(code).lower())) for code in range(128)).ljust(256)
 
 
