@@ -302,3 +302,11 @@ for call in (lambda: SearchIndex({"a": Text()}), lambda: Text(stem="english"), G
         [sys.executable, "-c", script], capture_output=True, text=True, timeout=60
     )
     assert done.stdout.count("extra 'search'") == 4, done.stderr
+
+
+def test_reconcile_compares_documents_as_they_would_be_held():
+    source = {"a": {"face": np.ones(2)}, "b": {"face": np.zeros(2)}, "c": {}}
+    index = zset.SearchIndex({"face": zset.Vector(2)}, {**source, "b": {}, "d": {}})
+    del index["c"]
+    assert zset.reconcile(index, source, repair=True) == (["c"], ["b"], ["d"])
+    assert not zset.reconcile(index, source)

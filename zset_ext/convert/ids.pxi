@@ -71,7 +71,8 @@ cdef object as_array(object items):
         return items
     cdef Py_ssize_t at, count = len(<list>items)
     cdef cnp.ndarray array = new_vector(count, cnp.NPY_OBJECT)
-    memcpy(words_of(array), PySequence_Fast_ITEMS(items), 8 * count)
+    for at in range(count):
+        words_of(array)[at] = <word>PySequence_Fast_ITEMS(items)[at]
     hold_objects(<PyObject**>words_of(array), count)
     return array
 

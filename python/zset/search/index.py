@@ -435,6 +435,9 @@ class SearchIndex(Index, saved_as="SearchIndex"):
 
         return self._locked(work)
 
+    def _blank(self) -> SearchIndex:
+        return SearchIndex(self.fields, id_type=self.id_type)
+
     def _details(self) -> Iterable[str]:
         yield f"fields {', '.join(self.fields) or 'none'}"
         if follower := self._follower:
