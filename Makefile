@@ -16,8 +16,8 @@ test: .venv-test/ready
 # The tests under AddressSanitizer and UBSan, with GCC on Linux. The tests look for leaks themselves.
 sanitize: .venv-sanitize/ready
 	LD_PRELOAD="$(foreach name,asan stdc++,$(shell gcc -print-file-name=lib$(name).so))" \
-	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
-	.venv-sanitize/bin/pytest --capture=sys $(ARGS)
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=16:malloc_context_size=2 \
+	PYTHONMALLOC=malloc .venv-sanitize/bin/pytest --capture=sys $(ARGS)
 
 .venv-sanitize/ready: export CC := gcc
 .venv-sanitize/ready: export ZSET_CFLAGS := -O1 -g1 -fno-omit-frame-pointer \
