@@ -1,6 +1,7 @@
 """Fails each allocation of each kind of call in turn."""
 
 import contextlib
+import gc
 import itertools
 import pickle
 from functools import partial
@@ -79,6 +80,7 @@ def fail_the_interpreter_in_turn(make, call):
     after, quiet, number = contents(done), 0, 0
     while quiet < 8:
         held = make()
+        gc.disable()  # The collector's own allocations are not the call's.
         hooks.set_nomemory(number, number + 1)
         try:
             call(held)
@@ -87,6 +89,7 @@ def fail_the_interpreter_in_turn(make, call):
             quiet = 0
         finally:
             hooks.remove_mem_hooks()
+            gc.enable()
         check(held)
         assert contents(held) in ([after] if quiet else [before, after]), number
         number += 1 + number // 16
