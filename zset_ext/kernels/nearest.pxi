@@ -79,6 +79,36 @@ cdef inline Py_ssize_t thin(const Job* job, Probe* probe, Found* found, Py_ssize
     return k
 
 
+cdef inline Py_ssize_t scan_least(const Job* job, Probe* probe, Found* found, Leaf leaf,
+                                  Py_ssize_t size, Shape shape, int axes) noexcept nogil:
+    """As `scan` and `thin`, for k = 1 with no filter: the bound falls before any hit is stored."""
+    cdef const double* values = <const double*>leaf.columns + VALUES * leaf.slots
+    cdef double keys[LEAF_SLOTS]
+    cdef vec some, least = splat(INFINITY)
+    cdef word bits = 0
+    cdef int at = 0
+    while at < leaf.count:
+        some = choose(first_lanes(leaf.count - at), measure(
+            job.space, probe.at, POINT, values + at, leaf.slots, axes, shape == PLAIN_BALL),
+            splat(INFINITY))
+        vstore(keys + at, some)
+        least = vmin(least, some)
+        at += LANES
+    probe.bound = min(probe.bound,
+                      past_ties(job.space.metric, least_lane(least), shape == PLAIN_BALL))
+    while at:
+        at -= LANES
+        bits = bits << LANES | at_most(vload(keys + at), splat(probe.bound))
+    bits &= ~(<word>0) >> (64 - leaf.count)
+    size -= size == 1 and found.keys[0] > probe.bound
+    while bits:
+        at = low_bit(bits)
+        found.keys[size], found.ids[size] = keys[at], leaf.columns[ID * leaf.slots + at]
+        size += 1
+        bits &= bits - 1
+    return size
+
+
 cdef inline bint is_one_spot(Leaf leaf, int axes) noexcept nogil:
     """Whether all of a leaf's points coincide, and so are in order of id."""
     cdef const word* values = leaf.columns + VALUES * leaf.slots
@@ -141,7 +171,7 @@ cdef inline Py_ssize_t search(const Job* job, const word* query, double* bound, 
     cdef double gaps[MAX_LEVELS][LANE_SLOTS]
     cdef int width = job.points.order.width, height = job.points.root.level
     cdef int level = 0, climbed = 0, slot
-    cdef Py_ssize_t k = job.k, size = 0, crowd = k
+    cdef Py_ssize_t k = job.k, size = 0, crowd = k + (k == 1 and not job.filtered)
     cdef unsigned bits, unseen
     cdef bint one_spot
     aim(&probe, query, axes)
@@ -154,6 +184,8 @@ cdef inline Py_ssize_t search(const Job* job, const word* query, double* bound, 
             leaf.count = min(leaf.count, k + job.excluded)
         if unlikely(job.filtered or probe.tied):
             size = scan(job, &probe, found, leaf, size, RANKED, True, shape, axes)
+        elif k == 1:
+            size = scan_least(job, &probe, found, leaf, size, shape, axes)
         else:
             size = scan(job, &probe, found, leaf, size, RANKED, False, shape, axes)
         if size >= crowd or (one_spot and size >= k):
