@@ -126,3 +126,15 @@ def test_results_do_not_depend_on_workers_or_instruction_set(rng):
     finally:
         zset._core._use_simd(before)
     assert len(answers) == 1
+
+
+@pytest.mark.parametrize("dims", [2, 3, 5])
+def test_a_few_queries_on_a_large_index(dims, simd, rng):
+    """Such a batch looks ahead in ways of its own."""
+    points, queries = rng.random((60_000, dims)), rng.random((40, dims))
+    index, gaps = zset.SpatialIndex(points), abs(points - queries[:, None])
+    distances, reach = np.sqrt((gaps**2).sum(-1)), 0.3 * 1e-3 ** (1 / dims)
+    assert np.array_equal(index.nearest(queries).ids, distances.argmin(1))
+    assert np.array_equal(index.within(queries, reach).counts, (distances <= reach).sum(1))
+    inside = index.count_box(queries - reach, queries + reach)
+    assert np.array_equal(inside, (gaps <= reach).all(-1).sum(1))

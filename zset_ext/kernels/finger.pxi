@@ -1,7 +1,8 @@
 # Following a sorted batch of queries along the list.
 #
 # A query spends much of its time waiting for memory. So a scout runs some queries ahead and asks
-# for their leaves, and a traversal reads nothing from a leaf that its link can tell.
+# for their leaves and, where queries are far apart, first for their lanes. A traversal reads
+# nothing from a leaf that its link can tell.
 
 cdef enum:
     AHEAD = 8
@@ -90,9 +91,21 @@ cdef inline void prefetch_leaf(const Job* job, const Block* lane, int slot) noex
         prefetch_words(ids, count)
 
 
+cdef inline bint is_sparse(const Job* job) noexcept nogil:
+    return job.points.size > SPARSE_BATCH * job.queries.count + SMALL_LIST
+
+
+cdef inline void prefetch_lowest_lane(const Job* job, word head) noexcept nogil:
+    cdef const Block* lane = job.points.root
+    cdef int _
+    for _ in range(lane.level - 1):
+        lane = child(lane, job.points.order.width, home_link(lane, head))
+    prefetch_lane(job, lane)
+
+
 cdef inline void prefetch_links(const Job* job, const Block* lane, unsigned bits) noexcept nogil:
     """Where the scout does not cover them, ask for all the blocks that a query is about to read."""
-    if lane.level <= 2 and job.points.size > SPARSE_BATCH * job.queries.count + SMALL_LIST:
+    if lane.level <= 2 and is_sparse(job):
         while bits:
             if lane.level == 1:
                 prefetch_leaf(job, lane, low_bit(bits))
@@ -101,18 +114,25 @@ cdef inline void prefetch_links(const Job* job, const Block* lane, unsigned bits
             bits &= bits - 1
 
 
-cdef inline void scout(const Job* job, Finger* finger, Py_ssize_t position) noexcept nogil:
+cdef inline void scout(const Job* job, Finger* finger, Py_ssize_t position,
+                       double bound) noexcept nogil:
+    """`bound` is a guess at a ball's greatest key."""
     cdef const Rows* queries = &job.queries
-    cdef const word* query = picked(queries, min(position + 2 * AHEAD, queries.count - 1))
+    cdef const word* query = picked(queries, min(position + 3 * AHEAD, queries.count - 1))
     cdef const Block* leaf
     prefetch(query)
     prefetch(query + queries.width - 1)
+    if job.points.size > 8 * SPARSE_BATCH * queries.count + SMALL_LIST and (
+            position + 2 * AHEAD < queries.count):
+        prefetch_lowest_lane(job, picked(queries, position + 2 * AHEAD)[HEAD])
     if job.points.size > SMALL_LIST and position + AHEAD < queries.count and (
             point_finger(job, finger, picked(queries, position + AHEAD)[HEAD]) == 0):
         leaf = child(finger.path.block[1], job.points.order.width, finger.path.slot[1])
         if leaf != finger.leaf:
             finger.leaf = leaf
             prefetch_leaf(job, finger.path.block[1], finger.path.slot[1])
+        if is_sparse(job):
+            prefetch_around(job, finger, picked(queries, position + AHEAD), bound)
 
 
 cdef inline void lift(Finger* finger) noexcept nogil:

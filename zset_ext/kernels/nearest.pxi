@@ -252,10 +252,11 @@ cdef void nearest(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t sto
     if found.room < room and not job.make_room(found, room, True):
         return
     cdef Finger home, scouting
+    cdef double lately = 0  # The key of one of the last query's neighbours.
     lift(&home)
     lift(&scouting)
     for position in range(start, stop):
-        scout(job, &scouting, position)
+        scout(job, &scouting, position, lately)
         query = picked(&job.queries, position)
         ahead = job.queries.picks[min(position + AHEAD, job.queries.count - 1)] & job.queries.mask
         prefetch_write(job.ids + ahead * k)
@@ -267,6 +268,7 @@ cdef void nearest(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t sto
         size = 0
         if job.points.size:
             size = search_any(job, query, key_of_reach(job, query[ID], &reach), &home, found)
+        lately = found.keys[0] if size else 0
         if size == 1:
             ids[0] = found.ids[0]
             distances[0] = distance_of(job.space.metric, found.keys[0])

@@ -211,7 +211,7 @@ cdef void ranges(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop
         return
     lift(&ahead)
     for position in range(start, stop):
-        scout(job, &ahead, position)
+        scout(job, &ahead, position, reach.key)
         query = picked(&job.queries, position)
         low = <const double*>query + job.points.order.width
         if not job.boxes:

@@ -162,3 +162,25 @@ cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, Found* found, Le
 
 cdef inline int count_lanes(unsigned bits) noexcept nogil:
     return count_bits(bits) if LANES > 2 else bits - (bits >> 1)  # SSE2 has no popcount.
+
+
+cdef void prefetch_around(const Job* job, const Finger* finger, const word* query,
+                          double bound) noexcept nogil:
+    """Ask for the leaves beside a query's own that it is likely to meet, if they are few."""
+    cdef const Block* lane = finger.path.block[1]
+    cdef int axis, dims = job.space.dims, width = job.points.order.width
+    cdef unsigned bits
+    cdef Probe probe
+    probe.bound = bound
+    if job.boxes:
+        for axis in range(dims):
+            probe.at[axis] = splat(float_of(query[width + axis]))
+            probe.high[axis] = splat(float_of(query[width + dims + axis]))
+        bits = test_links(job, &probe, lane, width, NEAREST_SIDE, NULL, BOX_SHAPE, dims)
+    else:
+        aim(&probe, query, job.space.axes)
+        bits = test_links(job, &probe, lane, width, NEAREST_SIDE, NULL, PLAIN_BALL, job.space.axes)
+    bits &= ~(1u << finger.path.slot[1]) if count_bits(bits) <= 2 * dims else 0
+    while bits:
+        prefetch_leaf(job, lane, low_bit(bits))
+        bits &= bits - 1
