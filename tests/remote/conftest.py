@@ -45,9 +45,18 @@ def proxy(client, port):
 def proxied(proxy):
     """A client that goes through the proxy, and tries again at once when it loses a connection."""
     from redis.backoff import NoBackoff
+    from redis.connection import Connection
     from redis.retry import Retry
 
+    class Counted(Connection):
+        """On the wire, a long pipeline whose first replies overtake it looks like several."""
+
+        def send_packed_command(self, *arguments, **options):
+            proxy.trips += 1
+            return super().send_packed_command(*arguments, **options)
+
     with connect(proxy.port, retry=Retry(NoBackoff(), 3)) as client:
+        client.connection_pool.connection_class = Counted
         yield client
 
 

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 
 class Proxy:
-    """Counts round trips and bytes. Its faults strike the next request that runs a script."""
+    """Counts the bytes of replies. Its faults strike the next request that runs a script."""
 
     def __init__(self, target):
-        self.trips = self.received = 0
+        self.trips = self.received = 0  # The fixture `proxied` counts the trips.
         self.held, self._closing = None, False
         self._target, self._fault, self._sockets = target, None, []
         self._listener = socket.create_server(("127.0.0.1", 0))
@@ -47,7 +47,7 @@ class Proxy:
                 self._sockets += near, far
                 for end in near, far:
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                link = SimpleNamespace(answered=True, muted=False, drained=threading.Event())
+                link = SimpleNamespace(muted=False, drained=threading.Event())
                 for carry in self._requests, self._replies:
                     self._threads.append(threading.Thread(target=carry, args=(near, far, link)))
                     self._threads[-1].start()
@@ -56,8 +56,6 @@ class Proxy:
         allowed, meanwhile = None, lambda: None
         with contextlib.suppress(OSError):
             while (allowed is None or allowed > 0) and (data := near.recv(1 << 20)):
-                self.trips += link.answered
-                link.answered = False
                 if self._fault and self._fault[1] in data:
                     (kind, _, detail), self._fault = self._fault, None
                     link.muted = kind != "before"
@@ -79,7 +77,6 @@ class Proxy:
     def _replies(self, near, far, link):
         with contextlib.suppress(OSError):
             while data := far.recv(1 << 20):
-                link.answered = True
                 self.received += len(data)
                 if not link.muted:
                     near.sendall(data)

@@ -159,7 +159,7 @@ def test_queries_read_little_more_than_they_return_in_few_trips(square, proxy, r
         proxy.trips = proxy.received = 0
         assert ask(remote) == ask(local)
         assert proxy.received / 32 <= most_read
-        assert proxy.trips <= most_trips
+        assert 1 <= proxy.trips <= most_trips
     with pytest.raises(ValueError, match="max_hits=1000"):
         remote.within(at, 0.01, max_hits=1000)
     proxy.received = 0
@@ -174,7 +174,7 @@ def test_a_batch_of_ranges_is_one_trip_and_a_refused_one_reads_little(proxy, pro
     index.range(0, 0)
     proxy.trips = 0
     assert index.range(low, low + 9).counts.tolist() == [10] * 300
-    assert proxy.trips <= 2  # The proxy counts two if a reply overtakes the end of the request.
+    assert proxy.trips == 1
     proxy.received = 0
     with pytest.raises(ValueError, match="9000000 hits"):
         index.range(low * 0, None, max_hits=10**6)
