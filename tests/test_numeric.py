@@ -182,3 +182,10 @@ def test_single_ranks():
 def test_a_time_unit_of_no_steps_is_refused():
     with pytest.raises((TypeError, ValueError), match=r"unit|datetime"):
         zset.NumericIndex(np.array([1], "M8[s]"), dtype="M8[0s]")
+
+
+@pytest.mark.parametrize(("id", "error"), [(7, KeyError), ("a", TypeError), (1.5, TypeError)])
+def test_one_rank_is_refused_as_a_batch_is(id, error):
+    for ids in id, [id]:
+        with pytest.raises(error):
+            zset.NumericIndex([25, 18]).rank(ids)

@@ -290,12 +290,12 @@ cdef class NumberTable(ArrayTable):
         lock(self, READ, True)
         try:
             given = self._find(key)
-            if given == NULL:
-                raise KeyError(id)
-            entry[HEAD], entry[ID] = given[0], given[-1]
-            return rank_of(&self.items, entry)
+            if given != NULL:
+                entry[HEAD], entry[ID] = given[0], given[-1]
+                return rank_of(&self.items, entry)
         finally:
             unlock(self)
+        return self.rank([id])[0]  # A batch tells an absent id from one of the wrong kind.
 
     def at(self, ranks):
         """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each.
