@@ -41,24 +41,25 @@ class SortedSet(ScoreTable, Index, saved_as="SortedSet"):
         if members is not None or scores is not None:
             self._add_values(scores, () if members is None else members)
 
-    def _blank(self) -> SortedSet:
-        return SortedSet(score_type=self.score_type, id_type=self.id_type)
+    def _options(self) -> dict[str, Any]:
+        return {"score_type": type_name(self.score_type)}
+
+    def _initialise(self, id_type: type | None, **options: Any) -> None:
+        ScoreTable.__init__(self, {"float": float, "int": int}[options["score_type"]], id_type)
 
     def _details(self) -> Iterable[str]:
         yield f"{self.score_type.__name__} scores"
 
     def _state(self) -> State:
         members, (keys, _), id_type, _ = self._snapshot()
-        options = {"score_type": type_name(self.score_type), "id_type": type_name(id_type)}
+        options = {**self._options(), "id_type": type_name(id_type)}
         state = State(options, {"values": self._scores(keys.view(">u8"))})
         state.put_ids(members)
         return state
 
     def _restore(self, state: State, clock: Clock | None) -> None:
         id_type = ID_TYPES[state.options["id_type"]]
-        ScoreTable.__init__(
-            self, {"float": float, "int": int}[state.options["score_type"]], id_type
-        )
+        self._initialise(id_type, score_type=state.options["score_type"])
         members = state.ids(id_type)
         self._add_values(state.columns["values"], members)
         self._require_all(members)
