@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import cKDTree
 
 import zset
-from brute import CLOUDS, check_spatial
+from brute import CLOUDS, check_spatial, distances
 
 
 @pytest.mark.parametrize("dims", range(1, 9))
@@ -98,10 +98,10 @@ def test_grows_and_shrinks_one_point_at_a_time(blocks, rng):
 def test_agrees_with_scipy(dims, simd, rng):
     points, queries = rng.normal(size=(50_000, dims)), rng.normal(size=(3000, dims))
     index, tree = zset.SpatialIndex(points), cKDTree(points)
-    distances, ids = tree.query(queries, k=10)
+    near, ids = tree.query(queries, k=10)
     assert_array_equal(index.nearest(queries, k=10).ids, ids)
-    assert_allclose(index.nearest(queries).distances, distances[:, 0], rtol=1e-14)
-    radius = np.median(distances)
+    assert_allclose(index.nearest(queries).distances, near[:, 0], rtol=1e-14)
+    radius = np.median(near)
     expected = tree.query_ball_point(queries, radius, return_sorted=True)
     assert [sorted(ids) for ids in index.within(queries, radius)] == list(expected)
 
@@ -133,8 +133,18 @@ def test_a_few_queries_on_a_large_index(dims, simd, rng):
     """Such a batch looks ahead in ways of its own."""
     points, queries = rng.random((60_000, dims)), rng.random((40, dims))
     index, gaps = zset.SpatialIndex(points), abs(points - queries[:, None])
-    distances, reach = np.sqrt((gaps**2).sum(-1)), 0.3 * 1e-3 ** (1 / dims)
-    assert np.array_equal(index.nearest(queries).ids, distances.argmin(1))
-    assert np.array_equal(index.within(queries, reach).counts, (distances <= reach).sum(1))
+    apart, reach = distances(queries, points), 0.3 * 1e-3 ** (1 / dims)
+    assert np.array_equal(index.nearest(queries).ids, apart.argmin(1))
+    assert np.array_equal(index.within(queries, reach).counts, (apart <= reach).sum(1))
     inside = index.count_box(queries - reach, queries + reach)
     assert np.array_equal(inside, (gaps <= reach).all(-1).sum(1))
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_every_number_of_neighbours(cloud, simd, rng):
+    """Each range of k has its own way to bound the k-th distance."""
+    points = CLOUDS[cloud](rng, 3000, 2)
+    queries = np.r_[points[:15], CLOUDS[cloud](rng, 15, 2)]
+    index, order = zset.SpatialIndex(points), distances(queries, points).argsort(kind="stable")
+    for k in *range(1, 34), 60, 97, 500, 2999:
+        assert_array_equal(index.nearest(queries, k).ids, order[:, :k])

@@ -80,6 +80,7 @@ PRIMITIVE unsigned ints_above(vec a, vec b) { return _mm512_cmpgt_epi64_mask((__
 PRIMITIVE unsigned ints_equal(vec a, vec b) { return _mm512_cmpeq_epi64_mask((__m512i)a, (__m512i)b); }
 PRIMITIVE vec choose(unsigned bits, vec yes, vec no) { return _mm512_mask_blend_pd(bits, no, yes); }
 PRIMITIVE vec compress(unsigned bits, vec v) { return _mm512_mask_compress_pd(v, bits, v); }
+PRIMITIVE vec if_less(vec a, vec b, vec yes, vec no) { return choose(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), yes, no); }
 PRIMITIVE vec tally_less(vec counts, vec a, vec b) {
     return (vec)_mm512_mask_sub_epi64((__m512i)counts, _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ),
                                       (__m512i)counts, _mm512_set1_epi64(-1));
@@ -107,6 +108,7 @@ PRIMITIVE vec tally_less(vec counts, vec a, vec b) {
 PRIMITIVE unsigned at_most(vec a, vec b) { return sign_bits(a <= b); }
 PRIMITIVE unsigned ints_above(vec a, vec b) { return sign_bits((ivec)a > (ivec)b); }
 PRIMITIVE unsigned ints_equal(vec a, vec b) { return sign_bits((ivec)a == (ivec)b); }
+PRIMITIVE vec if_less(vec a, vec b, vec yes, vec no) { return (vec)(((ivec)yes & (ivec)(a < b)) | ((ivec)no & ~(ivec)(a < b))); }
 PRIMITIVE vec tally_less(vec counts, vec a, vec b) { return (vec)((ivec)counts - (ivec)(a < b)); }
 
 #if LANES == 4

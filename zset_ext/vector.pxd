@@ -23,6 +23,7 @@ cdef extern from "vector.h" nogil:
     vec add_ints(vec a, vec b)
     unsigned ints_above(vec a, vec b)
     unsigned ints_equal(vec a, vec b)
+    vec if_less(vec a, vec b, vec yes, vec no)
     vec tally_less(vec counts, vec a, vec b)  # counts + (a < b)
 
     ctypedef uint64_t uvec  # Lanes of uint64, which shift and mask as one word does.

@@ -1,112 +1,8 @@
 # The k nearest points.
 #
 # A search starts in the leaf where the query would be inserted, and climbs from there; at each
-# lane it enters the other links, nearest first, while they are within the bound. Candidates are
-# not kept in order: they pile up, a cheap bound on the k-th key thins them, and they are ranked
-# once at the end. That leaves few branches that depend on the data.
-
-cdef enum:
-    SMALL_K = 32
-
-
-cdef inline double kth_key_bound(double* keys, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
-    """A key no less than the k-th least: the k-th least of the minima of some more groups."""
-    cdef double minima[2 * SMALL_K]
-    cdef int64_t ranks[2 * SMALL_K]
-    cdef Py_ssize_t groups = LANES if k == 1 else (k + k // 3 + 15) & ~15, group = 0, at
-    cdef vec least
-    while group < groups:
-        least = splat(INFINITY)
-        at = group
-        while at < count:
-            least = vmin(least, choose(first_lanes(count - at), vload(keys + at), least))
-            at += groups
-        if k == 1:
-            return least_lane(least)
-        vstore(minima + group, least)
-        group += LANES
-    count_less(minima, groups, ranks)
-    least = splat(0)
-    for group in range(groups // LANES):
-        least = vmin(least, choose(ints_above(splat_int(k), vload(ranks + group * LANES)),
-                                   splat(0) - vload(minima + group * LANES), least))
-    return 0 - least_lane(least)
-
-
-cdef inline Py_ssize_t drop_beyond(Found* found, Py_ssize_t count, double bound) noexcept nogil:
-    cdef double* key_list = found.keys
-    cdef int64_t* id_list = found.ids
-    cdef Py_ssize_t at = 0, size = 0
-    cdef unsigned bits
-    cdef vec keys
-    while at < count:
-        keys = vload(key_list + at)
-        bits = at_most(keys, splat(bound)) & first_lanes(count - at)
-        vstore(key_list + size, compress(bits, keys))
-        vstore(id_list + size, compress(bits, vload(id_list + at)))
-        size += count_lanes(bits)
-        at += LANES
-    return size
-
-
-cdef bint keep_best(const Job* job, Found* found, Py_ssize_t count) noexcept nogil:
-    """Move the k best candidates to the front, in order."""
-    cdef Ranking ranking
-    if not rank_hits(job, found, found.keys, found.ids, count, &ranking):
-        return False
-    arrange(&ranking, found.keys, found.ids, count)
-    memcpy(found.keys, ranking.ordered, 8 * job.k)
-    memcpy(found.ids, ranking.ordered_ids, 8 * job.k)
-    return True
-
-
-cdef inline Py_ssize_t thin(const Job* job, Probe* probe, Found* found, Py_ssize_t count,
-                            bint exactly, bint plain) noexcept nogil:
-    """Lower the bound, given k candidates or more, and return how many are left."""
-    cdef Py_ssize_t k = job.k
-    cdef Metric metric = job.space.metric
-    if k <= SMALL_K and not exactly:
-        probe.bound = min(probe.bound,
-                          past_ties(metric, kth_key_bound(found.keys, count, k), plain))
-        count = drop_beyond(found, count, probe.bound)
-        if count <= 2 * k + 4:
-            return count
-    if keep_best(job, found, count):
-        probe.tied = True
-        probe.tie_key = found.keys[k - 1]
-        probe.tie_id = found.ids[k - 1]
-        probe.bound = min(probe.bound, past_ties(metric, probe.tie_key, plain))
-    return k
-
-
-cdef inline Py_ssize_t scan_least(const Job* job, Probe* probe, Found* found, Leaf leaf,
-                                  Py_ssize_t size, Shape shape, int axes) noexcept nogil:
-    """As `scan` and `thin`, for k = 1 with no filter: the bound falls before any hit is stored."""
-    cdef const double* values = <const double*>leaf.columns + VALUES * leaf.slots
-    cdef double keys[LEAF_SLOTS]
-    cdef vec some, least = splat(INFINITY)
-    cdef word bits = 0
-    cdef int at = 0
-    while at < leaf.count:
-        some = choose(first_lanes(leaf.count - at), measure(
-            job.space, probe.at, POINT, values + at, leaf.slots, axes, shape == PLAIN_BALL),
-            splat(INFINITY))
-        vstore(keys + at, some)
-        least = vmin(least, some)
-        at += LANES
-    probe.bound = min(probe.bound,
-                      past_ties(job.space.metric, least_lane(least), shape == PLAIN_BALL))
-    while at:
-        at -= LANES
-        bits = bits << LANES | at_most(vload(keys + at), splat(probe.bound))
-    bits &= ~(<word>0) >> (64 - leaf.count)
-    size -= size == 1 and found.keys[0] > probe.bound
-    while bits:
-        at = low_bit(bits)
-        found.keys[size], found.ids[size] = keys[at], leaf.columns[ID * leaf.slots + at]
-        size += 1
-        bits &= bits - 1
-    return size
+# lane it enters the other links, nearest first, while they are within the bound. The climb waits
+# on the bound that the first leaf gives, so each query sets out before the one before it climbs.
 
 
 cdef inline bint is_one_spot(Leaf leaf, int axes) noexcept nogil:
@@ -162,125 +58,177 @@ cdef inline Leaf find_home(const Job* job, const Probe* probe, word head, Finger
     return leaf_at(home.path.block[1], width, home.path.slot[1])
 
 
-cdef inline Py_ssize_t search(const Job* job, const word* query, double* bound, Finger* home,
-                              Found* found, Shape shape, int axes) noexcept nogil:
-    """Gather candidates within `bound` that include the k nearest, and lower `bound`."""
-    cdef Probe probe
+cdef struct Hunt:  # One query under way.
+    Probe probe
+    Finger home
+    Py_ssize_t size
+    Py_ssize_t crowd  # The number of candidates at which to thin them.
+
+
+cdef inline void gather(const Job* job, Hunt* hunt, Found* found, Leaf leaf, Shape shape,
+                        int axes) noexcept nogil:
+    cdef Probe* probe = &hunt.probe
+    cdef Py_ssize_t k = job.k, size = hunt.size
+    cdef bint one_spot = unlikely(is_one_spot(leaf, axes)) and job.among == NULL
+    if one_spot:
+        leaf.count = min(leaf.count, k + job.excluded)
+    if unlikely(job.filtered or probe.tied):
+        size = scan(job, probe, found, leaf, size, RANKED, True, shape, axes)
+    else:
+        size = scan_least(job, probe, found, leaf, size, shape, axes) if k == 1 else -1
+        if size < 0:
+            size = scan(job, probe, found, leaf, hunt.size, RANKED, False, shape, axes)
+    if size >= hunt.crowd or (one_spot and size >= k):
+        size = thin(job, probe, found, size, one_spot, shape == PLAIN_BALL)
+        hunt.crowd = 2 if k == 1 else 2 * k + 5
+    hunt.size = size
+
+
+cdef inline void set_out(const Job* job, Hunt* hunt, Found* found, const word* query, double bound,
+                         Shape shape, int axes) noexcept nogil:
+    """Gather the candidates in a query's own leaf."""
+    aim(&hunt.probe, query, axes)
+    hunt.probe.bound = bound
+    hunt.size, hunt.crowd = 0, job.k + (job.k == 1 and not job.filtered)
+    gather(job, hunt, found, find_home(job, &hunt.probe, query[HEAD], &hunt.home, shape, axes),
+           shape, axes)
+
+
+cdef inline void climb(const Job* job, Hunt* hunt, Found* found, Shape shape,
+                       int axes) noexcept nogil:
+    """Gather from the other leaves: down the nearest link that is left, or up when none is."""
+    cdef const Probe* probe = &hunt.probe
+    cdef const Path* home = &hunt.home.path
     cdef const Block* lanes[MAX_LEVELS]
     cdef unsigned pending[MAX_LEVELS]  # The links of each lane that are yet to be entered.
     cdef double gaps[MAX_LEVELS][LANE_SLOTS]
     cdef int width = job.points.order.width, height = job.points.root.level
     cdef int level = 0, climbed = 0, slot
-    cdef Py_ssize_t k = job.k, size = 0, crowd = k + (k == 1 and not job.filtered)
-    cdef unsigned bits, unseen
-    cdef bint one_spot
-    aim(&probe, query, axes)
-    probe.bound = bound[0]
-    cdef Leaf leaf = find_home(job, &probe, query[HEAD], home, shape, axes)
-    pending[0] = 0
+    cdef unsigned bits = 0, unseen
     while True:
-        one_spot = unlikely(is_one_spot(leaf, axes)) and job.among == NULL
-        if one_spot:
-            leaf.count = min(leaf.count, k + job.excluded)
-        if unlikely(job.filtered or probe.tied):
-            size = scan(job, &probe, found, leaf, size, RANKED, True, shape, axes)
-        elif k == 1:
-            size = scan_least(job, &probe, found, leaf, size, shape, axes)
-        else:
-            size = scan(job, &probe, found, leaf, size, RANKED, False, shape, axes)
-        if size >= crowd or (one_spot and size >= k):
-            size = thin(job, &probe, found, size, one_spot, shape == PLAIN_BALL)
-            crowd = 2 if k == 1 else 2 * k + 5
-
-        # On to the next leaf: down the nearest link that is left, or up when none is.
-        bits = pending[level]
+        unseen = ~0u
         if bits:
-            bits &= still_wanted(&probe, lanes[level], width, gaps[level])
-        while True:
-            unseen = ~0u
-            if bits:
-                slot = nearest_link(gaps[level], bits)
-                pending[level] = bits ^ (1u << slot)
-                if level == 1:
-                    break
-                level -= 1
-                lanes[level] = child(lanes[level + 1], width, slot)
-            elif level == height:
-                bound[0] = probe.bound
-                return size
-            elif level < climbed:
-                level += 1
-                bits = pending[level] & still_wanted(&probe, lanes[level], width, gaps[level])
-                continue
+            if level == 1 and count_bits(bits) <= 2:  # Finding the nearer would not pay.
+                slot = low_bit(bits)
             else:
-                level = climbed = level + 1
-                lanes[level], unseen = home.path.block[level], ~(1u << home.path.slot[level])
-            bits = unseen & test_links(job, &probe, lanes[level], width, NEAREST_SIDE, gaps[level],
-                                       shape, axes)
-            if unlikely(probe.tied):
-                bits &= still_wanted(&probe, lanes[level], width, gaps[level])
-            if count_bits(bits) <= 2 * axes:
-                prefetch_links(job, lanes[level], bits)
-        leaf = leaf_at(lanes[1], width, slot)
+                slot = nearest_link(gaps[level], bits)
+            bits ^= 1u << slot
+            if level == 1:
+                gather(job, hunt, found, leaf_at(lanes[1], width, slot), shape, axes)
+                if bits:
+                    bits &= still_wanted(probe, lanes[1], width, gaps[1])
+                continue
+            pending[level] = bits
+            level -= 1
+            lanes[level] = child(lanes[level + 1], width, slot)
+        elif level == height:
+            return
+        elif level < climbed:
+            level += 1
+            bits = pending[level] & still_wanted(probe, lanes[level], width, gaps[level])
+            continue
+        else:
+            level = climbed = level + 1
+            lanes[level], unseen = home.block[level], ~(1u << home.slot[level])
+        bits = unseen & test_links(job, probe, lanes[level], width, NEAREST_SIDE, gaps[level],
+                                   shape, axes)
+        if unlikely(probe.tied):
+            bits &= still_wanted(probe, lanes[level], width, gaps[level])
+        if is_sparse(job) and count_bits(bits) <= 2 * axes:
+            prefetch_links(job, lanes[level], bits)
 
 
-cdef Py_ssize_t search_any(const Job* job, const word* query, double bound, Finger* home,
-                           Found* found) noexcept nogil:
-    cdef int axes = job.space.axes
-    cdef double near = min(bound, PLAIN_SPHERE_LIMIT)
-    cdef bint sphere = job.space.metric == SPHERE
-    cdef Py_ssize_t size
-    if sphere or is_plain(job.space):
-        if axes == 2:
-            return search(job, query, &bound, home, found, PLAIN_BALL, 2)
-        if axes != 3:
-            return search(job, query, &bound, home, found, PLAIN_BALL, axes)
-        size = search(job, query, &near if sphere else &bound, home, found, PLAIN_BALL, 3)
-        if not sphere or near < PLAIN_SPHERE_LIMIT:
-            return size
-    return search(job, query, &bound, home, found, ANY_BALL, axes)
+cdef void search_far(const Job* job, Hunt* hunt, Found* found, const word* query,
+                     double bound) noexcept nogil:
+    """Start again on the sphere, where the neighbours are too far for plain keys."""
+    set_out(job, hunt, found, query, bound, ANY_BALL, 3)
+    climb(job, hunt, found, ANY_BALL, 3)
 
 
-cdef void nearest(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    cdef Reach reach = Reach(-1, 0)
+cdef inline void report(const Job* job, Found* found, Py_ssize_t number,
+                        Py_ssize_t size) noexcept nogil:
+    """Write the k best of a query's candidates to its row of the results."""
+    cdef int64_t* ids = job.ids + number * job.k
+    cdef double* distances = job.distances + number * job.k
+    cdef Py_ssize_t place
     cdef Ranking ranking
+    if size == 1:
+        ids[0] = found.ids[0]
+        distances[0] = distance_of(job.space.metric, found.keys[0])
+    elif size and rank_hits(job, found, found.keys, found.ids, size, &ranking):
+        arrange(&ranking, ranking.distances, found.ids, size)
+        for place in range(min(size, job.k)):
+            ids[place] = ranking.ordered_ids[place]
+            distances[place] = ranking.ordered[place]
+    for place in range(size, job.k):
+        ids[place] = no_id()
+        distances[place] = INFINITY
+
+
+cdef inline void prefetch_row(const Job* job, Py_ssize_t position) noexcept nogil:
+    cdef Py_ssize_t first = job.k * (
+        job.queries.picks[min(position, job.queries.count - 1)] & job.queries.mask)
+    prefetch_write(job.ids + first)
+    prefetch_write(job.ids + first + job.k - 1)
+    prefetch_write(job.distances + first)
+    prefetch_write(job.distances + first + job.k - 1)
+
+
+cdef inline void search_all(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop,
+                            Py_ssize_t apart, Shape shape, int axes) noexcept nogil:
+    """The two queries under way keep their candidates `apart` in the worker's room."""
+    cdef Hunt hunts[2]
+    cdef Hunt* hunt
+    cdef Finger scouting
+    cdef Reach reach = Reach(-1, 0)
     cdef const word* query
-    cdef int64_t* ids
-    cdef double* distances
-    cdef Py_ssize_t k = job.k, position, size, place, ahead
-    cdef Py_ssize_t room = 2 * min(k, job.points.size) + 2 * LEAF_SLOTS
-    if found.room < room and not job.make_room(found, room, True):
-        return
-    cdef Finger home, scouting
-    cdef double lately = 0  # The key of one of the last query's neighbours.
-    lift(&home)
+    cdef int64_t* ids = found.ids
+    cdef double* keys = found.keys
+    cdef Py_ssize_t position, turn = 0
+    cdef bint flat = shape == PLAIN_BALL and axes == 3 and job.space.metric == SPHERE
+    cdef double bound, lately = 0  # The key of one of the last query's neighbours.
     lift(&scouting)
-    for position in range(start, stop):
-        scout(job, &scouting, position, lately)
-        query = picked(&job.queries, position)
-        ahead = job.queries.picks[min(position + AHEAD, job.queries.count - 1)] & job.queries.mask
-        prefetch_write(job.ids + ahead * k)
-        prefetch_write(job.ids + ahead * k + k - 1)
-        prefetch_write(job.distances + ahead * k)
-        prefetch_write(job.distances + ahead * k + k - 1)
-        ids = job.ids + query[ID] * k
-        distances = job.distances + query[ID] * k
-        size = 0
-        if job.points.size:
-            size = search_any(job, query, key_of_reach(job, query[ID], &reach), &home, found)
-        lately = found.keys[0] if size else 0
-        if size == 1:
-            ids[0] = found.ids[0]
-            distances[0] = distance_of(job.space.metric, found.keys[0])
-        elif rank_hits(job, found, found.keys, found.ids, size, &ranking):
-            arrange(&ranking, ranking.distances, found.ids, size)
-            for place in range(min(size, k)):
-                ids[place] = ranking.ordered_ids[place]
-                distances[place] = ranking.ordered[place]
-        for place in range(size, k):
-            ids[place] = no_id()
-            distances[place] = INFINITY
+    lift(&hunts[0].home)
+    lift(&hunts[1].home)
+    for position in range(start, stop + 1):
+        if position < stop:
+            scout(job, &scouting, position, lately)
+            prefetch_row(job, position + AHEAD)
+            query = picked(&job.queries, position)
+            bound = key_of_reach(job, query[ID], &reach)
+            set_out(job, hunts + turn, found, query,
+                    min(bound, PLAIN_SPHERE_LIMIT) if flat else bound, shape, axes)
+        turn ^= 1
+        hunt, found.ids, found.keys = hunts + turn, ids + turn * apart, keys + turn * apart
+        if position > start:
+            climb(job, hunt, found, shape, axes)
+            if unlikely(flat and hunt.probe.bound >= PLAIN_SPHERE_LIMIT):
+                search_far(job, hunt, found, picked(&job.queries, position - 1),
+                           key_of_reach(job, hunt.probe.number, &reach))
+            if job.k > SMALL_K and hunt.size > job.k + job.k // 3 + 8:
+                hunt.size = thin(job, &hunt.probe, found, hunt.size, False, False)
+            lately = found.keys[0] if hunt.size else 0
+            report(job, found, hunt.probe.number, hunt.size)
         if unlikely(found.sifted > job.max_sifted):
             found.trouble = TOO_MUCH_SIFTING
         if found.trouble:
-            return
+            break
+    found.ids, found.keys = ids, keys
+
+
+cdef void nearest(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Py_ssize_t room = 8 * (min(job.k, job.points.size) // 4 + 1) + 2 * LEAF_SLOTS, position
+    cdef Py_ssize_t apart = (room + 16) * (stop - start > 1)
+    if job.points.size == 0:
+        for position in range(start, stop):
+            report(job, found, position, 0)
+    elif found.room < apart + room and not job.make_room(found, apart + room, True):
+        return
+    elif job.space.metric != SPHERE and not is_plain(job.space):
+        search_all(job, found, start, stop, apart, ANY_BALL, job.space.axes)
+    elif job.space.axes == 2:
+        search_all(job, found, start, stop, apart, PLAIN_BALL, 2)
+    elif job.space.axes == 3:
+        search_all(job, found, start, stop, apart, PLAIN_BALL, 3)
+    else:
+        search_all(job, found, start, stop, apart, PLAIN_BALL, job.space.axes)

@@ -23,6 +23,7 @@ include "finger.pxi"
 include "scan.pxi"
 include "ranking.pxi"
 include "ranges.pxi"
+include "candidates.pxi"
 include "nearest.pxi"
 
 cdef Kernels kernels

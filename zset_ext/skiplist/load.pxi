@@ -1,7 +1,7 @@
 # Building a list from sorted rows, a level at a time. O(n).
 
 
-cdef Py_ssize_t plan_blocks(const Order* order, const Rows* rows, int limit,
+cdef Py_ssize_t plan_blocks(const Order* order, const Rows* rows, int limit, int level,
                             word* ends, Py_ssize_t room) noexcept nogil:
     """Write where each block of a level ends, and return their number.
 
@@ -11,7 +11,7 @@ cdef Py_ssize_t plan_blocks(const Order* order, const Rows* rows, int limit,
     ends[top] = rows.count
     while top < room:
         if <Py_ssize_t>ends[top] - start > limit:
-            ends[top - 1] = cut(order, rows, start, ends[top], limit)
+            ends[top - 1] = cut(order, rows, start, ends[top], limit, level)
             top -= 1
         else:
             start = ends[blocks] = ends[top]
@@ -24,19 +24,22 @@ cdef word* load_level(List* items, Rows* rows, int level) noexcept nogil:
     """Put rows in blocks, and turn `rows` into the links to those. Returns the links' memory."""
     cdef const Order* order = items.order
     cdef int limit = limit_at(items, level), width = width_at(order, 1)
-    cdef Py_ssize_t room = rows.count // max(2, 3 * limit // 8) + 2, blocks, at, start = 0
+    cdef Py_ssize_t room = rows.count // least_share(limit, level) + 2, blocks, at, start = 0
     cdef word* ends = <word*>allocate(8 * room * (width + 1))
     cdef Block* block = NULL
     cdef Block* before
     if ends == NULL:
         return NULL
-    blocks = plan_blocks(order, rows, limit, ends, room)
-    if not reserve_blocks(items, blocks * block_bytes(order, level)
-                          + (level == 0) * (blocks // 9 + 1) * block_bytes(order, 1)):
+    blocks = plan_blocks(order, rows, limit, level, ends, room)
+    if level == 0 and not reserve_blocks(
+            items, blocks * block_bytes(order, 0) + (blocks // 9 + 1) * block_bytes(order, 1)):
         free(ends)
         return NULL
     for at in range(blocks):
         before, block = block, new_block(items, level)
+        if block == NULL:
+            free(ends)
+            return NULL
         if before != NULL:
             before.next = block
         fill(block, rows, start, ends[at])

@@ -34,8 +34,8 @@ cdef inline size_t block_bytes(const Order* order, int level) noexcept nogil:
     return CACHE_LINE + 8 * width_at(order, level) * (LANE_SLOTS if level else LEAF_SLOTS)
 
 
-cdef bint reserve_blocks(List* items, size_t size) noexcept nogil:
-    """Make sure that `size` bytes of blocks can be cut."""
+cdef bint reserve_blocks(List* items, size_t size, size_t growth=0) noexcept nogil:
+    """Make sure that `size` bytes of blocks can be cut. A new chunk has `growth` at least."""
     cdef Pool* pool = items.pool
     cdef char* chunk
     if pool == NULL:
@@ -44,7 +44,7 @@ cdef bint reserve_blocks(List* items, size_t size) noexcept nogil:
             return False
     if pool.fresh != NULL and pool.fresh + size <= pool.end:
         return True
-    size = max(size, pool.held // 8) + 2 * CACHE_LINE
+    size = max(size, growth) + 2 * CACHE_LINE
     chunk = <char*>allocate(size)
     if chunk == NULL:
         if pool.chunks == NULL:
@@ -64,7 +64,7 @@ cdef Block* new_block(List* items, int level) noexcept nogil:
     cdef Block* block = items.pool.spare[level > 0]
     if block != NULL:
         items.pool.spare[level > 0] = block.next
-    elif reserve_blocks(items, size):
+    elif reserve_blocks(items, size, items.pool.held // (64 if level else 8)):
         block = <Block*>(items.pool.fresh + CACHE_LINE) - 1
         items.pool.fresh += size
     else:

@@ -10,14 +10,19 @@ cdef inline int gap_between(const Order* order, const Rows* rows, Py_ssize_t a,
     return order.gap(order, picked(rows, a), picked(rows, b))
 
 
+cdef inline int least_share(int limit, int level) noexcept nogil:
+    """Lanes take little memory, and one that straddles a high boundary is met by many queries."""
+    return max(2, limit // 4 if level else 3 * limit // 8)
+
+
 cdef Py_ssize_t cut(const Order* order, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
-                    int limit) noexcept nogil:
-    """Where to divide `limit` sorted rows or more, leaving each side 3/8 of a block or more.
+                    int limit, int level) noexcept nogil:
+    """Where to divide `limit` sorted rows or more, leaving each side its least share or more.
 
     Points are cut at the highest boundary between Morton cells, so that blocks are near squares
     that seldom overlap. Other keys are shared out evenly, among blocks 7/8 full.
     """
-    cdef Py_ssize_t margin = max(2, 3 * limit // 8), low = start + margin, high = stop - margin
+    cdef Py_ssize_t margin = least_share(limit, level), low = start + margin, high = stop - margin
     cdef Py_ssize_t first = low - 1, middle, blocks
     cdef int height
     if order.gap == NULL:

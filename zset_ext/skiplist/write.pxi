@@ -144,7 +144,7 @@ cdef void regroup(List* items, const Path* path, int level, int slot, int source
         free_block(items, right)
         right = NULL
     else:
-        middle = cut(order, &rows, 0, rows.count, limit)
+        middle = cut(order, &rows, 0, rows.count, limit, left.level)
         if sources == 1 and right.next == NULL and order.gap == NULL and (
                 path.slot[level - 1] >= rows.count - 1):
             middle = rows.count - max(2, limit // 4)  # Keys that arrive in order fill their blocks.
