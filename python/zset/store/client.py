@@ -69,7 +69,7 @@ class Client(
         return SeriesCommands(self)
 
     def execute_command(self, *args: Any, **options: Any) -> Any:
-        """Run a command that is given as its words, in any case.
+        """Run a command that is given as its words, in any case. O(what its method costs).
 
         >>> zset.Store().execute_command("ZADD", "ages", 25, "Manuel")
         1

@@ -134,14 +134,29 @@ def INCREX(db: Keyspace, key: Any, *words: Any) -> list[Any]:
 
 class CounterCommands(Family):
     def incrby(self, name: Value, amount: int = 1) -> Any:
+        """Add to the int64 in a string, which starts from 0, and return the sum. O(1).
+
+        >>> r.incr("visits"), r.incrby("visits", 10)
+        (1, 11)
+        """
         return self._run(INCRBY, (name, amount))
 
     def decrby(self, name: Value, amount: int = 1) -> Any:
+        """As `incrby`, but subtract. O(1).
+
+        >>> r.decr("stock"), r.decrby("stock", 10)
+        (-1, -11)
+        """
         return self._run(DECRBY, (name, amount))
 
     incr, decr = incrby, decrby
 
     def incrbyfloat(self, name: Value, amount: float = 1.0) -> Any:
+        """Add to the number in a string, in C's long double, and return the sum. O(1).
+
+        >>> r.incrbyfloat("a", 0.1), r.incrbyfloat("a", 0.2)
+        (0.1, 0.3)
+        """
         return self._run(INCRBYFLOAT, (name, amount))
 
     def increx(
@@ -160,6 +175,14 @@ class CounterCommands(Family):
         persist: bool = False,
         enx: bool = False,
     ) -> Any:
+        """Add within bounds, set any deadline, and return [the number, what was added]. O(1).
+
+        A step past a bound is not taken or, with `saturate`, stops there. `enx` keeps a deadline
+        that the key has already.
+
+        >>> r.increx("a", byint=7, ubound=10), r.increx("a", byint=7, ubound=10, saturate=True)
+        ([7, 7], [10, 3])
+        """
         if byfloat is not None and byint is not None:
             raise DataError("``byfloat`` and ``byint`` are mutually exclusive.")
         expiry = expiry_words(ex, px, exat, pxat, "persist", persist)

@@ -85,6 +85,14 @@ class ExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
+        """Have a key go in `time` seconds, and return whether that was set. O(log deadlines).
+
+        `nx` requires that it has no deadline and `xx` that it has one; `gt` and `lt` that the new
+        one is later, or earlier.
+
+        >>> r.set("a", 1), r.expire("a", 60), r.expire("a", 30, gt=True), r.ttl("a")
+        (True, True, False, 60)
+        """
         return self._run(EXPIRE, (name, in_seconds(time), *condition_words(nx, xx, gt, lt)))
 
     def pexpire(
@@ -96,6 +104,11 @@ class ExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
+        """As `expire`, in milliseconds. O(log deadlines).
+
+        >>> r.set("a", 1), r.pexpire("a", 1500), r.pttl("a")
+        (True, True, 1500)
+        """
         return self._run(PEXPIRE, (name, in_milliseconds(time), *condition_words(nx, xx, gt, lt)))
 
     def expireat(
@@ -107,6 +120,11 @@ class ExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
+        """As `expire`, at a datetime or Unix second. A past one deletes. O(log deadlines).
+
+        >>> r.set("a", 1), r.expireat("a", 999), r.get("a")
+        (True, True, None)
+        """
         return self._run(EXPIREAT, (name, in_seconds(when), *condition_words(nx, xx, gt, lt)))
 
     def pexpireat(
@@ -118,19 +136,49 @@ class ExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
+        """As `expireat`, in Unix milliseconds. O(log deadlines).
+
+        >>> r.set("a", 1), r.pexpireat("a", 1_000_250), r.pttl("a")
+        (True, True, 250)
+        """
         return self._run(PEXPIREAT, (name, in_milliseconds(when), *condition_words(nx, xx, gt, lt)))
 
     def ttl(self, name: Value) -> Any:
+        """Return a key's seconds left, rounded; -1 with no deadline, and -2 with no key. O(1).
+
+        >>> r.set("a", 1, ex=60), r.ttl("a"), r.ttl("absent")
+        (True, 60, -2)
+        """
         return self._run(TTL, (name,))
 
     def pttl(self, name: Value) -> Any:
+        """As `ttl`, in milliseconds. O(1).
+
+        >>> r.set("a", 1, ex=60), r.pttl("a")
+        (True, 60000)
+        """
         return self._run(PTTL, (name,))
 
     def expiretime(self, key: Value) -> Any:
+        """Return a key's deadline in Unix seconds, or -1 or -2 as `ttl` does. O(1).
+
+        >>> r.set("a", 1, ex=60), r.expiretime("a")
+        (True, 1060)
+        """
         return self._run(EXPIRETIME, (key,))
 
     def pexpiretime(self, key: Value) -> Any:
+        """As `expiretime`, in Unix milliseconds. O(1).
+
+        >>> r.set("a", 1, px=250), r.pexpiretime("a")
+        (True, 1000250)
+        """
         return self._run(PEXPIRETIME, (key,))
 
     def persist(self, name: Value) -> Any:
+        """Cancel a key's deadline, and return whether it had one. O(log deadlines).
+
+        >>> r.set("a", 1, ex=60), r.persist("a"), r.ttl("a")
+        (True, True, -1)
+        """
         return self._run(PERSIST, (name,))

@@ -292,6 +292,11 @@ class GeoCommands(Family):
         xx: bool = False,
         ch: bool = False,
     ) -> Any:
+        """As `zadd`, for a flat run of lon, lat and member. A score is a place's cell. O(m log n).
+
+        >>> r.geoadd("g", [2.35, 48.86, "Paris", 4.84, 45.76, "Lyon"]), r.type("g")
+        (2, 'zset')
+        """
         if nx and xx:
             raise DataError("GEOADD allows either 'nx' or 'xx', not both")
         if len(values) % 3:
@@ -299,12 +304,28 @@ class GeoCommands(Family):
         return self._run(GEOADD, (name, *flags(nx=nx, xx=xx, ch=ch), *values))
 
     def geopos(self, name: Value, *values: Value) -> Any:
+        """Return each member's (lon, lat), the centre of a cell of about 0.6 m, or None. O(m).
+
+        >>> r.geoadd("g", [2.35, 48.86, "Paris"]), np.round(r.geopos("g", "Paris"), 4).tolist()
+        (1, [[2.35, 48.86]])
+        """
         return self._run(GEOPOS, (name, *values))
 
     def geohash(self, name: Value, *values: Value) -> Any:
+        """Return each member's place as a geohash of 11 characters, or None. O(m).
+
+        >>> r.geoadd("g", [2.35, 48.86, "Paris"]), r.geohash("g", "Paris", "Lyon")
+        (1, ['u09tv...0', None])
+        """
         return self._run(GEOHASH, (name, *values))
 
     def geodist(self, name: Value, place1: Value, place2: Value, unit: str | None = None) -> Any:
+        """Measure between two members in "m", "km", "mi" or "ft"; None if one is absent. O(1).
+
+        >>> _ = r.geoadd("g", [2.35, 48.86, "Paris", 4.84, 45.76, "Lyon"])
+        >>> round(r.geodist("g", "Paris", "Lyon", "km"))
+        393
+        """
         _require_unit("GEODIST", unit or "m")
         return self._run(GEODIST, (name, place1, place2, *optional(unit or None)))
 
@@ -324,6 +345,13 @@ class GeoCommands(Family):
         store_dist: Value | None = None,
         any: bool = False,
     ) -> Any:
+        """As `geosearch` in a circle round a point. O(log n + places near + m log m).
+
+        With `store` or `store_dist` it writes the result to that key, as `geosearchstore` does.
+
+        >>> r.geoadd("g", [2.35, 48.86, "Paris"]), r.georadius("g", 2, 49, 50, "km")
+        (1, ['Paris'])
+        """
         words = _radius_words(unit, count, any, sort, store, store_dist)
         details = flags(withdist=withdist, withcoord=withcoord, withhash=withhash)
         return self._run(GEORADIUS, (name, longitude, latitude, radius, *words, *details))
@@ -343,6 +371,12 @@ class GeoCommands(Family):
         store_dist: Value | None = None,
         any: bool = False,
     ) -> Any:
+        """As `georadius`, round a member. O(log n + places near + m log m).
+
+        >>> _ = r.geoadd("g", [2.35, 48.86, "Paris", 4.84, 45.76, "Lyon"])
+        >>> r.georadiusbymember("g", "Lyon", 500, "km", sort="ASC")
+        ['Lyon', 'Paris']
+        """
         words = _radius_words(unit, count, any, sort, store, store_dist)
         details = flags(withdist=withdist, withcoord=withcoord, withhash=withhash)
         return self._run(GEORADIUSBYMEMBER, (name, member, radius, *words, *details))
@@ -364,6 +398,15 @@ class GeoCommands(Family):
         withdist: bool = False,
         withhash: bool = False,
     ) -> Any:
+        """List the members in a circle or a box. O(log n + places near + m log m).
+
+        It reads the places in up to nine cells about the size of the area. `count` keeps the
+        nearest or, with `any`, the first that it meets.
+
+        >>> _ = r.geoadd("g", [2.35, 48.86, "Paris", 4.84, 45.76, "Lyon"])
+        >>> r.geosearch("g", longitude=5, latitude=46, radius=100, unit="km")
+        ['Lyon']
+        """
         point, box = (longitude, latitude), (width, height)
         words = _search_words(member, point, unit, radius, box, count, any, sort)
         details = flags(withdist=withdist, withcoord=withcoord, withhash=withhash)
@@ -385,6 +428,14 @@ class GeoCommands(Family):
         any: bool = False,
         storedist: bool = False,
     ) -> Any:
+        """Write a `geosearch` over `dest`, and return its size. O(log n + places near + m log m).
+
+        The scores are the places or, with `storedist`, their distances.
+
+        >>> _ = r.geoadd("g", [2.35, 48.86, "Paris", 4.84, 45.76, "Lyon"])
+        >>> r.geosearchstore("near", "g", member="Lyon", radius=9000), r.zrange("near", 0, -1)
+        (1, ['Lyon'])
+        """
         point, box = (longitude, latitude), (width, height)
         words = _search_words(member, point, unit, radius, box, count, any, sort)
         return self._run(GEOSEARCHSTORE, (dest, name, *words, *flags(storedist=storedist)))

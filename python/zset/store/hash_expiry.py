@@ -203,6 +203,13 @@ class HashExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
+        """Have fields go in so many seconds, under the conditions of `expire`. O(m log n).
+
+        Each gets 1 if that was set, 0 if a condition failed, 2 if it went at once, or -2 if absent.
+
+        >>> r.hset("h", "code", 42), r.hexpire("h", 60, "code", "absent"), r.httl("h", "code")
+        (1, [1, -2], [60])
+        """
         return self._expire_fields(HEXPIRE, name, in_seconds(seconds), fields, nx, xx, gt, lt)
 
     def hpexpire(
@@ -215,6 +222,11 @@ class HashExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
+        """As `hexpire`, in milliseconds. O(m log n).
+
+        >>> r.hset("h", "code", 42), r.hpexpire("h", 250, "code"), r.hpttl("h", "code")
+        (1, [1], [250])
+        """
         time = in_milliseconds(milliseconds)
         return self._expire_fields(HPEXPIRE, name, time, fields, nx, xx, gt, lt)
 
@@ -228,6 +240,11 @@ class HashExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
+        """As `hexpire`, at a datetime or Unix second. O(m log n).
+
+        >>> r.hset("h", "code", 42), r.hexpireat("h", 999, "code"), r.hgetall("h")
+        (1, [2], {})
+        """
         time = in_seconds(unix_time_seconds)
         return self._expire_fields(HEXPIREAT, name, time, fields, nx, xx, gt, lt)
 
@@ -241,25 +258,60 @@ class HashExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
+        """As `hexpireat`, in Unix milliseconds. O(m log n).
+
+        >>> r.hset("h", "code", 42), r.hpexpireat("h", 1_000_250, "code"), r.hpttl("h", "code")
+        (1, [1], [250])
+        """
         time = in_milliseconds(unix_time_milliseconds)
         return self._expire_fields(HPEXPIREAT, name, time, fields, nx, xx, gt, lt)
 
     def hpersist(self, name: Value, *fields: Value) -> Any:
+        """Cancel fields' deadlines. Each gets 1, or -1 if it had none, or -2. O(m log n).
+
+        >>> r.hsetex("h", "code", 42, ex=60), r.hpersist("h", "code"), r.hpersist("h", "code")
+        (1, [1], [-1])
+        """
         return self._run(HPERSIST, (name, *_fields(fields)))
 
     def httl(self, key: Value, *fields: Value) -> Any:
+        """Return each field's seconds left, rounded up; -1 with no deadline, -2 if absent. O(m).
+
+        >>> r.hsetex("h", "code", 42, px=1200), r.httl("h", "code", "absent")
+        (1, [2, -2])
+        """
         return self._run(HTTL, (key, *_fields(fields)))
 
     def hpttl(self, key: Value, *fields: Value) -> Any:
+        """As `httl`, in milliseconds. O(m).
+
+        >>> r.hsetex("h", "code", 42, px=1200), r.hpttl("h", "code")
+        (1, [1200])
+        """
         return self._run(HPTTL, (key, *_fields(fields)))
 
     def hexpiretime(self, key: Value, *fields: Value) -> Any:
+        """Return each field's deadline in Unix seconds, or -1 or -2 as `httl` does. O(m).
+
+        >>> r.hsetex("h", "code", 42, ex=60), r.hexpiretime("h", "code")
+        (1, [1060])
+        """
         return self._run(HEXPIRETIME, (key, *_fields(fields)))
 
     def hpexpiretime(self, key: Value, *fields: Value) -> Any:
+        """As `hexpiretime`, in Unix milliseconds. O(m).
+
+        >>> r.hsetex("h", "code", 42, px=250), r.hpexpiretime("h", "code")
+        (1, [1000250])
+        """
         return self._run(HPEXPIRETIME, (key, *_fields(fields)))
 
     def hgetdel(self, name: Value, *keys: Value) -> Any:
+        """Take fields out of a hash, and return each one's value, or None. O(m).
+
+        >>> r.hset("h", "code", 42), r.hgetdel("h", "code", "absent"), r.hlen("h")
+        (1, ['42', None], 0)
+        """
         if not keys:
             raise DataError("'hgetdel' should have at least one key provided")
         return self._run(HGETDEL, (name, *_fields(keys)))
@@ -274,6 +326,11 @@ class HashExpiryCommands(Family):
         pxat: Moment | None = None,
         persist: bool = False,
     ) -> Any:
+        """As `hmget`, and change their deadlines, or with `persist` cancel them. O(m log n).
+
+        >>> r.hset("h", "code", 42), r.hgetex("h", "code", ex=60), r.httl("h", "code")
+        (1, ['42'], [60])
+        """
         if not keys:
             raise DataError("'hgetex' should have at least one key provided")
         expiry = expiry_words(ex, px, exat, pxat, "persist", persist)
@@ -293,6 +350,11 @@ class HashExpiryCommands(Family):
         data_persist_option: Enum | None = None,
         keepttl: bool = False,
     ) -> Any:
+        """Store fields with one deadline, and return 1; or 0 if the condition fails. O(m log n).
+
+        >>> r.hsetex("h", mapping={"code": 42, "tries": 0}, ex=60), r.httl("h", "code", "tries")
+        (1, [60, 60])
+        """
         pairs = field_words("hsetex", key, value, mapping, items)
         if len(pairs) % 2:
             raise DataError(

@@ -156,51 +156,126 @@ class HashCommands(Family):
         mapping: Mapping[Any, Value] | None = None,
         items: Sequence[Value] | None = None,
     ) -> Any:
+        """Store fields, which lose any deadline, and return how many are new. O(m).
+
+        >>> r.hset("h", "age", 25), r.hset("h", mapping={"age": 26, "name": "Ann"})
+        (1, 1)
+        """
         if mapping is None and items is None and key is not None:
             return self._run(HSET, (name, key, value))
         return self._run(HSET, (name, *field_words("hset", key, value, mapping, items)))
 
     def hmset(self, name: Value, mapping: Mapping[Any, Value]) -> Any:
+        """As `hset` with a mapping, but return True. O(m).
+
+        >>> r.hmset("h", {"age": 25}), r.hget("h", "age")
+        (True, '25')
+        """
         if not mapping:
             raise DataError("'hmset' with 'mapping' of length 0")
         return self._run(HMSET, (name, *flattened(mapping.items())))
 
     def hsetnx(self, name: Value, key: Value, value: Value) -> Any:
+        """Store a field that is new and return 1, or else return 0. O(1).
+
+        >>> r.hsetnx("h", "age", 25), r.hsetnx("h", "age", 26), r.hget("h", "age")
+        (1, 0, '25')
+        """
         return self._run(HSETNX, (name, key, value))
 
     def hget(self, name: Value, key: Value) -> Any:
+        """Return a field's value, or None. O(1).
+
+        >>> r.hset("h", "age", 25), r.hget("h", "age"), r.hget("h", "name")
+        (1, '25', None)
+        """
         return self._run(HGET, (name, key))
 
     def hmget(self, name: Value, keys: Values, *args: Value) -> Any:
+        """Return each field's value, or None for it. O(m).
+
+        >>> r.hset("h", "age", 25), r.hmget("h", ["age", "name"])
+        (1, ['25', None])
+        """
         return self._run(HMGET, (name, *listed(keys, args)))
 
     def hgetall(self, name: Value) -> Any:
+        """Copy a hash into a dict, which is empty for an absent key. O(n).
+
+        >>> r.hset("h", "age", 25), r.hgetall("h")
+        (1, {'age': '25'})
+        """
         return self._run(HGETALL, (name,))
 
     def hkeys(self, name: Value) -> Any:
+        """List a hash's fields. O(n).
+
+        >>> r.hset("h", mapping={"name": "Ann", "age": 25}), r.hkeys("h")
+        (2, ['name', 'age'])
+        """
         return self._run(HKEYS, (name,))
 
     def hvals(self, name: Value) -> Any:
+        """List a hash's values, in the order of `hkeys`. O(n).
+
+        >>> r.hset("h", mapping={"name": "Ann", "age": 25}), r.hvals("h")
+        (2, ['Ann', '25'])
+        """
         return self._run(HVALS, (name,))
 
     def hlen(self, name: Value) -> Any:
+        """Count a hash's fields. O(1).
+
+        >>> r.hset("h", "age", 25), r.hlen("h"), r.hlen("absent")
+        (1, 1, 0)
+        """
         return self._run(HLEN, (name,))
 
     def hexists(self, name: Value, key: Value) -> Any:
+        """Say whether a hash has a field. O(1).
+
+        >>> r.hset("h", "age", 25), r.hexists("h", "age"), r.hexists("h", "name")
+        (1, True, False)
+        """
         return self._run(HEXISTS, (name, key))
 
     def hstrlen(self, name: Value, key: Value) -> Any:
+        """Count the bytes of a field's value; 0 if it is absent. O(1).
+
+        >>> r.hset("h", "name", "Ann"), r.hstrlen("h", "name")
+        (1, 3)
+        """
         return self._run(HSTRLEN, (name, key))
 
     def hdel(self, name: Value, *keys: Value) -> Any:
+        """Remove fields, and return how many there were. The key goes with the last. O(m).
+
+        >>> r.hset("h", "age", 25), r.hdel("h", "age", "name"), r.exists("h")
+        (1, 1, 0)
+        """
         return self._run(HDEL, (name, *keys))
 
     def hincrby(self, name: Value, key: Value, amount: int = 1) -> Any:
+        """As `incrby`, on a field. O(1).
+
+        >>> r.hincrby("h", "visits"), r.hincrby("h", "visits", 10)
+        (1, 11)
+        """
         return self._run(HINCRBY, (name, key, amount))
 
     def hincrbyfloat(self, name: Value, key: Value, amount: float = 1.0) -> Any:
+        """As `incrbyfloat`, on a field. O(1).
+
+        >>> r.hincrbyfloat("h", "due", 0.1), r.hincrbyfloat("h", "due", 0.2)
+        (0.1, 0.3)
+        """
         return self._run(HINCRBYFLOAT, (name, key, amount))
 
     def hrandfield(self, key: Value, count: int | None = None, withvalues: bool = False) -> Any:
+        """Pick fields as `srandmember` picks members. O(m), after O(n) for the first pick.
+
+        >>> r.hset("h", "age", 25), r.hrandfield("h"), r.hrandfield("h", 1, withvalues=True)
+        (1, 'age', ['age', '25'])
+        """
         words = (key, *optional(count), *flags(withvalues=withvalues))
         return self._run(HRANDFIELD, words, flattened if withvalues else None)

@@ -112,30 +112,65 @@ def TIME(db: Keyspace) -> tuple[int, int]:
 
 class KeyCommands(Family):
     def delete(self, *names: Value) -> Any:
+        """Remove keys, and return how many there were. O(m + what they held).
+
+        >>> r.set("a", 1), r.delete("a", "absent")
+        (True, 1)
+        """
         return self._run(DEL, names)
 
     def __delitem__(self, name: Value) -> None:
         self.delete(name)
 
     def unlink(self, *names: Value) -> Any:
+        """The same as `delete`: the memory is freed at once. O(m + what they held).
+
+        >>> r.set("a", 1), r.unlink("a"), r.get("a")
+        (True, 1, None)
+        """
         return self._run(UNLINK, names)
 
     def exists(self, *names: Value) -> Any:
+        """Count the names that are keys, with any repeats. O(m).
+
+        >>> r.set("a", 1), r.exists("a", "a", "absent")
+        (True, 2)
+        """
         return self._run(EXISTS, names)
 
     def __contains__(self, name: Value) -> bool:
         return bool(self.exists(name))
 
     def touch(self, *args: Value) -> Any:
+        """The same as `exists`, since the Store keeps no times of access. O(m).
+
+        >>> r.set("a", 1), r.touch("a", "absent")
+        (True, 1)
+        """
         return self._run(TOUCH, args)
 
     def type(self, name: Value) -> Any:
+        """Name what a key holds. O(1).
+
+        >>> r.rpush("a", "x"), r.type("a"), r.type("absent")
+        (1, 'list', 'none')
+        """
         return self._run(TYPE, (name,))
 
     def rename(self, src: Value, dst: Value) -> Any:
+        """Move a value and its deadline to `dst`, over anything there. O(1 + what `dst` held).
+
+        >>> r.set("a", 1), r.rename("a", "b"), r.keys()
+        (True, True, ['b'])
+        """
         return self._run(RENAME, (src, dst))
 
     def renamenx(self, src: Value, dst: Value) -> Any:
+        """As `rename`, but only to a free name, and return whether it was free. O(1).
+
+        >>> r.mset({"a": 1, "b": 2}), r.renamenx("a", "b"), r.renamenx("a", "c")
+        (True, False, True)
+        """
         return self._run(RENAMENX, (src, dst))
 
     def copy(
@@ -145,29 +180,74 @@ class KeyCommands(Family):
         destination_db: Value | None = None,
         replace: bool = False,
     ) -> Any:
+        """Duplicate a value and its deadline, and return False if that was not done. O(n).
+
+        >>> r.set("a", 1), r.copy("a", "b"), r.copy("a", "b"), r.get("b")
+        (True, True, False, '1')
+        """
         words = (source, destination, *named(db=destination_db), *flags(replace=replace))
         return self._run(COPY, words)
 
     def keys(self, pattern: Value = "*") -> Any:
+        """List the keys that match a glob. O(keys in the store).
+
+        >>> r.mset({"user:1": "Ann", "total": 1}), r.keys("user:*")
+        (True, ['user:1'])
+        """
         return self._run(KEYS, (pattern,))
 
     def randomkey(self) -> Any:
+        """Pick a key at random, or None. O(1), after O(keys) for the first pick or scan.
+
+        >>> r.randomkey(), r.set("a", 1), r.randomkey()
+        (None, True, 'a')
+        """
         return self._run(RANDOMKEY, ())
 
     def dbsize(self) -> Any:
+        """Count the keys. O(1).
+
+        >>> r.mset({"a": 1, "b": 2}), r.dbsize()
+        (True, 2)
+        """
         return self._run(DBSIZE, ())
 
     def flushdb(self, asynchronous: bool = False) -> Any:
+        """Empty the store, at once even with `asynchronous`. O(all that it held).
+
+        >>> r.set("a", 1), r.flushdb(), r.dbsize()
+        (True, True, 0)
+        """
         return self._run(FLUSHDB, ())
 
     def flushall(self, asynchronous: bool = False) -> Any:
+        """The same as `flushdb`, since there is one database. O(all that it held).
+
+        >>> r.set("a", 1), r.flushall(), r.dbsize()
+        (True, True, 0)
+        """
         return self._run(FLUSHALL, ())
 
     def ping(self) -> Any:
+        """Return True. O(1).
+
+        >>> r.ping()
+        True
+        """
         return self._run(PING, ())
 
     def echo(self, value: Value) -> Any:
+        """Return a value as a reply would hold it. O(1).
+
+        >>> r.echo(1.5)
+        '1.5'
+        """
         return self._run(ECHO, (value,))
 
     def time(self) -> Any:
+        """Read the store's clock, as Unix seconds and microseconds. O(1).
+
+        >>> zset.Store(clock=lambda: 12.5).time()
+        (12, 500000)
+        """
         return self._run(TIME, ())

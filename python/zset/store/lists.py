@@ -211,54 +211,136 @@ def LPOS(db: Keyspace, key: Any, value: Any, *words: Any) -> Any:
 
 class ListCommands(Family):
     def lpush(self, name: Value, *values: Value) -> Any:
+        """Put each value in turn at the front of a list, and return its length. O(m).
+
+        >>> r.lpush("q", "a", "b"), r.lrange("q", 0, -1)
+        (2, ['b', 'a'])
+        """
         return self._run(LPUSH, (name, *values))
 
     def rpush(self, name: Value, *values: Value) -> Any:
+        """Put each value in turn at the back of a list, and return its length. O(m).
+
+        >>> r.rpush("q", "a", "b"), r.lrange("q", 0, -1)
+        (2, ['a', 'b'])
+        """
         return self._run(RPUSH, (name, *values))
 
     def lpushx(self, name: Value, *values: Value) -> Any:
+        """As `lpush`, but never start a list. O(m).
+
+        >>> r.lpushx("q", "a"), r.lpush("q", "b"), r.lpushx("q", "c")
+        (0, 1, 2)
+        """
         return self._run(LPUSHX, (name, *values))
 
     def rpushx(self, name: Value, *values: Value) -> Any:
+        """As `rpush`, but never start a list. O(m).
+
+        >>> r.rpushx("q", "a"), r.rpush("q", "b"), r.rpushx("q", "c")
+        (0, 1, 2)
+        """
         return self._run(RPUSHX, (name, *values))
 
     def lpop(self, name: Value, count: int | None = None) -> Any:
+        """Take the front item, or a list of up to `count`; None for an absent key. O(m).
+
+        >>> r.rpush("q", "a", "b", "c"), r.lpop("q"), r.lpop("q", 5), r.lpop("q")
+        (3, 'a', ['b', 'c'], None)
+        """
         return self._run(LPOP, (name, *optional(count)))
 
     def rpop(self, name: Value, count: int | None = None) -> Any:
+        """As `lpop`, from the back. O(m).
+
+        >>> r.rpush("q", "a", "b", "c"), r.rpop("q"), r.rpop("q", 5)
+        (3, 'c', ['b', 'a'])
+        """
         return self._run(RPOP, (name, *optional(count)))
 
     def lmpop(self, num_keys: int, *args: Value, direction: str, count: int | None = 1) -> Any:
+        """Pop from the first of the lists that exists: [its key, the items], or None. O(m).
+
+        >>> r.rpush("q", "a", "b"), r.lmpop(2, "absent", "q", direction="LEFT")
+        (2, ['q', ['a']])
+        """
         more = named(count=None if count == 1 else count)
         return self._run(LMPOP, (num_keys, *args, direction, *more))
 
     def lmove(
         self, first_list: Value, second_list: Value, src: str = "LEFT", dest: str = "RIGHT"
     ) -> Any:
+        """Pass an item from an end of one list to an end of another, and return it or None. O(1).
+
+        >>> r.rpush("q", "a", "b"), r.lmove("q", "done"), r.lrange("done", 0, -1)
+        (2, 'a', ['a'])
+        """
         return self._run(LMOVE, (first_list, second_list, src, dest))
 
     def rpoplpush(self, src: Value, dst: Value) -> Any:
+        """As `lmove`, from the back to the front. O(1).
+
+        >>> r.rpush("q", "a", "b"), r.rpoplpush("q", "q"), r.lrange("q", 0, -1)
+        (2, 'b', ['b', 'a'])
+        """
         return self._run(RPOPLPUSH, (src, dst))
 
     def llen(self, name: Value) -> Any:
+        """Count a list's items. O(1).
+
+        >>> r.rpush("q", "a", "b"), r.llen("q"), r.llen("absent")
+        (2, 2, 0)
+        """
         return self._run(LLEN, (name,))
 
     def lindex(self, name: Value, index: int) -> Any:
+        """Return the item at a position, or None; -1 is the last. O(distance to the nearer end).
+
+        >>> r.rpush("q", "a", "b"), r.lindex("q", -1), r.lindex("q", 2)
+        (2, 'b', None)
+        """
         return self._run(LINDEX, (name, index))
 
     def lset(self, name: Value, index: int, value: Value) -> Any:
+        """Replace the item at a position, which must exist. O(distance to the nearer end).
+
+        >>> r.rpush("q", "a", "b"), r.lset("q", 0, "x"), r.lrange("q", 0, -1)
+        (2, True, ['x', 'b'])
+        """
         return self._run(LSET, (name, index, value))
 
     def lrange(self, name: Value, start: int, end: int) -> Any:
+        """List the items from `start` to `end`, both included. O(m + distance to the nearer end).
+
+        >>> r.rpush("q", "a", "b", "c"), r.lrange("q", 1, -1)
+        (3, ['b', 'c'])
+        """
         return self._run(LRANGE, (name, start, end))
 
     def ltrim(self, name: Value, start: int, end: int) -> Any:
+        """Keep only the items that `lrange` would list. O(items removed).
+
+        >>> r.rpush("q", "a", "b", "c"), r.ltrim("q", 0, 1), r.lrange("q", 0, -1)
+        (3, True, ['a', 'b'])
+        """
         return self._run(LTRIM, (name, start, end))
 
     def linsert(self, name: Value, where: str, refvalue: Value, value: Value) -> Any:
+        """Put a value "before" or "after" the first `refvalue`, and return the length. O(n).
+
+        It returns -1 if the list has no such item, and 0 if there is no list.
+
+        >>> r.rpush("q", "a", "c"), r.linsert("q", "after", "a", "b"), r.lrange("q", 0, -1)
+        (2, 3, ['a', 'b', 'c'])
+        """
         return self._run(LINSERT, (name, where, refvalue, value))
 
     def lrem(self, name: Value, count: int, value: Value) -> Any:
+        """Remove a value's first `count` copies, last `-count`, or all for 0; say how many. O(n).
+
+        >>> r.rpush("q", "a", "b", "a"), r.lrem("q", -1, "a"), r.lrange("q", 0, -1)
+        (3, 1, ['a', 'b'])
+        """
         return self._run(LREM, (name, count, value))
 
     def lpos(
@@ -269,4 +351,11 @@ class ListCommands(Family):
         count: int | None = None,
         maxlen: int | None = None,
     ) -> Any:
+        """Return a value's position or None; with `count`, a list of them, all for 0. O(n).
+
+        `rank` is the match to start from, negative from the back. `maxlen` limits the items read.
+
+        >>> r.rpush("q", "a", "b", "a"), r.lpos("q", "a", rank=-1), r.lpos("q", "a", count=0)
+        (3, 2, [0, 2])
+        """
         return self._run(LPOS, (name, value, *named(rank=rank, count=count, maxlen=maxlen)))

@@ -68,12 +68,23 @@ class Pipeline(Client):
         self.reset()
 
     def reset(self) -> None:
-        """Forget the queued commands and the watched keys."""
+        """Forget the queued commands and the watched keys. O(their number).
+
+        >>> pipe = r.pipeline().set("a", 1)
+        >>> len(pipe), pipe.reset(), len(pipe)
+        (1, None, 0)
+        """
         self.command_stack: list[Queued] = []
         self._watches: list[Watch] = []
         self.explicit_transaction = False
 
     def close(self) -> None:
+        """The same as `reset`, which leaving a `with` block also calls. O(what was queued).
+
+        >>> pipe = r.pipeline().set("a", 1)
+        >>> pipe.close(), pipe.execute()
+        (None, [])
+        """
         self.reset()
 
     def __enter__(self) -> Pipeline:
@@ -93,6 +104,7 @@ class Pipeline(Client):
 
     @property
     def watching(self) -> bool:
+        """Whether any key is being watched."""
         return bool(self._watches)
 
     def _run(self, command: Command, words: Words, shape: Shape | None = None) -> Any:
@@ -109,14 +121,35 @@ class Pipeline(Client):
         return self
 
     def watch(self, *names: Value) -> Any:
-        """Make `execute` raise `WatchError` if any of these keys changes or expires first."""
+        """Make `execute` raise `WatchError` if any of these keys changes or expires first. O(m).
+
+        >>> pipe = r.pipeline()
+        >>> pipe.watch("a"), r.set("a", 1), pipe.get("a")
+        (True, True, '1')
+        >>> try:
+        ...     pipe.execute()
+        ... except zset.store.WatchError as error:
+        ...     print(error)
+        Watched variable changed.
+        """
         return self._run(WATCH, names)
 
     def unwatch(self) -> Any:
+        """Stop watching every key, unless `multi` has been called. O(keys watched).
+
+        >>> pipe = r.pipeline()
+        >>> pipe.watch("a"), pipe.unwatch(), pipe.watching
+        (True, True, False)
+        """
         return self._run(UNWATCH, ()) if self._watches else True
 
     def multi(self) -> None:
-        """Queue the commands from here on, as one transaction."""
+        """Queue the commands from here on, as one transaction. O(1).
+
+        >>> pipe = r.pipeline()
+        >>> pipe.watch("a"), pipe.incr("b"), pipe.multi(), pipe.incr("a").incr("a").execute()
+        (True, 1, None, [1, 2])
+        """
         if self.explicit_transaction:
             raise RedisError("Cannot issue nested calls to MULTI")
         if self.command_stack:
@@ -124,14 +157,27 @@ class Pipeline(Client):
         self.explicit_transaction = True
 
     def discard(self) -> None:
-        """Abandon the transaction: `execute` will raise, and run nothing."""
+        """Abandon the transaction: `execute` will raise, and run nothing. O(1).
+
+        >>> pipe = r.pipeline().set("a", 1)
+        >>> pipe.discard()
+        >>> try:
+        ...     pipe.execute()
+        ... except zset.store.ResponseError as error:
+        ...     print(error, r.get("a"))
+        EXEC without MULTI None
+        """
         self._run(DISCARD, ())
 
     def execute(self, raise_on_error: bool = True) -> list[Any]:
-        """Run the queue, and return the replies.
+        """Run the queue, and return the replies. O(the sum of the commands' costs).
 
         As in Redis, a command that fails does not stop or undo the others. Its error is raised at
         the end or, without `raise_on_error`, stands in place of its reply.
+
+        >>> replies = r.pipeline().set("a", "x").incr("a").get("a").execute(raise_on_error=False)
+        >>> print(*replies, sep="; ")
+        True; value is not an integer or out of range; x
         """
         queue, watches = self.command_stack, self._watches
         atomic = self.transaction or self.explicit_transaction

@@ -93,11 +93,21 @@ class ScanCommands(Family):
         count: int | None = None,
         _type: Value | None = None,
     ) -> Any:
+        """Return the next cursor, 0 at the end, and some keys. O(count), after O(keys) at first.
+
+        >>> r.mset({"user:1": "Ann", "total": 1}), r.scan(0, match="user:*")
+        (True, (0, ['user:1']))
+        """
         return self._run(SCAN, (cursor, *named(match=match, count=count, type=_type)))
 
     def sscan(
         self, name: Value, cursor: Value = 0, match: Value | None = None, count: int | None = None
     ) -> Any:
+        """As `scan`, over a set's members. Up to 128 come in one page. O(count).
+
+        >>> r.sadd("s", "ant", "bee"), r.sscan("s", match="a*")
+        (2, (0, ['ant']))
+        """
         return self._run(SSCAN, (name, cursor, *named(match=match, count=count)))
 
     def hscan(
@@ -108,6 +118,11 @@ class ScanCommands(Family):
         count: int | None = None,
         no_values: bool | None = None,
     ) -> Any:
+        """As `sscan`, with a dict of a hash's fields for a page. O(count), after O(n) at first.
+
+        >>> r.hset("h", "age", 25), r.hscan("h"), r.hscan("h", no_values=True)
+        (1, (0, {'age': '25'}), (0, ['age']))
+        """
         words = (name, cursor, *named(match=match, count=count), *flags(novalues=no_values))
         return self._run(HSCAN, words)
 
@@ -119,6 +134,12 @@ class ScanCommands(Family):
         count: int | None = None,
         score_cast_func: Cast = float,
     ) -> Any:
+        """As `sscan`, over a sorted set's (member, score)s. O(count), after O(n) at first.
+
+        >>> r.zadd("z", {"ann": 3}), r.zscan("z")
+        (1, (0, [('ann', 3.0)]))
+        """
+
         def shape(reply: Any) -> Any:
             return reply[0], cast_pairs(score_cast_func, reply[1])
 
@@ -128,11 +149,21 @@ class ScanCommands(Family):
     def scan_iter(
         self, match: Value | None = None, count: int | None = None, _type: Value | None = None
     ) -> Iterator[Any]:
+        """Iterate over the keys, through as many calls of `scan` as it takes. O(keys) in all.
+
+        >>> r.set("a", 1), r.sadd("s", "x"), list(r.scan_iter(_type="set"))
+        (True, 1, ['s'])
+        """
         return _walk(lambda cursor: self.scan(cursor, match, count, _type))
 
     def sscan_iter(
         self, name: Value, match: Value | None = None, count: int | None = None
     ) -> Iterator[Any]:
+        """Iterate over a set's members, through `sscan`. O(n) in all.
+
+        >>> r.sadd("s", "ant", "bee"), sorted(r.sscan_iter("s"))
+        (2, ['ant', 'bee'])
+        """
         return _walk(lambda cursor: self.sscan(name, cursor, match, count))
 
     def hscan_iter(
@@ -142,6 +173,11 @@ class ScanCommands(Family):
         count: int | None = None,
         no_values: bool | None = None,
     ) -> Iterator[Any]:
+        """Iterate over a hash's (field, value)s, through `hscan`. O(n) in all.
+
+        >>> r.hset("h", "age", 25), list(r.hscan_iter("h"))
+        (1, [('age', '25')])
+        """
         return _walk(lambda cursor: self.hscan(name, cursor, match, count, no_values))
 
     def zscan_iter(
@@ -151,4 +187,9 @@ class ScanCommands(Family):
         count: int | None = None,
         score_cast_func: Cast = float,
     ) -> Iterator[Any]:
+        """Iterate over a sorted set's (member, score)s in no order, through `zscan`. O(n) in all.
+
+        >>> r.zadd("z", {"ann": 3}), list(r.zscan_iter("z"))
+        (1, [('ann', 3.0)])
+        """
         return _walk(lambda cursor: self.zscan(name, cursor, match, count, score_cast_func))

@@ -201,7 +201,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         return self._run(series.ADD, words)
 
     def madd(self, ktv_tuples: Iterable[tuple[Value, Time, float | str]]) -> Any:
-        """Add (key, timestamp, value)s to series that exist, each at the cost of `add`.
+        """Add (key, timestamp, value)s to series that exist. O(m), or O(m log n) if late.
 
         Returns the time of each, or the error for one that was refused.
 
@@ -254,7 +254,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
     )
     mrange = _many_ranges(
         series.MRANGE,
-        """Return `{key: [labels, samples]}` for each series that passes: a `range` for each.
+        """Return `{key: [labels, samples]}` for each series that passes. O(a `range` of each).
 
         >>> ts = zset.Store().ts()
         >>> _ = [ts.add(key, 5, 1, labels={"room": "a"}) for key in "xy"]
@@ -264,7 +264,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
     )
     mrevrange = _many_ranges(
         series.MREVRANGE,
-        """As `mrange`, but newest first: a `revrange` for each series.
+        """As `mrange`, but newest first. O(a `revrange` of each series).
 
         >>> ts = zset.Store().ts()
         >>> _ = [ts.add("t", time, 1, labels={"room": "a"}) for time in (1, 2)]
@@ -280,7 +280,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         select_labels: Values | None = None,
         latest: bool = False,
     ) -> Any:
-        """Return `{key: [labels, timestamp, value]}` of each series that passes. As `queryindex`.
+        """Return `{key: [labels, timestamp, value]}` of each series that passes. O(`queryindex`).
 
         >>> ts = zset.Store().ts()
         >>> ts.add("t", 5, 1, labels={"room": "a"}), ts.mget(["room=a"])

@@ -162,49 +162,129 @@ def SINTERCARD(db: Keyspace, count: Any, *words: Any) -> int:
 
 class SetCommands(Family):
     def sadd(self, name: Value, *values: Value) -> Any:
+        """Put members in a set, and return how many are new. O(m).
+
+        >>> r.sadd("s", "a", "b"), r.sadd("s", "b", "c")
+        (2, 1)
+        """
         return self._run(SADD, (name, *values))
 
     def srem(self, name: Value, *values: Value) -> Any:
+        """Remove members, and return how many there were. The key goes with the last. O(m).
+
+        >>> r.sadd("s", "a"), r.srem("s", "a", "b"), r.exists("s")
+        (1, 1, 0)
+        """
         return self._run(SREM, (name, *values))
 
     def scard(self, name: Value) -> Any:
+        """Count a set's members. O(1).
+
+        >>> r.sadd("s", "a", "b"), r.scard("s"), r.scard("absent")
+        (2, 2, 0)
+        """
         return self._run(SCARD, (name,))
 
     def smembers(self, name: Value) -> Any:
+        """Copy the members into a Python set. O(n).
+
+        >>> r.sadd("s", "a"), r.smembers("s")
+        (1, {'a'})
+        """
         return self._run(SMEMBERS, (name,))
 
     def sismember(self, name: Value, value: Value) -> Any:
+        """Return 1 for a member of the set, and 0 for anything else. O(1).
+
+        >>> r.sadd("s", "a"), r.sismember("s", "a"), r.sismember("s", "b")
+        (1, 1, 0)
+        """
         return self._run(SISMEMBER, (name, value))
 
     def smismember(self, name: Value, values: Values, *args: Value) -> Any:
+        """As `sismember`, for each value. O(m).
+
+        >>> r.sadd("s", "a"), r.smismember("s", ["a", "b"])
+        (1, [1, 0])
+        """
         return self._run(SMISMEMBER, (name, *listed(values, args)))
 
     def smove(self, src: Value, dst: Value, value: Value) -> Any:
+        """Pass a member from one set to another, and return whether `src` had it. O(1).
+
+        >>> r.sadd("s", "a"), r.smove("s", "t", "a"), r.smembers("t")
+        (1, True, {'a'})
+        """
         return self._run(SMOVE, (src, dst, value))
 
     def srandmember(self, name: Value, number: int | None = None) -> Any:
+        """Pick a member at random; or up to `number` distinct ones, or `-number` freely. O(m).
+
+        >>> r.sadd("s", "a"), r.srandmember("s"), r.srandmember("s", 2), r.srandmember("s", -2)
+        (1, 'a', ['a'], ['a', 'a'])
+        """
         return self._run(SRANDMEMBER, (name, *optional(number)))
 
     def spop(self, name: Value, count: int | None = None) -> Any:
+        """Take a member at random, or None; or a list of up to `count`. O(m).
+
+        >>> r.sadd("s", "a"), r.spop("s"), r.spop("s")
+        (1, 'a', None)
+        """
         return self._run(SPOP, (name, *optional(count)))
 
     def sinter(self, keys: Values, *args: Value) -> Any:
+        """Return the members that all the sets share. O(the smallest set x the number of sets).
+
+        >>> r.sadd("s", "a", "b"), r.sadd("t", "b", "c"), r.sinter("s", "t")
+        (2, 2, {'b'})
+        """
         return self._run(SINTER, listed(keys, args))
 
     def sunion(self, keys: Values, *args: Value) -> Any:
+        """Return the members that any of the sets has. O(their total size).
+
+        >>> r.sadd("s", "a", "b"), r.sadd("t", "b", "c"), sorted(r.sunion("s", "t"))
+        (2, 2, ['a', 'b', 'c'])
+        """
         return self._run(SUNION, listed(keys, args))
 
     def sdiff(self, keys: Values, *args: Value) -> Any:
+        """Return the members that only the first set has. O(its size x the number of sets).
+
+        >>> r.sadd("s", "a", "b"), r.sadd("t", "b", "c"), r.sdiff("s", "t")
+        (2, 2, {'a'})
+        """
         return self._run(SDIFF, listed(keys, args))
 
     def sinterstore(self, dest: Value, keys: Values, *args: Value) -> Any:
+        """Write `sinter` over `dest`, and return its size. O(the smallest set x the sets).
+
+        >>> r.sadd("s", "a", "b"), r.sadd("t", "b"), r.sinterstore("u", "s", "t"), r.smembers("u")
+        (2, 1, 1, {'b'})
+        """
         return self._run(SINTERSTORE, (dest, *listed(keys, args)))
 
     def sunionstore(self, dest: Value, keys: Values, *args: Value) -> Any:
+        """Write `sunion` over `dest`, and return its size. O(the sets' total size).
+
+        >>> r.sadd("s", "a", "b"), r.sadd("t", "b", "c"), r.sunionstore("u", "s", "t")
+        (2, 2, 3)
+        """
         return self._run(SUNIONSTORE, (dest, *listed(keys, args)))
 
     def sdiffstore(self, dest: Value, keys: Values, *args: Value) -> Any:
+        """Write `sdiff` over `dest`, and return its size. O(the first set x the sets).
+
+        >>> r.sadd("s", "a", "b"), r.sadd("t", "b"), r.sdiffstore("u", "s", "t"), r.smembers("u")
+        (2, 1, 1, {'a'})
+        """
         return self._run(SDIFFSTORE, (dest, *listed(keys, args)))
 
     def sintercard(self, numkeys: int, keys: Iterable[Value], limit: int = 0) -> Any:
+        """Count what `sinter` would return, stopping at any `limit`. O(the smallest x the sets).
+
+        >>> r.sadd("s", "a", "b"), r.sadd("t", "b", "c"), r.sintercard(2, ["s", "t"])
+        (2, 2, 1)
+        """
         return self._run(SINTERCARD, (numkeys, *keys, b"LIMIT", limit))

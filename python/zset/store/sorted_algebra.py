@@ -143,24 +143,66 @@ class SortedAlgebraCommands(Family):
         withscores: bool = False,
         score_cast_func: Cast = float,
     ) -> Any:
+        """List the members of any of the sets, by their summed scores. O(total size + m log m).
+
+        A mapping of keys gives each a weight. `aggregate` may be "min", "max" or "count" instead.
+
+        >>> _ = r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3})
+        >>> r.zunion({"y": 1, "z": 10}, withscores=True)
+        [('b', 2.0), ('a', 31.0)]
+        """
         words = _input_words(keys, aggregate, withscores)
         return self._run(ZUNION, words, casting(withscores, score_cast_func))
 
     def zinter(self, keys: Keys, aggregate: str | None = None, withscores: bool = False) -> Any:
+        """As `zunion`, for those that all share. O(the smallest set x the sets + m log m).
+
+        >>> _ = r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3})
+        >>> r.zinter(["y", "z"], aggregate="max", withscores=True)
+        [('a', 3.0)]
+        """
         return self._run(ZINTER, _input_words(keys, aggregate, withscores))
 
     def zdiff(self, keys: Collection[Value], withscores: bool = False) -> Any:
+        """List the members that only the first set has. O(its size x the sets + m log m).
+
+        >>> r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3}), r.zdiff(["y", "z"])
+        (2, 1, ['b'])
+        """
         words = _input_words(list(keys), None, withscores)
         return self._run(ZDIFF, words, flat_scores if withscores else None)
 
     def zunionstore(self, dest: Value, keys: Keys, aggregate: str | None = None) -> Any:
+        """Write `zunion` over `dest`, and return its size. O(total size + m log m).
+
+        >>> _ = r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3})
+        >>> r.zunionstore("all", ["y", "z"]), r.zscore("all", "a")
+        (2, 4.0)
+        """
         return self._run(ZUNIONSTORE, (dest, *_input_words(keys, aggregate)))
 
     def zinterstore(self, dest: Value, keys: Keys, aggregate: str | None = None) -> Any:
+        """Write `zinter` over `dest`, and return its size. O(the smallest x the sets + m log m).
+
+        >>> _ = r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3})
+        >>> r.zinterstore("both", ["y", "z"]), r.zscore("both", "a")
+        (1, 4.0)
+        """
         return self._run(ZINTERSTORE, (dest, *_input_words(keys, aggregate)))
 
     def zdiffstore(self, dest: Value, keys: Collection[Value]) -> Any:
+        """Write `zdiff` over `dest`, and return its size. O(the first set x the sets + m log m).
+
+        >>> _ = r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3})
+        >>> r.zdiffstore("only", ["y", "z"]), r.zscore("only", "b")
+        (1, 2.0)
+        """
         return self._run(ZDIFFSTORE, (dest, len(keys), *keys))
 
     def zintercard(self, numkeys: int, keys: Iterable[Value], limit: int = 0) -> Any:
+        """Count what `zinter` would list, stopping at any `limit`. O(the smallest x the sets).
+
+        >>> r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3}), r.zintercard(2, ["y", "z"])
+        (2, 1, 1)
+        """
         return self._run(ZINTERCARD, (numkeys, *keys, b"LIMIT", limit))

@@ -153,6 +153,14 @@ class SortedRangeCommands(Family):
         num: int | None = None,
         use_rev: bool = False,
     ) -> Any:
+        """List the members from rank `start` to `end`, both included. O(log n + m).
+
+        With `byscore` or `bylex` the ends are those of `zrangebyscore` or `zrangebylex`, the higher
+        first under `desc`, and `offset` and `num` pick a page.
+
+        >>> r.zadd("z", {"a": 1, "b": 2, "c": 3}), r.zrange("z", 0, 1, desc=True)
+        (3, ['c', 'b'])
+        """
         if not (desc or withscores or byscore or bylex) and offset is num is None:
             return self._run(ZRANGE, (name, start, end))
         words = (name, start, end, *_range_words(byscore, bylex, desc, offset, num, withscores))
@@ -170,6 +178,11 @@ class SortedRangeCommands(Family):
         offset: int | None = None,
         num: int | None = None,
     ) -> Any:
+        """Write a `zrange` over `dest`, with its scores, and return its size. O(log n + m log m).
+
+        >>> r.zadd("z", {"a": 1, "b": 2}), r.zrangestore("top", "z", -1, -1), r.zscore("top", "b")
+        (2, 1, 2.0)
+        """
         words = _range_words(byscore, bylex, desc, offset, num, False)
         return self._run(ZRANGESTORE, (dest, name, start, end, *words))
 
@@ -181,6 +194,11 @@ class SortedRangeCommands(Family):
         withscores: bool = False,
         score_cast_func: Cast = float,
     ) -> Any:
+        """As `zrange` by rank, with rank 0 for the highest. O(log n + m).
+
+        >>> r.zadd("z", {"a": 1, "b": 2}), r.zrevrange("z", 0, 0, withscores=True)
+        (2, [('b', 2.0)])
+        """
         words = (name, start, end, b"WITHSCORES") if withscores else (name, start, end)
         return self._run(ZREVRANGE, words, casting(withscores, score_cast_func))
 
@@ -194,6 +212,13 @@ class SortedRangeCommands(Family):
         withscores: bool = False,
         score_cast_func: Cast = float,
     ) -> Any:
+        """List the members that score from `min` to `max`; "(" leaves an end out. O(log n + m).
+
+        `start` and `num` pick a page, at no cost for what is passed over.
+
+        >>> r.zadd("z", {"a": 1, "b": 2, "c": 3}), r.zrangebyscore("z", "(1", "+inf")
+        (3, ['b', 'c'])
+        """
         if start is num is None and not withscores:
             return self._run(ZRANGEBYSCORE, (name, min, max))
         words = (name, min, max, *_paging(start, num, withscores))
@@ -209,30 +234,72 @@ class SortedRangeCommands(Family):
         withscores: bool = False,
         score_cast_func: Cast = float,
     ) -> Any:
+        """As `zrangebyscore`, from `max` down to `min`. O(log n + m).
+
+        >>> r.zadd("z", {"a": 1, "b": 2, "c": 3}), r.zrevrangebyscore("z", 2, "-inf")
+        (3, ['b', 'a'])
+        """
         words = (name, max, min, *_paging(start, num, withscores))
         return self._run(ZREVRANGEBYSCORE, words, casting(withscores, score_cast_func))
 
     def zrangebylex(
         self, name: Value, min: Value, max: Value, start: int | None = None, num: int | None = None
     ) -> Any:
+        """List the members between two texts. O(log n + m) if all score the same, or else O(n).
+
+        An end is "[" or "(" and then a text, to include it or not; or "-" or "+" for no limit.
+
+        >>> r.zadd("z", {"ant": 0, "bee": 0, "cat": 0}), r.zrangebylex("z", "[b", "+")
+        (3, ['bee', 'cat'])
+        """
         return self._run(ZRANGEBYLEX, (name, min, max, *_paging(start, num)))
 
     def zrevrangebylex(
         self, name: Value, max: Value, min: Value, start: int | None = None, num: int | None = None
     ) -> Any:
+        """As `zrangebylex`, from `max` down to `min`. O(log n + m) if all score the same.
+
+        >>> r.zadd("z", {"ant": 0, "bee": 0, "cat": 0}), r.zrevrangebylex("z", "(cat", "-")
+        (3, ['bee', 'ant'])
+        """
         return self._run(ZREVRANGEBYLEX, (name, max, min, *_paging(start, num)))
 
     def zcount(self, name: Value, min: Value, max: Value) -> Any:
+        """Count what `zrangebyscore` would list. O(log n).
+
+        >>> r.zadd("z", {"a": 1, "b": 2, "c": 3}), r.zcount("z", 1, "(3")
+        (3, 2)
+        """
         return self._run(ZCOUNT, (name, min, max))
 
     def zlexcount(self, name: Value, min: Value, max: Value) -> Any:
+        """Count what `zrangebylex` would list. O(log n) if all score the same.
+
+        >>> r.zadd("z", {"ant": 0, "bee": 0, "cat": 0}), r.zlexcount("z", "[b", "(c")
+        (3, 1)
+        """
         return self._run(ZLEXCOUNT, (name, min, max))
 
     def zremrangebyrank(self, name: Value, min: int, max: int) -> Any:
+        """Remove what `zrange` would list, and return how many. O(log n + m).
+
+        >>> r.zadd("z", {"a": 1, "b": 2, "c": 3}), r.zremrangebyrank("z", 0, -2), r.zpopmin("z")
+        (3, 2, [('c', 3.0)])
+        """
         return self._run(ZREMRANGEBYRANK, (name, min, max))
 
     def zremrangebyscore(self, name: Value, min: Value, max: Value) -> Any:
+        """Remove what `zrangebyscore` would list, and return how many. O(log n + m).
+
+        >>> r.zadd("z", {"a": 1, "b": 2}), r.zremrangebyscore("z", 0, 1), r.zrange("z", 0, -1)
+        (2, 1, ['b'])
+        """
         return self._run(ZREMRANGEBYSCORE, (name, min, max))
 
     def zremrangebylex(self, name: Value, min: Value, max: Value) -> Any:
+        """Remove what `zrangebylex` would list, and count it. O(log n + m) if all score the same.
+
+        >>> r.zadd("z", {"a": 0, "b": 0}), r.zremrangebylex("z", "-", "(b"), r.zrange("z", 0, -1)
+        (2, 1, ['b'])
+        """
         return self._run(ZREMRANGEBYLEX, (name, min, max))

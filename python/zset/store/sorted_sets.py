@@ -209,6 +209,14 @@ class SortedSetCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
+        """Give members scores, and return how many are new, or with `ch` changed. O(m log n).
+
+        `nx` only adds and `xx` only moves; `gt` and `lt` move only up, or down. `incr` adds to one
+        member's score, and returns the sum.
+
+        >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zadd("z", {"ann": 4, "bob": 4}, gt=True, ch=True)
+        (2, 1)
+        """
         if not mapping:
             raise DataError("ZADD requires at least one element/score pair")
         words: list[Any] = [name]
@@ -232,18 +240,43 @@ class SortedSetCommands(Family):
         return self._run(ZADD, words)
 
     def zincrby(self, name: Value, amount: Value, value: Value) -> Any:
+        """Add to a member's score, which starts from 0, and return the sum. O(log n).
+
+        >>> r.zincrby("z", 3, "ann"), r.zincrby("z", 0.5, "ann")
+        (3.0, 3.5)
+        """
         return self._run(ZINCRBY, (name, amount, value))
 
     def zrem(self, name: Value, *values: Value) -> Any:
+        """Remove members, and return how many there were. The key goes with the last. O(m log n).
+
+        >>> r.zadd("z", {"ann": 3}), r.zrem("z", "ann", "bob"), r.exists("z")
+        (1, 1, 0)
+        """
         return self._run(ZREM, (name, *values))
 
     def zcard(self, name: Value) -> Any:
+        """Count a sorted set's members. O(1).
+
+        >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zcard("z"), r.zcard("absent")
+        (2, 2, 0)
+        """
         return self._run(ZCARD, (name,))
 
     def zscore(self, name: Value, value: Value) -> Any:
+        """Return a member's score, or None. O(1).
+
+        >>> r.zadd("z", {"ann": 3}), r.zscore("z", "ann"), r.zscore("z", "bob")
+        (1, 3.0, None)
+        """
         return self._run(ZSCORE, (name, value))
 
     def zmscore(self, key: Value, members: Collection[Value]) -> Any:
+        """As `zscore`, for each member. O(m).
+
+        >>> r.zadd("z", {"ann": 3}), r.zmscore("z", ["ann", "bob"])
+        (1, [3.0, None])
+        """
         if not members:
             raise DataError("ZMSCORE members must be a non-empty list")
         return self._run(ZMSCORE, (key, *listed(members)))
@@ -257,6 +290,11 @@ class SortedSetCommands(Family):
     def zrank(
         self, name: Value, value: Value, withscore: bool = False, score_cast_func: Cast = float
     ) -> Any:
+        """Count the members before one, in (score, member) order; None if it is absent. O(log n).
+
+        >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zrank("z", "bob", withscore=True)
+        (2, [1, 5.0])
+        """
         if withscore:
             return self._rank_with_score(ZRANK, name, value, score_cast_func)
         return self._run(ZRANK, (name, value))
@@ -264,14 +302,29 @@ class SortedSetCommands(Family):
     def zrevrank(
         self, name: Value, value: Value, withscore: bool = False, score_cast_func: Cast = float
     ) -> Any:
+        """As `zrank`, but count those after it. O(log n).
+
+        >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zrevrank("z", "bob")
+        (2, 0)
+        """
         if withscore:
             return self._rank_with_score(ZREVRANK, name, value, score_cast_func)
         return self._run(ZREVRANK, (name, value))
 
     def zpopmin(self, name: Value, count: int | None = None) -> Any:
+        """Take the lowest (member, score), or the `count` lowest, as a list. O(log n + m).
+
+        >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zpopmin("z")
+        (2, [('ann', 3.0)])
+        """
         return self._run(ZPOPMIN, (name, *optional(count)))
 
     def zpopmax(self, name: Value, count: int | None = None) -> Any:
+        """As `zpopmin`, highest first. O(log n + m).
+
+        >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zpopmax("z", 2)
+        (2, [('bob', 5.0), ('ann', 3.0)])
+        """
         return self._run(ZPOPMAX, (name, *optional(count)))
 
     def zmpop(
@@ -282,6 +335,11 @@ class SortedSetCommands(Family):
         max: bool = False,
         count: int | None = 1,
     ) -> Any:
+        """Pop from the first of the keys that exists: [it, pairs as text], or None. O(log n + m).
+
+        >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zmpop(2, ["absent", "z"], max=True)
+        (2, ['z', [['bob', '5']]])
+        """
         if bool(min) == bool(max):
             raise DataError("ZMPOP takes either 'min' or 'max'")
         more = named(count=None if count == 1 else count)
@@ -289,5 +347,10 @@ class SortedSetCommands(Family):
         return self._run(ZMPOP, words, _popped_as_text)
 
     def zrandmember(self, key: Value, count: int | None = None, withscores: bool = False) -> Any:
+        """Pick members as `srandmember` does. Any scores follow each, as text. O(m log n).
+
+        >>> r.zadd("z", {"ann": 3}), r.zrandmember("z"), r.zrandmember("z", 1, withscores=True)
+        (1, 'ann', ['ann', '3'])
+        """
         words = (key, *optional(count), *flags(withscores=withscores))
         return self._run(ZRANDMEMBER, words, flat_scores if withscores else None)

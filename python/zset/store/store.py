@@ -36,6 +36,11 @@ class Store(Client, Saveable, saved_as="Store"):
     seconds, and decides when keys expire. With `cluster`, a command or a transaction whose keys
     are in more than one slot is refused. Each command and each transaction is atomic.
 
+    In a method's cost, n is the size of the collection at the key, and m the number of things given
+    or returned. A name or a value counts as 1. Setting or dropping a deadline adds
+    O(log deadlines), and overwriting a key frees what it held. In a method's example, `r` is a new
+    `zset.Store(decode_responses=True, clock=lambda: 1000)`.
+
     >>> r = zset.Store(decode_responses=True)
     >>> r.zadd("racer_scores", {"Norem": 10, "Ford": 6})
     2
@@ -95,7 +100,11 @@ class Store(Client, Saveable, saved_as="Store"):
         return reply if shape is None else shape(reply)
 
     def pipeline(self, transaction: bool = True, shard_hint: object = None) -> Pipeline:
-        """Return a queue of commands. As a transaction, nothing else runs between them."""
+        """Return a queue of commands. As a transaction, nothing else runs between them. O(1).
+
+        >>> r.pipeline().incr("visits").expire("visits", 60).execute()
+        [1, True]
+        """
         return Pipeline(self, transaction)
 
     def transaction(
@@ -106,7 +115,17 @@ class Store(Client, Saveable, saved_as="Store"):
         watch_delay: float | None = None,
         shard_hint: object = None,
     ) -> Any:
-        """Watch keys, call `func` with a pipeline and execute it, until no one has interfered."""
+        """Watch keys, call `func` with a pipeline and execute it, until no one has interfered.
+
+        Each attempt takes O(the sum of its commands' costs).
+
+        >>> def double(pipe):
+        ...     number = int(pipe.get("a"))
+        ...     pipe.multi()
+        ...     pipe.set("a", 2 * number)
+        >>> r.set("a", 21), r.transaction(double, "a"), r.get("a")
+        (True, [True], '42')
+        """
         while True:
             try:
                 with self.pipeline() as pipe:
@@ -119,13 +138,33 @@ class Store(Client, Saveable, saved_as="Store"):
                 time.sleep(max(watch_delay or 0, 0))
 
     def watch(self, *names: Value) -> None:
+        """Only warn, as redis-py does: keys are watched through a pipeline. O(1).
+
+        >>> import warnings
+        >>> with warnings.catch_warnings(record=True) as caught:
+        ...     warnings.simplefilter("always")
+        ...     print(r.watch("a"), caught[0].message)
+        None Call WATCH from a Pipeline object
+        """
         warnings.warn("Call WATCH from a Pipeline object", DeprecationWarning, stacklevel=2)
 
     def unwatch(self) -> None:
+        """Only warn, as `watch` does. O(1).
+
+        >>> import warnings
+        >>> with warnings.catch_warnings(record=True) as caught:
+        ...     warnings.simplefilter("always")
+        ...     print(r.unwatch(), caught[0].message)
+        None Call UNWATCH from a Pipeline object
+        """
         warnings.warn("Call UNWATCH from a Pipeline object", DeprecationWarning, stacklevel=2)
 
     def close(self) -> None:
-        """Do nothing: there is no connection, and the keys stay."""
+        """Do nothing: there is no connection, and the keys stay. O(1).
+
+        >>> r.set("a", 1), r.close(), r.get("a")
+        (True, None, '1')
+        """
 
     def __enter__(self) -> Store:
         return self
@@ -134,7 +173,13 @@ class Store(Client, Saveable, saved_as="Store"):
         self.close()
 
     def copy(self, *args: Any, **kwargs: Any) -> Any:
-        """`copy(source, destination, replace=False)` is Redis's COPY; `copy()` copies the store."""
+        """`copy(source, destination, replace=False)` is Redis's COPY; `copy()` copies the store.
+
+        Either takes O(what is copied).
+
+        >>> r.set("a", 1), r.copy("a", "b"), r.copy().keys()
+        (True, True, ['a', 'b'])
+        """
         return Client.copy(self, *args, **kwargs) if args or kwargs else Saveable.copy(self)
 
     def __copy__(self) -> Any:

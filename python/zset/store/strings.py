@@ -260,6 +260,11 @@ _MGET_NOTHING = Command("MGET", lambda db: [])  # redis-py answers this one by i
 
 class StringCommands(Family):
     def get(self, name: Value) -> Any:
+        """Return a string, or None. O(1); one that was edited in place is copied.
+
+        >>> r.set("a", 1), r.get("a"), r.get("absent")
+        (True, '1', None)
+        """
         return self._run(GET, (name,))
 
     def __getitem__(self, name: Value) -> Any:
@@ -285,6 +290,14 @@ class StringCommands(Family):
         ifdeq: str | None = None,
         ifdne: str | None = None,
     ) -> Any:
+        """Store a string over anything. None if a condition fails; with `get`, the old one. O(1).
+
+        `ex`, `px`, `exat` and `pxat` give a deadline, and without `keepttl` any old one goes. `nx`
+        requires a free key and `xx` a taken one; `ifeq` and `ifne` test the old string.
+
+        >>> r.set("a", "x", ex=60), r.set("a", "y", nx=True), r.set("a", "z", get=True)
+        (True, None, 'x')
+        """
         if px is exat is pxat is ifeq is ifne is ifdeq is ifdne is None and not (
             xx or get or keepttl
         ):
@@ -304,18 +317,43 @@ class StringCommands(Family):
         self.set(name, value)
 
     def setnx(self, name: Value, value: Value) -> Any:
+        """Store a string at a free key, and return whether it was free. O(1).
+
+        >>> r.setnx("a", "x"), r.setnx("a", "y"), r.get("a")
+        (True, False, 'x')
+        """
         return self._run(SETNX, (name, value))
 
     def setex(self, name: Value, time: Duration, value: Value) -> Any:
+        """Store a string that lasts for `time` seconds. O(log deadlines).
+
+        >>> r.setex("a", 60, "x"), r.ttl("a")
+        (True, 60)
+        """
         return self._run(SETEX, (name, in_seconds(time), value))
 
     def psetex(self, name: Value, time_ms: Duration, value: Value) -> Any:
+        """As `setex`, in milliseconds. O(log deadlines).
+
+        >>> r.psetex("a", 250, "x"), r.pttl("a")
+        (True, 250)
+        """
         return self._run(PSETEX, (name, in_milliseconds(time_ms), value))
 
     def getset(self, name: Value, value: Value) -> Any:
+        """Store a string with no deadline, and return the one before it, or None. O(1).
+
+        >>> r.getset("a", "x"), r.getset("a", "y")
+        (None, 'x')
+        """
         return self._run(GETSET, (name, value))
 
     def getdel(self, name: Value) -> Any:
+        """Take a string out of the store; None if it is absent. O(1).
+
+        >>> r.set("a", "x"), r.getdel("a"), r.getdel("a")
+        (True, 'x', None)
+        """
         return self._run(GETDEL, (name,))
 
     def getex(
@@ -327,6 +365,11 @@ class StringCommands(Family):
         pxat: Moment | None = None,
         persist: bool = False,
     ) -> Any:
+        """As `get`, and change the deadline, or with `persist` cancel it. O(log deadlines).
+
+        >>> r.set("a", "x"), r.getex("a", ex=60), r.ttl("a")
+        (True, 'x', 60)
+        """
         return self._run(GETEX, (name, *expiry_words(ex, px, exat, pxat, "persist", persist)))
 
     def delex(
@@ -337,19 +380,39 @@ class StringCommands(Family):
         ifdeq: str | None = None,
         ifdne: str | None = None,
     ) -> Any:
+        """Remove a key if its string passes `ifeq` or `ifne`, and return 1, or else 0. O(1).
+
+        >>> r.set("lock", "mine"), r.delex("lock", ifeq="yours"), r.delex("lock", ifeq="mine")
+        (True, 0, 1)
+        """
         words = named(ifeq=ifeq, ifne=ifne, ifdeq=ifdeq, ifdne=ifdne)
         if len(words) > 2:
             raise ValueError("Only one of IFEQ/IFNE/IFDEQ/IFDNE may be specified")
         return self._run(DELEX, (name, *words))
 
     def mget(self, keys: Values, *args: Value) -> Any:
+        """Return each key's string, with None where it holds none. O(m).
+
+        >>> r.set("a", "x"), r.mget("a", "absent")
+        (True, ['x', None])
+        """
         names = listed(keys, args)
         return self._run(MGET if names else _MGET_NOTHING, names)
 
     def mset(self, mapping: Mapping[Any, Value]) -> Any:
+        """Store several strings in one step. O(m).
+
+        >>> r.mset({"a": 1, "b": 2}), r.get("b")
+        (True, '2')
+        """
         return self._run(MSET, flattened(mapping.items()))
 
     def msetnx(self, mapping: Mapping[Any, Value]) -> Any:
+        """As `mset` if every key is free; otherwise store none, and return False. O(m).
+
+        >>> r.msetnx({"a": 1}), r.msetnx({"a": 2, "b": 2}), r.get("b")
+        (True, False, None)
+        """
         return self._run(MSETNX, flattened(mapping.items()))
 
     def msetex(
@@ -362,23 +425,53 @@ class StringCommands(Family):
         pxat: Moment | None = None,
         keepttl: bool = False,
     ) -> Any:
+        """As `mset`, with one deadline and condition for all. Returns 1 or 0. O(m log deadlines).
+
+        >>> r.msetex({"a": 1, "b": 2}, ex=60), r.ttl("b")
+        (1, 60)
+        """
         expiry = expiry_words(ex, px, exat, pxat, "keepttl", keepttl)
         condition = [data_persist_option.value] if data_persist_option else []
         return self._run(MSETEX, (len(mapping), *flattened(mapping.items()), *condition, *expiry))
 
     def strlen(self, name: Value) -> Any:
+        """Count a string's bytes; 0 if it is absent. O(1).
+
+        >>> r.set("a", "café"), r.strlen("a")
+        (True, 5)
+        """
         return self._run(STRLEN, (name,))
 
     def getrange(self, key: Value, start: int, end: int) -> Any:
+        """Return the bytes from `start` to `end`, both included; -1 is the last. O(those bytes).
+
+        >>> r.set("a", "skiplist"), r.getrange("a", 0, 3)
+        (True, 'skip')
+        """
         return self._run(GETRANGE, (key, start, end))
 
     def substr(self, name: Value, start: int, end: int = -1) -> Any:
+        """As `getrange`, but to the last byte by default. O(those bytes).
+
+        >>> r.set("a", "skiplist"), r.substr("a", 4)
+        (True, 'list')
+        """
         return self._run(SUBSTR, (name, start, end))
 
     def append(self, key: Value, value: Value) -> Any:
+        """Extend a string in place, and return its length. O(bytes added), after a first copy.
+
+        >>> r.append("a", "skip"), r.append("a", "list"), r.get("a")
+        (4, 8, 'skiplist')
+        """
         return self._run(APPEND, (key, value))
 
     def setrange(self, name: Value, offset: int, value: Value) -> Any:
+        """As `append`, but over the bytes from `offset`, with zeros in a gap. O(bytes written).
+
+        >>> r.set("a", "skiplist"), r.setrange("a", 4, "jack"), r.get("a")
+        (True, 8, 'skipjack')
+        """
         return self._run(SETRANGE, (name, offset, value))
 
     def lcs(
@@ -390,5 +483,12 @@ class StringCommands(Family):
         minmatchlen: int | None = 0,
         withmatchlen: bool = False,
     ) -> Any:
+        """Find two strings' longest common subsequence. O(one's length x the other's).
+
+        With `len` it returns only the length, and with `idx` where each unbroken run lies.
+
+        >>> r.mset({"a": "sorted", "b": "stored"}), r.lcs("a", "b", len=True)
+        (True, 5)
+        """
         chosen = flags(len=len, idx=idx, withmatchlen=withmatchlen)
         return self._run(LCS, (key1, key2, *chosen, *named(minmatchlen=minmatchlen or None)))
