@@ -213,7 +213,16 @@ def _overflow(text: bytes) -> ValueError:
 
 
 class RemoteAutocomplete(Remote, Autocomplete):
-    """What `Autocomplete.on` returns. docs/redis.md gives the cost of `complete` and `decay`."""
+    """What `Autocomplete.on` returns. Its methods mean what they do in memory.
+
+    A change to a term takes O(log n) for each of its words, and `decay` O(n log n). `complete` is
+    mostly one round trip, and at worst reads every term that matches: see docs/redis.md.
+
+    >>> terms = zset.Autocomplete.on(client, "searches")
+    >>> terms.update({"banana": 3, "band": 5, "cherry": 9})
+    >>> terms.complete("ban")
+    [('band', 5.0), ('banana', 3.0)]
+    """
 
     _local_class = Autocomplete
     _terms: Any
@@ -232,14 +241,32 @@ class RemoteAutocomplete(Remote, Autocomplete):
         return reversed(list(self._terms.items())) if backward else self._terms.items()
 
     def items(self) -> ItemsView[str, float]:
-        """Return a view of the (text, weight) pairs, which reads them a page at a time. O(n)."""
+        """Return a view of the (text, weight) pairs, which reads them a page at a time. O(n).
+
+        >>> terms = zset.Autocomplete.on(client, "searches")
+        >>> terms["banana"] = 3
+        >>> list(terms.items())
+        [('banana', 3.0)]
+        """
         return _Items(self)
 
     def values(self) -> ValuesView[float]:
-        """Return a view of the weights, which reads them a page at a time. O(n)."""
+        """Return a view of the weights, which reads them a page at a time. O(n).
+
+        >>> terms = zset.Autocomplete.on(client, "searches")
+        >>> terms["banana"] = 3
+        >>> list(terms.values())
+        [3.0]
+        """
         return _Values(self)
 
     def copy(self) -> Any:
-        """Return an independent copy in this process's memory. O(n)."""
+        """Return an independent copy in this process's memory. O(n).
+
+        >>> terms = zset.Autocomplete.on(client, "searches")
+        >>> terms["banana"] = 3
+        >>> type(terms.copy()).__name__, dict(terms.copy())
+        ('Autocomplete', {'banana': 3.0})
+        """
         options, saved = self._state()
         return revive(Autocomplete, FORMAT_VERSION, options | {"normalize": self.normalize}, saved)

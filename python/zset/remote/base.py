@@ -9,7 +9,11 @@ from zset.remote.shards import Shards
 
 
 class Remote(Saveable):
-    """A handle on an object that a server holds. It may be shared by threads, and survives fork."""
+    """A handle on an object that a server holds. It may be shared by threads, and survives fork.
+
+    In the methods' examples, `client` is a `redis.Redis` of an empty server. docs/redis.md gives
+    the round trips of each call.
+    """
 
     _local_class: ClassVar[type[Saveable]]
     _shards: Shards
@@ -25,11 +29,23 @@ class Remote(Saveable):
         return self._shards.nbytes()
 
     def drop(self) -> None:
-        """Delete it from the servers, options and all. O(shards); they free the memory later."""
+        """Delete it from the servers, options and all. O(shards); they free the memory later.
+
+        >>> zset.NumericIndex.on(client, "ages").drop()
+        >>> client.keys()
+        []
+        """
         self._shards.drop()
 
     def copy(self) -> Any:
-        """Return an independent copy in this process's memory. O(n)."""
+        """Return an independent copy in this process's memory. O(n).
+
+        >>> graph = zset.TripleStore.on(client, "graph")
+        >>> graph.update([("ann", "knows", "bob")])
+        1
+        >>> type(graph.copy()).__name__, list(graph.copy())
+        ('TripleStore', [('ann', 'knows', 'bob')])
+        """
         return revive(self._local_class, FORMAT_VERSION, *self._state())
 
     def __copy__(self) -> Any:

@@ -26,7 +26,7 @@ def _places(lon: Any, lat: Any) -> Floats:
 
 
 class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
-    """What `GeoIndex.on` returns. A query reads, from each shard, the places around it."""
+    """What `GeoIndex.on` returns. A query reads nearby places, at its cost in each shard."""
 
     _local_class = GeoIndex
 
@@ -50,6 +50,9 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
 
         All are checked before any is sent, and each id changes atomically. With `pipeline`, the
         writes are queued on it, to be made when it is executed.
+
+        >>> zset.GeoIndex.on(client, "cars").add(lon=[2.35, 4.84], lat=[48.86, 45.76])
+        array([0, 1])
         """
         return self._add(
             lambda blank: blank.add(lon=lon, lat=lat, ids=ids), ids, existing_only, pipeline
@@ -67,7 +70,13 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
         workers: int | None = None,
         max_hits: int = MAX_HITS,
     ) -> Neighbors:
-        """Find the nearest place to each query, or the `k` nearest. O(log n + k) a query."""
+        """Find the nearest place to each query, or the `k` nearest. O(log n + k) a query.
+
+        >>> towns = zset.GeoIndex.on(client, "towns")
+        >>> towns.update({"Paris": (2.35, 48.86), "Lyon": (4.84, 45.76)})
+        >>> towns.nearest(lon=5, lat=46).ids
+        'Lyon'
+        """
         at = _places(lon, lat)
         return self._nearest(
             at, k, max_distance, exclude, among, workers=workers, max_hits=max_hits
@@ -84,7 +93,13 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
         workers: int | None = None,
         max_hits: int = MAX_HITS,
     ) -> Hits | Any:
-        """Find the places at most `radius` metres from each query. O(log n + hits) a query."""
+        """Find the places at most `radius` metres from each query. O(log n + hits) a query.
+
+        >>> towns = zset.GeoIndex.on(client, "towns")
+        >>> towns.update({"Paris": (2.35, 48.86), "Lyon": (4.84, 45.76)})
+        >>> towns.within(lon=5, lat=46, radius=50_000).tolist()
+        ['Lyon']
+        """
         at = _places(lon, lat)
         return self._within(
             "within", at, radius, exclude, among, workers=workers, max_hits=max_hits
@@ -101,7 +116,13 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
         workers: int | None = None,
         max_hits: int = MAX_HITS,
     ) -> Hits | Any:
-        """As `within`, with distances, nearest first. O(log n + hits log hits) a query."""
+        """As `within`, with distances, nearest first. O(log n + hits log hits) a query.
+
+        >>> towns = zset.GeoIndex.on(client, "towns")
+        >>> towns.update({"Paris": (2.35, 48.86), "Lyon": (4.84, 45.76)})
+        >>> towns.nearest_within(lon=5, lat=46, radius=500_000).ids.tolist()
+        ['Lyon', 'Paris']
+        """
         at, options = _places(lon, lat), {"workers": workers, "max_hits": max_hits}
         return self._within("nearest_within", at, radius, exclude, among, **options)
 
@@ -115,7 +136,13 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
         among: Any = None,
         workers: int | None = None,
     ) -> Any:
-        """Count the places within `radius` metres of each query. It reads those near the edge."""
+        """Count the places within `radius` metres of each query. O(log n + those near the edge).
+
+        >>> towns = zset.GeoIndex.on(client, "towns")
+        >>> towns.update({"Paris": (2.35, 48.86), "Lyon": (4.84, 45.76)})
+        >>> towns.count_within(lon=5, lat=46, radius=500_000)
+        2
+        """
         return self._within(
             "count_within", _places(lon, lat), radius, exclude, among, workers=workers
         )
@@ -148,7 +175,13 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
         workers: int | None = None,
         max_hits: int = MAX_HITS,
     ) -> Hits | Any:
-        """Find the places in each box, edges included. O(log n + hits) a box that is not thin."""
+        """Find the places in each box, edges included. O(log n + hits) a box that is not thin.
+
+        >>> towns = zset.GeoIndex.on(client, "towns")
+        >>> towns.update({"Paris": (2.35, 48.86), "Lyon": (4.84, 45.76)})
+        >>> towns.box(west=0, south=47, east=5, north=50).tolist()
+        ['Paris']
+        """
         boxes, single, question = self._read_boxes((west, south, east, north), workers)
         hits = self._hits(boxes, question("box"), question("count_box"), max_hits)
         return hits.ids if single else hits
@@ -156,7 +189,13 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
     def count_box(
         self, *, west: Any, south: Any, east: Any, north: Any, workers: int | None = None
     ) -> Any:
-        """Count the places in each box. It reads those near the edges."""
+        """Count the places in each box. O(log n + those near the edges) a box.
+
+        >>> towns = zset.GeoIndex.on(client, "towns")
+        >>> towns.update({"Paris": (2.35, 48.86), "Lyon": (4.84, 45.76)})
+        >>> towns.count_box(west=0, south=45, east=5, north=50)
+        2
+        """
         boxes, single, question = self._read_boxes((west, south, east, north), workers)
         return self._counts(boxes, single, question("count_box"))
 
@@ -178,5 +217,12 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
     def in_shape(
         self, shapes: Any, *, workers: int | None = None, max_hits: int = MAX_HITS
     ) -> Hits | Any:
-        """Find the places in each Shapely polygon. It reads those in each one's bounding box."""
+        """Find the places in each Shapely polygon. O(log n + those in its bounding box) a shape.
+
+        >>> import shapely
+        >>> towns = zset.GeoIndex.on(client, "towns")
+        >>> towns.update({"Paris": (2.35, 48.86), "Lyon": (4.84, 45.76)})
+        >>> towns.in_shape(shapely.Point(2, 49).buffer(1)).tolist()
+        ['Paris']
+        """
         return places_in_shapes(self, shapes, workers, max_hits)

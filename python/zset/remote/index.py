@@ -289,6 +289,9 @@ class RemoteIndex(Remote, Index):
 
         All are checked before any is sent, and each id changes atomically. With `pipeline`, the
         writes are queued on it, to be made when it is executed.
+
+        >>> zset.NumericIndex.on(client, "ages").add([25, 18])
+        array([0, 1])
         """
         return self._add(lambda blank: blank.add(values, ids), ids, existing_only, pipeline)
 
@@ -299,6 +302,10 @@ class RemoteIndex(Remote, Index):
         """Remove ids, passing over absent ones, and return how many went. O(m log n).
 
         With `pipeline`, the writes are queued on it, and this returns None.
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.add([25, 18]), ages.remove([1, 7])
+        (array([0, 1]), 1)
         """
         require_pipeline(pipeline)
         names = columns.of_ids(self._given_ids(ids)[1])
@@ -321,7 +328,12 @@ class RemoteIndex(Remote, Index):
         self._write_one(shard, "put", "", next_id, name, sizes[0], data, sizes[1])
 
     def setdefault(self, id: Any, default: Any = None) -> Any:
-        """Return an id's value, after storing `default` if it is absent. Atomic, O(log n)."""
+        """Return an id's value, after storing `default` if it is absent. Atomic, O(log n).
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.setdefault("ann", 25), ages.setdefault("ann", 99)
+        (25, 25)
+        """
         value = self.get(id, _ABSENT)
         if value is not _ABSENT:
             return value
@@ -329,7 +341,13 @@ class RemoteIndex(Remote, Index):
         return self._value_of(self._write_one(shard, "swap", next_id, name, data, b"") or data)
 
     def pop(self, id: Any, default: Any = _ABSENT) -> Any:
-        """Remove an id and return its value, or `default` if it is absent. Atomic, O(log n)."""
+        """Remove an id and return its value, or `default` if it is absent. Atomic, O(log n).
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages["ann"] = 25
+        >>> ages.pop("ann"), ages.pop("ann", None)
+        (25, None)
+        """
         name = self._id_bytes(id)
         value = name is not None and self._write_one(self._home(name), "pop", name)
         if not value and default is _ABSENT:
@@ -340,7 +358,13 @@ class RemoteIndex(Remote, Index):
         self.pop(id)
 
     def popitem(self) -> tuple[Any, Any]:
-        """Remove and return the first (id, value). No two callers get the same. O(log n)."""
+        """Remove and return the first (id, value). No two callers get the same. O(log n) a shard.
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.update({"ann": 25, "bob": 18})
+        >>> ages.popitem()
+        ('bob', 18)
+        """
         while self._current()[1]:
             first = Reading(self._shards, self._width, between(b"-", b"+", take=1)).entries()[0][:1]
             if not len(first):
@@ -351,13 +375,24 @@ class RemoteIndex(Remote, Index):
         raise KeyError(f"the {self._saved_as} is empty")
 
     def clear(self) -> None:
-        """Remove everything, and keep the options. Omitted ids go on counting. O(shards)."""
+        """Remove everything, and keep the options. Omitted ids go on counting. O(shards).
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.add([25]), ages.clear(), len(ages), ages.add([18])
+        (array([0]), None, 0, array([1]))
+        """
         self._shards.clear()
 
     # Reads.
 
     def get(self, id: Any, default: Any = None) -> Any:
-        """Return an id's value, or `default` if it is absent. O(1)."""
+        """Return an id's value, or `default` if it is absent. O(1), in one round trip.
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages["ann"] = 25
+        >>> ages.get("ann"), ages.get("bob")
+        (25, None)
+        """
         name = self._id_bytes(id)
         if name is None:
             return default
@@ -375,7 +410,12 @@ class RemoteIndex(Remote, Index):
         return sum(about[0] for about in self._shards.about())
 
     def lookup(self, ids: Any) -> Any:
-        """Return the values of ids; KeyError if one is absent. O(m)."""
+        """Return the values of ids; KeyError if one is absent. O(m), in one round trip.
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.add([25, 18]), ages.lookup([1, 0])
+        (array([0, 1]), array([18, 25]))
+        """
         given, possible = self._given_ids(ids)
         held, values = self._get(possible)
         self._require_held(given, possible[held])
@@ -387,7 +427,13 @@ class RemoteIndex(Remote, Index):
         return Reading(self._shards, self._width, between(b"-", b"+")).entries(in_order)[0]
 
     def to_arrays(self) -> tuple[NDArray[Any], Any]:
-        """Return (ids, values) as new arrays, in the order of iteration. O(n)."""
+        """Return (ids, values) as new arrays, in the order of iteration. O(n).
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.update({7: 25, 8: 18})
+        >>> ages.to_arrays()
+        (array([8, 7]), array([18, 25]))
+        """
         entries = self._everything()
         if not len(entries):
             ids, values = self._model.to_arrays()
@@ -415,7 +461,13 @@ class RemoteIndex(Remote, Index):
         return self._walk(read, backward)
 
     def copy(self) -> Any:
-        """Return an independent copy in this process's memory. O(n)."""
+        """Return an independent copy in this process's memory. O(n).
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages["ann"] = 25
+        >>> ages.copy()
+        <NumericIndex of 1, int64, str ids>
+        """
         local = self._load_entries(self._everything())
         local._resume_ids(self._next_id())
         return local
@@ -439,6 +491,9 @@ class RemoteIndex(Remote, Index):
         """Return the hash tag, braces and all, of the shard for an id. O(1).
 
         On a cluster, a key must have it in its name to share a MULTI with a change to that id.
+
+        >>> zset.NumericIndex.on(client, "ages").hash_tag("ann")
+        '{ages#0}'
         """
         name = _bytes_of(_core.plain_id(self._model, id, True))
         return f"{{{self._shards.tags[self._home(name)]}}}"

@@ -52,7 +52,12 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
         return self._model._scores(values.tolist())
 
     def incr(self, member: Any, amount: float = 1) -> float:
-        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n)."""
+        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n).
+
+        >>> board = zset.Leaderboard.on(client, "board")
+        >>> board.incr("ann", 5), board.incr("ann")
+        (5, 6)
+        """
         self._blank().incr(member, amount)
         _, next_id, name, step = self._stage_one(member, amount)
         order = "lowest" if self.lowest_wins else "highest"
@@ -69,7 +74,12 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
         return score
 
     def submit(self, member: Any, score: float) -> float:
-        """Keep the better of a member's score and this one, and return it. Atomic, O(log n)."""
+        """Keep the better of a member's score and this one, and return it. Atomic, O(log n).
+
+        >>> board = zset.Leaderboard.on(client, "board")
+        >>> board.submit("ann", 5), board.submit("ann", 3)
+        (5, 5)
+        """
         _, next_id, name, value = self._stage_one(member, score)
         best: float = self._value_of(self._write_one(0, "submit", next_id, name, value))
         return best
@@ -100,16 +110,34 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
         return list(zip(ranks.tolist(), members, self._decode(values)))
 
     def rank(self, member: Any) -> int:
-        """Return a member's rank, from 1; KeyError if it is absent. O(log n)."""
+        """Return a member's rank, from 1; KeyError if it is absent. O(log n).
+
+        >>> board = zset.Leaderboard.on(client, "board")
+        >>> board.update({"ann": 5, "bob": 9})
+        >>> board.rank("ann")
+        2
+        """
         return self.around(member, 0)[0][0]
 
     def top(self, count: int | None = 10, offset: int = 0) -> list[Row]:
-        """Return `count` rows of (rank, member, score), after the best `offset`. O(log n + m)."""
+        """Return `count` rows of (rank, member, score), after the best `offset`. O(log n + m).
+
+        >>> board = zset.Leaderboard.on(client, "board")
+        >>> board.update({"ann": 5, "bob": 9, "cy": 1})
+        >>> board.top(2)
+        [(1, 'bob', 9), (2, 'ann', 5)]
+        """
         start = paging.to_offset(offset)
         return self._rows(start, start + paging.to_limit(count, "count")) or []
 
     def around(self, member: Any, count: int = 2) -> list[Row]:
-        """Return a member's row, with up to `count` rows on either side. O(log n + m)."""
+        """Return a member's row, with up to `count` rows on either side. O(log n + m).
+
+        >>> board = zset.Leaderboard.on(client, "board")
+        >>> board.update({"ann": 5, "bob": 9, "cy": 1})
+        >>> board.around("cy", 1)
+        [(2, 'ann', 5), (3, 'cy', 1)]
+        """
         reach, name = min(_core.to_count(count, "count", 0), ALL), self._id_bytes(member)
         rows = None if name is None else self._rows(-reach, reach + 1, name)
         if rows is None:

@@ -77,15 +77,30 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         return Decision(wait == 0, int(remaining), wait)
 
     def hit(self, key: Name, cost: int = 1) -> Decision:
-        """Count a hit if it fits, and return the `Decision`. Atomic; O(log limit) at most."""
+        """Count a hit if it fits, and return the `Decision`. Atomic; O(log limit) at most.
+
+        >>> limiter = zset.RateLimiter.on(client, "api", limit=1)
+        >>> limiter.hit("ann").allowed, limiter.hit("ann").allowed
+        (True, False)
+        """
         return self._decide("hit", key, cost)
 
     def peek(self, key: Name, cost: int = 1) -> Decision:
-        """Return whether `hit` would be allowed, and what remains now. O(log limit) at most."""
+        """Return whether `hit` would be allowed, and what remains now. O(log limit) at most.
+
+        >>> limiter = zset.RateLimiter.on(client, "api", limit=5)
+        >>> limiter.hit("ann", cost=2).remaining, limiter.peek("ann").remaining
+        (3, 3)
+        """
         return self._decide("peek", key, cost)
 
     def reset(self, key: Name) -> bool:
-        """Forget a key's hits, and return whether any still counted. O(log limit)."""
+        """Forget a key's hits, and return whether any still counted. O(log limit).
+
+        >>> limiter = zset.RateLimiter.on(client, "api", limit=1)
+        >>> limiter.hit("ann").allowed, limiter.reset("ann"), limiter.hit("ann").allowed
+        (True, True, True)
+        """
         return bool(self._ask("reset", key))
 
     def __contains__(self, key: Any) -> bool:
@@ -121,12 +136,22 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         return True
 
     def clear(self) -> None:
-        """Forget every hit, and the latest time seen. It scans all the keys of every node."""
+        """Forget every hit, and the latest time seen. It scans every node: O(all their keys).
+
+        >>> limiter = zset.RateLimiter.on(client, "api")
+        >>> limiter.hit("ann").allowed, limiter.clear(), list(limiter)
+        (True, None, [])
+        """
         unlink(self._shards.client, self._logs())
         self._latest = -math.inf
 
     def drop(self) -> None:
-        """Delete it from the servers, options and all. It scans all the keys of every node."""
+        """Delete it from the servers, options and all. It scans every node: O(all their keys).
+
+        >>> zset.RateLimiter.on(client, "api").drop()
+        >>> client.keys()
+        []
+        """
         unlink(self._shards.client, scan_keys(self._shards.client, self._shards.stem))
 
     @property
@@ -146,7 +171,12 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         return local._state()
 
     def copy(self) -> Any:
-        """Return an independent copy in this process's memory. It scans all the servers' keys."""
+        """Return an independent copy in this process's memory. O(hits + all the servers' keys).
+
+        >>> limiter = zset.RateLimiter.on(client, "api", limit=5)
+        >>> limiter.hit("ann").remaining, limiter.copy().peek("ann").remaining
+        (4, 4)
+        """
         return revive(RateLimiter, FORMAT_VERSION, *self._state(), self._clock)
 
     def __repr__(self) -> str:

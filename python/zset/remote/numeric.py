@@ -74,7 +74,13 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
         *,
         workers: int | None = None,
     ) -> Any:
-        """Count the values from `low` to `high`; for arrays of bounds, in each range. O(log n)."""
+        """Count the values from `low` to `high`; for arrays of bounds, in each range. O(log n).
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.update({"ann": 25, "bob": 18})
+        >>> ages.count(20), ages.count([0, 30], [29, 59])
+        (1, array([2, 0]))
+        """
         lows, highs, single = self._bounds(low, high, inclusive)
         self._model.count(workers=workers)
         counts = reading.count(self._shards, lows, highs)
@@ -95,6 +101,11 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
         """Return the ids of the values from `low` to `high`, in (value, id) order.
 
         Arrays of bounds give `Hits`. O(log n + hits) a range, whatever the offset.
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.update({"ann": 25, "bob": 18, "cy": 40})
+        >>> ages.range(18, 30).tolist()
+        ['bob', 'ann']
         """
         lows, highs, single = self._bounds(low, high, inclusive)
         self._model.range(workers=workers, max_hits=max_hits)
@@ -114,6 +125,11 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
         """Remove the values from `low` to `high`, and return their ids in order. O(log n + hits).
 
         It is one atomic step in each shard, so no two callers get the same id.
+
+        >>> due = zset.NumericIndex.on(client, "due")
+        >>> due.update({"mail": 10, "backup": 99})
+        >>> due.pop_range(high=60).tolist(), list(due)
+        (['mail'], ['backup'])
         """
         lows, highs, single = self._bounds(low, high, inclusive)
         if not single:
@@ -129,7 +145,13 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
         return self._ids_in(columns.from_list(entries, self._width))
 
     def rank(self, ids: Any) -> Any:
-        """Return the position, from 0, of an id or of each of a batch. O(log n) each."""
+        """Return the position, from 0, of an id or of each of a batch. O(log n) each.
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.update({"ann": 25, "bob": 18})
+        >>> ages.rank("ann")
+        1
+        """
         single = not _core.holds_many(ids)
         given, possible = self._given_ids([ids] if single else ids)
         names = columns.of_ids(possible)
@@ -146,7 +168,13 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
         return int(ranks[0]) if single else ranks
 
     def at(self, ranks: Any) -> Any:
-        """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each."""
+        """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each.
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.update({"ann": 25, "bob": 18})
+        >>> ages.at(0), ages.at(-1)
+        ('bob', 'ann')
+        """
         single = not _core.holds_many(ranks)
         places = _core.plain_ranks([ranks] if single else ranks)
         lows, highs, _ = self._bounds(None, None, (True, True))

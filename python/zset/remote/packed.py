@@ -96,7 +96,13 @@ class RemoteLexIndex(_PackedIndex, saved_as="LexIndex"):
         limit: int | None = None,
         keys: bool = False,
     ) -> list[Any]:
-        """Return the ids of the keys from `low` to `high`, or (id, key) pairs. O(log n + m)."""
+        """Return the ids of the keys from `low` to `high`, or (id, key) pairs. O(log n + m).
+
+        >>> names = zset.LexIndex.on(client, "names")
+        >>> names.update({1: "ann", 2: "bob", 3: "cy"})
+        >>> names.range("b", "d", keys=True)
+        [(2, 'bob'), (3, 'cy')]
+        """
         return self._list(Range(low, high, inclusive), reverse, offset, limit, keys)
 
     def prefix(
@@ -107,7 +113,13 @@ class RemoteLexIndex(_PackedIndex, saved_as="LexIndex"):
         limit: int | None = None,
         keys: bool = False,
     ) -> list[Any]:
-        """Return the ids of the keys that start with `prefix`, as `range` does. O(log n + m)."""
+        """Return the ids of the keys that start with `prefix`, as `range` does. O(log n + m).
+
+        >>> names = zset.LexIndex.on(client, "names")
+        >>> names.update({1: "ann", 2: "bob", 3: "andy"})
+        >>> names.prefix("an")
+        [3, 1]
+        """
         return self._list(Prefix(prefix), reverse, offset, limit, keys)
 
     def count(
@@ -116,11 +128,23 @@ class RemoteLexIndex(_PackedIndex, saved_as="LexIndex"):
         high: str | bytes | None = None,
         inclusive: Ends = (True, True),
     ) -> int:
-        """Count the keys from `low` to `high`. O(log n)."""
+        """Count the keys from `low` to `high`. O(log n).
+
+        >>> names = zset.LexIndex.on(client, "names")
+        >>> names.update({1: "ann", 2: "bob", 3: "cy"})
+        >>> names.count("b", "d")
+        2
+        """
         return int(reading.count(self._shards, *self._bounds(Range(low, high, inclusive)))[0])
 
     def count_prefix(self, prefix: str | bytes) -> int:
-        """Count the keys that start with `prefix`. O(log n)."""
+        """Count the keys that start with `prefix`. O(log n).
+
+        >>> names = zset.LexIndex.on(client, "names")
+        >>> names.update({1: "ann", 2: "bob", 3: "andy"})
+        >>> names.count_prefix("an")
+        2
+        """
         return int(reading.count(self._shards, *self._bounds(Prefix(prefix)))[0])
 
 
@@ -201,6 +225,11 @@ class RemoteCompositeIndex(_PackedIndex, saved_as="CompositeIndex"):
 
         O(log n) for each run of matches and each distinct value of a leading column left out, plus
         O(m). With several shards an offset costs O(offset), and `after` does not.
+
+        >>> stock = zset.CompositeIndex.on(client, "stock", {"room": int, "price": float})
+        >>> stock.update({"lamp": (56, 28.5), "desk": (56, 90.0), "rug": (34, 11.0)})
+        >>> list(stock.find({"room": 56, "price": zset.Range(10, 30)}))
+        ['lamp']
         """
         offset, most, types = paging.to_offset(offset), paging.to_limit(limit), self._tuples.types
         start = b"\xff" if reverse else b""
@@ -214,5 +243,11 @@ class RemoteCompositeIndex(_PackedIndex, saved_as="CompositeIndex"):
         return found
 
     def count(self, where: Mapping[str, Any] | None = None) -> int:
-        """Count what `find` would return, without reading the runs of matches."""
+        """Count what `find` would return, without reading it. O(log n) for each seek of `find`.
+
+        >>> stock = zset.CompositeIndex.on(client, "stock", {"room": int, "price": float})
+        >>> stock.update({"lamp": (56, 28.5), "desk": (56, 90.0), "rug": (34, 11.0)})
+        >>> stock.count({"room": 56})
+        2
+        """
         return self._scan(where, b"", False, ALL, 1)[0]

@@ -244,7 +244,15 @@ class PointIndex(RemoteIndex):
         workers: int | None = None,
         max_hits: int = MAX_HITS,
     ) -> Pairs:
-        """Find every pair of points at most `radius` apart. It reads all, or all of `among`."""
+        """Find every pair of points at most `radius` apart. O(n log n + pairs), in the client.
+
+        It reads all the points, or all those of `among`.
+
+        >>> dots = zset.SpatialIndex.on(client, "dots", bounds=([0, 0], [10, 10]))
+        >>> dots.update({1: (1, 1), 2: (1, 2), 3: (9, 9)})
+        >>> dots.pairs(1.5).distances
+        array([1.])
+        """
         self._current()[0].pairs(radius, vectors, workers=workers, max_hits=max_hits)
         if among is None:
             local = self._load_entries(self._everything(in_order=False))

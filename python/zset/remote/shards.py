@@ -238,7 +238,12 @@ def unlink(client: Client, keys: Iterable[bytes]) -> None:
 def drop(client: Client, name: str) -> None:
     """Delete every key of the object called `name`, even if it can no longer be opened.
 
-    It scans all the keys of every node. An object that is open has a quicker `drop()` of its own.
+    It scans every node, in O(all their keys). An open object has a quicker `drop()` of its own.
+
+    >>> ages = zset.NumericIndex.on(client, "ages")
+    >>> zset.remote.drop(client, "ages")
+    >>> client.keys()
+    []
     """
     wire.require_client(client)
     unlink(client, scan_keys(client, stem_of(name)))

@@ -31,7 +31,7 @@ def _corners(bounds: Any, dims: int | None) -> Floats:
 
 
 class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
-    """What `SpatialIndex.on` returns. A query reads, from each shard, the points around it."""
+    """What `SpatialIndex.on` returns. A query reads nearby points, at its cost in each shard."""
 
     _local_class = SpatialIndex
 
@@ -83,7 +83,13 @@ class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
         workers: int | None = None,
         max_hits: int = MAX_HITS,
     ) -> Neighbors:
-        """Find the nearest point to each query, or the `k` nearest. O(log n + k) a query."""
+        """Find the nearest point to each query, or the `k` nearest. O(log n + k) a query.
+
+        >>> dots = zset.SpatialIndex.on(client, "dots", bounds=([0, 0], [10, 10]))
+        >>> dots.update({1: (1, 1), 2: (1, 2), 3: (9, 9)})
+        >>> dots.nearest([8, 8], k=2).ids
+        array([3, 2])
+        """
         at = _core.exact_floats(points, "points")
         return self._nearest(
             at, k, max_distance, exclude, among, workers=workers, max_hits=max_hits
@@ -99,7 +105,13 @@ class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
         workers: int | None = None,
         max_hits: int = MAX_HITS,
     ) -> Hits | Any:
-        """Find the points at most `radius` from each query. O(log n + hits) a query."""
+        """Find the points at most `radius` from each query. O(log n + hits) a query.
+
+        >>> dots = zset.SpatialIndex.on(client, "dots", bounds=([0, 0], [10, 10]))
+        >>> dots.update({1: (1, 1), 2: (1, 2), 3: (9, 9)})
+        >>> dots.within([8, 8], radius=2)
+        array([3])
+        """
         at = _core.exact_floats(points, "points")
         return self._within(
             "within", at, radius, exclude, among, workers=workers, max_hits=max_hits
@@ -115,7 +127,13 @@ class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
         workers: int | None = None,
         max_hits: int = MAX_HITS,
     ) -> Hits | Any:
-        """As `within`, with distances, nearest first. O(log n + hits log hits) a query."""
+        """As `within`, with distances, nearest first. O(log n + hits log hits) a query.
+
+        >>> dots = zset.SpatialIndex.on(client, "dots", bounds=([0, 0], [10, 10]))
+        >>> dots.update({1: (1, 1), 2: (1, 2), 3: (9, 9)})
+        >>> dots.nearest_within([1, 4], radius=3).distances
+        array([2., 3.])
+        """
         at, options = (
             _core.exact_floats(points, "points"),
             {"workers": workers, "max_hits": max_hits},
@@ -131,7 +149,13 @@ class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
         among: Any = None,
         workers: int | None = None,
     ) -> Any:
-        """Count the points at most `radius` from each query. It reads those near the edge."""
+        """Count the points at most `radius` from each query. O(log n + those near the edge).
+
+        >>> dots = zset.SpatialIndex.on(client, "dots", bounds=([0, 0], [10, 10]))
+        >>> dots.update({1: (1, 1), 2: (1, 2), 3: (9, 9)})
+        >>> dots.count_within([[0, 0], [5, 5]], radius=3)
+        array([2, 0])
+        """
         at = _core.exact_floats(points, "points")
         return self._within("count_within", at, radius, exclude, among, workers=workers)
 
@@ -154,12 +178,24 @@ class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
     def box(
         self, low: Any, high: Any, *, workers: int | None = None, max_hits: int = MAX_HITS
     ) -> Hits | Any:
-        """Find the points in each box, edges included. O(log n + hits) a box that is not thin."""
+        """Find the points in each box, edges included. O(log n + hits) a box that is not thin.
+
+        >>> dots = zset.SpatialIndex.on(client, "dots", bounds=([0, 0], [10, 10]))
+        >>> dots.update({1: (1, 1), 2: (1, 2), 3: (9, 9)})
+        >>> dots.box([0, 2], [5, 5])
+        array([2])
+        """
         boxes, single, question = self._read_boxes(low, high, workers)
         hits = self._hits(boxes, question("box"), question("count_box"), max_hits)
         return hits.ids if single else hits
 
     def count_box(self, low: Any, high: Any, *, workers: int | None = None) -> Any:
-        """Count the points in each box. It reads those near the edges."""
+        """Count the points in each box. O(log n + those near the edges) a box.
+
+        >>> dots = zset.SpatialIndex.on(client, "dots", bounds=([0, 0], [10, 10]))
+        >>> dots.update({1: (1, 1), 2: (1, 2), 3: (9, 9)})
+        >>> dots.count_box([0, 0], [5, 5])
+        2
+        """
         boxes, single, question = self._read_boxes(low, high, workers)
         return self._counts(boxes, single, question("count_box"))

@@ -124,7 +124,16 @@ class _Triples:
 
 
 class RemoteTripleStore(Remote, TripleStore):
-    """What `TripleStore.on` returns. Joins run on the server."""
+    """What `TripleStore.on` returns. Its methods mean what they do in memory, at the same O().
+
+    Joins run on the server. A call takes a round trip for each 4,000 rows, or 200 steps of a join.
+
+    >>> graph = zset.TripleStore.on(client, "graph")
+    >>> graph.update([("ann", "knows", "bob"), ("bob", "knows", "cy")])
+    2
+    >>> graph.match("bob")
+    [('bob', 'knows', 'cy')]
+    """
 
     _local_class = TripleStore
     _triples: Any
