@@ -16,7 +16,10 @@ import numpy as np
 import pytest
 
 import zset
+import zset.remote
 from redis_server import redis_port, server  # noqa: F401
+from zset.remote.base import Remote
+from zset.store import missing
 
 ROOT = Path(__file__).parent.parent
 NAMES = {"zset": zset, "np": np, "Decimal": Decimal}
@@ -54,21 +57,40 @@ def test_pages(page, tmp_path, monkeypatch, request):
 def test_docstrings(name, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     for test in doctest.DocTestFinder().find(importlib.import_module(name), extraglobs=NAMES):
-        if test.name.endswith(".on"):
+        if not test.examples:
+            continue
+        if name.startswith("zset.store"):
+            test.globs["r"] = zset.Store(decode_responses=True, clock=lambda: 1000)
+        if name.startswith("zset.remote") or test.name.endswith(".on"):
             if shutil.which("redis-server") is None:  # Other tests say so.
                 continue
             test.globs["client"] = request.getfixturevalue("server")
+            test.globs["client"].flushall()
         assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
 
 
+UNSUPPORTED = missing.MissingCommands, missing.MissingJSONCommands, missing.MissingSeriesCommands
+
+
+def returned_classes():
+    """Those of `json()`, `ts()` and each `on`."""
+    for name in MODULES:
+        importlib.import_module(name)
+    remote = [Remote]
+    for cls in remote:
+        remote += cls.__subclasses__()
+    return [type(zset.Store().json()), type(zset.Store().ts()), *remote]
+
+
 def public_calls():
-    """Each exported function, and each method that zset gives an exported class."""
-    exported = [getattr(home, name) for home in (zset, zset.morton) for name in home.__all__]
+    """Each exported function, and each method that zset gives a class that users meet."""
+    homes = zset, zset.morton, zset.store, zset.remote
+    exported = [getattr(home, name) for home in homes for name in home.__all__]
     calls = {thing for thing in exported if inspect.isroutine(thing)}
-    for cls in exported:
-        if inspect.isclass(cls) and cls is not zset.Store:  # Its methods are redis-py's.
+    for cls in exported + returned_classes():
+        if inspect.isclass(cls):
             for base in cls.__mro__:
-                if base.__module__.startswith("zset"):
+                if base.__module__.startswith("zset") and base not in UNSUPPORTED:
                     names = [name for name in vars(base) if not name.startswith("_")]
                     calls.update(filter(inspect.isroutine, (getattr(base, n) for n in names)))
     calls = {call for call in calls if callable(call)}  # Not properties.
