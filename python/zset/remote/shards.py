@@ -160,10 +160,9 @@ class Shards:
     def each(self, *call: Any) -> list[Call]:
         return [(shard, *call) for shard in range(len(self))]
 
-    def about(self, only_first: bool = False) -> list[Any]:
+    def about(self) -> list[Any]:
         """For each shard: the sizes of its sorted set and its hash, its next id, and its facts."""
-        calls = [(0, "about")] if only_first else self.each("about")
-        return [reply for _, reply in self.read(shard_script(), calls)]
+        return [reply for _, reply in self.read(shard_script(), self.each("about"))]
 
     def clear(self) -> None:
         self.write(shard_script(), self.each("clear"))
