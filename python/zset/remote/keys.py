@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from binascii import crc_hqx
 from collections.abc import Iterator
 from itertools import count
 from urllib.parse import quote
 
 from zset.remote.wire import Client
+from zset.store.slots import SLOTS, key_slot
 
-SLOTS = 16384
 MAX_SHARDS = 1024
 PARTS = ("meta", "order", "ids", "levels")
 
@@ -34,9 +33,9 @@ def shard_tags(stem: str, shards: int) -> list[str]:
     The stretches start from the slot of number 0.
     """
     tags: dict[int, str] = {}
-    origin = crc_hqx(f"{stem}0".encode(), 0)
+    origin = key_slot(f"{stem}0")
     for number in count():
-        slot = (crc_hqx(f"{stem}{number}".encode(), 0) - origin) % SLOTS
+        slot = (key_slot(f"{stem}{number}") - origin) % SLOTS
         shard, into = divmod(slot * shards, SLOTS)
         if into < SLOTS // 8:
             tags.setdefault(shard, f"{stem}{number}")

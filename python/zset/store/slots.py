@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from zset.store.arguments import Value, encode
 from zset.store.errors import ClusterCrossSlotError
 
+SLOTS = 16384
+
 
 def key_slot(key: Value) -> int:
     """Return the slot, from 0 to 16,383, that Redis Cluster gives a key. O(its length).
@@ -20,7 +22,7 @@ def key_slot(key: Value) -> int:
     """
     data = encode(key)
     tag, closed, _ = data.partition(b"{")[2].partition(b"}")
-    return crc_hqx(tag if tag and closed else data, 0) % 16384
+    return crc_hqx(tag if tag and closed else data, 0) % SLOTS
 
 
 def require_one_slot(keys: Iterable[Value]) -> None:
