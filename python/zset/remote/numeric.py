@@ -122,7 +122,7 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
     def pop_range(
         self, low: Any = None, high: Any = None, inclusive: Ends = (True, True)
     ) -> NDArray[Any]:
-        """Remove the values from `low` to `high`, and return their ids in order. O(log n + hits).
+        """Remove the values from `low` to `high`, and return their ids in order. O(hits log n).
 
         It is one atomic step in each shard, so no two callers get the same id.
 
