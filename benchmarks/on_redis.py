@@ -176,7 +176,7 @@ def ranges(counting: bool) -> Iterator[Race]:
 
 
 @contextlib.contextmanager
-def geo_radius(metres: float, count: int) -> Iterator[Race]:
+def geo_radius(metres: float, count: int, singly: bool = False) -> Iterator[Race]:
     """Redis rounds places to 0.6 m, so queries with one that near their edge are left out."""
     places, rng = real_places(), np.random.default_rng(0)
     near = places[:count] + rng.normal(0, 0.02, (count, 2))
@@ -189,13 +189,20 @@ def geo_radius(metres: float, count: int) -> Iterator[Race]:
         index.update(local)
         geoadd(client, np.arange(len(places)), places)
 
-        def command(pipe: Any, lon: float, lat: float) -> None:
-            pipe.geosearch("geo", longitude=lon, latitude=lat, radius=radius, unit="m")
+        def command(pipe: Any, lon: float, lat: float) -> Any:
+            return pipe.geosearch("geo", longitude=lon, latitude=lat, radius=radius, unit="m")
 
         ours = Entrant(lambda: index.within(lon=lon, lat=lat, radius=metres), our_digest)
         theirs = Entrant(
             lambda: pipelined(client, command, lon, lat), lambda r: their_digest(as_ids(r))
         )
+        if singly:
+            queries = list(zip(lon.tolist(), lat.tolist()))
+            ours = Entrant(
+                lambda: [index.within(lon=x, lat=y, radius=metres) for x, y in queries],
+                their_digest,
+            )
+            theirs.run = lambda: [command(client, x, y) for x, y in queries]
         yield Race(1, len(lon), ours, {"GEOSEARCH": theirs})
 
 
@@ -223,6 +230,7 @@ def rows() -> Rows:
         yield row(f"move {kind}", adding, kind, True)
     yield row("range of 30", ranges, False)
     yield row("count", ranges, True)
+    yield row("geo within 25 km, one query", geo_radius, 25_000, 800, True)
     yield row("geo within 25 km, 800 queries", geo_radius, 25_000, 800)
     yield row("geo within 25 km, 10k queries", geo_radius, 25_000, 10_000)
     for nodes, shards in (1, 1), (2, 12), (3, 12), (6, 12):
