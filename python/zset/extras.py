@@ -7,7 +7,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def needing(package: str, feature: str, extra: str = "search", requirement: str = "") -> Iterator[None]:
+def needing(
+    package: str, feature: str, extra: str = "search", requirement: str = ""
+) -> Iterator[None]:
     """Goes round the import of `package`. `requirement` is what pip calls it, if that differs."""
     try:
         yield
