@@ -168,6 +168,40 @@ def test_queries_read_little_more_than_they_return_in_few_trips(square, proxy, r
     assert proxy.received < 20_000
 
 
+def test_a_lone_query_is_one_trip_and_reads_little(square, proxy, rng):
+    remote, local = square
+    proxy.trips = proxy.received = 0
+    for point in [*rng.random((46, 2)), (0, 0), (1, 1), (0, 1), (0.5, 0.5)]:
+        assert sorted(remote.within(point, 0.01)) == sorted(local.within(point, 0.01))
+    assert (proxy.trips, proxy.received / 32 < 2.5 * 50 * 31) == (50, True)
+
+
+def test_a_lone_query_reaches_a_place_exactly_at_its_radius(place, rng):
+    places = np.r_[brute.globe(rng, 300), rng.normal([179.9, 70], 0.02, (100, 2))]
+    local = zset.GeoIndex(lon=places[:, 0], lat=places[:, 1])
+    remote = place.index(zset.GeoIndex)
+    remote.update(local)
+    for lon, lat in places[::5].tolist():
+        for radius in local.nearest(lon=lon, lat=lat, k=30).distances[[0, 1, -1]]:
+            query = {"lon": lon, "lat": lat, "radius": radius}
+            assert sorted(remote.within(**query)) == sorted(local.within(**query))
+
+
+def test_a_lone_ball_has_the_cells_that_it_has_in_a_batch(rng):
+    from zset.remote.grid import Globe, Grid
+
+    cube = Grid([0, -1, 0], [1, 3, 2], [False, False, True], "euclidean")
+    for grid, centres, radii in [
+        (Globe(), brute.globe(rng, 2000), 10 ** rng.uniform(-3, 7.5, 2000)),
+        (cube, rng.uniform(-0.2, 1.2, (2000, 3)), 10 ** rng.uniform(-12, 0.5, 2000)),
+    ]:
+        radii[:20], radii[20:40] = 0, np.inf
+        batch = grid.balls(centres, radii)
+        for query in range(len(radii)):
+            alone = grid.balls(centres[query : query + 1], radii[query : query + 1])
+            assert_array_equal(alone[1:], batch.only(batch.owners == query)[1:])
+
+
 def test_a_batch_of_ranges_is_one_trip_and_a_refused_one_reads_little(proxy, proxied):
     index = zset.NumericIndex.on(proxied, "numbers", shards=2)
     low = index.add(np.arange(30_000))[::100]

@@ -39,7 +39,7 @@ SAMPLED_PARTS = 4
 MOST_READ_WHOLE = 10_000_000
 FIRST_GUESS = 50  # At the entries that a query reads.
 
-_LAST_CODE = np.uint64(2**64 - 1)
+_LAST_CODE = 2**64 - 1
 
 
 def _bounds(starts: NDArray[np.uint64], ends: NDArray[np.uint64]) -> tuple[Column, Column]:
@@ -163,20 +163,39 @@ def _first_cut(regions: Boxes, queries: NDArray[np.intp]) -> Parts:
     return regions.parts(queries).halved(dims, 0 if dims == 1 else min(dims + 3, 8))
 
 
+def _gap_share(shards: int, entries: float) -> float:
+    """The share of a region's codes that should cost less to read through than another range."""
+    return min(RANGE_COST * shards / entries, 0.5)
+
+
 def _rough_cover(regions: Boxes, queries: NDArray[np.intp], shards: int, entries: float) -> Parts:
     """A few ranges for each query, which is expected to read so many entries.
 
-    A gap is read through where that should cost less than another range. They are no longer boxes.
+    Small gaps are read through, so they are no longer boxes.
     """
     parts = _first_cut(regions, queries)
     owners, starts, ends = parts.only(regions.touch(parts)) if entries > FIRST_GUESS else parts
     if len(owners) == 0:
         return Parts(owners, starts, ends)
     numbers = owners - queries[0]
-    allowed = np.bincount(numbers, (ends - starts) + 1.0) * min(RANGE_COST * shards / entries, 0.5)
+    allowed = np.bincount(numbers, (ends - starts) + 1.0) * _gap_share(shards, entries)
     apart = (starts[1:] - ends[:-1] > allowed[numbers[1:]] + 1) | (starts[1:] <= ends[:-1])
     firsts = np.flatnonzero(np.concatenate([[True], apart | (owners[1:] != owners[:-1])]))
     return Parts(owners[firsts], starts[firsts], ends[np.append(firsts[1:] - 1, -1)])
+
+
+def _lone_cover(parts: Parts, shards: int) -> list[tuple[bytes, bytes]]:
+    """The bounds of one query's rough cover. On so few parts, lists are quicker than arrays."""
+    starts, ends = sorted(parts.starts.tolist()), sorted(parts.ends.tolist())
+    allowed = (sum(ends) - sum(starts) + len(ends)) * _gap_share(shards, FIRST_GUESS) + 1
+    gaps = [at for at in range(1, len(starts)) if starts[at] - ends[at - 1] > allowed]
+    return [
+        (
+            b"[" + starts[first].to_bytes(8, "big"),
+            b"(" + (ends[stop - 1] + 1).to_bytes(8, "big") if ends[stop - 1] < _LAST_CODE else b"+",
+        )
+        for first, stop in pairwise([0, *gaps, len(starts)] if starts else [])
+    ]
 
 
 def _fine_cover(
@@ -263,14 +282,27 @@ class Survey:
         self._index_size = sum(read.sizes)
         return read
 
+    def _budget(self, queries: int) -> int:
+        """What a shard may send for a group of queries, before they seem crowded."""
+        return min(BUDGET, CROWD * queries // len(self._shards) + 32)
+
+    def _alone(self) -> list[Found]:
+        """`_groups` for a single query."""
+        query, runs = np.zeros(1, np.intp), [slice(0, 1)]
+        self._regions.prepare(query)
+        ranges = _lone_cover(_first_cut(self._regions, query), len(self._shards))
+        if len(ranges) > RANGES_A_SCRIPT:
+            return self._groups(query, 1)
+        entries = reading.at_once(self._shards, self._width, ranges, self._budget(1))
+        return self._crowds(query, runs) if entries is None else [Found(runs[0], entries)]
+
     def _groups(self, queries: NDArray[np.intp], size: int) -> list[Found]:
-        self._regions.prepare(queries)
         shards, firsts, stop = len(self._shards), queries[::size], int(queries[-1]) + 1
         runs = [slice(first, min(first + size, stop)) for first in firsts.tolist()]
         ranges = _ranges(
             _merged(_rough_cover(self._regions, queries, shards, self._entries), firsts)
         )
-        read = self._read(ranges, min(BUDGET, CROWD * min(size, len(queries)) // shards + 32))
+        read = self._read(ranges, self._budget(min(size, len(queries))))
         if read.finished:
             return list(map(Found, runs, read.by_query()))
         crowded = read.unfinished() > CROWD * np.diff(firsts, append=stop)
@@ -279,14 +311,17 @@ class Survey:
         if not crowded.any():
             return found
         again = queries[crowded.repeat(size)[: len(queries)]]
-        parts, held, sure = _fine_cover(self._regions, again, self._shards, self._counting)
+        found += self._crowds(again, list(compress(runs, crowded)))
+        return sorted(found, key=lambda some: some.run.start)
+
+    def _crowds(self, queries: NDArray[np.intp], runs: list[slice]) -> list[Found]:
+        """For the queries of some runs, whose rough covers hold too much."""
+        parts, held, sure = _fine_cover(self._regions, queries, self._shards, self._counting)
         self._admit(sure)
         if self._counting:
-            found += self._tallies(again, parts, held)
-        else:
-            entries = self._read(_ranges(_merged(parts, firsts[crowded]))).by_query()
-            found += map(Found, compress(runs, crowded), entries)
-        return sorted(found, key=lambda some: some.run.start)
+            return self._tallies(queries, parts, held)
+        firsts = np.array([run.start for run in runs])
+        return list(map(Found, runs, self._read(_ranges(_merged(parts, firsts))).by_query()))
 
     def _tallies(
         self, queries: NDArray[np.intp], parts: Parts, held: NDArray[np.bool_]
@@ -308,9 +343,13 @@ class Survey:
 
     def __iter__(self) -> Iterator[Found]:
         count, shards = len(self._regions), len(self._shards)
+        if count == 1:
+            yield from self._alone()
+            return
         done, size, groups, may_read_whole = 0, FIRST_GROUP, 1, True
         while True:
             queries, self._ranges_read = np.arange(done, min(done + size * groups, count)), 0
+            self._regions.prepare(queries)
             found = self._groups(queries, size)
             yield from found
             done, groups = done + len(queries), GROUPS_A_TRIP

@@ -6,6 +6,7 @@ and every box is widened by more than any rounding.
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -50,6 +51,7 @@ class Grid:
         self.wraps, self.metric, self.dims = np.array(wraps, bool), metric, len(origin)
         self.side = 2.0 ** min(64 // self.dims, 32)
         self._wrapping = np.flatnonzero(self.wraps).tolist()
+        self._axes = list(zip(self.origin.tolist(), self.extent.tolist()))
 
     def _scaled(self, points: Floats) -> Floats:
         """Places in units of cells."""
@@ -86,6 +88,8 @@ class Grid:
 
     def balls(self, centres: Floats, radii: Floats) -> Parts:
         """The cells of the box round each ball."""
+        if len(radii) == 1 and (parts := self._inner_ball(centres[0].tolist(), radii.item())):
+            return parts
         centres, reach = centres.copy(), self._reach(centres, radii)
         for axis in self._wrapping:
             start = self.origin[axis]
@@ -93,10 +97,24 @@ class Grid:
         with np.errstate(over="ignore"):
             return self.boxes(centres - reach, centres + reach)
 
+    def _inner_ball(self, centre: list[float], radius: float) -> Parts | None:
+        """`balls` for one that meets no edge of the grid. Arrays would take ten times as long."""
+        firsts, lasts = [], []
+        for at, reach, (origin, extent) in zip(centre, self._one_reach(centre, radius), self._axes):
+            firsts.append((at - reach - origin) / extent * self.side - _MARGIN)
+            lasts.append((at + reach - origin) / extent * self.side + _MARGIN)
+        if min(firsts) < 0 or max(lasts) >= self.side:
+            return None
+        codes = _core.interleave(np.array([firsts, lasts], np.uint32))[0]
+        return Parts(np.zeros(1, np.intp), codes[:1], codes[1:])
+
     def _reach(self, centres: Floats, radii: Floats) -> Floats:
         """How far a ball reaches along each axis."""
         reach: Floats = radii.clip(0, 1e300)[:, None] * (1 + 1e-9) + 1e-150
         return reach
+
+    def _one_reach(self, centre: list[float], radius: float) -> list[float]:
+        return [max(radius, 0) * (1 + 1e-9) + 1e-150] * self.dims
 
     def _corners(self, parts: Parts) -> tuple[Floats, Floats]:
         first, last = (_core.separate(codes, self.dims).astype(float) for codes in parts[1:])
@@ -155,6 +173,12 @@ class Globe(Grid):
         across = np.where(sine < 0.999, np.arcsin(np.minimum(sine, 1)) * (1 + 1e-6), np.pi)
         reach: Floats = np.degrees(np.stack([across, arc], 1))
         return reach
+
+    def _one_reach(self, centre: list[float], radius: float) -> list[float]:
+        arc = radius / EARTH_RADIUS * (1 + 1e-9) + 1e-12
+        sine = math.sin(min(arc, math.pi / 2)) / math.cos(math.radians(centre[1]))
+        across = math.asin(sine) * (1 + 1e-6) if 0 <= sine < 0.999 else math.pi
+        return [math.degrees(across), math.degrees(arc)]
 
     def surely_in_boxes(self, low: Floats, high: Floats, parts: Parts) -> NDArray[np.bool_]:
         first, last = (

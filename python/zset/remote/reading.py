@@ -7,6 +7,7 @@ has come between them, that query is read again from that shard, in a single scr
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ RANGES_A_SCRIPT = 512
 RANGE_COST = BUDGET // RANGES_A_SCRIPT  # Finding a range takes as long as reading so many entries.
 
 _PLAN = np.dtype([("low", "<u4"), ("high", "<u4"), ("skip", "<f8"), ("take", "<f8"), ("way", "u1")])
+_ONE_PLAN = struct.Struct("<IIddB")
 
 
 class Ranges:
@@ -207,6 +209,23 @@ class Reading:
         """Each query's entries, in no order."""
         entries, owners = self.entries(in_order=False)
         return [entries[a:b] for a, b in pairwise(owners.searchsorted(self._ranges.edges).tolist())]
+
+
+def at_once(
+    shards: Shards, width: int, ranges: list[tuple[bytes, bytes]], budget: int
+) -> Column | None:
+    """The entries of a few ranges in no order, or None if a shard has more than `budget`.
+
+    Each shard runs one script, so this needs none of the bookkeeping of a `Reading`.
+    """
+    bounds = b"".join([low + high for low, high in ranges])
+    plans = b"".join([_ONE_PLAN.pack(len(low), len(high), 0, ALL, FORWARD) for low, high in ranges])
+    calls, pieces = shards.each("ranges", budget, int(width > 0), bounds, plans), []
+    for _, (_, _, put_off, rows) in shards.read(shard_script("read"), calls):
+        if put_off:
+            return None
+        pieces += rows
+    return columns.from_reply(pieces, width)
 
 
 def count(shards: Shards, lows: Column, highs: Column) -> NDArray[np.int64]:
