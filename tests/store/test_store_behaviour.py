@@ -199,6 +199,14 @@ def test_what_is_not_supported_says_so(r):
     assert r.dbsize() == 0
 
 
+@pytest.mark.parametrize(
+    "text", ["", ".", "-", "-.", "--1", "1-", "1..2", "1.2.3", "1_0", " 1", "9" * 400, float("nan")]
+)
+def test_what_is_nearly_a_decimal_is_no_float_increment(r, text):
+    with pytest.raises(zset.store.ResponseError, match="not a valid float"):
+        r.incrbyfloat("a", text)
+
+
 def test_without_redis_py():
     script = """
 import sys

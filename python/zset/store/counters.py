@@ -41,8 +41,13 @@ def add_integer(text: bytes | None, amount: int, message: str) -> int:
 
 def to_long_double(value: Any, message: str = NOT_FLOAT) -> np.longdouble:
     """Redis adds in C's long double, which is why 0.1 and 0.2 make 0.3 there."""
-    to_float(value, message)
-    return np.longdouble(encode(value))
+    if type(value) is float and value == value:
+        return np.longdouble(repr(value))
+    text = value if type(value) is bytes else encode(value)
+    # A short, plain decimal is valid and in range, and the full check would double its cost.
+    if len(text) > 300 or not text.removeprefix(b"-").replace(b".", b"", 1).isdigit():
+        to_float(text, message)
+    return np.longdouble(text)
 
 
 def add_float(text: bytes | None, amount: np.longdouble, message: str) -> bytes:
