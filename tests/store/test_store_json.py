@@ -178,3 +178,14 @@ def test_each_method_has_the_arguments_of_redis_py_or_says_that_it_is_missing(mo
         else:
             expected = inspect.signature(getattr(theirs, name)).parameters
             assert list(inspect.signature(method).parameters) == list(expected)
+
+
+def test_a_value_may_have_white_space_round_it_and_nothing_else():
+    r = zset.Store()
+    for text in "[1]", " [1]", "[1]\n", "\t[1] ":
+        assert r.execute_command("JSON.SET", "a", "$", text)
+        assert r.json().get("a") == [1]
+    for text in "", " ", "[2]x", "[2] 3", "\f[2]", "[2]\f":
+        with pytest.raises(zset.store.ResponseError, match="expected a JSON value"):
+            r.execute_command("JSON.SET", "a", "$", text)
+    assert r.json().get("a") == [1]

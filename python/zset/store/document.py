@@ -22,8 +22,16 @@ def _finite(text: str) -> float:
     return number
 
 
-_parse = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 _write = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def _parse(text: str) -> Any:
+    """`decode`, less its search for white space where there is none: a third of a short parse."""
+    if text[:1].isspace() or text[-1:].isspace():
+        return _DECODER.decode(text)
+    value, end = _DECODER.raw_decode(text)
+    return value if end == len(text) else _DECODER.decode(text)  # That raises.
 
 
 def _levels(value: Any) -> Iterator[list[Any]]:
@@ -45,7 +53,8 @@ def from_text(text: bytes, depth: int = 0) -> Any:
         raise ResponseError(TOO_DEEP) from None
     except ValueError as error:
         raise ResponseError(f"expected a JSON value: {error}") from None
-    if depth + text.count(b"[") + text.count(b"{") > MAX_DEPTH:
+    room = MAX_DEPTH - depth
+    if len(text) > 2 * room and text.count(b"[") + text.count(b"{") > room:
         for above, level in enumerate(_levels(value), depth):
             if above >= MAX_DEPTH and not {dict, list}.isdisjoint(map(type, level)):
                 raise ResponseError(TOO_DEEP)

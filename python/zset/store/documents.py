@@ -86,6 +86,10 @@ def SET(db: Keyspace, key: Any, path: Any, value: Any, *words: Any) -> bool | No
             raise ResponseError("new objects must be created at the root")
         db.put(key, Document(root))
         return True
+    if path.steps == () and b"NX" not in given:
+        document.holder[0] = from_text(text)
+        db.commit(key, document)
+        return True
     places = path.places(document.holder)
     if (b"NX" if places else b"XX") in given:
         places = []
