@@ -88,6 +88,7 @@ include "points/pairs.pxi"
 include "points/spatial.pxi"
 include "points/geo.pxi"
 
+include "numbers/order.pxi"
 include "numbers/ranks.pxi"
 include "numbers/table.pxi"
 

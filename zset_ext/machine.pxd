@@ -40,6 +40,12 @@ cdef inline double float_of(word bits) noexcept nogil:
     return value
 
 
+cdef inline word load_word(const void* data) noexcept nogil:
+    cdef word value
+    memcpy(&value, data, 8)
+    return value
+
+
 cdef inline word low_mask(int bits) noexcept nogil:
     """The lowest `bits` bits, for 0 to 64."""
     return ~(<word>0) if bits >= 64 else (<word>1 << bits) - 1

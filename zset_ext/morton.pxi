@@ -42,7 +42,7 @@ def unsigned(values, str name):
 
 def interleave(cnp.ndarray cells):
     """The codes of (n, d) cells from `unsigned`, and the union of the cells' bits."""
-    cdef cnp.ndarray codes = new_vector(cells.shape[0], cnp.NPY_UINT64)
+    cdef cnp.ndarray codes = new_streamed_words(cells.shape[0])
     cdef PyThreadState* state = release_gil(cells.shape[0] // 1024)
     cdef word seen = kernels.encode(words_of(cells), cnp.PyArray_ITEMSIZE(cells), cells.shape[0],
                                     cells.shape[1], words_of(codes))
@@ -53,7 +53,7 @@ def interleave(cnp.ndarray cells):
 def separate(codes, int dims):
     """The (n, dims) cells of codes."""
     cdef cnp.ndarray words = contiguous(codes, cnp.NPY_UINT64)
-    cdef cnp.ndarray cells = new_matrix(cnp.PyArray_SIZE(words), dims, cnp.NPY_UINT64)
+    cdef cnp.ndarray cells = new_streamed_words(cnp.PyArray_SIZE(words) * dims).reshape(-1, dims)
     cdef PyThreadState* state = release_gil(cells.shape[0] // 1024)
     kernels.decode(words_of(words), cells.shape[0], dims, words_of(cells))
     regain_gil(state)

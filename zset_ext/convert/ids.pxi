@@ -118,6 +118,15 @@ cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_
     return numbers if kind == INT_IDS else texts
 
 
+cdef bint is_plain_text(list items) noexcept:
+    cdef Py_ssize_t at, count = len(items)
+    for at in range(count):
+        prefetch(PySequence_Fast_ITEMS(items)[min(at + 16, count - 1)])
+        if type(<object>PySequence_Fast_ITEMS(items)[at]) is not str:
+            return False
+    return count > 0
+
+
 cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bint bytes_too=False):
     """A batch of ids as an int64 array or a list of str, of our own.
 
@@ -132,7 +141,9 @@ cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bin
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, not of shape {ids.shape}")
     if array.descr.kind in b"OUTS" or array.shape[0] == 0:
-        return ids_from_items(ids.tolist(), name, storing, per_row, bytes_too)
+        items = ids.tolist()
+        return items if is_plain_text(items) else ids_from_items(items, name, storing, per_row,
+                                                                 bytes_too)
     if array.descr.kind not in b"iu":
         raise TypeError(f"{name} must be integers or str, not an array of {ids.dtype}")
     numbers = cnp.PyArray_FROM_OTF(array, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY

@@ -16,14 +16,24 @@ cdef inline object view_bytes(object text, Bytes* view):
     return text
 
 
+cdef inline bint is_ascii(const char* data, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t at = 0
+    cdef word seen = 0
+    if size < 8:
+        for at in range(size):
+            seen |= <unsigned char>data[at]
+    else:
+        seen = load_word(data + size - 8)
+        while at + 8 < size and not seen & 0x8080808080808080ULL:
+            seen |= load_word(data + at)
+            at += 8
+    return not seen & 0x8080808080808080ULL
+
+
 cdef inline object text_of(const char* data, Py_ssize_t size, bint is_str):
-    cdef Py_ssize_t at
-    cdef unsigned char seen = 0
     if not is_str:
         return PyBytes_FromStringAndSize(data, size)
-    for at in range(size):
-        seen |= data[at]
-    if seen > 127 or size < 2:
+    if size < 2 or not is_ascii(data, size):
         return PyUnicode_DecodeUTF8(data, size, b"surrogatepass")
     text = PyUnicode_New(size, 127)
     memcpy(PyUnicode_DATA(text), data, size)

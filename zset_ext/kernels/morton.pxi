@@ -59,7 +59,6 @@ cdef inline word interleave(const uint32_t* cells, Py_ssize_t count, int dims,
         code = seen ^ seen
         prefetch(cells + 1024)
         prefetch(cells + 1024 + 16)
-        prefetch_write(codes + 256)
         for axis in range(dims):
             some = load_every(cells + axis, dims)
             seen = seen | some

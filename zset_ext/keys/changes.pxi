@@ -24,7 +24,7 @@ cdef inline void seek_record(const List* items, const Record* record, Path* path
 
 
 cdef inline bint has_value(const Record* record, Bytes value) noexcept nogil:
-    return record.split == value.size and memcmp(record.data, value.data, value.size) == 0
+    return same_bytes(value, value_in(record))
 
 
 cdef void tidy_keys(KeyTable table) noexcept:

@@ -28,7 +28,7 @@ cdef inline word tag_of(word hash) noexcept nogil:
 
 
 cdef inline bint has_id_bytes(const Record* record, Bytes id) noexcept nogil:
-    return id_in(record).size == id.size and memcmp(id_in(record).data, id.data, id.size) == 0
+    return same_bytes(id, id_in(record))
 
 
 cdef inline word* look_up(const Directory* directory, Bytes id, word hash) noexcept nogil:
@@ -46,30 +46,31 @@ cdef inline word* look_up(const Directory* directory, Bytes id, word hash) noexc
     return slot if vacated == NULL else vacated
 
 
-cdef inline word* find_slot_of(const Directory* directory, Bytes id) noexcept nogil:
-    """The slot of an id, or NULL.
+cdef inline word glance(const Directory* directory, word hash) noexcept nogil:
+    """The address of a record with a hash's tag among its first slots, or else 0.
 
-    The first slots are tested with no branch. A wrong guess at one that waits for memory would
-    stop the processor from starting on the caller's next id.
+    It has no branch on the slots and few instructions, so that while they are awaited the processor
+    can start on the caller's next id.
     """
-    cdef word hash = hash_bytes(id), matches = 0
-    cdef word* slot = home_of(directory, hash)
+    cdef const word* slot = home_of(directory, hash)
+    cdef word least = ~(<word>0)
     cdef int at
-    if directory.size == 0:
-        return NULL
-    if slot + GLANCE <= directory.slots + directory.size:
-        for at in range(GLANCE):
-            matches |= <word>(slot[at] >> 48 == tag_of(hash) >> 48) << at
-        if matches and slot[low_bit(matches)] > VACATED_SLOT and has_id_bytes(
-                record_in(slot[low_bit(matches)]), id):
-            return slot + low_bit(matches)
-    slot = look_up(directory, id, hash)
-    return slot if slot[0] > VACATED_SLOT else NULL
+    if slot + GLANCE > directory.slots + directory.size:
+        return 0
+    for at in range(GLANCE):
+        least = min(least, slot[at] ^ tag_of(hash))
+    return least if VACATED_SLOT < least <= low_mask(48) else 0
+
+
+cdef inline Record* find_hashed(const Directory* directory, Bytes id, word hash) noexcept nogil:
+    cdef Record* record = <Record*>glance(directory, hash)
+    if unlikely(record == NULL or not has_id_bytes(record, id)):
+        return record_in(look_up(directory, id, hash)[0])
+    return record
 
 
 cdef inline Record* find_record(const Directory* directory, Bytes id) noexcept nogil:
-    cdef const word* slot = find_slot_of(directory, id)
-    return NULL if slot == NULL else record_in(slot[0])
+    return find_hashed(directory, id, hash_bytes(id)) if directory.size else NULL
 
 
 cdef inline void occupy(Directory* directory, word* slot, Record* record, word hash) noexcept nogil:

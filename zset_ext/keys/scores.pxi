@@ -125,14 +125,14 @@ cdef class ScoreTable(KeyTable):
         >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).rank("a")
         2
         """
-        cdef word* slot
+        cdef const Record* record
         key = self._key(member, False)
         lock(self, READ, True)
         try:
-            slot = self._slot(key)
-            if slot == NULL:
+            record = self._record(key)
+            if record == NULL:
                 raise KeyError(member)
-            return self._rank_of(record_in(slot[0]), reverse)
+            return self._rank_of(record, reverse)
         finally:
             unlock(self)
 

@@ -52,14 +52,14 @@ cdef class KeyTable(Table):
         return text_of(id.data, id.size, self.id_kind == STR_IDS)
 
     @cython.final
-    cdef inline word* _slot(self, object key) except? NULL:
-        """The slot of an id that is there, or NULL."""
+    cdef inline Record* _record(self, object key) except? NULL:
+        """The record of an id that is there, or NULL."""
         cdef word buffer
         cdef Bytes id
         if self.items.size == 0 or kind_of_id(key) != self.id_kind:
             return NULL
         _owner = self._id_bytes(key, &buffer, &id)
-        return find_slot_of(&self.directory, id)
+        return find_record(&self.directory, id)
 
     @cython.final
     cdef Packed _pack_ids(self, object ids):
@@ -88,13 +88,18 @@ cdef class KeyTable(Table):
         cdef Scratch hashes = hash_all(packed)
         if type(ids) is list or survey_ids(words_of(ids), count).greatest != no_id():
             self._require_kind(kind_of_batch(ids))
+        if self.items.size and kind_of_batch(ids) == self.id_kind:
+            for at in range(packed.count):
+                if self.items.size > SMALL_LIST:
+                    look_ahead(&self.directory, hashes.words, at, packed.count, 1)
+                hashes.words[at] = <word>find_hashed(&self.directory, packed.item(at),
+                                                     hashes.words[at])
+        else:
+            memset(hashes.words, 0, 8 * packed.count)
         for at in range(count):
             records.words[at] = 0
-            if type(ids) is not list or (<list>ids)[at] is not None:
-                if self.items.size and kind_of_batch(ids) == self.id_kind:
-                    look_ahead(&self.directory, hashes.words, done, packed.count, 1)
-                    records.words[at] = <word>record_in(
-                        look_up(&self.directory, packed.item(done), hashes.words[done])[0])
+            if type(ids) is not list or list_item(<PyObject*>ids, at) != <PyObject*>None:
+                records.words[at] = hashes.words[done]
                 done += 1
             if all_needed and records.words[at] == 0:
                 raise KeyError(ids[at] if type(ids) is list else ids.item(at))
@@ -137,11 +142,11 @@ cdef class KeyTable(Table):
     # The mapping interface.
 
     cdef object _get(self, object key):
-        cdef word* slot = self._slot(key)
-        return absent if slot == NULL else self._value(value_in(record_in(slot[0])))
+        cdef const Record* record = self._record(key)
+        return absent if record == NULL else self._value(value_in(record))
 
     cdef bint _has(self, object key) except -1:
-        return self._slot(key) != NULL
+        return self._record(key) != NULL
 
     cdef int _set(self, object key, object staged) except -1:
         self._admit(staged)
@@ -163,11 +168,12 @@ cdef class KeyTable(Table):
         return 0
 
     cdef bint _delete(self, object key) except -1:
-        cdef word* slot = self._slot(key)
-        if slot == NULL:
+        cdef Record* record = self._record(key)
+        if record == NULL:
             return False
-        retire(self, record_in(slot[0]), hash_bytes(id_in(record_in(slot[0]))))
-        vacate(&self.directory, slot)
+        cdef word hash = hash_bytes(id_in(record))
+        vacate(&self.directory, look_up(&self.directory, id_in(record), hash))
+        retire(self, record, hash)
         tidy_keys(self)
         return True
 
@@ -354,14 +360,10 @@ cdef Scratch hash_all(Packed ids):
 cdef inline void look_ahead(const Directory* directory, const word* hashes, Py_ssize_t at,
                             Py_ssize_t count, int step) noexcept nogil:
     """In a loop over hashes: ask for a slot that is well ahead, and for the record of a nearer."""
-    cdef word hash = hashes[max(0, min(at + 12 * step, count - 1))]
-    cdef const word* slot = home_of(directory, hash)
-    prefetch(home_of(directory, hashes[max(0, min(at + 32 * step, count - 1))]))
-    while slot < directory.slots + directory.size and slot[0] != EMPTY_SLOT:
-        if slot[0] >> 48 == tag_of(hash) >> 48:
-            prefetch(record_in(slot[0]))
-            return
-        slot += 1
+    prefetch(<void*>glance(directory, hashes[max(0, min(at + 12 * step, count - 1))]))
+    cdef const word* slot = home_of(directory, hashes[max(0, min(at + 32 * step, count - 1))])
+    prefetch(slot)
+    prefetch(slot + GLANCE - 1)
 
 
 cdef tuple to_blob(Packed packed):

@@ -53,10 +53,6 @@ cdef class PackedTable(KeyTable):
 
 
 cdef inline int require_text(Bytes text) except -1:
-    cdef unsigned char seen = 0
-    cdef Py_ssize_t at
-    for at in range(text.size):
-        seen |= text.data[at]
-    if seen > 127:
+    if not is_ascii(text.data, text.size):
         text_of(text.data, text.size, True)
     return 0

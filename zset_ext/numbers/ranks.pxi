@@ -1,5 +1,8 @@
 # Ranks and ranges for a whole batch of (value, id) keys.
 
+cdef enum:
+    ABREAST = 8
+
 cdef struct Place:
     Py_ssize_t rank
     const Block* leaf
@@ -9,6 +12,9 @@ cdef struct Sweep:
     const List* items
     const Rows* keys
     Place* places  # One for each key, in the order given.
+    # For locate_flat, a copy of a small list:
+    const word* heads
+    const Place* by_rank
     # For read_ranges, where places holds all the lows and then all the highs:
     Py_ssize_t count
     Paging paging
@@ -124,6 +130,52 @@ cdef inline void prefetch_range(const Place* low, const Place* high) noexcept no
         prefetch_words(<word*>(high.leaf + 1) + ID * LEAF_SLOTS, high.slot)
 
 
+cdef bint locate_flat(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Find the places of bounds in any order, by binary searches with no branch, a few abreast."""
+    cdef const Sweep* sweep = <Sweep*>context
+    cdef const word* heads = sweep.heads
+    cdef const word* key
+    cdef word wanted[ABREAST]
+    cdef Py_ssize_t ranks[ABREAST]
+    cdef Py_ssize_t at, left, half, size = sweep.items.size
+    while start < stop:
+        for at in range(ABREAST):
+            wanted[at], ranks[at] = sweep.keys.data[2 * min(start + at, stop - 1) + HEAD], 0
+        left = size + 1
+        while left > 1:
+            half = left // 2
+            left -= half
+            for at in range(ABREAST):
+                ranks[at] += half & -<Py_ssize_t>(heads[ranks[at] + half - 1] < wanted[at])
+        for at in range(min(ABREAST, stop - start)):
+            key = sweep.keys.data + 2 * (start + at)
+            sweep.places[start + at] = sweep.by_rank[
+                ranks[at] if <int64_t>key[ID] == no_id() else size]
+        start += ABREAST
+    return True
+
+
+cdef Scratch locate_bounds(const List* items, Batch bounds, int workers):
+    """As locate_all, for keys that come before all with their head, or else after every key."""
+    cdef Py_ssize_t slot, rank = 0, size = items.size, count = bounds.rows.count
+    if not 0 < size <= min(SMALL_LIST, 4 * count):
+        return locate_all(items, bounds, workers)
+    cdef Scratch places = scratch(3 * count), flat = scratch(4 * size + 3)
+    cdef const Block* leaf = first_block(items, 0)
+    cdef Place* by_rank = <Place*>(flat.words + size)
+    cdef Sweep sweep
+    read_on(leaf, 0, size, HEAD, flat.words, 1)
+    while leaf != NULL:
+        for slot in range(leaf.count + 1):
+            by_rank[rank + slot] = Place(rank + slot, leaf, slot)
+        rank += leaf.count
+        leaf = leaf.next
+    sweep.items, sweep.keys, sweep.places = items, &bounds.rows, <Place*>places.words
+    sweep.heads, sweep.by_rank = flat.words, by_rank
+    share_out(locate_flat, &sweep, count, 4096, workers, count <= BRIEF)
+    return places
+
+
 cdef Scratch locate_all(const List* items, Batch keys, int workers):
     """The Place of each key."""
     cdef Scratch places = scratch(3 * keys.rows.count)
@@ -139,38 +191,22 @@ cdef Scratch locate_all(const List* items, Batch keys, int workers):
     return places
 
 
-cdef int compare_named(const Order* order, const word* a, Py_ssize_t stride,
-                       const word* b) noexcept nogil:
-    """Order ids by their names, which are in the list at order.context. MISSING comes first."""
-    cdef int64_t one = a[ID * stride], other = b[ID]
-    if one == other or one == no_id() or other == no_id():
-        return compare_ints(one, other)
-    return compare_strs(name_at(order, one), name_at(order, other)) or compare_ints(one, other)
-
-
-cdef void refine_named(const Order* order, const Rows* rows, const word* picks, Py_ssize_t count,
-                       word* keys) noexcept nogil:
-    cdef int64_t first = visit(rows, picks, 0, count)[ID]
-    cdef Py_ssize_t at, place, skip = PY_SSIZE_T_MAX
-    cdef PyObject* name
-    cdef int bits = 9
-    if first == no_id():  # These are bounds, and all alike.
-        refine_by_id(order, rows, picks, count, keys)
-        return
-    for at in range(count):
-        keys[at] = <word>name_at(order, visit(rows, picks, at, count)[ID])
-        prefetch_name(<PyObject*>keys[at])
-    for at in range(count):
-        name = <PyObject*>keys[at]
-        prefetch_name(<PyObject*>keys[min(at + 16, count - 1)])
-        skip = min(skip, shared_letters(name, <PyObject*>keys[0]))
-        bits = bits if is_narrow(name) else 21
-    for at in range(count):
-        name, keys[at] = <PyObject*>keys[at], 0
-        prefetch_name(<PyObject*>keys[min(at + 16, count - 1)])
-        for place in range(skip, skip + 63 // bits):
-            keys[at] = keys[at] << bits | letter_at(name, place)
-
-
-cdef inline PyObject* name_at(const Order* order, int64_t number) noexcept nogil:
-    return list_item(<PyObject*>order.context, number)
+cdef int read_ids_at(const List* items, word* ranks, Py_ssize_t count) except -1:
+    """Turn ranks into the ids at them."""
+    cdef Path paths[GROUP]
+    cdef Scratch ids
+    cdef Py_ssize_t at
+    cdef int member, members
+    if 32 * count > items.size:
+        ids = scratch(items.size)
+        read_column(items, 0, items.size, ID, ids.words, 1)
+        for at in range(count):
+            ranks[at] = ids.words[ranks[at]]
+        return 0
+    for at in range(0, count, GROUP):
+        members = min(GROUP, count - at)
+        for member in range(members):
+            seek_rank(items, ranks[at + member], paths + member)
+        for member in range(members):
+            ranks[at + member] = column(paths[member].block[0], ID)[paths[member].slot[0]]
+    return 0

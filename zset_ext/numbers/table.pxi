@@ -149,7 +149,7 @@ cdef class NumberTable(ArrayTable):
                 key[HEAD], key[ID] = ~(<word>0), INT64_MAX
             else:
                 key[ID] = no_id()
-        return locate_all(&self.items, cuts, workers)
+        return locate_bounds(&self.items, cuts, workers)
 
     @cython.final
     cdef Window _window(self, Batch bounds) noexcept:
@@ -308,19 +308,12 @@ cdef class NumberTable(ArrayTable):
         cdef cnp.ndarray places = to_ranks(ranks)
         cdef int64_t* cells = <int64_t*>words_of(places)
         cdef Py_ssize_t at, size, count = len(places)
-        cdef Path paths[GROUP]
-        cdef int member, members
         lock(self, READ, True)
         try:
             size = self.items.size
             for at in range(count):
                 cells[at] = from_start(cells[at], size, at)
-            for at in range(0, count, GROUP):
-                members = min(GROUP, count - at)
-                for member in range(members):
-                    seek_rank(&self.items, cells[at + member], paths + member)
-                for member in range(members):
-                    cells[at + member] = column(paths[member].block[0], ID)[paths[member].slot[0]]
+            read_ids_at(&self.items, words_of(places), count)
             return self._public_ids(places)
         finally:
             unlock(self)

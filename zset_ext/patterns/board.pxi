@@ -210,11 +210,6 @@ cdef class BoardTable(KeyTable):
 
     # Changes.
 
-    @cython.final
-    cdef inline Record* _record(self, object key) except? NULL:
-        cdef word* slot = self._slot(key)
-        return NULL if slot == NULL else record_in(slot[0])
-
     cdef int _set(self, object key, object staged) except -1:
         cdef Bytes value = (<Packed>staged).whole()
         cdef Record* old = NULL if self.rule == SHARED else self._record(key)

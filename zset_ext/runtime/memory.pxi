@@ -97,6 +97,15 @@ cdef inline cnp.ndarray new_matrix(Py_ssize_t rows, Py_ssize_t columns, int kind
     return new_array(2, shape, kind)
 
 
+cdef cnp.ndarray new_streamed_words(Py_ssize_t count):
+    """For a result that is quicker to write than to fault in: if large, it has only huge pages."""
+    if 8 * count < 4 * HUGE_PAGE:
+        return new_vector(count, cnp.NPY_UINT64)
+    cdef cnp.ndarray ample = new_vector(count + 2 * HUGE_PAGE // 8, cnp.NPY_UINT64)
+    cdef Py_ssize_t lead = -<size_t>words_of(ample) % HUGE_PAGE // 8
+    return ample[lead:lead + count]
+
+
 cdef inline word* words_of(cnp.ndarray array) noexcept:
     return <word*>cnp.PyArray_DATA(array)
 

@@ -30,7 +30,8 @@ cdef inline const word* visit(const Rows* rows, const word* picks, Py_ssize_t at
     """The row of a pick, in a loop over all of them."""
     cdef const word* later = rows.data + (picks[min(at + 32, count - 1)] & rows.mask) * rows.width
     prefetch(later)
-    prefetch(later + rows.width - 1)
+    if rows.width > 2:
+        prefetch(later + rows.width - 1)
     return rows.data + (picks[at] & rows.mask) * rows.width
 
 
@@ -56,6 +57,14 @@ cdef inline word differing_bits(const word* keys, Py_ssize_t count) noexcept nog
     return differing
 
 
+cdef inline bint is_rising(const word* keys, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(1, count):
+        if keys[at - 1] >= keys[at]:
+            return False
+    return True
+
+
 cdef void sort_run(const Order* order, const Rows* rows, word* picks, word* keys, Py_ssize_t count,
                    bint roughly) noexcept nogil:
     """Sort picks, whose bits above the mask are lost, with `keys` as scratch space."""
@@ -68,7 +77,7 @@ cdef void sort_run(const Order* order, const Rows* rows, word* picks, word* keys
         if differing == 0:
             order.refine(order, rows, picks, count, keys)
             differing = differing_bits(keys, count)
-            if differing == 0:
+            if differing == 0 or is_rising(keys, count):
                 return
         for at in range(count):
             picks[at] = (keys[at] << (63 - top_bit(differing)) & ~rows.mask) | picks[at] & rows.mask
@@ -86,7 +95,7 @@ cdef Py_ssize_t sort_ties(const Order* order, const Rows* rows, word* picks, wor
     That one is left to the caller, which bounds the recursion: this returns where it starts, and
     sets `count` to its length.
     """
-    cdef Py_ssize_t start = 0, stop, total = count[0], largest = 0
+    cdef Py_ssize_t start = 0, stop, total = count[0], largest = 0, asked = 0
     count[0] = 0
     while start + 1 < total:
         if picks[start] ^ picks[start + 1] > rows.mask:
@@ -95,12 +104,25 @@ cdef Py_ssize_t sort_ties(const Order* order, const Rows* rows, word* picks, wor
         stop = start + 2
         while stop < total and picks[start] ^ picks[stop] <= rows.mask:
             stop += 1
+        if total > SMALL_LIST and not roughly:
+            asked = prefetch_ties(rows, picks, max(asked, stop), min(stop + 32, total))
         if 2 * (stop - start) > total:
             largest, count[0] = start, stop - start
         else:
             sort_tied_run(order, rows, picks + start, keys, stop - start, roughly)
         start = stop
     return largest
+
+
+cdef inline Py_ssize_t prefetch_ties(const Rows* rows, const word* picks, Py_ssize_t start,
+                                     Py_ssize_t stop) noexcept nogil:
+    """If ties go on at `start`, ask for the rows up to `stop`. Returns how far it has asked."""
+    cdef Py_ssize_t at
+    if start + 1 < stop and picks[start] ^ picks[start + 1] <= rows.mask:
+        for at in range(start, stop):
+            prefetch(rows.data + (picks[at] & rows.mask) * rows.width)
+        return stop
+    return start
 
 
 cdef void sort_tied_run(const Order* order, const Rows* rows, word* picks, word* keys,
@@ -112,6 +134,15 @@ cdef void sort_tied_run(const Order* order, const Rows* rows, word* picks, word*
         picks[at] = lead | picks[at] & rows.mask
 
 
+cdef inline bint ids_rise(const Rows* rows) noexcept nogil:
+    cdef const int64_t* ids = <int64_t*>rows.data + ID
+    cdef Py_ssize_t row
+    for row in range(1, rows.count):
+        if ids[(row - 1) * rows.width] > ids[row * rows.width]:
+            return False
+    return True
+
+
 cdef void sort_rows(const Order* order, Rows* rows, word* keys, bint roughly) noexcept nogil:
     """Fill in rows.picks and rows.mask. `keys` is scratch space, a word a row.
 
@@ -120,20 +151,21 @@ cdef void sort_rows(const Order* order, Rows* rows, word* keys, bint roughly) no
     cdef Py_ssize_t row, count = rows.count
     cdef word* picks = rows.picks
     cdef const word* data = rows.data
-    cdef word differing = 1, mask = low_mask(top_bit(count | 1) + 1)
+    cdef word differing = 0, mask = low_mask(top_bit(count | 1) + 1)
     cdef int width = rows.width, shift
     rows.mask = mask
-    if count == 1:
+    if count <= 1:
         picks[0] = 0
         return
     for row in range(count):
         picks[row] = data[row * width]
         differing |= picks[row] ^ data[0]
-    shift = 63 - top_bit(differing)
+    shift = 63 - top_bit(differing | 1)
     for row in range(count):
         picks[row] = (picks[row] << shift & ~mask) | row
-    if count:
-        sort_words(picks, count, NULL)
+    sort_words(picks, count, NULL)
+    # With whole heads in the picks, ties are left in the order of their rows.
+    if differing << shift & mask or order.compare != compare_ids or not ids_rise(rows):
         row = sort_ties(order, rows, picks, keys, &count, roughly)
         sort_tied_run(order, rows, picks + row, keys, count, roughly)
 

@@ -191,7 +191,7 @@ cdef class ArrayTable(Table):
         return self._find(key) != NULL
 
     cdef int _set(self, object key, object staged) except -1:
-        return store(self, staged, key, False, False)
+        return store(self, staged, key, False)
 
     cdef bint _delete(self, object key) except -1:
         cdef word* given = self._find(key)
@@ -249,19 +249,18 @@ cdef class ArrayTable(Table):
     cdef object _add(self, Batch batch, object ids, bint existing_only, bint listing=False):
         """Returns the ids as an array if `listing`."""
         cdef Py_ssize_t count = batch.rows.count
-        cdef bint fresh = ids is None
-        if fresh and existing_only:
+        if ids is None and existing_only:
             raise ValueError("existing_only=True needs ids")
-        if not fresh:
+        if ids is not None:
             ids = to_ids(ids, "ids", True)
             require_same_length(count, ids)
         lock(self, WRITE, count <= BRIEF)
         try:
-            if fresh:
-                ids = self._fresh_ids(count)
-            stored = as_array(ids) if listing else None
+            stored = None
+            if listing:
+                stored = self._fresh_ids(count) if ids is None else as_array(ids)
             if count:
-                store(self, batch, ids, fresh, existing_only)
+                store(self, batch, ids, existing_only)
         finally:
             unlock(self)
         return stored

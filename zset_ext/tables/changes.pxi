@@ -1,14 +1,15 @@
 # Writing to an ArrayTable, under its lock. Each change is whole, or raises with nothing changed.
 
 
-cdef int store(ArrayTable table, Batch batch, object ids, bint fresh,
-               bint existing_only) except -1:
-    """Store a staged batch under ids from to_ids, or one id. `fresh` ids are known to be new."""
+cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) except -1:
+    """Store a staged batch under ids from to_ids, one id or, for None, the next that are free."""
     cdef Names names = table.names
     cdef Py_ssize_t named = 0 if names is None else len(names.names)
     cdef IdKind kind = STR_IDS if type(ids) is list or type(ids) is str else INT_IDS
     cdef word one
     cdef int64_t greatest
+    if ids is None:
+        table._require_fresh_ids(batch.rows.count)
     table._require_kind(kind)
     if existing_only and table.items.size == 0:
         return 0
@@ -16,13 +17,15 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint fresh,
     try:
         if kind == STR_IDS and names is None:
             table._use_names(Names())
-        if type(ids) is int or type(ids) is str:
+        if ids is None:
+            greatest = store_fresh(table, batch)
+        elif type(ids) is int or type(ids) is str:
             one = <int64_t>ids if kind == INT_IDS else table.names.enrol(
                 ids, hash_name(<PyObject*>ids))
-            greatest = store_numbered(table, batch, &one, False, False)
+            greatest = store_numbered(table, batch, &one, False)
         else:
             numbers = table._numbers(ids, not existing_only)
-            greatest = store_numbered(table, batch, words_of(numbers), fresh, existing_only)
+            greatest = store_numbered(table, batch, words_of(numbers), existing_only)
     except BaseException:
         if names is not None:
             names.forget_since(named)
@@ -36,11 +39,21 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint fresh,
     return 0
 
 
-cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids, bint fresh,
+cdef int64_t store_fresh(ArrayTable table, Batch batch) except -1:
+    cdef IdRange extent = IdRange(table.next_id, table.next_id + batch.rows.count - 1, True)
+    count_up(batch.rows.data + ID, batch.rows.count, batch.rows.width, extent.least)
+    if is_large(batch.rows.count, table.items.size):
+        rebuild(table, batch, None, extent)
+    else:
+        change_in_place(table, batch, new_batch(0, batch.rows.width), extent)
+    return extent.greatest
+
+
+cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids,
                             bint existing_only) except? -1:
     """Returns the greatest id stored."""
     cdef Py_ssize_t at, count = batch.rows.count
-    cdef IdRange extent = IdRange(ids[0], ids[count - 1], True) if fresh else survey_ids(ids, count)
+    cdef IdRange extent = survey_ids(ids, count)
     cdef bint large = is_large(count, table.items.size)
     cdef IdSet replaced = None
     cdef Scratch copy
@@ -61,8 +74,7 @@ cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids, bint fresh
     if large:
         rebuild(table, batch, replaced, extent)
     elif batch.rows.count:
-        change_in_place(table, batch, new_batch(0, batch.rows.width) if fresh
-                        else table._entries_of(ids, count), extent)
+        change_in_place(table, batch, table._entries_of(ids, count), extent)
     return extent.greatest
 
 
@@ -72,10 +84,10 @@ cdef inline bint is_run(IdRange extent, Py_ssize_t count) noexcept nogil:
 
 cdef void attach_ids(Rows* rows, const word* ids) noexcept nogil:
     """Give rows their ids, and drop those whose id is MISSING."""
-    cdef Py_ssize_t at, kept = 0
+    cdef Py_ssize_t at, kept = 0, count = rows.count
     cdef word* data = rows.data
     cdef int width = rows.width
-    for at in range(rows.count):
+    for at in range(count):
         if <int64_t>ids[at] != no_id():
             if kept != at:
                 copy_words(data + kept * width, data + at * width, width)

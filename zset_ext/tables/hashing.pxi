@@ -5,9 +5,7 @@ cdef word hash_factor = int.from_bytes(os.urandom(8), "little") | 0x800000010000
 
 
 cdef inline word read_word(const void* data) noexcept nogil:
-    cdef word value
-    memcpy(&value, data, 8)
-    return big_endian(value)
+    return big_endian(load_word(data))
 
 
 cdef inline Bytes write_word(word value, word* buffer) noexcept nogil:
@@ -15,14 +13,24 @@ cdef inline Bytes write_word(word value, word* buffer) noexcept nogil:
     return Bytes(<const char*>buffer, 8)
 
 
+cdef inline bint same_bytes(Bytes a, Bytes b) noexcept nogil:
+    """It branches on the size of `a`, which should be the one that is in cache."""
+    if a.size != b.size:
+        return False
+    if 8 <= a.size <= 16:
+        return ((load_word(a.data) ^ load_word(b.data))
+                | (load_word(a.data + a.size - 8) ^ load_word(b.data + a.size - 8))) == 0
+    return memcmp(a.data, b.data, a.size) == 0
+
+
 cdef inline word hash_bytes(Bytes id) noexcept nogil:
     cdef word hash = hash_seed ^ id.size, last = 0
     cdef Py_ssize_t at = 0
     while at + 8 < id.size:
-        hash = mix(hash ^ read_word(id.data + at), hash_factor)
+        hash = mix(hash ^ load_word(id.data + at), hash_factor)
         at += 8
     if id.size >= 8:
-        last = read_word(id.data + id.size - 8)
+        last = load_word(id.data + id.size - 8)
     else:
         for at in range(id.size):
             last = last << 8 | <unsigned char>id.data[at]

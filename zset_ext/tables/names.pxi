@@ -45,6 +45,15 @@ cdef class Names:
             put_id(&self.numbers, hash, &number)
         return number
 
+    cdef int enrol_first(self, list names, const word* hashes, int64_t* numbers) except -1:
+        cdef Py_ssize_t at, count = len(names)
+        self.make_room(count)
+        for at in range(count):
+            prefetch_id(&self.numbers, hashes[min(at + 24, count - 1)])
+            prefetch_name(list_item(<PyObject*>names, min(at + 24, count - 1)))
+            numbers[at] = self.enrol(<object>list_item(<PyObject*>names, at), hashes[at])
+        return 0
+
     cdef cnp.ndarray number_all(self, list names, bint storing):
         """In three passes, so that each can ask ahead for what it will read."""
         cdef Py_ssize_t at, ahead, count = len(names), unknown = 0
@@ -57,6 +66,9 @@ cdef class Names:
         for at in range(count):
             prefetch_name(given[min(at + 16, count - 1)])
             hashes[at] = 0 if given[at] == <PyObject*>None else hash_name(given[at])
+        if storing and not self.names:
+            self.enrol_first(names, hashes, numbers)
+            return result
         for at in range(count):
             prefetch_id(&self.numbers, hashes[min(at + 24, count - 1)])
             found = find_id(&self.numbers, hashes[at])
@@ -129,11 +141,7 @@ cdef inline word hash_name(PyObject* name) noexcept:
 
 
 cdef inline bint same_name(PyObject* a, PyObject* b) noexcept:
-    if a == b:
-        return True
-    cdef Bytes one = letters_of(a), other = letters_of(b)
-    return str_length(a) == str_length(b) and one.size == other.size and memcmp(
-        one.data, other.data, one.size) == 0
+    return a == b or (str_length(a) == str_length(b) and same_bytes(letters_of(b), letters_of(a)))
 
 
 cdef inline void prefetch_name(PyObject* name) noexcept nogil:

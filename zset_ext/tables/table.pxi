@@ -85,18 +85,19 @@ cdef class Table:
         return 0
 
     @cython.final
-    cdef cnp.ndarray _fresh_ids(self, Py_ssize_t count):
-        cdef cnp.ndarray ids = new_vector(count, cnp.NPY_INT64)
-        cdef word* cells = words_of(ids)
-        cdef word first = self.next_id
-        cdef Py_ssize_t at
+    cdef int _require_fresh_ids(self, Py_ssize_t count) except -1:
         if count and self.id_kind > INT_IDS:
             raise TypeError(f"this {kind_of(self)} holds {ID_TYPES[self.id_kind].__name__} ids, "
                             "so ids must be given")
-        if first + count > <word>1 << 63:
+        if self.next_id + count > <word>1 << 63:
             raise ValueError("no int64 is left above the ids already seen, so ids must be given")
-        for at in range(count):
-            cells[at] = first + at
+        return 0
+
+    @cython.final
+    cdef cnp.ndarray _fresh_ids(self, Py_ssize_t count):
+        self._require_fresh_ids(count)
+        cdef cnp.ndarray ids = new_vector(count, cnp.NPY_INT64)
+        count_up(words_of(ids), count, 1, self.next_id)
         return ids
 
     @cython.final
@@ -322,6 +323,12 @@ cdef TableIterator iterate(Table table, bint backward, bint items):
     iterator.backward, iterator.items = backward, items
     unlock(table)
     return iterator
+
+
+cdef inline void count_up(word* cells, Py_ssize_t count, int step, word first) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(count):
+        cells[at * step] = first + at
 
 
 cdef int require_same_length(Py_ssize_t values, object ids) except -1:
