@@ -38,6 +38,8 @@ PRIMITIVE vec splat_int(int64_t x) { return (vec)(x + (ivec){0}); }
 PRIMITIVE double first_lane(vec v) { return v[0]; }
 PRIMITIVE vec vabs(vec v) { return (vec)((ivec)v & INT64_MAX); }
 PRIMITIVE vec add_ints(vec a, vec b) { return (vec)((uvec)a + (uvec)b); }
+PRIMITIVE uvec splat_word(uint64_t x) { return x + (uvec){0}; }
+PRIMITIVE uint64_t first_word(uvec v) { return v[0]; }
 PRIMITIVE uvec load_words(const void *from) { return (uvec)vload(from); }
 PRIMITIVE void store_words(void *to, uvec v) { vstore(to, (vec)v); }
 

@@ -27,6 +27,8 @@ cdef extern from "vector.h" nogil:
     vec tally_less(vec counts, vec a, vec b)  # counts + (a < b)
 
     ctypedef uint64_t uvec  # Lanes of uint64, which shift and mask as one word does.
+    uvec splat_word(uint64_t x)
+    uint64_t first_word(uvec v)
     uvec load_words(const void* source)
     void store_words(void* target, uvec v)
     uvec load_every(const uint32_t* source, int step)

@@ -51,6 +51,13 @@ cdef inline word interleave(const uint32_t* cells, Py_ssize_t count, int dims,
     cdef uvec code, some
     cdef word bits = 0
     cdef int axis, lane
+    if count == 1:
+        code = seen
+        for axis in range(dims):
+            bits |= cells[axis]
+            code = (code + code) | spread(splat_word(cells[axis]), dims, masks, byte_order)
+        codes[0] = first_word(code)
+        return bits
     while count > 0:
         if unlikely(count <= LANES):  # Loads reach past a vector's last cell.
             memset(last_cells, 0, 4 * (LANES + 1) * dims)

@@ -26,6 +26,10 @@ cdef int break_tie(const Order* order, const Block* block, const word* key, int 
     cdef int high = low + 1, middle
     while high < block.count and heads[high] == heads[low]:
         high += 1
+    if order.head != NULL and not in_lane:  # A byte key that is there is known by its address.
+        for middle in range(low, high):
+            if column(block, ID)[middle] == key[ID]:
+                return middle
     while low < high:
         middle = (low + high) >> 1
         if order.compare(order, heads + middle, block.slots, key) < in_lane:
@@ -42,6 +46,8 @@ cdef inline void step_down(const List* items, const word* key, Path* path, int l
     cdef int number, width = items.order.width, slot = find_slot(items.order, lane, key, True)
     cdef Block* block = child(lane, width, slot)
     path.slot[level], path.block[level - 1] = slot, block
+    if items.size <= SMALL_LIST:
+        return
     prefetch(block)
     if level > 1:
         prefetch_words(links(block, 0, HEAD), LANE_SLOTS)
@@ -59,12 +65,17 @@ cdef inline void prefetch_summary(const Order* order, const Block* lane, int slo
         prefetch(links(lane, order.width, number) + slot)
 
 
-cdef void seek(const List* items, const word* key, Path* path) noexcept nogil:
-    """Find where a key is or would be: the first entry >= key, or the end of a leaf. O(log n)."""
+cdef void descend(const List* items, const word* key, Path* path) noexcept nogil:
+    """Lead a path to a key's leaf, and ask for that without waiting for it."""
     cdef int level
     path.block[items.root.level] = items.root
     for level in range(items.root.level, 0, -1):
         step_down(items, key, path, level, items.order.width)
+
+
+cdef inline void seek(const List* items, const word* key, Path* path) noexcept nogil:
+    """Find where a key is or would be: the first entry >= key, or the end of a leaf. O(log n)."""
+    descend(items, key, path)
     path.slot[0] = find_slot(items.order, path.block[0], key, False)
 
 

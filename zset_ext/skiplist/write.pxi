@@ -259,6 +259,11 @@ cdef void erase_ranks(List* items, Py_ssize_t start, Py_ssize_t count) noexcept 
         count -= some
 
 
+cdef inline bint follows_a_tie(const Path* path) noexcept nogil:
+    cdef const word* heads = column(path.block[0], HEAD) + path.slot[0]
+    return path.slot[0] > 0 and heads[-1] == heads[0]
+
+
 cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
                            bint inserting, Py_ssize_t* ties) noexcept nogil:
     """Insert or remove sorted rows, and return where that stopped for want of memory, or `stop`.
@@ -293,8 +298,7 @@ cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_s
             if not inserting:
                 erase(items, path, 1)
             elif insert(items, key, path):
-                heads = column(path.block[0], HEAD) + path.slot[0]
-                ties[0] += path.slot[0] > 0 and heads[-1] == heads[0]
+                ties[0] += follows_a_tie(path)
             else:
                 return start + at
         start += count
@@ -313,13 +317,3 @@ cdef inline void approach(const Order* order, Path* path, const word* key) noexc
         for number in range(ID, order.width):
             prefetch(column(leaf, number) + line)
         line += 8
-
-
-cdef void prefetch_move(const List* items, const word* new, const word* old) noexcept nogil:
-    """Wait for the leaves of a single move together, rather than for one and then the other."""
-    cdef Path a, b
-    cdef int level
-    a.block[items.root.level] = b.block[items.root.level] = items.root
-    for level in range(items.root.level, 0, -1):
-        step_down(items, new, &a, level, items.order.width)
-        step_down(items, old, &b, level, items.order.width)

@@ -125,6 +125,14 @@ cdef class ArrayTable(Table):
         return 0
 
     @cython.final
+    cdef inline void _entry_of(self, const word* given, word* entry) noexcept:
+        """The whole entry of a slot of the id table. Kernels may read a vector past it."""
+        cdef Rows one = Rows(entry, 1, self.order.width, NULL, 0)
+        entry[ID] = given[-1]
+        copy_words(entry + self.given, given, self.given_count)
+        self._derive(&one, False)
+
+    @cython.final
     cdef Batch _entries_of(self, const word* ids, Py_ssize_t count):
         """The entries of those ids that are there, with their given columns set."""
         cdef Batch batch = new_batch(count, self.items.order.width)
@@ -194,12 +202,10 @@ cdef class ArrayTable(Table):
         return store(self, staged, key, False)
 
     cdef bint _delete(self, object key) except -1:
-        cdef word* given = self._find(key)
-        cdef word id
-        if given == NULL:
-            return False
-        id = given[-1]
-        return discard(self, &id, 1)
+        cdef const word* given = self._find(key)
+        if given != NULL:
+            discard_one(self, given)
+        return given != NULL
 
     cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
         return self._public_ids(self._numbers_at(rank, count)).tolist()

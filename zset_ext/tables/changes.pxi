@@ -6,7 +6,6 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
     cdef Names names = table.names
     cdef Py_ssize_t named = 0 if names is None else len(names.names)
     cdef IdKind kind = STR_IDS if type(ids) is list or type(ids) is str else INT_IDS
-    cdef word one
     cdef int64_t greatest
     if ids is None:
         table._require_fresh_ids(batch.rows.count)
@@ -20,9 +19,9 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
         if ids is None:
             greatest = store_fresh(table, batch)
         elif type(ids) is int or type(ids) is str:
-            one = <int64_t>ids if kind == INT_IDS else table.names.enrol(
+            greatest = <int64_t>ids if kind == INT_IDS else table.names.enrol(
                 ids, hash_name(<PyObject*>ids))
-            greatest = store_numbered(table, batch, &one, False)
+            store_one(table, &batch.rows, greatest)
         else:
             numbers = table._numbers(ids, not existing_only)
             greatest = store_numbered(table, batch, words_of(numbers), existing_only)
@@ -37,6 +36,48 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
         table._saw_id(greatest)
     tidy(table)
     return 0
+
+
+cdef int store_one(ArrayTable table, Rows* new, int64_t id) except -1:
+    """Each step asks for memory and then turns to other work, so that the waits overlap."""
+    cdef List* items = &table.items
+    cdef word old[MAX_WIDTH + MAX_AXES]
+    cdef Path new_path, old_path
+    cdef uint32_t reshapes = items.reshapes
+    table._index_ids()
+    new.data[ID] = id
+    table._derive(new, False)
+    descend(items, new.data, &new_path)
+    cdef const word* given = find_id(&table.by_id, id)
+    if given == NULL:
+        if not make_id_room(&table.by_id, 1, id, id):
+            raise MemoryError
+    elif memcmp(given, new.data + table.given, 8 * table.given_count) == 0:
+        return 0
+    else:
+        table._entry_of(given, old)
+        descend(items, old, &old_path)
+    new_path.slot[0] = find_slot(items.order, new_path.block[0], new.data, False)
+    if not insert(items, new.data, &new_path):
+        raise MemoryError
+    table.ties += follows_a_tie(&new_path)
+    if given != NULL:
+        if items.reshapes != reshapes:
+            descend(items, old, &old_path)
+        old_path.slot[0] = find_slot(items.order, old_path.block[0], old, False)
+        erase(items, &old_path, 1)
+    put_id(&table.by_id, id, new.data + table.given)
+    table.version += 1
+    return 0
+
+
+cdef int discard_one(ArrayTable table, const word* given) except -1:
+    cdef word old[MAX_WIDTH + MAX_AXES]
+    table._entry_of(given, old)
+    erase_key(&table.items, old)
+    drop_id(&table.by_id, old[ID])
+    table.version += 1
+    return tidy(table)
 
 
 cdef int64_t store_fresh(ArrayTable table, Batch batch) except -1:
@@ -139,8 +180,6 @@ cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent)
     table._derive(&old.rows, False)
     new.sort(&table.order, False)
     old.sort(&table.order, False)
-    if new.rows.count == old.rows.count == 1 and items.size > SMALL_LIST:
-        prefetch_move(items, new.rows.data, old.rows.data)
     regain_gil(state)
     try:
         while done < new.rows.count:
