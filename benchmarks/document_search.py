@@ -1,9 +1,10 @@
 """SearchIndex against tantivy and SQLite's FTS5, and the Store's JSON and time series.
 
-A document has about 30 words drawn by Zipf's law from 50,000, one of 20 tags, and a price. A query
-takes a word of a document, so common words are asked as often as they are written. Each search
-counts its matches and ranks the best ten. The three round lengths and weigh rarity differently,
-so it is the counts that must agree. All is in memory, on one thread.
+Each of 100,000 documents has about 30 words drawn by Zipf's law from 50,000, one of 20 tags, and a
+price. The long documents are 20,000 of about 400 words. A query takes a word of a document, so
+common words are asked as often as they are written. Each search counts its matches and ranks the
+best ten. The three round lengths and weigh rarity differently, so it is the counts that must agree.
+All is in memory, on one thread.
 """
 
 from __future__ import annotations
@@ -25,6 +26,18 @@ SIZE, QUERIES, CHANGES = 100_000, 200, 2_000
 FIELDS = {"body": zset.Text(), "tag": zset.Tag(), "price": zset.Numeric()}
 
 
+class Shelf(NamedTuple):
+    """How many documents there are, and the fewest and the most words in one."""
+
+    size: int
+    fewest: int = 10
+    most: int = 50
+    seed: int = 0
+
+
+SHORT, LONG = Shelf(SIZE), Shelf(20_000, 100, 700)
+
+
 class Ask(NamedTuple):
     word: str
     following: str
@@ -34,11 +47,12 @@ class Ask(NamedTuple):
 
 
 @cache
-def documents(count: int = SIZE, seed: int = 0) -> list[dict[str, Any]]:
+def documents(shelf: Shelf) -> list[dict[str, Any]]:
+    count, fewest, most, seed = shelf
     letters = np.random.default_rng(0).integers(97, 123, (50_000, 9), np.uint8)
     vocabulary = [bytes(row[: 4 + at % 6]).decode() for at, row in enumerate(letters)]
     rng, odds = np.random.default_rng(seed), 1 / np.arange(1, 50_001)
-    sizes = rng.integers(10, 51, count)
+    sizes = rng.integers(fewest, most + 1, count)
     drawn = np.array(vocabulary, object)[rng.choice(50_000, sizes.sum(), p=odds / odds.sum())]
     return [
         {"body": " ".join(words), "tag": f"tag{tag}", "price": price}
@@ -51,11 +65,11 @@ def documents(count: int = SIZE, seed: int = 0) -> list[dict[str, Any]]:
 
 
 @cache
-def asks() -> list[Ask]:
+def asks(shelf: Shelf) -> list[Ask]:
     rng = np.random.default_rng(1)
     return [
-        Ask(*documents()[at]["body"].split()[:2], f"tag{at % 20}", low, low + 2_000)
-        for at, low in rng.integers(0, [SIZE, 8_000], (QUERIES, 2)).tolist()
+        Ask(*documents(shelf)[at]["body"].split()[:2], f"tag{at % 20}", low, low + 2_000)
+        for at, low in rng.integers(0, [shelf.size, 8_000], (QUERIES, 2)).tolist()
     ]
 
 
@@ -90,41 +104,49 @@ def build_sqlite(batch: list[dict[str, Any]]) -> sqlite3.Connection:
 
 
 @cache
-def built(build: Callable[[Any], Any]) -> Any:
-    return build(documents())
+def built(build: Callable[[Any], Any], shelf: Shelf) -> Any:
+    return build(documents(shelf))
 
 
-def indexing() -> Race:
-    batch, word = documents(), asks()[0].word
+def indexing(shelf: Shelf) -> Race:
+    batch, word = documents(shelf), asks(shelf)[0].word
     count = "select count(*) from texts where body match ?"
     ours = Entrant(partial(build_zset, batch), lambda index: index.search(word).total)
     theirs = Entrant(
         partial(build_sqlite, batch), lambda db: db.execute(count, [word]).fetchone()[0]
     )
-    return Race(1 / 3, SIZE, ours, {"FTS5": theirs})
+
+    def holders(index: tantivy.Index) -> int:
+        return index.searcher().doc_freq("body", word)
+
+    peers = {"FTS5": theirs, "tantivy": Entrant(partial(build_tantivy, batch), holders)}
+    return Race(1, shelf.size, ours, peers)
 
 
-def searching(template: str, **options: Any) -> Entrant:
-    search, texts = built(build_zset).search, [template.format(**ask._asdict()) for ask in asks()]
+def searching(template: str, shelf: Shelf, **options: Any) -> Entrant:
+    search = built(build_zset, shelf).search
+    texts = [template.format(**ask._asdict()) for ask in asks(shelf)]
     return Entrant(lambda: [search(text, **options).total for text in texts])
 
 
-def against_tantivy(template: str, make: Callable[[Any, Ask], Query], **options: Any) -> Race:
+def against_tantivy(
+    template: str, make: Callable[[Any, Ask], Query], shelf: Shelf = SHORT, **options: Any
+) -> Race:
     """Its queries are built beforehand, and it fetches no document. Ours are parsed each time."""
-    index = built(build_tantivy)
-    search, queries = index.searcher().search, [make(index.schema, ask) for ask in asks()]
+    index = built(build_tantivy, shelf)
+    search, queries = index.searcher().search, [make(index.schema, ask) for ask in asks(shelf)]
     theirs = {"order_by_field": options["sort_by"]} if options else {}
     peer = Entrant(lambda: [search(query, 10, **theirs).count for query in queries])
-    return Race(1, QUERIES, searching(template, **options), {"tantivy": peer})
+    return Race(1, QUERIES, searching(template, shelf, **options), {"tantivy": peer})
 
 
 def word(schema: Any, ask: Ask) -> Query:
     return Query.term_query(schema, "body", ask.word, "freq")
 
 
-def either(schema: Any, ask: Ask) -> Query:
+def two_words(occur: Occur, schema: Any, ask: Ask) -> Query:
     parts = word(schema, ask), word(schema, ask._replace(word=ask.following))
-    return Query.boolean_query([(Occur.Should, part) for part in parts])
+    return Query.boolean_query([(occur, part) for part in parts])
 
 
 def filtered(schema: Any, ask: Ask) -> Query:
@@ -141,15 +163,21 @@ def phrase(schema: Any, ask: Ask) -> Query:
 
 
 FILTERED = "{word} @tag:{{{tag}}} @price:[{low} {high}]"
+SEARCHES: dict[str, tuple[str, Callable[[Any, Ask], Query]]] = {
+    "one word": ("{word}", word),
+    "both words": ("{word} {following}", partial(two_words, Occur.Must)),
+    "either word": ("{word} | {following}", partial(two_words, Occur.Should)),
+    "phrase": ('"{word} {following}"', phrase),
+}
 
 
 def against_sqlite() -> Race:
     """SQLite is spared the count, so the size of the page is what must agree."""
-    db, ours = built(build_sqlite), searching(FILTERED)
+    db, ours = built(build_sqlite, SHORT), searching(FILTERED, SHORT)
     ours.answer = lambda totals: [min(total, 10) for total in totals]
     query = """select id from texts cross join prices on id = texts.rowid
         where texts match ? and price between ? and ? order by bm25(texts) limit 10"""
-    work = [(f"body:{ask.word} AND tag:{ask.tag}", ask.low, ask.high) for ask in asks()]
+    work = [(f"body:{ask.word} AND tag:{ask.tag}", ask.low, ask.high) for ask in asks(SHORT)]
     peer = Entrant(lambda: [len(db.execute(query, values).fetchall()) for values in work])
     return Race(5, QUERIES, ours, {"FTS5": peer})
 
@@ -158,7 +186,7 @@ def changing() -> Race:
     """The peer is the same index at a hundredth of the size. Cache misses are the difference."""
 
     def entrant(size: int) -> Entrant:
-        index, news = build_zset(documents()[:size]), documents(2 * CHANGES, 2)
+        index, news = build_zset(documents(SHORT)[:size]), documents(Shelf(2 * CHANGES, seed=2))
         ids = np.random.default_rng(3).integers(0, size, CHANGES).tolist()
         rounds = iter([news[:CHANGES], news[CHANGES:]] * 10)
 
@@ -173,9 +201,9 @@ def changing() -> Race:
 
 
 def grouping() -> Race:
-    index, db = built(build_zset), sqlite3.connect(":memory:")
+    index, db = built(build_zset, SHORT), sqlite3.connect(":memory:")
     db.execute("create table items (tag, price)")
-    db.executemany("insert into items values (:tag, :price)", documents())
+    db.executemany("insert into items values (:tag, :price)", documents(SHORT))
     db.execute("create index covering on items (tag, price)")
     reduce = {"n": "count", "mean": ("avg", "price")}
     ours = Entrant(
@@ -232,12 +260,14 @@ def module_call(name: str) -> Race:
 def rows() -> Rows:
     yield "Search: word, tag and range", partial(against_tantivy, FILTERED, filtered)
     yield "Search: the same, against SQLite", against_sqlite
-    yield "Search: one word", partial(against_tantivy, "{word}", word)
-    yield "Search: either word", partial(against_tantivy, "{word} | {following}", either)
-    yield "Search: phrase", partial(against_tantivy, '"{word} {following}"', phrase)
+    for name, search in SEARCHES.items():
+        yield f"Search: {name}", partial(against_tantivy, *search)
     by_price = partial(against_tantivy, "{word}", word, sort_by="price", descending=True)
     yield "Search: one word, by price", by_price
-    yield "Search: index, a document", indexing
+    yield "Search: index, a document", partial(indexing, SHORT)
+    for name, search in SEARCHES.items():
+        yield f"Search, long documents: {name}", partial(against_tantivy, *search, LONG)
+    yield "Search, long documents: index", partial(indexing, LONG)
     yield "Search: change one of 100,000 documents", changing
     yield "Search: group and average, a document", grouping
     yield "Search: nearest 10 vectors of 128", nearest
