@@ -233,18 +233,20 @@ def test_a_phrase_stays_within_one_text_of_a_list():
     assert (ids(index, '"b c"'), ids(index, "b c")) == ([1], [0, 1])
 
 
-def test_needles_are_counted_in_texts_of_any_width():
-    chance = random.Random(0)
-    alphabets = ["a ", "ab é", "a\u0161 ", "a\U00010061 "]  # Cut short, the wide letters are "a".
-    many = ["".join(chance.choices(alphabets[n % 4], k=n)) for n in range(200)]
-    for _ in range(200):
-        needle = "".join(chance.choices(chance.choice(alphabets), k=chance.randint(2, 5)))
-        slots, most = chance.sample(range(200), 20), chance.choice([1, 1000])
-        counts = [len(re.findall(f"(?={needle})", many[slot])[:most]) for slot in slots]
-        assert zset._core.count_in_texts(many, np.array(slots), needle, most).tolist() == counts
-    for error, slot, needle in (IndexError, 2, "ab"), (TypeError, 1, "ab"), (ValueError, 0, "a"):
-        with pytest.raises(error):
-            zset._core.count_in_texts(["a", None], np.array([slot]), needle, 1)
+def test_a_phrase_may_repeat_a_word_or_end_in_a_prefix():
+    index = texts("a a b", "a b a", "a a a b")
+    assert (ids(index, '"a a"'), ids(index, '"a a a"'), ids(index, '"b a b"')) == ([0, 2], [2], [])
+    index = texts("京 tea", "京 team", "tea 京", "京 x tea")
+    assert (ids(index, "京te*"), ids(index, "京z*")) == ([0, 1], [])
+
+
+@pytest.mark.parametrize("gap", [65_532, 65_533, 65_534, 65_535, 65_536, 65_537])
+def test_phrases_are_exact_where_positions_wrap_round(gap):
+    filler = "x " * gap
+    index = texts(f"a {filler}b", f"b {filler}a", f"{filler}a b")
+    assert (ids(index, '"a b"'), ids(index, '"b a"'), ids(index, '"x a"')) == ([2], [], [1, 2])
+    index[0] = {"t": "a b"}
+    assert ids(index, '"a b"') == [0, 2]
 
 
 def test_tag_options():

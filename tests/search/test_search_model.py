@@ -8,7 +8,6 @@ import pytest
 from search_model import FIELDS, WORDS, Model, squared, values
 
 import zset
-from zset.search import ranking
 from zset.search.columns import postings
 
 
@@ -48,7 +47,8 @@ def check(index, model):
 @pytest.mark.parametrize("seed", range(4))
 def test_queries_while_documents_change(seed, monkeypatch):
     monkeypatch.setattr(postings, "BULK", [5, 1000][seed % 2])
-    monkeypatch.setattr(ranking, "MANY", 0), monkeypatch.setattr(ranking, "SAMPLE", 1)
+    monkeypatch.setattr(postings, "COMMON", [3, 3, 10, 64][seed])
+    monkeypatch.setattr(postings, "STRIP_BYTES", [30, 100, 4096, 30][seed])
     index, model = filled(seed, 0)
     for _ in range(70):
         change(index, model, 40)
@@ -64,13 +64,15 @@ def test_queries_on_many_documents():
 
 
 def test_ruling_matches_out_loses_none_of_the_best(monkeypatch):
-    monkeypatch.setattr(ranking, "MANY", 0), monkeypatch.setattr(ranking, "SAMPLE", 5)
+    monkeypatch.setattr(postings, "STRIP_BYTES", 300)
     index, model = filled(7, 600)
     index[0] = {"body": "ant " * 700}
     for _ in range(600):
         index[model.random.randrange(1, 700)] = model.document()
         first, second = (model.random.choice(WORDS) for _ in range(2))
-        form = model.random.choice(["{}", "@body:({} {})", "@body:({} | {})", "{} ~{} | -cat"])
+        form = model.random.choice(
+            ["{}", "@body:({} {})", "@body:({} | {})", "{} ~{} | -cat", '"{} {}"', "{} | an*"]
+        )
         query = form.format(first, second)
         best, every = index.search(query, limit=3), index.search(query, limit=None)
         assert (best.ids, best.scores) == (every.ids[:3], every.scores[:3])

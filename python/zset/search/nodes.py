@@ -1,20 +1,14 @@
-"""A parsed query: a tree that finds its matches, and then scores them. It is run once.
-
-Where the matches are many, a sample gives a score that the best must reach. Each node can tell,
-by bitmaps alone, which documents could reach a score, and only those are scored.
-"""
+"""A parsed query: a tree that finds its matches, and then scores them. It is run once."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import reduce
-from operator import attrgetter
+from collections.abc import Callable, Sequence
+from operator import attrgetter, itemgetter
 from typing import Any
 
-import numpy as np
-
+from zset._core import best_scores
 from zset.search.columns.texts import Texts
-from zset.search.slots import NONE, Array, BitMap, as_array, positions, union
+from zset.search.slots import NONE, BitMap, union
 
 # What matching costs for each document that is still in question, by rank.
 LOOKED_UP, COMPARED, READ, MEASURED = range(4)
@@ -23,26 +17,16 @@ _COST, _CEILING, _WEAK = attrgetter("cost"), attrgetter("ceiling"), attrgetter("
 
 
 class Tally:
-    """The scores of some matches."""
+    """Some matches, and the words that score them."""
 
     def __init__(self, found: BitMap) -> None:
-        self.slots = as_array(found)
-        self._scores: Array | None = None
+        self.found = found
+        self.scorers: list[tuple[Any, ...]] = []
 
-    @property
-    def scores(self) -> Array:
-        if self._scores is None:
-            self._scores = np.zeros(len(self.slots))
-        return self._scores
-
-    def listed(self, part: BitMap) -> Array:
-        return self.slots if len(part) == len(self.slots) else as_array(part)
-
-    def add(self, slots: Array, scores: Array) -> None:
-        if slots is not self.slots:
-            self.scores[positions(self.slots, slots)] += scores
-        else:
-            self._scores = scores if self._scores is None else self._scores + scores
+    def best(self, count: int) -> tuple[list[int], list[float]]:
+        """Slots and their scores."""
+        self.scorers.sort(key=itemgetter(0), reverse=True)
+        return best_scores(self.found.to_array(), self.scorers, count)
 
 
 class Node:
@@ -58,11 +42,7 @@ class Node:
         return self.match(every)
 
     def score(self, found: BitMap, tally: Tally) -> None:
-        """Add the scores of some of its matches, of which there is at least one."""
-
-    def reaching(self, score: float, found: BitMap) -> BitMap:
-        """At least those of some of its matches to which it gives that score or more."""
-        return found if score <= self.ceiling else NONE
+        """Add scorers for some of its matches, of which there is at least one."""
 
 
 class Known(Node):
@@ -87,48 +67,29 @@ class Filter(Node):
 class Word(Known):
     """A word or its stem, which count as one term."""
 
+    summed = False  # Whether the terms' counts add up, or the greatest stands.
+
     def __init__(self, column: Texts, terms: list[str]) -> None:
         self.column, self.terms = column, terms
-        self.slots = self._holders()
+        self.slots = column.postings.holding_any(terms)
         self.ceiling = column.ceiling(len(self.slots))
 
-    def _holders(self) -> BitMap:
-        holding = self.column.postings.holding
-        return union([*map(holding, self.terms)]) if self.terms[1:] else holding(self.terms[0])
-
-    def counts(self, found: BitMap, slots: Array) -> Any:
-        postings = self.column.postings
-        if len(self.terms) == 1:
-            return postings.counts(self.terms[0], found, slots)
-        return reduce(np.maximum, [postings.counts(term, found, slots) for term in self.terms])
-
     def score(self, found: BitMap, tally: Tally) -> None:
-        slots = tally.listed(found)
-        scores = self.column.shares(self.counts(found, slots), slots)
-        scores *= self.ceiling
-        tally.add(slots, scores)
-
-    def reaching(self, score: float, found: BitMap) -> BitMap:
-        if not 0 < score <= self.ceiling:
-            return super().reaching(score, found)
-        share = score / self.ceiling
-        return union([self.column.reaching(term, share) for term in self.terms]) & found
+        whole = len(self.terms) == 1 and (
+            found is tally.found or len(found) == tally.found.intersection_cardinality(self.slots)
+        )
+        own = None if whole else found
+        tally.scorers.append(self.column.scorer(self.ceiling, self.terms, self.summed, own))
 
 
 class Prefix(Word):
     """All the words that start alike, which count as one term."""
 
-    reaching = Node.reaching
-
-    def _holders(self) -> BitMap:
-        return self.column.postings.starting(self.terms[0])
-
-    def counts(self, found: BitMap, slots: Array) -> Array:
-        return self.column.occurrences(" " + self.terms[0], slots)
+    summed = True
 
 
 class _Branch(Node):
-    def __init__(self, parts: list[Node]) -> None:
+    def __init__(self, parts: Sequence[Node]) -> None:
         self.parts = sorted(parts, key=_COST)
         self.cost = self.parts[-1].cost
         self.ceiling = sum(map(_CEILING, parts))
@@ -153,22 +114,18 @@ class All(_Branch):
             if part.ceiling:
                 part.score(found, tally)
 
-    def reaching(self, score: float, found: BitMap) -> BitMap:
-        for part in self.parts:
-            if found:
-                found = part.reaching(score - (self.ceiling - part.ceiling), found)
-        return found
-
 
 class Phrase(All):
     """Words that must also be next to each other. It scores as they do."""
 
-    def __init__(self, column: Texts, parts: list[Node], needle: str) -> None:
+    def __init__(self, column: Texts, parts: list[Word]) -> None:
         super().__init__(parts)
-        self.column, self.needle, self.cost = column, needle, READ
+        self.column, self.cost = column, READ
+        self.words, self.endings = [part.terms[0] for part in parts[:-1]], parts[-1].terms
 
     def _narrow(self, found: BitMap) -> BitMap:
-        return self.column.containing(self.needle, super()._narrow(found))
+        found = super()._narrow(found)
+        return found and self.column.in_a_row(self.words, self.endings, found)
 
 
 class Either(_Branch):
@@ -180,15 +137,6 @@ class Either(_Branch):
         for part, matches in zip(self.parts, self.matches):
             if part.ceiling and (own := matches & found):
                 part.score(own, tally)
-
-    def reaching(self, score: float, found: BitMap) -> BitMap:
-        """A document's strongest part must give what those that are weaker cannot."""
-        sets, weaker = [], 0.0
-        for part, matches in sorted(zip(self.parts, self.matches), key=lambda x: x[0].ceiling):
-            if score - weaker <= part.ceiling and (own := matches & found):
-                sets.append(part.reaching(score - weaker, own))
-            weaker += part.ceiling
-        return union(sets)
 
 
 class Not(Node):

@@ -30,7 +30,7 @@ from zset.search.documents import plain
 from zset.search.fields import SEVERAL, to_number
 from zset.search.nodes import COMPARED, MEASURED, Filter, Known, Node, Not, Optional, all_of, any_of
 from zset.search.results import QueryError
-from zset.search.slots import Array, BitMap, union
+from zset.search.slots import Array, BitMap
 
 MAX_NESTING = 64
 
@@ -275,7 +275,7 @@ class Parser:
         raise self._misuse(name)
 
     def _tags(self, column: Tags) -> Node:
-        sets: list[BitMap] = []
+        keys: list[str] = []
         end = "|"
         self.at += 1
         while end == "|":
@@ -289,10 +289,10 @@ class Parser:
                 tags = [*map(_as_text, value if isinstance(value, SEVERAL) else [value])]
             else:
                 tags = [_unescaped(token["bare"] or token["quoted"][1:-1])]
-            find = column.postings.starting if token["star"] else column.postings.holding
-            sets += map(find, map(column.field._key, tags))
+            for key in map(column.field._key, tags):
+                keys += column.postings.starting(key) if token["star"] else [key]
             self.at, end = token.end(), token["end"]
-        return Known(union(sets))
+        return Known(column.postings.holding_any(keys))
 
     def _arguments(self) -> list[Argument]:
         """Those in the square brackets that open here."""

@@ -5,19 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from zset.search.columns.base import Column
 from zset.search.fields import Numeric, Tag, Text
 from zset.search.nodes import Tally
 from zset.search.parser import Parser
-from zset.search.slots import BitMap, as_bitmap, least
+from zset.search.slots import BitMap, as_bitmap
 
 if TYPE_CHECKING:
     from zset.search.corpus import Corpus
-
-MANY = 6000  # Matches from which it pays to rule some out before scoring.
-SAMPLE = 50  # Matches that are scored first, for each that is wanted.
 
 
 def comparable(corpus: Corpus, name: str, use: str) -> Column[Any]:
@@ -43,21 +38,11 @@ class Matches:
             self._distances = dict(zip(slots.tolist(), distances.tolist()))
             self.slots = as_bitmap(slots)
 
-    def _tally(self, slots: BitMap) -> Tally:
+    def _best(self, slots: BitMap, count: int) -> tuple[list[int], list[float]]:
         tally = Tally(slots)
         if slots:
             self._node.score(slots, tally)
-        return tally
-
-    def _contenders(self, count: int) -> BitMap:
-        """At least the `count` best."""
-        total = len(self.slots)
-        if total < MANY or total < 4 * SAMPLE * count:
-            return self.slots
-        sample = max(SAMPLE * count, total // 64)
-        scores = self._tally(self.slots[:sample]).scores
-        margin = 1e-9 * self._node.ceiling  # Far more than any rounding.
-        return self._node.reaching(np.partition(scores, -count).item(-count) - margin, self.slots)
+        return tally.best(count)
 
     def page(
         self, sort_by: str | None, descending: bool, start: int, stop: int
@@ -80,9 +65,8 @@ class Matches:
                 page.extend((self.slots - column.present)[: stop - len(page)])
             page = page[start:]
         elif self._node.ceiling:
-            tally = self._tally(self._contenders(stop))
-            best = least(-tally.scores, stop)[start:]
-            return tally.slots[best].tolist(), tally.scores[best].tolist()
+            page, scores = self._best(self.slots, stop)
+            return page[start:], scores[start:]
         else:
             page = [*self.slots[start:stop]]
         return page, self._scores(page)
@@ -92,6 +76,5 @@ class Matches:
             return [*map(self._distances.__getitem__, page)]
         if not self._node.ceiling:
             return [0.0] * len(page)
-        tally = self._tally(BitMap(page))
-        scores: list[float] = tally.scores[tally.slots.searchsorted(page)].tolist()
-        return scores
+        scores = dict(zip(*self._best(BitMap(page), len(page))))
+        return [*map(scores.__getitem__, page)]

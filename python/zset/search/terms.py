@@ -14,17 +14,16 @@ def _in_field(column: Texts, text: str, stemmed: bool, prefix: bool) -> Node | N
         every = words(text)
         found = [*column.field._words(" ".join(every[:-1])), every[-1]]
     elif len(found) == 1:
-        return Word(
-            column, found + column.field._stems(text) if stemmed and column.field.stem else found
-        )
+        stems = column.field._stems(text) if stemmed and column.field.stem else None
+        if stems and text.isascii():  # Wherever the word is, so is its stem.
+            return Word(column, stems)
+        return Word(column, found + stems if stems else found)
     if not found:
         return None
-    parts: list[Node] = [Word(column, [word]) for word in found[: -1 if prefix else None]]
+    parts = [Word(column, [word]) for word in found[: -1 if prefix else None]]
     if prefix:
-        parts.append(Prefix(column, found[-1:]))
-    if len(parts) == 1:
-        return parts[0]
-    return Phrase(column, parts, f" {' '.join(found)}{'' if prefix else ' '}")
+        parts.append(Prefix(column, column.postings.starting(found[-1])))
+    return parts[0] if len(parts) == 1 else Phrase(column, parts)
 
 
 def phrase(columns: list[Texts], text: str, stemmed: bool = False, prefix: bool = False) -> Node:

@@ -1,169 +1,90 @@
-"""The inverted index: which documents hold each term, and how often.
+"""The inverted index: which documents hold each term, as bitmaps over the core's postings.
 
 Invariants:
-  1. `slots[term]` is a bitmap of two or more, or just a slot: most terms are in one document.
-  2. `planes[term][i]` has the slots whose count of the term, less one, has bit i set. The last
-     plane is never empty, and a term that no document repeats has none.
-  3. `_sorted`, once a prefix has been asked for, has exactly the terms.
-A change to one document touches one container of each of its terms' bitmaps, at any size.
+  1. `table` is the truth. `_bitmaps` has the slots of some common terms that have been asked for.
+  2. `_sorted`, once a prefix has been asked for, has exactly the terms.
 """
 
 from __future__ import annotations
 
 import sys
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count
-from typing import Any
+from collections.abc import Iterable
+from itertools import repeat
 
-import numpy as np
-
-from zset.runs import Runs
-from zset.search.slots import NONE, Array, BitMap, positions, size_of, union
+from zset._core import PostingTable
+from zset.search.slots import BitMap, as_bitmap, size_of, union
 from zset.sorted_set import SortedSet
 
-BULK = 1000  # From this many documents on, sorting their terms is quicker than adding each.
-_BITS = 2.0 ** np.arange(64)
+BULK = 1000  # From this many documents on, making bitmaps again is quicker than changing them.
+COMMON = 64  # The holders from which a term's bitmap is kept.
+STRIP_BYTES = 4096
 
-
-def _as_set(holders: BitMap | int) -> BitMap:
-    return BitMap((holders,), False, False) if isinstance(holders, int) else holders
-
-
-def _by_term(keys: Array) -> Iterator[tuple[int, BitMap | int]]:
-    """Sorted keys, each a term's number over a slot, as the holders of each term."""
-    if len(keys):
-        runs, slots = Runs(keys >> 32), array("I", keys.astype(np.uint32).tobytes())
-        for term, start, stop in zip(runs.keys.tolist(), runs.starts.tolist(), runs.stops.tolist()):
-            yield (
-                term,
-                slots[start] if stop - start == 1 else BitMap(slots[start:stop], False, False),
-            )
+Terms = str | tuple[str, ...]  # A str has them between spaces.
 
 
 class Postings:
     def __init__(self) -> None:
-        self.slots: dict[str, Any] = {}
-        self.planes: dict[str, list[BitMap]] = {}
+        self.table = PostingTable(STRIP_BYTES)
+        self._bitmaps: dict[str, BitMap] = {}
         self._sorted: SortedSet | None = None
 
-    def insert(self, slots: list[int], documents: Iterable[Sequence[str]]) -> list[int]:
+    def _with_bitmaps(self, terms: Terms) -> Iterable[str]:
+        if not self._bitmaps:
+            return ()
+        return self._bitmaps.keys() & (terms.split(" ") if isinstance(terms, str) else terms)
+
+    def insert(self, slots: list[int], documents: list[Terms]) -> list[int]:
         """Add each slot's terms, and return how many each has."""
+        new: list[str] | None = None if self._sorted is None else []
+        sizes = [*map(self.table.add, slots, documents, repeat(new))]
         if len(slots) >= BULK:
-            return self._load(slots, documents)
-        return [*map(self._add, slots, documents)]
-
-    def _enter(self, term: str, slots: BitMap | int) -> None:
-        self.slots[term] = slots
-        if self._sorted is not None:
-            self._sorted[term] = 0
-
-    def _plane(self, term: str, bit: int) -> BitMap:
-        planes = self.planes.setdefault(term, [])
-        while len(planes) <= bit:
-            planes.append(BitMap())
-        return planes[bit]
-
-    def _add(self, slot: int, terms: Sequence[str]) -> int:
-        known = self.slots
-        extras: dict[str, int] = {}
-        for term in terms:
-            if term in extras:
-                extras[term] += 1
-                continue
-            extras[term] = 0
-            holders = known.get(term)
-            if type(holders) is BitMap:
-                holders.add(slot)
-            elif holders is None:
-                self._enter(term, slot)
-            else:
-                known[term] = BitMap((holders, slot), False, False)
-        if len(extras) < len(terms):
-            for term in filter(extras.get, extras):
-                for bit in range(extras[term].bit_length()):
-                    if extras[term] >> bit & 1:
-                        self._plane(term, bit).add(slot)
-        return len(terms)
-
-    def _load(self, slots: list[int], documents: Iterable[Sequence[str]]) -> list[int]:
-        numbering: defaultdict[str, int] = defaultdict(count().__next__)
-        numbers: list[int] = []
-        sizes = []
-        for document in documents:
-            numbers += map(numbering.__getitem__, document)
-            sizes.append(len(document))
-        if not numbers:
-            return sizes
-        keys = np.fromiter(numbers, np.int64, len(numbers))
-        del numbers
-        keys <<= 32
-        keys |= np.repeat(slots, sizes)
-        keys.sort()
-        terms, runs = list(numbering), Runs(keys)
-        for term, (_, holders) in zip(terms, _by_term(runs.keys)):
-            if term in self.slots:
-                merged = self.slots[term] = _as_set(self.slots[term])
-                merged |= _as_set(holders)
-            else:
-                self._enter(term, holders)
-        repeated = (runs.counts > 1).nonzero()[0]
-        keys, extra = runs.keys[repeated], runs.counts[repeated] - 1
-        for bit in range(int(extra.max(initial=0)).bit_length()):
-            for number, holders in _by_term(keys[extra >> bit & 1 == 1]):
-                plane = self._plane(terms[number], bit)
-                plane |= _as_set(holders)
+            self._bitmaps = {}
+        for slot, terms in zip(slots, documents) if self._bitmaps else ():
+            for term in self._with_bitmaps(terms):
+                self._bitmaps[term].add(slot)
+        if new and self._sorted is not None:
+            self._sorted.update(dict.fromkeys(new, 0))
         return sizes
 
-    def remove(self, slot: int, terms: Sequence[str]) -> None:
-        known, distinct = self.slots, set(terms)
-        for term in distinct:
-            holders = known[term]
-            if type(holders) is BitMap:
-                holders.discard(slot)
-                if len(holders) == 1:
-                    known[term] = holders.min()
-            else:
-                del known[term]
-                if self._sorted is not None:
-                    del self._sorted[term]
-        if len(distinct) < len(terms):
-            for term in [term for term, times in Counter(terms).items() if times > 1]:
-                planes = self.planes[term]
-                for plane in planes:
-                    plane.discard(slot)
-                while planes and not planes[-1]:
-                    planes.pop()
-                if not planes:
-                    del self.planes[term]
+    def remove(self, slot: int, terms: Terms) -> None:
+        gone: list[str] | None = None if self._sorted is None else []
+        self.table.remove(slot, terms, gone)
+        for term in self._with_bitmaps(terms):
+            holders = self._bitmaps[term]
+            holders.discard(slot)
+            if len(holders) < COMMON:
+                del self._bitmaps[term]
+        if gone and self._sorted is not None:
+            self._sorted.remove(gone)
 
     def holding(self, term: str) -> BitMap:
-        return _as_set(self.slots.get(term, NONE))
+        holders = self._bitmaps.get(term)
+        if holders is None:
+            holders = as_bitmap(self.table.holding([term]))
+            if len(holders) >= COMMON:
+                self._bitmaps[term] = holders
+        return holders
 
-    def starting(self, prefix: str) -> BitMap:
+    def holding_any(self, terms: list[str]) -> BitMap:
+        if len(terms) == 1:
+            return self.holding(terms[0])
+        rare: list[str] = []
+        common: list[str] = []
+        for term, count in zip(terms, map(self.table.count, terms)):
+            (rare if count < COMMON else common).append(term)
+        slots = self.table.holding(rare)
+        slots.sort()
+        return union([as_bitmap(slots), *map(self.holding, common)])
+
+    def starting(self, prefix: str) -> list[str]:
+        """The terms that start so."""
         if self._sorted is None:
-            self._sorted = SortedSet(dict.fromkeys(self.slots, 0))
-        found = [*map(self.slots.__getitem__, self._sorted.prefix(prefix))]
-        lone = BitMap(sorted([one for one in found if type(one) is int]), False, False)
-        return union([lone, *[one for one in found if type(one) is not int]])
-
-    def counts(self, term: str, holders: BitMap, slots: Array) -> Any:
-        """How often each of some holders, given in both forms, has a term; one number if alike."""
-        repeaters, sizes = array("I"), []
-        for plane in self.planes.get(term, ()):
-            some = (plane & holders).to_array()
-            repeaters += some
-            sizes.append(len(some))
-        if not repeaters:
-            return 1.0
-        places = positions(slots, np.frombuffer(repeaters, np.uint32))
-        return np.bincount(places, _BITS[: len(sizes)].repeat(sizes), len(slots)) + 1.0
+            self._sorted = SortedSet(dict.fromkeys(self.table.all_terms(), 0))
+        terms: list[str] = self._sorted.prefix(prefix)
+        return terms
 
     @property
     def nbytes(self) -> int:
-        lists = self.planes.values()
-        bitmaps = [one for one in chain(self.slots.values(), *lists) if type(one) is BitMap]
-        size = sum(map(sys.getsizeof, [self.slots, self.planes, *self.slots, *lists]))
-        size += 32 * sum(type(one) is int for one in self.slots.values())
-        return size + sum(map(size_of, bitmaps)) + (self._sorted.nbytes if self._sorted else 0)
+        size = self.table.nbytes + sum(map(sys.getsizeof, [self._bitmaps, *self._bitmaps]))
+        size += sum(map(size_of, self._bitmaps.values()))
+        return size + (self._sorted.nbytes if self._sorted else 0)

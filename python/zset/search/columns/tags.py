@@ -21,11 +21,11 @@ class Tags(Column[Tag]):
 
     def _insert(self, slots: list[int], values: list[Any]) -> None:
         key = self.field._key
-        self.postings.insert(slots, ([*map(key, tags)] for tags in values))
+        self.postings.insert(slots, [(*map(key, tags),) for tags in values])
 
     def _remove(self, slots: list[int]) -> None:
         for slot in slots:
-            self.postings.remove(slot, [*map(self.field._key, self.values[slot])])
+            self.postings.remove(slot, (*map(self.field._key, self.values[slot]),))
 
     def _sort_keys(self, slots: BitMap) -> list[Any]:
         tags = [*map(itemgetter(0), map(self.values.__getitem__, slots.to_array()))]
@@ -34,14 +34,14 @@ class Tags(Column[Tag]):
 
     def _has_few_tags(self, slots: BitMap) -> bool:
         """Whether going through every tag is less work than going through these documents."""
-        return 0 < 20 * len(self.postings.slots) < len(slots)
+        return 0 < 20 * len(self.postings.table) < len(slots)
 
     def first(self, slots: BitMap, count: int, descending: bool) -> list[int]:
         if not self._has_few_tags(slots):
             return super().first(slots, count, descending)
         in_order = (
             slot
-            for key in sorted(self.postings.slots, reverse=descending)
+            for key in sorted(self.postings.table.all_terms(), reverse=descending)
             for slot in self.postings.holding(key) & slots
             if self.field._key(self.values[slot][0]) == key
         )
@@ -62,7 +62,7 @@ class Tags(Column[Tag]):
     def _cells_by_tag(self, found: BitMap, slots: Array) -> Cells:
         labels: list[str] = []
         parts = [np.empty(0, np.intp)]
-        for key in sorted(self.postings.slots):
+        for key in sorted(self.postings.table.all_terms()):
             if shared := self.postings.holding(key) & found:
                 parts.append(as_array(shared) << 32 | len(labels))
                 labels += [tag for tag in self.values[shared.min()] if self.field._key(tag) == key]
