@@ -116,6 +116,7 @@ include "patterns/triples.pxi"
 include "patterns/board.pxi"
 include "patterns/hits.pxi"
 
+include "search/spacing.pxi"
 include "search/postings.pxi"
 include "search/trackers.pxi"
 include "search/phrases.pxi"

@@ -134,6 +134,20 @@ cdef inline bint has_slot(const Strip* strip, uint32_t slot) noexcept nogil:
     return slot == strip.last or (slot < strip.last and place_in(strip, slot).slot == slot)
 
 
+cdef inline void prefetch_posting(const Holders* holders, uint32_t slot) noexcept nogil:
+    """Ask for what a change of a slot's posting will touch first."""
+    if holders.length == 0:
+        return
+    cdef const Strip* strip = holders.strips + holders.length - 1
+    cdef uint32_t at
+    if slot < strip.last:
+        strip = strip_from(holders.strips, holders.length, slot)
+        for at in range(0, strip.count, 8):
+            prefetch(strip.postings + at)
+    prefetch_write(strip.postings + strip.count)
+    prefetch_write(strip_top(strip) - strip.used - 1)
+
+
 cdef Strip* strip_to_fill(Holders* holders, uint32_t slot, size_t most) except NULL:
     """The strip that has a slot's posting, or one that may take it, which can be new and empty."""
     cdef Strip blank = Strip(NULL, 0, 0, 0, 0)

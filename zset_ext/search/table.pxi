@@ -3,6 +3,19 @@
 # Threads: every call keeps the GIL, and the owner's lock is held round it. A change that runs out
 # of memory leaves a table that is sound but part done, which the owner rebuilds.
 
+cdef enum:
+    HANDFUL = 32  # Terms whose waits for memory overlap.
+
+cdef struct Occurrence:
+    Bytes term
+    uint16_t position
+    word hash
+    Record* record
+
+
+cdef inline object term_in(const Record* record):
+    return text_of(id_in(record).data, id_in(record).size, True)
+
 
 @cython.final
 cdef class PostingTable:
@@ -37,27 +50,55 @@ cdef class PostingTable:
         cdef Record* record = find_record(&self.terms.directory, view)
         return NULL if record == NULL else <Holders*>note_of(record)
 
-    cdef inline int _change_term(self, Bytes term, uint32_t slot, uint16_t position, bint adding,
-                                 list changed) except -1:
-        cdef Py_ssize_t before = self.terms.count
-        cdef Record* record
-        if adding:
-            record = enrol(&self.terms, term, hash_bytes(term), sizeof(Holders))
-            add_position(<Holders*>note_of(record), slot, position, self.strip_bytes)
-        else:
-            record = find_record(&self.terms.directory, term)
-            if record != NULL:
-                drop_posting(<Holders*>note_of(record), slot)
-                if (<Holders*>note_of(record)).count == 0:
-                    strike(&self.terms, record)
-        if changed is not None and self.terms.count != before:
-            changed.append(text_of(term.data, term.size, True))
+    cdef int _find_records(self, Occurrence* some, Py_ssize_t count, bint adding,
+                           list new) except -1:
+        cdef Directory* directory = &self.terms.directory
+        cdef Py_ssize_t at, before
+        for at in range(count):
+            some[at].hash = hash_bytes(some[at].term)
+            if directory.size:
+                prefetch(home_of(directory, some[at].hash))
+        for at in range(count if directory.size else 0):
+            prefetch_words(<word*>(home_of(directory, some[at].hash)[0] & low_mask(48)), 16)
+        for at in range(count):
+            if not adding:
+                some[at].record = find_record(directory, some[at].term)
+                continue
+            before = self.terms.count
+            some[at].record = enrol(&self.terms, some[at].term, some[at].hash, sizeof(Holders))
+            if new is not None and self.terms.count != before:
+                new.append(term_in(some[at].record))
+        return 0
+
+    cdef int _change_terms(self, Occurrence* some, Py_ssize_t count, uint32_t slot, bint adding,
+                           list changed) except -1:
+        cdef Py_ssize_t at, emptied = 0
+        cdef Holders* holders
+        self._find_records(some, count, adding, changed)
+        for at in range(count):
+            if some[at].record != NULL:
+                prefetch_posting(<Holders*>note_of(some[at].record), slot)
+        for at in range(count):
+            if some[at].record == NULL:
+                continue
+            holders = <Holders*>note_of(some[at].record)
+            if adding:
+                add_position(holders, slot, some[at].position, self.strip_bytes)
+            elif holders.count:
+                drop_posting(holders, slot)
+                some[emptied].record = some[at].record
+                emptied += holders.count == 0
+        for at in range(emptied):
+            if changed is not None:
+                changed.append(term_in(some[at].record))
+            strike(&self.terms, some[at].record)
         return 0
 
     cdef Py_ssize_t _change(self, uint32_t slot, object document, bint adding,
                             list changed) except -1:
         cdef Py_ssize_t count = 0, position = 0, start = 0, size
         cdef const char* space
+        cdef Occurrence some[HANDFUL]
         cdef Bytes view
         if slot >= NO_SLOT:
             raise ValueError("there are too many documents")
@@ -66,8 +107,9 @@ cdef class PostingTable:
             for term in <tuple>document:
                 if not PyUnicode_Check(term):
                     raise TypeError(f"a term must be str, not {kind_of(term)}")
-                _owner = view_bytes(term, &view)
-                self._change_term(view, slot, 0, adding, changed)
+                _owner = view_bytes(term, &some[0].term)
+                some[0].position = 0
+                self._change_terms(some, 1, slot, adding, changed)
             return len(<tuple>document)
         if not PyUnicode_Check(document):
             raise TypeError(f"a document must be str or a tuple, not {kind_of(document)}")
@@ -76,10 +118,14 @@ cdef class PostingTable:
             space = <const char*>memchr(view.data + start, c" ", view.size - start)
             size = view.size - start if space == NULL else space - view.data - start
             if size:
-                self._change_term(Bytes(view.data + start, size), slot, position, adding, changed)
+                some[count % HANDFUL].term = Bytes(view.data + start, size)
+                some[count % HANDFUL].position = position
                 count += 1
+                if count % HANDFUL == 0:
+                    self._change_terms(some, HANDFUL, slot, adding, changed)
             start += size + 1
             position += 1
+        self._change_terms(some, count % HANDFUL, slot, adding, changed)
         return count
 
     def add(self, uint32_t slot, document, list new=None):
@@ -100,7 +146,7 @@ cdef class PostingTable:
         for at in range(self.terms.directory.size):
             record = record_in(self.terms.directory.slots[at])
             if record != NULL:
-                terms.append(text_of(id_in(record).data, id_in(record).size, True))
+                terms.append(term_in(record))
         return terms
 
     def count(self, str term):

@@ -10,6 +10,7 @@ import unicodedata
 from functools import cache
 from typing import Any
 
+from zset._core import respaced
 from zset.extras import needing
 from zset.patterns.folding import LetterTable, fold
 
@@ -33,7 +34,7 @@ def _apart(character: str) -> str:
 
 
 _GAPS, _APART = LetterTable(_gap), LetterTable(_apart)
-_ASCII = bytes(ord(_gap(chr(code).lower())) for code in range(128)).ljust(256)
+_ASCII = bytes(ord(_gap(chr(code).lower())) for code in range(128)) + bytes(range(128, 256))
 
 
 def pieces(text: str) -> list[str]:
@@ -56,10 +57,7 @@ def words(text: str) -> list[str]:
 
 def spaced(text: str) -> str:
     """The same, with one space before and after each. It makes no object for a word."""
-    text = f" {_parted(text)} "
-    while "  " in text:
-        text = text.replace("  ", " ")
-    return text
+    return respaced(text if text.isascii() else _parted(text), _ASCII)
 
 
 @cache

@@ -78,7 +78,7 @@ class Column(Generic[F]):
         if fresh:
             for slot, value in zip(fresh, news):
                 held[slot] = value
-                self.present.add(slot)
+            self.present.update(fresh)
             self._insert(fresh, news)
 
     def _same(self, old: Any, new: Any) -> bool:

@@ -20,8 +20,8 @@ class Tags(Column[Tag]):
         self.postings = Postings()
 
     def _insert(self, slots: list[int], values: list[Any]) -> None:
-        key = self.field._key
-        self.postings.insert(slots, [(*map(key, tags),) for tags in values])
+        keys = {tags: (*map(self.field._key, tags),) for tags in set(values)}
+        self.postings.insert(slots, [*map(keys.__getitem__, values)])
 
     def _remove(self, slots: list[int]) -> None:
         for slot in slots:

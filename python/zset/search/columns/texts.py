@@ -30,11 +30,11 @@ class Texts(Column[Text]):
     def _insert(self, slots: list[int], values: list[Any]) -> None:
         lengths = self.postings.insert(slots, values)
         self._lengths = grown(self._lengths, len(self.values))
-        for slot, text, length in zip(slots, values, lengths):
-            if self.field.stem:
-                length -= text.count(STEM)
-            self._lengths[slot] = length
-            self._total += length
+        if self.field.stem:
+            lengths = [length - text.count(STEM) for text, length in zip(values, lengths)]
+        self._lengths.put(slots, lengths)
+        self._total += sum(lengths)
+        for slot, text in zip(slots, values):
             if not text:
                 self.empty.add(slot)
             elif len(text) >= _POSITIONS and text.count(" ") >= _POSITIONS:

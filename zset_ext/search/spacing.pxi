@@ -1,0 +1,23 @@
+# Text as the postings take it: words between single spaces.
+
+
+def respaced(str text not None, bytes table not None):
+    """Translate a text's UTF-8 by a table, and leave one space before and after each word."""
+    cdef Bytes view
+    _owner = view_bytes(text, &view)
+    cdef Scratch memory = scratch(view.size // 8 + 2)
+    cdef const unsigned char* letters = <const unsigned char*>PyBytes_AS_STRING(table)
+    cdef char* spaced = <char*>memory.words
+    cdef Py_ssize_t at, size = 1
+    cdef bint in_word = False, was_in_word
+    cdef unsigned char letter
+    if len(table) != 256:
+        raise ValueError("the table must have 256 bytes")
+    spaced[0] = c" "
+    for at in range(view.size):
+        letter = letters[<unsigned char>view.data[at]]
+        was_in_word, in_word = in_word, letter != c" "
+        spaced[size] = letter
+        size += was_in_word | in_word
+    spaced[size] = c" "
+    return text_of(spaced, size + in_word, True)
