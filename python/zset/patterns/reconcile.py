@@ -10,6 +10,7 @@ import numpy as np
 
 from zset.indexes.base import Index
 from zset.patterns.autocomplete import Autocomplete
+from zset.patterns.errors import blame
 
 PAGE = 4096
 
@@ -64,8 +65,7 @@ def _stage(blank: MutableMapping[Any, Any], values: dict[Any, Any], strict: bool
                 blank[id] = value
             except (TypeError, ValueError) as error:
                 if strict:
-                    kind = TypeError if isinstance(error, TypeError) else ValueError
-                    raise kind(f"the index cannot hold source[{id!r}]: {error}") from None
+                    raise blame(error, f"the index cannot hold source[{id!r}]") from None
 
 
 def _compare(

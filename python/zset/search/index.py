@@ -435,8 +435,11 @@ class SearchIndex(Index, saved_as="SearchIndex"):
 
         return self._locked(work)
 
-    def _blank(self) -> SearchIndex:
-        return SearchIndex(self.fields, id_type=self.id_type)
+    def _options(self) -> dict[str, Any]:
+        return {"fields": self._corpus.schema.options()}
+
+    def _initialise(self, id_type: type | None, **options: Any) -> None:
+        SearchIndex.__init__(self, saved_fields(options["fields"]), id_type=id_type)
 
     def _details(self) -> Iterable[str]:
         yield f"fields {', '.join(self.fields) or 'none'}"
@@ -449,8 +452,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
             return *self._contents(corpus), self._ids, sorted(followed)
 
         ids, kept, (kind, next_id), followed = self._locked(work)
-        fields = self._corpus.schema.options()
-        state = State({"fields": fields, "id_type": type_name(kind), "next_id": next_id}, {})
+        state = State({**self._options(), "id_type": type_name(kind), "next_id": next_id}, {})
         state.put_ids(ids)
         state.put_texts("documents", *_core.join_texts([to_json(restored(one)) for one in kept]))
         state.put_texts("followed", *_core.join_texts(followed))
@@ -458,7 +460,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
 
     def _restore(self, state: State, clock: Clock | None) -> None:
         id_type = ID_TYPES[state.options["id_type"]]
-        SearchIndex.__init__(self, saved_fields(state.options["fields"]), id_type=id_type)
+        self._initialise(id_type, fields=state.options["fields"])
         schema, ids = self._corpus.schema, state.ids(id_type)
         entries = [schema.take_saved(from_json(text)) for text in state.texts("documents", str)]
         next_id = state.options["next_id"]

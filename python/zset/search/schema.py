@@ -10,6 +10,7 @@ from operator import methodcaller
 from typing import Any
 
 from zset.paths import Path, to_path
+from zset.patterns.errors import blame
 from zset.search.documents import plain
 from zset.search.fields import KINDS, Field, Numeric, Tag, Text
 
@@ -29,10 +30,6 @@ def _pick(path: Path, field: Field, document: dict[Any, Any]) -> Any:
     if not isinstance(field, (Text, Tag, Numeric)):
         return [value for value in values if value is not None]
     return [item for value in values for item in (value if type(value) is list else [value])]
-
-
-def blame(error: Exception, place: str) -> Exception:
-    return (TypeError if isinstance(error, TypeError) else ValueError)(f"{place}: {error}")
 
 
 class Schema:
