@@ -4,7 +4,7 @@ Each of 100,000 documents has about 30 words drawn by Zipf's law from 50,000, on
 price. The long documents are 20,000 of about 400 words. A query takes a word of a document, so
 common words are asked as often as they are written. Each search counts its matches and ranks the
 best ten. The three round lengths and weigh rarity differently, so it is the counts that must agree.
-All is in memory, on one thread.
+All is in memory, on one thread, except that tantivy indexes on a second while the caller feeds it.
 """
 
 from __future__ import annotations
@@ -27,12 +27,13 @@ FIELDS = {"body": zset.Text(), "tag": zset.Tag(), "price": zset.Numeric()}
 
 
 class Shelf(NamedTuple):
-    """How many documents there are, and the fewest and the most words in one."""
+    """How many documents there are, the fewest and the most words in one, and Zipf's exponent."""
 
     size: int
     fewest: int = 10
     most: int = 50
     seed: int = 0
+    skew: float = 1
 
 
 SHORT, LONG = Shelf(SIZE), Shelf(20_000, 100, 700)
@@ -48,10 +49,10 @@ class Ask(NamedTuple):
 
 @cache
 def documents(shelf: Shelf) -> list[dict[str, Any]]:
-    count, fewest, most, seed = shelf
+    count, fewest, most, seed, skew = shelf
     letters = np.random.default_rng(0).integers(97, 123, (50_000, 9), np.uint8)
     vocabulary = [bytes(row[: 4 + at % 6]).decode() for at, row in enumerate(letters)]
-    rng, odds = np.random.default_rng(seed), 1 / np.arange(1, 50_001)
+    rng, odds = np.random.default_rng(seed), 1 / np.arange(1, 50_001) ** skew
     sizes = rng.integers(fewest, most + 1, count)
     drawn = np.array(vocabulary, object)[rng.choice(50_000, sizes.sum(), p=odds / odds.sum())]
     return [
@@ -171,6 +172,10 @@ SEARCHES: dict[str, tuple[str, Callable[[Any, Ask], Query]]] = {
 }
 
 
+def by_price(shelf: Shelf) -> Race:
+    return against_tantivy("{word}", word, shelf, sort_by="price", descending=True)
+
+
 def against_sqlite() -> Race:
     """SQLite is spared the count, so the size of the page is what must agree."""
     db, ours = built(build_sqlite, SHORT), searching(FILTERED, SHORT)
@@ -200,10 +205,10 @@ def changing() -> Race:
     return Race(0.5, CHANGES, entrant(SIZE), {"1,000 documents": entrant(SIZE // 100)})
 
 
-def grouping() -> Race:
-    index, db = built(build_zset, SHORT), sqlite3.connect(":memory:")
+def grouping(shelf: Shelf) -> Race:
+    index, db = built(build_zset, shelf), sqlite3.connect(":memory:")
     db.execute("create table items (tag, price)")
-    db.executemany("insert into items values (:tag, :price)", documents(SHORT))
+    db.executemany("insert into items values (:tag, :price)", documents(shelf))
     db.execute("create index covering on items (tag, price)")
     reduce = {"n": "count", "mean": ("avg", "price")}
     ours = Entrant(
@@ -211,7 +216,7 @@ def grouping() -> Race:
         lambda rows: [tuple(row.values()) for row in rows],
     )
     query = "select tag, count(*), avg(price) from items group by tag"
-    return Race(1, SIZE, ours, {"SQLite": Entrant(lambda: db.execute(query).fetchall())})
+    return Race(1, shelf.size, ours, {"SQLite": Entrant(lambda: db.execute(query).fetchall())})
 
 
 def nearest() -> Race:
@@ -262,14 +267,13 @@ def rows() -> Rows:
     yield "Search: the same, against SQLite", against_sqlite
     for name, search in SEARCHES.items():
         yield f"Search: {name}", partial(against_tantivy, *search)
-    by_price = partial(against_tantivy, "{word}", word, sort_by="price", descending=True)
-    yield "Search: one word, by price", by_price
+    yield "Search: one word, by price", partial(by_price, SHORT)
     yield "Search: index, a document", partial(indexing, SHORT)
     for name, search in SEARCHES.items():
         yield f"Search, long documents: {name}", partial(against_tantivy, *search, LONG)
     yield "Search, long documents: index", partial(indexing, LONG)
     yield "Search: change one of 100,000 documents", changing
-    yield "Search: group and average, a document", grouping
+    yield "Search: group and average, a document", partial(grouping, SHORT)
     yield "Search: nearest 10 vectors of 128", nearest
     for name in MODULE_CALLS:
         yield f"Store: {name}", partial(module_call, name)

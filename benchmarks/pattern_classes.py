@@ -21,6 +21,9 @@ TERMS = 100_000
 PEOPLE = 25_000
 MEMBERS = 1_000_000
 BASE = "http://example.org/"
+TERMS_TABLE = "CREATE TABLE terms (key TEXT PRIMARY KEY, text, weight) WITHOUT ROWID"
+HEAVIEST = """SELECT text, weight FROM terms WHERE key >= ? AND key < ?
+    ORDER BY weight DESC, key LIMIT 10"""
 
 
 @cache
@@ -32,7 +35,7 @@ def places() -> tuple[zset.Autocomplete, sqlite3.Connection, list[str]]:
             words.add(city["name"], city["population"])
     table = [(words._key(text), text, weight) for text, weight in words.items()]
     database = sqlite3.connect(":memory:")
-    database.execute("CREATE TABLE terms (key TEXT PRIMARY KEY, text, weight) WITHOUT ROWID")
+    database.execute(TERMS_TABLE)
     database.executemany("INSERT INTO terms VALUES (?, ?, ?)", table)
     return words, database, [key for key, _, _ in table]
 
@@ -41,11 +44,9 @@ def complete(letters: int, count: int, target: float) -> Race:
     words, database, keys = places()
     prefixes = random.Random(1).choices([k[:letters] for k in keys if len(k) > letters], k=count)
     ranges = [(prefix, prefix + "\U0010ffff") for prefix in prefixes]
-    sql = "SELECT text, weight FROM terms WHERE key >= ? AND key < ? "
-    sql += "ORDER BY weight DESC, key LIMIT 10"
     execute = database.cursor().execute
     ours = Entrant(lambda: [words.complete(prefix) for prefix in prefixes])
-    theirs = Entrant(lambda: [execute(sql, bounds).fetchall() for bounds in ranges])
+    theirs = Entrant(lambda: [execute(HEAVIEST, bounds).fetchall() for bounds in ranges])
     return Race(target, count, ours, {"SQLite": theirs})
 
 
@@ -116,20 +117,22 @@ def match() -> Race:
     return Race(2, len(subjects), ours, {"pyoxigraph": theirs})
 
 
+def sparql(patterns: list[Any]) -> str:
+    terms = [term for pattern in patterns for term in pattern]
+    names = dict.fromkeys(f"?{term.name}" for term in terms if isinstance(term, zset.Var))
+    body = " . ".join(
+        " ".join(f"?{t.name}" if isinstance(t, zset.Var) else f"<{t}>" for t in pattern)
+        for pattern in patterns
+    )
+    return f"SELECT {' '.join(names)} WHERE {{ {body} }}"
+
+
 def join() -> Race:
     """Friends of a person's friends who like one drink, written in the best order."""
     graph, store = graphs()
     friend, other, knows = zset.Var("friend"), zset.Var("other"), BASE + "knows"
     rest = [(friend, knows, other), (other, BASE + "likes", BASE + "drink/0")]
     queries = [[(person, knows, friend), *rest] for person in people(500)]
-
-    def sparql(patterns: list[Any]) -> str:
-        body = " . ".join(
-            " ".join(f"?{t.name}" if isinstance(t, zset.Var) else f"<{t}>" for t in pattern)
-            for pattern in patterns
-        )
-        return f"SELECT ?friend ?other WHERE {{ {body} }}"
-
     texts = list(map(sparql, queries))
     ours = Entrant(
         lambda: [graph.query(query) for query in queries],
