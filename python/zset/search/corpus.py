@@ -47,6 +47,7 @@ class Corpus:
             name: Texts(field, self.live) if type(field) is Text else _COLUMNS[type(field)](field)
             for name, field in schema.fields.items()
         }
+        self.texts = [column for column in self.columns.values() if type(column) is Texts]
 
     def kept_for(self, id: Any) -> bytes:
         slot = self.slot_of.get(as_id(id))

@@ -42,12 +42,12 @@ _NAME = r"(?:\w|\\.)+"
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _CLAUSE = re.compile(
     rf"""\s*(?:
-        (?P<field>@(?P<names>{_NAME}(?:\|{_NAME})*)\s*(?P<operator>:|[=!<>]=|[<>])\s*)
+        (?P<end>[)|]|=>|\Z)
+      | (?P<field>@(?P<names>{_NAME}(?:\|{_NAME})*)\s*(?P<operator>:|[=!<>]=|[<>])\s*)
       | (?P<missing>(?i:ismissing)\(\s*@(?P<name>{_NAME})\s*\))
       | (?P<unsupported>w'|"w'|%|\*[\w$\\])
       | (?P<quoted>{_QUOTED})
       | (?P<param>\$\w+\*?)
-      | (?P<end>[)|]|=>|\Z)
       | (?P<sign>[-~(*])
       | (?P<word>(?![@$])(?:\\.|(?!=>|@\w+:)[^\s\\()|"*{{}}\[\]:])+\*?)
       | (?P<other>.)
@@ -111,12 +111,17 @@ class Parser:
         text: str,
         params: Mapping[str, Any],
         columns: Mapping[str, Column[Any]],
+        texts: list[Texts],
         every: BitMap,
     ) -> None:
         self.text, self.params, self.columns, self.every = text, params, columns, every
-        self.at = self.mark = 0
+        self.texts, self.at, self.mark = texts, 0, 0
 
     def parse(self) -> tuple[Node, Nearest | None]:
+        if self.text.isascii() and self.text.replace(" ", "").isalnum():  # It has no syntax.
+            return all_of(
+                [terms.phrase(self.texts, word, True) for word in self.text.split()]
+            ), None
         try:
             node, end = self._union(None, 0)
             if not end:
@@ -185,7 +190,7 @@ class Parser:
         return self._words(kind, text, scope)
 
     def _words(self, kind: str, text: str, scope: list[Texts] | None) -> Node | None:
-        columns = scope or [column for column in self.columns.values() if type(column) is Texts]
+        columns = scope or self.texts
         if kind == "quoted":
             text = _unescaped(text[1:-1])
             return terms.phrase(columns, text) if text else terms.empty(scope or [])

@@ -30,7 +30,8 @@ def comparable(corpus: Corpus, name: str, use: str) -> Column[Any]:
 class Matches:
     def __init__(self, corpus: Corpus, query: str, params: Mapping[str, Any]) -> None:
         self._corpus = corpus
-        self._node, self._nearest = Parser(query, params, corpus.columns, corpus.live).parse()
+        parser = Parser(query, params, corpus.columns, corpus.texts, corpus.live)
+        self._node, self._nearest = parser.parse()
         self.slots = self._node.match_all(corpus.live)
         if self._nearest:
             column, vector, k, _ = self._nearest

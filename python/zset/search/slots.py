@@ -18,6 +18,7 @@ with needing("pyroaring", "SearchIndex"):
 Array: TypeAlias = "np.ndarray[Any, Any]"
 
 NONE = BitMap()
+FEW = 48  # Up to this many slots, Python's own loops are quicker than calls to NumPy.
 
 
 def as_array(slots: BitMap) -> Array:
@@ -26,7 +27,7 @@ def as_array(slots: BitMap) -> Array:
 
 def as_bitmap(slots: Array) -> BitMap:
     """Fastest if they are sorted. Only the low 32 bits of each count."""
-    return BitMap(array("I", slots.astype(np.uint32).tobytes()), False, False)
+    return BitMap(array("I", slots.astype(np.uint32, copy=False).tobytes()), False, False)
 
 
 def union(sets: list[BitMap]) -> BitMap:

@@ -52,6 +52,8 @@ def _parted(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """The folded words."""
+    if text.isascii() and text.isalnum():
+        return [text.lower()]
     return _parted(text).split()
 
 

@@ -15,9 +15,11 @@ from zset.indexes.numeric import NumericIndex
 from zset.indexes.spatial import SpatialIndex
 from zset.search.columns.base import Column, F, grown
 from zset.search.fields import Geo, GeoShape, Numeric
-from zset.search.slots import NONE, Array, BitMap, as_array, as_bitmap, least
+from zset.search.slots import FEW, NONE, Array, BitMap, as_array, as_bitmap, least
 
 Ends = tuple[bool, bool]
+
+_PLAIN = {int, float}  # Python compares these exactly.
 
 
 def _owners(ids: Array) -> BitMap:
@@ -64,6 +66,8 @@ class Numbers(_Indexed[Numeric]):
 
     def between(self, low: Any, high: Any, ends: Ends, within: BitMap) -> BitMap:
         """Reads the range or the documents, whichever is less work."""
+        if len(within) <= FEW and {type(low), type(high)} <= _PLAIN:
+            return self._few_between(low, high, ends, within)
         index = self.index
         count = index.count(low, high, ends)
         if not count:
@@ -88,11 +92,26 @@ class Numbers(_Indexed[Numeric]):
             high = self._value(index.range(None, high, ends, True, 0, 1))
         return as_bitmap(slots.compress((numbers >= low) & (numbers <= high)))
 
+    def _few_between(self, low: Any, high: Any, ends: Ends, within: BitMap) -> BitMap:
+        kept, values = BitMap(), self.values
+        for slot in within.to_array():
+            for number in values[slot] or ():
+                if (low <= number if ends[0] else low < number) and (
+                    number <= high if ends[1] else number < high
+                ):
+                    kept.add(slot)
+        return kept
+
     def _value(self, ids: Array) -> Any:
         n, slot = divmod(ids.item(), 1 << 32)
         return self._firsts[slot] if not n else self._firsts.dtype.type(self.values[slot][n])
 
     def first(self, slots: BitMap, count: int, descending: bool) -> list[int]:
+        if len(slots) <= FEW:
+            values = self.values
+            return sorted(slots.to_array(), key=lambda at: values[at][0], reverse=descending)[
+                :count
+            ]
         reach = 3 * count * len(self.index) // max(len(slots), 1)
         if self.single and 0 < 8 * reach < len(slots):  # Enough should lie this near the end.
             bound = self._value(self.index.range(None, None, (True, True), descending, reach, 1))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from zset.search.columns.base import Cells, Column, coded
 from zset.search.columns.postings import Postings
 from zset.search.fields import Tag
-from zset.search.slots import Array, BitMap, as_array, positions
+from zset.search.slots import Array, BitMap, positions
 
 
 class Tags(Column[Tag]):
@@ -34,7 +35,7 @@ class Tags(Column[Tag]):
 
     def _has_few_tags(self, slots: BitMap) -> bool:
         """Whether going through every tag is less work than going through these documents."""
-        return 0 < 20 * len(self.postings.table) < len(slots)
+        return 0 < 10 * len(self.postings.table) < len(slots)
 
     def first(self, slots: BitMap, count: int, descending: bool) -> list[int]:
         if not self._has_few_tags(slots):
@@ -61,12 +62,14 @@ class Tags(Column[Tag]):
 
     def _cells_by_tag(self, found: BitMap, slots: Array) -> Cells:
         labels: list[str] = []
-        parts = [np.empty(0, np.intp)]
+        holders, counts = array("I"), []
         for key in sorted(self.postings.table.all_terms()):
-            if shared := self.postings.holding(key) & found:
-                parts.append(as_array(shared) << 32 | len(labels))
-                labels += [tag for tag in self.values[shared.min()] if self.field._key(tag) == key]
-        pairs = np.sort(np.concatenate(parts))
+            if shared := (self.postings.holding(key) & found).to_array():
+                holders += shared
+                counts.append(len(shared))
+                labels += [tag for tag in self.values[shared[0]] if self.field._key(tag) == key]
+        pairs = np.asarray(holders, np.intp) << 32 | np.arange(len(counts)).repeat(counts)
+        pairs.sort()
         return Cells(positions(slots, pairs >> 32), pairs & 0xFFFFFFFF, labels)
 
     @property
