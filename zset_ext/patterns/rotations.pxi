@@ -116,6 +116,22 @@ cdef int reload_triples(List** lists, const word* triples, Py_ssize_t count,
     return 0
 
 
+cdef int insert_triple(List** lists, const word* triple) except -1:
+    """Add one that is new, to every list or to none."""
+    cdef word entry[2]
+    cdef Path path
+    cdef int turn, undone
+    for turn in range(3):
+        entry_of_triple(triple, turn, entry)
+        seek(lists[turn], entry, &path)
+        if not insert(lists[turn], entry, &path):
+            for undone in range(turn):
+                entry_of_triple(triple, undone, entry)
+                erase_key(lists[undone], entry)
+            raise MemoryError
+    return 0
+
+
 cdef int insert_triples(List** lists, const word* triples, Py_ssize_t count) except -1:
     """Add triples that are distinct and new, all or none."""
     cdef list batches = [turned(triples, count, turn) for turn in range(3)]

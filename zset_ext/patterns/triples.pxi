@@ -164,6 +164,8 @@ cdef class TripleTable(Table):
                 memcpy(both.words, triples.words, 24 * count)
                 read_triples(&self.items, both.words + 3 * count)
                 reload_triples(self.lists, both.words, count + self.items.size, True)
+            elif count == 1:
+                insert_triple(self.lists, triples.words)
             elif count:
                 insert_triples(self.lists, triples.words, count)
             for at in range(3 * count):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from zset import _core
 from zset.files import Clock, Saveable, State
 from zset.indexes.base import keys_and_values
-from zset.patterns.folding import as_typed, fold
+from zset.patterns.folding import as_typed, fold, typed_words
 
 if TYPE_CHECKING:
     from zset.remote.autocomplete import RemoteAutocomplete
@@ -31,6 +31,8 @@ def _default_prefix(text: str) -> str:
 
 def _default_key(text: str) -> str:
     """Ends in a space, so that a prefix which ends a word matches the term's last word too."""
+    if words := typed_words(text):
+        return words
     words = _default_prefix(text).rstrip(" ")
     return words and words + " "
 
@@ -113,18 +115,18 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         _require_text(key, "what normalize returns")
         return key
 
-    def _term_key(self, text: str, name: str = "a term") -> str:
+    def _term_key(self, text: str, row: int | None = None) -> str:
+        if isinstance(text, str) and (key := self._key(text)):
+            return key
+        name = "a term" if row is None else f"terms, row {row}: a term"
         _require_text(text, name)
-        key = self._key(text)
-        if not key:
-            raise ValueError(f"{name} must not be empty once it is normalised, but {text!r:.80} is")
-        return key
+        raise ValueError(f"{name} must not be empty once it is normalised, but {text!r:.80} is")
 
     def _add(self, texts: Iterable[str], weights: Iterable[Any], reserves: Iterable[Any]) -> None:
         """`reserves` is what each adds to the amount that must wear away before its term goes."""
         terms: dict[str, tuple[str, float, float]] = {}
         for row, (text, weight, reserve) in enumerate(zip(texts, weights, reserves, strict=True)):
-            key = self._term_key(text, f"terms, row {row}: a term")
+            key = self._term_key(text, row)
             first, weighed, reserved = terms.get(key) or (str.__str__(text), 0.0, 0.0)
             weighed += _core.to_weight(weight, "weights", row)
             terms[key] = first, weighed, reserved + _core.to_weight(reserve, "weights", row)

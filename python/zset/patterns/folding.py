@@ -9,6 +9,8 @@ import re
 import unicodedata
 from collections.abc import Callable
 
+from zset._core import respaced
+
 _ALPHABETS = (  # Latin, Greek and Cyrillic. Other scripts' marks are parts of their letters.
     "A-Za-z\u00c0-\u02af\u0370-\u052f\u1c80-\u1c8f\u1d00-\u1dbf\u1e00-\u1fff\u2c60-\u2c7f"
     "\ua640-\ua69f\ua720-\ua7ff\uab30-\uab6f"
@@ -83,7 +85,8 @@ def _keys(character: str) -> str:
 
 _BARE, _UNPUNCTUATED, _KEYS = LetterTable(_bare), LetterTable(_unpunctuated), LetterTable(_keys)
 _ASCII_GONE = bytes(code for code in range(128) if not _unpunctuated(chr(code)))
-_ASCII = bytes(ord(_unpunctuated(chr(code).lower()) or " ") for code in range(128)).ljust(256)
+_ASCII = bytes(ord(_unpunctuated(chr(code).lower()) or "\xff") for code in range(128))
+_ASCII += bytes(range(128, 256))
 
 
 def fold(text: str) -> str:
@@ -112,3 +115,12 @@ def as_typed(text: str) -> str:
     if text.isascii():
         return text.encode().translate(_ASCII, _ASCII_GONE).decode()
     return fold(text).translate(_UNPUNCTUATED).translate(_KEYS)
+
+
+def typed_words(text: str) -> str:
+    """The words of `as_typed`, with one space after each. O(n).
+
+    >>> typed_words("L'Haÿ - les Roses")
+    'lhay les roses '
+    """
+    return respaced(text if text.isascii() else as_typed(text), _ASCII)[1:]

@@ -1,8 +1,11 @@
-# Text as the postings take it: words between single spaces.
+# Text as completion and search compare it: words between single spaces.
 
 
 def respaced(str text not None, bytes table not None):
-    """Translate a text's UTF-8 by a table, and leave one space before and after each word."""
+    """Translate a text's UTF-8 by a table, and leave one space before and after each word.
+
+    What becomes 255, a byte that UTF-8 never has, is left out.
+    """
     cdef Bytes view
     _owner = view_bytes(text, &view)
     cdef Scratch memory = scratch(view.size // 8 + 2)
@@ -16,6 +19,8 @@ def respaced(str text not None, bytes table not None):
     spaced[0] = c" "
     for at in range(view.size):
         letter = letters[<unsigned char>view.data[at]]
+        if unlikely(letter == 255):
+            continue
         was_in_word, in_word = in_word, letter != c" "
         spaced[size] = letter
         size += was_in_word | in_word
