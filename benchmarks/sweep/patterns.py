@@ -29,9 +29,6 @@ class Pattern:
     def some(self, items: list[Any]) -> list[Any]:
         return self.rng.sample(items, min(CALLS, len(items)))
 
-    def building(self, ours: Callable[[], Any], peer: str, theirs: Entrant) -> Race:
-        return Race(1, self.size, Entrant(ours, len), {peer: theirs})
-
 
 class Completions(Pattern):
     """Addresses, with weights that mostly tie. They are ASCII, so the peer only lowers them."""
@@ -58,8 +55,8 @@ class Completions(Pattern):
     words, cursor = cached_property(build), cached_property(peer_build)
 
     def updating(self) -> Race:
-        self.weights  # noqa: B018
-        return self.building(self.build, "SQLite", Entrant(self.peer_build, lambda c: c.rowcount))
+        theirs = Entrant(self.peer_build, lambda cursor: cursor.rowcount)
+        return Race(1, len(self.weights), Entrant(self.build, len), {"SQLite": theirs})
 
     def call(self, method: str) -> Race:
         words, execute = self.words, self.cursor.execute
@@ -137,8 +134,8 @@ class Citations(Pattern):
     graph, store = cached_property(build), cached_property(peer_build)
 
     def loading(self) -> Race:
-        self.quads  # noqa: B018
-        return self.building(self.build, "pyoxigraph", Entrant(self.peer_build, len))
+        peers = {"pyoxigraph": Entrant(self.peer_build, len)}
+        return Race(1, len(self.quads), Entrant(self.build, len), peers)
 
     def listing(self) -> Race:
         graph, store = self.graph, self.store
@@ -260,7 +257,7 @@ class Players(Pattern):
 
     def updating(self) -> Race:
         theirs = Entrant(partial(SortedBoard, self.scores), len)
-        return self.building(self.build, "dict + SortedList", theirs)
+        return Race(1, self.size, Entrant(self.build, len), {"dict + SortedList": theirs})
 
     def call(self, call: Callable[[Any, int], Any]) -> Race:
         ours, theirs = (partial(call, board) for board in self.boards)
