@@ -10,6 +10,7 @@ import pytest
 from search_model import FIELDS, Model
 
 import zset
+from zset.search.columns import ordered
 
 
 def texts(*bodies, **options):
@@ -257,7 +258,9 @@ def test_tag_options():
     assert (ids(index, "@exact:{É, b}"), ids(index, "@one:{$yes}", yes=True)) == ([0], [1])
 
 
-def test_bounds_compare_exactly():
+@pytest.mark.parametrize("few", [0, 48])
+def test_bounds_compare_exactly(few, monkeypatch):
+    monkeypatch.setattr(ordered, "FEW", few)
     big = 2**60
     fields = {"i": zset.Numeric("int64"), "f": zset.Numeric(), "g": zset.Tag()}
     documents = [{"i": big + n, "f": big + 256 * n, "g": str(n)} for n in range(40)]

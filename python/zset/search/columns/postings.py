@@ -68,6 +68,8 @@ class Postings:
     def holding_any(self, terms: list[str]) -> BitMap:
         if len(terms) == 1:
             return self.holding(terms[0])
+        if len(terms) < 4:
+            return union([*map(self.holding, terms)])
         rare: list[str] = []
         common: list[str] = []
         for term, count in zip(terms, map(self.table.count, terms)):
