@@ -45,6 +45,7 @@ class Ask(NamedTuple):
     tag: str
     low: int
     high: int
+    ten: str  # The words of this and the next nine asks, between bars.
 
 
 @cache
@@ -68,9 +69,12 @@ def documents(shelf: Shelf) -> list[dict[str, Any]]:
 @cache
 def asks(shelf: Shelf) -> list[Ask]:
     rng = np.random.default_rng(1)
+    drawn = rng.integers(0, [shelf.size, 8_000], (QUERIES, 2)).tolist()
+    pairs = [documents(shelf)[at]["body"].split()[:2] for at, _ in drawn]
+    firsts = [pair[0] for pair in pairs] * 2
     return [
-        Ask(*documents(shelf)[at]["body"].split()[:2], f"tag{at % 20}", low, low + 2_000)
-        for at, low in rng.integers(0, [shelf.size, 8_000], (QUERIES, 2)).tolist()
+        Ask(*pairs[n], f"tag{at % 20}", low, low + 2_000, " | ".join(firsts[n : n + 10]))
+        for n, (at, low) in enumerate(drawn)
     ]
 
 
@@ -150,6 +154,11 @@ def two_words(occur: Occur, schema: Any, ask: Ask) -> Query:
     return Query.boolean_query([(occur, part) for part in parts])
 
 
+def any_word(schema: Any, ask: Ask) -> Query:
+    parts = (word(schema, ask._replace(word=one)) for one in ask.ten.split(" | "))
+    return Query.boolean_query([(Occur.Should, part) for part in parts])
+
+
 def filtered(schema: Any, ask: Ask) -> Query:
     parts = [
         word(schema, ask),
@@ -168,6 +177,7 @@ SEARCHES: dict[str, tuple[str, Callable[[Any, Ask], Query]]] = {
     "one word": ("{word}", word),
     "both words": ("{word} {following}", partial(two_words, Occur.Must)),
     "either word": ("{word} | {following}", partial(two_words, Occur.Should)),
+    "any of ten words": ("{ten}", any_word),
     "phrase": ('"{word} {following}"', phrase),
 }
 

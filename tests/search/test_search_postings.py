@@ -30,7 +30,7 @@ def check(table, model, chance):
 
     lengths = np.array([len(model.get(slot, ())) for slot in range(SIZE)], np.uint32)
     scorers, scores = [], Counter()
-    for ceiling in sorted(chance.choices([0.1, 1, 1.1, 9], k=chance.randint(1, 3)), reverse=True):
+    for ceiling in sorted(chance.choices([0.1, 1, 1.1, 9], k=chance.randint(1, 5)), reverse=True):
         terms, summed = chance.sample(TERMS[:9], chance.choice([1, 1, 2, 4])), chance.random() < 0.5
         own = [slot for slot in within if slot in model and slot % 5] if terms[1:] else None
         scorers.append((ceiling, table, terms, summed, own, lengths, 0.07, 0.3))

@@ -6,7 +6,9 @@
 # but the strongest scorer, that one's postings are skimmed for the few that could reach it.
 
 cdef enum:
-    ROUND = 128  # Documents that are scored together.
+    FIRST_ROUND = 128  # Documents that are scored together, which doubles up to ROUND.
+    ROUND = 1024
+    ROUND_SPAN = 8192  # Of slots, within which a table can give each its place in a round.
 
 cdef struct Scorer:
     Tracker tracker
@@ -78,22 +80,70 @@ cdef object prepare_scorer(Scorer* scorer, tuple described):
     return lengths
 
 
-cdef inline void add_scores(Scorer* scorer, Slots slots, double* scores) noexcept nogil:
-    cdef Tracker tracker = scorer.tracker
-    cdef Py_ssize_t at = next_shared(&tracker, slots, 0)
-    cdef double times, divisor
+cdef inline double score_of(const Scorer* scorer, const Posting* posting) noexcept nogil:
+    cdef double times = times_in(posting)
+    cdef double divisor = scorer.lengths[posting.slot] * scorer.slope + (times + scorer.base)
+    return times / divisor * scorer.ceiling
+
+
+cdef inline void add_scores(Scorer* shared, Slots slots, double* scores) noexcept nogil:
+    cdef Scorer scorer = shared[0]
+    cdef Py_ssize_t at = next_shared(&scorer.tracker, slots, 0)
     while at < slots.count:
-        times = times_in(tracker.at)
-        divisor = scorer.lengths[tracker.at.slot] * scorer.slope + (times + scorer.base)
-        scores[at] += times / divisor * scorer.ceiling
-        next_posting(&tracker)
-        at = next_shared(&tracker, slots, at + 1)
-    scorer.tracker = tracker
+        scores[at] += score_of(&scorer, scorer.tracker.at)
+        next_posting(&scorer.tracker)
+        at = next_shared(&scorer.tracker, slots, at + 1)
+    shared.tracker = scorer.tracker
+
+
+cdef inline void add_by_table(Scorer* shared, Slots slots, const uint16_t* places,
+                              double* scores) noexcept nogil:
+    """The same with no search, given the place of every slot from the first to the last."""
+    cdef Scorer scorer = shared[0]
+    cdef uint32_t first = slots.items[0], last = slots.items[slots.count - 1]
+    track_to(&scorer.tracker, first)
+    while scorer.tracker.at.slot <= last and scorer.tracker.at != &no_posting:
+        scores[places[scorer.tracker.at.slot - first]] += score_of(&scorer, scorer.tracker.at)
+        next_posting(&scorer.tracker)
+    shared.tracker = scorer.tracker
+
+
+cdef Py_ssize_t score_round(Scorer* scorers, Py_ssize_t count, Py_ssize_t matches, double bar,
+                            uint32_t* chosen, Py_ssize_t size, double* scores) noexcept nogil:
+    """Score some of the matches. Those that are left include all that reach the bar."""
+    cdef uint16_t places[ROUND_SPAN]
+    cdef Py_ssize_t turn, at, kept, span = <uint32_t>(chosen[size - 1] - chosen[0]) + <word>1
+    cdef bint tabled = count > 1 and span <= min(<Py_ssize_t>ROUND_SPAN, 16 * size)
+    cdef double needed, tried = 0
+    memset(scores, 0, 8 * (size + 1))  # The last is for slots that are not in the round.
+    if tabled:
+        for at in range(span):
+            places[at] = size
+        for at in range(size):
+            places[(chosen[at] - chosen[0]) % ROUND_SPAN] = at
+    for turn in range(count):
+        if tabled and scorers[turn].holders < 4 * matches:
+            add_by_table(scorers + turn, Slots(chosen, size), places, scores)
+        else:
+            add_scores(scorers + turn, Slots(chosen, size), scores)
+        needed, kept = bar - scorers[turn].rest, 0
+        if not needed > tried or turn == count - 1:
+            continue
+        tried = needed + bar / 8
+        for at in range(size):
+            kept += scores[at] >= needed
+        if 3 * kept < size:
+            kept = 0
+            for at in range(size):
+                chosen[kept], scores[kept] = chosen[at], scores[at]
+                kept += scores[at] >= needed
+            size, tabled = kept, False
+    return size
 
 
 cdef Py_ssize_t skim(const Scorer* scorer, double score, Slots slots, Py_ssize_t* place,
                      uint32_t* chosen) noexcept nogil:
-    """Choose up to a round of slots, from a place on, to which a scorer gives that score."""
+    """Choose a small round of slots, from a place on, to which a scorer gives that score."""
     cdef double odds = scorer.ceiling / score - 1
     cdef double by_time = odds / scorer.slope, least = scorer.base / scorer.slope
     cdef const uint32_t* lengths = scorer.lengths
@@ -106,7 +156,7 @@ cdef Py_ssize_t skim(const Scorer* scorer, double score, Slots slots, Py_ssize_t
         while posting != tracker.stop:
             if unlikely(lengths[posting.slot] + least <= times_in(posting) * by_time):
                 at = place_from(slots, at, posting.slot)
-                if at == slots.count or count == ROUND:
+                if at == slots.count or count == FIRST_ROUND:
                     place[0] = at
                     return count
                 chosen[count] = posting.slot
@@ -137,26 +187,21 @@ cdef void keep_best(Scorer* scorers, Py_ssize_t count, Slots slots, Scored* heap
     cdef double margin = 1e-9 * (scorers.ceiling + scorers.rest)  # Far more than any rounding.
     cdef bint may_skim = scorers.holders < 16 * slots.count
     cdef uint32_t chosen[ROUND]
-    cdef double scores[ROUND]
-    cdef Py_ssize_t place = 0, size, turn, at, kept
+    cdef double scores[ROUND + 1]
+    cdef Py_ssize_t place = 0, most = FIRST_ROUND, size, at
     cdef double needed
     while place < slots.count:
         needed = heap.score - margin - scorers.rest
         if may_skim and needed > 0:
             size = skim(scorers, needed, slots, &place, chosen)
         else:
-            size = min(<Py_ssize_t>ROUND, slots.count - place)
+            size = min(most, slots.count - place)
             memcpy(chosen, slots.items + place, 4 * size)
             place += size
-        memset(scores, 0, 8 * size)
-        for turn in range(count):
-            add_scores(scorers + turn, Slots(&chosen[0], size), scores)
-            needed, kept = heap.score - margin - scorers[turn].rest, 0
-            if needed > 0:
-                for at in range(size):
-                    chosen[kept], scores[kept] = chosen[at], scores[at]
-                    kept += scores[at] >= needed
-                size = kept
+            most = min(2 * most, <Py_ssize_t>ROUND)
+        if size:
+            size = score_round(scorers, count, slots.count, heap.score - margin, chosen, size,
+                               scores)
         for at in range(size):
             if scores[at] > heap.score:
                 replace_worst(heap, wanted, Scored(scores[at], chosen[at]))

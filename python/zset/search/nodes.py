@@ -76,7 +76,9 @@ class Word(Known):
 
     def score(self, found: BitMap, tally: Tally) -> None:
         whole = len(self.terms) == 1 and (
-            found is tally.found or len(found) == tally.found.intersection_cardinality(self.slots)
+            found is tally.found
+            or found is self.slots
+            or len(found) == tally.found.intersection_cardinality(self.slots)
         )
         own = None if whole else found
         tally.scorers.append(self.column.scorer(self.ceiling, self.terms, self.summed, own))
@@ -130,12 +132,18 @@ class Phrase(All):
 
 class Either(_Branch):
     def match(self, within: BitMap) -> BitMap:
-        self.matches = [part.match(within) for part in self.parts]
-        return union(self.matches)
+        return self._join([part.match(within) for part in self.parts])
+
+    def match_all(self, every: BitMap) -> BitMap:
+        return self._join([part.match_all(every) for part in self.parts])
+
+    def _join(self, matches: list[BitMap]) -> BitMap:
+        self.matches, self.found = matches, union(matches)
+        return self.found
 
     def score(self, found: BitMap, tally: Tally) -> None:
         for part, matches in zip(self.parts, self.matches):
-            if part.ceiling and (own := matches & found):
+            if part.ceiling and (own := matches if found is self.found else matches & found):
                 part.score(own, tally)
 
 
