@@ -148,3 +148,12 @@ def test_every_number_of_neighbours(cloud, simd, rng):
     index, order = zset.SpatialIndex(points), distances(queries, points).argsort(kind="stable")
     for k in *range(1, 34), 60, 97, 500, 2999:
         assert_array_equal(index.nearest(queries, k).ids, order[:, :k])
+
+
+@pytest.mark.parametrize("cloud", CLOUDS)
+def test_many_queries_for_one_neighbour(cloud, simd, blocks, rng):
+    """Such a batch learns which lanes it need not look beyond."""
+    points, queries = CLOUDS[cloud](rng, 1500, 2), CLOUDS[cloud](rng, 1000, 2)
+    queries[:500] = (points[:500] + points[500:1000]) / 2
+    found = zset.SpatialIndex(points).nearest(queries).ids
+    assert_array_equal(found, distances(queries, points).argmin(1))

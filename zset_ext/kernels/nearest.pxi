@@ -63,6 +63,9 @@ cdef struct Hunt:  # One query under way.
     Finger home
     Py_ssize_t size
     Py_ssize_t crowd  # The number of candidates at which to thin them.
+    const Block* lane  # The lowest lane of the last query,
+    int visits  # how many queries in a row have had it,
+    bint alone  # and whether it is known to stand alone.
 
 
 cdef inline void gather(const Job* job, Hunt* hunt, Found* found, Leaf leaf, Shape shape,
@@ -92,6 +95,45 @@ cdef inline void set_out(const Job* job, Hunt* hunt, Found* found, const word* q
     hunt.size, hunt.crowd = 0, job.k + (job.k == 1 and not job.filtered)
     gather(job, hunt, found, find_home(job, &hunt.probe, query[HEAD], &hunt.home, shape, axes),
            shape, axes)
+
+
+cdef inline const double* lane_box(const Job* job, const Path* path) noexcept nogil:
+    """The sides of the box of a path's lowest lane, which lie LANE_SLOTS apart."""
+    return <const double*>links(path.block[2], job.points.order.width, BOX) + path.slot[2]
+
+
+cdef bint stands_alone(const Job* job, const Path* path) noexcept nogil:
+    """Whether the box of a path's lowest lane meets that of no higher link beside the path."""
+    cdef int axis, level, part, width = job.points.order.width
+    cdef const double* low
+    cdef unsigned bits, met = 0
+    cdef Probe probe
+    for axis in range(job.space.axes):
+        probe.at[axis] = splat(lane_box(job, path)[2 * axis * LANE_SLOTS])
+        probe.high[axis] = splat(lane_box(job, path)[(2 * axis + 1) * LANE_SLOTS])
+    for level in range(2, job.points.root.level + 1):
+        low, bits = <const double*>links(path.block[level], width, BOX), 0
+        for part in range(LANE_SLOTS // LANES):
+            bits |= in_box(&probe, low + part * LANES + LANE_SLOTS, low + part * LANES,
+                           2 * LANE_SLOTS, job.space.axes) << part * LANES
+        met |= bits & ((1u << path.block[level].count) - 1) & ~(1u << path.slot[level])
+    return met == 0
+
+
+cdef inline bint stays_in_lane(const Job* job, Hunt* hunt, int axes) noexcept nogil:
+    """Whether a plain ball is seen, with little work, to hold nothing from any other lane."""
+    cdef const double* box = lane_box(job, &hunt.home.path)
+    cdef double at, room = INFINITY
+    cdef int axis
+    if hunt.lane != hunt.home.path.block[1]:
+        hunt.lane, hunt.visits, hunt.alone = hunt.home.path.block[1], 0, False
+    hunt.visits += 1
+    if hunt.visits == 2:
+        hunt.alone = stands_alone(job, &hunt.home.path)
+    for axis in range(axes):
+        at = first_lane(hunt.probe.at[axis])
+        room = min(room, at - box[2 * axis * LANE_SLOTS], box[(2 * axis + 1) * LANE_SLOTS] - at)
+    return hunt.alone & (room * fabs(room) > hunt.probe.bound)
 
 
 cdef inline void climb(const Job* job, Hunt* hunt, Found* found, Shape shape,
@@ -127,6 +169,9 @@ cdef inline void climb(const Job* job, Hunt* hunt, Found* found, Shape shape,
             level += 1
             bits = pending[level] & still_wanted(probe, lanes[level], width, gaps[level])
             continue
+        elif shape == PLAIN_BALL and axes == 2 and job.k == 1 and level == 1 and stays_in_lane(
+                job, hunt, axes):  # With more axes or neighbours, too few balls do.
+            return
         else:
             level = climbed = level + 1
             lanes[level], unseen = home.block[level], ~(1u << home.slot[level])
@@ -187,6 +232,7 @@ cdef inline void search_all(const Job* job, Found* found, Py_ssize_t start, Py_s
     cdef Py_ssize_t position, turn = 0
     cdef bint flat = shape == PLAIN_BALL and axes == 3 and job.space.metric == SPHERE
     cdef double bound, lately = 0  # The key of one of the last query's neighbours.
+    hunts[0].lane = hunts[1].lane = NULL
     lift(&scouting)
     lift(&hunts[0].home)
     lift(&hunts[1].home)
