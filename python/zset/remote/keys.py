@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import count
 from urllib.parse import quote
 
+from zset.cluster import SLOTS, slot_of
 from zset.remote.wire import Client
-from zset.store.slots import SLOTS, key_slot
 
 MAX_SHARDS = 1024
 PARTS = ("meta", "order", "ids", "levels")
@@ -33,9 +33,9 @@ def shard_tags(stem: str, shards: int) -> list[str]:
     The stretches start from the slot of number 0.
     """
     tags: dict[int, str] = {}
-    origin = key_slot(f"{stem}0")
+    origin = slot_of(f"{stem}0".encode())
     for number in count():
-        slot = (key_slot(f"{stem}{number}") - origin) % SLOTS
+        slot = (slot_of(f"{stem}{number}".encode()) - origin) % SLOTS
         shard, into = divmod(slot * shards, SLOTS)
         if into < SLOTS // 8:
             tags.setdefault(shard, f"{stem}{number}")

@@ -1,14 +1,12 @@
-"""Redis Cluster's hash slots."""
+"""The hash slots of keys as users give them."""
 
 from __future__ import annotations
 
-from binascii import crc_hqx
 from collections.abc import Iterable
 
+from zset.cluster import slot_of
 from zset.store.arguments import Value, encode
 from zset.store.errors import ClusterCrossSlotError
-
-SLOTS = 16384
 
 
 def key_slot(key: Value) -> int:
@@ -20,9 +18,7 @@ def key_slot(key: Value) -> int:
     >>> zset.key_slot("{person}:1") == zset.key_slot("{person}:2") == zset.key_slot("person")
     True
     """
-    data = encode(key)
-    tag, closed, _ = data.partition(b"{")[2].partition(b"}")
-    return crc_hqx(tag if tag and closed else data, 0) % SLOTS
+    return slot_of(encode(key))
 
 
 def require_one_slot(keys: Iterable[Value]) -> None:
