@@ -42,6 +42,20 @@ cdef Scan scan_for(List** lists, const word* pattern) noexcept nogil:
     return scan
 
 
+cdef inline bint is_at(const Path* path, const word* entry) noexcept nogil:
+    cdef const Block* leaf = path.block[0]
+    return path.slot[0] < leaf.count and column(leaf, HEAD)[path.slot[0]] == entry[HEAD] and (
+        column(leaf, ID)[path.slot[0]] == entry[ID])
+
+
+cdef bint has_triple(const List* spo, const word* triple) noexcept nogil:
+    cdef word entry[2]
+    cdef Path path
+    entry_of_triple(triple, 0, entry)
+    seek(spo, entry, &path)
+    return is_at(&path, entry)
+
+
 cdef inline Scan scan_from(const List* spo, Py_ssize_t rank) noexcept nogil:
     cdef Path path
     seek_rank(spo, rank, &path)
@@ -85,7 +99,7 @@ cdef Py_ssize_t keep_new(List** lists, word* triples, Py_ssize_t count) except -
         multiply(hash_triple(triple), size, &slot)
         while seen.words[slot] and memcmp(<word*>seen.words[slot], triple, 24):
             slot = slot + 1 if slot + 1 < size else 0
-        if not seen.words[slot] and not (lists[0].size and scan_for(lists, triple).left):
+        if not seen.words[slot] and not (lists[0].size and has_triple(lists[0], triple)):
             seen.words[slot] = <word>memmove(triples + 3 * kept, triple, 24)
             kept += 1
     return kept
@@ -116,20 +130,46 @@ cdef int reload_triples(List** lists, const word* triples, Py_ssize_t count,
     return 0
 
 
-cdef int insert_triple(List** lists, const word* triple) except -1:
-    """Add one that is new, to every list or to none."""
-    cdef word entry[2]
-    cdef Path path
-    cdef int turn, undone
+cdef inline void descend_all(List** lists, const word* triple, word* entries,
+                             Path* paths) noexcept nogil:
+    """Lead a path to a triple's leaf in each list, so that the waits for them overlap."""
+    cdef int turn
     for turn in range(3):
-        entry_of_triple(triple, turn, entry)
-        seek(lists[turn], entry, &path)
-        if not insert(lists[turn], entry, &path):
+        entry_of_triple(triple, turn, entries + 2 * turn)
+        descend(lists[turn], entries + 2 * turn, paths + turn)
+    for turn in range(3):
+        paths[turn].slot[0] = find_slot(&pair_order, paths[turn].block[0], entries + 2 * turn,
+                                        False)
+
+
+cdef bint insert_triple(List** lists, const word* triple) except -1:
+    """Add one to every list or to none, and say whether it was new."""
+    cdef word entries[6]
+    cdef Path paths[3]
+    cdef int turn, undone
+    descend_all(lists, triple, entries, paths)
+    if is_at(paths, entries):
+        return False
+    for turn in range(3):
+        if not insert(lists[turn], entries + 2 * turn, paths + turn):
             for undone in range(turn):
-                entry_of_triple(triple, undone, entry)
-                erase_key(lists[undone], entry)
+                erase_key(lists[undone], entries + 2 * undone)
             raise MemoryError
-    return 0
+    return True
+
+
+cdef bint erase_triple(List** lists, const word* triple) noexcept nogil:
+    """Says whether it was there."""
+    cdef word entries[6]
+    cdef Path paths[3]
+    cdef int turn
+    descend_all(lists, triple, entries, paths)
+    if not is_at(paths, entries):
+        return False
+    for turn in range(3):
+        erase(lists[turn], paths + turn, 1)
+        shrink(lists[turn])
+    return True
 
 
 cdef int insert_triples(List** lists, const word* triples, Py_ssize_t count) except -1:

@@ -148,7 +148,7 @@ cdef class TripleTable(Table):
         return self._add(packed_names(terms, "terms"), triples, len(triples))
 
     cdef Py_ssize_t _add(self, Packed names, cnp.ndarray positions, Py_ssize_t count) except -1:
-        cdef Scratch numbers = scratch(names.count), triples = numbers, both
+        cdef Scratch numbers = scratch(names.count), triples = numbers
         cdef Py_ssize_t at, first_new
         lock(self, WRITE, True)
         first_new = self.numbered
@@ -158,16 +158,10 @@ cdef class TripleTable(Table):
                 triples = scratch(3 * count)
                 for at in range(3 * count):
                     triples.words[at] = numbers.words[words_of(positions)[at]]
-            count = keep_new(self.lists, triples.words, count)
-            if is_large(count, self.items.size):
-                both = scratch(3 * (count + self.items.size))
-                memcpy(both.words, triples.words, 24 * count)
-                read_triples(&self.items, both.words + 3 * count)
-                reload_triples(self.lists, both.words, count + self.items.size, True)
-            elif count == 1:
-                insert_triple(self.lists, triples.words)
-            elif count:
-                insert_triples(self.lists, triples.words, count)
+            if count == 1:
+                count = insert_triple(self.lists, triples.words)
+            else:
+                count = self._add_numbered(triples.words, count)
             for at in range(3 * count):
                 self.terms[triples.words[at]].uses += 1
             self.version += count > 0
@@ -177,21 +171,30 @@ cdef class TripleTable(Table):
                 self._forget_if_unused(at)
             unlock(self)
 
+    cdef Py_ssize_t _add_numbered(self, word* triples, Py_ssize_t count) except -1:
+        """Returns how many were new, which are left at the front."""
+        cdef Scratch both
+        count = keep_new(self.lists, triples, count)
+        if is_large(count, self.items.size):
+            both = scratch(3 * (count + self.items.size))
+            memcpy(both.words, triples, 24 * count)
+            read_triples(&self.items, both.words + 3 * count)
+            reload_triples(self.lists, both.words, count + self.items.size, True)
+        elif count:
+            insert_triples(self.lists, triples, count)
+        return count
+
     def remove(self, triple):
         """Remove a tuple, and say whether it was there."""
         cdef Packed names = packed_batch(3)
         cdef word numbers[3]
-        cdef word entry[2]
         cdef int place
         put_triple(names, triple, -1)
         lock(self, WRITE, True)
         try:
-            if self._scan(names, numbers).left == 0:
+            if not (self._find_terms(names, numbers) and erase_triple(self.lists, numbers)):
                 return False
             for place in range(3):
-                entry_of_triple(numbers, place, entry)
-                erase_key(self.lists[place], entry)
-                shrink(self.lists[place])
                 self.terms[numbers[place]].uses -= 1
                 self._forget_if_unused(numbers[place])
             self.version += 1
@@ -208,16 +211,26 @@ cdef class TripleTable(Table):
 
     # Questions.
 
-    cdef Scan _scan(self, Packed names, word* pattern) noexcept:
-        """For three names, of which an empty one matches anything."""
+    cdef bint _find_terms(self, Packed names, word* pattern) noexcept:
+        """Number three names, of which an empty one matches anything. False if one is no term."""
         cdef int place
         for place in range(3):
             pattern[place] = UNKNOWN
             if names.item(place).size:
                 pattern[place] = self._number(names.item(place))
                 if pattern[place] == UNKNOWN:
-                    return Scan(NULL, 0, 0, 0)
-        return scan_for(self.lists, pattern)
+                    return False
+        return True
+
+    def has(self, triple):
+        cdef Packed names = packed_batch(3)
+        cdef word numbers[3]
+        put_triple(names, triple, -1)
+        lock(self, READ, True)
+        try:
+            return self._find_terms(names, numbers) and has_triple(&self.items, numbers)
+        finally:
+            unlock(self)
 
     cdef list _read_on(self, Scan scan, Py_ssize_t count):
         cdef Scratch numbers = scratch(3 * count)
@@ -259,7 +272,7 @@ cdef class TripleTable(Table):
     cdef object _match(self, tuple pattern, Py_ssize_t limit):
         cdef Packed names = packed_batch(3)
         cdef word numbers[3]
-        cdef Scan scan
+        cdef Scan scan = Scan(NULL, 0, 0, 0)
         cdef int place
         for place in range(3):
             if pattern[place] is not None:
@@ -267,7 +280,8 @@ cdef class TripleTable(Table):
             names.end_item()
         lock(self, READ, True)
         try:
-            scan = self._scan(names, numbers)
+            if self._find_terms(names, numbers):
+                scan = scan_for(self.lists, numbers)
             return scan.left if limit < 0 else self._read_on(scan, min(scan.left, limit))
         finally:
             unlock(self)

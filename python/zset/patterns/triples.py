@@ -172,7 +172,7 @@ class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
         if not isinstance(triple, tuple) or len(triple) != 3:
             return False
         try:
-            return None not in triple and self._triples.count(tuple(triple)) > 0
+            return self._triples.has(triple)
         except TypeError:
             return False
 

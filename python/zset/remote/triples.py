@@ -79,6 +79,9 @@ class _Triples:
     def clear(self) -> None:
         self._shards.clear()
 
+    def has(self, triple: Triple) -> bool:
+        return None not in triple and self.count((triple[0], triple[1], triple[2])) > 0
+
     def count(self, pattern: Pattern) -> int:
         return int(Reading(self._shards, 0, between(*_bounds(pattern), way=COUNT)).counts[0, 0])
 
