@@ -95,10 +95,10 @@ cdef inline bint is_sparse(const Job* job) noexcept nogil:
     return job.points.size > SPARSE_BATCH * job.queries.count + SMALL_LIST
 
 
-cdef inline void prefetch_lowest_lane(const Job* job, word head) noexcept nogil:
+cdef inline void prefetch_lane_at(const Job* job, word head, int level) noexcept nogil:
     cdef const Block* lane = job.points.root
     cdef int _
-    for _ in range(lane.level - 1):
+    for _ in range(lane.level - level):
         lane = child(lane, job.points.order.width, home_link(lane, head))
     prefetch_lane(job, lane)
 
@@ -118,21 +118,23 @@ cdef inline void scout(const Job* job, Finger* finger, Py_ssize_t position,
                        double bound) noexcept nogil:
     """`bound` is a guess at a ball's greatest key."""
     cdef const Rows* queries = &job.queries
+    cdef bint far_apart = job.points.size > 8 * SPARSE_BATCH * queries.count + SMALL_LIST
+    cdef Py_ssize_t lead = 3 if far_apart else AHEAD  # Such queries are slow, and read more each.
     cdef const word* query = picked(queries, min(position + 3 * AHEAD, queries.count - 1))
     cdef const Block* leaf
     prefetch(query)
     prefetch(query + queries.width - 1)
-    if job.points.size > 8 * SPARSE_BATCH * queries.count + SMALL_LIST and (
-            position + 2 * AHEAD < queries.count):
-        prefetch_lowest_lane(job, picked(queries, position + 2 * AHEAD)[HEAD])
-    if job.points.size > SMALL_LIST and position + AHEAD < queries.count and (
-            point_finger(job, finger, picked(queries, position + AHEAD)[HEAD]) == 0):
+    if far_apart and position + 3 * lead < queries.count:
+        prefetch_lane_at(job, picked(queries, position + 3 * lead)[HEAD], 2)
+        prefetch_lane_at(job, picked(queries, position + 2 * lead)[HEAD], 1)
+    if job.points.size > SMALL_LIST and position + lead < queries.count and (
+            point_finger(job, finger, picked(queries, position + lead)[HEAD]) == 0):
         leaf = child(finger.path.block[1], job.points.order.width, finger.path.slot[1])
         if leaf != finger.leaf:
             finger.leaf = leaf
             prefetch_leaf(job, finger.path.block[1], finger.path.slot[1])
         if is_sparse(job):
-            prefetch_around(job, finger, picked(queries, position + AHEAD), bound)
+            prefetch_around(job, finger, picked(queries, position + lead), bound)
 
 
 cdef inline void lift(Finger* finger) noexcept nogil:
