@@ -189,3 +189,31 @@ def test_one_rank_is_refused_as_a_batch_is(id, error):
     for ids in id, [id]:
         with pytest.raises(error):
             zset.NumericIndex([25, 18]).rank(ids)
+
+
+@pytest.mark.parametrize("order", ["omitted", "rising", "falling", "shuffled"])
+@pytest.mark.parametrize("size", [300, 40_000])
+@pytest.mark.parametrize("kind", ["small ints", "wide ints", "prices", "last bits"])
+def test_ties_in_batches_of_every_density(kind, size, order, rng):
+    """How ties are sorted, and bounds and ranks found, depends on all of these."""
+    steps = rng.integers(0, size // 6, size)
+    values = {
+        "small ints": steps % 50,
+        "wide ints": (steps % 7 << 60) + steps,
+        "prices": steps / 100,
+        "last bits": np.where(steps % 2, 1 + steps * 2.0**-52, -1.0),
+    }[kind]
+    ids = {"falling": -np.arange(size), "shuffled": rng.permutation(size) << 30}.get(
+        order, np.arange(size)
+    )
+    index = zset.NumericIndex(values, None if order == "omitted" else ids)
+    index._check()
+    rows = np.lexsort((ids, values))
+    for count in 3, size // 10, size:
+        ranks = rng.integers(0, size, count)
+        low, high = np.sort(values[rng.integers(0, size, (2, count))], axis=0)
+        starts, stops = values[rows].searchsorted(low), values[rows].searchsorted(high, "right")
+        assert np.array_equal(index.at(ranks), ids[rows][ranks])
+        assert np.array_equal(index.count(low, high), stops - starts)
+        assert np.array_equal(index.count(low, None), size - starts)
+        assert np.array_equal(index.range(low, high, limit=1).ids, ids[rows][starts])
