@@ -113,7 +113,7 @@ def test_bad_input(call, message):
 def test_a_result_of_many_megabytes(rng):
     """It is placed apart from smaller ones."""
     cells = rng.integers(0, 2**21, (1_100_003, 3), np.uint32)
-    codes = zset.morton.encode(cells)
-    parts = [zset.morton.encode(part) for part in np.array_split(cells, 4)]
+    codes = morton.encode(cells)
+    parts = [morton.encode(part) for part in np.array_split(cells, 4)]
     assert np.array_equal(codes, np.concatenate(parts))
-    assert np.array_equal(zset.morton.decode(codes, 3), cells)
+    assert np.array_equal(morton.decode(codes, 3), cells)
