@@ -130,13 +130,14 @@ cdef class Scale:
 
     cdef bint cut_floats(self, cnp.ndarray array, Edge edge, str name, Cut* cuts) except -1:
         cdef const double* numbers = <double*>words_of(array)
-        cdef Py_ssize_t row
+        cdef Py_ssize_t row, count = array.shape[0]
+        cdef bint is_float = self.is_float
         cdef double x
-        for row in range(array.shape[0]):
+        for row in range(count):
             x = numbers[row]
             if unlikely(x != x):
                 refuse_float(name, row, x, "")
-            if self.is_float:
+            if is_float:
                 cuts[row].key, cuts[row].past_all = float_key(x) + (edge == AFTER), 0
             elif not self.cut_at(<wide>floor(max(-1e30, min(x, 1e30))), floor(x) == x, edge,
                                  cuts + row):

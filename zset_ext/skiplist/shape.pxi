@@ -46,6 +46,8 @@ cdef inline void transpose(Block* block, const Rows* rows, Py_ssize_t start, int
     cdef Py_ssize_t slot, stride = block.slots
     cdef int number
     source.width = width
+    for slot in range(0, stride * width if source.count > SMALL_LIST else 0, 8):
+        prefetch_write(columns + stride * width + 8 + slot)  # The next block of a bulk load.
     for slot in range(count):
         if source.count > SMALL_LIST:
             row = visit(&source, source.picks, start + slot, source.count)

@@ -28,7 +28,7 @@ cdef inline int compare_rows(const Order* order, const word* a, const word* b) n
 cdef inline const word* visit(const Rows* rows, const word* picks, Py_ssize_t at,
                               Py_ssize_t count) noexcept nogil:
     """The row of a pick, in a loop over all of them."""
-    cdef const word* later = rows.data + (picks[min(at + 32, count - 1)] & rows.mask) * rows.width
+    cdef const word* later = rows.data + (picks[min(at + 64, count - 1)] & rows.mask) * rows.width
     prefetch(later)
     if rows.width > 2:
         prefetch(later + rows.width - 1)
@@ -96,11 +96,13 @@ cdef Py_ssize_t sort_ties(const Order* order, const Rows* rows, word* picks, wor
     sets `count` to its length.
     """
     cdef Py_ssize_t start = 0, stop, total = count[0], largest = 0, asked = 0
+    cdef word mask = rows.mask
     count[0] = 0
-    while start + 1 < total:
-        if picks[start] ^ picks[start + 1] > rows.mask:
+    while True:
+        while start + 1 < total and picks[start] ^ picks[start + 1] > mask:
             start += 1
-            continue
+        if start + 1 >= total:
+            return largest
         stop = start + 2
         while stop < total and picks[start] ^ picks[stop] <= rows.mask:
             stop += 1
@@ -111,7 +113,6 @@ cdef Py_ssize_t sort_ties(const Order* order, const Rows* rows, word* picks, wor
         else:
             sort_tied_run(order, rows, picks + start, keys, stop - start, roughly)
         start = stop
-    return largest
 
 
 cdef inline Py_ssize_t prefetch_ties(const Rows* rows, const word* picks, Py_ssize_t start,
