@@ -114,13 +114,18 @@ cdef inline void prefetch_links(const Job* job, const Block* lane, unsigned bits
             bits &= bits - 1
 
 
+cdef inline int lead_for(Py_ssize_t points, Py_ssize_t queries) noexcept nogil:
+    """How many queries ahead lie a few leaves on, which a query may meet before it gets there."""
+    return AHEAD * (1 if points > 16 * queries else 4 if points > 4 * queries else 16)
+
+
 cdef inline void scout(const Job* job, Finger* finger, Py_ssize_t position,
                        double bound) noexcept nogil:
     """`bound` is a guess at a ball's greatest key."""
     cdef const Rows* queries = &job.queries
     cdef bint far_apart = job.points.size > 8 * SPARSE_BATCH * queries.count + SMALL_LIST
-    cdef Py_ssize_t lead = 3 if far_apart else AHEAD  # Such queries are slow, and read more each.
-    cdef const word* query = picked(queries, min(position + 3 * AHEAD, queries.count - 1))
+    cdef Py_ssize_t lead = 3 if far_apart else lead_for(job.points.size, queries.count)
+    cdef const word* query = picked(queries, min(position + lead + 2 * AHEAD, queries.count - 1))
     cdef const Block* leaf
     prefetch(query)
     prefetch(query + queries.width - 1)
