@@ -31,10 +31,13 @@ NOT_HERE = {
     test_leaderboard: "",
     test_limiter: "idle_keys huge_costs saved_limiter against_a_list waiting_retry",
     test_mapping: "memory_falls never_initialised",
-    test_numeric: "",
+    test_numeric: "every_density",
     test_reconcile: "",
     test_spatial_input: "blocks_stay counted_before",
-    test_spatial_model: "grows_and instruction_set small_batches agrees_with random_changes",
+    test_spatial_model: (
+        "grows_and instruction_set small_batches agrees_with random_changes every_number "
+        "one_neighbour"
+    ),
     test_spatial_options: "",
     test_triples: "leave_no_memory",
 }
