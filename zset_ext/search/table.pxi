@@ -59,10 +59,11 @@ cdef class PostingTable:
             if directory.size:
                 prefetch(home_of(directory, some[at].hash))
         for at in range(count if directory.size else 0):
-            prefetch_words(<word*>(home_of(directory, some[at].hash)[0] & low_mask(48)), 16)
+            prefetch_words(<word*>glance(directory, some[at].hash), 16)
         for at in range(count):
             if not adding:
-                some[at].record = find_record(directory, some[at].term)
+                some[at].record = (find_hashed(directory, some[at].term, some[at].hash)
+                                   if directory.size else NULL)
                 continue
             before = self.terms.count
             some[at].record = enrol(&self.terms, some[at].term, some[at].hash, sizeof(Holders))
