@@ -7,18 +7,18 @@ from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.number cimport PyIndex_Check
-from cpython.object cimport PyObject
+from cpython.object cimport PyObject, PyObject_TypeCheck, PyTypeObject
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from cpython.pystate cimport PyThreadState
 from cpython.pythread cimport (NOWAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock,
                                PyThread_free_lock, PyThread_release_lock, PyThread_type_lock)
-from cpython.ref cimport Py_INCREF, Py_XINCREF
+from cpython.ref cimport Py_CLEAR, Py_INCREF, Py_XINCREF
 from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport (PyUnicode_AsEncodedString, PyUnicode_Check, PyUnicode_DATA,
                               PyUnicode_DecodeUTF8, PyUnicode_GET_LENGTH, PyUnicode_New)
-from libc.math cimport INFINITY, NAN, copysign, fabs, floor, nextafter
+from libc.math cimport INFINITY, NAN, copysign, fabs, floor, log, nextafter
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t
 from libc.stdlib cimport atoi, calloc, free, getenv, malloc, realloc, strtoll
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
@@ -117,10 +117,19 @@ include "patterns/triples.pxi"
 include "patterns/board.pxi"
 include "patterns/hits.pxi"
 
+include "search/slots.pxi"
 include "search/postings.pxi"
 include "search/trackers.pxi"
 include "search/phrases.pxi"
 include "search/table.pxi"
+include "search/best.pxi"
 include "search/scores.pxi"
+include "search/entries.pxi"
+include "search/columns.pxi"
+include "search/nodes.pxi"
+include "search/words.pxi"
+include "search/scanner.pxi"
+include "search/grammar.pxi"
+include "search/pages.pxi"
 
 include "arguments.pxi"

@@ -1,5 +1,5 @@
 # What the core asks of the kernels, which are compiled once for each instruction set.
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 
 from blocks cimport MAX_AXES, List, Rows
 from idtable cimport IdFilter
@@ -92,6 +92,10 @@ cdef struct Kernels:
     word (*encode)(const void* cells, int cell_bytes, Py_ssize_t count, int dims,
                    word* codes) noexcept nogil
     void (*decode)(const word* codes, Py_ssize_t count, int dims, word* cells) noexcept nogil
+    Py_ssize_t (*count_ones)(const word* bits, Py_ssize_t words) noexcept nogil
+    # The places of the ones from bit `start` on, by whole words, while there is room for 64.
+    Py_ssize_t (*list_ones)(const word* bits, Py_ssize_t words, word start, uint32_t* places,
+                            Py_ssize_t room) noexcept nogil
     # The first of `count` numbers that is NaN or larger in size than `limit`, or -1.
     Py_ssize_t (*first_beyond)(const double*, Py_ssize_t count, double limit) noexcept nogil
     # How many of some sorted heads are less than one. It reads whole vectors.

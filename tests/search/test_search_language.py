@@ -10,7 +10,6 @@ import pytest
 from search_model import FIELDS, Model
 
 import zset
-from zset.search.columns import ordered
 
 
 def texts(*bodies, **options):
@@ -258,12 +257,11 @@ def test_tag_options():
     assert (ids(index, "@exact:{É, b}"), ids(index, "@one:{$yes}", yes=True)) == ([0], [1])
 
 
-@pytest.mark.parametrize("few", [0, 48])
-def test_bounds_compare_exactly(few, monkeypatch):
-    monkeypatch.setattr(ordered, "FEW", few)
+@pytest.mark.parametrize("count", [40, 400])
+def test_bounds_compare_exactly(count):
     big = 2**60
     fields = {"i": zset.Numeric("int64"), "f": zset.Numeric(), "g": zset.Tag()}
-    documents = [{"i": big + n, "f": big + 256 * n, "g": str(n)} for n in range(40)]
+    documents = [{"i": big + n, "f": big + 256 * n, "g": str(n)} for n in range(count)]
     index = zset.SearchIndex(fields, documents)
     for scope in "", "@g:{0|1}":
         assert ids(index, f"{scope} @i:[({big} inf] @i<$b", b=Decimal(big) + Decimal("1.5")) == [1]

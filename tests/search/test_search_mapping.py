@@ -285,14 +285,19 @@ def test_a_damaged_file_is_refused(tmp_path):
                 zset.load(path)
 
 
+def test_a_result_can_be_copied_and_pickled():
+    found = zset.SearchIndex({"t": zset.Text()}, [{"t": "a"}, {"t": "b"}]).search("b")
+    assert pickle.loads(pickle.dumps(found)) == copy.copy(found) == found
+
+
 def test_a_missing_library_names_the_extra():
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["pyroaring", "jsonpath", "Stemmer", "shapely", "redis"]))
+sys.modules.update(dict.fromkeys(["jsonpath", "Stemmer", "shapely", "redis"]))
 from zset import *
 assert Store().json().set("a", "$", 1) and Store().ts().add("t", 1, 1)
-for call in (lambda: SearchIndex({"a": Text()}), lambda: Text(stem="english"), GeoShape,
-             lambda: Store().json().get("a", "$.b")):
+assert SearchIndex({"a": Text()}, [{"a": "b"}]).search("b").ids == [0]
+for call in (lambda: Text(stem="english"), GeoShape, lambda: Store().json().get("a", "$.b")):
     try:
         call()
     except ImportError as error:
@@ -301,7 +306,7 @@ for call in (lambda: SearchIndex({"a": Text()}), lambda: Text(stem="english"), G
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, timeout=60
     )
-    assert done.stdout.count("extra 'search'") == 4, done.stderr
+    assert done.stdout.count("extra 'search'") == 3, done.stderr
 
 
 def test_reconcile_compares_documents_as_they_would_be_held():

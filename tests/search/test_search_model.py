@@ -8,7 +8,7 @@ import pytest
 from search_model import FIELDS, WORDS, Model, squared, values
 
 import zset
-from zset.search.columns import ordered, postings
+from zset.search.columns import postings
 
 
 def filled(seed, count):
@@ -46,9 +46,6 @@ def check(index, model):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_queries_while_documents_change(seed, monkeypatch):
-    monkeypatch.setattr(postings, "BULK", [5, 1000][seed % 2])
-    monkeypatch.setattr(ordered, "FEW", [0, 48][seed // 2])
-    monkeypatch.setattr(postings, "COMMON", [3, 3, 10, 64][seed])
     monkeypatch.setattr(postings, "STRIP_BYTES", [30, 100, 4096, 30][seed])
     index, model = filled(seed, 0)
     for _ in range(70):
@@ -80,9 +77,7 @@ def test_ruling_matches_out_loses_none_of_the_best(monkeypatch):
 
 
 @pytest.mark.parametrize("count", [30, 1500])
-@pytest.mark.parametrize("few", [0, 48])
-def test_sorting(count, few, monkeypatch):
-    monkeypatch.setattr(ordered, "FEW", few)
+def test_sorting(count):
     index, model = filled(1, count)
     index.remove(range(0, count, 7))
     for name, descending in itertools.product(["n", "sizes", "tags", "title"], [False, True]):

@@ -16,6 +16,7 @@ from machine cimport *
 from vector cimport *
 
 include "morton.pxi"
+include "ones.pxi"
 include "sphere.pxi"
 include "entries.pxi"
 include "metric.pxi"
@@ -29,6 +30,8 @@ include "nearest.pxi"
 cdef Kernels kernels
 kernels.encode = encode
 kernels.decode = decode
+kernels.count_ones = count_ones
+kernels.list_ones = list_ones
 kernels.first_beyond = first_beyond
 kernels.heads_below = heads_below
 kernels.extremes = extremes

@@ -26,6 +26,7 @@ cdef struct Holders:
     uint32_t length
     uint32_t count  # Of postings.
     Strip only
+    PyObject* bitmap  # A SlotSet of the same slots, or NULL. The table looks after it.
 
 cdef enum:
     NO_SLOT = 0x7FFFFFFF

@@ -18,21 +18,19 @@ cdef struct Scorer:
     double base
     double ceiling
     double rest  # The sum of the later scorers' ceilings.
-    Strip merged  # Stands in for the postings of several terms, or for a part of one's.
-
-cdef struct Scored:
-    double score
-    Py_ssize_t slot
 
 
 cdef inline uint32_t combined(uint32_t a, uint32_t b, bint summed) noexcept nogil:
     return a + b if summed else max(a, b)
 
 
-cdef Scratch merge_terms(Scorer* scorer, PostingTable table, list terms, bint summed, Slots slots):
+cdef Scratch merge_terms(Scorer* scorer, PostingTable table, list terms, bint summed,
+                         SlotSet listed):
     """Give a scorer the sum or the greatest of some terms' counts, in just these slots."""
-    cdef Scratch memory = scratch(slots.count + 1), by_slot = None
-    cdef Posting* postings = <Posting*>memory.words + 1
+    cdef Slots slots = listed.view()
+    cdef Scratch memory = scratch(sizeof(Strip) // 8 + slots.count + 1), by_slot = None
+    cdef Strip* merged = <Strip*>memory.words
+    cdef Posting* postings = <Posting*>(merged + 1) + 1
     cdef uint32_t* counts = NULL
     cdef Tracker tracker
     cdef Py_ssize_t at
@@ -53,31 +51,12 @@ cdef Scratch merge_terms(Scorer* scorer, PostingTable table, list terms, bint su
             postings[at].end = combined(postings[at].end, times_in(tracker.at), summed)
             at = next_shared(&tracker, slots, at + 1)
     for at in range(slots.count):
-        if postings[at].slot >= table.size:
-            raise IndexError(f"there is no slot {postings[at].slot}")
         postings[at].end = postings[at - 1].end + (
             postings[at].end if counts == NULL else counts[postings[at].slot])
-    scorer.merged = Strip(postings, slots.count, postings[slots.count - 1].slot, 0, 0)
-    cdef Holders holders = Holders(&scorer.merged, slots.count > 0, slots.count, scorer.merged)
-    scorer.tracker, scorer.holders = tracker_of(&holders), slots.count
+    merged[0] = Strip(postings, slots.count, postings[slots.count - 1].slot, 0, 0)
+    scorer.tracker = Tracker(postings, postings + slots.count, merged, merged)
+    scorer.holders = slots.count
     return memory
-
-
-cdef object prepare_scorer(Scorer* scorer, tuple described):
-    """Returns what must live for as long as the scorer does."""
-    cdef PostingTable table
-    cdef list terms
-    ceiling, table, terms, summed, own, given, scorer.slope, scorer.base = described
-    cdef cnp.ndarray lengths = contiguous(given, cnp.NPY_UINT32)
-    if table is None or not terms or cnp.PyArray_SIZE(lengths) < table.size:
-        raise ValueError("a scorer needs a table, a term, and a length for each slot")
-    scorer.ceiling, scorer.lengths = ceiling, <const uint32_t*>words_of(lengths)
-    if own is not None:
-        own = contiguous(own, cnp.NPY_UINT32)
-        return lengths, merge_terms(scorer, table, terms, summed, slots_in(own))
-    cdef const Holders* holders = table.holders_of(terms[0])
-    scorer.tracker, scorer.holders = tracker_of(holders), 0 if holders == NULL else holders.count
-    return lengths
 
 
 cdef inline double score_of(const Scorer* scorer, const Posting* posting) noexcept nogil:
@@ -141,99 +120,126 @@ cdef Py_ssize_t score_round(Scorer* scorers, Py_ssize_t count, Py_ssize_t matche
     return size
 
 
-cdef Py_ssize_t skim(const Scorer* scorer, double score, Slots slots, Py_ssize_t* place,
-                     uint32_t* chosen) noexcept nogil:
-    """Choose a small round of slots, from a place on, to which a scorer gives that score."""
+cdef Py_ssize_t skim(const Scorer* scorer, double score, SlotSet found, word* start,
+                     uint32_t* chosen) noexcept:
+    """Choose a small round of matches, from a slot on, to which a scorer gives that score."""
     cdef double odds = scorer.ceiling / score - 1
     cdef double by_time = odds / scorer.slope, least = scorer.base / scorer.slope
     cdef const uint32_t* lengths = scorer.lengths
     cdef Tracker tracker = scorer.tracker
-    cdef Py_ssize_t count = 0, at = place[0]
+    cdef Py_ssize_t count = 0, at = 0
     cdef const Posting* posting
-    track_to(&tracker, slots.items[at])
+    track_to(&tracker, start[0])
     while tracker.at.slot != NO_SLOT:
         posting = tracker.at
         while posting != tracker.stop:
             if unlikely(lengths[posting.slot] + least <= times_in(posting) * by_time):
-                at = place_from(slots, at, posting.slot)
-                if at == slots.count or count == FIRST_ROUND:
-                    place[0] = at
+                if count == FIRST_ROUND:
+                    start[0] = posting.slot
                     return count
                 chosen[count] = posting.slot
-                count += slots.items[at] == posting.slot
+                if found.items == NULL:
+                    count += found.has_bit(posting.slot)
+                else:
+                    at = place_from(found.view(), at, posting.slot)
+                    count += at < found.count and found.items[at] == posting.slot
             posting += 1
         next_strip(&tracker)
-    place[0] = slots.count
+    start[0] = NO_SLOT
     return count
 
 
-cdef inline bint is_worse(Scored a, Scored b) noexcept nogil:
-    return a.score < b.score or (a.score == b.score and a.slot > b.slot)
+@cython.final
+@cython.internal
+@cython.no_gc
+cdef class Tally:
+    """Some matches, and their scorers.
 
-
-cdef inline void replace_worst(Scored* heap, Py_ssize_t size, Scored item) noexcept nogil:
-    cdef Py_ssize_t at = 0, child = 1
-    while child < size:
-        child += child + 1 < size and is_worse(heap[child + 1], heap[child])
-        if not is_worse(heap[child], item):
-            break
-        heap[at], at, child = heap[child], child, 2 * child + 1
-    heap[at] = item
-
-
-cdef void keep_best(Scorer* scorers, Py_ssize_t count, Slots slots, Scored* heap,
-                    Py_ssize_t wanted) noexcept nogil:
-    """The heap starts full of scores that anything beats."""
-    cdef double margin = 1e-9 * (scorers.ceiling + scorers.rest)  # Far more than any rounding.
-    cdef bint may_skim = scorers.holders < 16 * slots.count
-    cdef uint32_t chosen[ROUND]
-    cdef double scores[ROUND + 1]
-    cdef Py_ssize_t place = 0, most = FIRST_ROUND, size, at
-    cdef double needed
-    while place < slots.count:
-        needed = heap.score - margin - scorers.rest
-        if may_skim and needed > 0:
-            size = skim(scorers, needed, slots, &place, chosen)
-        else:
-            size = min(most, slots.count - place)
-            memcpy(chosen, slots.items + place, 4 * size)
-            place += size
-            most = min(2 * most, <Py_ssize_t>ROUND)
-        if size:
-            size = score_round(scorers, count, slots.count, heap.score - margin, chosen, size,
-                               scores)
-        for at in range(size):
-            if scores[at] > heap.score:
-                replace_worst(heap, wanted, Scored(scores[at], chosen[at]))
-
-
-def best_scores(within, list described not None, Py_ssize_t wanted):
-    """The `wanted` best of some rising slots, in order and the lower first of equals, and scores.
-
-    Each scorer is (ceiling, table, terms, summed, own, lengths, slope, base), the highest ceiling
-    first. It gives ceiling * n / (n + base + slope * length) to a document with its one term n
-    times. With `own`, it scores those slots alone, and n is the sum or the greatest of the terms'.
+    Each gives ceiling * n / (n + base + slope * length) to a document with its term n times.
     """
-    cdef cnp.ndarray given = contiguous(within, cnp.NPY_UINT32)
-    cdef Py_ssize_t at, count = len(described)
-    wanted = min(wanted, cnp.PyArray_SIZE(given))
-    if wanted <= 0 or count == 0:
-        return given[:max(wanted, 0)].tolist(), [0.0] * wanted
-    cdef Scratch memory = scratch(count * sizeof(Scorer) // 8), ranked = scratch(2 * wanted)
-    cdef Scorer* scorers = <Scorer*>memory.words
-    cdef Scored* heap = <Scored*>ranked.words
-    cdef Scored worst
-    cdef double rest = 0
-    owners = []
-    for at in range(count - 1, -1, -1):
-        owners.append(prepare_scorer(scorers + at, <tuple?>described[at]))
-        scorers[at].rest = rest
-        rest += scorers[at].ceiling
-    for at in range(wanted):
-        heap[at] = Scored(-1, 0)
-    keep_best(scorers, count, slots_in(given), heap, wanted)
-    for at in range(wanted - 1, 0, -1):
-        worst = heap[0]
-        replace_worst(heap, at, heap[at])
-        heap[at] = worst
-    return [heap[at].slot for at in range(wanted)], [heap[at].score for at in range(wanted)]
+
+    cdef SlotSet found
+    cdef Scratch memory  # Of the scorers.
+    cdef Py_ssize_t count
+    cdef Py_ssize_t room
+    cdef list kept  # What they point into.
+
+    cdef Scorer* add(self, double ceiling) except NULL:
+        cdef Scratch larger
+        if self.count == self.room:
+            larger = scratch((4 * self.room + 2) * sizeof(Scorer) // 8)
+            if self.count:
+                memcpy(larger.words, self.memory.words, self.count * sizeof(Scorer))
+            self.memory, self.room = larger, 4 * self.room + 2
+        cdef Scorer* scorer = <Scorer*>self.memory.words + self.count
+        scorer.ceiling = ceiling
+        self.count += 1
+        return scorer
+
+    cdef int keep(self, Scratch memory) except -1:
+        self.kept = self.kept or []
+        self.kept.append(memory)
+        return 0
+
+    cdef Scorer* _in_order(self) except NULL:
+        """The strongest first."""
+        cdef Scratch given = self.memory
+        cdef Scorer* scorers = <Scorer*>given.words
+        cdef Py_ssize_t at
+        cdef double rest = 0
+        cdef Best order
+        if self.count > 1:
+            order, self.memory = new_best(self.count), scratch(self.count * sizeof(Scorer) // 8)
+            for at in range(self.count):
+                order.offer(bits_of(scorers[at].ceiling), at)
+            order.finish()
+            for at in range(self.count):
+                (<Scorer*>self.memory.words)[at] = scorers[order.items[at].slot]
+            scorers = <Scorer*>self.memory.words
+        for at in range(self.count - 1, -1, -1):
+            scorers[at].rest = rest
+            rest += scorers[at].ceiling
+        return scorers
+
+    cdef int score_all(self, double* scores) except -1:
+        """Of matches that are a list. There must be room for one more."""
+        cdef Scorer* scorers = self._in_order() if self.count else NULL
+        cdef Py_ssize_t at, total = self.found.count
+        for at in range(0, total, ROUND):
+            score_round(scorers, self.count, total, -1, self.found.items + at,
+                        min(<Py_ssize_t>ROUND, total - at), scores + at)
+        return 0
+
+    cdef Best best(self, Py_ssize_t wanted):
+        """From one to all of the matches. Each key is a score."""
+        if self.count == 0:
+            return page_from(None, 0, self.found.slice(0, wanted))
+        cdef Best best = new_best(wanted)
+        cdef Scorer* scorers = self._in_order()
+        cdef double margin = 1e-9 * (scorers.ceiling + scorers.rest)  # Far more than any rounding.
+        cdef bint may_skim = scorers.holders < 16 * self.found.count
+        cdef uint32_t chosen[ROUND]
+        cdef double scores[ROUND + 1]
+        cdef Py_ssize_t most = FIRST_ROUND, size, at
+        cdef double bar
+        cdef word start = 0
+        while start < NO_SLOT:
+            bar = float_of(best.items.key) - margin
+            if may_skim and bar > scorers.rest:
+                size = skim(scorers, bar - scorers.rest, self.found, &start, chosen)
+            else:
+                size = self.found.read(start, chosen, most)
+                start = chosen[size - 1] + 1 if size + 64 > most else NO_SLOT
+                most = min(2 * most, <Py_ssize_t>ROUND)
+            if size:
+                size = score_round(scorers, self.count, self.found.count, bar, chosen, size, scores)
+            for at in range(size):
+                best.offer(bits_of(scores[at]), chosen[at])
+        best.finish()
+        return best
+
+
+cdef inline Tally new_tally(SlotSet found):
+    cdef Tally tally = Tally.__new__(Tally)
+    tally.found = found
+    return tally

@@ -5,6 +5,7 @@
 
 cdef enum:
     HANDFUL = 32  # Terms whose waits for memory overlap.
+    COMMON = 128  # A term that is in one slot of this many gets a bitmap when it is asked for.
 
 cdef struct Occurrence:
     Bytes term
@@ -17,32 +18,33 @@ cdef inline object term_in(const Record* record):
     return text_of(id_in(record).data, id_in(record).size, True)
 
 
-@cython.final
 cdef class PostingTable:
     """A document is a tuple of terms, or a str in which a term's position is the spaces before it.
-
-    Slots are given and returned as arrays of uint32.
+    The subclass has `starting`, for the terms with a prefix.
     """
 
     cdef Registry terms
     cdef size_t strip_bytes
     cdef Py_ssize_t size  # Above every slot.
 
-    def __cinit__(self, size_t strip_bytes):
+    def __init__(self, size_t strip_bytes):
         self.strip_bytes = strip_bytes
 
     def __dealloc__(self):
         cdef word at
         for at in range(self.terms.directory.size):
             if self._holders_at(at) != NULL:
+                Py_CLEAR(self._holders_at(at).bitmap)
                 close_holders(self._holders_at(at))
         close_registry(&self.terms)
 
+    @cython.final
     cdef inline Holders* _holders_at(self, word at) noexcept:
         cdef Record* record = record_in(self.terms.directory.slots[at])
         return NULL if record == NULL else <Holders*>note_of(record)
 
-    cdef const Holders* holders_of(self, str term) except? NULL:
+    @cython.final
+    cdef Holders* holders_of(self, str term) except? NULL:
         cdef Bytes view
         if term is None:
             raise TypeError("a term must be str")
@@ -50,10 +52,11 @@ cdef class PostingTable:
         cdef Record* record = find_record(&self.terms.directory, view)
         return NULL if record == NULL else <Holders*>note_of(record)
 
+    @cython.final
     cdef int _find_records(self, Occurrence* some, Py_ssize_t count, bint adding,
                            list new) except -1:
         cdef Directory* directory = &self.terms.directory
-        cdef Py_ssize_t at, before
+        cdef Py_ssize_t at
         for at in range(count):
             some[at].hash = hash_bytes(some[at].term)
             if directory.size:
@@ -61,16 +64,16 @@ cdef class PostingTable:
         for at in range(count if directory.size else 0):
             prefetch_words(<word*>glance(directory, some[at].hash), 16)
         for at in range(count):
-            if not adding:
-                some[at].record = (find_hashed(directory, some[at].term, some[at].hash)
-                                   if directory.size else NULL)
+            some[at].record = (find_hashed(directory, some[at].term, some[at].hash)
+                               if directory.size else NULL)
+            if some[at].record != NULL or not adding:
                 continue
-            before = self.terms.count
             some[at].record = enrol(&self.terms, some[at].term, some[at].hash, sizeof(Holders))
-            if new is not None and self.terms.count != before:
+            if new is not None:
                 new.append(term_in(some[at].record))
         return 0
 
+    @cython.final
     cdef int _change_terms(self, Occurrence* some, Py_ssize_t count, uint32_t slot, bint adding,
                            list changed) except -1:
         cdef Py_ssize_t at, emptied = 0
@@ -89,12 +92,23 @@ cdef class PostingTable:
                 drop_posting(holders, slot)
                 some[emptied].record = some[at].record
                 emptied += holders.count == 0
+            if unlikely(holders.bitmap != NULL):
+                self._mend_bitmap(holders, slot, adding)
         for at in range(emptied):
             if changed is not None:
                 changed.append(term_in(some[at].record))
             strike(&self.terms, some[at].record)
         return 0
 
+    @cython.final
+    cdef int _mend_bitmap(self, Holders* holders, uint32_t slot, bint adding) except -1:
+        if 2 * COMMON * <Py_ssize_t>holders.count < self.size:
+            Py_CLEAR(holders.bitmap)
+            return 0
+        cdef SlotSet bitmap = <SlotSet>holders.bitmap
+        return bitmap.add(slot) if adding else bitmap.discard(slot)
+
+    @cython.final
     cdef Py_ssize_t _change(self, uint32_t slot, object document, bint adding,
                             list changed) except -1:
         cdef Py_ssize_t count = 0, position = 0, start = 0, size
@@ -150,46 +164,80 @@ cdef class PostingTable:
                 terms.append(term_in(record))
         return terms
 
-    def count(self, str term):
-        """How many documents hold a term."""
-        cdef const Holders* holders = self.holders_of(term)
-        return 0 if holders == NULL else holders.count
+    @cython.final
+    cdef SlotSet slots_of(self, Holders* holders):
+        if holders == NULL:
+            return NO_SLOTS
+        if holders.bitmap != NULL:
+            return <SlotSet>holders.bitmap
+        cdef SlotSet slots = new_list(holders.count)
+        cdef uint32_t* items = slots.items
+        cdef Strip strip
+        cdef Py_ssize_t at, place
+        for place in range(holders.length):
+            strip = holders.strips[place]
+            for at in range(strip.count):
+                items[at] = strip.postings[at].slot
+            items += strip.count
+        slots.count = holders.count
+        if COMMON * slots.count >= self.size and slots.count >= 32:
+            slots = as_bitmap(slots)
+            Py_INCREF(slots)
+            holders.bitmap = <PyObject*>slots
+        return slots
 
-    cdef Py_ssize_t count_all(self, list terms) except -1:
-        cdef Py_ssize_t count = 0
-        cdef const Holders* holders
+    cpdef SlotSet holding_any(self, list terms):
+        if len(terms) == 1:
+            return self.slots_of(self.holders_of(terms[0]))
+        sets = []
         for term in terms:
-            holders = self.holders_of(term)
-            count += 0 if holders == NULL else holders.count
-        return count
+            sets.append(self.slots_of(self.holders_of(term)))
+        return in_any(sets)
 
-    def holding(self, list terms not None):
-        """The slots that hold each term, one term after another."""
-        cdef cnp.ndarray result = new_vector(self.count_all(terms), cnp.NPY_UINT32)
-        cdef uint32_t* slots = <uint32_t*>words_of(result)
-        cdef Tracker tracker
-        for term in terms:
-            tracker = tracker_of(self.holders_of(term))
-            while tracker.at.slot != NO_SLOT:
-                slots[0] = tracker.at.slot
-                slots += 1
-                next_posting(&tracker)
-        return result
-
-    def phrase(self, list terms not None, within):
+    cpdef SlotSet phrase(self, list terms, SlotSet within):
         """Those of some slots in which the positions of two or more terms follow on."""
-        cdef cnp.ndarray given = contiguous(within, cnp.NPY_UINT32)
-        cdef cnp.ndarray found = new_vector(cnp.PyArray_SIZE(given), cnp.NPY_UINT32)
         cdef Py_ssize_t at, count = len(terms)
         cdef Scratch memory = scratch(count * sizeof(Tracker) // 8)
         cdef Tracker* trackers = <Tracker*>memory.words
-        if count < 2:
-            raise ValueError("a phrase has two terms or more")
+        if count < 2 or within is None:
+            raise ValueError("a phrase needs two terms or more, and slots")
         for at in range(count):
             trackers[at] = tracker_of(self.holders_of(terms[at]))
             if trackers[at].strip == NULL:
-                return found[:0]
-        return found[:find_phrase(trackers, count, slots_in(given), <uint32_t*>words_of(found))]
+                return NO_SLOTS
+        within = as_list(within)
+        cdef SlotSet found = new_list(within.count)
+        found.count = find_phrase(trackers, count, within.view(), found.items)
+        return found
+
+    def cells(self, list terms not None, SlotSet within not None):
+        """Each (place in `within`, number of a term that it holds), in order, as two arrays.
+
+        Only the terms that are held are numbered. A dict gives the first holder of each.
+        """
+        cdef SlotSet listed = as_list(within), shared
+        cdef Py_ssize_t at, row, number, total = 0
+        sets, firsts = [], {}
+        for term in terms:
+            shared = as_list(in_both(self.slots_of(self.holders_of(term)), within))
+            if shared.count:
+                sets.append(shared)
+                firsts[term], total = shared.items[0], total + shared.count
+        rows, numbers = new_vector(total, cnp.NPY_INT64), new_vector(total, cnp.NPY_INT64)
+        cdef word* pairs = words_of(rows)
+        cdef bint has_gaps = listed.top() > listed.count
+        for number, shared in enumerate(sets):
+            row = 0
+            for at in range(shared.count):
+                row = place_from(listed.view(), row, shared.items[at]) if has_gaps else (
+                    shared.items[at])
+                pairs[at] = <word>row << 32 | number
+            pairs += shared.count
+        pairs = words_of(rows)
+        sort_words(pairs, total, NULL)
+        for at in range(total):
+            words_of(numbers)[at], pairs[at] = <uint32_t>pairs[at], pairs[at] >> 32
+        return rows, numbers, firsts
 
     @property
     def nbytes(self):
@@ -198,6 +246,8 @@ cdef class PostingTable:
         for at in range(self.terms.directory.size):
             if self._holders_at(at) != NULL:
                 size += holders_bytes(self._holders_at(at))
+                if self._holders_at(at).bitmap != NULL:
+                    size += (<SlotSet>self._holders_at(at).bitmap).nbytes
         return size
 
     def _check(self):

@@ -6,15 +6,7 @@ cdef struct Tracker:
     const Strip* strip
     const Strip* final
 
-cdef struct Slots:  # They rise.
-    const uint32_t* items
-    Py_ssize_t count
-
 cdef Posting no_posting = Posting(NO_SLOT, 0)
-
-
-cdef inline Slots slots_in(cnp.ndarray array) noexcept:
-    return Slots(<const uint32_t*>words_of(array), cnp.PyArray_SIZE(array))
 
 
 cdef inline void enter_strip(Tracker* tracker, const Strip* strip) noexcept nogil:
@@ -58,22 +50,6 @@ cdef inline uint32_t track_to(Tracker* tracker, uint32_t slot) noexcept nogil:
     return tracker.at.slot
 
 
-cdef inline Py_ssize_t place_from(Slots slots, Py_ssize_t at, uint32_t slot) noexcept nogil:
-    """The first place from `at` on that is at or past a slot, or else the count."""
-    cdef Py_ssize_t span = 1, half
-    if at == slots.count or slots.items[at] >= slot:
-        return at
-    while at + span < slots.count and slots.items[at + span] < slot:
-        at += span
-        span *= 4
-    span = min(span, slots.count - at)
-    while span > 1:
-        half = span // 2
-        at += half * (slots.items[at + half] < slot)
-        span -= half
-    return at + 1
-
-
 cdef inline Py_ssize_t next_shared(Tracker* tracker, Slots slots, Py_ssize_t at) noexcept nogil:
     """The first place from `at` on whose slot has a posting, which the tracker is left at."""
     cdef uint32_t slot
@@ -85,3 +61,14 @@ cdef inline Py_ssize_t next_shared(Tracker* tracker, Slots slots, Py_ssize_t at)
             return at
         at = place_from(slots, at + 1, slot)
     return slots.count
+
+
+cdef SlotSet held_among(const Holders* holders, Slots slots):
+    cdef SlotSet found = new_list(slots.count)
+    cdef Tracker tracker = tracker_of(holders)
+    cdef Py_ssize_t at = next_shared(&tracker, slots, 0)
+    while at < slots.count:
+        found.items[found.count] = slots.items[at]
+        found.count += 1
+        at = next_shared(&tracker, slots, at + 1)
+    return found

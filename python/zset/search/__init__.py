@@ -1,8 +1,7 @@
 """Search over documents, in the query language of Redis Search.
 
 `index` is the public class. It stands on a `corpus`, which gives each document a slot and keeps a
-column for each field. `parser` turns a query into `nodes`, which ask the columns for sets of slots.
-Only `corpus` and what it imports need pyroaring.
+column for each field. The core runs a query over those, with the help of `parser`.
 """
 
 from zset.search.fields import Field, Geo, GeoShape, Numeric, Tag, Text, Vector

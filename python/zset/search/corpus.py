@@ -10,13 +10,13 @@ Threads: the index's lock is held round every call.
 
 from __future__ import annotations
 
+import heapq
 import sys
 from collections.abc import Mapping
-from itertools import chain, count
-from operator import itemgetter
+from itertools import chain
 from typing import Any
 
-from zset.search import groups
+from zset._core import Searchable, SlotSet
 from zset.search.columns.base import Column
 from zset.search.columns.ordered import Numbers, Places, Shapes
 from zset.search.columns.tags import Tags
@@ -24,10 +24,9 @@ from zset.search.columns.texts import Texts
 from zset.search.columns.vectors import Vectors
 from zset.search.fields import Geo, GeoShape, Numeric, Tag, Text, Vector
 from zset.search.ids import as_id
-from zset.search.ranking import Matches
+from zset.search.parser import Parser
 from zset.search.results import Found
 from zset.search.schema import Entry, Schema, restored
-from zset.search.slots import BitMap, size_of
 
 _COLUMNS: dict[type, Any] = {Tag: Tags, Numeric: Numbers, Vector: Vectors, Geo: Places}
 _COLUMNS[GeoShape] = Shapes
@@ -35,19 +34,19 @@ _COLUMNS[GeoShape] = Shapes
 SMALL = 32  # Slots that are not worth giving back.
 
 
-class Corpus:
+class Corpus(Searchable):
     def __init__(self, schema: Schema) -> None:
-        self.schema = schema
-        self.ids: list[Any] = []
-        self.kept: list[Any] = []
+        self.schema, self.read, self.result_type = schema, schema.document, Found
+        self.ids, self.kept = [], []
         self.undo: list[tuple[int, Any, Any]] | None = None
         self.slot_of: dict[Any, int] = {}
-        self.live, self._free = BitMap(), BitMap()
+        self.live = SlotSet()
+        self._free: list[int] = []  # A heap.
         self.columns: dict[str, Column[Any]] = {
             name: Texts(field, self.live) if type(field) is Text else _COLUMNS[type(field)](field)
             for name, field in schema.fields.items()
         }
-        self.texts = [column for column in self.columns.values() if type(column) is Texts]
+        self.parser = Parser(self.columns, self.live)
 
     def kept_for(self, id: Any) -> bytes:
         slot = self.slot_of.get(as_id(id))
@@ -63,8 +62,8 @@ class Corpus:
         as many removals. The change counts only when the caller has cleared the result's `undo`.
         """
         ids, kept, slot_of = self.ids, self.kept, self.slot_of
-        free = chain(self._free, count(len(ids))) if self._free else count(len(ids))
-        slots, named, entries, undo = [], [], [], []
+        slots, named, entries = [], [], []
+        undo = self.undo = []
         blank = (None,) * (len(self.columns) + 1)
         size, total = len(ids), len(slot_of)
         for id, entry in changes.items():
@@ -75,13 +74,12 @@ class Corpus:
             elif entry is None:
                 continue
             else:
-                slot, total = next(free), total + 1
+                slot, total = heapq.heappop(self._free) if self._free else size, total + 1
                 undo.append((slot, None, None))
-                size = max(size, slot + 1)
+                size += slot == size
             slots.append(slot)
             named.append(id)
             entries.append(entry or blank)
-        self.undo = undo
         for held in ids, kept:
             held += [None] * (size - len(held))
         for slot, id, entry in zip(slots, named, entries):
@@ -89,16 +87,15 @@ class Corpus:
             if entry is blank:
                 ids[slot] = None
                 del slot_of[id]
-                self.live.remove(slot)
-                self._free.add(slot)
+                self.live.discard(slot)
+                heapq.heappush(self._free, slot)
             elif ids[slot] is None:
                 ids[slot], slot_of[id] = id, slot
                 self.live.add(slot)
-                self._free.discard(slot)
         if 4 * total < size and (size > SMALL or not total):
             return self._rebuilt()
         for at, column in enumerate(self.columns.values(), 1):
-            column.put(slots, map(itemgetter(at), entries), size)
+            column.put(slots, entries, at, size)
         return self
 
     def repaired(self) -> Corpus:
@@ -115,22 +112,21 @@ class Corpus:
         corpus.undo = None
         return corpus
 
-    def search(
-        self, query: str, params: Any, sort_by: str | None, descending: bool, start: int, stop: int
-    ) -> Found:
-        matches = Matches(self, query, params)
-        page, scores = matches.page(sort_by, descending, start, stop)
-        ids, kept = [*map(self.ids.__getitem__, page)], [*map(self.kept.__getitem__, page)]
-        return Found(len(matches.slots), ids, scores, kept, self.schema.document)
-
-    def aggregate(
-        self, query: str, params: Any, group_by: list[str], reduce: Mapping[str, Any]
-    ) -> list[dict[str, Any]]:
-        return groups.aggregate(self, Matches(self, query, params).slots, group_by, reduce)
+    def comparable(self, name: str, use: str) -> Column[Any]:
+        """The column of a field whose values have an order."""
+        if not isinstance(name, str):
+            raise TypeError(f"{use} takes a field's name, not {type(name).__name__}")
+        column = self.columns.get(name)
+        if column is None:
+            raise ValueError(f"{use}: there is no field {name!r}")
+        if not isinstance(column.field, (Text, Tag, Numeric)):
+            raise ValueError(f"{use}: {name!r} is not a Text, Tag or Numeric field")
+        return column
 
     @property
     def nbytes(self) -> int:
         held = [self.ids, self.kept, self.slot_of, *self.slot_of, *self.slot_of.values()]
+        held += [self._free, *self._free]
         size = sum(map(sys.getsizeof, chain(held, filter(None, self.kept))))
         columns = sum(column.nbytes for column in self.columns.values())
-        return size + columns + size_of(self.live) + size_of(self._free)
+        return size + columns + self.live.nbytes

@@ -16,32 +16,27 @@ from uuid import UUID
 
 import numpy as np
 
-from zset._core import exact_floats
+from zset._core import exact_floats, holds_atoms, is_atom
 from zset.extras import needing
 from zset.paths import MAX_DEPTH
 from zset.search.fields import SEVERAL
-
-_ATOMS = frozenset({str, int, float, bool, type(None), bytes})
 
 
 def plain(value: Any, depth: int = 0) -> Any:
     """A copy that shares nothing that can change. Arrays become lists."""
     kind = type(value)
-    if kind in _ATOMS:
+    if is_atom(value):
         return value
     if depth >= MAX_DEPTH and isinstance(value, (Mapping, *SEVERAL)):
         raise ValueError(f"it holds itself, or is nested more than {MAX_DEPTH} levels deep")
     if kind is dict:
         copy = value.copy()
-        if not _ATOMS.issuperset(map(type, copy)):
-            copy = {plain(key, depth + 1): item for key, item in copy.items()}
-        for key, item in copy.items():
-            if type(item) not in _ATOMS:
-                copy[key] = plain(item, depth + 1)
-        return copy
+        if holds_atoms(copy):
+            return copy
+        return {plain(key, depth + 1): plain(item, depth + 1) for key, item in copy.items()}
     if kind in SEVERAL:
         copy = kind(value)
-        if _ATOMS.issuperset(map(type, copy)):
+        if holds_atoms(copy):
             return copy
         return kind([plain(item, depth + 1) for item in copy])
     if isinstance(value, Mapping):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from zset import _core
+from zset._core import to_number
 from zset.extras import needing
 from zset.indexes.geo import GeoIndex
 from zset.indexes.numeric import NumericIndex
@@ -23,19 +24,6 @@ if TYPE_CHECKING:
 
 SEVERAL = (list, tuple, set, frozenset)
 _LARGEST = 1e150  # Of a coordinate, whose square must be finite.
-_NUMBER = re.compile(
-    r"[+-]?(?:(\d{1,308})|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)",
-    re.ASCII | re.IGNORECASE,
-).fullmatch
-
-
-def to_number(text: str) -> int | float:
-    if text.isascii() and text.isdigit() and len(text) < 20:
-        return int(text)
-    match = _NUMBER(text)
-    if not match:
-        raise ValueError(f"expected a number, not {text!r:.80}")
-    return int(text) if match[1] else float(text)
 
 
 def _require(value: object, kind: type, name: str) -> None:
@@ -119,10 +107,13 @@ class Text(Field):
             raise TypeError(f"stop_words must be a list of words, not {self.stop_words!r:.80}")
         self._set("stop_words", frozenset(words(" ".join(self.stop_words))))
 
-    def _words(self, text: str) -> list[str]:
-        if self.stop_words:
-            return [word for word in words(text) if word not in self.stop_words]
-        return words(text)
+    def _words(self, text: str, prefix: bool = False) -> list[str]:
+        """A prefix is kept even if it is a stop word, as it may start one that is not."""
+        found = words(text)
+        if not self.stop_words:
+            return found
+        last = [found.pop()] if prefix else []
+        return [word for word in found if word not in self.stop_words] + last
 
     def _stems(self, text: str) -> list[str]:
         return stems(text, self.stem, frozenset(self.stop_words)) if self.stem else []

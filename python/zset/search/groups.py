@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from itertools import chain
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from zset import _core
+from zset._core import SlotSet
 from zset.runs import Runs
 from zset.search.columns.base import Cells, Column, coded
 from zset.search.columns.ordered import Numbers
 from zset.search.columns.tags import Tags
 from zset.search.fields import as_items
-from zset.search.ranking import comparable
 from zset.search.schema import restored
-from zset.search.slots import Array, BitMap, as_array
+from zset.search.slots import Array
 
 if TYPE_CHECKING:
     from zset.search.corpus import Corpus
@@ -44,7 +44,7 @@ def _to_reducer(corpus: Corpus, name: str, given: Any) -> Reducer:
     if len(arguments) != 1 + (function == "quantile"):
         more = ", a fraction" * (function == "quantile")
         raise ValueError(f"{use} must be ({function!r}, a field{more})")
-    column = comparable(corpus, arguments[0], use)
+    column = corpus.comparable(arguments[0], use)
     if function in _OF_NUMBERS and not isinstance(column, Numbers):
         raise ValueError(f"{use}: {function} needs a Numeric field, which {arguments[0]!r} is not")
     fraction = _core.to_weight(arguments[1], f"{use}'s fraction") if arguments[1:] else 0.0
@@ -53,11 +53,16 @@ def _to_reducer(corpus: Corpus, name: str, given: Any) -> Reducer:
     return Reducer(function, column, fraction)
 
 
+def _one_each(rows: Array, documents: int) -> bool:
+    """Whether ascending rows name each document once."""
+    return len(rows) == documents and not np.count_nonzero(rows[1:] == rows[:-1])
+
+
 def _join(members: Array, rows: Array, documents: int) -> tuple[Any, Any]:
     """Pair each member, a document's position, with each of the ascending `rows` that names it."""
-    counts = np.bincount(rows, minlength=documents)
-    if len(rows) == documents and counts.all():
+    if _one_each(rows, documents):
         return slice(None), members
+    counts = np.bincount(rows, minlength=documents)
     starts, counts = (counts.cumsum() - counts)[members], counts[members]
     lefts = np.arange(len(members)).repeat(counts)
     return lefts, np.arange(len(lefts)) + (starts - counts.cumsum() + counts)[lefts]
@@ -84,8 +89,8 @@ class Groups:
     A document is in a group for each of its values, or in that of None if it has none.
     """
 
-    def __init__(self, corpus: Corpus, found: BitMap, columns: list[Column[Any]]) -> None:
-        self._corpus, self._found, self._slots = corpus, found, as_array(found)
+    def __init__(self, corpus: Corpus, found: SlotSet, columns: list[Column[Any]]) -> None:
+        self._corpus, self._found, self._slots = corpus, found, found.to_array()
         self.members = np.arange(len(found))
         self.numbers = np.zeros(len(found), np.intp)
         self.keys: list[tuple[Any, ...]] = [()]
@@ -108,10 +113,10 @@ class Groups:
     def _split(self, cells: Cells, distinct: bool) -> None:
         rows, codes, labels = cells
         documents, width = len(self._slots), len(labels) + 1
-        if not distinct and (rows[1:] == rows[:-1]).any():
-            rows, codes = np.divmod(Runs(np.sort(rows * width + codes)).keys, width)
-        lacking = (np.bincount(rows, minlength=documents) == 0).nonzero()[0]
-        if len(lacking):
+        if not _one_each(rows, documents):
+            if not distinct and len(rows):
+                rows, codes = np.divmod(Runs(np.sort(rows * width + codes)).keys, width)
+            lacking = (np.bincount(rows, minlength=documents) == 0).nonzero()[0]
             places = rows.searchsorted(lacking)
             rows, codes = np.insert(rows, places, lacking), np.insert(codes, places, len(labels))
         lefts, rights = _join(self.members, rows, documents)
@@ -128,9 +133,6 @@ class Groups:
     def reduced(self, reducer: Reducer) -> list[Any]:
         """A result for each group."""
         function, column, fraction = reducer
-        results: list[Any] = [
-            [] if function == "tolist" else _OF_NOTHING.get(function) for _ in self.keys
-        ]
         if column is None:
             return [*np.bincount(self.numbers, minlength=len(self.keys)).tolist()]
         labels = None
@@ -140,12 +142,17 @@ class Groups:
             rows, values, labels = self._cells(column)
         lefts, rights = _join(self.members, rows, len(self._slots))
         numbers, values = self.numbers[lefts], values[rights]
+        results: dict[int, Any] = {}
         if len(numbers):
             with np.errstate(over="ignore", invalid="ignore"):
                 runs, found = self._reduce(function, numbers, values, labels, fraction)
-            for number, result in zip(runs.keys.tolist(), found):
-                results[number] = result
-        return results
+            if len(runs.keys) == len(self.keys):
+                return [*found]
+            results = dict(zip(runs.keys.tolist(), found))
+        blank = _OF_NOTHING.get(function)
+        return [
+            results.get(at, [] if function == "tolist" else blank) for at in range(len(self.keys))
+        ]
 
     def _reduce(
         self, function: str, numbers: Array, values: Array, labels: Any, fraction: float
@@ -174,14 +181,14 @@ class Groups:
 
 
 def aggregate(
-    corpus: Corpus, found: BitMap, group_by: list[str], reduce: Mapping[str, Any]
+    corpus: Corpus, found: SlotSet, group_by: list[str], reduce: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
     """A row for each group, in the order of their values, with None last."""
-    columns = [comparable(corpus, name, "group_by") for name in group_by]
+    columns = [corpus.comparable(name, "group_by") for name in group_by]
     reducers = [_to_reducer(corpus, name, given) for name, given in reduce.items()]
     names = [*group_by, *reduce]
     if len(set(names)) < len(names):
         raise ValueError(f"a row cannot have a name twice, as in {names}")
     groups = Groups(corpus, found, columns)
-    results = [*map(groups.reduced, reducers)]
-    return [dict(zip(names, (*key, *rest))) for key, *rest in zip(groups.keys, *results)]
+    rows = zip(*zip(*groups.keys), *map(groups.reduced, reducers)) if names else groups.keys
+    return [*map(dict, map(zip, repeat(names), rows))]

@@ -14,6 +14,8 @@ from zset import _core
 from zset.files import Clock, State
 from zset.guarded import Guarded
 from zset.indexes.base import ID_TYPES, Index, type_name
+from zset.search import groups
+from zset.search.corpus import Corpus
 from zset.search.documents import as_rows, from_json, to_json
 from zset.search.fields import Field
 from zset.search.ids import Ids, as_id, once
@@ -23,7 +25,6 @@ from zset.search.schema import Entry, Schema, restored, saved_fields
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from zset.search.corpus import Corpus
     from zset.search.following import Follower
     from zset.store import Store
 
@@ -39,14 +40,6 @@ _BUSY = (
 def _window(offset: int, limit: int | None) -> tuple[int, int]:
     start = _core.to_count(offset, "offset", 0)
     return start, sys.maxsize if limit is None else start + _core.to_count(limit, "limit", 0)
-
-
-def _to_params(query: str, params: Mapping[str, Any] | None) -> Mapping[str, Any]:
-    if not isinstance(query, str):
-        raise TypeError(f"query must be str, not {type(query).__name__}")
-    if params is not None and type(params) is not dict and not isinstance(params, Mapping):
-        raise TypeError(f"params must be a mapping, not {type(params).__name__}")
-    return params or {}
 
 
 def _names(names: str | Iterable[str] | None) -> list[str]:
@@ -76,8 +69,6 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         *,
         id_type: type | None = None,
     ) -> None:
-        from zset.search.corpus import Corpus
-
         self._corpus = Corpus(Schema(fields))
         self._ids = Ids(Ids(id_type).trial().id_type)
         self._guard = Guarded()
@@ -91,7 +82,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
 
     # Every call's way in.
 
-    def _locked(self, work: Callable[[Corpus], T]) -> T:
+    def _locked(self, work: Callable[..., T], *arguments: Any) -> T:
         guard = self._guard
         with guard.lock:
             if guard.busy:
@@ -102,7 +93,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
                     self._corpus = self._corpus.repaired()
                 if self._follower:
                     self._catch_up(self._follower)
-                return work(self._corpus)
+                return work(self._corpus, *arguments)
             finally:
                 guard.busy = False
 
@@ -139,10 +130,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         >>> books.search("$q", {"q": "SEA!"}, sort_by="year", descending=True)
         <Found 2 of 2: ['a', 'b']>
         """
-        given, (start, stop) = _to_params(query, params), _window(offset, limit)
-        return self._locked(
-            lambda corpus: corpus.search(query, given, sort_by, bool(descending), start, stop)
-        )
+        return self._locked(Corpus.search, query, params, sort_by, descending, offset, limit)
 
     def aggregate(
         self,
@@ -167,14 +155,18 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         >>> posts.aggregate("*", ["tags"], {"n": "count", "mean": ("avg", "likes")})
         [{'tags': 'a', 'n': 1, 'mean': 1.0}, {'tags': 'b', 'n': 2, 'mean': 2.5}]
         """
-        given, (start, stop) = _to_params(query, params), _window(offset, limit)
+        start, stop = _window(offset, limit)
         if reduce is not None and not isinstance(reduce, Mapping):
             raise TypeError(f"reduce must be a mapping, not {type(reduce).__name__}")
         fields, reducers, order = _names(group_by), dict(reduce or {}), _names(sort_by)
         for name in order:
             if name not in fields and name not in reducers:
                 raise ValueError(f"sort_by: {name!r} is in neither group_by nor reduce")
-        rows = self._locked(lambda corpus: corpus.aggregate(query, given, fields, reducers))
+        rows = self._locked(
+            lambda corpus: groups.aggregate(
+                corpus, corpus.matching(query, params), fields, reducers
+            )
+        )
         for name in reversed(order):
             known = [row for row in rows if row[name] is not None and row[name] == row[name]]
             known.sort(key=itemgetter(name), reverse=bool(descending))
@@ -308,7 +300,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
     # The mapping.
 
     def __getitem__(self, id: Any) -> dict[Any, Any]:
-        return self._corpus.schema.document(self._locked(lambda corpus: corpus.kept_for(id)))
+        return self._corpus.schema.document(self._locked(Corpus.kept_for, id))
 
     def __contains__(self, id: object) -> bool:
         return self._locked(lambda corpus: as_id(id) in corpus.slot_of)
@@ -352,7 +344,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         def work(corpus: Corpus) -> tuple[Any, bytes]:
             if not corpus.live:
                 raise KeyError("the index is empty")
-            id = corpus.ids[corpus.live.min()]
+            id = corpus.ids[corpus.live.slice(0, 1)[0]]
             return id, self._take_out(id)
 
         id, kept = self._locked(work)
@@ -383,7 +375,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
 
         def work(corpus: Corpus) -> None:
             self._version += 1
-            self._corpus, self._followed = type(corpus)(corpus.schema), set()
+            self._corpus, self._followed = Corpus(corpus.schema), set()
 
         self._locked(work)
 

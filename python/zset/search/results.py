@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
+
+from zset._core import FoundPage
+
+_PARTS = ("total", "ids", "scores", "documents")
 
 
 class QueryError(ValueError):
@@ -20,7 +23,7 @@ class QueryError(ValueError):
     position = 0
 
 
-class Found:
+class Found(FoundPage):
     """One page of a search: `total` counts every match, and the three lists are the page's.
 
     A score is BM25, a KNN query's distance, or 0 where the query has no words.
@@ -29,17 +32,6 @@ class Found:
     >>> found.total, found.ids, found.scores, found.documents
     (1, [0], [0.0], [{'name': 'Ann'}])
     """
-
-    def __init__(
-        self,
-        total: int,
-        ids: list[Any],
-        scores: list[float],
-        kept: list[Any],
-        read: Callable[[bytes], dict[Any, Any]],
-    ) -> None:
-        self.total, self.ids, self.scores = total, ids, scores
-        self._kept, self._read = kept, read
 
     @cached_property
     def documents(self) -> list[dict[Any, Any]]:
@@ -50,8 +42,10 @@ class Found:
         return len(self.ids)
 
     def __eq__(self, other: object) -> bool:
-        parts = ("total", "ids", "scores", "documents")
-        return type(other) is Found and all(getattr(self, x) == getattr(other, x) for x in parts)
+        return type(other) is Found and all(getattr(self, x) == getattr(other, x) for x in _PARTS)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Found, (), (None, {name: getattr(self, name) for name in _PARTS})
 
     def __repr__(self) -> str:
         ids = ", ".join([*map(repr, self.ids[:10]), *["..."] * (len(self.ids) > 10)])

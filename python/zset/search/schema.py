@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import pickle
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from operator import methodcaller
 from typing import Any
 
+from zset._core import DocumentReader
 from zset.paths import Path, to_path
 from zset.patterns.errors import blame
 from zset.search.documents import plain
@@ -32,7 +33,7 @@ def _pick(path: Path, field: Field, document: dict[Any, Any]) -> Any:
     return [item for value in values for item in (value if type(value) is list else [value])]
 
 
-class Schema:
+class Schema(DocumentReader):
     def __init__(self, fields: Mapping[str, Field]) -> None:
         if not isinstance(fields, Mapping):
             raise TypeError(f"fields must map names to fields, not be {type(fields).__name__}")
@@ -50,19 +51,12 @@ class Schema:
                 self._getters[name] = methodcaller("get", steps[0])
             else:
                 self._getters[name] = partial(_pick, to_path(field.path), field)
+        self._pickle = pickle.dumps
         self._readers = [
-            (name, get, self.fields[name]._parse) for name, get in self._getters.items()
+            (name, self._members.get(name), field._parse) for name, field in self.fields.items()
         ]
 
-    def entry(self, source: Source) -> Entry:
-        values: list[Any] = [pickle.dumps(source, 5)]
-        for name, get, parse in self._readers:
-            try:
-                value = get(source) if type(source) is dict else self.value(source, name)
-                values.append(None if value is None else parse(value))
-            except (TypeError, ValueError) as error:
-                raise blame(error, f"field {name!r}") from None
-        return tuple(values)
+    _blame = staticmethod(blame)
 
     def value(self, source: Source, name: str) -> Any:
         """What a field reads in a document."""
@@ -71,27 +65,17 @@ class Schema:
         value = self._getters[name](source[0])
         return self.fields[name]._from_hash(value) if isinstance(value, (str, bytes)) else value
 
-    def take(self, document: Any) -> Entry:
-        """A document from a caller."""
+    def _plain(self, document: Any) -> Any:
         if type(document) is not dict:
             if not hasattr(document, "keys"):
                 raise TypeError(f"a document must be a mapping, not {type(document).__name__}")
             document = dict(document)
-        return self.entry(plain(document))
+        return plain(document)
 
     def take_saved(self, source: Any) -> Entry:
         if type(source) is tuple and len(source) == 1 and type(source[0]) is dict:
             return self.entry(plain(source))
         return self.take(source)
-
-    def take_all(self, documents: Iterable[Any]) -> list[Entry]:
-        entries: list[Entry] = []
-        try:
-            for document in documents:
-                entries.append(self.take(document))
-        except (TypeError, ValueError) as error:
-            raise blame(error, f"documents, row {len(entries)}") from None
-        return entries
 
     def document(self, kept: bytes) -> dict[Any, Any]:
         """A new copy for a caller."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import heapq
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from zset._core import FieldColumn, SlotSet
 from zset.search.fields import Field
-from zset.search.slots import Array, BitMap, size_of
+from zset.search.slots import Array
 
 F = TypeVar("F", bound=Field)
 
@@ -47,39 +48,11 @@ def deep_size(value: Any) -> int:
     return sys.getsizeof(value) + (sum(map(deep_size, value)) if type(value) is tuple else 0)
 
 
-class Column(Generic[F]):
-    """`values` has what the field made of each slot's document, or None; `present` is the rest."""
+class Column(FieldColumn, Generic[F]):
+    field: F
 
     def __init__(self, field: F) -> None:
-        self.field = field
-        self.values: list[Any] = []
-        self.present = BitMap()
-
-    def put(self, slots: Sequence[int], values: Iterable[Any], size: int) -> None:
-        """Give distinct slots, all below `size`, their new values. The rest are left alone."""
-        held = self.values
-        if size > len(held):
-            held += [None] * (size - len(held))
-        stale, fresh, news = [], [], []
-        for slot, value in zip(slots, values):
-            old = held[slot]
-            if old is not None:
-                if self._same(old, value):
-                    continue
-                stale.append(slot)
-            if value is not None:
-                fresh.append(slot)
-                news.append(value)
-        if stale:
-            self._remove(stale)
-            for slot in stale:
-                held[slot] = None
-                self.present.discard(slot)
-        if fresh:
-            for slot, value in zip(fresh, news):
-                held[slot] = value
-            self.present.update(fresh)
-            self._insert(fresh, news)
+        self.field, self.values, self.present = field, [], SlotSet()
 
     def _same(self, old: Any, new: Any) -> bool:
         return bool(old == new)
@@ -90,16 +63,17 @@ class Column(Generic[F]):
     def _insert(self, slots: list[int], values: list[Any]) -> None:
         raise NotImplementedError
 
-    def _sort_keys(self, slots: BitMap) -> list[Any]:
+    def _sort_keys(self, slots: list[int]) -> list[Any]:
         raise NotImplementedError
 
-    def first(self, slots: BitMap, count: int, descending: bool) -> list[int]:
+    def first(self, slots: SlotSet, count: int, descending: bool) -> list[int]:
         """The `count` first of some present slots by value, and by slot among equals."""
         pick = heapq.nlargest if descending else heapq.nsmallest
-        keys, listed = self._sort_keys(slots), slots.to_array()
+        listed = [*slots]
+        keys = self._sort_keys(listed)
         return [listed[at] for at in pick(count, range(len(keys)), keys.__getitem__)]
 
     @property
     def nbytes(self) -> int:
         held = {id(value): value for value in self.values if value is not None}.values()
-        return sys.getsizeof(self.values) + sum(map(deep_size, held)) + size_of(self.present)
+        return sys.getsizeof(self.values) + sum(map(deep_size, held)) + self.present.nbytes

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from array import array
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from zset._core import SlotSet, TagColumn
 from zset.search.columns.base import Cells, Column, coded
 from zset.search.columns.postings import Postings
 from zset.search.fields import Tag
-from zset.search.slots import Array, BitMap, positions
+from zset.search.slots import Array
 
 
-class Tags(Column[Tag]):
+class Tags(Column[Tag], TagColumn):
+    postings: Postings
+
     def __init__(self, field: Tag) -> None:
         super().__init__(field)
         self.postings = Postings()
@@ -26,33 +28,33 @@ class Tags(Column[Tag]):
 
     def _remove(self, slots: list[int]) -> None:
         for slot in slots:
-            self.postings.remove(slot, (*map(self.field._key, self.values[slot]),))
+            self.postings.erase(slot, (*map(self.field._key, self.values[slot]),))
 
-    def _sort_keys(self, slots: BitMap) -> list[Any]:
-        tags = [*map(itemgetter(0), map(self.values.__getitem__, slots.to_array()))]
+    def _sort_keys(self, slots: list[int]) -> list[Any]:
+        tags = [*map(itemgetter(0), map(self.values.__getitem__, slots))]
         keys = {tag: self.field._key(tag) for tag in set(tags)}
         return [*map(keys.__getitem__, tags)]
 
-    def _has_few_tags(self, slots: BitMap) -> bool:
+    def _has_few_tags(self, slots: SlotSet) -> bool:
         """Whether going through every tag is less work than going through these documents."""
-        return 0 < 10 * len(self.postings.table) < len(slots)
+        return 0 < 10 * len(self.postings) < len(slots)
 
-    def first(self, slots: BitMap, count: int, descending: bool) -> list[int]:
+    def first(self, slots: SlotSet, count: int, descending: bool) -> list[int]:
         if not self._has_few_tags(slots):
             return super().first(slots, count, descending)
         in_order = (
             slot
-            for key in sorted(self.postings.table.all_terms(), reverse=descending)
-            for slot in self.postings.holding(key) & slots
+            for key in sorted(self.postings.all_terms(), reverse=descending)
+            for slot in self.postings.holding_any([key]) & slots
             if self.field._key(self.values[slot][0]) == key
         )
         return [*islice(in_order, count)]
 
-    def cells(self, found: BitMap, slots: Array) -> Cells:
+    def cells(self, found: SlotSet, slots: Array) -> Cells:
         """A tag's label is its spelling in the first of the documents that has it."""
         key = self.field._key
         if self._has_few_tags(found):
-            return self._cells_by_tag(found, slots)
+            return self._cells_by_tag(found)
         held = [self.values[slot] or () for slot in slots.tolist()]
         tags = [*chain.from_iterable(held)]
         keys = [*map(key, tags)]
@@ -60,17 +62,14 @@ class Tags(Column[Tag]):
         spellings = dict(zip(reversed(keys), reversed(tags)))
         return Cells(rows, codes, [*map(spellings.__getitem__, labels)])
 
-    def _cells_by_tag(self, found: BitMap, slots: Array) -> Cells:
+    def _cells_by_tag(self, found: SlotSet) -> Cells:
+        keys = sorted(self.postings.all_terms())
+        rows, codes, firsts = self.postings.cells(keys, found)
         labels: list[str] = []
-        holders, counts = array("I"), []
-        for key in sorted(self.postings.table.all_terms()):
-            if shared := (self.postings.holding(key) & found).to_array():
-                holders += shared
-                counts.append(len(shared))
-                labels += [tag for tag in self.values[shared[0]] if self.field._key(tag) == key]
-        pairs = np.asarray(holders, np.intp) << 32 | np.arange(len(counts)).repeat(counts)
-        pairs.sort()
-        return Cells(positions(slots, pairs >> 32), pairs & 0xFFFFFFFF, labels)
+        for key, slot in firsts.items():
+            tags = self.values[slot]
+            labels += tags if len(tags) == 1 else [t for t in tags if self.field._key(t) == key]
+        return Cells(rows, codes, labels)
 
     @property
     def nbytes(self) -> int:

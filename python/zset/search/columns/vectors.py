@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from zset._core import SlotSet
 from zset.search.columns.base import Column, grown
 from zset.search.fields import Vector
-from zset.search.slots import Array, BitMap, as_array, as_bitmap, least
+from zset.search.slots import Array, least
 
 _BLOCK = 1 << 17  # Numbers that are copied at a time.
 
@@ -100,9 +101,9 @@ class Vectors(Column[Vector]):
         errors += 1e-300
         return guesses - errors, guesses + errors
 
-    def nearest(self, query: Array, count: int, within: BitMap) -> tuple[Array, Array]:
+    def nearest(self, query: Array, count: int, within: SlotSet) -> tuple[Array, Array]:
         """The slots and distances of the nearest, in order."""
-        slots = as_array(within & self.present)
+        slots = (within & self.present).to_array()
         if 0 < count < len(slots) // 4:
             low, high = self._bounds(query, slots)
             slots = slots[low <= np.partition(high, count - 1)[count - 1]]
@@ -110,15 +111,15 @@ class Vectors(Column[Vector]):
         order = least(distances, count)
         return slots[order], distances[order]
 
-    def near(self, query: Array, radius: float, within: BitMap) -> BitMap:
-        slots = as_array(within & self.present)
+    def near(self, query: Array, radius: float, within: SlotSet) -> SlotSet:
+        slots = (within & self.present).to_array()
         if not len(slots):
-            return as_bitmap(slots)
+            return SlotSet.of(slots)
         low, high = self._bounds(query, slots)
         kept = high <= radius
         doubtful = ((low <= radius) & ~kept).nonzero()[0]
         kept[doubtful] = self._distances(query, slots[doubtful]) <= radius
-        return as_bitmap(slots[kept])
+        return SlotSet.of(slots[kept])
 
     @property
     def nbytes(self) -> int:
