@@ -98,6 +98,7 @@ class Race:
     operations: int
     ours: Entrant
     peers: dict[str, Entrant]
+    rounds: int = ROUNDS
 
     def measure(self, name: str) -> Result:
         entrants = {"zset": self.ours, **self.peers}
@@ -109,7 +110,7 @@ class Race:
             elif not agree(expected, answer):
                 raise AssertionError(f"{name}: zset and {label} disagree")
         start = time.perf_counter()
-        for done in range(1, ROUNDS):
+        for done in range(1, self.rounds):
             if time.perf_counter() - start > SECONDS_A_ROW * (1 if done >= 3 else 2):
                 break
             fastest = min(best[label] for label in self.peers)

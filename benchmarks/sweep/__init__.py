@@ -10,34 +10,44 @@ import gc
 
 from harness import Rows
 from sweep import growth
-from sweep.commands import Commands
-from sweep.ordered import Numbers, Scores, Tuples, Words
-from sweep.patterns import Citations, Completions, Players, Visitors
+from sweep.boards import Players
+from sweep.codes import Cells, Keys
+from sweep.commands import FAMILIES
+from sweep.completions import Completions
+from sweep.limits import Visitors
+from sweep.ordered import Members, Numbers, Ranks, Scores, Tuples, Words
 from sweep.points import Globe, Plane
+from sweep.remote import ON_REDIS
 from sweep.search import Documents
+from sweep.triples import Citations
 
 SIZES = (1000, 100_000, 10_000_000)
 
-# With the largest size at which both sides fit in 12 GB, and a class's rows in two minutes.
-PATTERNS = {
-    "Autocomplete": (Completions, 1_000_000),
-    "TripleStore": (Citations, 1_000_000),
-    "Leaderboard": (Players, 10_000_000),
-    "RateLimiter": (Visitors, 10_000_000),
-    "SearchIndex": (Documents, 1_000_000),
-    "Store": (Commands, 1_000_000),
-}
+# With the largest size at which both sides fit in 18 GB, and a subject's rows in four minutes.
+PATTERNS = [
+    ("SortedSet", Members, 10_000_000),
+    ("Autocomplete", Completions, 10_000_000),
+    ("TripleStore", Citations, 1_000_000),
+    ("Leaderboard", Players, 10_000_000),
+    ("RateLimiter", Visitors, 10_000_000),
+    ("KeyCodec", Keys, 1000),
+    ("morton", Cells, 10_000_000),
+    ("SearchIndex", Documents, 1_000_000),
+    *(("Store", family, 100_000) for family in FAMILIES),
+    *((f"{served.name} on Redis", served, 100_000) for served in ON_REDIS),
+]
 
 
 def rows() -> Rows:
-    for size in SIZES:
-        for subject in Plane, Globe, Numbers, Scores, Words, Tuples:
+    for smaller, size in zip((0, *SIZES), SIZES):
+        for subject in Plane, Globe, Numbers, Scores, Words, Tuples, Ranks:
             for id_type in int, str:
                 label = f"{size:,} {id_type.__name__}: {subject.name}"
                 for name, prepare in subject(size, id_type).cases():
                     yield f"{label}.{name}", prepare
-        for label, (pattern, largest) in PATTERNS.items():
-            for name, prepare in pattern(min(size, largest)).cases():
-                yield f"{min(size, largest):,}: {label}.{name}", prepare
-            gc.collect()  # The collector is off, and some of these hold cycles.
+        for label, pattern, largest in PATTERNS:
+            if largest > smaller:
+                for name, prepare in pattern(min(size, largest)).cases():
+                    yield f"{min(size, largest):,}: {label}.{name}", prepare
+                gc.collect()  # The collector is off, and some of these hold cycles.
     yield from growth.rows()

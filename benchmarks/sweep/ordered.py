@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from functools import cached_property, partial
 from operator import itemgetter
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from sortedcontainers import SortedList
 import zset
 from datasets import cities
 from harness import Race, Rows
+from sweep.patterns import Call, Paired, fresh
 from sweep.subject import BATCH, CALLS, FORMS, Subject, calls, plain, race
 
 ID = itemgetter(1)
@@ -48,6 +49,38 @@ class Ordered(Subject):
     def peer_remove(self, id: Any) -> None:
         ordered = self.ordered
         ordered.remove((self.model.pop(id), id))
+
+    def peer_popitem(self, at: int = 0) -> tuple[Any, Any]:
+        return (id := self.ordered.pop(at)[1]), self.model.pop(id)
+
+    def peer_copy(self) -> list[Any]:
+        return [self.model.copy(), self.ordered.copy()]
+
+    def removing_range(self, method: str) -> Race:
+        """What goes is put back."""
+        ours, model, ordered = self.index, self.model, self.ordered
+        remove, left = getattr(ours, method), ordered.bisect_left
+        work = [
+            (low, high, [(id, value) for value, id in ordered.irange((low,), (high,))])
+            for low, high in self.spans(100)
+        ]
+
+        def our_call(given: Any) -> int:
+            gone = remove(given[0], given[1], (True, False))
+            ours.update(given[2])
+            return gone if type(gone) is int else len(gone)
+
+        def their_call(given: Any) -> int:
+            span = slice(left((given[0],)), left((given[1],)))
+            gone = ordered[span]
+            del ordered[span]
+            for _, id in gone:
+                del model[id]
+            model.update(given[2])
+            ordered.update(gone)
+            return len(gone)
+
+        return calls(work, our_call, {self.peer: their_call})
 
     def spans(self, count: int) -> list[tuple[Any, Any]]:
         """Half-open ranges of about thirty entries, or of all that tie."""
@@ -139,6 +172,7 @@ class Numbers(Ordered):
         yield "rank", lambda: self.ranks(self.index.rank)
         yield "at, one", partial(self.at, True)
         yield "at", partial(self.at, False)
+        yield "pop_range, then update", partial(self.removing_range, "pop_range")
 
 
 class Scores(Ordered):
@@ -164,23 +198,27 @@ class Scores(Ordered):
         peers = {self.peer: lambda step: move(step[0], model[step[0]] + step[1])}
         return calls(steps, lambda step: incr(*step), peers, lambda _: None)
 
-    def popping(self) -> Race:
+    def removing_ranks(self) -> Race:
+        """Ten members go at a time, and are put back."""
         ours, model, ordered = self.index, self.model, self.ordered
+        starts = self.rng.integers(0, self.size - 10, 200).tolist()
+        work = [(start, [(id, v) for v, id in ordered[start : start + 10]]) for start in starts]
 
-        def our_run() -> list[Any]:
-            popped = [ours.pop_min() for _ in range(200)]
-            for member, score in popped:
-                ours[member] = score
-            return popped
+        def our_call(given: Any) -> int:
+            count = ours.remove_slice(given[0], given[0] + 10)
+            ours.update(given[1])
+            return count
 
-        def their_run() -> list[Any]:
-            popped = [(id := ordered.pop(0)[1], model.pop(id)) for _ in range(200)]
-            for member, score in popped:
-                model[member] = score
-                ordered.add((score, member))
-            return popped
+        def their_call(given: Any) -> int:
+            gone = ordered[given[0] : given[0] + 10]
+            del ordered[given[0] : given[0] + 10]
+            for _, id in gone:
+                del model[id]
+            model.update(given[1])
+            ordered.update(gone)
+            return len(gone)
 
-        return race(200, our_run, {self.peer: their_run})
+        return calls(work, our_call, {self.peer: their_call})
 
     def queries(self) -> Rows:
         yield "range_by_score", lambda: self.one_range(self.index.range_by_score)
@@ -188,11 +226,29 @@ class Scores(Ordered):
         yield "rank", self.one_rank
         yield "ranks", lambda: self.ranks(self.index.ranks)
         yield "slice", self.slicing
-        yield "pop_min, then set", self.popping
+        yield "pop_min, then set", partial(self.popping, "pop_min", self.peer_popitem)
+        yield "pop_max, then set", partial(self.popping, "pop_max", lambda: self.peer_popitem(-1))
+        yield "remove_slice, then update", self.removing_ranks
+        yield "remove_by_score, then update", partial(self.removing_range, "remove_by_score")
 
     def cases(self) -> Rows:
         yield from super().cases()
         yield "incr", self.increments  # Last, since rounding leaves the scores changed.
+
+
+class Ranks(Ordered):
+    """A Leaderboard as a mapping. Its queries are in boards.py."""
+
+    name, forms = "Leaderboard", ("array", "list")
+    draw = Numbers.draw
+
+    def build(self, values: Any, ids: Any) -> Any:
+        board = zset.Leaderboard(lowest_wins=True)
+        board.add(values, ids)
+        return board
+
+    def queries(self) -> Rows:
+        yield from ()
 
 
 class Words(Ordered):
@@ -262,3 +318,51 @@ class Tuples(Ordered):
     def queries(self) -> Rows:
         yield "find", partial(self.finding, False)
         yield "count", partial(self.finding, True)
+
+
+def removing(members: Any, span: list[str]) -> int:
+    count = members.remove_by_lex(span[0], span[-1])
+    members.update(dict.fromkeys(span, 0))
+    return count
+
+
+def peer_removing(members: SortedList, span: list[str]) -> int:
+    start, stop = members.bisect_left(span[0]), members.bisect_right(span[-1])
+    del members[start:stop]
+    members.update(span)
+    return stop - start
+
+
+class Members(Paired):
+    """A SortedSet whose scores are all 0, asked about runs of thirty members."""
+
+    name, peer = "SortedSet", "SortedList"
+
+    EACH: ClassVar[dict[str, Call]] = {
+        "range_by_lex": (
+            lambda members, span: members.range_by_lex(span[0], span[-1]),
+            lambda members, span: list(members.irange(span[0], span[-1])),
+        ),
+        "count_by_lex": (
+            lambda members, span: members.count_by_lex(span[0], span[-1]),
+            lambda members, span: members.bisect_right(span[-1]) - members.bisect_left(span[0]),
+        ),
+        "prefix": (
+            lambda members, span: members.prefix(span[0][:-1]),
+            lambda members, span: list(members.irange(span[0][:-1], span[0][:-1] + "~")),
+        ),
+        "remove_by_lex, then update": (removing, peer_removing),
+    }
+
+    @cached_property
+    def names(self) -> list[str]:
+        return sorted(f"order-{10**9 + 3 * number:x}" for number in range(self.size))
+
+    def build(self) -> Any:
+        return zset.SortedSet(dict.fromkeys(self.names, 0))
+
+    def peer_build(self) -> Any:
+        return SortedList(self.names)
+
+    def work(self) -> list[list[str]]:
+        return fresh([self.names[at : at + 30] for at in self.some(range(self.size - 30))])

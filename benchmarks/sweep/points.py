@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from functools import cached_property, partial
 from typing import Any
 
 import flannrust
 import numpy as np
+import shapely
 from fastquadtree import QuadTree
 from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
@@ -22,6 +24,7 @@ class Plane(Subject):
     """The peers' answers are row numbers, which they turn into ids with one `take`."""
 
     name, peer, changed_peer = "SpatialIndex", "pykdtree", "dict + fastquadtree"
+    copied_peer = "dict + SciPy"
 
     @cached_property
     def roads(self) -> np.ndarray:
@@ -73,6 +76,15 @@ class Plane(Subject):
     def peer_remove(self, id: Any) -> None:
         tree, places = self.quadtree
         tree.delete(*places.pop(id))
+
+    def peer_popitem(self) -> tuple[Any, Any]:
+        tree, places = self.quadtree
+        id, place = places.popitem()
+        tree.delete(*place)
+        return id, place[1:]
+
+    def peer_copy(self) -> list[Any]:
+        return [self.model.copy(), copy.deepcopy(self.scipy)]
 
     @cached_property
     def flann(self) -> Any:
@@ -189,14 +201,17 @@ class Plane(Subject):
         call, size = getattr(self.index, method), 10 if method == "nearest" else self.radius
         return lambda point: call(point[0], size)
 
-    def one_box(self) -> Race:
+    def one_box(self, method: str) -> Race:
         tree, ids, half = self.quadtree[0], self.ids, self.half_side
         corners = np.c_[self.asked - half, self.asked + half][:CALLS]
-        peers = {"fastquadtree": lambda box: ids[tree.query_np(box)[0]]}
-        return calls(list(map(tuple, corners.tolist())), self.box_of, peers, sorted)
+        boxes, ours = list(map(tuple, corners.tolist())), self.by_corners(method)
+        if method == "count_box":
+            return calls(boxes, ours, {"fastquadtree": lambda box: len(tree.query_np(box)[0])})
+        return calls(boxes, ours, {"fastquadtree": lambda box: ids[tree.query_np(box)[0]]}, sorted)
 
-    def box_of(self, box: tuple[float, ...]) -> Any:
-        return self.index.box(box[:2], box[2:])
+    def by_corners(self, method: str) -> Any:
+        call = getattr(self.index, method)
+        return lambda box: call(box[:2], box[2:])
 
     def queries(self) -> Rows:
         for form in FORMS:
@@ -210,7 +225,8 @@ class Plane(Subject):
         yield "pairs", self.pairs
         for method in "nearest", "within", "nearest_within", "count_within":
             yield f"{method}, one", partial(self.one_point, method)
-        yield "box, one", self.one_box
+        for method in "box", "count_box":
+            yield f"{method}, one", partial(self.one_box, method)
 
 
 class Globe(Plane):
@@ -250,5 +266,21 @@ class Globe(Plane):
             return lambda point: call(lon=point[0][0], lat=point[0][1], k=10)
         return lambda point: call(lon=point[0][0], lat=point[0][1], radius=radius)
 
-    def box_of(self, box: tuple[float, ...]) -> Any:
-        return self.index.box(west=box[0], south=box[1], east=box[2], north=box[3])
+    def by_corners(self, method: str) -> Any:
+        call = getattr(self.index, method)
+        return lambda box: call(west=box[0], south=box[1], east=box[2], north=box[3])
+
+    def in_shape(self) -> Race:
+        shapes = shapely.buffer(shapely.points(self.asked[:1000]), self.half_side)
+        tree = shapely.STRtree(shapely.points(self.values))
+
+        def theirs() -> Any:
+            queries, rows = tree.query(shapes, "intersects")
+            return self.ids[rows], np.bincount(queries, minlength=len(shapes))
+
+        ours, peers = partial(self.index.in_shape, shapes), {"Shapely": theirs}
+        return race(len(shapes), ours, peers, lambda r: runs(r.ids, r.counts), lambda r: runs(*r))
+
+    def queries(self) -> Rows:
+        yield from super().queries()
+        yield "in_shape", self.in_shape

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import os
 import pickle
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+import zset
 from harness import Entrant, Race, Rows
 
 CALLS = 2000
 BATCH = 10_000
+
+WAYS = "__setitem__", "pop, then set", "del, then set", "update", "add", "remove, then add"
 
 FORMS: dict[str, Callable[[np.ndarray], Any]] = {
     "array": lambda values: values,
@@ -25,6 +31,19 @@ FORMS: dict[str, Callable[[np.ndarray], Any]] = {
 
 def same(result: Any) -> Any:
     return result
+
+
+@contextlib.contextmanager
+def scratch_file(write: Callable[[Any], Any] | None = None) -> Iterator[str]:
+    """What `write` gives is on the disk first, as what zset saves is."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "saved")
+        if write:
+            with open(path, "wb") as file:
+                write(file)
+                file.flush()
+                os.fsync(file.fileno())
+        yield path
 
 
 def race(
@@ -86,6 +105,13 @@ class Subject:
     def peer_remove(self, id: Any) -> None:
         raise NotImplementedError
 
+    def peer_popitem(self) -> tuple[Any, Any]:
+        raise NotImplementedError
+
+    def peer_copy(self) -> list[Any]:
+        """Of a dict by id, and then of what answers queries."""
+        raise NotImplementedError
+
     def queries(self) -> Rows:
         raise NotImplementedError
 
@@ -127,7 +153,12 @@ class Subject:
         def read(held: Any) -> Callable[[], list[Any]]:
             if method == "__contains__":
                 return lambda: [id in held for id in ids]
-            return lambda: [held[id] for id in ids]
+            if method == "__getitem__":
+                return lambda: [held[id] for id in ids]
+            if method == "__len__":
+                return lambda: [len(held) for _ in ids]
+            call, value = getattr(held, method), self.model[ids[0]]
+            return lambda: [call(id, value) for id in ids]
 
         return race(len(ids), read(self.index), {"dict": read(self.model)})
 
@@ -164,6 +195,59 @@ class Subject:
 
         return race(self.size, twin(self.index), {"dict": twin(self.model)}, len)
 
+    def saving(self) -> Race:
+        def ours() -> Any:
+            with scratch_file() as path:
+                self.index.save(path)
+                return zset.load(path)
+
+        def theirs() -> Any:
+            with scratch_file(partial(pickle.dump, self.model)) as path, open(path, "rb") as file:
+                return pickle.load(file)
+
+        return race(self.size, ours, {"dict": theirs}, len)
+
+    def copying(self) -> Race:
+        peers = {self.copied_peer: self.peer_copy}
+        return race(self.size, self.index.copy, peers, len, lambda parts: len(parts[0]))
+
+    def clearing(self) -> Race:
+        ours = Entrant(lambda twin: twin.clear(), setup=self.index.copy)
+        theirs = Entrant(list.clear, setup=self.peer_copy)
+        return Race(1, self.size, ours, {self.copied_peer: theirs}, rounds=3)
+
+    def reconciling(self) -> Race:
+        """With a source that has lost a few ids. The peer is a loop over two dicts."""
+        index, model, source = self.index, self.model, self.model.copy()
+        for id in self.some_ids(10):
+            del source[id]
+
+        def theirs() -> Any:
+            differing = [id for id, value in source.items() if model.get(id) != value]
+            missing = [id for id in differing if id not in model]
+            stale = [id for id in differing if id in model]
+            return missing, stale, [id for id in model if id not in source]
+
+        ours = partial(zset.reconcile, index, source)
+        return race(self.size, ours, {"dict": theirs}, lambda report: [*map(sorted, report)])
+
+    def popping(self, method: str, peer_pop: Callable[[], Any]) -> Race:
+        index, count = self.index, 200
+
+        def ours() -> int:
+            pop = getattr(index, method)
+            for id, value in [pop() for _ in range(count)]:
+                index[id] = value
+            return len(index)
+
+        def theirs() -> int:
+            move = self.peer_move
+            for id, value in [peer_pop() for _ in range(count)]:
+                move(id, value)
+            return len(self.model)
+
+        return race(count, ours, {self.changed_peer: theirs})
+
     def changing(self, way: str) -> Race:
         """Each run moves the same ids, or removes and adds them, to new values or back."""
         ids, index = self.some_ids(min(CALLS, self.size // 20)), self.index
@@ -178,6 +262,10 @@ class Subject:
             elif way == "pop, then set":
                 for id, value in items[state]:
                     index.pop(id)
+                    index[id] = value
+            elif way == "del, then set":
+                for id, value in items[state]:
+                    del index[id]
                     index[id] = value
             elif way == "update":
                 index.update(items[state])
@@ -203,20 +291,29 @@ class Subject:
     def changed_peer(self) -> str:
         return self.peer
 
+    copied_peer = changed_peer
+
     def cases(self) -> Rows:
         for form in self.forms:
             yield f"__init__, {form}", partial(self.building, form)
         yield from self.queries()
-        for method in "__getitem__", "__contains__":
+        for method in "__getitem__", "get", "setdefault", "__contains__", "__len__":
             yield method, partial(self.reading, method)
         for form in FORMS:
             yield f"lookup, {form}", partial(self.looking_up, form)
         yield "__iter__", partial(self.listing, list)
         yield "items", partial(self.listing, lambda held: list(held.items()))
+        yield "values", partial(self.listing, lambda held: list(held.values()))
+        yield "__reversed__", partial(self.listing, lambda held: list(reversed(held)))
         yield "to_arrays", self.exporting
         yield "pickle", self.pickling
-        for way in "__setitem__", "pop, then set", "update", "add", "remove, then add":
+        yield "save, then load", self.saving
+        yield "copy", self.copying
+        yield "clear", self.clearing
+        yield "reconcile", self.reconciling
+        for way in WAYS:
             yield way, partial(self.changing, way)
+        yield "popitem, then set", partial(self.popping, "popitem", self.peer_popitem)
 
 
 def plain(values: np.ndarray) -> list[Any]:
