@@ -89,13 +89,14 @@ def encode_bytes(cells: ArrayLike, bits: int) -> Any:
     rows = np.atleast_2d(array)
     (count, dims), bits = rows.shape, _from_to(bits, "bits", 1, 64)
     _require_fit(rows, int(rows.max(initial=0)), bits, "cells")
-    # A byte of each axis interleaves to `dims` bytes of the code.
     depth, width = -(-bits // 8), -(-bits * dims // 8)
-    octets = rows.astype(">u8").view(np.uint8).reshape(count, dims, 8)[:, :, -depth:]
-    pieces = encode(octets.transpose(0, 2, 1).reshape(-1, dims))
-    codes = pieces.astype(">u8").view(np.uint8).reshape(-1, 8)[:, -dims:]
-    codes = np.ascontiguousarray(codes.reshape(count, depth * dims)[:, -width:])
-    keys = codes.view(f"V{width}")[:, 0].astype(object)
+    if bits * dims <= 64:
+        codes = _core.interleave(rows)[0].astype(">u8").view(np.uint8).reshape(count, 8)
+    else:  # A byte of each axis interleaves to `dims` bytes of the code.
+        octets = rows.astype(">u8").view(np.uint8).reshape(count, dims, 8)[:, :, -depth:]
+        pieces = encode(octets.transpose(0, 2, 1).reshape(-1, dims)).astype(">u8")
+        codes = pieces.view(np.uint8).reshape(-1, 8)[:, -dims:].reshape(count, depth * dims)
+    keys = np.ascontiguousarray(codes[:, -width:]).view(f"V{width}")[:, 0].astype(object)
     return keys if array.ndim == 2 else keys[0]
 
 
@@ -114,14 +115,18 @@ def decode_bytes(codes: Any, dims: int, bits: int) -> NDArray[np.uint64]:
     if set(map(len, keys)) - {width} or len(blob) != width * len(keys):
         row = next((row for row, key in enumerate(keys) if len(bytes(key)) != width), 0)
         raise ValueError(f"codes, row {row}: {dims} axes of {bits} bits take {width} bytes")
-    padded = np.zeros((len(keys), depth * dims), np.uint8)
+    narrow = dims * depth <= 8
+    padded = np.zeros((len(keys), 8 if narrow else depth * dims), np.uint8)
     padded[:, -width:] = np.frombuffer(blob, np.uint8).reshape(-1, width)
-    pieces = np.zeros((len(keys) * depth, 8), np.uint8)
-    pieces[:, -dims:] = padded.reshape(-1, dims)
-    octets = np.zeros((len(keys), dims, 8), np.uint8)
-    parts = _core.separate(pieces.view(">u8"), dims).reshape(-1, depth, dims)
-    octets[:, :, -depth:] = parts.transpose(0, 2, 1)
-    cells = octets.view(">u8")[:, :, 0].astype(np.uint64)
+    if narrow:
+        cells = _core.separate(padded.view(">u8"), dims)
+    else:
+        pieces = np.zeros((len(keys) * depth, 8), np.uint8)
+        pieces[:, -dims:] = padded.reshape(-1, dims)
+        octets = np.zeros((len(keys), dims, 8), np.uint8)
+        parts = _core.separate(pieces.view(">u8"), dims).reshape(-1, depth, dims)
+        octets[:, :, -depth:] = parts.transpose(0, 2, 1)
+        cells = octets.view(">u8")[:, :, 0].astype(np.uint64)
     _require_fit(cells, int(cells.max(initial=0)), bits, "codes")
     return cells
 
@@ -146,17 +151,24 @@ def quantize(
         extent = end - start
         if not np.all((extent > 0) & (extent < np.inf)):
             raise ValueError(f"low must be below high by a finite amount, not {start} and {end}")
-    inside = np.clip(array, start, end)
-    if not clip and not np.array_equal(inside, array):
-        place = tuple(np.argwhere(np.atleast_2d(inside != array))[0])
-        raise ValueError(
-            f"points, row {place[0]}: {np.atleast_2d(array)[place]} is outside low to high; "
-            "clip=True would take the nearest cell"
-        )
-    share = (inside - start) / extent
-    at_end = share == 1
-    cells = (np.where(at_end, 0, share) * 2.0**bits).astype(np.uint64)
-    return np.where(at_end, np.uint64(2**bits - 1), cells)
+    inside = np.clip(array, start, end) if clip else array
+    with np.errstate(all="ignore"):
+        share = np.asarray(inside - start)
+        share /= extent
+    most = share.max(initial=0)
+    if not clip and not (share.min(initial=1) > 0 and most < 1):
+        outside = np.atleast_2d(np.clip(array, start, end) != array)
+        for place in map(tuple, np.argwhere(outside)[:1]):
+            raise ValueError(
+                f"points, row {place[0]}: {np.atleast_2d(array)[place]} is outside low to high; "
+                "clip=True would take the nearest cell"
+            )
+    at_end = share == 1 if most == 1 else False  # As an index, False picks nothing.
+    share[at_end] = 0
+    share *= 2.0**bits
+    cells = share.astype(np.int64).view(np.uint64) if bits < 64 else share.astype(np.uint64)
+    cells[at_end] = 2**bits - 1
+    return cells
 
 
 def ranges(
