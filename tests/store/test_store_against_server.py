@@ -122,6 +122,39 @@ def test_globs(server):
             assert sorted(store.keys(pattern)) == sorted(server.keys(pattern)), pattern
 
 
+def test_globs_with_several_stars(server):
+    store, rng = zset.Store(), random.Random(0)
+    names = {"".join(rng.choices("ab\n", k=rng.randrange(7))): 1 for _ in range(400)}
+    store.mset(names), server.mset(names)
+    for _ in range(500):
+        pattern = "".join(rng.choices(["a", "b", "*", "*", "?", "[^a]"], k=rng.randrange(8)))
+        assert sorted(store.keys(pattern)) == sorted(server.keys(pattern)), pattern
+
+
+def test_a_long_list_that_grows_and_shrinks_at_both_ends(server):
+    store, rng = zset.Store(), random.Random(0)
+    for step in range(3000):
+        size, most = store.llen("q"), 40 if step // 500 % 2 else 4
+        at, value = rng.randint(-size - 1, size), rng.choice(["", *map(str, range(60))])
+        name, *args = rng.choice(
+            [
+                (rng.choice(["lpush", "rpush"]), value, *rng.choices(range(60), k=44 - most)),
+                (rng.choice(["lpop", "rpop"]), rng.randrange(2 * most)),
+                ("ltrim", rng.randrange(most), -1 - rng.randrange(most)),
+                ("lrem", rng.randint(-3, 3), value),
+                ("linsert", rng.choice(["before", "after"]), value, step),
+                ("lpos", value, rng.choice([-2, -1, 1, 2]), 3, rng.choice([0, 50])),
+                ("lmove", "q", *rng.choices(["LEFT", "RIGHT"], k=2)),
+                ("lrange", at, at + 5),
+                ("lindex", at),
+                ("lset", at, value),
+            ]
+        )
+        check(store, server, name, ("q", *args), {}, True, True)
+        if step % 100 == 99:
+            assert store.copy().lrange("q", 0, -1) == server.lrange("q", 0, -1)
+
+
 def signed_chars():
     return platform.machine() in ("x86_64", "AMD64")
 

@@ -1,4 +1,4 @@
-"""What a key can hold, besides a string (bytes, or a bytearray once edited) and a list (a deque).
+"""What a key can hold, besides a string (bytes, or a bytearray once edited) and a list (`Items`).
 
 A `Roster` numbers its members from 0 with no gaps, which gives a random member in O(1) and a scan
 whose cursor is one number. A set is a roster. A hash, a sorted set and the keyspace get one at the
@@ -10,12 +10,12 @@ from __future__ import annotations
 import os
 import random
 import sys
-from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from zset.sorted_set import SortedSet
 from zset.store.document import Document
+from zset.store.items import Items
 from zset.store.samples import Series
 
 T = TypeVar("T")
@@ -137,7 +137,7 @@ TYPE_NAMES: dict[type, bytes] = {
     type(None): b"none",
     bytes: b"string",
     bytearray: b"string",
-    deque: b"list",
+    Items: b"list",
     Roster: b"set",
     Hash: b"hash",
     Scores: b"zset",
@@ -179,9 +179,11 @@ def size_of(value: Any) -> int:
         size = max(size, value.nbytes)
     elif isinstance(value, Roster):
         size += sys.getsizeof(value.members) + sum(map(sys.getsizeof, value.values()))
+    elif isinstance(value, Items):
+        size += sys.getsizeof(value.cells)
     elif isinstance(value, Table):
         size += sum(map(size_of, value.values()))
-    if isinstance(value, (dict, deque)):
+    if isinstance(value, (dict, Items)):
         size += sum(map(sys.getsizeof, value))
     return size + sum(size_of(getattr(value, part, None)) for part in ("roster", "deadlines"))
 

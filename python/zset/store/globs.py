@@ -30,8 +30,11 @@ def _compile(pattern: bytes) -> re.Pattern[bytes]:
     # A run between stars takes its first match, in a lookahead, which is never tried again.
     middle = [b"(?=(?P<r%d>.*?%b))(?P=r%d)" % (n, run, n) for n, run in enumerate(others[:-1])]
     last = [b".*" + run for run in others[-1:]]
-    not_empty = b"(?=.)" if pattern else b""  # In Redis, `**` does not match the empty name.
-    return re.compile(b"".join([not_empty, first, *middle, *last]), re.DOTALL)
+    if middle and runs[-1]:  # The end costs least to test, so it goes first.
+        first, last = first + rb"(?=%b\Z)" % last[0], [b".{%d,}" % len(runs[-1])]
+    if pattern and not any(runs):  # In Redis, `**` does not match the empty name.
+        first = b"(?=.)"
+    return re.compile(b"".join([first, *middle, *last]), re.DOTALL)
 
 
 def _one_of(items: bytes, negated: bool) -> bytes:

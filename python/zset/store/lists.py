@@ -1,10 +1,11 @@
-"""Commands on lists. Both ends take O(1); the middle takes O(the distance to the nearer end)."""
+"""Commands on lists. Both ends take O(1), and so does reading or replacing by position."""
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
+from operator import indexOf
 from typing import Any
 
 from zset.store.arguments import (
@@ -24,20 +25,20 @@ from zset.store.arguments import (
 )
 from zset.store.command import Command, Family, command, counted_keys, two_keys
 from zset.store.errors import NO_SUCH_KEY, ResponseError, wrong_arity
+from zset.store.items import Items
 from zset.store.keyspace import Keyspace
 
-Items = deque[bytes]
 LEFT, RIGHT = b"LEFT", b"RIGHT"
 
 
 def _open(db: Keyspace, key: bytes) -> Items:
-    return db.open(key, deque)
+    return db.open(key, Items)
 
 
 def _push(db: Keyspace, key: bytes, side: bytes, values: list[bytes], create: bool = True) -> int:
     items = _open(db, key)
-    if items or create:
-        (items.extendleft if side == LEFT else items.extend)(values)
+    if create or items:
+        items.push(side == LEFT, values)
         db.commit(key, items)
     return len(items)
 
@@ -54,16 +55,11 @@ LPUSH, LPUSHX = _pusher("LPUSH", LEFT, True), _pusher("LPUSHX", LEFT, False)
 RPUSH, RPUSHX = _pusher("RPUSH", RIGHT, True), _pusher("RPUSHX", RIGHT, False)
 
 
-def _take(items: Items, side: bytes, count: int) -> list[bytes]:
-    pop = items.popleft if side == LEFT else items.pop
-    return [pop() for _ in range(min(count, len(items)))]
-
-
 def _pop(db: Keyspace, key: bytes, side: bytes, count: int) -> list[bytes] | None:
     items = _open(db, key)
     if not items:
         return None
-    taken = _take(items, side, count)
+    taken = items.take(side == LEFT, count)
     if taken:
         db.commit(key, items)
     return taken
@@ -99,10 +95,10 @@ def LMOVE(db: Keyspace, source: Any, target: Any, take: Any, put: Any) -> bytes 
     items = _open(db, source)
     if not items:
         return None
-    value = items[0 if take == LEFT else -1]
+    value = items.cells[items.start if take == LEFT else -1]
     if source != target or take != put:
         _push(db, target, put, [value])
-        _take(items, take, 1)
+        items.take(take == LEFT, 1)
     db.commit(source, items)
     return value
 
@@ -120,7 +116,8 @@ def LLEN(db: Keyspace, key: Any) -> int:
 @command()
 def LINDEX(db: Keyspace, key: Any, index: Any) -> bytes | None:
     index, items = encode(index), _open(db, encode(key))
-    return items[int(index)] if items and -len(items) <= to_int(index) < len(items) else None
+    size = len(items)
+    return items.cells[items.cell(int(index))] if size and -size <= to_int(index) < size else None
 
 
 @command()
@@ -132,7 +129,7 @@ def LSET(db: Keyspace, key: Any, index: Any, value: Any) -> bool:
     index = to_int(index)
     if not -len(items) <= index < len(items):
         raise ResponseError("index out of range")
-    items[index] = encode(value)
+    items.cells[items.cell(index)] = encode(value)
     db.commit(key, items)
     return True
 
@@ -146,17 +143,15 @@ def _window(db: Keyspace, key: bytes, start: Any, end: Any) -> tuple[Items, int,
 @command()
 def LRANGE(db: Keyspace, key: Any, start: Any, end: Any) -> list[bytes]:
     items, first, stop = _window(db, encode(key), start, end)
-    if first <= len(items) - stop:
-        return list(islice(items, first, stop))
-    return list(islice(reversed(items), len(items) - stop, len(items) - first))[::-1]
+    return items.between(first, stop)
 
 
 @command()
 def LTRIM(db: Keyspace, key: Any, start: Any, end: Any) -> bool:
     key = encode(key)
     items, first, stop = _window(db, key, start, end)
-    _take(items, RIGHT, len(items) - stop)
-    _take(items, LEFT, first)
+    items.take(False, len(items) - stop)
+    items.take(True, first)
     db.commit(key, items)
     return True
 
@@ -166,17 +161,23 @@ def LINSERT(db: Keyspace, key: Any, where: Any, pivot: Any, value: Any) -> int:
     key, pivot, value = encode(key), encode(pivot), encode(value)
     after = to_choice(where, b"BEFORE", b"AFTER") == b"AFTER"
     items = _open(db, key)
-    if pivot not in items:
+    try:
+        at = items.cells.index(pivot, items.start) - items.start + after
+    except ValueError:
         return -1 if items else 0
-    items.insert(items.index(pivot) + after, value)
+    items.replace(at, at, [value])
     db.commit(key, items)
     return len(items)
 
 
 def _places(items: Items, value: bytes, backward: bool, reach: int = 0) -> Iterator[int]:
     """Where a value is, counted from one end, among that end's `reach` items or all."""
-    walk = islice(reversed(items) if backward else items, reach or None)
-    return (at for at, item in enumerate(walk) if item == value)
+    walk: Iterator[bytes] = reversed(items) if backward else iter(items)
+    walk, at = islice(walk, reach) if reach else walk, -1
+    with suppress(ValueError):
+        while True:
+            at += 1 + indexOf(walk, value)
+            yield at
 
 
 @command()
@@ -185,9 +186,11 @@ def LREM(db: Keyspace, key: Any, count: Any, value: Any) -> int:
     items = _open(db, key)
     places = list(islice(_places(items, value, count < 0), abs(count) or None))
     if places:
-        taken = _take(items, RIGHT if count < 0 else LEFT, places[-1] + 1)
-        kept = [item for item in reversed(taken) if item != value]
-        (items.extend if count < 0 else items.extendleft)(kept)
+        first, last = sorted(
+            len(items) - 1 - at if count < 0 else at for at in (places[0], places[-1])
+        )
+        kept = [item for item in items.between(first, last) if item != value]
+        items.replace(first, last + 1, kept)
         db.commit(key, items)
     return len(places)
 
@@ -294,7 +297,7 @@ class ListCommands(Family):
         return self._run(LLEN, (name,))
 
     def lindex(self, name: Value, index: int) -> Any:
-        """Return the item at a position, or None; -1 is the last. O(distance to the nearer end).
+        """Return the item at a position, or None; -1 is the last. O(1).
 
         >>> r.rpush("q", "a", "b"), r.lindex("q", -1), r.lindex("q", 2)
         (2, 'b', None)
@@ -302,7 +305,7 @@ class ListCommands(Family):
         return self._run(LINDEX, (name, index))
 
     def lset(self, name: Value, index: int, value: Value) -> Any:
-        """Replace the item at a position, which must exist. O(distance to the nearer end).
+        """Replace the item at a position, which must exist. O(1).
 
         >>> r.rpush("q", "a", "b"), r.lset("q", 0, "x"), r.lrange("q", 0, -1)
         (2, True, ['x', 'b'])
@@ -310,7 +313,7 @@ class ListCommands(Family):
         return self._run(LSET, (name, index, value))
 
     def lrange(self, name: Value, start: int, end: int) -> Any:
-        """List the items from `start` to `end`, both included. O(m + distance to the nearer end).
+        """List the items from `start` to `end`, both included. O(m).
 
         >>> r.rpush("q", "a", "b", "c"), r.lrange("q", 1, -1)
         (3, ['b', 'c'])

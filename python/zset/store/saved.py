@@ -5,7 +5,6 @@ Each type has columns of its own, under its name, so a new type adds columns and
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -18,6 +17,7 @@ from zset.store.arguments import flattened
 from zset.store.containers import TYPE_NAMES, Hash, Roster, Scores
 from zset.store.document import Document, as_text, from_text
 from zset.store.errors import ResponseError
+from zset.store.items import Items
 from zset.store.keyspace import Keyspace
 from zset.store.samples import RECORD, WIDTH, Series, cut
 from zset.store.series import to_settings
@@ -137,7 +137,7 @@ def _collections(state: State, kind: str, count: int) -> Iterator[Any]:
         yield collection
 
 
-_BUILDERS: dict[str, Any] = {"list": deque, "set": Roster, "zset": Scores, "hash": _hash}
+_BUILDERS: dict[str, Any] = {"list": Items, "set": Roster, "zset": Scores, "hash": _hash}
 
 
 def _series(state: State, count: int) -> Iterator[Series]:

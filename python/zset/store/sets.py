@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, filterfalse, islice
+from itertools import filterfalse, islice
 from typing import Any
 
 from zset.store.arguments import (
@@ -104,8 +104,13 @@ def intersection(sets: Sequence[Members]) -> Iterator[bytes]:
     return (member for member in smallest if all(member in other for other in others))
 
 
+def _as_keys(members: Members) -> dict[bytes, Any]:
+    """A dict is copied whole, with no hashing."""
+    return dict(members) if isinstance(members, dict) else dict.fromkeys(members)
+
+
 def difference(sets: Sequence[Members]) -> Iterable[bytes]:
-    kept = dict.fromkeys(sets[0])
+    kept = _as_keys(sets[0])
     for other in sets[1:]:
         if len(other) < len(kept):
             for member in other:
@@ -116,7 +121,10 @@ def difference(sets: Sequence[Members]) -> Iterable[bytes]:
 
 
 def union(sets: Sequence[Members]) -> Iterable[bytes]:
-    return dict.fromkeys(chain.from_iterable(sets))
+    kept = _as_keys(sets[0])
+    for other in sets[1:]:
+        kept |= _as_keys(other)
+    return kept
 
 
 def count_common(sets: Sequence[Members], limit: int) -> int:
