@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
-from itertools import islice
+from itertools import chain, compress, islice, repeat
+from operator import ne
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from zset.patterns.errors import blame
 
 PAGE = 4096
 
-_ABSENT = object()
+_ABSENT, _UNWANTED = object(), object()
 
 
 class Report(NamedTuple):
@@ -32,9 +33,15 @@ class Report(NamedTuple):
 
 
 def _pages(ids: Iterable[Any]) -> Iterator[list[Any]]:
+    if isinstance(ids, np.ndarray):
+        ids = chain.from_iterable(
+            map(np.ndarray.tolist, np.split(ids, range(PAGE, len(ids), PAGE)))
+        )
     rest = iter(ids)
     while page := list(islice(rest, PAGE)):
-        yield [id.item() if isinstance(id, (np.integer, np.character)) else id for id in page]
+        if not {int, str, bytes}.issuperset(map(type, page)):
+            page = [id.item() if isinstance(id, (np.integer, np.character)) else id for id in page]
+        yield page
 
 
 def _part(mapping: Mapping[Any, Any], ids: list[Any]) -> Any:
@@ -42,8 +49,8 @@ def _part(mapping: Mapping[Any, Any], ids: list[Any]) -> Any:
 
 
 def _fetch(source: Mapping[Any, Any], ids: list[Any]) -> dict[Any, Any]:
-    source = _part(source, ids)
-    return {id: value for id in ids if (value := source.get(id, _ABSENT)) is not _ABSENT}
+    get = _part(source, ids).get
+    return {id: value for id in ids if (value := get(id, _ABSENT)) is not _ABSENT}
 
 
 def _ids_of(mapping: Mapping[Any, Any]) -> Iterable[Any]:
@@ -75,14 +82,15 @@ def _compare(
     for page in _pages(ids):
         values, part = _fetch(source, page), _part(index, page)
         _stage(wanted, values, strict)
-        for id in page:
-            held = part.get(id, _ABSENT)
-            if held is _ABSENT:
+        held = list(map(part.get, page, repeat(_ABSENT)))
+        differs = map(ne, held, map(wanted.get, page, repeat(_UNWANTED)))
+        for id, value in compress(zip(page, held), differs):
+            if value is _ABSENT:
                 if id in values:
                     report.missing.append(id)
             elif id not in values:
                 report.orphaned.append(id)
-            elif held != wanted.get(id, _ABSENT):
+            else:
                 report.stale.append(id)
     return report
 
@@ -131,7 +139,7 @@ def reconcile(
     if ids is None:
         for page in _pages(_ids_of(index)):
             part = _part(source, page)
-            report.orphaned.extend(id for id in page if id not in part)
+            report.orphaned.extend([id for id in page if id not in part])
         report = Report(*(list(dict.fromkeys(found)) for found in report))
     if repair:
         _repair(index, source, report)
