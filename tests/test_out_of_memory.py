@@ -230,8 +230,9 @@ def questions():
         lambda: terms.complete("new", 99),
         *(
             lambda held=held: contents(pickle.loads(pickle.dumps(held)))[:9]
-            for held in (geo, triples)
+            for held in (geo, triples, terms, board("first"))
         ),
+        lambda: contents(terms.copy()),
     ]
 
 

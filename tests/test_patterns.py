@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +12,8 @@ import pytest
 
 import zset
 from signals import alarms, interrupt
-from zset.files import FORMAT_VERSION, revive
+from zset import _core
+from zset.files import FORMAT_VERSION, State, revive
 
 FIXTURES = Path(__file__).parent / "fixtures" / "v1"
 
@@ -91,6 +93,36 @@ def test_a_damaged_column_is_refused(make, tmp_path, monkeypatch):
             held.save(tmp_path / "damaged")
             with pytest.raises(ValueError, match="cannot load"):
                 zset.load(tmp_path / "damaged", clock)
+
+
+@pytest.mark.parametrize("max_terms", [None, 40])
+@pytest.mark.parametrize("normalize", [None, str.upper])
+def test_copied_terms_go_on_as_the_original_does(max_terms, normalize, blocks):
+    rng, words = random.Random(0), zset.Autocomplete(max_terms, normalize)
+
+    def some_terms():
+        letters = "aB -.'\0\1É한"
+        texts = ("".join(rng.choices(letters, k=rng.randint(1, 6))) for _ in range(300))
+        return [(text, rng.randrange(9)) for text in texts if text.strip()]
+
+    words.update(some_terms())
+    twins = [words.copy(), pickle.loads(pickle.dumps(words))]
+    for text, weight in some_terms():
+        for held in words, *twins:
+            held.add(text, weight)
+    for twin in twins:
+        twin._terms._check()
+        assert list(twin.items()) == [(text, words[text]) for text in words]
+        assert list(twin.values()) == [words[text] for text in words]
+        assert twin.complete("b", None, True) == words.complete("b", None, True)
+
+
+def test_a_term_that_is_saved_twice_is_refused():
+    options, columns = autocomplete()._state()
+    state = State(options, {name: np.ones(2) for name in columns})
+    state.put_texts("terms", *_core.join_texts(["tea", "tea"]))
+    with pytest.raises(ValueError, match="twice"):
+        revive(zset.Autocomplete, FORMAT_VERSION, *state)
 
 
 def test_saved_terms_that_now_normalise_alike_merge():

@@ -24,7 +24,7 @@ cdef struct Level:  # A score, as an entry of `levels`.
 cdef double INT64_END = 2.0 ** 63
 
 
-cdef object plain_score(object score, str name, Py_ssize_t row):
+cdef inline object plain_score(object score, str name, Py_ssize_t row):
     """An int within int64, or a float that is no such integer."""
     cdef int overflow
     cdef double number
@@ -88,7 +88,7 @@ cdef class BoardTable(KeyTable):
     # Scores.
 
     @cython.final
-    cdef int _put_score(self, Packed out, object score, str name, Py_ssize_t row) except -1:
+    cdef inline Level _level(self, object score, str name, Py_ssize_t row) except *:
         cdef word inverted = 0 if self.lowest_wins else ~(<word>0), rest = 0
         cdef int64_t whole
         cdef double near
@@ -101,23 +101,43 @@ cdef class BoardTable(KeyTable):
             rest = whole - <int64_t>near
         else:
             near = score
-        out.put_number(float_key(near) ^ inverted, 8)
-        out.put_number(rest ^ inverted, 2)
-        return out.put_number(0, 8) if self.rule == FIRST else 0
+        return Level(float_key(near) ^ inverted, (rest ^ inverted) & 0xFFFF)
+
+    @cython.final
+    cdef inline object _score(self, Level level):
+        cdef word inverted = 0 if self.lowest_wins else ~(<word>0)
+        return whole_if_possible(key_float(level.near ^ inverted), (level.rest ^ inverted) & 0xFFFF)
+
+    @cython.final
+    cdef inline Packed _put_level(self, Packed out, Level level):
+        out.put_number(level.near, 8)
+        out.put_number(level.rest, 2)
+        if self.rule == FIRST:
+            out.put_number(0, 8)
+        return out
 
     cdef object _value(self, Bytes value):
-        cdef word inverted = 0 if self.lowest_wins else ~(<word>0)
-        cdef Level level = level_in(value.data)
-        return whole_if_possible(key_float(level.near ^ inverted), (level.rest ^ inverted) & 0xFFFF)
+        return self._score(level_in(value.data))
+
+    def _score_columns(self, cnp.ndarray blob not None):
+        """A snapshot's scores as (integers, floats). Each is in one, and has 0 in the other."""
+        cdef Py_ssize_t at, width = SCORE_BYTES + 8 * (self.rule == FIRST)
+        cdef cnp.ndarray integers = np.zeros(len(blob) // width, np.int64)
+        cdef cnp.ndarray floats = np.zeros(len(integers))
+        for at in range(len(integers)):
+            score = self._score(level_in(<char*>words_of(blob) + at * width))
+            if type(score) is int:
+                words_of(integers)[at] = <int64_t>score
+            else:
+                words_of(floats)[at] = bits_of(score)
+        return integers, floats
 
     def _scores(self, list values not None):
         """The scores in the values of a snapshot."""
         return [self._value(bytes_in(value)) for value in values]
 
     cdef object _stage_one(self, object value):
-        cdef Packed packed = new_packed()
-        self._put_score(packed, value, "score", -1)
-        return packed
+        return self._put_level(new_packed(), self._level(value, "score", -1))
 
     cdef Packed _stage(self, object values):
         cdef Py_ssize_t row
@@ -128,8 +148,7 @@ cdef class BoardTable(KeyTable):
             values = values.tolist()
         cdef Packed packed = packed_batch(len(values))
         for row in range(len(values)):
-            self._put_score(packed, values[row], "scores", row)
-            packed.end_item()
+            self._put_level(packed, self._level(values[row], "scores", row)).end_item()
         return packed
 
     @cython.final
@@ -302,15 +321,17 @@ cdef class BoardTable(KeyTable):
         12
         """
         key = self._key(member, True)
-        cdef Packed staged = self._stage_one(score)
+        cdef Level held, level = self._level(score, "score", -1)
         cdef Record* old
         lock(self, WRITE, True)
         try:
             old = self._record(key)
-            if old != NULL and memcmp(old.data, staged.data, SCORE_BYTES) <= 0:
-                return self._value(value_in(old))
-            self._set(key, staged)
-            return self._value(staged.whole())
+            if old != NULL:
+                held = level_in(<char*>old.data)
+                if held.near < level.near or held.near == level.near and held.rest <= level.rest:
+                    return self._score(held)
+            self._set(key, self._put_level(new_packed(), level))
+            return self._score(level)
         finally:
             unlock(self)
 

@@ -248,6 +248,20 @@ cdef class HitTable:
         unlock(self)
         return type(self).__basicsize__ + registry_bytes(&self.keys) + self.hit_bytes
 
+    def __iter__(self):
+        """Over a copy of the keys, since they lapse by themselves. O(n)."""
+        cdef list keys = []
+        cdef Log* log
+        self._enter()
+        try:
+            log = self.oldest
+            while log != NULL:
+                keys.append(name_in(owner_of(log)))
+                log = log.newer
+            return iter(keys)
+        finally:
+            unlock(self)
+
     def _snapshot(self):
         """(latest time, keys, how many hits each has, their ends, their costs), of one state."""
         cdef Log* log

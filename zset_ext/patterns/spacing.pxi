@@ -8,6 +8,10 @@ def respaced(str text not None, bytes table not None):
     """
     cdef Bytes view
     _owner = view_bytes(text, &view)
+    return spaced_text(view, table, 0)
+
+
+cdef inline object spaced_text(Bytes view, bytes table, Py_ssize_t start):
     cdef Scratch memory = scratch(view.size // 8 + 2)
     cdef const unsigned char* letters = <const unsigned char*>PyBytes_AS_STRING(table)
     cdef char* spaced = <char*>memory.words
@@ -25,4 +29,4 @@ def respaced(str text not None, bytes table not None):
         spaced[size] = letter
         size += was_in_word | in_word
     spaced[size] = c" "
-    return text_of(spaced, size + in_word, True)
+    return text_of(spaced + start, size + in_word - start, True)

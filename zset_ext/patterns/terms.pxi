@@ -83,9 +83,16 @@ cdef class TermTable(Table):
         self.version += 1
 
     cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
-        cdef Reader reader = reader_of(&self.items)
+        cdef Scratch records = scratch(count)
         cdef Py_ssize_t at
-        return [shown_text(record_at(&reader, at)) for at in range(rank, rank + count)]
+        read_column(&self.items, rank, count, ID, records.words, 1)
+        return [shown_text(next_record(records.words, at, count)) for at in range(count)]
+
+    cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
+        cdef Scratch weights = scratch(count)
+        read_column(&self.items, rank, count, WEIGHT, weights.words, 1)
+        return [(text, float_of(weights.words[at]))
+                for at, text in enumerate(self._keys_at(rank, count))]
 
     cdef int _clear(self) except -1:
         drop_records(&self.items)
@@ -145,9 +152,7 @@ cdef class TermTable(Table):
             else:
                 reload_records(&self.items, new, True)
         except BaseException:
-            for at in range(new.rows.count):
-                hold_record(&self.items, new.row(at)[ID], -1)
-            shrink(&self.items)
+            self._abandon(new)
             raise
         self.version += len(terms) > 0
         for at in range(count):
@@ -174,7 +179,6 @@ cdef class TermTable(Table):
         """Work out a term's new numbers. If it is unknown, give it a row of `new` and say False."""
         cdef Path path
         cdef Bytes view
-        cdef word* entry
         term.record = self._find(key, &path)
         if term.record == NULL or replace:
             term.standing += self.wear
@@ -186,14 +190,25 @@ cdef class TermTable(Table):
         if term.record != NULL:
             return True
         _owner = view_bytes(text, &view)
-        entry = new.row(new.rows.count)
-        entry_for(new_record(key.whole(), view), entry)
-        hold_record(&self.items, entry[ID], 1)
-        entry[WEIGHT] = bits_of(term.weight)
-        if self.capacity:
-            entry[STANDING] = bits_of(term.standing)
-        new.rows.count += 1
+        self._stage(key.whole(), view, term.weight, term.standing, new)
         return False
+
+    cdef inline int _stage(self, Bytes key, Bytes text, double weight, double standing,
+                           Batch new) except -1:
+        cdef word* entry = new.row(new.rows.count)
+        entry_for(new_record(key, text), entry)
+        hold_record(&self.items, entry[ID], 1)
+        entry[WEIGHT] = bits_of(weight)
+        if self.capacity:
+            entry[STANDING] = bits_of(standing)
+        new.rows.count += 1
+        return 0
+
+    cdef void _abandon(self, Batch new) noexcept:
+        cdef Py_ssize_t at
+        for at in range(new.rows.count):
+            hold_record(&self.items, new.row(at)[ID], -1)
+        shrink(&self.items)
 
     cdef void _wear_out(self, const Path* path) noexcept:
         self.wear = cell_on(path, STANDING)[0]
@@ -265,14 +280,91 @@ cdef class TermTable(Table):
         return 0
 
     def snapshot(self):
-        """(texts, weights, each standing less the wear), all of one state."""
+        """(texts as (blob, ends), weights, each standing less the wear), all of one state."""
+        cdef Scratch records
+        cdef Packed texts
+        cdef Py_ssize_t at
         lock(self, READ, True)
         try:
+            records, texts = scratch(self.items.size), packed_batch(self.items.size)
+            read_column(&self.items, 0, self.items.size, ID, records.words, 1)
+            for at in range(self.items.size):
+                texts.put_bytes(id_in(next_record(records.words, at, self.items.size)))
+                texts.end_item()
             weights = self._column(WEIGHT)
-            return (self._keys_at(0, self.items.size), weights,
+            return (to_blob(texts), weights,
                     self._column(STANDING) - self.wear if self.capacity else weights)
         finally:
             unlock(self)
+
+    def copy(self):
+        """The same terms, with no need to normalise them again."""
+        cdef TermTable twin = TermTable(self.capacity)
+        cdef Batch new = None
+        cdef const Block* leaf
+        cdef const Record* record
+        cdef double standing
+        cdef int slot
+        lock(self, READ, True)
+        try:
+            new = new_batch(self.items.size, self.items.order.width)
+            new.rows.count, twin.wear, leaf = 0, self.wear, first_block(&self.items, 0)
+            while leaf != NULL:
+                for slot in range(leaf.count):
+                    record = next_record(column(leaf, ID), slot, leaf.count)
+                    standing = float_of(column(leaf, STANDING)[slot]) if self.capacity else 0
+                    twin._stage(value_in(record), id_in(record),
+                                float_of(column(leaf, WEIGHT)[slot]), standing, new)
+                leaf = leaf.next
+            if new.rows.count:
+                reload_records(&twin.items, new, True)
+            return twin
+        except BaseException:
+            if new is not None:
+                twin._abandon(new)
+            raise
+        finally:
+            unlock(self)
+
+    def load(self, cnp.ndarray blob not None, ends, weights, reserves, bytes table, key_of):
+        """Fill a new table, which no other thread has yet, from a snapshot that fits it.
+
+        An ASCII text's key is its words by `table`, if there is one; `key_of` gives the others.
+        Unless the keys rise and the numbers are sound, it stays empty and returns False.
+        """
+        cdef cnp.ndarray offsets = checked_ends(blob, ends)
+        cdef Py_ssize_t at, start = 0, count = len(offsets)
+        cdef Batch new = new_batch(count, self.items.order.width)
+        cdef Packed key = new_packed()
+        cdef double weight, reserve
+        cdef Bytes text
+        if not (weights.dtype == reserves.dtype == np.float64
+                and weights.shape == reserves.shape == (count,)):
+            return False
+        weights = contiguous(weights, cnp.NPY_FLOAT64)
+        reserves = contiguous(reserves, cnp.NPY_FLOAT64)
+        new.rows.count = 0
+        try:
+            for at in range(count):
+                if at % SIGNAL_ROWS == 0:
+                    PyErr_CheckSignals()
+                text = Bytes(<char*>words_of(blob) + start, words_of(offsets)[at] - start)
+                start, key.size, words = start + text.size, 0, ""
+                if table is not None and is_ascii(text.data, text.size):
+                    words = spaced_text(text, table, 1)
+                put_text(key, words or key_of(text_of(text.data, text.size, True), at), True)
+                weight, reserve = float_of(words_of(weights)[at]), float_of(words_of(reserves)[at])
+                if not (0 <= weight < INFINITY and 0 <= reserve < INFINITY) or at and compare_bytes(
+                        value_in(<Record*>new.row(at - 1)[ID]), key.whole()) >= 0:
+                    self._abandon(new)
+                    return False
+                self._stage(key.whole(), text, weight + 0.0, reserve + 0.0, new)
+            if count:
+                reload_records(&self.items, new, True)
+        except BaseException:
+            self._abandon(new)
+            raise
+        return True
 
     cdef object _column(self, int number):
         cdef cnp.ndarray cells = new_vector(self.items.size, cnp.NPY_FLOAT64)

@@ -213,24 +213,33 @@ cdef class TripleTable(Table):
 
     cdef bint _find_terms(self, Packed names, word* pattern) noexcept:
         """Number three names, of which an empty one matches anything. False if one is no term."""
+        cdef word hashes[3]
+        cdef const Record* record
         cdef int place
+        for place in range(3):  # The waits for the three overlap.
+            hashes[place] = hash_bytes(names.item(place))
+            prefetch(home_of(&self.names.directory, hashes[place]))
+        if self.names.count == 0:
+            return False
+        for place in range(3):
+            prefetch(<void*>glance(&self.names.directory, hashes[place]))
         for place in range(3):
             pattern[place] = UNKNOWN
             if names.item(place).size:
-                pattern[place] = self._number(names.item(place))
-                if pattern[place] == UNKNOWN:
+                record = find_hashed(&self.names.directory, names.item(place), hashes[place])
+                if record == NULL:
                     return False
+                pattern[place] = mark_of(record)[0] - 1
         return True
 
-    def has(self, triple):
+    cdef bint _holds(self, object triple) except -1:
         cdef Packed names = packed_batch(3)
         cdef word numbers[3]
         put_triple(names, triple, -1)
         lock(self, READ, True)
-        try:
-            return self._find_terms(names, numbers) and has_triple(&self.items, numbers)
-        finally:
-            unlock(self)
+        cdef bint held = self._find_terms(names, numbers) and has_triple(&self.items, numbers)
+        unlock(self)
+        return held
 
     cdef list _read_on(self, Scan scan, Py_ssize_t count):
         cdef Scratch numbers = scratch(3 * count)
@@ -322,6 +331,42 @@ cdef class TripleTable(Table):
             return terms, self._close_numbers()
         finally:
             unlock(self)
+
+
+cdef class TripleSet:
+    """The calls of a TripleStore that are too short to go through Python.
+
+    `_triples` is a TripleTable, or an object with its calls and `has`.
+    """
+
+    cdef public object _triples
+
+    def __contains__(self, triple):
+        if not isinstance(triple, tuple) or len(triple) != 3:
+            return False
+        try:
+            if type(self._triples) is TripleTable:
+                return (<TripleTable>self._triples)._holds(triple)
+            return self._triples.has(triple)
+        except TypeError:
+            return False
+
+    def add(self, subject, predicate, object):
+        """Add a triple, and return whether it is new. O(log n).
+
+        >>> zset.TripleStore().add("ann", "knows", "bob")
+        True
+        """
+        return self._triples.add([(subject, predicate, object)]) > 0
+
+    def remove(self, subject, predicate, object):
+        """Remove a triple, and return whether it was there. O(log n).
+
+        >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
+        >>> graph.remove("ann", "knows", "cy")
+        False
+        """
+        return self._triples.remove((subject, predicate, object))
 
 
 cdef int put_triple(Packed names, object triple, Py_ssize_t row) except -1:

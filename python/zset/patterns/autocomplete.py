@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from collections.abc import Callable, ItemsView, Iterable, Iterator, MutableMapping, ValuesView
 from typing import TYPE_CHECKING, Any
 
 from zset import _core
 from zset.files import Clock, Saveable, State
-from zset.indexes.base import keys_and_values
-from zset.patterns.folding import as_typed, fold, typed_words
+from zset.indexes.base import _Items, _Values, keys_and_values
+from zset.patterns.folding import TYPED_ASCII, as_typed, fold, typed_words
 
 if TYPE_CHECKING:
     from zset.remote.autocomplete import RemoteAutocomplete
@@ -99,7 +99,7 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         if function is None:
             raise TypeError("normalize must be a function, not None")
         keyed = Autocomplete(self._max_terms, function)
-        keyed._add(*self._terms.snapshot())
+        keyed._add(*self._columns())
         self._terms, self._normalize = keyed._terms, function
         self._awaited = None
 
@@ -132,6 +132,11 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
             terms[key] = first, weighed, reserved + _core.to_weight(reserve, "weights", row)
         self._terms.add(terms)
 
+    def _columns(self) -> tuple[list[str], list[float], list[float]]:
+        """The arguments of `_add` that would make a copy."""
+        texts, weights, reserves = self._terms.snapshot()
+        return _core.split_texts(*texts, True), weights.tolist(), reserves.tolist()
+
     def _put(self, text: str, weight: float, replace: bool) -> None:
         key, weight = self._term_key(text), _core.to_weight(weight, "weight")
         self._terms.add({key: (str.__str__(text), weight, weight)}, replace)
@@ -160,7 +165,7 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         if isinstance(terms, (str, bytes)):
             raise TypeError("update takes many terms, not one text: use add")
         if isinstance(terms, Autocomplete):
-            terms = zip(*terms._terms.snapshot()[:2])
+            terms = zip(*terms._columns()[:2])
         elif not hasattr(terms, "keys"):
             terms = [(term, 1) if isinstance(term, (str, bytes)) else term for term in terms]
         texts, weights = keys_and_values(terms, named)
@@ -270,6 +275,29 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
     def __iter__(self) -> Iterator[str]:
         return iter(self._terms)
 
+    def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
+        return self._terms._iter_items(backward)
+
+    def items(self) -> ItemsView[str, float]:
+        """Return a view of the (text, weight) pairs. Reading it through is O(n).
+
+        >>> words = zset.Autocomplete()
+        >>> words["tea"] = 3
+        >>> list(words.items())
+        [('tea', 3.0)]
+        """
+        return _Items(self)
+
+    def values(self) -> ValuesView[float]:
+        """Return a view of the weights. Reading it through is O(n).
+
+        >>> words = zset.Autocomplete()
+        >>> words["tea"] = 3
+        >>> list(words.values())
+        [3.0]
+        """
+        return _Values(self)
+
     def __len__(self) -> int:
         return len(self._terms)
 
@@ -288,19 +316,25 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         if self._normalize is not None:
             name = getattr(self._normalize, "__qualname__", type(self._normalize).__name__)
         state = State({"max_terms": self._max_terms, "normalize": name}, {"weights": weights})
-        state.put_texts("terms", *_core.join_texts(texts))
+        state.put_texts("terms", *texts)
         if self._max_terms:
             state.columns["reserves"] = reserves
         return state
 
     def _restore(self, state: State, clock: Clock | None) -> None:
-        name, texts = state.options["normalize"], state.texts("terms", str)
+        name, (blob, ends) = state.options["normalize"], state.blob("terms")
         normalize = name if callable(name) else None if name is None else str
         Autocomplete.__init__(self, state.options["max_terms"], normalize)
-        if len(set(texts)) != len(texts) or len(texts) > (self._max_terms or len(texts)):
-            raise ValueError("it is damaged: a term is there twice, or there are too many")
-        weights = state.columns["weights"].tolist()
-        self._add(texts, weights, state.columns["reserves"] if self._max_terms else weights)
+        if len(ends) > (self._max_terms or len(ends)):
+            raise ValueError("it is damaged: there are too many terms")
+        weights = state.columns["weights"]
+        reserves = state.columns["reserves"] if self._max_terms else weights
+        table = TYPED_ASCII if normalize is None else None
+        if not self._terms.load(blob, ends, weights, reserves, table, self._term_key):
+            texts = state.texts("terms", str)  # They were saved under other rules, or are damaged.
+            if len(set(texts)) != len(texts):
+                raise ValueError("it is damaged: a term is there twice")
+            self._add(texts, weights.tolist(), reserves.tolist())
         if name is not None and not callable(name):
             self._normalize, self._awaited = None, str(name)
 
@@ -309,3 +343,11 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         revive, (cls, version, options, columns), attributes = super().__reduce__()
         options["normalize"] = self._normalize or options["normalize"]
         return revive, (cls, version, options, columns), attributes
+
+    def __copy__(self) -> Any:
+        twin = type(self).__new__(type(self))
+        twin._terms, twin._max_terms = self._terms.copy(), self._max_terms
+        twin._normalize, twin._awaited = self._normalize, self._awaited
+        if attributes := getattr(self, "__dict__", None):  # Those of a user's subclass.
+            vars(twin).update(attributes)
+        return twin

@@ -85,8 +85,8 @@ def _keys(character: str) -> str:
 
 _BARE, _UNPUNCTUATED, _KEYS = LetterTable(_bare), LetterTable(_unpunctuated), LetterTable(_keys)
 _ASCII_GONE = bytes(code for code in range(128) if not _unpunctuated(chr(code)))
-_ASCII = bytes(ord(_unpunctuated(chr(code).lower()) or "\xff") for code in range(128))
-_ASCII += bytes(range(128, 256))
+TYPED_ASCII = bytes(ord(_unpunctuated(chr(code).lower()) or "\xff") for code in range(128))
+TYPED_ASCII += bytes(range(128, 256))
 
 
 def fold(text: str) -> str:
@@ -113,7 +113,7 @@ def as_typed(text: str) -> str:
     'lhay les roses'
     """
     if text.isascii():
-        return text.encode().translate(_ASCII, _ASCII_GONE).decode()
+        return text.encode().translate(TYPED_ASCII, _ASCII_GONE).decode()
     return fold(text).translate(_UNPUNCTUATED).translate(_KEYS)
 
 
@@ -123,4 +123,4 @@ def typed_words(text: str) -> str:
     >>> typed_words("L'Haÿ - les Roses")
     'lhay les roses '
     """
-    return respaced(text if text.isascii() else as_typed(text), _ASCII)[1:]
+    return respaced(text if text.isascii() else as_typed(text), TYPED_ASCII)[1:]

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from zset._core import BoardTable, split_texts
+from zset._core import BoardTable
 from zset.files import Clock, State
 from zset.indexes.base import ID_TYPES, Index, type_name
-from zset.patterns.names import whole_numbers
 
 if TYPE_CHECKING:
     from zset.remote.leaderboard import RemoteLeaderboard
@@ -63,21 +62,24 @@ class Leaderboard(BoardTable, Index, saved_as="Leaderboard"):
         yield "lowest wins" if self.lowest_wins else "highest wins"
 
     def _state(self) -> State:
-        members, (blob, ends), id_type, next_id = self._snapshot()
-        scores = np.array(self._scores(split_texts(blob, ends, False)), np.object_)
+        members, (blob, _), id_type, next_id = self._snapshot()
         state = State({**self._options(), "id_type": type_name(id_type), "next_id": next_id}, {})
-        whole = np.array([type(score) is int for score in scores], bool)
+        integers, floats = self._score_columns(blob)
         state.put_ids(members)
-        state.put_integers("integers", np.where(whole, scores, 0).astype(np.int64))
-        state.columns["floats"] = np.where(whole, 0, scores).astype(np.float64)
+        state.put_integers("integers", integers)
+        state.columns["floats"] = floats
         return state
 
     def _restore(self, state: State, clock: Clock | None) -> None:
         options = state.options
         id_type = ID_TYPES[options["id_type"]]
         self._initialise(id_type, ties=options["ties"], lowest_wins=options["lowest_wins"])
-        pairs = zip(whole_numbers(state, "integers"), state.columns["floats"].tolist(), strict=True)
-        members = state.ids(id_type)
-        self._add_values([number or whole for whole, number in pairs], members)
+        scores = state.columns["integers"].astype(np.int64, casting="safe")
+        floats, members = state.columns["floats"], state.ids(id_type)
+        if scores.ndim != 1 or scores.shape != floats.shape:
+            raise ValueError("it is damaged: its columns do not fit each other")
+        if floats.any():
+            scores = np.where(floats != 0, floats.astype(object), scores.astype(object))
+        self._add_values(scores.tolist(), members)
         self._resume_ids(options["next_id"])
         self._require_all(members)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import datetime
 import time
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from zset._core import HitTable
 from zset.files import Clock, Saveable, State
-from zset.patterns.names import Name, get_names, put_names, whole_numbers
+from zset.patterns.names import get_names, put_names, whole_numbers
 
 if TYPE_CHECKING:
     from zset.remote.limiter import RemoteRateLimiter
@@ -80,10 +79,6 @@ class RateLimiter(HitTable, Saveable, saved_as="RateLimiter"):
     def __bool__(self) -> bool:
         """True even with no keys, so that `if limiter:` never skips the limit."""
         return True
-
-    def __iter__(self) -> Iterator[Name]:
-        """Over a copy of the keys, since they lapse by themselves. O(hits)."""
-        return iter(self._snapshot()[1])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.limit:,} in {self.window:g} s, {len(self):,} keys>"

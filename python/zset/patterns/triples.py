@@ -36,7 +36,7 @@ class Var:
         return f"Var({self.name!r})"
 
 
-class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
+class TripleStore(_core.TripleSet, Saveable, Set[Triple], saved_as="TripleStore"):
     """A set of (subject, predicate, object) triples in which every pattern is one range.
 
     A term is a str, bytes or an int of any size, and they may be mixed. Triples and solutions come
@@ -48,7 +48,7 @@ class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
     [{'who': 'bob'}]
     """
 
-    __slots__ = ("__weakref__", "_triples")
+    __slots__ = ("__weakref__",)
 
     def __init__(self, triples: Iterable[Triple] = ()) -> None:
         self._triples = _core.TripleTable()
@@ -64,14 +64,6 @@ class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
         from zset.remote.triples import RemoteTripleStore
 
         return RemoteTripleStore(client, name)
-
-    def add(self, subject: Name, predicate: Name, object: Name) -> bool:
-        """Add a triple, and return whether it is new. O(log n).
-
-        >>> zset.TripleStore().add("ann", "knows", "bob")
-        True
-        """
-        return self._triples.add([(subject, predicate, object)]) > 0
 
     def update(self, triples: Any) -> int:
         """Add triples, all or none, and return how many were new. O(m log n).
@@ -89,15 +81,6 @@ class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
         if hasattr(triples, "itertuples"):
             triples = triples.itertuples(index=False, name=None)
         return self._triples.add(list(triples))
-
-    def remove(self, subject: Name, predicate: Name, object: Name) -> bool:
-        """Remove a triple, and return whether it was there. O(log n).
-
-        >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
-        >>> graph.remove("ann", "knows", "cy")
-        False
-        """
-        return self._triples.remove((subject, predicate, object))
 
     def clear(self) -> None:
         """Remove every triple. O(n).
@@ -167,14 +150,6 @@ class TripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
                     places.append(~len(terms))
                     terms.append(term)
         return self._triples.join(list(variables), terms, places, limit)
-
-    def __contains__(self, triple: Any) -> bool:
-        if not isinstance(triple, tuple) or len(triple) != 3:
-            return False
-        try:
-            return self._triples.has(triple)
-        except TypeError:
-            return False
 
     def __iter__(self) -> Iterator[Triple]:
         return iter(self._triples)

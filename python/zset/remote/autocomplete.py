@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, ItemsView, Iterator, ValuesView
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from zset import _core
 from zset.files import FORMAT_VERSION, revive
-from zset.indexes.base import _Items, _Values
 from zset.patterns.autocomplete import Autocomplete, Normalize
 from zset.remote import columns, paging
 from zset.remote.base import Remote
@@ -188,7 +188,7 @@ class _Terms:
 
         return self._shards.unchanged(pages())
 
-    def snapshot(self) -> tuple[list[str], NDArray[np.float64], NDArray[np.float64]]:
+    def snapshot(self) -> tuple[Any, NDArray[np.float64], NDArray[np.float64]]:
         def query(ask: Ask) -> list[bytes]:
             found, after = [], [b""]
             while after:
@@ -199,7 +199,11 @@ class _Terms:
         rows = self._query(query)
         numbers = np.frombuffer(b"".join(row[:16] for row in rows), ">f8").astype(np.float64)
         weights, reserves = numbers.reshape(-1, 2).T.copy()
-        return [_text(row[16:]) for row in rows], weights, reserves if self._capacity else weights
+        texts = _core.join_texts([row[16:] for row in rows])
+        return texts, weights, reserves if self._capacity else weights
+
+    def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
+        return reversed(list(self.items())) if backward else self.items()
 
     def __iter__(self) -> Iterator[str]:
         return (text for text, _ in self.items())
@@ -236,29 +240,6 @@ class RemoteAutocomplete(Remote, Autocomplete):
         self._shards = Shards(client, name, options, parts=3)
         self._shards.about()
         self._terms = _Terms(self._shards, self.max_terms or 0)
-
-    def _iter_items(self, backward: bool) -> Any:
-        return reversed(list(self._terms.items())) if backward else self._terms.items()
-
-    def items(self) -> ItemsView[str, float]:
-        """Return a view of the (text, weight) pairs, which reads them a page at a time. O(n).
-
-        >>> terms = zset.Autocomplete.on(client, "searches")
-        >>> terms["banana"] = 3
-        >>> list(terms.items())
-        [('banana', 3.0)]
-        """
-        return _Items(self)
-
-    def values(self) -> ValuesView[float]:
-        """Return a view of the weights, which reads them a page at a time. O(n).
-
-        >>> terms = zset.Autocomplete.on(client, "searches")
-        >>> terms["banana"] = 3
-        >>> list(terms.values())
-        [3.0]
-        """
-        return _Values(self)
 
     def copy(self) -> Any:
         """Return an independent copy in this process's memory. O(n).
