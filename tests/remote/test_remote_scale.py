@@ -40,6 +40,7 @@ def test_far_offsets_and_ranks(name, lopsided, place, rng):
             ours, theirs = remote.range(*window), local.range(*window)
             assert_array_equal(ours.ids, theirs.ids)
             assert_array_equal(ours.offsets, theirs.offsets)
+            assert_array_equal(remote.range(0, 299, *window[2:]), theirs[0])
     assert list(remote.items()) == list(local.items())
     assert list(reversed(remote)) == list(reversed(local))
     for rank in len(ids), -len(ids) - 1, 10**30:

@@ -293,7 +293,8 @@ class Survey:
         ranges = _lone_cover(_first_cut(self._regions, query), len(self._shards))
         if len(ranges) > RANGES_A_SCRIPT:
             return self._groups(query, 1)
-        entries = reading.at_once(self._shards, self._width, ranges, self._budget(1))
+        begun = reading.begin(self._shards, self._width, ranges, self._budget(1))
+        entries = reading.whole(begun, self._width)
         return self._crowds(query, runs) if entries is None else [Found(runs[0], entries)]
 
     def _groups(self, queries: NDArray[np.intp], size: int) -> list[Found]:

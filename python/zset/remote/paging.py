@@ -70,6 +70,11 @@ def page(
 ) -> tuple[Column, NDArray[np.int64]]:
     """A page of each range, end to end, and their sizes. `admit` sees the total, and may refuse."""
     count = len(bounds[0])
+    if count == len(shards) == 1 and type(offset) is int:
+        entries = one_page(
+            shards, width, bounds[0][0], bounds[1][0], bool(reverse), offset, limit, admit
+        )
+        return entries, np.array([len(entries)])
     backward, offsets = np.full(count, reverse, bool), np.full(count, offset, np.int64)
     if len(shards) == 1 or not offsets.any():
         left = np.zeros(count, np.int64)
@@ -85,6 +90,26 @@ def page(
     firsts = found.cumsum() - np.where(backward, 1 + left, found - left)
     steps = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
     return entries[firsts.repeat(sizes) + np.where(backward.repeat(sizes), -steps, steps)], sizes
+
+
+def one_page(
+    shards: Shards,
+    width: int,
+    low: bytes,
+    high: bytes,
+    reverse: bool,
+    offset: int,
+    limit: int,
+    admit: Callable[[int], Any] = int,
+) -> Column:
+    """`page` of one range in one shard."""
+    plan: dict[str, Any] = {"way": BACKWARD if reverse else FORWARD, "skip": offset, "take": limit}
+    begun = reading.begin(shards, width, [(low, high)], **plan)
+    admit(begun[0][1][1][0])
+    entries = reading.whole(begun, width)
+    if entries is None:
+        entries = Reading(shards, width, between(low, high, **plan), begun=begun).entries()[0]
+    return entries[::-1] if reverse else entries
 
 
 def _far_pages(

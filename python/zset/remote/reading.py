@@ -70,10 +70,17 @@ class Reading:
     """Starts to read ranges; `counts` then has a row for each shard, and `entries` finishes.
 
     `width` is the size of every entry, or 0. A script starts on `together` queries at most.
+    `begun` is what `begin` returned, if it has been called for these ranges.
     """
 
     def __init__(
-        self, shards: Shards, width: int, ranges: Ranges, budget: int = BUDGET, together: int = 64
+        self,
+        shards: Shards,
+        width: int,
+        ranges: Ranges,
+        budget: int = BUDGET,
+        together: int = 64,
+        begun: list[Any] | None = None,
     ) -> None:
         self._shards, self._width, self._ranges = shards, width, ranges
         self.counts, self.versions = np.zeros((2, len(shards), len(ranges)), np.int64)
@@ -85,7 +92,7 @@ class Reading:
             (some, ranges.packed(some))
             for some in self._scripts(together if ranges.read.any() else RANGES_A_SCRIPT)
         ]
-        self._fetch([(shard, *s) for s in scripts for shard in range(len(shards))], budget)
+        self._fetch([(shard, *s) for s in scripts for shard in range(len(shards))], budget, begun)
 
     def _scripts(self, together: int) -> Iterator[NDArray[np.intp]]:
         edges = self._ranges.edges
@@ -97,10 +104,12 @@ class Reading:
             for start in range(edges[part.start], edges[part.stop], RANGES_A_SCRIPT):
                 yield np.arange(start, min(start + RANGES_A_SCRIPT, edges[part.stop]))
 
-    def _fetch(self, scripts: list[tuple[int, NDArray[np.intp], Any]], budget: int) -> None:
+    def _fetch(
+        self, scripts: list[tuple[int, NDArray[np.intp], Any]], budget: int, begun: Any = None
+    ) -> None:
         joined = int(self._width > 0)
         calls = ((shard, "ranges", budget, joined, *packed) for shard, _, packed in scripts)
-        replies = self._shards.read(shard_script("read"), calls)
+        replies = begun or self._shards.read(shard_script("read"), calls)
         for (shard, some, _), (version, (size, counts, starts, rows)) in zip(scripts, replies):
             done = some[: len(some) - len(starts)]
             self.sizes[shard], self.versions[shard, some] = size, version
@@ -211,23 +220,41 @@ class Reading:
         return [entries[a:b] for a, b in pairwise(owners.searchsorted(self._ranges.edges).tolist())]
 
 
-def at_once(
-    shards: Shards, width: int, ranges: list[tuple[bytes, bytes]], budget: int
-) -> Column | None:
-    """The entries of a few ranges in no order, or None if a shard has more than `budget`.
+def begin(
+    shards: Shards,
+    width: int,
+    ranges: list[tuple[bytes, bytes]],
+    budget: int = BUDGET,
+    way: int = FORWARD,
+    skip: int = 0,
+    take: int = ALL,
+) -> list[Any]:
+    """Each shard's reply about a few ranges.
 
-    Each shard runs one script, so this needs none of the bookkeeping of a `Reading`.
+    Each runs one script, so this needs none of the bookkeeping of a `Reading`.
     """
     bounds = b"".join([low + high for low, high in ranges])
-    plans = b"".join([_ONE_PLAN.pack(len(low), len(high), 0, ALL, FORWARD) for low, high in ranges])
-    calls, pieces = shards.each("ranges", budget, int(width > 0), bounds, plans), []
-    for _, (_, _, put_off, rows) in shards.read(shard_script("read"), calls):
+    plans = b"".join([_ONE_PLAN.pack(len(low), len(high), skip, take, way) for low, high in ranges])
+    calls = shards.each("ranges", budget, int(width > 0), bounds, plans)
+    return shards.read(shard_script("read"), calls)
+
+
+def whole(begun: list[Any], width: int) -> Column | None:
+    """The entries that `begin` read, shard by shard, or None if one had more than its budget."""
+    pieces = []
+    for _, (_, _, put_off, rows) in begun:
         if put_off:
             return None
         pieces += rows
     return columns.from_reply(pieces, width)
 
 
+def count_one(shards: Shards, low: bytes, high: bytes) -> int:
+    return sum(counts[0] for _, (_, counts, _, _) in begin(shards, 0, [(low, high)], way=COUNT))
+
+
 def count(shards: Shards, lows: Column, highs: Column) -> NDArray[np.int64]:
+    if len(lows) == 1:
+        return np.array([count_one(shards, lows[0], highs[0])])
     totals: NDArray[np.int64] = Reading(shards, 0, Ranges(lows, highs, COUNT)).counts.sum(axis=0)
     return totals

@@ -11,9 +11,8 @@ import numpy as np
 from zset import _core
 from zset.patterns.names import Name, name_from_bytes, name_to_bytes
 from zset.patterns.triples import Triple, TripleStore
-from zset.remote import columns, paging
+from zset.remote import columns, paging, reading
 from zset.remote.base import Remote
-from zset.remote.reading import COUNT, Reading, between
 from zset.remote.shards import Ask, Shards, shard_script
 from zset.remote.wire import Client
 
@@ -83,11 +82,13 @@ class _Triples:
         return None not in triple and self.count((triple[0], triple[1], triple[2])) > 0
 
     def count(self, pattern: Pattern) -> int:
-        return int(Reading(self._shards, 0, between(*_bounds(pattern), way=COUNT)).counts[0, 0])
+        return reading.count_one(self._shards, *_bounds(pattern))
 
     def match(self, pattern: Pattern, limit: int | None) -> list[Triple]:
-        ranges = between(*_bounds(pattern), take=paging.to_limit(limit))
-        return list(map(_triple_in, Reading(self._shards, 0, ranges).entries()[0].tolist()))
+        found = paging.one_page(
+            self._shards, 0, *_bounds(pattern), False, 0, paging.to_limit(limit)
+        )
+        return list(map(_triple_in, found.tolist()))
 
     def join(
         self, variables: list[str], terms: list[Name], places: list[int], limit: int | None
