@@ -217,3 +217,12 @@ def test_ties_in_batches_of_every_density(kind, size, order, rng):
         assert np.array_equal(index.count(low, high), stops - starts)
         assert np.array_equal(index.count(low, None), size - starts)
         assert np.array_equal(index.range(low, high, limit=1).ids, ids[rows][starts])
+
+
+@pytest.mark.parametrize("value", [5, 2**64 - 1])
+@pytest.mark.parametrize("count", [1, 30])
+def test_open_ends_in_a_batch_with_str_ids(value, count):
+    ids = [f"id {n:04}" for n in range(5000)]
+    index = zset.NumericIndex(np.full(5000, value, np.uint64), ids)
+    assert index.count([0] * count, None).tolist() == [5000] * count
+    assert index.range([value] * count, 2**64, offset=4999).ids.tolist() == ids[-1:] * count
