@@ -61,8 +61,10 @@ cdef object list_or_array(object batch, str name):
         masked = np.argwhere(np.atleast_1d(np.ma.getmaskarray(batch)))
         if len(masked):
             raise ValueError(f"{name}{at_row(masked[0, 0])}: a cell is masked")
-    if is_pandas(batch) and batch.ndim == 1 and isinstance(batch.dtype, np.dtype):
-        return np.asarray(batch.values)
+    if is_pandas(batch) and batch.ndim == 1:
+        dtype = batch.dtype
+        if isinstance(dtype, np.dtype) or getattr(dtype, "type", None) is str:
+            return np.asarray(batch.values)
     if hasattr(batch, "__array__") or isinstance(batch, memoryview):
         if getattr(batch, "hasnans", False) and not isinstance(batch.dtype, np.dtype):
             return list(batch)  # pandas would round nullable integers through float64.

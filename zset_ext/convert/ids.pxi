@@ -42,6 +42,13 @@ cdef int64_t to_int_id(object id, str name, Py_ssize_t row, bint storing) except
     return number
 
 
+cdef inline int64_t sought_int(object id) noexcept:
+    """A plain int as an id, or MISSING if it can be no one's."""
+    cdef int overflow
+    cdef int64_t number = PyLong_AsLongLongAndOverflow(id, &overflow)
+    return no_id() if overflow else number
+
+
 cdef inline str plain_str(object text):
     """A str, or a subclass's text as one, whose hash and equality run no Python code."""
     return text if type(text) is str else PyUnicode_FromObject(text)
@@ -118,13 +125,40 @@ cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_
     return numbers if kind == INT_IDS else texts
 
 
-cdef bint is_plain_text(list items) noexcept:
-    cdef Py_ssize_t at, count = len(items)
+cdef list plain_texts(object items):
+    """A copy of a list, a tuple or a vector of objects, if it holds only plain strs, or None."""
+    cdef Py_ssize_t at, step = 1, count = len(items)
+    cdef list texts = PyList_New(count)
+    cdef PyObject** cells
+    cdef PyObject* text
+    if len(items) != count:  # Making the list may have run a finalizer.
+        return None
+    if isinstance(items, ndarray):
+        if not (cnp.PyArray_TYPE(items) == cnp.NPY_OBJECT and cnp.PyArray_NDIM(items) == 1
+                and cnp.PyArray_ISALIGNED(items)):
+            return None
+        cells = <PyObject**>words_of(items)
+        step = cnp.PyArray_STRIDE(items, 0) // <Py_ssize_t>sizeof(PyObject*)
+    else:
+        cells = PySequence_Fast_ITEMS(items)
     for at in range(count):
-        prefetch(PySequence_Fast_ITEMS(items)[min(at + 16, count - 1)])
-        if type(<object>PySequence_Fast_ITEMS(items)[at]) is not str:
-            return False
-    return count > 0
+        prefetch_write(cells[min(at + 16, count - 1) * step])
+        text = cells[at * step]
+        if text == NULL or <void*>text.ob_type != <void*>str:
+            return None
+        Py_XINCREF(text)
+        PySequence_Fast_ITEMS(texts)[at] = text
+    return texts
+
+
+cdef object ids_from_sequence(object items, str name, bint storing, Py_ssize_t per_row,
+                              bint bytes_too):
+    """From a list, a tuple, or a vector of objects."""
+    texts = plain_texts(items) if len(items) and type(items[0]) is str else None
+    if texts is not None:
+        return texts
+    return ids_from_items(items.tolist() if isinstance(items, ndarray) else items, name, storing,
+                          per_row, bytes_too)
 
 
 cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bint bytes_too=False):
@@ -136,14 +170,13 @@ cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bin
     cdef Py_ssize_t at
     ids = list(ids) if type(ids) is dict else list_or_array(ids, name)
     if not isinstance(ids, ndarray):
-        return ids_from_items(ids, name, storing, per_row, bytes_too)
+        return ids_from_sequence(ids, name, storing, per_row, bytes_too)
     array = ids
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, not of shape {ids.shape}")
     if array.descr.kind in b"OUTS" or array.shape[0] == 0:
-        items = ids.tolist()
-        return items if is_plain_text(items) else ids_from_items(items, name, storing, per_row,
-                                                                 bytes_too)
+        return ids_from_sequence(ids if array.descr.kind == b"O" else ids.tolist(), name, storing,
+                                 per_row, bytes_too)
     if array.descr.kind not in b"iu":
         raise TypeError(f"{name} must be integers or str, not an array of {ids.dtype}")
     numbers = cnp.PyArray_FROM_OTF(array, cnp.NPY_INT64, cnp.NPY_ARRAY_IN_ARRAY

@@ -262,6 +262,7 @@ cdef tuple infer_dtype(object values):
             if family_of(other, False) == family_of(dtype, False):
                 dtype = np.promote_types(dtype, other)
         return dtype, getattr(values[0], "tzinfo", None) is not None
-    if not all([issubclass(kind, (int, np.integer, np.bool_)) for kind in set(map(type, values))]):
+    if type(values[0]) is float or not all([issubclass(kind, (int, np.integer, np.bool_))
+                                            for kind in set(map(type, values))]):
         return np.dtype(np.float64), False
     return np.dtype(np.uint64 if int(max(values)) > INT64_MAX else np.int64), False

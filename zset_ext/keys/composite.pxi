@@ -78,7 +78,10 @@ cdef class TupleTable(PackedTable):
         return packed
 
     cdef object _value(self, Bytes value):
-        return self.codec.read_row(value)
+        return self.codec.read_row(value, 0, None)
+
+    cdef object _value_after(self, Bytes value, Bytes before, object was):
+        return self.codec.read_row(value, shared_start(value, before), <tuple>was)
 
     def _load(self, cnp.ndarray blob not None, ends, ids):
         self._add_packed(blob, ends, ids, self._codec().columns, self.codec.count)

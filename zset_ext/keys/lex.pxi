@@ -41,6 +41,9 @@ cdef class LexTable(PackedTable):
     cdef object _value(self, Bytes value):
         return read_text(<const unsigned char*>value.data, value.size, self.kinds[0])
 
+    cdef object _value_after(self, Bytes value, Bytes before, object was):
+        return was if same_bytes(value, before) else self._value(value)
+
     def _load(self, cnp.ndarray blob not None, ends, ids):
         cdef Column column = STR_COLUMN if self.kinds[0] else BYTES_COLUMN
         if len(ends) and (self.key_type is None or np.diff(ends, prepend=0).min() < 2):

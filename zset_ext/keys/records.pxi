@@ -78,28 +78,11 @@ cdef bytes successor(bytes prefix):
 
 
 cdef word record_head(word key, uint32_t skip) noexcept nogil:
-    cdef const Record* record = <Record*>key
-    cdef const unsigned char* data = (<Record*>key).data
-    cdef word head = 0
-    cdef uint32_t at, left = record.size - skip
-    if left >= 8:
-        return read_word(data + skip)
-    if record.size >= 8 and left:
-        return read_word(data + record.size - 8) << 8 * (8 - left)
-    for at in range(left):
-        head |= <word>data[skip + at] << (56 - 8 * at)
-    return head
+    return head_of(all_of(<Record*>key), skip)
 
 
 cdef uint32_t shared_bytes(word a, word b) noexcept nogil:
-    cdef const unsigned char* one = (<Record*>a).data
-    cdef const unsigned char* other = (<Record*>b).data
-    cdef uint32_t at = 0, size = min((<Record*>a).size, (<Record*>b).size)
-    while at + 8 <= size and read_word(one + at) == read_word(other + at):
-        at += 8
-    while at < size and one[at] == other[at]:
-        at += 1
-    return at
+    return shared_start(all_of(<Record*>a), all_of(<Record*>b))
 
 
 cdef int compare_records(const Order* order, const word* a, Py_ssize_t stride,
@@ -111,7 +94,7 @@ cdef int compare_records(const Order* order, const word* a, Py_ssize_t stride,
 
 cdef void refine_records(const Order* order, const Rows* rows, const word* picks, Py_ssize_t count,
                          word* keys) noexcept nogil:
-    """Seven bytes after the prefix that all share, and then how many there were."""
+    """What follows the prefix that all share."""
     cdef uint32_t skip = MAX_KEY_BYTES
     cdef Py_ssize_t at
     for at in range(count):
@@ -121,8 +104,7 @@ cdef void refine_records(const Order* order, const Rows* rows, const word* picks
         skip = min(skip, shared_bytes(keys[0], keys[at]))
     for at in range(count):
         prefetch(<char*>keys[min(at + 16, count - 1)] + RECORD_HEADER + skip)
-        keys[at] = record_head(keys[at], skip) & ~(<word>255) | min(
-            (<Record*>keys[at]).size - skip, 8)
+        keys[at] = counted_head(all_of(<Record*>keys[at]), skip)
 
 
 cdef void hold_record(List* items, word key, int change) noexcept nogil:

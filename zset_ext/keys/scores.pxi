@@ -63,6 +63,14 @@ cdef class ScoreTable(KeyTable):
             words_of(keys)[at] = read_word(next_record(records, at, count).data)
         return self._scale().values(keys)
 
+    cdef tuple _columns(self, const word* records, Py_ssize_t count):
+        cdef cnp.ndarray ids = self._new_ids(count), keys = new_vector(count, cnp.NPY_UINT64)
+        cdef Py_ssize_t at
+        for at in range(count):
+            self._put_id(ids, at, next_record(records, at, count))
+            words_of(keys)[at] = read_word((<Record*>records[at]).data)
+        return ids, self._scale().values(keys)
+
     def __getitem__(self, member):
         cdef const Record* record
         cdef Bytes id

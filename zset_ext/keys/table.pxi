@@ -29,10 +29,37 @@ cdef class KeyTable(Table):
     cdef object _value(self, Bytes value):
         raise NotImplementedError
 
+    cdef object _value_after(self, Bytes value, Bytes before, object was):
+        """As `_value`. It may share objects with `was`, which is what `before` gave."""
+        return self._value(value)
+
     cdef object _values(self, const word* records, Py_ssize_t count):
         """What `lookup` gives."""
+        cdef list values = PyList_New(count)
         cdef Py_ssize_t at
-        return [self._value(value_in(next_record(records, at, count))) for at in range(count)]
+        for at in range(count):
+            fill_cell(PySequence_Fast_ITEMS(values) + at,
+                      self._value(value_in(next_record(records, at, count))))
+        return values
+
+    cdef tuple _columns(self, const word* records, Py_ssize_t count):
+        """What `to_arrays` gives. It visits each record once."""
+        cdef cnp.ndarray ids = self._new_ids(count), values = new_vector(count, cnp.NPY_OBJECT)
+        cdef Py_ssize_t at
+        value = None
+        for at in range(count):
+            self._put_id(ids, at, next_record(records, at, count))
+            value = self._next_value(records, at, value)
+            fill_cell(<PyObject**>words_of(values) + at, value)
+        return ids, values
+
+    @cython.final
+    cdef inline object _next_value(self, const word* records, Py_ssize_t at, object was):
+        """The value of one of some records that are in order, given that of the one before."""
+        if at == 0:
+            return self._value(value_in(<Record*>records[0]))
+        return self._value_after(value_in(<Record*>records[at]), value_in(<Record*>records[at - 1]),
+                                 was)
 
     # Ids.
 
@@ -40,7 +67,7 @@ cdef class KeyTable(Table):
     cdef inline object _id_bytes(self, object key, word* buffer, Bytes* view):
         """Point `view` at the bytes of an id, and return the object that keeps them alive."""
         if type(key) is int:
-            view[0] = write_word(<word><int64_t>key ^ SIGN, buffer)
+            view[0] = write_word(<word>sought_int(key) ^ SIGN, buffer)
             return None
         return view_bytes(key, view)
 
@@ -50,6 +77,18 @@ cdef class KeyTable(Table):
         if self.id_kind == INT_IDS:
             return <int64_t>(read_word(id.data) ^ SIGN)
         return text_of(id.data, id.size, self.id_kind == STR_IDS)
+
+    @cython.final
+    cdef inline cnp.ndarray _new_ids(self, Py_ssize_t count):
+        return new_vector(count, cnp.NPY_OBJECT if self.id_kind > INT_IDS else cnp.NPY_INT64)
+
+    @cython.final
+    cdef inline int _put_id(self, cnp.ndarray ids, Py_ssize_t at, const Record* record) except -1:
+        if self.id_kind > INT_IDS:
+            fill_cell(<PyObject**>words_of(ids) + at, self._id_of(record))
+        else:
+            words_of(ids)[at] = read_word(id_in(record).data) ^ SIGN
+        return 0
 
     @cython.final
     cdef inline Record* _record(self, object key) except? NULL:
@@ -63,45 +102,45 @@ cdef class KeyTable(Table):
 
     @cython.final
     cdef Packed _pack_ids(self, object ids):
-        """The bytes of a batch from to_ids, less any None."""
+        """The bytes of a batch from to_ids; none for None."""
         cdef Py_ssize_t at, count = len(ids)
         cdef Packed packed = packed_batch(count)
+        cdef const word* numbers
+        cdef word* target
+        cdef word* ends = packed.ends.words
         cdef Bytes view
+        if type(ids) is not list:
+            numbers, target = words_of(ids), <word*>packed.extend(8 * count)
+            for at in range(count):
+                target[at], ends[at] = big_endian(numbers[at] ^ SIGN), 8 * at + 8
+            packed.count = count
+            return packed
         for at in range(count):
-            if type(ids) is not list:
-                packed.put_number(words_of(ids)[at] ^ SIGN, 8)
-            elif (<list>ids)[at] is not None:
-                prefetch(list_item(<PyObject*>ids, min(at + 16, count - 1)))
-                _owner = view_bytes((<list>ids)[at], &view)
+            prefetch_name(list_item(<PyObject*>ids, min(at + 16, count - 1)))
+            if list_item(<PyObject*>ids, at) != <PyObject*>None:
+                _owner = view_bytes(<object>list_item(<PyObject*>ids, at), &view)
                 packed.put_bytes(view)
-            else:
-                continue
             packed.end_item()
         return packed
 
     @cython.final
     cdef Scratch _records_of(self, object ids, bint all_needed):
         """The record of each of a batch from to_ids, or NULL; KeyError if `all_needed`."""
-        cdef Py_ssize_t at, count = len(ids), done = 0
+        cdef Py_ssize_t at, count = len(ids)
         cdef Scratch records = scratch(count)
-        cdef Packed packed = self._pack_ids(ids)
-        cdef Scratch hashes = hash_all(packed)
-        if type(ids) is list or survey_ids(words_of(ids), count).greatest != no_id():
-            self._require_kind(kind_of_batch(ids))
-        if self.items.size and kind_of_batch(ids) == self.id_kind:
-            for at in range(packed.count):
-                if self.items.size > SMALL_LIST:
-                    look_ahead(&self.directory, hashes.words, at, packed.count, 1)
-                hashes.words[at] = <word>find_hashed(&self.directory, packed.item(at),
-                                                     hashes.words[at])
+        cdef IdKind kind = kind_of_batch(ids)
+        if kind != self.id_kind and (
+                type(ids) is list or survey_ids(words_of(ids), count).greatest != no_id()):
+            self._require_kind(kind)
+        if self.items.size and kind == self.id_kind:
+            find_records(&self.directory, self._pack_ids(ids), kind == INT_IDS, records.words)
         else:
-            memset(hashes.words, 0, 8 * packed.count)
-        for at in range(count):
-            records.words[at] = 0
-            if type(ids) is not list or list_item(<PyObject*>ids, at) != <PyObject*>None:
-                records.words[at] = hashes.words[done]
-                done += 1
-            if all_needed and records.words[at] == 0:
+            memset(records.words, 0, 8 * count)
+        for at in range(count if type(ids) is list else 0):
+            if list_item(<PyObject*>ids, at) == <PyObject*>None:
+                records.words[at] = 0
+        for at in range(count if all_needed else 0):
+            if records.words[at] == 0:
                 raise KeyError(ids[at] if type(ids) is list else ids.item(at))
         return records
 
@@ -119,7 +158,7 @@ cdef class KeyTable(Table):
         cdef Scratch records = scratch(window.count)
         cdef Py_ssize_t at
         read_column(&self.items, window.start, window.count, ID, records.words, 1)
-        for at in range(min(window.count, 16)):
+        for at in range(min(window.count, 32)):
             prefetch(<void*>records.words[at])
         return records
 
@@ -127,16 +166,16 @@ cdef class KeyTable(Table):
     cdef list _list(self, Window window, bint reverse, bint values):
         """The ids in a window, or (id, value) pairs."""
         cdef Scratch records = self._records_at(window)
-        cdef const Record* record
         cdef list found = PyList_New(window.count)
+        cdef PyObject** cell
         cdef Py_ssize_t at
+        value = None
         for at in range(window.count):
-            record = next_record(records.words, at, window.count)
-            item = self._id_of(record)
+            cell = PySequence_Fast_ITEMS(found) + (window.count - 1 - at if reverse else at)
+            fill_cell(cell, self._id_of(next_record(records.words, at, window.count)))
             if values:
-                item = item, self._value(value_in(record))
-            Py_INCREF(item)
-            PyList_SET_ITEM(found, window.count - 1 - at if reverse else at, item)
+                value = self._next_value(records.words, at, value)
+                pair_cell(cell, value)
         return found
 
     # The mapping interface.
@@ -168,11 +207,18 @@ cdef class KeyTable(Table):
         return 0
 
     cdef bint _delete(self, object key) except -1:
-        cdef Record* record = self._record(key)
+        cdef word buffer
+        cdef Bytes id
+        if self.items.size == 0 or kind_of_id(key) != self.id_kind:
+            return False
+        _owner = self._id_bytes(key, &buffer, &id)
+        cdef word hash = hash_bytes(id)
+        prefetch(<void*>glance(&self.directory, hash))
+        cdef word* slot = look_up(&self.directory, id, hash)
+        cdef Record* record = record_in(slot[0])
         if record == NULL:
             return False
-        cdef word hash = hash_bytes(id_in(record))
-        vacate(&self.directory, look_up(&self.directory, id_in(record), hash))
+        vacate(&self.directory, slot)
         retire(self, record, hash)
         tidy_keys(self)
         return True
@@ -300,22 +346,9 @@ cdef class KeyTable(Table):
         lock(self, READ, True)
         try:
             records = self._records_at(Window(0, self.items.size))
-            ids = self._id_array(records.words, self.items.size)
-            values = self._values(records.words, self.items.size)
+            return self._columns(records.words, self.items.size)
         finally:
             unlock(self)
-        return ids, as_array(values)
-
-    @cython.final
-    cdef object _id_array(self, const word* records, Py_ssize_t count):
-        cdef cnp.ndarray numbers
-        cdef Py_ssize_t at
-        if self.id_kind > INT_IDS:
-            return as_array([self._id_of(next_record(records, at, count)) for at in range(count)])
-        numbers = new_vector(count, cnp.NPY_INT64)
-        for at in range(count):
-            words_of(numbers)[at] = read_word(id_in(next_record(records, at, count)).data) ^ SIGN
-        return numbers
 
     def _snapshot(self):
         """(ids, values, id type, next id), all of one state. Bytes come as (blob, ends)."""
@@ -345,7 +378,9 @@ cdef class KeyTable(Table):
 cdef inline const Record* next_record(const word* records, Py_ssize_t at,
                                       Py_ssize_t count) noexcept nogil:
     """One of some records, in a loop over all of them."""
-    prefetch(<void*>records[min(at + 16, count - 1)])
+    cdef const char* later = <char*>records[min(at + 32, count - 1)]
+    prefetch(later)
+    prefetch(later + 47)
     return <Record*>records[at]
 
 
@@ -357,13 +392,46 @@ cdef Scratch hash_all(Packed ids):
     return hashes
 
 
+cdef int find_records(const Directory* directory, Packed ids, bint numbers,
+                      word* records) except -1:
+    """The record of each id, or NULL. `numbers` says that each is 8 bytes long."""
+    cdef Scratch hashes = scratch(ids.count)
+    if numbers:
+        find_in_passes(directory[0], <char*>ids.data, NULL, ids.count, hashes.words, records)
+    else:
+        find_in_passes(directory[0], <char*>ids.data, ids.ends.words, ids.count, hashes.words,
+                       records)
+    return 0
+
+
+cdef inline void find_in_passes(Directory directory, const char* data, const word* ends,
+                                Py_ssize_t count, word* hashes, word* records) noexcept nogil:
+    """Each pass is short, so that many of its waits overlap."""
+    cdef Py_ssize_t at
+    for at in range(count):
+        hashes[at] = hash_bytes(nth_id(data, ends, at))
+    for at in range(count):
+        prefetch_home(&directory, hashes[min(at + 32, count - 1)])
+        records[at] = glance(&directory, hashes[at])
+    for at in range(count):
+        if unlikely(next_record(records, at, count) == NULL
+                    or not has_id_bytes(<Record*>records[at], nth_id(data, ends, at))):
+            records[at] = <word>record_in(look_up(&directory, nth_id(data, ends, at),
+                                                  hashes[at])[0])
+
+
+cdef inline Bytes nth_id(const char* data, const word* ends, Py_ssize_t at) noexcept nogil:
+    if ends == NULL:
+        return Bytes(data + 8 * at, 8)
+    cdef Py_ssize_t start = ends[at - 1] if at else 0
+    return Bytes(data + start, ends[at] - start)
+
+
 cdef inline void look_ahead(const Directory* directory, const word* hashes, Py_ssize_t at,
                             Py_ssize_t count, int step) noexcept nogil:
     """In a loop over hashes: ask for a slot that is well ahead, and for the record of a nearer."""
     prefetch(<void*>glance(directory, hashes[max(0, min(at + 12 * step, count - 1))]))
-    cdef const word* slot = home_of(directory, hashes[max(0, min(at + 32 * step, count - 1))])
-    prefetch(slot)
-    prefetch(slot + GLANCE - 1)
+    prefetch_home(directory, hashes[max(0, min(at + 32 * step, count - 1))])
 
 
 cdef tuple to_blob(Packed packed):

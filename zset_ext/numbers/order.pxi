@@ -13,25 +13,30 @@ cdef int compare_named(const Order* order, const word* a, Py_ssize_t stride,
 cdef void refine_named(const Order* order, const Rows* rows, const word* picks, Py_ssize_t count,
                        word* keys) noexcept nogil:
     cdef int64_t first = visit(rows, picks, 0, count)[ID]
-    cdef Py_ssize_t at, place, skip = PY_SSIZE_T_MAX
+    cdef Py_ssize_t at, skip = PY_SSIZE_T_MAX
     cdef PyObject* name
-    cdef int bits = 9
+    cdef bint narrow = True
     if is_bound(first):  # Then so are the rest.
         refine_by_id(order, rows, picks, count, keys)
         return
     for at in range(count):
-        keys[at] = <word>name_at(order, visit(rows, picks, at, count)[ID])
+        keys[at] = visit(rows, picks, at, count)[ID]
+    for at in range(count):
+        keys[at] = <word>name_at(order, keys[at])
         prefetch_name(<PyObject*>keys[at])
     for at in range(count):
         name = <PyObject*>keys[at]
         prefetch_name(<PyObject*>keys[min(at + 16, count - 1)])
         skip = min(skip, shared_letters(name, <PyObject*>keys[0]))
-        bits = bits if is_narrow(name) else 21
+        narrow &= is_narrow(name)
     for at in range(count):
-        name, keys[at] = <PyObject*>keys[at], 0
+        name = <PyObject*>keys[at]
         prefetch_name(<PyObject*>keys[min(at + 16, count - 1)])
-        for place in range(skip, skip + 63 // bits):
-            keys[at] = keys[at] << bits | letter_at(name, place)
+        if narrow:
+            keys[at] = counted_head(letters_of(name), skip)
+        else:
+            keys[at] = (<word>letter_at(name, skip) << 42 | <word>letter_at(name, skip + 1) << 21
+                        | letter_at(name, skip + 2))
 
 
 cdef inline bint is_bound(int64_t number) noexcept nogil:

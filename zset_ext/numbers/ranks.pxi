@@ -193,20 +193,87 @@ cdef Scratch locate_all(const List* items, Batch keys, int workers):
 
 cdef int read_ids_at(const List* items, word* ranks, Py_ssize_t count) except -1:
     """Turn ranks into the ids at them."""
-    cdef Path paths[GROUP]
     cdef Scratch ids
     cdef Py_ssize_t at
-    cdef int member, members
-    if 32 * count > items.size:
-        ids = scratch(items.size)
-        read_column(items, 0, items.size, ID, ids.words, 1)
-        for at in range(count):
-            ranks[at] = ids.words[ranks[at]]
-        return 0
-    for at in range(0, count, GROUP):
-        members = min(GROUP, count - at)
-        for member in range(members):
-            seek_rank(items, ranks[at + member], paths + member)
-        for member in range(members):
-            ranks[at + member] = column(paths[member].block[0], ID)[paths[member].slot[0]]
+    if items.size > 4 * count:
+        return descend_to_ranks(items, ranks, count)
+    ids = scratch(items.size)
+    read_column(items, 0, items.size, ID, ids.words, 1)
+    for at in range(count):
+        ranks[at] = ids.words[ranks[at]]
     return 0
+
+
+cdef struct Stretch:  # The ranks below a block.
+    const Block* block
+    word start
+    word stop
+
+
+cdef int descend_to_ranks(const List* items, word* ranks, Py_ssize_t count) except -1:
+    """Go straight to the lowest level that has fewer blocks than ranks, and from there abreast."""
+    cdef const Block* blocks[4 * GROUP]
+    cdef const Stretch* stretch
+    cdef Py_ssize_t start, at, some, stretches
+    cdef Scratch table = list_stretches(items, 2 * count, &stretches)
+    cdef int level, top = (<Stretch*>table.words).block.level
+    cdef int shift = top_bit(items.size // (4 * stretches) | 1)
+    cdef Scratch firsts = scratch((items.size >> shift) + 1)  # The stretch of each 2**shift-th.
+    stretch = <Stretch*>table.words
+    for at in range(((items.size - 1) >> shift) + 1):
+        while <word>at << shift >= stretch.stop:
+            stretch += 1
+        firsts.words[at] = <word>stretch
+    for start in range(0, count, 4 * GROUP):
+        some = min(4 * GROUP, count - start)
+        for at in range(some):
+            stretch = <Stretch*>firsts.words[ranks[at] >> shift]
+            stretch += ranks[at] >= stretch.stop
+            while unlikely(ranks[at] >= stretch.stop):
+                stretch += 1
+            blocks[at], ranks[at] = stretch.block, ranks[at] - stretch.start
+        for level in range(top, 0, -1):
+            for at in range(some):
+                prefetch_words(links(blocks[at], 2, CHILD), 2 * LANE_SLOTS + 1)
+            for at in range(some):
+                blocks[at] = child_at_rank(blocks[at], ranks + at)
+        for at in range(some):
+            ranks[at] = column(blocks[at], ID)[ranks[at]]
+        ranks += some
+    return 0
+
+
+cdef inline const Block* child_at_rank(const Block* lane, word* rank) noexcept nogil:
+    """With no branch. `rank` becomes the rank within the child."""
+    cdef const word* spans = links(lane, 2, SPAN)
+    cdef word left = rank[0], going = ~(<word>0)
+    cdef int at, slot = 0
+    for at in range(LANE_SLOTS - 1):  # It has stopped going before the spans that are not in use.
+        going &= -<word>(left >= spans[at])
+        left -= spans[at] & going
+        slot += going & 1
+    rank[0] = left
+    return child(lane, 2, slot)
+
+
+cdef Scratch list_stretches(const List* items, Py_ssize_t most, Py_ssize_t* count):
+    """The Stretches of the lowest level whose parents have room for no more than `most` links."""
+    cdef Scratch above, table = scratch(3)
+    cdef Stretch* stretch = <Stretch*>table.words
+    cdef const Block* lane
+    cdef Py_ssize_t at
+    cdef word start
+    cdef int slot
+    stretch[0], count[0] = Stretch(items.root, 0, items.size), 1
+    while (<Stretch*>table.words).block.level and LANE_SLOTS * count[0] <= most:
+        above, table = table, scratch(3 * LANE_SLOTS * count[0])
+        stretch, start = <Stretch*>table.words, 0
+        for at in range(count[0]):
+            lane = (<Stretch*>above.words)[at].block
+            for slot in range(lane.count):
+                stretch[0] = Stretch(child(lane, 2, slot), start,
+                                     start + links(lane, 2, SPAN)[slot])
+                start = stretch.stop
+                stretch += 1
+        count[0] = stretch - <Stretch*>table.words
+    return table

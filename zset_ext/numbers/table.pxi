@@ -312,7 +312,8 @@ cdef class NumberTable(ArrayTable):
         try:
             size = self.items.size
             for at in range(count):
-                cells[at] = from_start(cells[at], size, at)
+                if unlikely(<word>cells[at] >= <word>size):
+                    cells[at] = from_start(cells[at], size, at)
             read_ids_at(&self.items, words_of(places), count)
             return self._public_ids(places)
         finally:

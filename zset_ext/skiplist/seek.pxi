@@ -131,6 +131,9 @@ cdef void read_on(const Block* leaf, int slot, Py_ssize_t count, int number, wor
     while count > 0:
         source = column(leaf, number) + slot
         some = min(count, leaf.count - slot)
+        if count > some + LEAF_SLOTS:
+            prefetch(leaf.next)
+            prefetch_words(<word*>(leaf.next + 1) + number * leaf.slots, leaf.slots)
         if step == 1:
             memcpy(target, source, 8 * some)
         else:

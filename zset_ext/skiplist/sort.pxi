@@ -5,6 +5,8 @@
 
 cdef enum:
     SHORT_RUN = 8
+    PLACE_BITS = 8
+    SHARED_SORT = 256
 
 ctypedef int (*SortFunction)(void* start, cnp.npy_intp count, void* array) noexcept nogil
 
@@ -135,6 +137,69 @@ cdef void sort_tied_run(const Order* order, const Rows* rows, word* picks, word*
         picks[at] = lead | picks[at] & rows.mask
 
 
+cdef void sort_ties_together(const Order* order, const Rows* rows, word* keys) noexcept nogil:
+    """As sort_ties, for all the picks, where `refine` reads nothing but ids.
+
+    Sorting a short run alone is mostly mispredicted branches, so many share one sort.
+    """
+    cdef word* picks = rows.picks
+    cdef Py_ssize_t stop, start = 0, count = rows.count
+    while start < count:
+        stop = min(start + SHARED_SORT, count)
+        while start < stop < count and picks[stop - 1] ^ picks[stop] <= rows.mask:
+            stop -= 1
+        if stop > start:
+            sort_short_runs(order, rows, picks + start, keys, stop - start)
+        else:
+            while stop < count and picks[start] ^ picks[stop] <= rows.mask:
+                stop += 1
+            sort_tied_run(order, rows, picks + start, keys, stop - start, False)
+        start = stop
+
+
+cdef void sort_short_runs(const Order* order, const Rows* rows, word* picks, word* keys,
+                          int count) noexcept nogil:
+    """Each tied pick becomes a word: the number of its run, the lead of its id, and its place."""
+    cdef word tied[SHARED_SORT]
+    cdef word heads[SHARED_SORT]
+    cdef word words[SHARED_SORT]
+    cdef unsigned char places[SHARED_SORT]
+    cdef unsigned char runs[SHARED_SORT]
+    cdef word mask = rows.mask
+    cdef int at, shift, stop, run = 0, found = 0
+    cdef bint follows = False, leads, unsure
+    for at in range(count):
+        leads = at + 1 < count and picks[at] ^ picks[at + 1] <= mask
+        tied[found], places[found], runs[found] = picks[at], at, run
+        found += follows | leads
+        run += follows & (not leads)
+        follows = leads
+    if found == 0:
+        return
+    for at in range(found):
+        heads[at] = rows.data[(tied[at] & mask) * rows.width + HEAD]
+    order.refine(order, rows, tied, found, words)
+    shift = 63 - top_bit(differing_bits(words, found) | 1)
+    for at in range(found):
+        words[at] = (<word>runs[at] << 64 - PLACE_BITS
+                     | words[at] << shift >> 2 * PLACE_BITS << PLACE_BITS | at)
+    sort_words(words, found, NULL)
+    for at in range(found):
+        picks[places[at]] = tied[words[at] & low_mask(PLACE_BITS)]
+    at = 1
+    while at < found:  # A run is still to sort if its heads differ, or the leads of its ids tie.
+        unsure = (heads[at - 1] != heads[at]) | ((words[at - 1] ^ words[at]) >> PLACE_BITS == 0)
+        if unlikely(unsure & (runs[at - 1] == runs[at])):
+            stop = at
+            while at and runs[at - 1] == runs[stop]:
+                at -= 1
+            while stop < found and runs[stop] == runs[at]:
+                stop += 1
+            sort_tied_run(order, rows, picks + places[at], keys, stop - at, False)
+            at = stop
+        at += 1
+
+
 cdef inline bint ids_rise(const Rows* rows) noexcept nogil:
     cdef const int64_t* ids = <int64_t*>rows.data + ID
     cdef Py_ssize_t row
@@ -166,7 +231,10 @@ cdef void sort_rows(const Order* order, Rows* rows, word* keys, bint roughly) no
         picks[row] = (picks[row] << shift & ~mask) | row
     sort_words(picks, count, NULL)
     # With whole heads in the picks, ties are left in the order of their rows.
-    if differing << shift & mask or order.compare != compare_ids or not ids_rise(rows):
+    cdef bint rising = order.compare == compare_ids and ids_rise(rows)
+    if not (rising or roughly) and width == 2 and order.head == NULL:
+        sort_ties_together(order, rows, keys)
+    elif differing << shift & mask or not rising:
         row = sort_ties(order, rows, picks, keys, &count, roughly)
         sort_tied_run(order, rows, picks + row, keys, count, roughly)
 

@@ -88,13 +88,13 @@ cdef class ArrayTable(Table):
         return numbers if self.names is None else self.names.name_all(numbers)
 
     @cython.final
-    cdef word* _find(self, object key) except? NULL:
+    cdef inline word* _find(self, object key) except? NULL:
         if key is None or (self.names is None) == (type(key) is str):
             return NULL
         if unlikely(self.by_id.slots == NULL):
             self._index_ids()
         if self.names is None:
-            return find_id(&self.by_id, key)
+            return fetch_id(&self.by_id, sought_int(key))
         return find_id(&self.by_id, self.names.number_of(key))
 
     @cython.final
@@ -162,7 +162,7 @@ cdef class ArrayTable(Table):
         self._index_ids()
         for at in range(count):
             prefetch_id(&self.by_id, wanted[min(at + 16, count - 1)])
-            given = find_id(&self.by_id, wanted[at])
+            given = fetch_id(&self.by_id, wanted[at])
             if given == NULL:
                 raise KeyError(ids[at] if type(ids) is list else <int64_t>wanted[at])
             copy_words(target + at * self.given_count, given, self.given_count)
@@ -196,6 +196,8 @@ cdef class ArrayTable(Table):
         return absent if given == NULL else self._value(given)
 
     cdef bint _has(self, object key) except -1:
+        if type(key) is str and self.names is not None and len(self.names.names) == self.items.size:
+            return self.names.number_of(key) != no_id()  # No name is that of a removed id.
         return self._find(key) != NULL
 
     cdef int _set(self, object key, object staged) except -1:
@@ -208,14 +210,25 @@ cdef class ArrayTable(Table):
         return given != NULL
 
     cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
-        return self._public_ids(self._numbers_at(rank, count)).tolist()
+        cdef Scratch numbers = scratch(count)
+        cdef list keys = PyList_New(count)
+        cdef Py_ssize_t at
+        read_column(&self.items, rank, count, ID, numbers.words, 1)
+        if self.names is not None:
+            self.names.put_names(<int64_t*>numbers.words, count, PySequence_Fast_ITEMS(keys))
+            return keys
+        for at in range(count):
+            fill_cell(PySequence_Fast_ITEMS(keys) + at, <int64_t>numbers.words[at])
+        return keys
 
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
         cdef cnp.ndarray given = self._given_at(rank, count)
-        cdef list keys = self._keys_at(rank, count)
+        cdef list items = self._keys_at(rank, count)
         cdef Py_ssize_t at
-        return [(keys[at], self._value(words_of(given) + at * self.given_count))
-                for at in range(count)]
+        for at in range(count):
+            pair_cell(PySequence_Fast_ITEMS(items) + at,
+                      self._value(words_of(given) + at * self.given_count))
+        return items
 
     cdef int _clear(self) except -1:
         if self.names is not None:
@@ -238,7 +251,7 @@ cdef class ArrayTable(Table):
         require(self.by_id.count == entries.rows.count == self.items.size, "ids are distinct")
         if self.names is not None:
             require(np.array_equal(self.names.number_all(self.names.names, False),
-                                   np.arange(self.names.numbers.count)), "names have their numbers")
+                                   np.arange(self.names.numbers.used)), "names have their numbers")
         self._derive(&entries.rows, False)
         for rank in range(self.items.size):
             seek_rank(&self.items, rank, &path)

@@ -24,6 +24,7 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
             store_one(table, &batch.rows, greatest)
         else:
             numbers = table._numbers(ids, not existing_only)
+            table._use_names(table.names)  # They may be in another list now.
             greatest = store_numbered(table, batch, words_of(numbers), existing_only)
     except BaseException:
         if names is not None:
@@ -98,7 +99,10 @@ cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids,
     cdef bint large = is_large(count, table.items.size)
     cdef IdSet replaced = None
     cdef Scratch copy
-    if existing_only or not extent.rising:
+    cdef bint distinct = extent.rising or not (
+        existing_only or (large and table.items.size) or is_dense(extent, count)
+    ) and surely_distinct(ids, count)
+    if existing_only or not distinct:
         copy = scratch(count)
         ids = <word*>memcpy(copy.words, ids, 8 * count)
     if existing_only:
@@ -108,8 +112,9 @@ cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids,
             if find_id(&table.by_id, ids[at]) == NULL:
                 ids[at] = no_id()
         extent = survey_ids(ids, count)
+        distinct = extent.rising
     # Rising ids with no gap are known by their range; others need a set.
-    if not extent.rising or (large and table.items.size and not is_run(extent, count)):
+    if not distinct or (large and table.items.size and not is_run(extent, count)):
         replaced = distinct_ids(ids, count, extent)
     attach_ids(&batch.rows, ids)
     if large:

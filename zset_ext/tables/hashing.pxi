@@ -23,6 +23,38 @@ cdef inline bint same_bytes(Bytes a, Bytes b) noexcept nogil:
     return memcmp(a.data, b.data, a.size) == 0
 
 
+cdef inline word head_of(Bytes key, Py_ssize_t skip) noexcept nogil:
+    """The 8 bytes after the first `skip`, with zeros past the end."""
+    cdef word head = 0
+    cdef Py_ssize_t at, left = key.size - skip
+    if left >= 8:
+        return read_word(key.data + skip)
+    if key.size >= 8 and left:
+        return read_word(key.data + key.size - 8) << 8 * (8 - left)
+    for at in range(left):
+        head |= <word><unsigned char>key.data[skip + at] << (56 - 8 * at)
+    return head
+
+
+cdef inline word counted_head(Bytes key, Py_ssize_t skip) noexcept nogil:
+    """Seven bytes after the first `skip`, and then how many there were."""
+    return head_of(key, skip) & ~(<word>255) | min(key.size - skip, 8)
+
+
+cdef inline Py_ssize_t shared_start(Bytes a, Bytes b) noexcept nogil:
+    """How many leading bytes are the same."""
+    cdef Py_ssize_t at = 0, size = min(a.size, b.size)
+    cdef word differing
+    while at + 8 <= size:
+        differing = read_word(a.data + at) ^ read_word(b.data + at)
+        if differing:
+            return at + 7 - (top_bit(differing) >> 3)
+        at += 8
+    while at < size and a.data[at] == b.data[at]:
+        at += 1
+    return at
+
+
 cdef inline word hash_bytes(Bytes id) noexcept nogil:
     cdef word hash = hash_seed ^ id.size, last = 0
     cdef Py_ssize_t at = 0
@@ -35,3 +67,6 @@ cdef inline word hash_bytes(Bytes id) noexcept nogil:
         for at in range(id.size):
             last = last << 8 | <unsigned char>id.data[at]
     return mix(mix(hash, hash_factor) ^ last, hash_factor) * 0xD6E8FEB86659FD93ULL
+
+
+include "slots.pxi"

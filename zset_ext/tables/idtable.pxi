@@ -33,6 +33,21 @@ cdef inline void prefetch_id(const IdTable* table, int64_t id) noexcept nogil:
         prefetch(table.slots + (at + 1) * table.width - 1)
 
 
+cdef inline word* fetch_id(const IdTable* table, int64_t id) noexcept nogil:
+    """As find_id, for an id that is likely to be there: it seldom branches on what it reads."""
+    cdef word home = home_slot(table, id)
+    cdef word* slot = table.slots + home * table.width
+    cdef word* found = NULL
+    cdef int at
+    if not table.direct and home + GLANCE <= table.size and id != no_id():
+        for at in range(GLANCE):
+            found = slot if <int64_t>slot[0] == id else found
+            slot += table.width
+        if found != NULL:
+            return found + 1
+    return find_id(table, id)
+
+
 cdef inline bint put_id(IdTable* table, int64_t id, const word* words) noexcept nogil:
     """Set an id's words, in a table with room for it. True if it is new."""
     cdef word* slot = slot_for(table, id)
@@ -124,11 +139,16 @@ cdef class IdSet:
         close_ids(&self.ids.table)
 
 
+cdef inline bint is_dense(IdRange extent, Py_ssize_t count) noexcept nogil:
+    """Whether a set of such ids is best held as a bit for each number in their range."""
+    return <word>extent.greatest - <word>extent.least < <word>(128 * count)
+
+
 cdef IdSet distinct_ids(word* ids, Py_ssize_t count, IdRange extent):
     """Make a set of ids, and turn all but the last of each repeated one into MISSING."""
     cdef IdSet distinct = IdSet.__new__(IdSet)
     cdef word size = <word>extent.greatest - <word>extent.least + 1
-    if 0 < size <= <word>(128 * count):
+    if is_dense(extent, count):
         distinct.ids.base, distinct.ids.size = extent.least, size
         distinct.ids.bits = <word*>allocate_zeros(8 * (size // 64 + 1))
         if distinct.ids.bits == NULL:
@@ -159,3 +179,63 @@ cdef Py_ssize_t fill_filter(IdFilter into, word* ids, Py_ssize_t count) noexcept
         if not new:
             ids[at] = no_id()
     return distinct
+
+
+cdef struct Sieve:  # A Bloom filter that keeps a value's three bits in one word.
+    word* cells
+    word size
+
+
+cdef inline word* cell_for(Sieve sieve, word value, word* bits) noexcept nogil:
+    cdef word at, hash = mix(value ^ hash_seed, hash_factor) * 0xD6E8FEB86659FD93ULL
+    multiply(hash, sieve.size, &at)
+    bits[0] = (<word>1 << (hash >> 12 & 63) | <word>1 << (hash >> 18 & 63)
+               | <word>1 << (hash >> 24 & 63))
+    return sieve.cells + at
+
+
+cdef Py_ssize_t sift(Sieve sieve, const word* values, Py_ssize_t count, bint adding, word* caught,
+                     Py_ssize_t room) noexcept nogil:
+    """List the values that seem to be in a sieve, and return how many, or -1 if they do not fit."""
+    cdef Py_ssize_t at, found = 0
+    cdef word* cell
+    cdef word bits
+    for at in range(count):
+        if sieve.size > 8 * SMALL_LIST:
+            prefetch_write(cell_for(sieve, values[min(at + 48, count - 1)], &bits))
+        cell = cell_for(sieve, values[at], &bits)
+        if unlikely(cell[0] & bits == bits):
+            if found == room:
+                return -1
+            caught[found] = values[at]
+            found += 1
+        if adding:
+            cell[0] |= bits
+    return found
+
+
+cdef bint surely_distinct(const word* values, Py_ssize_t count) except -1:
+    """True only if no value is repeated, and nearly always then. It is quicker than making a set.
+
+    One pass finds the few values that may have come before, and another finds all like those.
+    """
+    cdef Py_ssize_t at, found, room = count // 16 + 8
+    cdef word* cell
+    cdef word bits
+    cdef Sieve sieve = Sieve(NULL, count // 4 + 1)
+    cdef Scratch memory = scratch(sieve.size + room)
+    cdef word* caught = memory.words + sieve.size
+    cdef PyThreadState* state = release_gil(count)
+    sieve.cells = <word*>memset(memory.words, 0, 8 * sieve.size)
+    found = sift(sieve, values, count, True, caught, room)
+    if found > 0:
+        sieve.size = min(sieve.size, <word>(4 * found))
+        memset(sieve.cells, 0, 8 * sieve.size)
+        for at in range(found):
+            cell = cell_for(sieve, caught[at], &bits)
+            cell[0] |= bits
+        found = sift(sieve, values, count, False, caught, room)
+    if found > 0:
+        sort_words(caught, found, NULL)
+    regain_gil(state)
+    return found >= 0 and is_rising(caught, found)

@@ -16,6 +16,21 @@ cdef inline void set_item(object target, Py_ssize_t at, object item) noexcept:
     PyTuple_SET_ITEM(target, at, item)
 
 
+cdef inline void fill_cell(PyObject** cell, object item) noexcept:
+    """Fill a place in a new list or array."""
+    Py_INCREF(item)
+    cell[0] = <PyObject*>item
+
+
+cdef inline int pair_cell(PyObject** cell, object value) except -1:
+    """Turn the id in a place of a new list into (id, value)."""
+    cdef tuple pair = PyTuple_New(2)
+    PyTuple_SET_ITEM(pair, 0, <object>cell[0])
+    set_item(pair, 1, value)
+    fill_cell(cell, pair)
+    return 0
+
+
 cdef object new_neighbors(object distances, object ids, Py_ssize_t queries, object id_limit):
     neighbors = PyType_GenericAlloc(neighbors_type, 2)
     set_item(neighbors, 0, distances)

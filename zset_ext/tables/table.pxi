@@ -106,8 +106,16 @@ cdef class Table:
             self.next_id = <word>id + 1
 
     @cython.final
+    cdef inline object _sought(self, object id):
+        """As `_key`, for `_get` and `_has`, which also take an int that is beyond int64."""
+        if (type(id) is str and self.id_kind == STR_IDS) or (
+                type(id) is int and self.id_kind == INT_IDS):
+            return id
+        return self._key(id, False)
+
+    @cython.final
     cdef inline object _read(self, object id):
-        key = self._key(id, False)
+        key = self._sought(id)
         lock_unsettled(self, READ, True)
         try:
             return self._get(key)
@@ -127,7 +135,7 @@ cdef class Table:
         return self.items.size
 
     def __contains__(self, id):
-        key = self._key(id, False)
+        key = self._sought(id)
         lock_unsettled(self, READ, True)
         try:
             return self._has(key)
@@ -280,9 +288,9 @@ cdef class TableIterator:
 
     cdef Table table
     cdef word version
-    cdef Py_ssize_t fetched, unread
+    cdef Py_ssize_t fetched
     cdef bint backward, items
-    cdef list page
+    cdef list page  # What is still to come of it, last first.
 
     def __iter__(self):
         return self
@@ -290,10 +298,9 @@ cdef class TableIterator:
     def __next__(self):
         if self.table is None:
             raise StopIteration
-        if self.unread == 0 or self.table.version != self.version:
+        if not self.page or self.table.version != self.version:
             self.turn_page()
-        self.unread -= 1
-        return self.page[self.unread if self.backward else len(self.page) - 1 - self.unread]
+        return take_last(self.page)
 
     cdef int turn_page(self) except -1:
         cdef Table table = self.table
@@ -302,15 +309,17 @@ cdef class TableIterator:
         try:
             if table.version != self.version:
                 raise RuntimeError(f"the {kind_of(table)} changed during iteration")
-            if self.unread:  # Another thread turned it while this one waited for the lock.
+            if self.page:  # Another thread turned it while this one waited for the lock.
                 return 0
-            count = min(self.fetched + 1, 256, table.items.size - self.fetched)
+            count = min(4 * self.fetched + 1, 256, table.items.size - self.fetched)
             if count == 0:
                 self.table = self.page = None
                 raise StopIteration
             rank = table.items.size - self.fetched - count if self.backward else self.fetched
-            self.page = table._items_at(rank, count) if self.items else table._keys_at(rank, count)
-            self.fetched, self.unread = self.fetched + count, count
+            page = table._items_at(rank, count) if self.items else table._keys_at(rank, count)
+            if not self.backward:
+                page.reverse()
+            self.page, self.fetched = page, self.fetched + count
             return 0
         finally:
             unlock(table)
