@@ -186,3 +186,32 @@ def test_bad_input_changes_nothing():
         with pytest.raises(error, match=message):
             call()
     assert (index, names) == ({0: (1, "x")}, {0: "x"})
+
+
+def test_rows_that_start_alike_are_read_back_exactly():
+    rng = random.Random(0)
+    texts = [None, "", "\0", "\1", "a", "ab", "eight...", "eight...\0", "é", "šé", "€", "é" * 70]
+    model = {
+        id: (rng.choice(texts), rng.choice([None, 0, 256, 257]), rng.choice(texts))
+        for id in range(2000)
+    }
+    index = zset.CompositeIndex({"a": str, "b": int, "c": str})
+    index.update(model)
+    ids, rows = index.to_arrays()
+    assert dict(zip(ids.tolist(), rows)) == dict(index.items()) == model
+    assert dict(reversed(index.items())) == model
+
+
+def test_text_is_decoded_as_python_decodes_it():
+    rng = random.Random(0)
+    for _ in range(5000):
+        data = bytes(rng.choices(b"a\x7f\x80\xbf\xc1\xc2\xc3\xdf\xe0\xed", k=rng.randrange(5)))
+        data = rng.choice([b"", b"a" * 126]) + data
+        blob = np.frombuffer(data + b"\x80", np.uint8)[:-1], np.array([len(data)])
+        try:
+            expected = data.decode(errors="surrogatepass")
+        except UnicodeDecodeError:
+            with pytest.raises(UnicodeDecodeError):
+                zset._core.split_texts(*blob, True)
+        else:
+            assert zset._core.split_texts(*blob, True) == [expected]

@@ -178,3 +178,43 @@ def test_str_ids_whose_hashes_collide(kind, rng):
             assert [id in index for id in ids] == [id in model for id in ids]
     finally:
         zset._core._weaken_name_hashes(False)
+
+
+@every_kind
+@ID_KINDS
+@pytest.mark.parametrize(("size", "repeats"), [(9, 1), (3000, 0), (3000, 1), (3000, 2000)])
+def test_a_first_batch_of_sparse_ids_keeps_the_last_of_each(kind, name, size, repeats, rng):
+    numbers = rng.integers(-(2**62), 2**62, size)
+    numbers[rng.permutation(size - 1)[:repeats] + 1] = numbers[0]
+    ids, values = list(map(name, numbers)), [KINDS[kind][1](n) for n in range(size)]
+    index, model = KINDS[kind][0](), dict(zip(ids, values))
+    add(index, values, ids)
+    ids.reverse()
+    assert dict(index.items()) == model
+    assert np.array_equal(index.lookup(ids), [model[id] for id in ids])
+    assert all(id in index and index[id] == model[id] for id in ids)
+    assert not any(name(number + 1) in index for number in numbers)
+    index._check()
+
+
+@every_kind
+def test_str_ids_in_any_form(kind):
+    ids = ["", "b", "é", "d"]
+    model = filled(kind, ids)[1]
+    records = np.array([(0, id) for id in ids], [("pad", "u1"), ("id", object)])
+    for given in (
+        tuple(ids),
+        np.array(ids[::-1], object).repeat(2)[::-2],
+        records["id"],
+        [*ids[:3], np.str_("d")],
+        pd.Series(ids, dtype="string"),
+        pd.Series(ids, dtype="category"),
+    ):
+        index = KINDS[kind][0]()
+        add(index, list(model.values()), given)
+        assert index == model
+        assert {type(id) for id in index} == {str}
+    with pytest.raises(TypeError, match="row 1"):
+        add(index, [model[""]] * 2, pd.Series(["a", None], dtype="string"))
+    assert index.remove([None, "b"]) == 1
+    assert "" in index and "b" not in index

@@ -226,3 +226,37 @@ def test_open_ends_in_a_batch_with_str_ids(value, count):
     index = zset.NumericIndex(np.full(5000, value, np.uint64), ids)
     assert index.count([0] * count, None).tolist() == [5000] * count
     assert index.range([value] * count, 2**64, offset=4999).ids.tolist() == ids[-1:] * count
+
+
+TIED_IDS = {
+    "sparse": lambda rng: rng.randrange(-(2**62), 2**62),
+    "two clusters": lambda rng: rng.choice([-(2**62), 2**62]) + rng.randrange(10**4),
+    "two prefixes": lambda rng: rng.choice(["a long prefix ", "b"]) + str(rng.randrange(10**4)),
+    "narrow": lambda rng: "".join(rng.choices("\0a\xff", k=rng.randrange(12))),
+    "wide": lambda rng: "".join(rng.choices("\0\xffš\U0010ffff", k=rng.randrange(9))),
+}
+
+
+@pytest.mark.parametrize("kind", TIED_IDS)
+@pytest.mark.parametrize("run", [1, 3, 40, 255, 700])
+@pytest.mark.parametrize("step", [1, 2**40])
+def test_a_build_orders_ties_by_id(kind, run, step):
+    """With a step of 1, the outlier makes unequal values tie in the bits that are sorted first."""
+    rng = random.Random(run)
+    model = {TIED_IDS[kind](rng): step * rng.randrange(3000 // run) for _ in range(3000)}
+    model[TIED_IDS[kind](rng)] = 2**62
+    index = zset.NumericIndex(list(model.values()), list(model))
+    assert list(index) == sorted(model, key=lambda id: (model[id], id))
+    index._check()
+
+
+@pytest.mark.parametrize("size", [1, 60, 1000, 30_000])
+def test_batches_of_positions(size, blocks, rng):
+    index = zset.NumericIndex(rng.random(size))
+    for id in rng.permutation(size)[: size // 3].tolist():
+        del index[id]
+    ids = index.to_arrays()[0]
+    for count in 0, 1, 3, 20, 129, 1000:
+        ranks = rng.integers(-len(ids), len(ids), count)
+        ranks[:2] = [-1, 0][:count]
+        assert_array_equal(index.at(ranks), ids[ranks])

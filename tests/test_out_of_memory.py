@@ -134,6 +134,8 @@ def test_writes(kind, name, failing):
         failing(make, call)
     first = dict(itertools.islice(model.items(), 30))
     assert failing(KINDS[kind][0], lambda index: index.update(first)) != 0
+    id_type = type(name(0))
+    failing(partial(KINDS[kind][0], id_type=id_type), lambda index: index.update(first))
 
 
 def board(ties):
@@ -223,6 +225,8 @@ def questions():
         lambda: geo.count_within(lon=points[:, 1], lat=points[:, 0], radius=9e3).tolist(),
         lambda: numbers.range(points[:, 0], points[:, 1]).ids.tolist(),
         lambda: numbers.rank(range(100)).tolist(),
+        lambda: numbers.at(range(30)).tolist(),
+        lambda: zset.NumericIndex(points[:, 0], names)["7"],
         lambda: (ordered.ranks(names).tolist(), ordered.range_by_score(1, scores=True)),
         lambda: (lex.prefix("ké"), lex.count("a" * 300)),
         lambda: composite.find({"a": zset.Range(0, 2)}),

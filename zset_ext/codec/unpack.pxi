@@ -26,8 +26,15 @@ cdef inline word read_number(const unsigned char* data, int size, int mask) noex
     return number
 
 
+cdef inline bint has_low_byte(word eight) noexcept nogil:
+    """Whether any of eight bytes is 0 or 1, which end a text or start an escape."""
+    return (eight - 0x0202020202020202ULL) & ~eight & 0x8080808080808080ULL != 0
+
+
 cdef Py_ssize_t text_size(const unsigned char* data, Py_ssize_t room) noexcept nogil:
     cdef Py_ssize_t at = 1
+    while at + 8 <= room and not has_low_byte(load_word(data + at)):
+        at += 8
     while at < room and data[at]:
         if data[at] == 1:
             at += 1

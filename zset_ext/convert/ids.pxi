@@ -20,9 +20,13 @@ cdef IdKind kind_for_type(object id_type, str name, bint bytes_too) except *:
 
 cdef inline IdKind kind_of_id(object id) noexcept:
     """UNDECIDED for what cannot be an id."""
-    if isinstance(id, str):
-        return STR_IDS
-    if type(id) is int or (isinstance(id, INTEGERS) and not isinstance(id, NOT_INTEGERS)):
+    if type(id) is int:
+        return INT_IDS
+    return STR_IDS if isinstance(id, str) else other_kind_of_id(id)
+
+
+cdef IdKind other_kind_of_id(object id) noexcept:
+    if isinstance(id, INTEGERS) and not isinstance(id, NOT_INTEGERS):
         return INT_IDS
     return BYTES_IDS if isinstance(id, bytes) else UNDECIDED
 
@@ -110,9 +114,7 @@ cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_
         if at + 16 < PySequence_Fast_GET_SIZE(items):
             prefetch_write(PySequence_Fast_ITEMS(items)[at + 16])
         id = items[at]
-        if type(id) is str and kind == STR_IDS:
-            texts[at] = id
-        elif id is None and not storing:
+        if id is None and not storing:
             if kind == INT_IDS:
                 words_of(numbers)[at] = no_id()
         elif kind_of_id(id) != kind:
@@ -151,12 +153,32 @@ cdef list plain_texts(object items):
     return texts
 
 
+cdef cnp.ndarray plain_ints(list items):
+    """A list as an array, if it holds only plain ints that can be ids, or None."""
+    cdef Py_ssize_t at, count = len(items)
+    cdef cnp.ndarray numbers = new_vector(count, cnp.NPY_INT64)
+    cdef int64_t* cells = <int64_t*>words_of(numbers)
+    cdef PyObject** given = PySequence_Fast_ITEMS(items)
+    if len(items) != count:
+        return None
+    for at in range(count):
+        prefetch(given[min(at + 16, count - 1)])
+        cells[at] = sought_int(<object>given[at]) if type(<object>given[at]) is int else no_id()
+        if cells[at] == no_id():
+            return None
+    return numbers
+
+
 cdef object ids_from_sequence(object items, str name, bint storing, Py_ssize_t per_row,
                               bint bytes_too):
     """From a list, a tuple, or a vector of objects."""
-    texts = plain_texts(items) if len(items) and type(items[0]) is str else None
-    if texts is not None:
-        return texts
+    plain = None
+    if len(items) and type(items[0]) is str:
+        plain = plain_texts(items)
+    elif type(items) is list:
+        plain = plain_ints(items)
+    if plain is not None:
+        return plain
     return ids_from_items(items.tolist() if isinstance(items, ndarray) else items, name, storing,
                           per_row, bytes_too)
 
@@ -183,7 +205,7 @@ cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bin
                                    | cnp.NPY_ARRAY_FORCECAST | cnp.NPY_ARRAY_ENSURECOPY)
     cdef int64_t* cells = <int64_t*>words_of(numbers)
     cdef int64_t least = 0 if array.descr.kind == b"u" else no_id() + storing
-    for at in range(numbers.shape[0]):
+    for at in range(numbers.shape[0] if least != no_id() else 0):
         if unlikely(cells[at] < least):
             cells[at] = to_int_id(ids[at], name, at // per_row, storing)
     return numbers

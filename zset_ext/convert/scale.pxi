@@ -181,9 +181,11 @@ cdef class Scale:
     cdef object values(self, cnp.ndarray keys):
         """Turn an array of keys, in place, into one of values."""
         cdef word* cells = words_of(keys)
+        cdef word bias = self.bias
+        cdef bint is_float = self.is_float
         cdef Py_ssize_t at
         for at in range(cnp.PyArray_SIZE(keys)):
-            cells[at] = bits_of(key_float(cells[at])) if self.is_float else cells[at] ^ self.bias
+            cells[at] = bits_of(key_float(cells[at])) if is_float else cells[at] ^ bias
         if self.family == NAIVE_TIMES and in_months(self.dtype):
             return keys.ravel().view("datetime64[D]").astype(self.dtype)
         return keys.ravel().view(self.dtype)

@@ -30,11 +30,33 @@ cdef inline bint is_ascii(const char* data, Py_ssize_t size) noexcept nogil:
     return not seen & 0x8080808080808080ULL
 
 
+cdef object decoded(const unsigned char* data, Py_ssize_t size):
+    """Short text of one and two bytes a letter is made at its size, which Python's decoder is not."""
+    cdef unsigned short letters[128]
+    cdef Py_ssize_t at = 0, count = 0
+    while at < size <= 128:
+        if data[at] < 0x80:
+            letters[count] = data[at]
+        elif 0xC2 <= data[at] < 0xE0 and at + 1 < size and data[at + 1] >> 6 == 2:
+            letters[count] = (data[at] & 0x1F) << 6 | data[at + 1] & 0x3F
+            at += 1
+        else:
+            break
+        at, count = at + 1, count + 1
+    if at < size:
+        return PyUnicode_DecodeUTF8(<const char*>data, size, b"surrogatepass")
+    return text_of_letters(2, letters, count)
+
+
+cdef extern from "Python.h":
+    object text_of_letters "PyUnicode_FromKindAndData"(int width, const void*, Py_ssize_t)
+
+
 cdef inline object text_of(const char* data, Py_ssize_t size, bint is_str):
     if not is_str:
         return PyBytes_FromStringAndSize(data, size)
     if size < 2 or not is_ascii(data, size):
-        return PyUnicode_DecodeUTF8(data, size, b"surrogatepass")
+        return decoded(<const unsigned char*>data, size)
     text = PyUnicode_New(size, 127)
     memcpy(PyUnicode_DATA(text), data, size)
     return text
@@ -42,16 +64,19 @@ cdef inline object text_of(const char* data, Py_ssize_t size, bint is_str):
 
 def join_texts(list texts):
     """A list of str or bytes as one uint8 array, and the offset at which each ends."""
-    cdef cnp.ndarray ends = new_vector(len(texts), cnp.NPY_INT64), blob
-    cdef Py_ssize_t at, size = 0
+    cdef Py_ssize_t at, size = 0, count = len(texts)
+    cdef cnp.ndarray ends = new_vector(count, cnp.NPY_INT64), blob
+    cdef list owners = PyList_New(count)
     cdef Bytes view
-    owners = [view_bytes(text if isinstance(text, str) else <bytes?>text, &view) for text in texts]
-    for at, text in enumerate(owners):
-        size += len(text)
+    for at in range(count):
+        text = texts[at]
+        fill_cell(PySequence_Fast_ITEMS(owners) + at,
+                  view_bytes(text if isinstance(text, str) else <bytes?>text, &view))
+        size += view.size
         words_of(ends)[at] = size
     blob = new_vector(size, cnp.NPY_UINT8)
-    for at, text in enumerate(owners):
-        view_bytes(text, &view)
+    for at in range(count):
+        view_bytes(owners[at], &view)
         memcpy(<char*>words_of(blob) + words_of(ends)[at] - view.size, view.data, view.size)
     return blob, ends
 
@@ -60,20 +85,27 @@ cdef cnp.ndarray checked_ends(cnp.ndarray blob, object ends):
     """The offsets of a blob from a file, as int64."""
     if ends.dtype.kind != "i":
         raise ValueError("the offsets of a text column are not integers")
-    ends = contiguous(ends, cnp.NPY_INT64)
-    if blob.ndim != 1 or blob.dtype != np.uint8 or not blob.flags.c_contiguous or (
-            ends.ndim != 1 or np.diff(ends, prepend=0).min(initial=0) < 0
-            or ends.min(initial=0) < 0 or ends.max(initial=0) != len(blob)):
+    cdef cnp.ndarray offsets = contiguous(ends, cnp.NPY_INT64)
+    cdef const int64_t* cells = <int64_t*>words_of(offsets)
+    cdef bint fits = (blob.ndim == offsets.ndim == 1 and cnp.PyArray_TYPE(blob) == cnp.NPY_UINT8
+                      and cnp.PyArray_IS_C_CONTIGUOUS(blob))
+    cdef int64_t last = 0
+    cdef Py_ssize_t at
+    for at in range(cnp.PyArray_SIZE(offsets)):
+        fits &= cells[at] >= last
+        last = cells[at]
+    if not fits or last != blob.shape[0]:
         raise ValueError("the offsets of a text column do not fit it")
-    return ends
+    return offsets
 
 
 def split_texts(cnp.ndarray blob not None, ends, bint is_str):
     """The reverse of join_texts."""
     cdef cnp.ndarray offsets = checked_ends(blob, ends)
     cdef Py_ssize_t at, start = 0
-    texts = []
-    for at in range(offsets.shape[0]):
-        texts.append(text_of(<char*>words_of(blob) + start, words_of(offsets)[at] - start, is_str))
+    cdef list texts = PyList_New(offsets.shape[0])
+    for at in range(len(texts)):
+        fill_cell(PySequence_Fast_ITEMS(texts) + at,
+                  text_of(<char*>words_of(blob) + start, words_of(offsets)[at] - start, is_str))
         start = words_of(offsets)[at]
     return texts

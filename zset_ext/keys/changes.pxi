@@ -94,7 +94,7 @@ cdef int put_records(KeyTable table, Packed values, Packed ids, bint existing_on
         table.directory.used = used
         raise
     for at in range(count):
-        prefetch_write(record_in(changes[min(at + 16, count - 1)].was))
+        prefetch_write(or_nowhere(record_in(changes[min(at + 16, count - 1)].was)))
         old = record_in(changes[at].was)
         if old != NULL and large:
             hold_record(items, <word>old, -1)
@@ -157,7 +157,7 @@ cdef Batch directory_entries(const Directory* directory):
     cdef word at
     batch.rows.count = 0
     for at in range(directory.size):
-        prefetch(record_in(directory.slots[min(at + 32, directory.size - 1)]))
+        prefetch(or_nowhere(record_in(directory.slots[min(at + 32, directory.size - 1)])))
         if record_in(directory.slots[at]) != NULL:
             entry_for(record_in(directory.slots[at]), batch.row(batch.rows.count))
             batch.rows.count += 1

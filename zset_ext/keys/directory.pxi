@@ -22,6 +22,10 @@ cdef inline word* look_up(const Directory* directory, Bytes id, word hash) noexc
     return slot if vacated == NULL else vacated
 
 
+cdef inline void prefetch_glanced(const Directory* directory, word hash) noexcept nogil:
+    prefetch(or_nowhere(<void*>glance(directory, hash)))
+
+
 cdef inline Record* find_hashed(const Directory* directory, Bytes id, word hash) noexcept nogil:
     cdef Record* record = <Record*>glance(directory, hash)
     if unlikely(record == NULL or not has_id_bytes(record, id)):
@@ -52,7 +56,7 @@ cdef bint resize(Directory* directory, word size) noexcept nogil:
     if not open_directory(&new, size):
         return False
     for at in range(directory.size):
-        prefetch(<void*>(directory.slots[min(at + 32, directory.size - 1)] & low_mask(48)))
+        prefetch(or_nowhere(record_in(directory.slots[min(at + 32, directory.size - 1)])))
         record = record_in(directory.slots[at])
         if record != NULL:
             hash = hash_bytes(id_in(record))

@@ -46,9 +46,13 @@ cdef class LexTable(PackedTable):
 
     def _load(self, cnp.ndarray blob not None, ends, ids):
         cdef Column column = STR_COLUMN if self.kinds[0] else BYTES_COLUMN
-        if len(ends) and (self.key_type is None or np.diff(ends, prepend=0).min() < 2):
-            raise ValueError("it is damaged: a key is missing")
-        self._add_packed(blob, ends, ids, &column, 1)
+        cdef cnp.ndarray offsets = checked_ends(blob, ends)
+        cdef Py_ssize_t row, start = 0
+        for row in range(offsets.shape[0]):
+            if not (self.kinds[0] or self.kinds[1]) or words_of(offsets)[row] - start < 2:
+                raise ValueError("it is damaged: a key is missing")
+            start = words_of(offsets)[row]
+        self._add_packed(blob, offsets, ids, &column, 1)
 
     @cython.final
     cdef object _select(self, object condition, bint count, Paging paging, bint keys):

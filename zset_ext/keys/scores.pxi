@@ -72,16 +72,12 @@ cdef class ScoreTable(KeyTable):
         return ids, self._scale().values(keys)
 
     def __getitem__(self, member):
-        cdef const Record* record
-        cdef Bytes id
-        # With no lock held anywhere and no code run, there is nothing to lock against.
-        if claim_count == 0 and type(member) is str and self.id_kind == STR_IDS and (
-                PyUnicode_IS_COMPACT_ASCII(member)):
-            view_bytes(member, &id)
-            record = find_record(&self.directory, id)
-            if record != NULL and not self.integral:
-                return key_float(read_word(record.data))
-        return self._require(member)
+        cdef const Record* record = self._record(member) if self._needs_no_lock(member) else NULL
+        if record == NULL:
+            return self._require(member)
+        if self.integral:
+            return INT_SCORES.value(read_word(record.data))
+        return key_float(read_word(record.data))
 
     def _scores(self, keys):
         return self._scale().values(np.array(keys, np.uint64))

@@ -97,6 +97,9 @@ cdef class KeyTable(Table):
         cdef Bytes id
         if self.items.size == 0 or kind_of_id(key) != self.id_kind:
             return NULL
+        if type(key) is int:  # Compiled apart, for an id whose size is known.
+            self._id_bytes(key, &buffer, &id)
+            return find_record(&self.directory, Bytes(<char*>&buffer, 8))
         _owner = self._id_bytes(key, &buffer, &id)
         return find_record(&self.directory, id)
 
@@ -213,7 +216,7 @@ cdef class KeyTable(Table):
             return False
         _owner = self._id_bytes(key, &buffer, &id)
         cdef word hash = hash_bytes(id)
-        prefetch(<void*>glance(&self.directory, hash))
+        prefetch_glanced(&self.directory, hash)
         cdef word* slot = look_up(&self.directory, id, hash)
         cdef Record* record = record_in(slot[0])
         if record == NULL:
@@ -378,7 +381,7 @@ cdef class KeyTable(Table):
 cdef inline const Record* next_record(const word* records, Py_ssize_t at,
                                       Py_ssize_t count) noexcept nogil:
     """One of some records, in a loop over all of them."""
-    cdef const char* later = <char*>records[min(at + 32, count - 1)]
+    cdef const char* later = or_nowhere(<void*>records[min(at + 32, count - 1)])
     prefetch(later)
     prefetch(later + 47)
     return <Record*>records[at]
@@ -430,7 +433,7 @@ cdef inline Bytes nth_id(const char* data, const word* ends, Py_ssize_t at) noex
 cdef inline void look_ahead(const Directory* directory, const word* hashes, Py_ssize_t at,
                             Py_ssize_t count, int step) noexcept nogil:
     """In a loop over hashes: ask for a slot that is well ahead, and for the record of a nearer."""
-    prefetch(<void*>glance(directory, hashes[max(0, min(at + 12 * step, count - 1))]))
+    prefetch_glanced(directory, hashes[max(0, min(at + 12 * step, count - 1))])
     prefetch_home(directory, hashes[max(0, min(at + 32 * step, count - 1))])
 
 

@@ -195,7 +195,7 @@ cdef int read_ids_at(const List* items, word* ranks, Py_ssize_t count) except -1
     """Turn ranks into the ids at them."""
     cdef Scratch ids
     cdef Py_ssize_t at
-    if items.size > 4 * count:
+    if items.size > 16 * count:
         return descend_to_ranks(items, ranks, count)
     ids = scratch(items.size)
     read_column(items, 0, items.size, ID, ids.words, 1)

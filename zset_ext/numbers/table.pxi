@@ -77,7 +77,7 @@ cdef class NumberTable(ArrayTable):
         return 0
 
     cdef object _value(self, const word* given):
-        return self.scale.value(given[0])
+        return key_float(given[0]) if self.scale.is_float else self.scale.value(given[0])
 
     cdef object _values(self, cnp.ndarray given):
         return np.empty(0) if self.scale is None else self.scale.values(given)

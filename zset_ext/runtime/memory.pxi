@@ -48,6 +48,14 @@ cdef inline char* on_cache_line(void* memory) noexcept nogil:
     return <char*>memory + CACHE_LINE - <size_t>memory % CACHE_LINE
 
 
+cdef word nowhere[8]
+
+
+cdef inline const char* or_nowhere(const void* address) noexcept nogil:
+    """An address to prefetch. NULL would cost a walk of the page tables, every time."""
+    return <const char*>(address if address != NULL else <const void*>nowhere)
+
+
 cdef void free_chain(void* newest) noexcept nogil:
     """Free allocations that each start with a pointer to the one before."""
     cdef void* older
@@ -108,6 +116,12 @@ cdef cnp.ndarray new_streamed_words(Py_ssize_t count):
 
 cdef inline word* words_of(cnp.ndarray array) noexcept:
     return <word*>cnp.PyArray_DATA(array)
+
+
+cdef inline void fill_cell(PyObject** cell, object item) noexcept:
+    """Fill a place in a new list or array."""
+    Py_INCREF(item)
+    cell[0] = <PyObject*>item
 
 
 cdef inline PyThreadState* release_gil(Py_ssize_t batch) noexcept:

@@ -69,7 +69,7 @@ cdef inline void* new_cell(size_t size) noexcept nogil:
         slab.fresh += size
     else:
         slab.freed = (<void**>cell)[0]
-        prefetch_write(slab.freed)
+        prefetch_write(or_nowhere(slab.freed))
     slab.used += 1
     if is_full(slab, size):
         unchain_slab(slabs, slab)

@@ -93,9 +93,8 @@ cdef class ArrayTable(Table):
             return NULL
         if unlikely(self.by_id.slots == NULL):
             self._index_ids()
-        if self.names is None:
-            return fetch_id(&self.by_id, sought_int(key))
-        return find_id(&self.by_id, self.names.number_of(key))
+        cdef int64_t id = sought_int(key) if self.names is None else self.names.number_of(key)
+        return fetch_id(&self.by_id, id, home_slot(&self.by_id, id))
 
     @cython.final
     cdef int _index_ids(self) except -1:
@@ -158,14 +157,13 @@ cdef class ArrayTable(Table):
         cdef cnp.ndarray result = new_matrix(count, self.given_count, cnp.NPY_UINT64)
         cdef const word* wanted = words_of(numbers)
         cdef word* target = words_of(result)
-        cdef const word* given
         self._index_ids()
-        for at in range(count):
-            prefetch_id(&self.by_id, wanted[min(at + 16, count - 1)])
-            given = fetch_id(&self.by_id, wanted[at])
-            if given == NULL:
-                raise KeyError(ids[at] if type(ids) is list else <int64_t>wanted[at])
-            copy_words(target + at * self.given_count, given, self.given_count)
+        if self.given_count == 1:
+            at = fetch_all(self.by_id, 1, wanted, count, target)
+        else:
+            at = fetch_all(self.by_id, self.given_count, wanted, count, target)
+        if at < count:
+            raise KeyError(ids[at] if type(ids) is list else <int64_t>wanted[at])
         return result
 
     @cython.final
@@ -262,6 +260,14 @@ cdef class ArrayTable(Table):
             close_ids(&self.by_id)
         return 0
 
+    def __getitem__(self, id):
+        cdef word given[MAX_AXES]
+        cdef const word* found = self._find(id) if self._needs_no_lock(id) else NULL
+        if found == NULL:
+            return self._require(id)
+        copy_words(given, found, self.given_count)  # Making the value may run a finalizer.
+        return self._value(given)
+
     # Batches.
 
     @cython.final
@@ -343,11 +349,24 @@ cdef class ArrayTable(Table):
             numbers = self._numbers_at(0, self.items.size)
             given = self._given_at(0, self.items.size)
             if oldest_first and self.names is not None:
-                order = numbers.argsort()
-                numbers, given = numbers[order], given[order]
+                order = rising_order(numbers, len(self.names.names))
+                numbers, given = numbers.take(order), given.take(order, 0)
             return self._public_ids(numbers), self._values(given), self.id_type, self.next_id
         finally:
             unlock(self)
+
+
+cdef cnp.ndarray rising_order(cnp.ndarray numbers, Py_ssize_t limit):
+    """As argsort, for distinct numbers from 0 and below a limit. O(limit)."""
+    cdef cnp.ndarray order = new_vector(limit, cnp.NPY_INT64)
+    cdef int64_t* rows = <int64_t*>memset(words_of(order), 255, 8 * limit)
+    cdef Py_ssize_t at, kept = 0
+    for at in range(numbers.shape[0]):
+        rows[words_of(numbers)[at]] = at
+    for at in range(limit):
+        rows[kept] = rows[at]
+        kept += rows[at] >= 0
+    return order[:kept]
 
 
 cdef inline void copy_words(word* target, const word* source, int count) noexcept nogil:

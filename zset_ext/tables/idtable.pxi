@@ -33,9 +33,8 @@ cdef inline void prefetch_id(const IdTable* table, int64_t id) noexcept nogil:
         prefetch(table.slots + (at + 1) * table.width - 1)
 
 
-cdef inline word* fetch_id(const IdTable* table, int64_t id) noexcept nogil:
+cdef inline word* fetch_id(const IdTable* table, int64_t id, word home) noexcept nogil:
     """As find_id, for an id that is likely to be there: it seldom branches on what it reads."""
-    cdef word home = home_slot(table, id)
     cdef word* slot = table.slots + home * table.width
     cdef word* found = NULL
     cdef int at
@@ -46,6 +45,26 @@ cdef inline word* fetch_id(const IdTable* table, int64_t id) noexcept nogil:
         if found != NULL:
             return found + 1
     return find_id(table, id)
+
+
+cdef inline Py_ssize_t fetch_all(IdTable table, int words, const word* ids, Py_ssize_t count,
+                                 word* target) noexcept nogil:
+    """Copy out the words of ids until one is absent, and return how many were there."""
+    cdef const word* found
+    cdef Py_ssize_t at
+    cdef word home
+    table.width = words + 1
+    for at in range(count):  # The place for an id's words holds its home until then.
+        target[at * words] = home_slot(&table, ids[at])
+    for at in range(count):
+        home = min(target[min(at + 24, count - 1) * words], table.size - 1)
+        prefetch(table.slots + home * table.width)
+        prefetch(table.slots + (home + (1 if table.direct else GLANCE)) * table.width - 1)
+        found = fetch_id(&table, ids[at], target[at * words])
+        if unlikely(found == NULL):
+            return at
+        copy_words(target + at * words, found, words)
+    return count
 
 
 cdef inline bint put_id(IdTable* table, int64_t id, const word* words) noexcept nogil:
@@ -113,11 +132,24 @@ cdef struct IdRange:
     bint rising
 
 
+cdef inline bint ids_increase(const int64_t* ids, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(1, count):
+        if ids[at - 1] >= ids[at]:
+            return False
+    return True
+
+
 cdef IdRange survey_ids(const word* ids, Py_ssize_t count) noexcept nogil:
     """The range of some ids, leaving out MISSING."""
     cdef IdRange found = IdRange(INT64_MAX, no_id(), True)
     cdef int64_t id
     cdef Py_ssize_t at
+    cdef word ends[2]
+    if LEAF_SLOTS < count <= 0x7FFFFFFF:
+        kernels.extremes(ids, ids, count, True, ends)
+        if <int64_t>ends[0] != no_id():
+            return IdRange(ends[0], ends[1], ids_increase(<const int64_t*>ids, count))
     for at in range(count):
         id = ids[at]
         found.rising &= id > found.greatest
@@ -181,21 +213,20 @@ cdef Py_ssize_t fill_filter(IdFilter into, word* ids, Py_ssize_t count) noexcept
     return distinct
 
 
-cdef struct Sieve:  # A Bloom filter that keeps a value's three bits in one word.
+cdef struct Sieve:  # A Bloom filter that keeps a value's two bits in one word.
     word* cells
     word size
 
 
 cdef inline word* cell_for(Sieve sieve, word value, word* bits) noexcept nogil:
-    cdef word at, hash = mix(value ^ hash_seed, hash_factor) * 0xD6E8FEB86659FD93ULL
+    cdef word at, hash = mix(value ^ hash_seed, 0x9E3779B97F4A7C15ULL)
     multiply(hash, sieve.size, &at)
-    bits[0] = (<word>1 << (hash >> 12 & 63) | <word>1 << (hash >> 18 & 63)
-               | <word>1 << (hash >> 24 & 63))
+    bits[0] = <word>1 << (hash & 63) | <word>1 << (hash >> 6 & 63)
     return sieve.cells + at
 
 
-cdef Py_ssize_t sift(Sieve sieve, const word* values, Py_ssize_t count, bint adding, word* caught,
-                     Py_ssize_t room) noexcept nogil:
+cdef inline Py_ssize_t sift(Sieve sieve, const word* values, Py_ssize_t count, bint adding,
+                            word* caught, Py_ssize_t room) noexcept nogil:
     """List the values that seem to be in a sieve, and return how many, or -1 if they do not fit."""
     cdef Py_ssize_t at, found = 0
     cdef word* cell

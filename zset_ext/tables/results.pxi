@@ -16,12 +16,6 @@ cdef inline void set_item(object target, Py_ssize_t at, object item) noexcept:
     PyTuple_SET_ITEM(target, at, item)
 
 
-cdef inline void fill_cell(PyObject** cell, object item) noexcept:
-    """Fill a place in a new list or array."""
-    Py_INCREF(item)
-    cell[0] = <PyObject*>item
-
-
 cdef inline int pair_cell(PyObject** cell, object value) except -1:
     """Turn the id in a place of a new list into (id, value)."""
     cdef tuple pair = PyTuple_New(2)

@@ -106,16 +106,15 @@ cdef class Table:
             self.next_id = <word>id + 1
 
     @cython.final
-    cdef inline object _sought(self, object id):
-        """As `_key`, for `_get` and `_has`, which also take an int that is beyond int64."""
-        if (type(id) is str and self.id_kind == STR_IDS) or (
-                type(id) is int and self.id_kind == INT_IDS):
-            return id
-        return self._key(id, False)
+    cdef inline bint _needs_no_lock(self, object id) noexcept:
+        """Whether an id can be sought as it is: no lock is held anywhere, and no code will run."""
+        return claim_count == 0 and (
+            self.id_kind == INT_IDS if type(id) is int else
+            type(id) is str and self.id_kind == STR_IDS and PyUnicode_IS_COMPACT_ASCII(id))
 
     @cython.final
     cdef inline object _read(self, object id):
-        key = self._sought(id)
+        key = id if self._needs_no_lock(id) else self._key(id, False)
         lock_unsettled(self, READ, True)
         try:
             return self._get(key)
@@ -135,7 +134,9 @@ cdef class Table:
         return self.items.size
 
     def __contains__(self, id):
-        key = self._sought(id)
+        if self._needs_no_lock(id):
+            return self._has(id)
+        key = self._key(id, False)
         lock_unsettled(self, READ, True)
         try:
             return self._has(key)
