@@ -77,7 +77,7 @@ cdef class NumberTable(ArrayTable):
         return 0
 
     cdef object _value(self, const word* given):
-        return self.scale.value(given[0])
+        return key_float(given[0]) if self.scale.is_float else self.scale.value(given[0])
 
     cdef object _values(self, cnp.ndarray given):
         return np.empty(0) if self.scale is None else self.scale.values(given)
@@ -312,7 +312,8 @@ cdef class NumberTable(ArrayTable):
         try:
             size = self.items.size
             for at in range(count):
-                cells[at] = from_start(cells[at], size, at)
+                if unlikely(<word>cells[at] >= <word>size):
+                    cells[at] = from_start(cells[at], size, at)
             read_ids_at(&self.items, words_of(places), count)
             return self._public_ids(places)
         finally:

@@ -88,14 +88,13 @@ cdef class ArrayTable(Table):
         return numbers if self.names is None else self.names.name_all(numbers)
 
     @cython.final
-    cdef word* _find(self, object key) except? NULL:
+    cdef inline word* _find(self, object key) except? NULL:
         if key is None or (self.names is None) == (type(key) is str):
             return NULL
         if unlikely(self.by_id.slots == NULL):
             self._index_ids()
-        if self.names is None:
-            return find_id(&self.by_id, key)
-        return find_id(&self.by_id, self.names.number_of(key))
+        cdef int64_t id = sought_int(key) if self.names is None else self.names.number_of(key)
+        return fetch_id(&self.by_id, id, home_slot(&self.by_id, id))
 
     @cython.final
     cdef int _index_ids(self) except -1:
@@ -158,14 +157,13 @@ cdef class ArrayTable(Table):
         cdef cnp.ndarray result = new_matrix(count, self.given_count, cnp.NPY_UINT64)
         cdef const word* wanted = words_of(numbers)
         cdef word* target = words_of(result)
-        cdef const word* given
         self._index_ids()
-        for at in range(count):
-            prefetch_id(&self.by_id, wanted[min(at + 16, count - 1)])
-            given = find_id(&self.by_id, wanted[at])
-            if given == NULL:
-                raise KeyError(ids[at] if type(ids) is list else <int64_t>wanted[at])
-            copy_words(target + at * self.given_count, given, self.given_count)
+        if self.given_count == 1:
+            at = fetch_all(self.by_id, 1, wanted, count, target)
+        else:
+            at = fetch_all(self.by_id, self.given_count, wanted, count, target)
+        if at < count:
+            raise KeyError(ids[at] if type(ids) is list else <int64_t>wanted[at])
         return result
 
     @cython.final
@@ -196,6 +194,8 @@ cdef class ArrayTable(Table):
         return absent if given == NULL else self._value(given)
 
     cdef bint _has(self, object key) except -1:
+        if type(key) is str and self.names is not None and len(self.names.names) == self.items.size:
+            return self.names.number_of(key) != no_id()  # No name is that of a removed id.
         return self._find(key) != NULL
 
     cdef int _set(self, object key, object staged) except -1:
@@ -208,14 +208,25 @@ cdef class ArrayTable(Table):
         return given != NULL
 
     cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
-        return self._public_ids(self._numbers_at(rank, count)).tolist()
+        cdef Scratch numbers = scratch(count)
+        cdef list keys = PyList_New(count)
+        cdef Py_ssize_t at
+        read_column(&self.items, rank, count, ID, numbers.words, 1)
+        if self.names is not None:
+            self.names.put_names(<int64_t*>numbers.words, count, PySequence_Fast_ITEMS(keys))
+            return keys
+        for at in range(count):
+            fill_cell(PySequence_Fast_ITEMS(keys) + at, <int64_t>numbers.words[at])
+        return keys
 
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
         cdef cnp.ndarray given = self._given_at(rank, count)
-        cdef list keys = self._keys_at(rank, count)
+        cdef list items = self._keys_at(rank, count)
         cdef Py_ssize_t at
-        return [(keys[at], self._value(words_of(given) + at * self.given_count))
-                for at in range(count)]
+        for at in range(count):
+            pair_cell(PySequence_Fast_ITEMS(items) + at,
+                      self._value(words_of(given) + at * self.given_count))
+        return items
 
     cdef int _clear(self) except -1:
         if self.names is not None:
@@ -238,7 +249,7 @@ cdef class ArrayTable(Table):
         require(self.by_id.count == entries.rows.count == self.items.size, "ids are distinct")
         if self.names is not None:
             require(np.array_equal(self.names.number_all(self.names.names, False),
-                                   np.arange(self.names.numbers.count)), "names have their numbers")
+                                   np.arange(self.names.numbers.used)), "names have their numbers")
         self._derive(&entries.rows, False)
         for rank in range(self.items.size):
             seek_rank(&self.items, rank, &path)
@@ -248,6 +259,14 @@ cdef class ArrayTable(Table):
         if not indexed:
             close_ids(&self.by_id)
         return 0
+
+    def __getitem__(self, id):
+        cdef word given[MAX_AXES]
+        cdef const word* found = self._find(id) if self._needs_no_lock(id) else NULL
+        if found == NULL:
+            return self._require(id)
+        copy_words(given, found, self.given_count)  # Making the value may run a finalizer.
+        return self._value(given)
 
     # Batches.
 
@@ -330,11 +349,24 @@ cdef class ArrayTable(Table):
             numbers = self._numbers_at(0, self.items.size)
             given = self._given_at(0, self.items.size)
             if oldest_first and self.names is not None:
-                order = numbers.argsort()
-                numbers, given = numbers[order], given[order]
+                order = rising_order(numbers, len(self.names.names))
+                numbers, given = numbers.take(order), given.take(order, 0)
             return self._public_ids(numbers), self._values(given), self.id_type, self.next_id
         finally:
             unlock(self)
+
+
+cdef cnp.ndarray rising_order(cnp.ndarray numbers, Py_ssize_t limit):
+    """As argsort, for distinct numbers from 0 and below a limit. O(limit)."""
+    cdef cnp.ndarray order = new_vector(limit, cnp.NPY_INT64)
+    cdef int64_t* rows = <int64_t*>memset(words_of(order), 255, 8 * limit)
+    cdef Py_ssize_t at, kept = 0
+    for at in range(numbers.shape[0]):
+        rows[words_of(numbers)[at]] = at
+    for at in range(limit):
+        rows[kept] = rows[at]
+        kept += rows[at] >= 0
+    return order[:kept]
 
 
 cdef inline void copy_words(word* target, const word* source, int count) noexcept nogil:
