@@ -18,7 +18,8 @@ from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport (PyUnicode_AsEncodedString, PyUnicode_Check, PyUnicode_DATA,
                               PyUnicode_DecodeUTF8, PyUnicode_GET_LENGTH, PyUnicode_New)
-from libc.math cimport INFINITY, NAN, copysign, fabs, floor, log, nextafter
+from libc.float cimport DBL_EPSILON, DBL_MIN, FLT_EPSILON, FLT_MIN
+from libc.math cimport INFINITY, NAN, copysign, fabs, floor, log, nextafter, sqrt
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t
 from libc.stdlib cimport atoi, calloc, free, getenv, malloc, realloc, strtoll
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
@@ -126,6 +127,7 @@ include "search/best.pxi"
 include "search/scores.pxi"
 include "search/entries.pxi"
 include "search/columns.pxi"
+include "search/vectors.pxi"
 include "search/nodes.pxi"
 include "search/words.pxi"
 include "search/scanner.pxi"

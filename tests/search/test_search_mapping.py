@@ -285,6 +285,19 @@ def test_a_damaged_file_is_refused(tmp_path):
                 zset.load(path)
 
 
+def test_a_copy_answers_alike_and_stands_alone():
+    model = Model(3)
+    index = zset.SearchIndex(FIELDS, [model.document() for _ in range(200)])
+    index.remove(range(0, 200, 3))
+    twin, before = index.copy(), dict(index)
+    queries = [model.query(1).text for _ in range(100)] + ["*=>[KNN 5 @v $v]"]
+    params = model.params | {"v": [1, 2, 3]}
+    expected = [index.search(query, params) for query in queries]
+    index.update({id: model.document() for id in range(100)})
+    assert twin == before and twin.add([{}]).tolist() == [200] and twin.pop(200) == {}
+    assert [twin.search(query, params) for query in queries] == expected
+
+
 def test_a_result_can_be_copied_and_pickled():
     found = zset.SearchIndex({"t": zset.Text()}, [{"t": "a"}, {"t": "b"}]).search("b")
     assert pickle.loads(pickle.dumps(found)) == copy.copy(found) == found

@@ -103,10 +103,10 @@ cdef class NumberColumn(FieldColumn):
 
     @cython.final
     cdef SlotSet _owners(self, Window window):
-        cdef bint dense = is_dense(window.count, len(self.values))
-        cdef Py_ssize_t done, at, step = min(window.count, 2048) if dense else window.count
+        cdef bint in_steps = window.count > 2048 and suits_bitmap(window.count, len(self.values))
+        cdef Py_ssize_t done, at, step = 2048 if in_steps else window.count
         cdef Scratch ids = scratch(step)
-        if not dense or step == window.count:
+        if not in_steps:
             read_column(&self.index.items, window.start, window.count, ID, ids.words, 1)
             return set_of(ids.words, window.count)
         cdef SlotSet owners = new_bitmap(len(self.values), True)

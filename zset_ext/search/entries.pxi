@@ -19,6 +19,17 @@ cpdef bint holds_atoms(object collection) except -1:
     return True
 
 
+def is_json_object(dict document not None):
+    """Whether it is flat, and a file holds it as it is."""
+    cdef int overflow = 0
+    for key, item in document.items():
+        if type(item) is int:
+            PyLong_AsLongLongAndOverflow(item, &overflow)
+        if type(key) is not str or overflow or type(item) is bytes or not is_atom(item):
+            return False
+    return "$" not in document
+
+
 cdef class DocumentReader:
     """The subclass, a schema, has `value`, `_plain` and `_blame`."""
 

@@ -155,7 +155,7 @@ cdef inline void set_bit(word* bits, uint32_t slot) noexcept nogil:
     bits[slot // 64] |= <word>1 << slot % 64
 
 
-cdef inline bint is_dense(Py_ssize_t count, Py_ssize_t top) noexcept nogil:
+cdef inline bint suits_bitmap(Py_ssize_t count, Py_ssize_t top) noexcept nogil:
     """Whether a bitmap would order so many slots sooner than a sort."""
     return top <= 256 * count + 2048
 
@@ -211,7 +211,7 @@ cdef SlotSet set_of(word* numbers, Py_ssize_t count):
     for at in range(count):
         numbers[at] = <uint32_t>numbers[at]
         top = max(top, numbers[at] + 1)
-    if is_dense(count, top):
+    if suits_bitmap(count, top):
         slots = new_bitmap(top, True)
         for at in range(count):
             set_bit(slots.bits, numbers[at])
@@ -292,7 +292,7 @@ cdef SlotSet in_any(list sets):
             found, total, top = slots, total + slots.count, max(top, slots.top())
     if found.count == total:
         return found
-    if is_dense(total, top):
+    if suits_bitmap(total, top):
         found = new_bitmap(top, True)
         for slots in sets:
             if slots.count:

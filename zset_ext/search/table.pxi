@@ -215,28 +215,31 @@ cdef class PostingTable:
 
         Only the terms that are held are numbered. A dict gives the first holder of each.
         """
-        cdef SlotSet listed = as_list(within), shared
-        cdef Py_ssize_t at, row, number, total = 0
+        cdef SlotSet listed = as_list(within), shared, places
+        cdef Scratch memory = scratch(listed.count + 1)
+        cdef word* starts = <word*>memset(memory.words, 0, 8 * (listed.count + 1))
+        cdef Py_ssize_t at, row, number
+        cdef bint has_gaps = listed.top() > listed.count
         sets, firsts = [], {}
         for term in terms:
             shared = as_list(in_both(self.slots_of(self.holders_of(term)), within))
             if shared.count:
-                sets.append(shared)
-                firsts[term], total = shared.items[0], total + shared.count
-        rows, numbers = new_vector(total, cnp.NPY_INT64), new_vector(total, cnp.NPY_INT64)
-        cdef word* pairs = words_of(rows)
-        cdef bint has_gaps = listed.top() > listed.count
-        for number, shared in enumerate(sets):
-            row = 0
-            for at in range(shared.count):
-                row = place_from(listed.view(), row, shared.items[at]) if has_gaps else (
-                    shared.items[at])
-                pairs[at] = <word>row << 32 | number
-            pairs += shared.count
-        pairs = words_of(rows)
-        sort_words(pairs, total, NULL)
-        for at in range(total):
-            words_of(numbers)[at], pairs[at] = <uint32_t>pairs[at], pairs[at] >> 32
+                firsts[term], places, row = shared.items[0], new_list(shared.count), 0
+                for at in range(shared.count):
+                    row = places.items[at] = place_from(
+                        listed.view(), row, shared.items[at]) if has_gaps else shared.items[at]
+                    starts[row + 1] += 1
+                places.count = shared.count
+                sets.append(places)
+        for row in range(listed.count):
+            starts[row + 1] += starts[row]
+        rows = new_vector(starts[listed.count], cnp.NPY_INT64)
+        numbers = new_vector(starts[listed.count], cnp.NPY_INT64)
+        for number, places in enumerate(sets):
+            for at in range(places.count):
+                row = places.items[at]
+                words_of(rows)[starts[row]], words_of(numbers)[starts[row]] = row, number
+                starts[row] += 1
         return rows, numbers, firsts
 
     @property

@@ -105,9 +105,17 @@ class Corpus(Searchable):
                 self.ids[slot], self.kept[slot] = id, kept
         return self._rebuilt()
 
+    def copy(self) -> Corpus:
+        slots = [*self.live]
+        parts = [column.held(slots) for column in self.columns.values()]
+        entries = zip(map(self.kept.__getitem__, slots), *parts)
+        return self._like(dict(zip(map(self.ids.__getitem__, slots), entries)))
+
     def _rebuilt(self) -> Corpus:
         documents = ((id, kept) for id, kept in zip(self.ids, self.kept) if kept is not None)
-        entries = {id: self.schema.entry(restored(kept)) for id, kept in documents}
+        return self._like({id: self.schema.entry(restored(kept)) for id, kept in documents})
+
+    def _like(self, entries: Mapping[Any, Entry]) -> Corpus:
         corpus = Corpus(self.schema).changed(entries)
         corpus.undo = None
         return corpus

@@ -16,7 +16,7 @@ from uuid import UUID
 
 import numpy as np
 
-from zset._core import exact_floats, holds_atoms, is_atom
+from zset._core import exact_floats, holds_atoms, is_atom, is_json_object
 from zset.extras import needing
 from zset.paths import MAX_DEPTH
 from zset.search.fields import SEVERAL
@@ -131,6 +131,8 @@ def _tagged(value: Any) -> Any:
     if kind in (str, float, bool) or value is None or (kind is int and abs(value) < 2**64):
         return value
     if kind is dict:
+        if is_json_object(value):
+            return value
         if "$" not in value and {str}.issuperset(map(type, value)):
             return {key: _tagged(item) for key, item in value.items()}
         return {"$": ["dict", [[_tagged(key), _tagged(item)] for key, item in value.items()]]}

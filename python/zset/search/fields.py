@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
@@ -278,10 +277,9 @@ class Vector(Field):
         vector = _core.exact_floats(value, "the vector")
         if vector.shape != (self.dims,):
             raise ValueError(f"expected {self.dims} numbers, not an array of shape {vector.shape}")
-        size = float(np.abs(vector).max())
-        if not size <= _LARGEST:
-            cause = "NaN" if math.isnan(size) else f"a number beyond {_LARGEST:g}"
-            raise ValueError(f"the vector holds {cause}")
+        size = _core.greatest_size(vector)
+        if size > _LARGEST:
+            raise ValueError(f"the vector holds a number beyond {_LARGEST:g}")
         if self.metric == "cosine" and size < 1 / _LARGEST:
             raise ValueError("a vector of zeros has no cosine")
         return vector
@@ -325,7 +323,7 @@ class GeoShape(Field):
                 shape = shapely.force_2d(shape)
             except (shapely.errors.ShapelyError, NotImplementedError) as error:
                 raise ValueError(f"{value!r:.80} is not the WKT of a shape: {error}") from None
-            if not np.abs(shapely.bounds(shape)).max() <= _LARGEST:
+            if not all(abs(edge) <= _LARGEST for edge in shapely.bounds(shape).tolist()):
                 raise ValueError(f"the shape is empty, or has a coordinate beyond {_LARGEST:g}")
             if not shapely.is_valid(shape):
                 raise ValueError(f"the shape is not valid: {shapely.is_valid_reason(shape)}")

@@ -11,12 +11,11 @@ import numpy as np
 from zset import _core
 from zset._core import SlotSet
 from zset.runs import Runs
-from zset.search.columns.base import Cells, Column, coded
+from zset.search.columns.base import Array, Cells, Column, coded
 from zset.search.columns.ordered import Numbers
 from zset.search.columns.tags import Tags
 from zset.search.fields import as_items
 from zset.search.schema import restored
-from zset.search.slots import Array
 
 if TYPE_CHECKING:
     from zset.search.corpus import Corpus
@@ -113,20 +112,22 @@ class Groups:
     def _split(self, cells: Cells, distinct: bool) -> None:
         rows, codes, labels = cells
         documents, width = len(self._slots), len(labels) + 1
-        if not _one_each(rows, documents):
+        if _one_each(rows, documents):
+            members, pairs = self.members, self.numbers * width + codes[self.members]
+        else:
             if not distinct and len(rows):
                 rows, codes = np.divmod(Runs(np.sort(rows * width + codes)).keys, width)
             lacking = (np.bincount(rows, minlength=documents) == 0).nonzero()[0]
             places = rows.searchsorted(lacking)
             rows, codes = np.insert(rows, places, lacking), np.insert(codes, places, len(labels))
-        lefts, rights = _join(self.members, rows, documents)
-        pairs = self.numbers[lefts] * width + codes[rights]
+            lefts, rights = _join(self.members, rows, documents)
+            members, pairs = self.members[lefts], self.numbers[lefts] * width + codes[rights]
         if not len(pairs):
             self.keys = []
             return
         order = _order(pairs, len(self.keys) * width)
         runs, labels = Runs(pairs[order]), [*labels, None]
-        self.members = self.members[lefts][order]
+        self.members = members[order]
         self.numbers = np.arange(len(runs.keys)).repeat(runs.counts)
         self.keys = [(*self.keys[key // width], labels[key % width]) for key in runs.keys.tolist()]
 

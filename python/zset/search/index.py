@@ -438,10 +438,22 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         if follower := self._follower:
             yield f"following a Store with {len(follower.rejected):,} rejected"
 
+    def _from_store(self) -> set[str]:
+        return self._follower.ids if self._follower else self._followed
+
+    def __copy__(self) -> Any:
+        twin = type(self).__new__(type(self))
+        SearchIndex.__init__(twin, {})
+        twin._corpus, twin._ids, twin._followed = self._locked(
+            lambda corpus: (corpus.copy(), self._ids, set(self._from_store()))
+        )
+        if attributes := getattr(self, "__dict__", None):  # Those of a user's subclass.
+            vars(twin).update(attributes)
+        return twin
+
     def _state(self) -> State:
         def work(corpus: Corpus) -> tuple[Any, ...]:
-            followed = self._follower.ids if self._follower else self._followed
-            return *self._contents(corpus), self._ids, sorted(followed)
+            return *self._contents(corpus), self._ids, sorted(self._from_store())
 
         ids, kept, (kind, next_id), followed = self._locked(work)
         state = State({**self._options(), "id_type": type_name(kind), "next_id": next_id}, {})

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 from typing import Any, NamedTuple
 
 from zset import _core
-from zset._core import Filter, SlotSet
+from zset._core import Filter
 from zset.search.columns.base import Column
 from zset.search.columns.ordered import Numbers, Places, Shapes
 from zset.search.columns.tags import Tags
@@ -16,7 +18,6 @@ from zset.search.columns.vectors import Vectors
 from zset.search.documents import plain
 from zset.search.fields import SEVERAL
 from zset.search.results import QueryError
-from zset.search.slots import Array
 from zset.search.words import pieces, words
 
 Argument = tuple[str, int]  # Its text, and where that starts.
@@ -35,15 +36,8 @@ _FORMS: dict[type, str] = {
 
 
 class Nearest(NamedTuple):
-    column: Vectors
-    vector: Array
-    k: int
+    distances: Callable[[_core.SlotSet], dict[int, float]]
     name: str  # Of the distance, for `sort_by`.
-
-    def distances(self, within: SlotSet) -> dict[int, float]:
-        """By slot, the nearest first."""
-        slots, distances = self.column.nearest(self.vector, min(self.k, len(within)), within)
-        return dict(zip(slots.tolist(), distances.tolist()))
 
 
 def _unboxed(value: Any) -> Any:
@@ -99,6 +93,10 @@ class Parser(_core.Grammar):
         text, self.mark = argument
         return self._param(text)
 
+    def _radius(self, argument: Argument) -> float:
+        number = self._number(argument)
+        return number if type(number) is float else float(_core.exact_floats(number, "the radius"))
+
     # Clauses.
 
     def _measured(self, column: Column[Any], arguments: list[Argument]) -> Filter | None:
@@ -111,16 +109,16 @@ class Parser(_core.Grammar):
             shape = column.field._parse(shape.decode() if isinstance(shape, bytes) else shape)
             return Filter(partial(column.related, verb, shape), True)
         if isinstance(column, Vectors) and len(arguments) == 3 and verb == "VECTOR_RANGE":
-            radius = float(_core.exact_floats(self._number(arguments[1]), "the radius"))
+            radius = self._radius(arguments[1])
             vector = column.field._vector(self._given(arguments[2]))
             return Filter(partial(column.near, vector, radius), True)
         return None
 
     def _circle(self, column: Places, arguments: list[Argument]) -> Filter:
-        place = [self._number(argument) for argument in arguments[:2]]
+        place = self._number(arguments[0]), self._number(arguments[1])
         self.mark = arguments[0][1]
         lon, lat = column.field._place(place)
-        radius = float(_core.exact_floats(self._number(arguments[2]), "the radius"))
+        radius = self._radius(arguments[2])
         if radius < 0:
             raise ValueError("the radius must not be negative")
         unit, self.mark = arguments[3]
@@ -150,4 +148,6 @@ class Parser(_core.Grammar):
         if self._next():
             raise ValueError("nothing may follow the KNN clause")
         alias = _core.unescaped(options.get("AS", ""))
-        return Nearest(column, vector, k, alias or f"__{name}_score")
+        return Nearest(
+            partial(column.nearest, vector, min(k, sys.maxsize)), alias or f"__{name}_score"
+        )

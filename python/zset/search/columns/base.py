@@ -5,13 +5,14 @@ from __future__ import annotations
 import heapq
 import sys
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from zset._core import FieldColumn, SlotSet
 from zset.search.fields import Field
-from zset.search.slots import Array
+
+Array: TypeAlias = "np.ndarray[Any, Any]"
 
 F = TypeVar("F", bound=Field)
 
@@ -54,6 +55,10 @@ class Column(FieldColumn, Generic[F]):
     def __init__(self, field: F) -> None:
         self.field, self.values, self.present = field, [], SlotSet()
 
+    def held(self, slots: list[int]) -> list[Any]:
+        """The values, as they were put."""
+        return [*map(self.values.__getitem__, slots)]
+
     def _same(self, old: Any, new: Any) -> bool:
         return bool(old == new)
 
@@ -64,7 +69,7 @@ class Column(FieldColumn, Generic[F]):
         raise NotImplementedError
 
     def _sort_keys(self, slots: list[int]) -> list[Any]:
-        raise NotImplementedError
+        return self.held(slots)
 
     def first(self, slots: SlotSet, count: int, descending: bool) -> list[int]:
         """The `count` first of some present slots by value, and by slot among equals."""

@@ -14,9 +14,8 @@ from zset._core import NumberColumn, SlotSet
 from zset.indexes.geo import GeoIndex
 from zset.indexes.numeric import NumericIndex
 from zset.indexes.spatial import SpatialIndex
-from zset.search.columns.base import Column, F, grown
+from zset.search.columns.base import Array, Column, F, grown
 from zset.search.fields import Geo, GeoShape, Numeric
-from zset.search.slots import Array
 
 
 class _Indexed(Column[F]):
@@ -81,7 +80,8 @@ class Places(_Indexed[Geo]):
         self.index = GeoIndex()
 
     def near(self, lon: float, lat: float, metres: float, within: SlotSet) -> SlotSet:
-        few = self.single and 50 * len(within) < self.index.count_within(
+        reach = 50 * len(within)
+        few = reach < len(self.present) == len(self.index) and reach < self.index.count_within(
             lon=lon, lat=lat, radius=metres
         )
         among = within.to_array() if few else None

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from zset._core import SlotSet, TagColumn
-from zset.search.columns.base import Cells, Column, coded
+from zset.search.columns.base import Array, Cells, Column, coded
 from zset.search.columns.postings import Postings
 from zset.search.fields import Tag
-from zset.search.slots import Array
 
 
 class Tags(Column[Tag], TagColumn):

@@ -44,9 +44,6 @@ class Texts(Column[Text], TextColumn):
             self.huge.discard(slot)
             self.total -= int(self.lengths[slot])
 
-    def _sort_keys(self, slots: list[int]) -> list[Any]:
-        return [*map(self.values.__getitem__, slots)]
-
     @property
     def nbytes(self) -> int:
         parts = self.postings, self.empty, self.huge, self.lengths
