@@ -229,10 +229,10 @@ def grouping(shelf: Shelf) -> Race:
     return Race(1, shelf.size, ours, {"SQLite": Entrant(lambda: db.execute(query).fetchall())})
 
 
-def nearest() -> Race:
+def nearest(size: int = SIZE, dims: int = 128, target: float = 0.7) -> Race:
     rng = np.random.default_rng(4)
-    matrix, queries = (rng.standard_normal((n, 128), np.float32) for n in (SIZE, 20))
-    index = zset.SearchIndex({"v": zset.Vector(128)}, [{"v": row} for row in matrix])
+    matrix, queries = (rng.standard_normal((n, dims), np.float32) for n in (size, 20))
+    index = zset.SearchIndex({"v": zset.Vector(dims)}, [{"v": row} for row in matrix])
     halves = (matrix * matrix).sum(axis=1) / 2
 
     def by_hand(query: Any) -> list[int]:
@@ -241,7 +241,7 @@ def nearest() -> Race:
         return best[keys[best].argsort()].tolist()
 
     ours = Entrant(lambda: [index.search("*=>[KNN 10 @v $q]", {"q": q}).ids for q in queries])
-    return Race(0.7, len(queries), ours, {"NumPy": Entrant(lambda: [*map(by_hand, queries)])})
+    return Race(target, len(queries), ours, {"NumPy": Entrant(lambda: [*map(by_hand, queries)])})
 
 
 USER = {"name": "Ann", "visits": 1, "tags": ["a", "b"], "home": {"city": "Lyon", "zip": 69001}}

@@ -14,11 +14,12 @@ from sweep.boards import Players
 from sweep.codes import Cells, Keys
 from sweep.commands import FAMILIES
 from sweep.completions import Completions
+from sweep.documents import Documents
 from sweep.limits import Visitors
 from sweep.ordered import Members, Numbers, Ranks, Scores, Tuples, Words
 from sweep.points import Globe, Plane
 from sweep.remote import ON_REDIS
-from sweep.search import Documents
+from sweep.search import OtherWork, Searches
 from sweep.triples import Citations
 
 SIZES = (1000, 100_000, 10_000_000)
@@ -33,6 +34,8 @@ PATTERNS = [
     ("KeyCodec", Keys, 1000),
     ("morton", Cells, 10_000_000),
     ("SearchIndex", Documents, 1_000_000),
+    ("SearchIndex", Searches, 10_000_000),
+    ("SearchIndex", OtherWork, 1_000_000),
     *(("Store", family, 100_000) for family in FAMILIES),
     *((f"{served.name} on Redis", served, 100_000) for served in ON_REDIS),
 ]
