@@ -27,13 +27,13 @@ SIZES = (1000, 100_000, 10_000_000)
 PATTERNS = [
     ("SortedSet", Members, 10_000_000),
     ("Autocomplete", Completions, 10_000_000),
-    ("TripleStore", Citations, 1_000_000),
+    ("TripleStore", Citations, 10_000_000),
     ("Leaderboard", Players, 10_000_000),
     ("RateLimiter", Visitors, 10_000_000),
     ("KeyCodec", Keys, 1000),
     ("morton", Cells, 10_000_000),
     ("SearchIndex", Documents, 1_000_000),
-    *(("Store", family, 100_000) for family in FAMILIES),
+    *(("Store", family, 1_000_000) for family in FAMILIES),
     *((f"{served.name} on Redis", served, 100_000) for served in ON_REDIS),
 ]
 

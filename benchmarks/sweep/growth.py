@@ -13,7 +13,6 @@ from sweep.ordered import Numbers, Scores, Tuples, Words
 from sweep.patterns import Paired
 from sweep.points import Plane
 from sweep.subject import Subject
-from sweep.triples import Citations
 
 LINEAR = "LPOS", "LINSERT", "LREM"  # As they are in Redis.
 
@@ -23,7 +22,6 @@ CASES = {
     Scores: ["__init__, array", "rank", "slice", "__setitem__"],
     Words: ["range", "__setitem__"],
     Tuples: ["count", "__setitem__"],
-    Citations: ["__init__", "copy", *Citations.EACH, *Citations.WHOLE],
     **{kind: [name for name in kind.EACH if name not in LINEAR] for kind in FAMILIES},
 }
 

@@ -101,7 +101,8 @@ class Paired(Pattern):
         return self.race(len(work), [entrant(*pair) for pair in bound], rounds)
 
     def by_entry(self, entrants: list[Entrant]) -> Race:
-        return self.race(self.size, entrants, ROUNDS if self.size < 100_000 else 2)
+        rounds = ROUNDS if self.size < 100_000 else 2 if self.size < 10_000_000 else 1
+        return self.race(self.size, entrants, rounds)
 
     def whole(self, call: Call, *given: Any) -> Race:
         runs = [partial(*pair, *given) for pair in self.bound(call)]

@@ -113,8 +113,7 @@ class Citations(Saved):
         return stored(self.quads)
 
     def building(self) -> Race:
-        if self.peer_build in self.builders:
-            len(self.quads)  # Making them is not timed.
+        len(self.quads)  # Making them is not timed.
         return super().building()
 
     def peer_copy(self, side: ox.Store) -> ox.Store:

@@ -6,7 +6,6 @@ and every box is widened by more than any rounding.
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -88,19 +87,20 @@ class Grid:
 
     def balls(self, centres: Floats, radii: Floats) -> Parts:
         """The cells of the box round each ball."""
-        if len(radii) == 1 and (parts := self._inner_ball(centres[0].tolist(), radii.item())):
+        reach = self._reach(centres, radii)
+        if len(radii) == 1 and (parts := self._inner_ball(centres[0].tolist(), reach[0].tolist())):
             return parts
-        centres, reach = centres.copy(), self._reach(centres, radii)
+        centres = centres.copy()
         for axis in self._wrapping:
             start = self.origin[axis]
             centres[:, axis] = (centres[:, axis] - start) % self.extent[axis] + start
         with np.errstate(over="ignore"):
             return self.boxes(centres - reach, centres + reach)
 
-    def _inner_ball(self, centre: list[float], radius: float) -> Parts | None:
+    def _inner_ball(self, centre: list[float], reaches: list[float]) -> Parts | None:
         """`balls` for one that meets no edge of the grid. Arrays would take ten times as long."""
         firsts, lasts = [], []
-        for at, reach, (origin, extent) in zip(centre, self._one_reach(centre, radius), self._axes):
+        for at, reach, (origin, extent) in zip(centre, reaches, self._axes):
             firsts.append((at - reach - origin) / extent * self.side - _MARGIN)
             lasts.append((at + reach - origin) / extent * self.side + _MARGIN)
         if min(firsts) < 0 or max(lasts) >= self.side:
@@ -110,11 +110,8 @@ class Grid:
 
     def _reach(self, centres: Floats, radii: Floats) -> Floats:
         """How far a ball reaches along each axis."""
-        reach: Floats = radii.clip(0, 1e300)[:, None] * (1 + 1e-9) + 1e-150
-        return reach
-
-    def _one_reach(self, centre: list[float], radius: float) -> list[float]:
-        return [max(radius, 0) * (1 + 1e-9) + 1e-150] * self.dims
+        reach: Floats = np.minimum(radii, 1e300) * (1 + 1e-9) + 1e-150
+        return reach[:, None].repeat(self.dims, axis=1)
 
     def _corners(self, parts: Parts) -> tuple[Floats, Floats]:
         first, last = (_core.separate(codes, self.dims).astype(float) for codes in parts[1:])
@@ -171,14 +168,8 @@ class Globe(Grid):
         arc = np.minimum(radii / EARTH_RADIUS * (1 + 1e-9) + 1e-12, np.pi)
         sine = np.sin(np.minimum(arc, np.pi / 2)) / np.cos(np.radians(centres[:, 1]))
         across = np.where(sine < 0.999, np.arcsin(np.minimum(sine, 1)) * (1 + 1e-6), np.pi)
-        reach: Floats = np.degrees(np.stack([across, arc], 1))
+        reach: Floats = np.degrees([across, arc]).T
         return reach
-
-    def _one_reach(self, centre: list[float], radius: float) -> list[float]:
-        arc = radius / EARTH_RADIUS * (1 + 1e-9) + 1e-12
-        sine = math.sin(min(arc, math.pi / 2)) / math.cos(math.radians(centre[1]))
-        across = math.asin(sine) * (1 + 1e-6) if 0 <= sine < 0.999 else math.pi
-        return [math.degrees(across), math.degrees(arc)]
 
     def surely_in_boxes(self, low: Floats, high: Floats, parts: Parts) -> NDArray[np.bool_]:
         first, last = (

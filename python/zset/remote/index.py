@@ -166,12 +166,14 @@ class RemoteIndex(Remote, Index):
         self, ids: Column, values: Column | None = None
     ) -> list[tuple[int, NDArray[np.intp]]]:
         """Rows in script-sized parts with their shards, which take turns."""
-        homes, parts = self._homes(ids), []
+        homes, parts, most = self._homes(ids), [], IDS_A_SCRIPT * BYTES_AN_ID
         sizes = columns.sizes(ids) + (0 if values is None else columns.sizes(values))
+        if len(self._shards) == 1 and 0 < len(ids) * max(sizes.max(initial=0), BYTES_AN_ID) <= most:
+            return [(0, np.arange(len(ids)))]
         order = np.argsort(homes.astype(np.uint16), kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(homes[order])) + 1):
             weights = np.maximum(sizes[rows], BYTES_AN_ID)
-            for turn, part in enumerate(columns.stretches(weights, IDS_A_SCRIPT * BYTES_AN_ID)):
+            for turn, part in enumerate(columns.stretches(weights, most)):
                 parts.append((turn, int(homes[rows[0]]), rows[part]))
         return [(shard, rows) for _, shard, rows in sorted(parts, key=lambda part: part[:2])]
 
