@@ -132,11 +132,16 @@ cdef int reload_triples(List** lists, const word* triples, Py_ssize_t count,
 
 cdef inline void descend_all(List** lists, const word* triple, word* entries,
                              Path* paths) noexcept nogil:
-    """Lead a path to a triple's leaf in each list, so that the waits for them overlap."""
-    cdef int turn
+    """Lead a path to a triple in each list, a level at a time, so that their waits overlap."""
+    cdef int turn, level, height = 0
     for turn in range(3):
         entry_of_triple(triple, turn, entries + 2 * turn)
-        descend(lists[turn], entries + 2 * turn, paths + turn)
+        paths[turn].block[lists[turn].root.level] = lists[turn].root
+        height = max(height, lists[turn].root.level)
+    for level in range(height, 0, -1):
+        for turn in range(3):
+            if level <= lists[turn].root.level:
+                step_down(lists[turn], entries + 2 * turn, paths + turn, level, 2)
     for turn in range(3):
         paths[turn].slot[0] = find_slot(&pair_order, paths[turn].block[0], entries + 2 * turn,
                                         False)

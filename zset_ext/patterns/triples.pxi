@@ -74,6 +74,10 @@ cdef class TripleTable(Table):
         cdef Scratch hashes = hash_all(names)
         cdef Record* record
         cdef Py_ssize_t at
+        for at in range(min(names.count, 12)):
+            prefetch(home_of(&self.names.directory, hashes.words[at]))
+        for at in range(min(names.count, 12)):
+            prefetch(<void*>glance(&self.names.directory, hashes.words[at]))
         for at in range(names.count):
             if at % SIGNAL_ROWS == 0:
                 PyErr_CheckSignals()
@@ -127,7 +131,7 @@ cdef class TripleTable(Table):
 
     # Changes.
 
-    def add(self, list triples not None):
+    cpdef add(self, list triples):
         """Add tuples, all or none, and return how many were new."""
         cdef Py_ssize_t row, count = len(triples)
         cdef Packed names = packed_batch(3 * count)
@@ -184,7 +188,7 @@ cdef class TripleTable(Table):
             insert_triples(self.lists, triples, count)
         return count
 
-    def remove(self, triple):
+    cpdef remove(self, triple):
         """Remove a tuple, and say whether it was there."""
         cdef Packed names = packed_batch(3)
         cdef word numbers[3]
@@ -192,7 +196,11 @@ cdef class TripleTable(Table):
         put_triple(names, triple, -1)
         lock(self, WRITE, True)
         try:
-            if not (self._find_terms(names, numbers) and erase_triple(self.lists, numbers)):
+            if not self._find_terms(names, numbers):
+                return False
+            for place in range(3):
+                prefetch_write(self.terms + numbers[place])
+            if not erase_triple(self.lists, numbers):
                 return False
             for place in range(3):
                 self.terms[numbers[place]].uses -= 1
@@ -357,7 +365,10 @@ cdef class TripleSet:
         >>> zset.TripleStore().add("ann", "knows", "bob")
         True
         """
-        return self._triples.add([(subject, predicate, object)]) > 0
+        triples = [(subject, predicate, object)]
+        if type(self._triples) is TripleTable:
+            return (<TripleTable>self._triples).add(triples) != 0
+        return self._triples.add(triples) != 0
 
     def remove(self, subject, predicate, object):
         """Remove a triple, and return whether it was there. O(log n).
@@ -366,6 +377,8 @@ cdef class TripleSet:
         >>> graph.remove("ann", "knows", "cy")
         False
         """
+        if type(self._triples) is TripleTable:
+            return (<TripleTable>self._triples).remove((subject, predicate, object))
         return self._triples.remove((subject, predicate, object))
 
 
