@@ -17,8 +17,9 @@ from sweep.completions import Completions
 from sweep.limits import Visitors
 from sweep.ordered import Members, Numbers, Ranks, Scores, Tuples, Words
 from sweep.points import Globe, Plane
-from sweep.remote import ON_REDIS
 from sweep.search import Documents
+from sweep.served_indexes import INDEXES
+from sweep.served_patterns import READY
 from sweep.triples import Citations
 
 SIZES = (1000, 100_000, 10_000_000)
@@ -34,7 +35,7 @@ PATTERNS = [
     ("morton", Cells, 10_000_000),
     ("SearchIndex", Documents, 1_000_000),
     *(("Store", family, 1_000_000) for family in FAMILIES),
-    *((f"{served.name} on Redis", served, 100_000) for served in ON_REDIS),
+    *((f"{served.name} on Redis", served, 100_000) for served in INDEXES + READY),
 ]
 
 

@@ -7,7 +7,8 @@ name that is there, its number, and a float below the size.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from operator import methodcaller
 from typing import Any, ClassVar
 
 import fakeredis
@@ -167,8 +168,8 @@ class Strings(Family):
     def fill(self, client: Any, items: Items) -> None:
         client.mset(dict(items))
 
-    def flushing(self) -> Race:
-        return self.by_entry([Entrant(lambda r: r.flushall(), setup=b) for b in self.builders])
+    def flushing(self, method: str) -> Race:
+        return self.by_entry([Entrant(methodcaller(method), setup=b) for b in self.builders])
 
     def saving(self) -> Race:
         """The peer has no file, and only copies its keys to another server."""
@@ -181,7 +182,8 @@ class Strings(Family):
         return self.whole((ours, refilled))
 
     def cases(self) -> Rows:
-        yield "FLUSHALL", self.flushing
+        for method in "flushall", "flushdb":
+            yield method.upper(), partial(self.flushing, method)
         yield from super().cases()
         yield "copy", lambda: self.whole((lambda store: store.copy().dbsize(), refilled))
         yield "save, then load", self.saving
@@ -226,6 +228,7 @@ class Hashes(Family):
     WHOLE: ClassVar[dict[str, Call]] = {
         "HGETALL": lambda r: r.hgetall("hash"),
         "HKEYS": lambda r: len(r.hkeys("hash")),
+        "hscan_iter": lambda r: len(dict(r.hscan_iter("hash", count=r.hlen("hash") // 4))),
         "HVALS": lambda r: len(r.hvals("hash")),
         "COPY of a hash": lambda r: r.copy("hash", "spare", replace=True),
     }
@@ -252,6 +255,7 @@ class Sets(Family):
     }
     WHOLE: ClassVar[dict[str, Call]] = {
         "SMEMBERS": lambda r: r.smembers("set"),
+        "sscan_iter": lambda r: len(set(r.sscan_iter("set", count=r.scard("set") // 4))),
         "SDIFF": lambda r: r.sdiff("set", "few"),
         "SDIFFSTORE": lambda r: r.sdiffstore("spare", "set", "few"),
         "SUNION": lambda r: r.sunion("set", "few"),
@@ -320,6 +324,7 @@ class SortedSets(Family):
     }
     WHOLE: ClassVar[dict[str, Call]] = {
         "ZRANGE": lambda r: len(r.zrange("scores", 0, -1, withscores=True)),
+        "zscan_iter": lambda r: len(dict(r.zscan_iter("scores", count=r.zcard("scores") // 4))),
         "ZDIFF": lambda r: len(r.zdiff(["scores", "few"])),
         "ZDIFFSTORE": lambda r: r.zdiffstore("spare", ["scores", "few"]),
         "ZUNION": lambda r: len(r.zunion(["scores", "few"])),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 import random
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import pyoxigraph as ox
@@ -86,7 +88,7 @@ class Citations(Saved):
             lambda graph, a: graph.isdisjoint(a.review),
             lambda store, a: not any(map(store.__contains__, a.review_quads)),
         ),
-        "&": (
+        "__and__": (
             lambda graph, a: len(graph & a.review),
             lambda store, a: len(stored(filter(store.__contains__, a.review_quads))),
         ),
@@ -96,7 +98,10 @@ class Citations(Saved):
         ),
         "update of 10, then remove": (reviewing, peer_reviewing),
     }
-    WHOLE: ClassVar[dict[str, Call]] = {"__iter__": lambda graph: len(list(graph))}
+    WHOLE: ClassVar[dict[str, Call]] = {
+        "__iter__": lambda graph: len(list(graph)),
+        "__le__": (lambda graph: graph <= graph, lambda s: all(map(s.__contains__, s))),
+    }
 
     @cached_property
     def triples(self) -> list[tuple[str, str, str]]:
@@ -138,7 +143,7 @@ class Citations(Saved):
         rows = (row.values() if type(row) is dict else row for row in rows)
         return sorted([getattr(term, "value", term) for term in row] for row in rows)
 
-    def combining(self, taking: bool) -> Race:
+    def combining(self, combine: Callable[[Any, Any], Any]) -> Race:
         """With a small graph, which has nothing in common with this one."""
         (graph, store), asked = self.sides, self.work()[0]
         small = zset.TripleStore(asked.review)
@@ -146,13 +151,13 @@ class Citations(Saved):
         def theirs() -> ox.Store:
             twin = stored(store)
             for quad in asked.review_quads:
-                (twin.remove if taking else twin.add)(quad)
+                (twin.remove if combine is operator.sub else twin.add)(quad)
             return twin
 
-        ours = Entrant(lambda: graph - small if taking else graph | small, len)
+        ours = Entrant(lambda: combine(graph, small), len)
         return self.by_entry([ours, Entrant(theirs, len)])
 
     def cases(self) -> Rows:
         yield from super().cases()
-        yield "union", lambda: self.combining(False)
-        yield "difference", lambda: self.combining(True)
+        for name in "__or__", "__sub__", "__xor__":
+            yield name, partial(self.combining, getattr(operator, name))
