@@ -18,8 +18,9 @@ from sweep.documents import Documents
 from sweep.limits import Visitors
 from sweep.ordered import Members, Numbers, Ranks, Scores, Tuples, Words
 from sweep.points import Globe, Plane
-from sweep.remote import ON_REDIS
 from sweep.search import OtherWork, Searches
+from sweep.served_indexes import INDEXES
+from sweep.served_patterns import READY
 from sweep.triples import Citations
 
 SIZES = (1000, 100_000, 10_000_000)
@@ -28,7 +29,7 @@ SIZES = (1000, 100_000, 10_000_000)
 PATTERNS = [
     ("SortedSet", Members, 10_000_000),
     ("Autocomplete", Completions, 10_000_000),
-    ("TripleStore", Citations, 1_000_000),
+    ("TripleStore", Citations, 10_000_000),
     ("Leaderboard", Players, 10_000_000),
     ("RateLimiter", Visitors, 10_000_000),
     ("KeyCodec", Keys, 1000),
@@ -36,8 +37,8 @@ PATTERNS = [
     ("SearchIndex", Documents, 1_000_000),
     ("SearchIndex", Searches, 10_000_000),
     ("SearchIndex", OtherWork, 1_000_000),
-    *(("Store", family, 100_000) for family in FAMILIES),
-    *((f"{served.name} on Redis", served, 100_000) for served in ON_REDIS),
+    *(("Store", family, 1_000_000) for family in FAMILIES),
+    *((f"{served.name} on Redis", served, 100_000) for served in INDEXES + READY),
 ]
 
 
