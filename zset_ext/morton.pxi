@@ -18,6 +18,7 @@ def unsigned(values, str name):
     cdef cnp.ndarray array = values if isinstance(values, ndarray) else np.array(values, object)
     cdef cnp.ndarray result
     cdef Py_ssize_t cell
+    cdef int overflow  # It then returns -1.
     if array.descr.kind in b"ub" or (array.descr.kind == b"i" and array.min(initial=0) >= 0):
         if array.descr.kind == b"i" and cnp.PyArray_ITEMSIZE(array) >= 4:
             array = array.view(array.dtype.str.replace("i", "u"))
@@ -31,7 +32,11 @@ def unsigned(values, str name):
             if ((result == array) & (array < np.float64(2 ** 64))).all():
                 return result
     result = np.empty(np.shape(array), np.uint64)
-    for cell, item in enumerate(array.flat):
+    for cell, item in enumerate(array.ravel().tolist() if array.descr.kind == b"O" else array.flat):
+        if type(item) is int:
+            words_of(result)[cell] = PyLong_AsLongLongAndOverflow(item, &overflow)
+            if <int64_t>words_of(result)[cell] >= 0:
+                continue
         number = item if type(item) is int else exact_number(item, name, row_of(array, cell))
         if not (0 <= number < 2 ** 64 and number == int(number)):
             raise ValueError(f"{name}{at_row(row_of(array, cell))}: {shown(number)} is not a whole "
@@ -60,39 +65,53 @@ def separate(codes, int dims):
     return cells
 
 
-def halve_boxes(starts, ends, int dims, int times):
-    """Cut boxes, given by their corners' codes, at their highest cell boundaries, `times` over.
-
-    Returns each part's box and its corners, in order. A single cell is not cut.
-    """
-    cdef cnp.ndarray firsts = contiguous(starts, cnp.NPY_UINT64)
-    cdef cnp.ndarray lasts = contiguous(ends, cnp.NPY_UINT64)
-    cdef Py_ssize_t box, at, done, count = 0, boxes = cnp.PyArray_SIZE(firsts)
-    if not (1 <= dims <= MAX_AXES and 0 <= times <= 16 and cnp.PyArray_SIZE(lasts) == boxes):
-        raise ValueError("these are not boxes")
-    cdef cnp.ndarray parts = new_matrix(3, boxes << times, cnp.NPY_UINT64)
-    cdef word* owners = words_of(parts)
-    cdef word* lows = owners + (boxes << times)
-    cdef word* highs = lows + (boxes << times)
-    cdef word axis = 0
-    for at in range(63 - dims, -1, -dims):
-        axis |= <word>1 << at
-    for box in range(boxes):
-        done = count
-        count += halve(words_of(firsts)[box], words_of(lasts)[box], axis, times, lows + count,
-                       highs + count)
-        for at in range(done, count):
-            owners[at] = box
-    return parts[0, :count].view(np.int64), parts[1, :count], parts[2, :count]
+def padded_codes(codes, Py_ssize_t width, Py_ssize_t padded, str rule):
+    """Codes of `width` bytes as the rows of a matrix, after zeros."""
+    cdef list keys = list(codes)
+    cdef cnp.ndarray rows = np.zeros((len(keys), max(padded, width)), np.uint8)
+    cdef char* place = <char*>words_of(rows) + rows.shape[1] - width
+    cdef Py_ssize_t row
+    for row in range(rows.shape[0]):
+        key = keys[row] if type(keys[row]) is bytes else b"".join([keys[row]])
+        if PyBytes_GET_SIZE(key) != width:
+            raise ValueError(f"codes, row {row}: {rule}")
+        memcpy(place + row * rows.shape[1], PyBytes_AS_STRING(key), width)
+    return rows
 
 
-cdef Py_ssize_t halve(word start, word end, word axis, int times, word* lows,
-                      word* highs) noexcept nogil:
-    """`axis` has the lower bits of the axis that has bit 63. Returns the number of parts."""
-    if times == 0 or start == end:
-        lows[0], highs[0] = start, end
-        return 1
-    cdef int bit = top_bit(start ^ end)
-    cdef word top = <word>1 << bit, below = axis >> (63 - bit)
-    cdef Py_ssize_t lower = halve(start, (end ^ top) | below, axis, times - 1, lows, highs)
-    return lower + halve((start | top) & ~below, end, axis, times - 1, lows + lower, highs + lower)
+def grid_cells(points, low, high, int bits, bint clip):
+    """morton.quantize, for 1 to 64 bits."""
+    cdef cnp.ndarray array = to_floats(points, "points", EXACT)
+    cdef cnp.ndarray starts = exact_floats(low, "low"), ends = exact_floats(high, "high")
+    cdef Py_ssize_t cell, axis, axes = array.shape[array.ndim - 1] if array.ndim else 1
+    for bound in starts, ends:
+        if bound.ndim and not (array.ndim and bound.ndim == 1 and len(bound) == axes):
+            raise ValueError("low and high must each be one number, or one for each axis")
+    cdef cnp.ndarray cells = new_array(array.ndim, array.shape, cnp.NPY_UINT64)
+    cdef const double* numbers = <double*>words_of(array)
+    cdef word* found = words_of(cells)
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(array), step = axes if starts.ndim or ends.ndim else 1
+    cdef Py_ssize_t first_outside = size
+    cdef word last = low_mask(bits)
+    cdef double start, end, share, count = last + 1.0
+    for axis in range(step):
+        start = (<double*>words_of(starts))[axis * starts.ndim]
+        end = (<double*>words_of(ends))[axis * ends.ndim]
+        if not 0 < end - start < INFINITY:
+            raise ValueError(f"low must be below high by a finite amount, not {starts} and {ends}")
+        cell = axis
+        while cell < size:
+            share = (numbers[cell] - start) / (end - start)
+            if unlikely(not 0 < share < 1):
+                if not (start <= numbers[cell] <= end or (clip and share == share)):
+                    first_outside = min(first_outside, cell)
+                found[cell] = last if share >= 1 else 0
+            else:
+                found[cell] = <word><int64_t>(share * count) if bits < 64 else <word>(share * count)
+            cell += step
+    if first_outside < size:
+        check_range(array, "points", -INFINITY, INFINITY, "")
+        cell = row_of(array, first_outside) if array.ndim > 1 else 0
+        raise ValueError(f"points, row {cell}: {numbers[first_outside]} is outside low to high; "
+                         "clip=True would take the nearest cell")
+    return cells

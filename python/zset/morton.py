@@ -110,24 +110,19 @@ def decode_bytes(codes: Any, dims: int, bits: int) -> NDArray[np.uint64]:
         return decode_bytes([codes], dims, bits).reshape(-1)
     dims, bits = _from_to(dims, "dims", 1, 8), _from_to(bits, "bits", 1, 64)
     depth, width = -(-bits // 8), -(-bits * dims // 8)
-    keys = list(codes)
-    blob = b"".join(keys)
-    if set(map(len, keys)) - {width} or len(blob) != width * len(keys):
-        row = next((row for row, key in enumerate(keys) if len(bytes(key)) != width), 0)
-        raise ValueError(f"codes, row {row}: {dims} axes of {bits} bits take {width} bytes")
-    narrow = dims * depth <= 8
-    padded = np.zeros((len(keys), 8 if narrow else depth * dims), np.uint8)
-    padded[:, -width:] = np.frombuffer(blob, np.uint8).reshape(-1, width)
+    narrow, rule = dims * depth <= 8, f"{dims} axes of {bits} bits take {width} bytes"
+    padded = _core.padded_codes(codes, width, 8 if narrow else depth * dims, rule)
     if narrow:
         cells = _core.separate(padded.view(">u8"), dims)
     else:
-        pieces = np.zeros((len(keys) * depth, 8), np.uint8)
+        pieces = np.zeros((len(padded) * depth, 8), np.uint8)
         pieces[:, -dims:] = padded.reshape(-1, dims)
-        octets = np.zeros((len(keys), dims, 8), np.uint8)
+        octets = np.zeros((len(padded), dims, 8), np.uint8)
         parts = _core.separate(pieces.view(">u8"), dims).reshape(-1, depth, dims)
         octets[:, :, -depth:] = parts.transpose(0, 2, 1)
         cells = octets.view(">u8")[:, :, 0].astype(np.uint64)
-    _require_fit(cells, int(cells.max(initial=0)), bits, "codes")
+    if 8 * width > dims * bits:
+        _require_fit(cells, int(cells.max(initial=0)), bits, "codes")
     return cells
 
 
@@ -142,33 +137,7 @@ def quantize(
     >>> zset.morton.quantize([[-1.0, 0.3], [1.0, -0.3]], low=-1, high=1, bits=3).tolist()
     [[0, 5], [7, 2]]
     """
-    bits = _from_to(bits, "bits", 1, 64)
-    array = _core.exact_floats(points, "points")
-    start, end = _core.exact_floats(low, "low"), _core.exact_floats(high, "high")
-    if {start.shape, end.shape} - {(), array.shape[-1:]}:
-        raise ValueError("low and high must each be one number, or one for each axis")
-    with np.errstate(all="ignore"):
-        extent = end - start
-        if not np.all((extent > 0) & (extent < np.inf)):
-            raise ValueError(f"low must be below high by a finite amount, not {start} and {end}")
-    inside = np.clip(array, start, end) if clip else array
-    with np.errstate(all="ignore"):
-        share = np.asarray(inside - start)
-        share /= extent
-    most = share.max(initial=0)
-    if not clip and not (share.min(initial=1) > 0 and most < 1):
-        outside = np.atleast_2d(np.clip(array, start, end) != array)
-        for place in map(tuple, np.argwhere(outside)[:1]):
-            raise ValueError(
-                f"points, row {place[0]}: {np.atleast_2d(array)[place]} is outside low to high; "
-                "clip=True would take the nearest cell"
-            )
-    at_end = share == 1 if most == 1 else False  # As an index, False picks nothing.
-    share[at_end] = 0
-    share *= 2.0**bits
-    cells = share.astype(np.int64).view(np.uint64) if bits < 64 else share.astype(np.uint64)
-    cells[at_end] = 2**bits - 1
-    return cells
+    return _core.grid_cells(points, low, high, _from_to(bits, "bits", 1, 64), clip)
 
 
 def ranges(
@@ -183,53 +152,26 @@ def ranges(
     >>> zset.morton.ranges([50, 100], [100, 300], cell_bits=6).tolist()
     [[4096, 8191], [12288, 32767], [65536, 69631], [73728, 77823]]
     """
-    first, last = _cells(low, "low").astype(np.uint64), _cells(high, "high").astype(np.uint64)
+    first, last = _cells(low, "low"), _cells(high, "high")
     if first.ndim != 1 or first.shape != last.shape:
         raise ValueError("low and high must each be one cell, of the same dimensions")
-    dims = len(first)
-    _require_fit(first[None], int(first.max()), 64 // dims, "low")
-    _require_fit(last[None], int(last.max()), 64 // dims, "high")
+    dims, lows, highs = len(first), first.tolist(), last.tolist()
+    _require_fit(first[None], max(lows), 64 // dims, "low")
+    _require_fit(last[None], max(highs), 64 // dims, "high")
     max_ranges = min(_from_to(max_ranges, "max_ranges", 1, 2**63), MAX_RANGES)
-    if (first > last).any():
+    if any(map(operator.gt, lows, highs)):
         return np.empty((0, 2), np.uint64)
+    start, end = _core.interleave(np.array([lows, highs], np.uint64))[0].tolist()
     if cell_bits is not None:
-        fine = np.uint64(2 ** _from_to(cell_bits, "cell_bits", 0, 64 // dims) - 1)
-        first, last, max_ranges = first & ~fine, last | fine, MAX_RANGES
-    starts, ends, exact = _split(encode([first]), encode([last]), dims, 2 * max_ranges + 64)
-    gaps = starts[1:] - ends[:-1] - np.uint64(1)
-    cuts = np.flatnonzero(gaps)
-    if cell_bits is not None and (not exact or len(cuts) >= MAX_RANGES):
+        fine = 2 ** (dims * _from_to(cell_bits, "cell_bits", 0, 64 // dims)) - 1
+        start, end, max_ranges = start & ~fine, end | fine, MAX_RANGES
+    found, exact = _core.cover_box(start, end, dims, 2 * max_ranges + 64)
+    if cell_bits is not None and (not exact or len(found) > MAX_RANGES):
         raise ValueError(f"the cells make more than {MAX_RANGES} ranges: raise cell_bits")
-    cuts = np.sort(cuts[np.argsort(~gaps[cuts], kind="stable")[: max_ranges - 1]])
-    return np.stack([starts[np.append(0, cuts + 1)], ends[np.append(cuts, -1)]], axis=1)
-
-
-def _whole(starts: NDArray[np.uint64], ends: NDArray[np.uint64]) -> NDArray[np.bool_]:
-    """Whether each box, given by its corners' codes, has all the codes between them."""
-    differing = starts ^ ends
-    return np.asarray((differing & (differing + np.uint64(1)) == 0) & (differing & starts == 0))
-
-
-def _split(
-    starts: NDArray[np.uint64], ends: NDArray[np.uint64], dims: int, enough: int
-) -> tuple[NDArray[np.uint64], NDArray[np.uint64], bool]:
-    """Halve a box, given by its corners' codes, until each part is a whole cell or enough are not.
-
-    Returns the parts' corners in order, and whether all are whole.
-    """
-    whole_starts, whole_ends = [], []
-    for bit in reversed(range(-1, int(starts[0] ^ ends[0]).bit_length())):
-        whole = _whole(starts, ends)
-        whole_starts.append(starts[whole])
-        whole_ends.append(ends[whole])
-        starts, ends = starts[~whole], ends[~whole]
-        if not 0 < len(starts) <= enough:
-            break
-        straddles = (starts ^ ends) & np.uint64(1 << bit) != 0
-        _, lows, highs = _core.halve_boxes(starts[straddles], ends[straddles], dims, 1)
-        starts, ends = np.append(starts[~straddles], lows), np.append(ends[~straddles], highs)
-    return (
-        np.sort(np.concatenate([*whole_starts, starts])),
-        np.sort(np.concatenate([*whole_ends, ends])),
-        len(starts) == 0,
-    )
+    if len(found) <= max_ranges:
+        return found
+    widest = (found[:-1, 1] - found[1:, 0]).argsort(kind="stable")[: max_ranges - 1]  # It wraps.
+    widest.sort()
+    kept = found[:max_ranges].copy()
+    kept[:-1, 1], kept[1:, 0], kept[-1, 1] = found[widest, 1], found[widest + 1, 0], found[-1, 1]
+    return kept

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from zset._core import in_doubt
 from zset.indexes.base import Index
 from zset.patterns.autocomplete import Autocomplete
 from zset.patterns.errors import blame
@@ -79,8 +80,9 @@ def _compare(
     index: MutableMapping[Any, Any], source: Mapping[Any, Any], ids: Iterable[Any], strict: bool
 ) -> Report:
     report, wanted = Report([], [], []), index._blank() if isinstance(index, Index) else {}
-    for page in _pages(ids):
-        values, part = _fetch(source, page), _part(index, page)
+    for some in _pages(ids):
+        part = _part(index, some)
+        page, values = in_doubt(some, _part(source, some).get, part.get, _ABSENT)
         _stage(wanted, values, strict)
         held = list(map(part.get, page, repeat(_ABSENT)))
         differs = map(ne, held, map(wanted.get, page, repeat(_UNWANTED)))

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from zset import morton
+from zset import _core
 from zset.remote import columns, reading
 from zset.remote.columns import Column
 from zset.remote.grid import Floats, Grid, Parts, joined
@@ -81,7 +81,7 @@ class Boxes:
 
     def hold(self, parts: Parts) -> NDArray[np.bool_]:
         """Whether every point in each part's range of codes is surely in its region."""
-        return morton._whole(parts.starts, parts.ends) & self._enclose(parts)
+        return _core.whole_boxes(parts.starts, parts.ends) & self._enclose(parts)
 
     def _enclose(self, parts: Parts) -> NDArray[np.bool_]:
         return self.grid.surely_in_boxes(self._low[parts.owners], self._high[parts.owners], parts)
