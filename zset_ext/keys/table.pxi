@@ -383,7 +383,8 @@ cdef inline const Record* next_record(const word* records, Py_ssize_t at,
     """One of some records, in a loop over all of them."""
     cdef const char* later = or_nowhere(<void*>records[min(at + 32, count - 1)])
     prefetch(later)
-    prefetch(later + 47)
+    # Where it would end if it were as long as this one.
+    prefetch(later + RECORD_HEADER - 1 + min((<Record*>or_nowhere(<void*>records[at])).size, 119))
     return <Record*>records[at]
 
 

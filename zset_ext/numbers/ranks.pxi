@@ -234,25 +234,22 @@ cdef int descend_to_ranks(const List* items, word* ranks, Py_ssize_t count) exce
             blocks[at], ranks[at] = stretch.block, ranks[at] - stretch.start
         for level in range(top, 0, -1):
             for at in range(some):
-                prefetch(blocks[at])
                 prefetch_words(links(blocks[at], 2, CHILD), 2 * LANE_SLOTS + 1)
             for at in range(some):
                 blocks[at] = child_at_rank(blocks[at], ranks + at)
-        for at in range(some):
-            prefetch(<word*>(blocks[at] + 1) + ID * LEAF_SLOTS + ranks[at])
-        for at in range(some):
-            ranks[at] = column(blocks[at], ID)[ranks[at]]
+        for at in range(some):  # Leaves are of one size, so only one's header need be read.
+            ranks[at] = (<word*>(blocks[at] + 1))[ID * blocks[0].slots + ranks[at]]
         ranks += some
     return 0
 
 
 cdef inline const Block* child_at_rank(const Block* lane, word* rank) noexcept nogil:
-    """With no branch on the spans. `rank` becomes the rank within the child."""
+    """With no branch. `rank` becomes the rank within the child."""
     cdef const word* spans = links(lane, 2, SPAN)
     cdef word wanted = rank[0], total = 0, within = wanted
     cdef int at, slot = 0
-    for at in range(lane.count):
-        total += spans[at]
+    for at in range(LANE_SLOTS - 1):
+        total += spans[at] & low_mask(48)  # One that is not in use may hold anything.
         slot += total <= wanted
         within = min(within, wanted - total)
     rank[0] = within

@@ -52,7 +52,7 @@ cdef word nowhere[8]
 
 
 cdef inline const char* or_nowhere(const void* address) noexcept nogil:
-    """An address to prefetch. NULL would cost a walk of the page tables, every time."""
+    """An address to prefetch, or else zeros. NULL would cost a walk of the page tables, every time."""
     return <const char*>(address if address != NULL else <const void*>nowhere)
 
 

@@ -138,7 +138,7 @@ cdef void sort_tied_run(const Order* order, const Rows* rows, word* picks, word*
 
 
 cdef void sort_ties_together(const Order* order, const Rows* rows, word* keys) noexcept nogil:
-    """As sort_ties, for all the picks, where `refine` reads nothing but ids.
+    """As sort_ties, for all the picks of (head, id) pairs.
 
     Sorting a short run alone is mostly mispredicted branches, so many share one sort.
     """
@@ -165,21 +165,26 @@ cdef void sort_short_runs(const Order* order, const Rows* rows, word* picks, wor
     cdef word words[SHARED_SORT]
     cdef unsigned char places[SHARED_SORT]
     cdef unsigned char runs[SHARED_SORT]
+    cdef const word* data = rows.data
     cdef word mask = rows.mask
-    cdef int at, shift, stop, run = 0, found = 0
+    cdef Py_ssize_t at, stop, found = 0, run = 0
     cdef bint follows = False, leads, unsure
-    for at in range(count):
-        leads = at + 1 < count and picks[at] ^ picks[at + 1] <= mask
-        tied[found], places[found], runs[found] = picks[at], at, run
+    for at in range(count - 1):
+        leads = picks[at] ^ picks[at + 1] <= mask
+        places[found] = at
         found += follows | leads
-        run += follows & (not leads)
         follows = leads
+    places[found] = count - 1
+    found += follows
     if found == 0:
         return
+    cdef word last = picks[places[0]]
     for at in range(found):
-        heads[at] = rows.data[(tied[at] & mask) * rows.width + HEAD]
+        tied[at] = picks[places[at]]
+        run += tied[at] ^ last > mask
+        last, runs[at], heads[at] = tied[at], run, data[2 * (tied[at] & mask) + HEAD]
     order.refine(order, rows, tied, found, words)
-    shift = 63 - top_bit(differing_bits(words, found) | 1)
+    cdef int shift = 63 - top_bit(differing_bits(words, found) | 1)
     for at in range(found):
         words[at] = (<word>runs[at] << 64 - PLACE_BITS
                      | words[at] << shift >> 2 * PLACE_BITS << PLACE_BITS | at)
