@@ -143,6 +143,8 @@ def test_memory_falls_after_removals(kind, name, step, rng):
 def test_an_instance_that_was_never_initialised_does_not_crash(kind):
     blank = getattr(zset, kind).__new__(getattr(zset, kind))
     assert (len(blank), list(blank), blank.get(1), blank.remove([1])) == (0, [], None, 0)
+    with pytest.raises(KeyError):
+        blank.lookup([1, 2])
     if kind != "SortedSet" and kind != "LexIndex":
         with pytest.raises(RuntimeError, match="not been initialised"):
             blank[1] = KINDS[kind][1](0)

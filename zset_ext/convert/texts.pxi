@@ -31,7 +31,7 @@ cdef inline bint is_ascii(const char* data, Py_ssize_t size) noexcept nogil:
 
 
 cdef object decoded(const unsigned char* data, Py_ssize_t size):
-    """Short text of one and two bytes a letter is made at its size, which Python's decoder is not."""
+    """Python's decoder widens and trims its result, which short text below U+0800 can avoid."""
     cdef unsigned short letters[128]
     cdef Py_ssize_t at = 0, count = 0
     while at < size <= 128:

@@ -105,7 +105,7 @@ cdef class KeyTable(Table):
 
     @cython.final
     cdef Packed _pack_ids(self, object ids):
-        """The bytes of a batch from to_ids; none for None."""
+        """The bytes of a batch from to_ids, which are empty for None."""
         cdef Py_ssize_t at, count = len(ids)
         cdef Packed packed = packed_batch(count)
         cdef const word* numbers

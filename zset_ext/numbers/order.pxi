@@ -12,13 +12,9 @@ cdef int compare_named(const Order* order, const word* a, Py_ssize_t stride,
 
 cdef void refine_named(const Order* order, const Rows* rows, const word* picks, Py_ssize_t count,
                        word* keys) noexcept nogil:
-    cdef int64_t first = visit(rows, picks, 0, count)[ID]
     cdef Py_ssize_t at, skip = PY_SSIZE_T_MAX
     cdef PyObject* name
     cdef bint narrow = True
-    if is_bound(first):  # Then so are the rest.
-        refine_by_id(order, rows, picks, count, keys)
-        return
     for at in range(count):
         keys[at] = visit(rows, picks, at, count)[ID]
     for at in range(count):

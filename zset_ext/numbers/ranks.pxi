@@ -159,7 +159,7 @@ cdef Scratch locate_bounds(const List* items, Batch bounds, int workers):
     """As locate_all, for keys that come before all with their head, or else after every key."""
     cdef Py_ssize_t slot, rank = 0, size = items.size, count = bounds.rows.count
     if not 0 < size <= min(SMALL_LIST, 4 * count):
-        return locate_all(items, bounds, workers)
+        return locate_all(items, bounds, &pair_order, workers)
     cdef Scratch places = scratch(3 * count), flat = scratch(4 * size + 3)
     cdef const Block* leaf = first_block(items, 0)
     cdef Place* by_rank = <Place*>(flat.words + size)
@@ -176,12 +176,12 @@ cdef Scratch locate_bounds(const List* items, Batch bounds, int workers):
     return places
 
 
-cdef Scratch locate_all(const List* items, Batch keys, int workers):
-    """The Place of each key."""
+cdef Scratch locate_all(const List* items, Batch keys, const Order* order, int workers):
+    """The Place of each key. `order` sorts them: bounds have no names to be sorted by."""
     cdef Scratch places = scratch(3 * keys.rows.count)
     cdef Sweep sweep
     cdef PyThreadState* state = release_gil(keys.rows.count)
-    keys.sort(items.order, False)
+    keys.sort(order, False)
     regain_gil(state)
     sweep.items, sweep.keys, sweep.places = items, &keys.rows, <Place*>places.words
     cdef Task task = locate
@@ -211,7 +211,7 @@ cdef struct Stretch:  # The ranks below a block.
 
 
 cdef int descend_to_ranks(const List* items, word* ranks, Py_ssize_t count) except -1:
-    """Go straight to the lowest level that has fewer blocks than ranks, and from there abreast."""
+    """Go straight to the lowest level that has few enough blocks, and from there abreast."""
     cdef const Block* blocks[4 * GROUP]
     cdef const Stretch* stretch
     cdef Py_ssize_t start, at, some, stretches

@@ -275,7 +275,7 @@ cdef class NumberTable(ArrayTable):
             keys = self._entries_of(words_of(numbers), len(batch))
             if keys.rows.count < len(batch):
                 self._given_of(numbers, batch)  # It names the absent id.
-            found = locate_all(&self.items, keys, 1)
+            found = locate_all(&self.items, keys, self.items.order, 1)
         finally:
             unlock(self)
         for at in range(len(batch)):

@@ -205,10 +205,10 @@ cdef void sort_short_runs(const Order* order, const Rows* rows, word* picks, wor
         at += 1
 
 
-cdef inline bint ids_rise(const Rows* rows) noexcept nogil:
+cdef inline bint ids_rise(const Rows* rows, Py_ssize_t most) noexcept nogil:
     cdef const int64_t* ids = <int64_t*>rows.data + ID
     cdef Py_ssize_t row
-    for row in range(1, rows.count):
+    for row in range(1, min(most, rows.count)):
         if ids[(row - 1) * rows.width] > ids[row * rows.width]:
             return False
     return True
@@ -235,11 +235,12 @@ cdef void sort_rows(const Order* order, Rows* rows, word* keys, bint roughly) no
     for row in range(count):
         picks[row] = (picks[row] << shift & ~mask) | row
     sort_words(picks, count, NULL)
-    # With whole heads in the picks, ties are left in the order of their rows.
-    cdef bint rising = order.compare == compare_ids and ids_rise(rows)
-    if not (rising or roughly) and width == 2 and order.head == NULL:
+    cdef bint by_id = order.compare == compare_ids
+    # Ties are now in the order of their rows. If ids rise, as the first few suggest, each run
+    # takes one pass, or none with whole heads in the picks.
+    if width == 2 and order.head == NULL and not (roughly or (by_id and ids_rise(rows, 32))):
         sort_ties_together(order, rows, keys)
-    elif differing << shift & mask or not rising:
+    elif differing << shift & mask or not (by_id and ids_rise(rows, count)):
         row = sort_ties(order, rows, picks, keys, &count, roughly)
         sort_tied_run(order, rows, picks + row, keys, count, roughly)
 

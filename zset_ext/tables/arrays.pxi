@@ -158,7 +158,9 @@ cdef class ArrayTable(Table):
         cdef const word* wanted = words_of(numbers)
         cdef word* target = words_of(result)
         self._index_ids()
-        if self.given_count == 1:
+        if self.items.size == 0:
+            at = 0
+        elif self.given_count == 1:
             at = fetch_all(self.by_id, 1, wanted, count, target)
         else:
             at = fetch_all(self.by_id, self.given_count, wanted, count, target)

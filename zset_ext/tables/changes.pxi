@@ -99,9 +99,9 @@ cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids,
     cdef bint large = is_large(count, table.items.size)
     cdef IdSet replaced = None
     cdef Scratch copy
-    cdef bint distinct = extent.rising or not (
-        existing_only or (large and table.items.size) or is_dense(extent, count)
-    ) and surely_distinct(ids, count)
+    cdef bint distinct = extent.rising
+    if not (distinct or existing_only or (large and table.items.size) or is_dense(extent, count)):
+        distinct = surely_distinct(ids, count)  # Nothing else calls for a set.
     if existing_only or not distinct:
         copy = scratch(count)
         ids = <word*>memcpy(copy.words, ids, 8 * count)

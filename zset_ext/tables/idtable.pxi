@@ -35,10 +35,11 @@ cdef inline void prefetch_id(const IdTable* table, int64_t id) noexcept nogil:
 
 cdef inline word* fetch_id(const IdTable* table, int64_t id, word home) noexcept nogil:
     """As find_id, for an id that is likely to be there: it seldom branches on what it reads."""
-    cdef word* slot = table.slots + home * table.width
+    cdef word* slot
     cdef word* found = NULL
     cdef int at
     if not table.direct and home + GLANCE <= table.size and id != no_id():
+        slot = table.slots + home * table.width
         for at in range(GLANCE):
             found = slot if <int64_t>slot[0] == id else found
             slot += table.width
