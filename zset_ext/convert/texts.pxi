@@ -70,8 +70,7 @@ def join_texts(list texts):
     cdef Bytes view
     for at in range(count):
         text = texts[at]
-        fill_cell(PySequence_Fast_ITEMS(owners) + at,
-                  view_bytes(text if isinstance(text, str) else <bytes?>text, &view))
+        fill_list(owners, at, view_bytes(text if isinstance(text, str) else <bytes?>text, &view))
         size += view.size
         words_of(ends)[at] = size
     blob = new_vector(size, cnp.NPY_UINT8)
@@ -105,7 +104,7 @@ def split_texts(cnp.ndarray blob not None, ends, bint is_str):
     cdef Py_ssize_t at, start = 0
     cdef list texts = PyList_New(offsets.shape[0])
     for at in range(len(texts)):
-        fill_cell(PySequence_Fast_ITEMS(texts) + at,
+        fill_list(texts, at,
                   text_of(<char*>words_of(blob) + start, words_of(offsets)[at] - start, is_str))
         start = words_of(offsets)[at]
     return texts

@@ -38,8 +38,7 @@ cdef class KeyTable(Table):
         cdef list values = PyList_New(count)
         cdef Py_ssize_t at
         for at in range(count):
-            fill_cell(PySequence_Fast_ITEMS(values) + at,
-                      self._value(value_in(next_record(records, at, count))))
+            fill_list(values, at, self._value(value_in(next_record(records, at, count))))
         return values
 
     cdef tuple _columns(self, const word* records, Py_ssize_t count):

@@ -52,7 +52,7 @@ cdef word nowhere[8]
 
 
 cdef inline const char* or_nowhere(const void* address) noexcept nogil:
-    """An address to prefetch, or else zeros. NULL would cost a walk of the page tables, every time."""
+    """An address, or that of some zeros: each prefetch of NULL would walk the page tables."""
     return <const char*>(address if address != NULL else <const void*>nowhere)
 
 
@@ -122,6 +122,11 @@ cdef inline void fill_cell(PyObject** cell, object item) noexcept:
     """Fill a place in a new list or array."""
     Py_INCREF(item)
     cell[0] = <PyObject*>item
+
+
+cdef inline void fill_list(list target, Py_ssize_t at, object item) noexcept:
+    Py_INCREF(item)
+    PyList_SET_ITEM(target, at, item)
 
 
 cdef inline PyThreadState* release_gil(Py_ssize_t batch) noexcept:

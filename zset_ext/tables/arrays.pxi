@@ -218,7 +218,7 @@ cdef class ArrayTable(Table):
             self.names.put_names(<int64_t*>numbers.words, count, PySequence_Fast_ITEMS(keys))
             return keys
         for at in range(count):
-            fill_cell(PySequence_Fast_ITEMS(keys) + at, <int64_t>numbers.words[at])
+            fill_list(keys, at, <int64_t>numbers.words[at])
         return keys
 
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
