@@ -72,9 +72,16 @@ cdef class ScoreTable(KeyTable):
         return ids, self._scale().values(keys)
 
     def __getitem__(self, member):
-        cdef const Record* record = self._record(member) if self._needs_no_lock(member) else NULL
-        if record == NULL:
+        cdef const Record* record
+        if not self._needs_no_lock(member):
             return self._require(member)
+        if type(member) is str:  # It is ASCII, so its letters are its bytes.
+            record = find_record(&self.directory, Bytes(<char*>PyUnicode_DATA(member),
+                                                        PyUnicode_GET_LENGTH(member)))
+        else:
+            record = self._record(member)
+        if record == NULL:
+            raise KeyError(member)
         if self.integral:
             return INT_SCORES.value(read_word(record.data))
         return key_float(read_word(record.data))
