@@ -38,8 +38,7 @@ cdef class KeyTable(Table):
         cdef list values = PyList_New(count)
         cdef Py_ssize_t at
         for at in range(count):
-            fill_cell(PySequence_Fast_ITEMS(values) + at,
-                      self._value(value_in(next_record(records, at, count))))
+            fill_list(values, at, self._value(value_in(next_record(records, at, count))))
         return values
 
     cdef tuple _columns(self, const word* records, Py_ssize_t count):
@@ -105,7 +104,7 @@ cdef class KeyTable(Table):
 
     @cython.final
     cdef Packed _pack_ids(self, object ids):
-        """The bytes of a batch from to_ids; none for None."""
+        """The bytes of a batch from to_ids, which are empty for None."""
         cdef Py_ssize_t at, count = len(ids)
         cdef Packed packed = packed_batch(count)
         cdef const word* numbers
@@ -383,7 +382,8 @@ cdef inline const Record* next_record(const word* records, Py_ssize_t at,
     """One of some records, in a loop over all of them."""
     cdef const char* later = or_nowhere(<void*>records[min(at + 32, count - 1)])
     prefetch(later)
-    prefetch(later + 47)
+    # Where it would end if it were as long as this one.
+    prefetch(later + RECORD_HEADER - 1 + min((<Record*>or_nowhere(<void*>records[at])).size, 119))
     return <Record*>records[at]
 
 

@@ -138,7 +138,7 @@ cdef void sort_tied_run(const Order* order, const Rows* rows, word* picks, word*
 
 
 cdef void sort_ties_together(const Order* order, const Rows* rows, word* keys) noexcept nogil:
-    """As sort_ties, for all the picks, where `refine` reads nothing but ids.
+    """As sort_ties, for all the picks of (head, id) pairs.
 
     Sorting a short run alone is mostly mispredicted branches, so many share one sort.
     """
@@ -165,21 +165,26 @@ cdef void sort_short_runs(const Order* order, const Rows* rows, word* picks, wor
     cdef word words[SHARED_SORT]
     cdef unsigned char places[SHARED_SORT]
     cdef unsigned char runs[SHARED_SORT]
+    cdef const word* data = rows.data
     cdef word mask = rows.mask
-    cdef int at, shift, stop, run = 0, found = 0
+    cdef Py_ssize_t at, stop, found = 0, run = 0
     cdef bint follows = False, leads, unsure
-    for at in range(count):
-        leads = at + 1 < count and picks[at] ^ picks[at + 1] <= mask
-        tied[found], places[found], runs[found] = picks[at], at, run
+    for at in range(count - 1):
+        leads = picks[at] ^ picks[at + 1] <= mask
+        places[found] = at
         found += follows | leads
-        run += follows & (not leads)
         follows = leads
+    places[found] = count - 1
+    found += follows
     if found == 0:
         return
+    cdef word last = picks[places[0]]
     for at in range(found):
-        heads[at] = rows.data[(tied[at] & mask) * rows.width + HEAD]
+        tied[at] = picks[places[at]]
+        run += tied[at] ^ last > mask
+        last, runs[at], heads[at] = tied[at], run, data[2 * (tied[at] & mask) + HEAD]
     order.refine(order, rows, tied, found, words)
-    shift = 63 - top_bit(differing_bits(words, found) | 1)
+    cdef int shift = 63 - top_bit(differing_bits(words, found) | 1)
     for at in range(found):
         words[at] = (<word>runs[at] << 64 - PLACE_BITS
                      | words[at] << shift >> 2 * PLACE_BITS << PLACE_BITS | at)
@@ -200,10 +205,10 @@ cdef void sort_short_runs(const Order* order, const Rows* rows, word* picks, wor
         at += 1
 
 
-cdef inline bint ids_rise(const Rows* rows) noexcept nogil:
+cdef inline bint ids_rise(const Rows* rows, Py_ssize_t most) noexcept nogil:
     cdef const int64_t* ids = <int64_t*>rows.data + ID
     cdef Py_ssize_t row
-    for row in range(1, rows.count):
+    for row in range(1, min(most, rows.count)):
         if ids[(row - 1) * rows.width] > ids[row * rows.width]:
             return False
     return True
@@ -230,11 +235,12 @@ cdef void sort_rows(const Order* order, Rows* rows, word* keys, bint roughly) no
     for row in range(count):
         picks[row] = (picks[row] << shift & ~mask) | row
     sort_words(picks, count, NULL)
-    # With whole heads in the picks, ties are left in the order of their rows.
-    cdef bint rising = order.compare == compare_ids and ids_rise(rows)
-    if not (rising or roughly) and width == 2 and order.head == NULL:
+    cdef bint by_id = order.compare == compare_ids
+    # Ties are now in the order of their rows. If ids rise, as the first few suggest, each run
+    # takes one pass, or none with whole heads in the picks.
+    if width == 2 and order.head == NULL and not (roughly or (by_id and ids_rise(rows, 32))):
         sort_ties_together(order, rows, keys)
-    elif differing << shift & mask or not rising:
+    elif differing << shift & mask or not (by_id and ids_rise(rows, count)):
         row = sort_ties(order, rows, picks, keys, &count, roughly)
         sort_tied_run(order, rows, picks + row, keys, count, roughly)
 

@@ -158,7 +158,9 @@ cdef class ArrayTable(Table):
         cdef const word* wanted = words_of(numbers)
         cdef word* target = words_of(result)
         self._index_ids()
-        if self.given_count == 1:
+        if self.items.size == 0:
+            at = 0
+        elif self.given_count == 1:
             at = fetch_all(self.by_id, 1, wanted, count, target)
         else:
             at = fetch_all(self.by_id, self.given_count, wanted, count, target)
@@ -216,7 +218,7 @@ cdef class ArrayTable(Table):
             self.names.put_names(<int64_t*>numbers.words, count, PySequence_Fast_ITEMS(keys))
             return keys
         for at in range(count):
-            fill_cell(PySequence_Fast_ITEMS(keys) + at, <int64_t>numbers.words[at])
+            fill_list(keys, at, <int64_t>numbers.words[at])
         return keys
 
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
