@@ -77,7 +77,7 @@ cdef class TripleTable(Table):
         for at in range(min(names.count, 12)):
             prefetch(home_of(&self.names.directory, hashes.words[at]))
         for at in range(min(names.count, 12)):
-            prefetch(<void*>glance(&self.names.directory, hashes.words[at]))
+            prefetch_glanced(&self.names.directory, hashes.words[at])
         for at in range(names.count):
             if at % SIGNAL_ROWS == 0:
                 PyErr_CheckSignals()
@@ -230,7 +230,7 @@ cdef class TripleTable(Table):
         if self.names.count == 0:
             return False
         for place in range(3):
-            prefetch(<void*>glance(&self.names.directory, hashes[place]))
+            prefetch_glanced(&self.names.directory, hashes[place])
         for place in range(3):
             pattern[place] = UNKNOWN
             if names.item(place).size:

@@ -62,7 +62,7 @@ cdef class PostingTable:
             if directory.size:
                 prefetch(home_of(directory, some[at].hash))
         for at in range(count if directory.size else 0):
-            prefetch_words(<word*>glance(directory, some[at].hash), 16)
+            prefetch_words(<word*>or_nowhere(<void*>glance(directory, some[at].hash)), 16)
         for at in range(count):
             some[at].record = (find_hashed(directory, some[at].term, some[at].hash)
                                if directory.size else NULL)

@@ -67,6 +67,3 @@ cdef inline word hash_bytes(Bytes id) noexcept nogil:
         for at in range(id.size):
             last = last << 8 | <unsigned char>id.data[at]
     return mix(mix(hash, hash_factor) ^ last, hash_factor) * 0xD6E8FEB86659FD93ULL
-
-
-include "slots.pxi"
