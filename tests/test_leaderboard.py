@@ -1,5 +1,6 @@
 import itertools
 import math
+import pickle
 import random
 from decimal import Decimal
 
@@ -66,7 +67,7 @@ def test_against_sorting(blocks, ties, lowest_wins):
         elif action < 0.98:
             assert board.pop(member, None) == model.scores.pop(member, None)
         else:
-            board = board.copy()
+            board = board.copy() if action < 0.99 else pickle.loads(pickle.dumps(board.copy()))
         board._check()
         rows = model.rows()
         assert board.top(None) == rows

@@ -1,5 +1,7 @@
 """The rules that hold for every index."""
 
+import pickle
+import random
 import weakref
 from collections.abc import MutableMapping
 
@@ -110,10 +112,33 @@ def test_a_failed_first_write_decides_nothing(kind):
 @every_kind
 def test_text_ids_are_kept_exactly(kind):
     index, model = filled(kind, ["a\0", "a", "", "\udc80", "\U0001f600", np.str_("b")])
-    assert index.copy() == index == model
+    assert index.copy() == pickle.loads(pickle.dumps(index.copy())) == index == model
     assert {type(id) for id in index} == {str}
     with pytest.raises(TypeError, match="not str"):
         index.remove("a")
+
+
+@every_kind
+@ID_KINDS
+@pytest.mark.parametrize("size", [0, 3, 60, 700])
+def test_a_copy_goes_its_own_way(kind, name, size, blocks):
+    (index, model), value = filled(kind, map(name, range(size))), KINDS[kind][1]
+    chance, held = random.Random(size), []
+    for _ in range(4):
+        held.append((index, model))
+        index, model = index.copy(), model.copy()
+        for number in chance.choices(range(size + 9), k=size // 2 + 3):
+            if number % 3:
+                index[name(number)] = model[name(number)] = value(chance.randrange(5000))
+            else:
+                assert index.pop(name(number), None) == model.pop(name(number), None)
+    held.append((index, model))
+    while held:
+        index, model = held.pop(0)
+        index._check()
+        assert index == model
+        assert list(index.values()) == [model[id] for id in index]
+        assert list(reversed(index.values())) == [model[id] for id in reversed(index)]
 
 
 @every_kind

@@ -1,5 +1,6 @@
 import itertools
 import math
+import pickle
 import random
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -159,7 +160,7 @@ def test_times_with_zones():
     assert index[0] == noon
     index[2] = later = times[0] + pd.Timedelta(1, "ns")
     assert index[2] == later
-    assert index.copy() == index
+    assert index.copy() == pickle.loads(pickle.dumps(index.copy())) == index
     for call in (
         lambda: index.count(datetime(2020, 6, 1)),
         lambda: index.add(times.dt.tz_localize(None)),

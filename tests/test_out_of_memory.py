@@ -132,6 +132,7 @@ def test_writes(kind, name, failing):
 
     for call in writes(kind, name).values():
         failing(make, call)
+    failing(make, lambda index: list(index.copy().values()))
     first = dict(itertools.islice(model.items(), 30))
     assert failing(KINDS[kind][0], lambda index: index.update(first)) != 0
     id_type = type(name(0))
@@ -263,5 +264,6 @@ def test_failed_writes_leak_nothing(kind):
             twin = index.copy()
             with contextlib.suppress(KeyError):
                 natively(partial(call, twin), number)
+            natively(index.copy, number)
 
     assert not leaks(fail_each)

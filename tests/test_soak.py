@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pickle
 import random
 import signal
 import sys
@@ -158,6 +159,6 @@ def test_ten_million_changes_leak_nothing(kind, id_type, rng):
     churn(850_000 * EFFORT)
     index._check()
     assert len(index) == size
-    assert index.nbytes < 3 * index.copy().nbytes
+    assert index.nbytes < 3 * pickle.loads(pickle.dumps(index)).nbytes
     index.clear()
     assert bytes_in_use() - before < 50_000

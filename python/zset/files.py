@@ -96,6 +96,12 @@ class Saveable:
         attributes = getattr(self, "__dict__", None) or None  # Those of a user's subclass.
         return revive, (type(self), FORMAT_VERSION, *self._state()), attributes
 
+    def _with_attributes(self, twin: Any) -> Any:
+        """Give a copy those of a user's subclass."""
+        if attributes := getattr(self, "__dict__", None):
+            vars(twin).update(attributes)
+        return twin
+
     def copy(self) -> Any:
         """Return an independent copy. O(n).
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from zset._core import ScoreTable
 from zset.files import Clock, State
-from zset.indexes.base import ID_TYPES, Index, type_name
+from zset.indexes.base import ID_TYPES, TableIndex, type_name
 
 
-class SortedSet(ScoreTable, Index, saved_as="SortedSet"):
+class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
     """A mapping from member to score that is kept in (score, member) order.
 
     `items` is a mapping or (member, score) pairs; or give `members` and `scores` as two batches.

@@ -175,6 +175,40 @@ cdef int reload_records(List* items, Batch entries, bint interruptible) except -
     return 0
 
 
+cdef int copy_records(KeyTable table, Scratch records, Py_ssize_t count) except -1:
+    """Fill an empty table with copies of records that are in order. `records` is overwritten."""
+    if count == 0:
+        return 0
+    cdef Scratch memory = scratch(3 * count)
+    cdef Rows entries = Rows(memory.words, count, 2, memory.words + 2 * count, ~(<word>0))
+    cdef word* hashes = records.words
+    cdef Py_ssize_t at, made = 0
+    cdef const Record* source
+    cdef Record* record
+    make_directory_room(&table.directory, 0, count)
+    count_up(entries.picks, count, 1, 0)
+    try:
+        while made < count:
+            source = next_record(records.words, made, count)
+            record = new_record(value_in(source), id_in(source))
+            hold_record(&table.items, <word>record, 1)
+            entry_for(record, entries.data + 2 * made)
+            hashes[made] = hash_bytes(id_in(record))
+            made += 1
+        if not load(&table.items, &entries):
+            raise MemoryError
+    except BaseException:
+        for at in range(made):
+            hold_record(&table.items, entries.data[2 * at + ID], -1)
+        raise
+    hold_separators(&table.items, 1)
+    for at in range(count):
+        prefetch_write(home_of(&table.directory, hashes[min(at + 24, count - 1)]))
+        occupy(&table.directory, empty_slot(&table.directory, hashes[at]),
+               <Record*>entries.data[2 * at + ID], hashes[at])
+    return 0
+
+
 cdef int insert_records(List* items, Batch entries) except -1:
     cdef Py_ssize_t done = 0
     cdef Path path

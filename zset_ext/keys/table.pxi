@@ -231,6 +231,21 @@ cdef class KeyTable(Table):
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
         return self._list(Window(rank, count), False, True)
 
+    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
+        cdef Scratch records = self._records_at(Window(rank, count))
+        cdef list values = PyList_New(count)
+        cdef Py_ssize_t at
+        value = None
+        for at in range(count):
+            next_record(records.words, at, count)
+            value = self._next_value(records.words, at, value)
+            fill_list(values, at, value)
+        return values
+
+    cdef int _copy_to(self, Table twin) except -1:
+        return copy_records(<KeyTable>twin, self._records_at(Window(0, self.items.size)),
+                            self.items.size)
+
     cdef int _clear(self) except -1:
         drop_records(&self.items)
         close_directory(&self.directory)

@@ -16,6 +16,10 @@ cdef class PackedTable(KeyTable):
         cdef word mixed = (self.kinds[0] | staged.kinds[0]) & (self.kinds[1] | staged.kinds[1])
         return self._refuse_mixture(low_bit(mixed)) if mixed else 0
 
+    cdef int _copy_to(self, Table twin) except -1:
+        (<PackedTable>twin).kinds = self.kinds
+        return KeyTable._copy_to(self, twin)
+
     cdef void _stored(self, Packed staged) noexcept:
         self.kinds[0] |= staged.kinds[0]
         self.kinds[1] |= staged.kinds[1]

@@ -65,6 +65,10 @@ cdef class NumberTable(ArrayTable):
         self._require_scale(batch.note)
         return 0
 
+    cdef int _copy_to(self, Table twin) except -1:
+        (<NumberTable>twin).scale, (<NumberTable>twin).settled = self.scale, self.settled
+        return ArrayTable._copy_to(self, twin)
+
     cdef void _stored(self, Batch batch) noexcept:
         self.scale, self.settled = <Scale>batch.note, True
 

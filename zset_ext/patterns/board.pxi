@@ -85,6 +85,10 @@ cdef class BoardTable(KeyTable):
     cdef bint _takes_bytes(self) noexcept:
         return True
 
+    cdef int _copy_to(self, Table twin) except -1:
+        (<BoardTable>twin).arrivals = self.arrivals
+        return KeyTable._copy_to(self, twin)
+
     # Scores.
 
     @cython.final

@@ -129,21 +129,35 @@ cdef Block* copy_below(List* target, const Block* source, Block** latest) noexce
     return block
 
 
-cdef bint rehouse(List* items, int lone_count, size_t pool_size) noexcept nogil:
-    """Move a list to a pool of `pool_size` bytes or, if that is 0, to a leaf for `lone_count`."""
-    cdef List moved = items[0]
+cdef bint copy_blocks(List* copy, const List* items, int lone_count,
+                      size_t pool_size) noexcept nogil:
+    """Give a list that has no pool a copy of another's blocks. False if out of memory.
+
+    They go in a pool of `pool_size` bytes or, if that is 0, in a leaf for `lone_count`.
+    """
     cdef Block* latest[MAX_LEVELS]
-    moved.pool = NULL
+    cdef Block* leaf
     if pool_size:
-        if not reserve_blocks(&moved, pool_size):
+        if not reserve_blocks(copy, pool_size):
             return False
         memset(latest, 0, sizeof(latest))
-        moved.root = copy_below(&moved, items.root, latest)
+        copy.root = copy_below(copy, items.root, latest)
     else:
-        moved.root = new_lone_leaf(items.order, lone_count)
-        if moved.root == NULL:
+        leaf = new_lone_leaf(items.order, lone_count)
+        if leaf == NULL:
             return False
-        copy_columns(items.order, moved.root, items.root)
+        copy_columns(items.order, leaf, items.root)
+        copy.root = leaf
+    copy.size, copy.leaf_limit, copy.lane_limit = items.size, items.leaf_limit, items.lane_limit
+    return True
+
+
+cdef bint rehouse(List* items, int lone_count, size_t pool_size) noexcept nogil:
+    """Move a list to such a copy."""
+    cdef List moved = items[0]
+    moved.pool = NULL
+    if not copy_blocks(&moved, items, lone_count, pool_size):
+        return False
     free_blocks(items)
     items[0] = moved
     return True

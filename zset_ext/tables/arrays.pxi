@@ -230,6 +230,25 @@ cdef class ArrayTable(Table):
                       self._value(words_of(given) + at * self.given_count))
         return items
 
+    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
+        cdef cnp.ndarray given = self._given_at(rank, count)
+        cdef list values = PyList_New(count)
+        cdef Py_ssize_t at
+        for at in range(count):
+            fill_list(values, at, self._value(words_of(given) + at * self.given_count))
+        return values
+
+    cdef int _copy_to(self, Table table) except -1:
+        cdef ArrayTable twin = <ArrayTable>table
+        cdef const List* items = &self.items
+        twin._use_names(None if self.names is None else self.names.copy())
+        if self.frame != NULL:
+            twin.frame[0], twin.ties = self.frame[0], self.ties
+        if items.size and not copy_blocks(&twin.items, items, items.root.count,
+                                          items.pool.used if items.root.level else 0):
+            raise MemoryError
+        return 0
+
     cdef int _clear(self) except -1:
         if self.names is not None:
             self._use_names(Names())

@@ -22,6 +22,11 @@ cdef class Names:
     def __dealloc__(self):
         close_directory(&self.numbers)
 
+    cdef Names copy(self):
+        cdef Names twin = Names()
+        twin.names, twin.text_bytes = self.names[:], self.text_bytes
+        return twin
+
     cdef inline PyObject* name(self, int64_t number) noexcept:
         return list_item(<PyObject*>self.names, number)
 

@@ -3,6 +3,11 @@
 cdef enum:
     SIGNAL_ROWS = 65536  # A long write looks for Ctrl-C after this many.
 
+cdef enum Part:  # Of an entry.
+    THE_ID
+    THE_VALUE
+    THE_ITEM
+
 cdef object absent = object()
 
 
@@ -66,6 +71,12 @@ cdef class Table:
 
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
         return [(key, self._get(key)) for key in self._keys_at(rank, count)]
+
+    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
+        raise NotImplementedError
+
+    cdef int _copy_to(self, Table twin) except -1:
+        raise NotImplementedError
 
     cdef int _clear(self) except -1:
         raise NotImplementedError
@@ -245,13 +256,28 @@ cdef class Table:
             unlock(self)
 
     def __iter__(self):
-        return iterate(self, False, False)
+        return iterate(self, False, THE_ID)
 
     def __reversed__(self):
-        return iterate(self, True, False)
+        return iterate(self, True, THE_ID)
 
     def _iter_items(self, bint backward):
-        return iterate(self, backward, True)
+        return iterate(self, backward, THE_ITEM)
+
+    def _iter_values(self, bint backward):
+        return iterate(self, backward, THE_VALUE)
+
+    def _fill(self, Table twin not None):
+        """Copy the entries to an empty table of the same options, which no other thread has."""
+        if type(twin) is not type(self) or twin.items.size or (
+                twin.items.order.width != self.items.order.width):
+            raise ValueError("that is no blank twin")
+        lock(self, READ, True)
+        try:
+            twin.id_kind, twin.next_id, twin.version = self.id_kind, self.next_id, self.version
+            self._copy_to(twin)
+        finally:
+            unlock(self)
 
     @property
     def id_type(self):
@@ -285,12 +311,13 @@ cdef class Table:
 @cython.final
 @cython.internal
 cdef class TableIterator:
-    """The ids or the items of a table in its order, fetched a page at a time."""
+    """The ids, the values or the items of a table in its order, fetched a page at a time."""
 
     cdef Table table
     cdef word version
     cdef Py_ssize_t fetched
-    cdef bint backward, items
+    cdef bint backward
+    cdef Part part
     cdef list page  # What is still to come of it, last first.
 
     def __iter__(self):
@@ -317,7 +344,9 @@ cdef class TableIterator:
                 self.table = self.page = None
                 raise StopIteration
             rank = table.items.size - self.fetched - count if self.backward else self.fetched
-            page = table._items_at(rank, count) if self.items else table._keys_at(rank, count)
+            page = table._keys_at(rank, count) if self.part == THE_ID else (
+                table._items_at(rank, count) if self.part == THE_ITEM else
+                table._values_at(rank, count))
             if not self.backward:
                 page.reverse()
             self.page, self.fetched = page, self.fetched + count
@@ -326,11 +355,11 @@ cdef class TableIterator:
             unlock(table)
 
 
-cdef TableIterator iterate(Table table, bint backward, bint items):
+cdef TableIterator iterate(Table table, bint backward, Part part):
     cdef TableIterator iterator = TableIterator.__new__(TableIterator)
     lock(table, READ, True)
     iterator.table, iterator.version = table, table.version
-    iterator.backward, iterator.items = backward, items
+    iterator.backward, iterator.part = backward, part
     unlock(table)
     return iterator
 

@@ -59,14 +59,14 @@ class _Values(ValuesView[Any]):
     _mapping: Index
 
     def __iter__(self) -> Iterator[Any]:
-        return map(itemgetter(1), self._mapping._iter_items(False))
+        return self._mapping._iter_values(False)
 
     def __reversed__(self) -> Iterator[Any]:
-        return map(itemgetter(1), self._mapping._iter_items(True))
+        return self._mapping._iter_values(True)
 
 
 class Index(Saveable, MutableMapping[Any, Any]):
-    """The rest of the mapping interface, for a class that also derives from a compiled table."""
+    """The rest of the mapping interface."""
 
     __slots__ = ()
 
@@ -94,6 +94,9 @@ class Index(Saveable, MutableMapping[Any, Any]):
         [18, 25]
         """
         return _Values(self)
+
+    def _iter_values(self, backward: bool) -> Iterator[Any]:
+        return map(itemgetter(1), self._iter_items(backward))
 
     def update(self, other: Any = (), /, **named: Any) -> None:
         """Store every (id, value) of a mapping or an iterable, all or none, as one batch.
@@ -150,7 +153,22 @@ class Index(Saveable, MutableMapping[Any, Any]):
         return f"<{type(self).__name__} of {', '.join([f'{len(self):,}', *self._details(), ids])}>"
 
 
-class _SavedByColumn(Index):
+class TableIndex(Index):
+    """An index that is a compiled table."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def _fill(self, twin: Any) -> None: ...
+
+    def __copy__(self) -> Any:
+        twin = self._blank()
+        self._fill(twin)
+        return self._with_attributes(twin)
+
+
+class _SavedByColumn(TableIndex):
     """The saved form of an index: its options, a column of ids and a column of values."""
 
     __slots__ = ()

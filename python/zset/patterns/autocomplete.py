@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from zset import _core
 from zset.files import Clock, Saveable, State
-from zset.indexes.base import _Items, _Values, keys_and_values
+from zset.indexes.base import Index, _Items, _Values, keys_and_values
 from zset.patterns.folding import TYPED_ASCII, as_typed, fold, typed_words
 
 if TYPE_CHECKING:
@@ -278,6 +278,8 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
     def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
         return self._terms._iter_items(backward)
 
+    _iter_values = Index._iter_values
+
     def items(self) -> ItemsView[str, float]:
         """Return a view of the (text, weight) pairs. Reading it through is O(n).
 
@@ -348,6 +350,4 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         twin = type(self).__new__(type(self))
         twin._terms, twin._max_terms = self._terms.copy(), self._max_terms
         twin._normalize, twin._awaited = self._normalize, self._awaited
-        if attributes := getattr(self, "__dict__", None):  # Those of a user's subclass.
-            vars(twin).update(attributes)
-        return twin
+        return self._with_attributes(twin)

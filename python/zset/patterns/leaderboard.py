@@ -9,13 +9,13 @@ import numpy as np
 
 from zset._core import BoardTable
 from zset.files import Clock, State
-from zset.indexes.base import ID_TYPES, Index, type_name
+from zset.indexes.base import ID_TYPES, TableIndex, type_name
 
 if TYPE_CHECKING:
     from zset.remote.leaderboard import RemoteLeaderboard
 
 
-class Leaderboard(BoardTable, Index, saved_as="Leaderboard"):
+class Leaderboard(BoardTable, TableIndex, saved_as="Leaderboard"):
     """A mapping from member to score that iterates from the best, with ranks from 1 in O(log n).
 
     `Leaderboard(ties="shared", lowest_wins=False, id_type=None)`

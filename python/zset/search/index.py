@@ -447,9 +447,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         twin._corpus, twin._ids, twin._followed = self._locked(
             lambda corpus: (corpus.copy(), self._ids, set(self._from_store()))
         )
-        if attributes := getattr(self, "__dict__", None):  # Those of a user's subclass.
-            vars(twin).update(attributes)
-        return twin
+        return self._with_attributes(twin)
 
     def _state(self) -> State:
         def work(corpus: Corpus) -> tuple[Any, ...]:
