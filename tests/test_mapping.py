@@ -137,6 +137,7 @@ def test_a_copy_goes_its_own_way(kind, name, size, blocks):
         index, model = held.pop(0)
         index._check()
         assert index == model
+        assert list(index.keys()) == list(reversed(index.keys()))[::-1] == list(index)
         assert list(index.values()) == [model[id] for id in index]
         assert list(reversed(index.values())) == [model[id] for id in reversed(index)]
 

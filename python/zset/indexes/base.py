@@ -6,6 +6,7 @@ from collections.abc import (
     ItemsView,
     Iterable,
     Iterator,
+    KeysView,
     Mapping,
     MutableMapping,
     Sized,
@@ -41,6 +42,17 @@ def keys_and_values(other: Any, named: Mapping[str, Any]) -> tuple[list[Any], li
     keys += named
     values += named.values()
     return keys, values
+
+
+class _Keys(KeysView[Any]):
+    __slots__ = ()
+    _mapping: Index
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._mapping)
+
+    def __reversed__(self) -> Iterator[Any]:
+        return reversed(self._mapping)
 
 
 class _Items(ItemsView[Any, Any]):
@@ -79,6 +91,14 @@ class Index(Saveable, MutableMapping[Any, Any]):
         def _add_values(self, values: Any, ids: Any) -> None: ...
         def _iter_items(self, backward: bool) -> Iterator[tuple[Any, Any]]: ...
 
+    def keys(self) -> KeysView[Any]:
+        """Return a view of the ids, in order. Reading it through is O(n).
+
+        >>> list(zset.NumericIndex([25, 18]).keys())
+        [1, 0]
+        """
+        return _Keys(self)
+
     def items(self) -> ItemsView[Any, Any]:
         """Return a view of the (id, value) pairs, in order. Reading it through is O(n).
 
@@ -94,6 +114,13 @@ class Index(Saveable, MutableMapping[Any, Any]):
         [18, 25]
         """
         return _Values(self)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        return len(self) == len(other) and dict(self.items()) == (
+            other if type(other) is dict else dict(other.items())
+        )
 
     def _iter_values(self, backward: bool) -> Iterator[Any]:
         return map(itemgetter(1), self._iter_items(backward))
