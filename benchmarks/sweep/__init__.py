@@ -10,7 +10,7 @@ import gc
 
 from harness import Rows
 from sweep import growth
-from sweep.boards import Players
+from sweep.boards import DensePlayers, FirstPlayers, Players
 from sweep.codes import Cells, Keys
 from sweep.commands import FAMILIES
 from sweep.completions import Completions
@@ -30,7 +30,7 @@ PATTERNS = [
     ("SortedSet", Members, 10_000_000),
     ("Autocomplete", Completions, 10_000_000),
     ("TripleStore", Citations, 10_000_000),
-    ("Leaderboard", Players, 10_000_000),
+    *(("Leaderboard", kind, 10_000_000) for kind in (Players, DensePlayers, FirstPlayers)),
     ("RateLimiter", Visitors, 10_000_000),
     ("KeyCodec", Keys, 1000),
     ("morton", Cells, 10_000_000),

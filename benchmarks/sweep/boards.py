@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import ClassVar
+import itertools
+from collections import Counter
+from functools import cached_property, partial
+from typing import Any, ClassVar
 
 from sortedcontainers import SortedList
 
@@ -74,6 +76,7 @@ class Players(Saved):
     """Sparse int members, with skewed scores that often tie."""
 
     name, peer = "Leaderboard", "dict + SortedList"
+    ties, peer_type = "shared", SortedBoard
 
     EACH: ClassVar[dict[str, Call]] = {
         "rank": lambda board, member: board.rank(member),
@@ -98,14 +101,67 @@ class Players(Saved):
         return self.members
 
     def build(self) -> zset.Leaderboard:
-        board = zset.Leaderboard()
+        board = zset.Leaderboard(self.ties)
         board.update(self.scores)
         return board
 
-    def peer_build(self) -> SortedBoard:
-        return SortedBoard(self.scores)
+    def peer_build(self) -> Any:
+        return self.peer_type(self.scores)
 
     def cases(self) -> Rows:
         size = self.size
         yield from super().cases()
         yield "top, a later page", lambda: self.each(lambda b, member: b.top(10, member % size))
+
+
+class DenseBoard(SortedBoard):
+    """It also counts the holders of each score, and keeps those scores in order."""
+
+    def __init__(self, scores: dict[int, int]) -> None:
+        super().__init__(scores)
+        self.holders = Counter(scores.values())
+        self.levels = SortedList(self.holders)
+
+    def __setitem__(self, member: int, score: int) -> None:
+        old = self.scores[member]
+        super().__setitem__(member, score)
+        self.holders[score] += 1
+        if self.holders[score] == 1:
+            self.levels.add(score)
+        self.holders[old] -= 1
+        if not self.holders[old]:
+            self.levels.remove(old)
+
+    def rank(self, member: int) -> int:
+        return len(self.levels) - self.levels.bisect_left(self.scores[member])
+
+
+class FirstBoard:
+    """Its rows are (-score, when it was reached)."""
+
+    def __init__(self, scores: dict[int, int]) -> None:
+        self.clock = itertools.count()
+        self.places = {member: (-score, next(self.clock)) for member, score in scores.items()}
+        self.rows = SortedList(self.places.values())
+
+    def incr(self, member: int, amount: int) -> int:
+        old = self.places[member]
+        new = self.places[member] = old[0] - amount, next(self.clock)
+        self.rows.remove(old)
+        self.rows.add(new)
+        return -new[0]
+
+    def rank(self, member: int) -> int:
+        return self.rows.bisect_left(self.places[member]) + 1
+
+
+class DensePlayers(Players):
+    ties, peer_type = "dense", DenseBoard
+
+    def cases(self) -> Rows:
+        for name in "rank", "incr":
+            yield f"{name}, {self.ties} ties", partial(self.each, self.EACH[name])
+
+
+class FirstPlayers(DensePlayers):
+    ties, peer_type = "first", FirstBoard

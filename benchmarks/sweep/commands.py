@@ -369,6 +369,12 @@ class Places(Family):
         "GEOPOS": lambda r, name, n, x: aside(r.geopos("geo", name)),
         "GEORADIUS": lambda r, name, n, km: r.georadius("geo", *place(name), km, **FIVE),
         "GEORADIUSBYMEMBER": lambda r, name, n, km: r.georadiusbymember("geo", name, km, **FIVE),
+        "GEORADIUS_RO": lambda r, name, n, km: r.execute_command(
+            "GEORADIUS_RO", "geo", *place(name), km, "km", "COUNT", 5, "ASC"
+        ),
+        "GEORADIUSBYMEMBER_RO": lambda r, name, n, km: r.execute_command(
+            "GEORADIUSBYMEMBER_RO", "geo", name, km, "km", "COUNT", 5, "ASC"
+        ),
         "GEOSEARCH": lambda r, name, n, km: r.geosearch("geo", name, radius=km, **FIVE),
         "GEOSEARCHSTORE": lambda r, name, n, km: r.geosearchstore(
             "spare", "geo", name, radius=km, **FIVE

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import sqlite3
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import zset
 from datasets import cities
+from harness import Entrant
 from pattern_classes import HEAVIEST, TERMS_TABLE
 from sweep.patterns import Call, Saved, fresh
 
@@ -15,6 +17,7 @@ WEIGHT = "SELECT weight FROM terms WHERE key = ?"
 PUT = "INSERT INTO terms VALUES (?, ?, 1) ON CONFLICT DO "
 ADD, SET = PUT + "UPDATE SET weight = weight + 1", PUT + "UPDATE SET weight = 1"
 REMOVE = "DELETE FROM terms WHERE key = ?"
+LIGHTEST = "(SELECT key FROM terms ORDER BY weight LIMIT 1)"
 BY_WORD = """SELECT text, weight FROM terms WHERE key IN (SELECT term FROM words
     WHERE word >= ? AND word < ?) ORDER BY weight DESC LIMIT 10"""
 
@@ -144,6 +147,25 @@ class Completions(Saved):
         database.deserialize(pages)
         return database.cursor(Terms)
 
+    def capped(self) -> Any:
+        """New terms, into a full store. The peer drops its lightest, which it has an index for."""
+        ours, theirs = zset.Autocomplete(self.size), self.peer_build()
+        ours.update(self.weights)
+        theirs.execute("CREATE INDEX lightest ON terms (weight)")
+        numbers, drop = itertools.count(), "DELETE FROM terms WHERE key = " + LIGHTEST
+
+        def put(text: str) -> None:
+            theirs.execute(drop)
+            theirs.execute(ADD, (text.lower(), text))
+
+        def entrant(add: Any) -> Entrant:
+            return Entrant(
+                lambda texts: len([*map(add, texts)]),
+                setup=lambda: [f"{text} Flat {next(numbers)}" for text in self.work()],
+            )
+
+        return self.race(len(self.work()), [entrant(ours.add), entrant(put)])
+
     @cached_property
     def texts(self) -> list[str]:
         return [*self.weights]
@@ -153,6 +175,7 @@ class Completions(Saved):
 
     def cases(self) -> Any:
         yield from super().cases()
+        yield "add, with max_terms", self.capped
         inner = (
             lambda w, text: weights_of(w.complete(text.split()[-1][:4], inner_words=True)),
             lambda terms, text: weights_of(terms.by_word(text.split()[-1][:4])),

@@ -155,6 +155,23 @@ class Plane(Subject):
             lambda hits: runs(hits[1][hits[0].argsort()], np.bincount(hits[0], minlength=BATCH)),
         )
 
+    def as_matrix(self) -> Race:
+        """With row numbers as ids."""
+        twin, points = copy.copy(self), self.given(self.asked, "array")
+        twin.index, radius = self.build(self.given(self.values, "array"), None), self.radius
+
+        def scipy() -> Any:
+            tree = cKDTree(self.measured(points), balanced_tree=False)
+            pairs = tree.sparse_distance_matrix(self.scipy, self.reach(radius), 2, "coo_matrix")
+            return pairs.tocsr()
+
+        return race(
+            BATCH,
+            lambda: twin.ask("nearest_within", points, radius=radius).to_sparse(),
+            {"SciPy": scipy},
+            lambda matrix: matrix.indptr,
+        )
+
     def box(self, method: str) -> Race:
         low, high = self.asked - self.half_side, self.asked + self.half_side
         ours = partial(self.ask_box, method, low, high)
@@ -223,6 +240,8 @@ class Plane(Subject):
         for method in "box", "count_box":
             yield method, partial(self.box, method)
         yield "pairs", self.pairs
+        if self.id_type is int:
+            yield "nearest_within, to_sparse", self.as_matrix
         for method in "nearest", "within", "nearest_within", "count_within":
             yield f"{method}, one", partial(self.one_point, method)
         for method in "box", "count_box":

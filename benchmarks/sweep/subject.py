@@ -179,6 +179,10 @@ class Subject:
         index, model = self.index, self.model
         return race(self.size, lambda: work(index), {"dict": lambda: work(model)}, len)
 
+    def comparing(self) -> Race:
+        index, model, other = self.index, self.model, pickle.loads(pickle.dumps(self.model))
+        return race(self.size, lambda: index == other, {"dict": lambda: model == other})
+
     def exporting(self) -> Race:
         def theirs() -> tuple[np.ndarray, np.ndarray]:
             kind = object if self.values.dtype == object else (float, self.values.shape[1:])
@@ -302,9 +306,11 @@ class Subject:
         for form in FORMS:
             yield f"lookup, {form}", partial(self.looking_up, form)
         yield "__iter__", partial(self.listing, list)
+        yield "keys", partial(self.listing, lambda held: list(held.keys()))
         yield "items", partial(self.listing, lambda held: list(held.items()))
         yield "values", partial(self.listing, lambda held: list(held.values()))
         yield "__reversed__", partial(self.listing, lambda held: list(reversed(held)))
+        yield "__eq__", self.comparing
         yield "to_arrays", self.exporting
         yield "pickle", self.pickling
         yield "save, then load", self.saving
