@@ -30,33 +30,11 @@ cdef inline bint is_ascii(const char* data, Py_ssize_t size) noexcept nogil:
     return not seen & 0x8080808080808080ULL
 
 
-cdef object decoded(const unsigned char* data, Py_ssize_t size):
-    """Python's decoder widens and trims its result, which short text below U+0800 can avoid."""
-    cdef unsigned short letters[128]
-    cdef Py_ssize_t at = 0, count = 0
-    while at < size <= 128:
-        if data[at] < 0x80:
-            letters[count] = data[at]
-        elif 0xC2 <= data[at] < 0xE0 and at + 1 < size and data[at + 1] >> 6 == 2:
-            letters[count] = (data[at] & 0x1F) << 6 | data[at + 1] & 0x3F
-            at += 1
-        else:
-            break
-        at, count = at + 1, count + 1
-    if at < size:
-        return PyUnicode_DecodeUTF8(<const char*>data, size, b"surrogatepass")
-    return text_of_letters(2, letters, count)
-
-
-cdef extern from "Python.h":
-    object text_of_letters "PyUnicode_FromKindAndData"(int width, const void*, Py_ssize_t)
-
-
 cdef inline object text_of(const char* data, Py_ssize_t size, bint is_str):
     if not is_str:
         return PyBytes_FromStringAndSize(data, size)
     if size < 2 or not is_ascii(data, size):
-        return decoded(<const unsigned char*>data, size)
+        return PyUnicode_DecodeUTF8(data, size, b"surrogatepass")
     text = PyUnicode_New(size, 127)
     memcpy(PyUnicode_DATA(text), data, size)
     return text
