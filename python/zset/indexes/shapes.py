@@ -31,8 +31,8 @@ def own_shapes(shapes: Any) -> tuple[NDArray[Any], bool]:
         kind = type(batch[row]).__name__
         raise TypeError(f"shapes, row {row}: expected a Shapely geometry, not {kind}")
     coordinates, rows = shapely.get_coordinates(batch, return_index=True)
-    for row in rows[~np.isfinite(coordinates).all(axis=1)]:
-        raise ValueError(f"shapes, row {row}: a coordinate is not finite")
+    for cell in np.flatnonzero(~np.isfinite(coordinates)):
+        raise ValueError(f"shapes, row {rows[cell // 2]}: a coordinate is not finite")
     copies = np.asarray(shapely.force_2d(batch))  # A prepared shape is not safe to share.
     shapely.prepare(copies)
     return copies, single
