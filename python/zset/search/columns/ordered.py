@@ -81,9 +81,8 @@ class Places(_Indexed[Geo]):
 
     def near(self, lon: float, lat: float, metres: float, within: SlotSet) -> SlotSet:
         reach = 50 * len(within)
-        few = reach < len(self.present) == len(self.index) and reach < self.index.count_within(
-            lon=lon, lat=lat, radius=metres
-        )
+        may_pay = reach < len(self.index) and self.single
+        few = may_pay and reach < self.index.count_within(lon=lon, lat=lat, radius=metres)
         among = within.to_array() if few else None
         return SlotSet.of(self.index.within(lon=lon, lat=lat, radius=metres, among=among)) & within
 
@@ -120,7 +119,7 @@ class Shapes(_Indexed[GeoShape]):
         }[relation]
         slots = (SlotSet.of(self.index.box(*corners)) & within).to_array()
         shapely.prepare(shape)
-        shapes = np.fromiter(map(self.values.__getitem__, slots.tolist()), object, len(slots))
+        shapes = np.fromiter(self.held(slots.tolist()), object, len(slots))
         with np.errstate(all="ignore"):
             return SlotSet.of(slots[test(shape, shapes)])
 

@@ -30,7 +30,7 @@ class Tags(Column[Tag], TagColumn):
             self.postings.erase(slot, (*map(self.field._key, self.values[slot]),))
 
     def _sort_keys(self, slots: list[int]) -> list[Any]:
-        tags = [*map(itemgetter(0), map(self.values.__getitem__, slots))]
+        tags = [*map(itemgetter(0), self.held(slots))]
         keys = {tag: self.field._key(tag) for tag in set(tags)}
         return [*map(keys.__getitem__, tags)]
 
