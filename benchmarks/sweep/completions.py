@@ -11,7 +11,7 @@ import zset
 from datasets import cities
 from harness import Entrant
 from pattern_classes import HEAVIEST, TERMS_TABLE
-from sweep.patterns import Call, Saved, fresh
+from sweep.patterns import BesideSQLite, Call, fresh
 
 WEIGHT = "SELECT weight FROM terms WHERE key = ?"
 PUT = "INSERT INTO terms VALUES (?, ?, 1) ON CONFLICT DO "
@@ -85,7 +85,7 @@ def addresses(pattern: Any) -> dict[str, int]:
     }
 
 
-class Completions(Saved):
+class Completions(BesideSQLite):
     name, peer = "Autocomplete", "SQLite"
     weights = cached_property(addresses)
 
@@ -133,18 +133,7 @@ class Completions(Saved):
         rows = sorted(zip(map(str.lower, self.weights), self.weights, self.weights.values()))
         return terms.execute(TERMS_TABLE).executemany("INSERT INTO terms VALUES (?, ?, ?)", rows)
 
-    def peer_copy(self, side: Terms) -> Terms:
-        return self.revived(side.connection.serialize())
-
-    def peer_save(self, side: Terms, file: Any) -> None:
-        file.write(side.connection.serialize())
-
-    def peer_load(self, file: Any) -> Terms:
-        return self.revived(file.read())
-
-    def revived(self, pages: bytes) -> Terms:
-        database = sqlite3.connect(":memory:")
-        database.deserialize(pages)
+    def peer_on(self, database: sqlite3.Connection) -> Terms:
         return database.cursor(Terms)
 
     def capped(self) -> Any:

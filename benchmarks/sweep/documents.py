@@ -11,7 +11,7 @@ import pandas as pd
 import document_search as main
 import zset
 from harness import Rows
-from sweep.patterns import Call, Saved
+from sweep.patterns import BesideSQLite, Call
 
 FROM = "select id - 1, body, tag, price from prices cross join texts on id = texts.rowid"
 BATCH = 50
@@ -26,7 +26,7 @@ class Library:
     """FTS5, with zset's names for what it does."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self.database, self.execute = database, database.cursor().execute
+        self.connection, self.execute = database, database.cursor().execute
 
     def __len__(self) -> int:
         return self.execute("select count(*) from prices").fetchone()[0]
@@ -98,7 +98,7 @@ def batches(side: Any, item: tuple[int, list[Any]], removing: bool) -> None:
     side.add(documents, ids)
 
 
-class Documents(Saved):
+class Documents(BesideSQLite):
     name, peer, built_by = "SearchIndex", "FTS5", "__init__, list"
 
     EACH: ClassVar[dict[str, Call]] = {
@@ -131,18 +131,7 @@ class Documents(Saved):
     def peer_build(self) -> Library:
         return Library(main.build_sqlite(self.documents))
 
-    def peer_copy(self, side: Library) -> Library:
-        return self.revived(side.database.serialize())
-
-    def peer_save(self, side: Library, file: Any) -> None:
-        file.write(side.database.serialize())
-
-    def peer_load(self, file: Any) -> Library:
-        return self.revived(file.read())
-
-    def revived(self, pages: bytes) -> Library:
-        database = sqlite3.connect(":memory:")
-        database.deserialize(pages)
+    def peer_on(self, database: sqlite3.Connection) -> Library:
         return Library(database)
 
     def work(self) -> list[tuple[int, list[Any]]]:

@@ -24,6 +24,17 @@ def listed(found: Any) -> Any:
     return found.tolist() if isinstance(found, np.ndarray) else found
 
 
+def put_back(ordered: Any, model: dict[Any, Any], span: slice, items: Any) -> int:
+    """The peer removes a span, and then stores its items again."""
+    gone = ordered[span]
+    del ordered[span]
+    for _, id in gone:
+        del model[id]
+    model.update(items)
+    ordered.update(gone)
+    return len(gone)
+
+
 class Ordered(Subject):
     """The peer holds (value, id) in a SortedList, beside a dict."""
 
@@ -71,14 +82,7 @@ class Ordered(Subject):
             return gone if type(gone) is int else len(gone)
 
         def their_call(given: Any) -> int:
-            span = slice(left((given[0],)), left((given[1],)))
-            gone = ordered[span]
-            del ordered[span]
-            for _, id in gone:
-                del model[id]
-            model.update(given[2])
-            ordered.update(gone)
-            return len(gone)
+            return put_back(ordered, model, slice(left((given[0],)), left((given[1],))), given[2])
 
         return calls(work, our_call, {self.peer: their_call})
 
@@ -210,13 +214,7 @@ class Scores(Ordered):
             return count
 
         def their_call(given: Any) -> int:
-            gone = ordered[given[0] : given[0] + 10]
-            del ordered[given[0] : given[0] + 10]
-            for _, id in gone:
-                del model[id]
-            model.update(given[1])
-            ordered.update(gone)
-            return len(gone)
+            return put_back(ordered, model, slice(given[0], given[0] + 10), given[1])
 
         return calls(work, our_call, {self.peer: their_call})
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 import random
+import sqlite3
 import time
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -161,3 +162,24 @@ class Saved(Paired):
         yield "copy", self.copying
         yield "save, then load", self.saving
         yield from super().cases()
+
+
+class BesideSQLite(Saved):
+    """The peer has a `connection`, and is copied and saved as its pages."""
+
+    def peer_on(self, database: sqlite3.Connection) -> Any:
+        raise NotImplementedError
+
+    def peer_copy(self, side: Any) -> Any:
+        return self.revived(side.connection.serialize())
+
+    def peer_save(self, side: Any, file: Any) -> None:
+        file.write(side.connection.serialize())
+
+    def peer_load(self, file: Any) -> Any:
+        return self.revived(file.read())
+
+    def revived(self, pages: bytes) -> Any:
+        database = sqlite3.connect(":memory:")
+        database.deserialize(pages)
+        return self.peer_on(database)

@@ -13,12 +13,10 @@ from tantivy import FieldType, Occur, Query
 import document_search as main
 import zset
 from harness import Entrant, Race, Rows
-from points import unit_vectors
+from points import chord, unit_vectors
 from sweep.documents import shelf
 from sweep.patterns import Pattern
 from sweep.subject import calls
-
-EARTH_KM = 6371.0088
 
 
 def prefix(schema: Any, ask: main.Ask) -> Query:
@@ -99,12 +97,12 @@ class OtherWork(Shelved):
         places = self.numbers.uniform(-10, 10, (self.size + 200, 2))
         index = zset.SearchIndex({"at": zset.Geo()}, [{"at": at} for at in places[200:].tolist()])
         km, tree = 6900 / self.size**0.5, cKDTree(unit_vectors(*places[200:].T))
-        chord = 2 * np.sin(km / EARTH_KM / 2)
+        reach = chord(1000 * km)
         queries = [f"@at:[{lon} {lat} {km} km]" for lon, lat in places[:200].tolist()]
         return calls(
             [*zip(queries, unit_vectors(*places[:200].T))],
             lambda ask: index.search(ask[0]).total,
-            {"SciPy": lambda ask: len(tree.query_ball_point(ask[1], chord))},
+            {"SciPy": lambda ask: len(tree.query_ball_point(ask[1], reach))},
         )
 
     def shapes(self) -> Race:
