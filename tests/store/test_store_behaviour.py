@@ -133,7 +133,7 @@ def test_a_pattern_of_many_stars_does_not_backtrack(r):
 
 
 def test_a_search_reads_only_nearby_places(r, monkeypatch):
-    from zset.store.geohash import Area
+    from zset.store.commands.geohash import Area
 
     r.geoadd("g", [word for x in range(100) for y in range(80) for word in (x, y, f"{x} {y}")])
     measured, measure = [], Area.distance_to

@@ -12,7 +12,8 @@ from redis.commands.timeseries import utils
 
 import zset
 from zset import archive
-from zset.store import DataError, ResponseError, samples
+from zset.store import DataError, ResponseError
+from zset.store.series import samples
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "v1" / "Store-modules.zset"
 AGGREGATORS = {

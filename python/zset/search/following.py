@@ -8,8 +8,8 @@ from typing import Any
 from zset.search.schema import Entry, Schema, Source
 from zset.store.arguments import encode_all, listed
 from zset.store.command import Command
-from zset.store.document import Document
 from zset.store.feed import Feed
+from zset.store.json.document import Document
 from zset.store.store import Store
 
 

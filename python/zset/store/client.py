@@ -8,23 +8,23 @@ from typing import Any
 
 from zset.store.arguments import to_text
 from zset.store.command import COMMANDS, Command
-from zset.store.counters import CounterCommands
-from zset.store.documents import JSONCommands
+from zset.store.commands.counters import CounterCommands
+from zset.store.commands.expiry import ExpiryCommands
+from zset.store.commands.geo import GeoCommands
+from zset.store.commands.hash_expiry import HashExpiryCommands
+from zset.store.commands.hashes import HashCommands
+from zset.store.commands.keys import KeyCommands
+from zset.store.commands.lists import ListCommands
+from zset.store.commands.scans import ScanCommands
+from zset.store.commands.sets import SetCommands
+from zset.store.commands.sorted_algebra import SortedAlgebraCommands
+from zset.store.commands.sorted_ranges import SortedRangeCommands
+from zset.store.commands.sorted_sets import SortedSetCommands
+from zset.store.commands.strings import StringCommands
 from zset.store.errors import UnsupportedCommandError
-from zset.store.expiry import ExpiryCommands
-from zset.store.geo import GeoCommands
-from zset.store.hash_expiry import HashExpiryCommands
-from zset.store.hashes import HashCommands
-from zset.store.keys import KeyCommands
-from zset.store.lists import ListCommands
+from zset.store.json.commands import JSONCommands
 from zset.store.missing import MissingCommands
-from zset.store.scans import ScanCommands
-from zset.store.series_methods import SeriesCommands
-from zset.store.sets import SetCommands
-from zset.store.sorted_algebra import SortedAlgebraCommands
-from zset.store.sorted_ranges import SortedRangeCommands
-from zset.store.sorted_sets import SortedSetCommands
-from zset.store.strings import StringCommands
+from zset.store.series.methods import SeriesCommands
 
 
 class _Unknown(Command):

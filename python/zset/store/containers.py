@@ -14,9 +14,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from zset.sorted_set import SortedSet
-from zset.store.document import Document
 from zset.store.items import Items
-from zset.store.samples import Series
+from zset.store.json.document import Document
+from zset.store.series.samples import Series
 
 T = TypeVar("T")
 

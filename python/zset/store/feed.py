@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from zset.store.containers import Hash
-from zset.store.document import Document
+from zset.store.json.document import Document
 
 if TYPE_CHECKING:
     from zset.store.keyspace import Keyspace

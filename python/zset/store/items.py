@@ -7,7 +7,7 @@ from itertools import islice
 
 
 class Items:
-    """The items are `cells[start:]`. The blank cells before them make the front O(1), amortised."""
+    """The items are `cells[start:]`. The empty cells before them make the front O(1), amortised."""
 
     __slots__ = ("cells", "start")
 
@@ -33,7 +33,7 @@ class Items:
         return self.cells[self.start + first : self.start + stop]
 
     def replace(self, first: int, stop: int, values: list[bytes]) -> None:
-        """Those before it move, if they are few and have room, and else those after it."""
+        """Move the items before it, if they are few and capacity allows, or else those after."""
         old, new = self.start, self.start + stop - first - len(values)
         if 8 * first < len(self) - stop and new >= 0:
             moved = [b""] * (new - old) + self.between(0, first) + values
@@ -48,7 +48,7 @@ class Items:
             self.cells += values
             return
         if self.start < len(values):
-            self._leave_room(len(values) + len(self) // 2)
+            self._reserve_front(len(values) + len(self) // 2)
         self.cells[self.start - len(values) : self.start] = values[::-1]
         self.start -= len(values)
 
@@ -68,7 +68,7 @@ class Items:
 
     def _tidy(self) -> None:
         if 3 * self.start > 2 * len(self.cells) + 16:
-            self._leave_room(0)
+            self._reserve_front(0)
 
-    def _leave_room(self, room: int) -> None:
-        self.cells, self.start = [b""] * room + self.cells[self.start :], room
+    def _reserve_front(self, capacity: int) -> None:
+        self.cells, self.start = [b""] * capacity + self.cells[self.start :], capacity

@@ -23,8 +23,8 @@ from zset.store.arguments import encode, encode_all
 from zset.store.containers import Hash, Table
 from zset.store.errors import WRONG_TYPE, ResponseError
 from zset.store.feed import Feed
-from zset.store.labels import LabelIndex
-from zset.store.samples import Series
+from zset.store.series.labels import LabelIndex
+from zset.store.series.samples import Series
 
 T = TypeVar("T")
 

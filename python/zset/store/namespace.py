@@ -22,15 +22,14 @@ class Namespace(Family):
         [5, (5, 0.5)]
         """
         store = getattr(self.client, "_store", self.client)
+        base: type = type(store.pipeline())  # Pipeline, which imports the namespaces.
         namespace: type = type(self)
-        pipeline = _pipeline_type(namespace)(store, transaction)
+        pipeline = _pipeline_type(base, namespace)(store, transaction)
         vars(pipeline).update({name: own for name, own in vars(self).items() if name != "_run"})
         return pipeline
 
 
 @cache
-def _pipeline_type(namespace: type) -> Any:
-    from zset.store.pipeline import Pipeline
-
+def _pipeline_type(base: type, namespace: type) -> Any:
     methods = {name: getattr(namespace, name) for name in dir(namespace) if name[0] != "_"}
-    return type("Pipeline", (Pipeline,), methods)
+    return type("Pipeline", (base,), methods)

@@ -15,12 +15,12 @@ from zset import _core
 from zset.files import State
 from zset.store.arguments import flattened
 from zset.store.containers import TYPE_NAMES, Hash, Roster, Scores
-from zset.store.document import Document, as_text, from_text
 from zset.store.errors import ResponseError
 from zset.store.items import Items
+from zset.store.json.document import Document, as_text, from_text
 from zset.store.keyspace import Keyspace
-from zset.store.samples import RECORD, WIDTH, Series, cut
-from zset.store.series import to_settings
+from zset.store.series.commands import to_settings
+from zset.store.series.samples import RECORD, WIDTH, Series, cut
 
 NEVER = -(2**63)
 _KINDS = {kind: name.decode() for kind, name in TYPE_NAMES.items()}

@@ -9,7 +9,6 @@ from copy import deepcopy
 from typing import Any
 
 from zset.files import FORMAT_VERSION, Clock, Saveable, State, revive
-from zset.store import saved
 from zset.store.arguments import Value
 from zset.store.client import Client
 from zset.store.command import Command, Words
@@ -18,12 +17,13 @@ from zset.store.errors import ResponseError, WatchError
 from zset.store.keyspace import Keyspace
 from zset.store.pipeline import Pipeline
 from zset.store.replies import Shape, decoded
+from zset.store.saved import describe, restore
 
 _BUSY = (
     "this Store is within another command: it was used by a signal handler or a finalizer, "
     "or the process forked while another thread was using it"
 )
-_DESCRIBE = Command("SAVE", saved.describe)
+_DESCRIBE = Command("SAVE", describe)
 _MEASURE = Command(
     "MEMORY", lambda db: size_of(db.values) + size_of(db.field_alarms) + db.labels.nbytes
 )
@@ -220,4 +220,4 @@ class Store(Client, Saveable, saved_as="Store"):
         if type(decode) is not bool or type(cluster) is not bool:
             raise ValueError("it is damaged: an option is neither true nor false")
         Store.__init__(self, decode, clock, cluster=cluster)
-        saved.restore(self._db, state)
+        restore(self._db, state)

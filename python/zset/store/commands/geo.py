@@ -20,9 +20,7 @@ from zset.store.arguments import (
     to_int,
 )
 from zset.store.command import Command, Family, Words, command, two_keys
-from zset.store.containers import Scores
-from zset.store.errors import SYNTAX, DataError, ResponseError
-from zset.store.geohash import (
+from zset.store.commands.geohash import (
     MAX_LAT,
     MAX_LON,
     Area,
@@ -32,8 +30,10 @@ from zset.store.geohash import (
     to_geohash,
     to_points,
 )
+from zset.store.commands.sorted_sets import add_scores, leading_flags
+from zset.store.containers import Scores
+from zset.store.errors import SYNTAX, DataError, ResponseError
 from zset.store.keyspace import Keyspace
-from zset.store.sorted_sets import add_scores, leading_flags
 
 _UNITS = {b"m": 1.0, b"km": 1000.0, b"ft": 0.3048, b"mi": 1609.34}
 _DETAILS = (b"WITHDIST", b"WITHHASH", b"WITHCOORD")

@@ -16,9 +16,9 @@ from zset.store.arguments import (
     to_int,
 )
 from zset.store.command import Family, command, no_keys
+from zset.store.commands.globs import matching
 from zset.store.containers import TYPE_NAMES, Hash, Roster, Scores, roster_of
 from zset.store.errors import SYNTAX, ResponseError
-from zset.store.globs import matching
 from zset.store.keyspace import Keyspace
 from zset.store.replies import Cast, cast_pairs
 

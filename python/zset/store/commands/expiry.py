@@ -6,9 +6,7 @@ from typing import Any
 
 from zset.store.arguments import INT_MIN, Value, encode, flags, to_text
 from zset.store.command import Command, Family, command
-from zset.store.errors import ResponseError
-from zset.store.keyspace import Keyspace
-from zset.store.times import (
+from zset.store.commands.times import (
     UNITS,
     Duration,
     Moment,
@@ -17,6 +15,8 @@ from zset.store.times import (
     in_seconds,
     to_deadline,
 )
+from zset.store.errors import ResponseError
+from zset.store.keyspace import Keyspace
 
 
 def _to_conditions(words: tuple[Any, ...]) -> set[bytes]:

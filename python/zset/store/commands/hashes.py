@@ -19,8 +19,8 @@ from zset.store.arguments import (
     to_int,
 )
 from zset.store.command import Family, command
+from zset.store.commands.counters import add_float, add_integer, to_long_double
 from zset.store.containers import Hash, chance, draw, roster_of
-from zset.store.counters import add_float, add_integer, to_long_double
 from zset.store.errors import DataError, ResponseError, wrong_arity
 from zset.store.keyspace import Keyspace
 

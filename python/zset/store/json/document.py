@@ -53,8 +53,8 @@ def from_text(text: bytes, depth: int = 0) -> Any:
         raise ResponseError(TOO_DEEP) from None
     except ValueError as error:
         raise ResponseError(f"expected a JSON value: {error}") from None
-    room = MAX_DEPTH - depth
-    if len(text) > 2 * room and text.count(b"[") + text.count(b"{") > room:
+    allowed = MAX_DEPTH - depth
+    if len(text) > 2 * allowed and text.count(b"[") + text.count(b"{") > allowed:
         for above, level in enumerate(_levels(value), depth):
             if above >= MAX_DEPTH and not {dict, list}.isdisjoint(map(type, level)):
                 raise ResponseError(TOO_DEEP)

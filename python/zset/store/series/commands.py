@@ -12,10 +12,10 @@ from zset.store.arguments import Options, encode, encode_all, to_pairs
 from zset.store.command import Command, command, no_keys
 from zset.store.errors import SYNTAX, WRONG_TYPE, ResponseError, wrong_arity
 from zset.store.keyspace import Keyspace
-from zset.store.labels import Labels, require_labels
-from zset.store.samples import Series
-from zset.store.series_query import OPTIONS, Query, Rows, reduced, to_aggregator
-from zset.store.series_words import LIST, is_sign, to_options, to_span, to_time, to_value
+from zset.store.series.labels import Labels, require_labels
+from zset.store.series.query import OPTIONS, Query, Rows, reduced, to_aggregator
+from zset.store.series.samples import Series
+from zset.store.series.words import LIST, is_sign, to_options, to_span, to_time, to_value
 
 _SETTINGS = {b"RETENTION": 1, b"CHUNK_SIZE": 1, b"DUPLICATE_POLICY": 1, b"IGNORE": 2}
 _SETTINGS |= {b"ENCODING": 1, b"LABELS": LIST}

@@ -23,9 +23,9 @@ from zset.store.arguments import (
     to_int,
 )
 from zset.store.command import Family, command
+from zset.store.commands.times import TIME_OPTIONS, Duration, Moment, deadline_in, expiry_words
 from zset.store.errors import DataError, ResponseError
 from zset.store.keyspace import Keyspace
-from zset.store.times import TIME_OPTIONS, Duration, Moment, deadline_in, expiry_words
 
 _INCREX_OPTIONS = {**TIME_OPTIONS, b"PERSIST": 0, b"ENX": 0, b"SATURATE": 0} | dict.fromkeys(
     [b"BYINT", b"BYFLOAT", b"LBOUND", b"UBOUND"], 1

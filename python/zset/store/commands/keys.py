@@ -6,9 +6,9 @@ from typing import Any
 
 from zset.store.arguments import Value, encode, encode_all, flags, named, parse_options, to_int
 from zset.store.command import Family, all_keys, command, no_keys, two_keys
+from zset.store.commands.globs import matching
 from zset.store.containers import TYPE_NAMES, chance, duplicate, roster_of
 from zset.store.errors import NO_SUCH_KEY, SYNTAX, ResponseError, unsupported, wrong_arity
-from zset.store.globs import matching
 from zset.store.keyspace import Keyspace
 
 

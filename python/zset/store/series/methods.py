@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from zset.store import series
 from zset.store.arguments import Value, Values, encode_all, flags, flattened, listed, named
 from zset.store.command import Command
 from zset.store.errors import DataError
 from zset.store.missing import MissingSeriesCommands
 from zset.store.namespace import Namespace
-from zset.store.series_words import Data, plain
+from zset.store.series import commands
+from zset.store.series.words import Data, plain
 
 Time = int | str | bytes
 
@@ -145,7 +145,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         """
         ignore = ignore_max_time_diff, ignore_max_val_diff
         words = _settings(retention_msecs, labels, duplicate_policy, *ignore)
-        return self._run(series.CREATE, (key, *words))
+        return self._run(commands.CREATE, (key, *words))
 
     def alter(
         self,
@@ -165,7 +165,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         """
         ignore = ignore_max_time_diff, ignore_max_val_diff
         words = _settings(retention_msecs, labels, duplicate_policy, *ignore)
-        return self._run(series.ALTER, (key, *words))
+        return self._run(commands.ALTER, (key, *words))
 
     def add(
         self,
@@ -198,7 +198,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         ignore = ignore_max_time_diff, ignore_max_val_diff
         if labels is not None or settings + ignore != (None,) * 5:
             words += _settings(*settings, *ignore)
-        return self._run(series.ADD, words)
+        return self._run(commands.ADD, words)
 
     def madd(self, ktv_tuples: Iterable[tuple[Value, Time, float | str]]) -> Any:
         """Add (key, timestamp, value)s to series that exist. O(m), or O(m log n) if late.
@@ -212,7 +212,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         triples = [*map(tuple, ktv_tuples)]
         if set(map(len, triples)) - {3}:
             raise DataError("madd takes (key, timestamp, value) triples")
-        return self._run(series.MADD, plain(flattened(triples)))
+        return self._run(commands.MADD, plain(flattened(triples)))
 
     def get(self, key: Value, latest: bool = False) -> Any:
         """Return the newest (timestamp, value), or None. O(1).
@@ -221,7 +221,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         >>> ts.add("t", 9, 1), ts.add("t", 5, 2), ts.get("t")
         (9, 5, (9, 1.0))
         """
-        return self._run(series.GET, (key,))
+        return self._run(commands.GET, (key,))
 
     def delete(self, key: Value, from_time: Time, to_time: Time) -> Any:
         """Remove the samples in a range, ends included, and return how many. O(log n + those).
@@ -230,10 +230,10 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         >>> ts.add("t", 5, 1), ts.delete("t", 0, 5), ts.get("t")
         (5, 1, None)
         """
-        return self._run(series.DEL, plain((key, from_time, to_time)))
+        return self._run(commands.DEL, plain((key, from_time, to_time)))
 
     range = _one_range(
-        series.RANGE,
+        commands.RANGE,
         """Return (timestamp, value)s or buckets, oldest first. O(log n + samples read).
 
         >>> ts = zset.Store().ts()
@@ -243,7 +243,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         """,
     )
     revrange = _one_range(
-        series.REVRANGE,
+        commands.REVRANGE,
         """As `range`, but newest first. O(log n + samples read).
 
         >>> ts = zset.Store().ts()
@@ -253,7 +253,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         """,
     )
     mrange = _many_ranges(
-        series.MRANGE,
+        commands.MRANGE,
         """Return `{key: [labels, samples]}` for each series that passes. O(a `range` of each).
 
         >>> ts = zset.Store().ts()
@@ -263,7 +263,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         """,
     )
     mrevrange = _many_ranges(
-        series.MREVRANGE,
+        commands.MREVRANGE,
         """As `mrange`, but newest first. O(a `revrange` of each series).
 
         >>> ts = zset.Store().ts()
@@ -286,7 +286,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         >>> ts.add("t", 5, 1, labels={"room": "a"}), ts.mget(["room=a"])
         (5, [{'t': [{}, 5, 1.0]}])
         """
-        return self._run(series.MGET, _selection(filters, with_labels, select_labels), list)
+        return self._run(commands.MGET, _selection(filters, with_labels, select_labels), list)
 
     def queryindex(self, filters: Values) -> Any:
         """Return the keys that pass every filter, sorted. O(those that the narrowest passes).
@@ -295,4 +295,4 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         >>> ts.create("t", labels={"room": "a"}), ts.queryindex(["room=(a,b)", "floor!=2"])
         (True, ['t'])
         """
-        return self._run(series.QUERYINDEX, listed(filters))
+        return self._run(commands.QUERYINDEX, listed(filters))

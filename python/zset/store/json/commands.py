@@ -16,8 +16,8 @@ import numpy as np
 from zset.paths import Path, Place, to_path
 from zset.store.arguments import Options, Value, encode, listed, parse_options, refuse_together
 from zset.store.command import command
-from zset.store.document import Document, as_text, from_text
 from zset.store.errors import SYNTAX, WRONG_TYPE, DataError, ResponseError, unsupported
+from zset.store.json.document import Document, as_text, from_text
 from zset.store.keyspace import Keyspace
 from zset.store.missing import MissingJSONCommands
 from zset.store.namespace import Namespace

@@ -11,8 +11,8 @@ import numpy as np
 from zset.runs import Runs
 from zset.store.arguments import Options, at_least, encode, to_float
 from zset.store.errors import ResponseError, unsupported
-from zset.store.samples import RECORD, SAMPLE, Series
-from zset.store.series_words import LIST, to_span, to_time
+from zset.store.series.samples import RECORD, SAMPLE, Series
+from zset.store.series.words import LIST, to_span, to_time
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

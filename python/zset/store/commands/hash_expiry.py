@@ -18,12 +18,9 @@ from zset.store.arguments import (
     to_pairs,
 )
 from zset.store.command import Command, Family, Words, command
-from zset.store.containers import Hash
-from zset.store.errors import DataError, ResponseError, invalid_expiry
-from zset.store.expiry import condition_words
-from zset.store.hashes import field_words
-from zset.store.keyspace import Keyspace
-from zset.store.times import (
+from zset.store.commands.expiry import condition_words
+from zset.store.commands.hashes import field_words
+from zset.store.commands.times import (
     TIME_OPTIONS,
     UNITS,
     Duration,
@@ -34,6 +31,9 @@ from zset.store.times import (
     in_seconds,
     to_deadline,
 )
+from zset.store.containers import Hash
+from zset.store.errors import DataError, ResponseError, invalid_expiry
+from zset.store.keyspace import Keyspace
 
 LAST_DEADLINE = 2**46 - 1
 NO_FIELD, NO_DEADLINE, REFUSED, DONE, DELETED = -2, -1, 0, 1, 2

@@ -23,11 +23,8 @@ from zset.store.arguments import (
     to_pairs,
 )
 from zset.store.command import Command, Family, Words, all_keys, command, counted_keys, two_keys
-from zset.store.containers import TYPE_NAMES
-from zset.store.errors import DataError, ResponseError, unsupported, wrong_arity
-from zset.store.keyspace import MAX_LENGTH, TOO_LONG, Keyspace
-from zset.store.subsequence import common_runs
-from zset.store.times import (
+from zset.store.commands.subsequence import common_runs
+from zset.store.commands.times import (
     TIME_OPTIONS,
     UNITS,
     Duration,
@@ -38,6 +35,9 @@ from zset.store.times import (
     in_seconds,
     to_deadline,
 )
+from zset.store.containers import TYPE_NAMES
+from zset.store.errors import DataError, ResponseError, unsupported, wrong_arity
+from zset.store.keyspace import MAX_LENGTH, TOO_LONG, Keyspace
 
 _COMPARISONS = {b"IFEQ": 1, b"IFNE": 1, b"IFDEQ": 1, b"IFDNE": 1}
 _MSETEX_OPTIONS = {**TIME_OPTIONS, b"KEEPTTL": 0, b"NX": 0, b"XX": 0}

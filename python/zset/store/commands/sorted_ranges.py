@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from zset.store.arguments import Options, Value, encode, parse_options, to_int, to_window
-from zset.store.bounds import lex_ranks, score_ranks, to_lex_range, to_score_range
 from zset.store.command import Command, Family, command, two_keys
+from zset.store.commands.bounds import lex_ranks, score_ranks, to_lex_range, to_score_range
 from zset.store.containers import Scores
 from zset.store.errors import SYNTAX, DataError, ResponseError
 from zset.store.keyspace import Keyspace

@@ -106,15 +106,15 @@ class Series:
         if not chunks or low > high:
             return b""
         (first, start), (last, stop) = self._seek(low), self._seek(high + 1)
-        parts, room = [], sys.maxsize if most is None else most * WIDTH
+        parts, remaining = [], sys.maxsize if most is None else most * WIDTH
         for at in range(last, first - 1, -1) if reverse else range(first, last + 1):
             begin, end = start if at == first else 0, stop if at == last else len(chunks[at])
-            size = min(end - begin, room)
+            size = min(end - begin, remaining)
             parts.append(
                 chunks[at][end - size : end] if reverse else chunks[at][begin : begin + size]
             )
-            room -= size
-            if not room:
+            remaining -= size
+            if not remaining:
                 break
         return b"".join(parts[::-1] if reverse else parts)
 

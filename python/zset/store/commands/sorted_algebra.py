@@ -16,11 +16,11 @@ from zset.store.arguments import (
     to_int,
 )
 from zset.store.command import Command, Family, Words, command, counted_keys
+from zset.store.commands.sets import count_common, difference, intersection, to_limit
 from zset.store.containers import Roster, Scores
 from zset.store.errors import SYNTAX, DataError, ResponseError
 from zset.store.keyspace import Keyspace
 from zset.store.replies import Cast, casting, flat_scores, pairs_as_lists
-from zset.store.sets import count_common, difference, intersection, to_limit
 
 Source = Scores | Roster
 Keys = Collection[Value] | Mapping[Any, Value]
