@@ -24,13 +24,10 @@ def main() -> None:
     parser.add_argument("only", nargs="?", default="", help="a regular expression for row names")
     parser.add_argument("--list", action="store_true", help="name the rows without running them")
     parser.add_argument("--chart", metavar="FILE", help="draw the headline ratios to this file")
-    parser.add_argument(
-        "--sweep", action="store_true", help="run the sweep of every method instead"
-    )
     arguments = parser.parse_args()
     rows = (  # Lazily, so that a row's data is freed once it has run.
         (name, prepare)
-        for suite in (["sweep"] if arguments.sweep else SUITES)
+        for suite in SUITES
         for name, prepare in importlib.import_module(suite).rows()
         if re.search(arguments.only, name)
     )
