@@ -4,8 +4,6 @@ Each version runs in a process of its own, and they take turns row by row. The e
 a row is slower or fails.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import zset
 
 NAMES = {
+    "np": "module('numpy')",
+    "pickle": "module('pickle')",
     "w": "[y := x.copy(), hasattr(y, 'lookup') and id_list[0] in y][0]",  # With its id table.
     "twin": "x.copy()",
     "saved": "x.save(path + '.read') or path + '.read'",

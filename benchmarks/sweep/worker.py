@@ -2,22 +2,20 @@
 
 import ast
 import gc
-import importlib
 import json
-import pickle
 import signal
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from functools import lru_cache, partial
+from importlib import import_module
 from itertools import cycle, pairwise
 from pathlib import Path
 from threading import Barrier, Event
 from time import perf_counter, sleep
 from typing import Any
 
-import numpy as np
 from rows import NAMES, Subject, all_rows
 
 import zset
@@ -29,20 +27,13 @@ from harness import Entrant
 FOLDER, PORT, DATABASE = sys.argv[1:]
 
 
-def filled(target: Any, source: Any) -> Any:
-    target.clear()
-    target.update(source)
-    return target
-
-
 class Data:
     """The names that a subject's statements use, each worked out when it is first needed."""
 
     def __init__(self, subject: Subject, size: int, id_type: type) -> None:
         self.sources = NAMES | subject.names
         self.names = {name: getattr(zset, name) for name in zset.__all__}
-        self.names |= {"np": np, "pickle": pickle, "module": importlib.import_module}
-        self.names |= {"size": size, "id_type": id_type, "filled": filled}
+        self.names |= {"module": import_module, "size": size, "id_type": id_type}
         self.names |= {"path": f"{FOLDER}/{DATABASE}", "port": int(PORT), "db": int(DATABASE)}
 
     def prepare(self, code: str) -> set[str]:
