@@ -15,6 +15,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 from subprocess import PIPE, Popen
 
 from rows import Row, all_rows, calls_without_rows
@@ -22,8 +23,8 @@ from rows import Row, all_rows, calls_without_rows
 HERE = Path(__file__).resolve().parent
 TOLERANCE = 1.15
 TIMEOUT = 30  # Seconds for a row, with the building of its data.
-NOISE = 0.01  # A pause of fewer seconds may be the scheduler's, so it is never called slower.
-LIMITS = {"thread frozen": 0.05, "signal delayed": 0.05, "slowest call": 0.01}
+# The seconds that a pause may last. One that is within its limit is never called slower.
+LIMITS = {"thread frozen": 0.05, "signal delayed": 0.05, "writer's wait": 0.05, "worst call": 0.01}
 
 Figures = dict[str, float]
 
@@ -55,29 +56,26 @@ class Worker:
             self.process = None
 
 
-def slowdown(label: str, now: float, before: float) -> float:
+def is_slower(label: str, now: float, before: float) -> bool:
     if label == "gain":
-        return before / now
-    return now / (before if label == "time" else max(before, NOISE))
-
-
-def best(old: Figures | str, new: Figures | str) -> Figures | str:
-    if isinstance(old, str) or isinstance(new, str):
-        return new
-    return {label: (max if label == "gain" else min)(old[label], new[label]) for label in old}
+        return before > TOLERANCE * now
+    return now > max(TOLERANCE * before, LIMITS.get(label, 0))
 
 
 def compare(row: Row, workers: list[Worker]) -> list[Figures | str]:
-    """Each version's best figures. A row that seems slower is measured again, on both."""
-    results = [worker.measure(row) for worker in workers]
-    for _ in range(5 if row.meter in ("each", "once") else 1):
+    """Each version's median figures. A row is measured again for as long as it seems slower."""
+    rounds = []
+    for _ in range(7 if row.meter in ("each", "once") else 3):
+        rounds.append(results := [worker.measure(row) for worker in workers])
         if len(results) < 2 or str in map(type, results):
+            return results
+        now, before = (
+            {label: median(figures[label] for figures in version) for label in version[0]}
+            for version in zip(*rounds)
+        )
+        if not any(is_slower(label, now[label], before[label]) for label in now):
             break
-        now, before = results
-        if all(slowdown(label, now[label], before[label]) <= TOLERANCE for label in now):
-            break
-        results = [best(old, worker.measure(row)) for old, worker in zip(results, workers)]
-    return results
+    return [now, before]
 
 
 def shown(label: str, figure: float) -> str:
@@ -100,7 +98,7 @@ def lines(row: Row, now: Figures | str, before: Figures | str = "") -> Iterator[
         else:
             ratio = figure / before[label]
             cells = f"{shown(label, before[label]):>11} {ratio:6.2f}"
-            verdict = "SLOWER" if slowdown(label, figure, before[label]) > TOLERANCE else verdict
+            verdict = "SLOWER" if is_slower(label, figure, before[label]) else verdict
         yield verdict, f"{shown(label, figure):>11} {cells}  {name}"
 
 

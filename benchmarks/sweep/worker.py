@@ -106,7 +106,7 @@ def churn(data: Data, statement: str) -> dict[str, float]:
         middle = perf_counter()
         index[new] = value
         slowest = max(slowest, middle - start, perf_counter() - middle)
-    return {"slowest call": slowest}
+    return {"worst call": slowest}
 
 
 def repeat_for(seconds: float, call: Callable[[], Any], barrier: Barrier) -> float:
