@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
-from subprocess import PIPE, Popen
+from subprocess import PIPE, Popen, run
 
 from rows import Row, all_rows, calls_without_rows
 
@@ -127,6 +127,7 @@ def main() -> int:
         workers = [Worker(sys.executable, dict(os.environ), folder, port, 0)]
         if arguments.release:
             clean = {name: text for name, text in os.environ.items() if name != "PYTHONPATH"}
+            run([arguments.release, "-c", "import zset"], env=clean, check=True)
             workers.append(Worker(arguments.release, clean, folder, port, 1))
         for worker in workers:
             stack.callback(worker.stop)
