@@ -91,6 +91,7 @@ class CompositeIndex(TupleTable, KeyIndex, saved_as="CompositeIndex"):
         *,
         id_type: type | None = None,
         shards: int = 1,
+        missing: str = "raise",
     ) -> RemoteCompositeIndex:
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
@@ -99,7 +100,8 @@ class CompositeIndex(TupleTable, KeyIndex, saved_as="CompositeIndex"):
         """
         from zset.remote.packed import RemoteCompositeIndex
 
-        return RemoteCompositeIndex(client, name, CompositeIndex(columns, id_type=id_type), shards)
+        blank = CompositeIndex(columns, id_type=id_type)
+        return RemoteCompositeIndex(client, name, blank, shards, missing)
 
     def _options(self) -> dict[str, Any]:
         return {"names": list(self.columns), "types": type_names(self.columns.values())}

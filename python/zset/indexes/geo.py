@@ -32,7 +32,12 @@ class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
 
     @staticmethod
     def on(
-        client: Any, name: str, *, id_type: type | None = None, shards: int = 1
+        client: Any,
+        name: str,
+        *,
+        id_type: type | None = None,
+        shards: int = 1,
+        missing: str = "raise",
     ) -> RemoteGeoIndex:
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
@@ -41,7 +46,7 @@ class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
         """
         from zset.remote.geo import RemoteGeoIndex
 
-        return RemoteGeoIndex(client, name, GeoIndex(id_type=id_type), shards)
+        return RemoteGeoIndex(client, name, GeoIndex(id_type=id_type), shards, missing)
 
     def in_shape(
         self, shapes: Any, *, workers: int | None = None, max_hits: int = MAX_HITS

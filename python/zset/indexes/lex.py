@@ -34,6 +34,7 @@ class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
         key_type: type | None = None,
         id_type: type | None = None,
         shards: int = 1,
+        missing: str = "raise",
     ) -> RemoteLexIndex:
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
@@ -42,7 +43,8 @@ class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
         """
         from zset.remote.packed import RemoteLexIndex
 
-        return RemoteLexIndex(client, name, LexIndex(key_type=key_type, id_type=id_type), shards)
+        blank = LexIndex(key_type=key_type, id_type=id_type)
+        return RemoteLexIndex(client, name, blank, shards, missing)
 
     def _options(self) -> dict[str, Any]:
         return {"key_type": type_name(self.key_type)}

@@ -29,7 +29,13 @@ class NumericIndex(NumberTable, ArrayIndex, saved_as="NumericIndex"):
 
     @staticmethod
     def on(
-        client: Any, name: str, dtype: Any = None, *, id_type: type | None = None, shards: int = 1
+        client: Any,
+        name: str,
+        dtype: Any = None,
+        *,
+        id_type: type | None = None,
+        shards: int = 1,
+        missing: str = "raise",
     ) -> RemoteNumericIndex:
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
@@ -38,7 +44,8 @@ class NumericIndex(NumberTable, ArrayIndex, saved_as="NumericIndex"):
         """
         from zset.remote.numeric import RemoteNumericIndex
 
-        return RemoteNumericIndex(client, name, NumericIndex(dtype=dtype, id_type=id_type), shards)
+        blank = NumericIndex(dtype=dtype, id_type=id_type)
+        return RemoteNumericIndex(client, name, blank, shards, missing)
 
     def _options(self) -> dict[str, Any]:
         dtype = None if self.dtype is None else self.dtype.name

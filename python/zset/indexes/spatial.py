@@ -43,6 +43,7 @@ class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
         dims: int | None = None,
         id_type: type | None = None,
         shards: int = 1,
+        missing: str = "raise",
     ) -> RemoteSpatialIndex:
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
@@ -54,7 +55,15 @@ class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
         from zset.remote.spatial import RemoteSpatialIndex
 
         return RemoteSpatialIndex(
-            client, name, bounds, dims, shards, metric=metric, period=period, id_type=id_type
+            client,
+            name,
+            bounds,
+            dims,
+            shards,
+            missing,
+            metric=metric,
+            period=period,
+            id_type=id_type,
         )
 
     def _options(self) -> dict[str, Any]:

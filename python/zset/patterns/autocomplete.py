@@ -68,7 +68,12 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
 
     @staticmethod
     def on(
-        client: Any, name: str, max_terms: int | None = None, normalize: Normalize | None = None
+        client: Any,
+        name: str,
+        max_terms: int | None = None,
+        normalize: Normalize | None = None,
+        *,
+        missing: str = "raise",
     ) -> RemoteAutocomplete:
         """Open or create the terms called `name` on Redis, through a redis-py client. O(1).
 
@@ -77,7 +82,7 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         """
         from zset.remote.autocomplete import RemoteAutocomplete
 
-        return RemoteAutocomplete(client, name, max_terms, normalize)
+        return RemoteAutocomplete(client, name, max_terms, normalize, missing)
 
     @property
     def max_terms(self) -> int | None:

@@ -41,6 +41,8 @@ class Leaderboard(BoardTable, TableIndex, saved_as="Leaderboard"):
         ties: Literal["shared", "dense", "first"] = "shared",
         lowest_wins: bool = False,
         id_type: type | None = None,
+        *,
+        missing: str = "raise",
     ) -> RemoteLeaderboard:
         """Open or create the board called `name` on Redis, through a redis-py client. O(1).
 
@@ -49,7 +51,7 @@ class Leaderboard(BoardTable, TableIndex, saved_as="Leaderboard"):
         """
         from zset.remote.leaderboard import RemoteLeaderboard
 
-        return RemoteLeaderboard(client, name, Leaderboard(ties, lowest_wins, id_type))
+        return RemoteLeaderboard(client, name, Leaderboard(ties, lowest_wins, id_type), missing)
 
     def _options(self) -> dict[str, Any]:
         return {"ties": self.ties, "lowest_wins": self.lowest_wins}

@@ -61,12 +61,13 @@ class RateLimiter(HitTable, Saveable, saved_as="RateLimiter"):
     def on(
         client: Any,
         name: str,
-        limit: int = 100,
+        limit: int | None = None,
         window: float | datetime.timedelta = 60.0,
         clock: Clock | None = None,
     ) -> RemoteRateLimiter:
         """Open or create the limiter called `name` on Redis, through a redis-py client. O(1).
 
+        A `limit` replaces the stored one for every client; a new limiter without one has 100.
         It keeps the servers' time, unless `clock` is given.
 
         >>> zset.RateLimiter.on(client, "api", limit=3).hit("ann").remaining

@@ -55,7 +55,7 @@ class TripleStore(_core.TripleSet, Saveable, Set[Triple], saved_as="TripleStore"
         self.update(triples)
 
     @staticmethod
-    def on(client: Any, name: str) -> RemoteTripleStore:
+    def on(client: Any, name: str, *, missing: str = "raise") -> RemoteTripleStore:
         """Open or create the graph called `name` on Redis, through a redis-py client. O(1).
 
         >>> zset.TripleStore.on(client, "graph").add("ann", "knows", "bob")
@@ -63,7 +63,7 @@ class TripleStore(_core.TripleSet, Saveable, Set[Triple], saved_as="TripleStore"
         """
         from zset.remote.triples import RemoteTripleStore
 
-        return RemoteTripleStore(client, name)
+        return RemoteTripleStore(client, name, missing)
 
     def update(self, triples: Any) -> int:
         """Add triples, all or none, and return how many were new. O(m log n).

@@ -232,12 +232,17 @@ class RemoteAutocomplete(Remote, Autocomplete):
     _terms: Any
 
     def __init__(
-        self, client: Client, name: str, max_terms: int | None, normalize: Normalize | None
+        self,
+        client: Client,
+        name: str,
+        max_terms: int | None,
+        normalize: Normalize | None,
+        missing: str,
     ) -> None:
         Autocomplete.__init__(self, max_terms, normalize)
         specimen = None if normalize is None else self._key(SPECIMEN)
         options = {"class": "Autocomplete", "max_terms": self.max_terms, "normalize": specimen}
-        self._shards = Shards(client, name, options, parts=3)
+        self._shards = Shards(client, name, options, 3, missing)
         self._shards.about()
         self._terms = _Terms(self._shards, self.max_terms or 0)
 

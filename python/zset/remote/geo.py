@@ -30,9 +30,11 @@ class RemoteGeoIndex(PointIndex, saved_as="GeoIndex"):
 
     _local_class = GeoIndex
 
-    def __init__(self, client: Client, name: str, blank: GeoIndex, shards: int) -> None:
+    def __init__(
+        self, client: Client, name: str, blank: GeoIndex, shards: int, missing: str
+    ) -> None:
         self._use(Globe())
-        self._open(client, name, blank, shards)
+        self._open(client, name, blank, shards, missing)
 
     def _at(self, points: Floats) -> dict[str, Any]:
         return {"lon": points[..., 0], "lat": points[..., 1]}

@@ -50,13 +50,20 @@ class RemoteIndex(Remote, Index):
     _value_width = 0  # 0 where values vary in size.
 
     def _open(
-        self, client: Client, name: str, blank: Any, shards: int, parts: int = 3, **options: Any
+        self,
+        client: Client,
+        name: str,
+        blank: Any,
+        shards: int,
+        missing: str,
+        parts: int = 3,
+        **options: Any,
     ) -> None:
         """`blank` is an empty index in memory with the options given."""
         self._fixed_options, given = blank._options(), self._facts_of(blank)
         options |= {k: v for k, v in self._fixed_options.items() if k not in self._open_options}
         options = {"class": self._saved_as, **options}
-        self._shards = Shards(client, name, options, parts, shards, _dump(given).decode())
+        self._shards = Shards(client, name, options, parts, missing, shards, _dump(given).decode())
         self._learn(self._shards.about()[0][3])
         while any(self._facts.get(fact) != value for fact, value in given.items()):
             self._shards.require_same(given | self._facts, given)

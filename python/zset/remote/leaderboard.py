@@ -28,9 +28,9 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
     _local_class = Leaderboard
     _writer = ("write", "board")
 
-    def __init__(self, client: Client, name: str, blank: Leaderboard) -> None:
+    def __init__(self, client: Client, name: str, blank: Leaderboard, missing: str) -> None:
         self._value_width = SCORE_BYTES + 8 * (blank.ties == "first")
-        self._open(client, name, blank, 1, parts=4 if blank.ties == "dense" else 3)
+        self._open(client, name, blank, 1, missing, parts=4 if blank.ties == "dense" else 3)
 
     @property
     def ties(self) -> str:

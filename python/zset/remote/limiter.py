@@ -25,8 +25,9 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
     _local_class = RateLimiter
 
     def __init__(
-        self, client: Client, name: str, limit: int, window: Any, clock: Clock | None
+        self, client: Client, name: str, limit: int | None, window: Any, clock: Clock | None
     ) -> None:
+        limit = 100 if limit is None else limit
         RateLimiter(limit, window, clock)  # It refuses bad options.
         self._rules = RateLimiter(limit, window)  # It checks arguments, and counts no hits.
         if self.limit >= ALL:

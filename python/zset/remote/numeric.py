@@ -30,8 +30,10 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
     _open_options = ("dtype", "aware")
     _value_width = 8
 
-    def __init__(self, client: Client, name: str, blank: NumericIndex, shards: int) -> None:
-        self._open(client, name, blank, shards)
+    def __init__(
+        self, client: Client, name: str, blank: NumericIndex, shards: int, missing: str
+    ) -> None:
+        self._open(client, name, blank, shards, missing)
 
     def _encode(self, staged: Any) -> tuple[NDArray[Any], Column]:
         return staged.to_arrays()[0], columns.fixed(_core.number_keys(staged).astype(">u8"))

@@ -51,8 +51,10 @@ class RemoteLexIndex(_PackedIndex, saved_as="LexIndex"):
     _local_class = LexIndex
     _open_options = ("key_type",)
 
-    def __init__(self, client: Client, name: str, blank: LexIndex, shards: int) -> None:
-        self._open(client, name, blank, shards)
+    def __init__(
+        self, client: Client, name: str, blank: LexIndex, shards: int, missing: str
+    ) -> None:
+        self._open(client, name, blank, shards, missing)
 
     def _codec(self) -> _core.Codec:
         return _CODECS[self._model.key_type or str]
@@ -153,12 +155,14 @@ class RemoteCompositeIndex(_PackedIndex, saved_as="CompositeIndex"):
 
     _local_class = CompositeIndex
 
-    def __init__(self, client: Client, name: str, blank: CompositeIndex, shards: int) -> None:
+    def __init__(
+        self, client: Client, name: str, blank: CompositeIndex, shards: int, missing: str
+    ) -> None:
         self._columns = blank.columns
         self._tuples = _core.Codec(*self._columns.values())
         kinds = enumerate(self._columns.values())
         self._zone_facts = {f"aware {n}": 1 << n for n, kind in kinds if kind is datetime.datetime}
-        self._open(client, name, blank, shards)
+        self._open(client, name, blank, shards, missing)
 
     def _codec(self) -> _core.Codec:
         return self._tuples

@@ -58,6 +58,7 @@ class Shards:
         name: str,
         options: dict[str, Any],
         parts: int,
+        missing: str = "raise",
         shards: int = 1,
         facts: str = "{}",
     ) -> None:

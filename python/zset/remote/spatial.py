@@ -36,7 +36,14 @@ class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
     _local_class = SpatialIndex
 
     def __init__(
-        self, client: Client, name: str, bounds: Any, dims: int | None, shards: int, **options: Any
+        self,
+        client: Client,
+        name: str,
+        bounds: Any,
+        dims: int | None,
+        shards: int,
+        missing: str,
+        **options: Any,
     ) -> None:
         low, high = _corners(bounds, None if dims is None else _core.to_count(dims, "dims", 1))
         blank = SpatialIndex(dims=len(low), **options)
@@ -46,7 +53,7 @@ class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
             Grid(np.where(wraps, 0, low), np.where(wraps, period, extent), wraps, blank.metric)
         )
         self._bounds = tuple(low.tolist()), tuple(high.tolist())
-        self._open(client, name, blank, shards, bounds=self._bounds)
+        self._open(client, name, blank, shards, missing, bounds=self._bounds)
 
     @property
     def bounds(self) -> tuple[tuple[float, ...], tuple[float, ...]]:

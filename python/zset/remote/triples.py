@@ -142,8 +142,8 @@ class RemoteTripleStore(Remote, TripleStore):
     _local_class = TripleStore
     _triples: Any
 
-    def __init__(self, client: Client, name: str) -> None:
-        self._shards = Shards(client, name, {"class": "TripleStore"}, parts=2)
+    def __init__(self, client: Client, name: str, missing: str) -> None:
+        self._shards = Shards(client, name, {"class": "TripleStore"}, 2, missing)
         self._shards.about()
         self._triples = _Triples(self._shards)
 
