@@ -6,6 +6,18 @@ with needing("redis-py", "on()", extra="redis", requirement="'redis[hiredis]'"):
     import redis  # noqa: F401
 
 from zset.remote.shards import drop
-from zset.remote.wire import MissingKeyError
+from zset.remote.wire import Client, MissingKeyError
 
-__all__ = ["MissingKeyError", "drop"]
+__all__ = ["MissingKeyError", "drop", "drop_async"]
+
+
+async def drop_async(client: Client, name: str) -> None:
+    """As `drop`, through a `redis.asyncio` client or cluster. O(all the servers' keys).
+
+    >>> async def start_again(client):
+    ...     await zset.remote.drop_async(client, "ages")
+    """
+    from zset.remote.bridge import BlockingClient
+
+    bridged = BlockingClient(client)
+    await bridged.call(lambda: drop(bridged, name))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-import inspect
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from functools import cache
 from importlib import resources
 from itertools import islice
@@ -19,6 +20,12 @@ Client = Any  # A redis.Redis or a redis.RedisCluster.
 Item = TypeVar("Item")
 
 COMMANDS_A_TRIP = 256
+
+sleep: ContextVar[Callable[[float], object]] = ContextVar("sleep", default=time.sleep)
+
+
+class Bridged:
+    """An asyncio client or pipeline with a blocking interface: see bridge.py. It wraps `target`."""
 
 
 class MissingKeyError(RuntimeError):
@@ -51,28 +58,28 @@ def script(*names: str, ending: str = "") -> Script:
     return Script(source, hashlib.sha1(source, usedforsecurity=False).hexdigest())
 
 
-def _refuse_asyncio(given: object, name: str) -> None:
-    module = type(given).__module__
-    if ".asyncio" in module or inspect.iscoroutinefunction(getattr(given, "execute_command", None)):
-        raise TypeError(
-            f"{name} is for asyncio, and zset's calls block: use a redis.Redis or a "
-            "redis.RedisCluster, and call zset through asyncio.to_thread"
-        )
+def pause(seconds: float) -> None:
+    """Sleep; under `on_async`, without blocking the event loop."""
+    sleep.get()(seconds)
+
+
+def kind_of(given: object) -> str:
+    return f"{type(given).__module__}.{type(given).__name__}"
 
 
 def require_client(client: object) -> None:
-    _refuse_asyncio(client, "this client")
     if isinstance(client, (Pipeline, ClusterPipeline)):
         raise TypeError("client must not be a pipeline: give that to add or remove, as pipeline=")
-    if not isinstance(client, (redis.Redis, redis.RedisCluster)):
-        kind = f"{type(client).__module__}.{type(client).__name__}"
-        raise TypeError(f"client must be a redis.Redis or a redis.RedisCluster, not {kind}")
+    if not isinstance(client, (redis.Redis, redis.RedisCluster, Bridged)):
+        raise TypeError(
+            f"client must be a redis.Redis or a redis.RedisCluster, not {kind_of(client)}; "
+            "an asyncio client goes to on_async() or drop_async()"
+        )
 
 
 def require_pipeline(pipeline: object) -> None:
-    if pipeline is not None and not isinstance(pipeline, (Pipeline, ClusterPipeline)):
-        _refuse_asyncio(pipeline, "this pipeline")
-        raise TypeError(f"pipeline must come from client.pipeline(), not {type(pipeline).__name__}")
+    if pipeline is not None and not isinstance(pipeline, (Pipeline, ClusterPipeline, Bridged)):
+        raise TypeError(f"pipeline must come from client.pipeline(), not {kind_of(pipeline)}")
 
 
 def trips(items: Iterable[Item]) -> Iterator[list[Item]]:

@@ -1,0 +1,38 @@
+"""Each class's `on_async`, made from its `on`. Redis and greenlet are imported on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+if TYPE_CHECKING:
+    from zset.remote.handle import AsyncHandle
+
+Handle = TypeVar("Handle")
+Arguments = ParamSpec("Arguments")
+
+
+def asynchronous(
+    on: Callable[Arguments, Handle],
+) -> staticmethod[Arguments, Coroutine[Any, Any, AsyncHandle[Handle]]]:
+    """Return a static coroutine function with the parameters of `on`."""
+
+    async def on_async(client: Any, *arguments: Any, **options: Any) -> AsyncHandle[Handle]:
+        """As `on`, through a `redis.asyncio` client or cluster. Methods are awaited. O(shards).
+
+        >>> async def play(client):
+        ...     board = await zset.Leaderboard.on_async(client, "board")
+        ...     return await board.incr("ann", 5)
+        """
+        from zset.remote.bridge import BlockingClient
+        from zset.remote.handle import AsyncHandle
+
+        bridged = BlockingClient(client)
+        return AsyncHandle(
+            bridged, await bridged.call(lambda: opener(bridged, *arguments, **options))
+        )
+
+    opener: Callable[..., Handle] = on
+    made: Any = on_async
+    made.__wrapped__ = on  # For inspect.signature.
+    return staticmethod(made)
