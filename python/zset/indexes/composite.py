@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from zset._core import TupleTable
+from zset.asynchronous import asynchronous
 from zset.codec import named_types, type_names
 from zset.indexes.base import KeyIndex
 
@@ -102,6 +103,8 @@ class CompositeIndex(TupleTable, KeyIndex, saved_as="CompositeIndex"):
 
         blank = CompositeIndex(columns, id_type=id_type)
         return RemoteCompositeIndex(client, name, blank, shards, missing)
+
+    on_async = asynchronous(on)
 
     def _options(self) -> dict[str, Any]:
         return {"names": list(self.columns), "types": type_names(self.columns.values())}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from zset._core import MAX_HITS, GeoTable
+from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
 from zset.results import Hits
 
@@ -47,6 +48,8 @@ class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
         from zset.remote.geo import RemoteGeoIndex
 
         return RemoteGeoIndex(client, name, GeoIndex(id_type=id_type), shards, missing)
+
+    on_async = asynchronous(on)
 
     def in_shape(
         self, shapes: Any, *, workers: int | None = None, max_hits: int = MAX_HITS

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from zset._core import LexTable
+from zset.asynchronous import asynchronous
 from zset.indexes.base import ID_TYPES, KeyIndex, type_name
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
 
         blank = LexIndex(key_type=key_type, id_type=id_type)
         return RemoteLexIndex(client, name, blank, shards, missing)
+
+    on_async = asynchronous(on)
 
     def _options(self) -> dict[str, Any]:
         return {"key_type": type_name(self.key_type)}

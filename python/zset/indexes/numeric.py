@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from zset._core import InUTC, NumberTable
+from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ class NumericIndex(NumberTable, ArrayIndex, saved_as="NumericIndex"):
 
         blank = NumericIndex(dtype=dtype, id_type=id_type)
         return RemoteNumericIndex(client, name, blank, shards, missing)
+
+    on_async = asynchronous(on)
 
     def _options(self) -> dict[str, Any]:
         dtype = None if self.dtype is None else self.dtype.name

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from zset._core import SpatialTable
+from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
 
 if TYPE_CHECKING:
@@ -65,6 +66,8 @@ class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
             period=period,
             id_type=id_type,
         )
+
+    on_async = asynchronous(on)
 
     def _options(self) -> dict[str, Any]:
         return {"dims": self.dims, "metric": self.metric, "period": self.period}

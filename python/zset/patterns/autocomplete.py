@@ -6,6 +6,7 @@ from collections.abc import Callable, ItemsView, Iterable, Iterator, MutableMapp
 from typing import TYPE_CHECKING, Any
 
 from zset import _core
+from zset.asynchronous import asynchronous
 from zset.files import Clock, Saveable, State
 from zset.indexes.base import Index, _Items, _Values, keys_and_values
 from zset.patterns.folding import TYPED_ASCII, as_typed, fold, typed_words
@@ -83,6 +84,8 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         from zset.remote.autocomplete import RemoteAutocomplete
 
         return RemoteAutocomplete(client, name, max_terms, normalize, missing)
+
+    on_async = asynchronous(on)
 
     @property
     def max_terms(self) -> int | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from zset._core import BoardTable
+from zset.asynchronous import asynchronous
 from zset.files import Clock, State
 from zset.indexes.base import ID_TYPES, TableIndex, type_name
 
@@ -52,6 +53,8 @@ class Leaderboard(BoardTable, TableIndex, saved_as="Leaderboard"):
         from zset.remote.leaderboard import RemoteLeaderboard
 
         return RemoteLeaderboard(client, name, Leaderboard(ties, lowest_wins, id_type), missing)
+
+    on_async = asynchronous(on)
 
     def _options(self) -> dict[str, Any]:
         return {"ties": self.ties, "lowest_wins": self.lowest_wins}

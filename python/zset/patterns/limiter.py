@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from zset._core import HitTable
+from zset.asynchronous import asynchronous
 from zset.files import Clock, Saveable, State
 from zset.patterns.names import get_names, put_names, whole_numbers
 
@@ -76,6 +77,8 @@ class RateLimiter(HitTable, Saveable, saved_as="RateLimiter"):
         from zset.remote.limiter import RemoteRateLimiter
 
         return RemoteRateLimiter(client, name, limit, window, clock)
+
+    on_async = asynchronous(on)
 
     def __bool__(self) -> bool:
         """True even with no keys, so that `if limiter:` never skips the limit."""

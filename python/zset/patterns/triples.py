@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from zset import _core
+from zset.asynchronous import asynchronous
 from zset.files import Clock, Saveable, State
 from zset.patterns.names import Name, get_names, put_names
 
@@ -64,6 +65,8 @@ class TripleStore(_core.TripleSet, Saveable, Set[Triple], saved_as="TripleStore"
         from zset.remote.triples import RemoteTripleStore
 
         return RemoteTripleStore(client, name, missing)
+
+    on_async = asynchronous(on)
 
     def update(self, triples: Any) -> int:
         """Add triples, all or none, and return how many were new. O(m log n).

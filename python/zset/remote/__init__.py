@@ -15,7 +15,7 @@ async def drop_async(client: Client, name: str) -> None:
     """As `drop`, through a `redis.asyncio` client or cluster. O(all the servers' keys).
 
     >>> async def start_again(client):
-    ...     await zset.remote.drop_async(client, "ages")
+    ...     await zset.remote.drop_async(client, "board")
     """
     from zset.remote.bridge import BlockingClient
 

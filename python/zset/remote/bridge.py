@@ -113,6 +113,7 @@ class BlockingClient(_Blocking):
     def __init__(self, client: Any) -> None:
         if isinstance(client, (Pipeline, ClusterPipeline)):
             raise TypeError("client must not be a pipeline: give that to add or remove")
+        self._pool: object
         if isinstance(client, redis.asyncio.RedisCluster):
             self._pool, connections = client, client.connection_kwargs["max_connections"]
         elif isinstance(client, redis.asyncio.Redis):

@@ -118,7 +118,7 @@ class AsyncHandle(Generic[Handle]):
     def __bool__(self) -> bool:
         return True
 
-    if not TYPE_CHECKING:  # A type checker should refuse them as well.
+    if not TYPE_CHECKING:  # So that a type checker refuses `handle[key]` too.
 
         def _refuse_operator(self, *_):
             raise TypeError(
