@@ -43,9 +43,12 @@ def python(*arguments, folder=None, **environment):
 def test_pages(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     names = {"client": request.getfixturevalue("server")} if page.name == "redis.md" else {}
+    if page.name == "asyncio.md":
+        request.getfixturevalue("server")
+        names = {"url": f"redis://127.0.0.1:{request.getfixturevalue('redis_port')}"}
     text = page.read_text("utf-8")
     for program in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(program, {})
+        exec(program, dict(names))
     sessions = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
     test = doctest.DocTestParser().get_doctest(sessions, NAMES | names, page.name, str(page), 0)
     assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
