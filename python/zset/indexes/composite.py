@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from zset._core import TupleTable
+from zset.asynchronous import asynchronous
 from zset.codec import named_types, type_names
 from zset.indexes.base import KeyIndex
 
@@ -91,6 +92,7 @@ class CompositeIndex(TupleTable, KeyIndex, saved_as="CompositeIndex"):
         *,
         id_type: type | None = None,
         shards: int = 1,
+        missing: str = "raise",
     ) -> RemoteCompositeIndex:
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
@@ -99,7 +101,10 @@ class CompositeIndex(TupleTable, KeyIndex, saved_as="CompositeIndex"):
         """
         from zset.remote.packed import RemoteCompositeIndex
 
-        return RemoteCompositeIndex(client, name, CompositeIndex(columns, id_type=id_type), shards)
+        blank = CompositeIndex(columns, id_type=id_type)
+        return RemoteCompositeIndex(client, name, blank, shards, missing)
+
+    on_async = asynchronous(on)
 
     def _options(self) -> dict[str, Any]:
         return {"names": list(self.columns), "types": type_names(self.columns.values())}

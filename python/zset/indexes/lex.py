@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from zset._core import LexTable
+from zset.asynchronous import asynchronous
 from zset.indexes.base import ID_TYPES, KeyIndex, type_name
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
         key_type: type | None = None,
         id_type: type | None = None,
         shards: int = 1,
+        missing: str = "raise",
     ) -> RemoteLexIndex:
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
@@ -42,7 +44,10 @@ class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
         """
         from zset.remote.packed import RemoteLexIndex
 
-        return RemoteLexIndex(client, name, LexIndex(key_type=key_type, id_type=id_type), shards)
+        blank = LexIndex(key_type=key_type, id_type=id_type)
+        return RemoteLexIndex(client, name, blank, shards, missing)
+
+    on_async = asynchronous(on)
 
     def _options(self) -> dict[str, Any]:
         return {"key_type": type_name(self.key_type)}

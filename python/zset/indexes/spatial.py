@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from zset._core import SpatialTable
+from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
         dims: int | None = None,
         id_type: type | None = None,
         shards: int = 1,
+        missing: str = "raise",
     ) -> RemoteSpatialIndex:
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
@@ -54,8 +56,18 @@ class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
         from zset.remote.spatial import RemoteSpatialIndex
 
         return RemoteSpatialIndex(
-            client, name, bounds, dims, shards, metric=metric, period=period, id_type=id_type
+            client,
+            name,
+            bounds,
+            dims,
+            shards,
+            missing,
+            metric=metric,
+            period=period,
+            id_type=id_type,
         )
+
+    on_async = asynchronous(on)
 
     def _options(self) -> dict[str, Any]:
         return {"dims": self.dims, "metric": self.metric, "period": self.period}

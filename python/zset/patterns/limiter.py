@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from zset._core import HitTable
+from zset.asynchronous import asynchronous
 from zset.files import Clock, Saveable, State
 from zset.patterns.names import get_names, put_names, whole_numbers
 
@@ -61,12 +62,13 @@ class RateLimiter(HitTable, Saveable, saved_as="RateLimiter"):
     def on(
         client: Any,
         name: str,
-        limit: int = 100,
+        limit: int | None = None,
         window: float | datetime.timedelta = 60.0,
         clock: Clock | None = None,
     ) -> RemoteRateLimiter:
         """Open or create the limiter called `name` on Redis, through a redis-py client. O(1).
 
+        A `limit` replaces the stored one for every client; a new limiter without one has 100.
         It keeps the servers' time, unless `clock` is given.
 
         >>> zset.RateLimiter.on(client, "api", limit=3).hit("ann").remaining
@@ -75,6 +77,8 @@ class RateLimiter(HitTable, Saveable, saved_as="RateLimiter"):
         from zset.remote.limiter import RemoteRateLimiter
 
         return RemoteRateLimiter(client, name, limit, window, clock)
+
+    on_async = asynchronous(on)
 
     def __bool__(self) -> bool:
         """True even with no keys, so that `if limiter:` never skips the limit."""
