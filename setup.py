@@ -1,4 +1,4 @@
-"""Builds zset._core, and one module of kernels for each instruction set."""
+"""Builds the core, the patterns, search, and one module of kernels for each instruction set."""
 
 import os
 import platform
@@ -24,16 +24,17 @@ CORE = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), ("CYTHON_CLINE_IN_TRAC
 def module(name: str, flags: list[str], macros: list[tuple[str, str]]) -> Extension:
     return Extension(
         f"zset.{name}",
-        [f"zset_ext/{name}.pyx"],
-        include_dirs=["zset_ext", np.get_include()],
+        [f"zset_ext/zset/{name}.pyx"],
+        include_dirs=["zset_ext/port", np.get_include()],
         define_macros=macros,
         extra_compile_args=FLAGS + flags + EXTRA,
         extra_link_args=EXTRA,
-        depends=[str(header) for header in Path("zset_ext").glob("*.h")],
+        depends=[str(header) for header in Path("zset_ext/port").glob("*.h")],
     )
 
 
-modules = [module("_core", [], CORE), module("_baseline", [], KERNELS)]
+modules = [module(name, [], CORE) for name in ("_core", "_patterns", "_search")]
+modules += [module("_baseline", [], KERNELS)]
 target = os.environ.get("ARCHFLAGS") or sysconfig.get_platform().replace(
     "universal2", platform.machine()
 )
@@ -45,12 +46,13 @@ setup(
         modules,
         c_line_in_traceback=True,
         build_dir="build/c",
-        include_path=["zset_ext"],
+        include_path=["zset_ext/port", "zset_ext/engine", "zset_ext/kernels"],
         compiler_directives={
             "language_level": 3,
             "auto_pickle": False,
             "autotestdict": False,
             "cdivision": True,
+            "freethreading_compatible": True,
         },
     ),
     options={

@@ -18,7 +18,7 @@ import pytest
 import zset
 from kinds import filled
 from zset import archive
-from zset.indexes.composite import _seal
+from zset.interfaces.composite import _seal
 
 EFFORT = int(os.environ.get("ZSET_FUZZ", "1"))
 FILES = sorted((Path(__file__).parent / "fixtures" / "v1").glob("*.zset"))

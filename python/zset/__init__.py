@@ -7,11 +7,16 @@ from zset import morton
 from zset._core import MISSING, Prefix, Range, geo_distance, simd
 from zset.codec import KeyCodec
 from zset.files import load
-from zset.indexes.composite import CompositeIndex, Page
+from zset.indexes.composite import CompositeIndex
 from zset.indexes.geo import GeoIndex
 from zset.indexes.lex import LexIndex
 from zset.indexes.numeric import NumericIndex
 from zset.indexes.spatial import SpatialIndex
+from zset.interfaces.composite import AnyCompositeIndex, Page
+from zset.interfaces.geo import AnyGeoIndex
+from zset.interfaces.lex import AnyLexIndex
+from zset.interfaces.numeric import AnyNumericIndex
+from zset.interfaces.spatial import AnySpatialIndex
 from zset.results import Hits, Neighbors, Pairs
 from zset.sorted_set import SortedSet
 
@@ -74,6 +79,11 @@ def __dir__() -> list[str]:
 
 __all__ = [
     "MISSING",
+    "AnyCompositeIndex",
+    "AnyGeoIndex",
+    "AnyLexIndex",
+    "AnyNumericIndex",
+    "AnySpatialIndex",
     "Autocomplete",
     "CompositeIndex",
     "Decision",

@@ -20,8 +20,8 @@ def named_types(names: Iterable[str]) -> list[type]:
 class KeyCodec(_core.Codec, Saveable, saved_as="KeyCodec"):
     """Packs tuples into bytes whose memcmp order is Python's order of the tuples.
 
-    `KeyCodec(*types)` takes each column's type: bool, int of any size, float, Decimal, str, bytes,
-    date, datetime or UUID. None fits any column, and sorts first.
+    `types` has each column's type: bool, int of any size, float, Decimal, str, bytes, date,
+    datetime or UUID. None fits any column, and sorts first.
 
     >>> codec = zset.KeyCodec(int, str)
     >>> codec.pack((9, "z")) < codec.pack((10, "a\\0b"))
@@ -31,6 +31,9 @@ class KeyCodec(_core.Codec, Saveable, saved_as="KeyCodec"):
     """
 
     __slots__ = ("__weakref__",)
+
+    def __init__(self, *types: type) -> None:
+        _core.Codec.__init__(self, *types)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(type_names(self.types))})"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
+from types import MemberDescriptorType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -71,7 +72,7 @@ class Saveable:
         raise NotImplementedError
 
     def _restore(self, state: State, clock: Clock | None) -> None:
-        """Initialise a blank instance, refusing a state that is not sound."""
+        """Initialise a new instance, refusing a state that is not sound."""
         raise NotImplementedError
 
     def save(self, path: StrOrBytesPath) -> None:
@@ -93,13 +94,29 @@ class Saveable:
         archive.write(os.fsdecode(path), header, columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        attributes = getattr(self, "__dict__", None) or None  # Those of a user's subclass.
-        return revive, (type(self), FORMAT_VERSION, *self._state()), attributes
+        attributes, slots = self._subclass_state()
+        extra = (attributes or None, slots) if slots else attributes or None
+        return revive, (type(self), FORMAT_VERSION, *self._state()), extra
+
+    def _subclass_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What a user's subclass keeps in its `__dict__`, and in its `__slots__`."""
+        slots: dict[str, Any] = {}
+        if not type(self).__module__.startswith("zset."):
+            for cls in type(self).__mro__:
+                if "__slots__" in vars(cls) and not cls.__module__.startswith("zset."):
+                    names = [
+                        n for n, slot in vars(cls).items() if type(slot) is MemberDescriptorType
+                    ]
+                    slots |= {name: getattr(self, name) for name in names if hasattr(self, name)}
+        return getattr(self, "__dict__", {}), slots
 
     def _with_attributes(self, twin: Any) -> Any:
-        """Give a copy those of a user's subclass."""
-        if attributes := getattr(self, "__dict__", None):
+        """Give a copy the attributes of a user's subclass."""
+        attributes, slots = self._subclass_state()
+        if attributes:
             vars(twin).update(attributes)
+        for name, value in slots.items():
+            setattr(twin, name, value)
         return twin
 
     def copy(self) -> Any:
@@ -122,9 +139,9 @@ def revive(
 ) -> Any:
     """Make an object from its state. Stored pickles call this by its name and module."""
     _require_known(version)
-    blank = cls.__new__(cls)
-    blank._restore(State(options, columns), clock)
-    return blank
+    made = cls.__new__(cls)
+    made._restore(State(options, columns), clock)
+    return made
 
 
 def _require_known(version: object) -> None:

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from zset import _core
-
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from scipy.sparse import csr_matrix
@@ -155,6 +153,3 @@ class Pairs:
 
     def __repr__(self) -> str:
         return f"<Pairs: {len(self):,}>"
-
-
-_core._use_result_types(Hits, Neighbors, Pairs)

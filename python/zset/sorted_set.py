@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zset._core import ScoreTable
 from zset.files import Clock, State
-from zset.indexes.base import ID_TYPES, TableIndex, type_name
+from zset.indexes.base import TableIndex
+from zset.interfaces.mapping import ID_TYPES, type_name
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
@@ -35,17 +40,47 @@ class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
         score_type: type = float,
         id_type: type | None = None,
     ) -> None:
-        ScoreTable.__init__(self, score_type, id_type)
+        if score_type is not float and score_type is not int:
+            raise TypeError(f"score_type must be float or int, not {score_type!r}")
+        ScoreTable.__init__(self, score_type is int, id_type)
         if items is not None:
             self.update(items)
         if members is not None or scores is not None:
             self._add_values(scores, () if members is None else members)
 
+    @property
+    def score_type(self) -> type:
+        """float or int."""
+        return int if self._integral else float
+
+    def add(  # type: ignore[override]
+        self, *, members: Any, scores: Any, existing_only: bool = False
+    ) -> NDArray[Any]:
+        """Set the scores of members, all or none, and return the members as an array.
+
+        The last of a repeated member wins. With `existing_only`, absent members are passed over.
+        O(m log n).
+
+        >>> zset.SortedSet().add(members=[7, 8], scores=[0.5, 2])
+        array([7, 8])
+        """
+        if members is None:
+            raise TypeError("members must be an array or a list, not None")
+        return self._add(scores, members, existing_only, True)
+
+    def ranks(self, members: Any, reverse: bool = False) -> NDArray[np.int64]:
+        """Return the positions of members as an array; KeyError if one is absent. O(m log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).ranks(["a", "b"])
+        array([2, 0])
+        """
+        return self._ranks(members, reverse)
+
     def _options(self) -> dict[str, Any]:
         return {"score_type": type_name(self.score_type)}
 
     def _initialise(self, id_type: type | None, **options: Any) -> None:
-        ScoreTable.__init__(self, {"float": float, "int": int}[options["score_type"]], id_type)
+        ScoreTable.__init__(self, {"float": False, "int": True}[options["score_type"]], id_type)
 
     def _details(self) -> Iterable[str]:
         yield f"{self.score_type.__name__} scores"

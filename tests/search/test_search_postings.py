@@ -9,7 +9,7 @@ import pytest
 
 import zset
 from heap import leaks
-from zset import _core
+from zset import _core, _search
 from zset.search.columns import postings
 
 TERMS = ["a", "b", "c", "é", "京", "\udc80", *(f"w{n}" for n in range(30))]
@@ -26,8 +26,8 @@ def check(table, model, chance):
     assert [*table.holding_any(terms)] == holders
     needle = f" {' '.join(terms)} "
     expected = [slot for slot in within if needle in f" {' '.join(model.get(slot, ()))} "]
-    assert [*table.phrase(terms, _core.SlotSet.of(within))] == expected
-    rows, numbers, firsts = table.cells(TERMS, _core.SlotSet.of(within))
+    assert [*table.phrase(terms, _search.SlotSet.of(within))] == expected
+    rows, numbers, firsts = table.cells(TERMS, _search.SlotSet.of(within))
     held = [term for term in TERMS if any(term in model.get(slot, ()) for slot in within)]
     cells = [(row, term) for row in range(len(within)) for term in held]
     cells = [(row, term) for row, term in cells if term in model.get(within[row], ())]
@@ -37,7 +37,7 @@ def check(table, model, chance):
 
 @pytest.mark.parametrize("strip_bytes", [1, 60, 4096])
 def test_random_changes(strip_bytes):
-    chance, table, model = random.Random(strip_bytes), _core.PostingTable(strip_bytes), {}
+    chance, table, model = random.Random(strip_bytes), _search.PostingTable(strip_bytes), {}
     for turn in range(150):
         slots = chance.sample(range(SIZE), chance.choice([1, 30, 300]))
         for slot in sorted(slots) if turn % 3 == 0 else slots:

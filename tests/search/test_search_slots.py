@@ -5,7 +5,7 @@ import random
 import pytest
 
 import zset
-from zset._core import SlotSet
+from zset._search import SlotSet
 
 TOPS = [1, 64, 130, 3000, 30_000, 10**6]
 

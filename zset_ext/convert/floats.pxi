@@ -1,10 +1,5 @@
 # Numbers in any form to float64, exactly.
 
-cdef enum Rounding:  # What to do with a number that float64 cannot hold.
-    DOWN = -1  # For an upper bound; None is inf.
-    EXACT = 0  # Refuse it.
-    UP = 1  # For a lower bound; None is -inf.
-
 
 cdef object exact_number(object value, str name, Py_ssize_t row):
     """Any real number as an int, a float, a Fraction or a Decimal, which compare exactly."""
@@ -22,9 +17,9 @@ cdef object exact_number(object value, str name, Py_ssize_t row):
         return Fraction(*value.as_integer_ratio())
     if hasattr(value, "as_integer_ratio"):
         return NAN if hasattr(value, "is_nan") and value.is_nan() else value
-    if value is None or kind_of(value) in ("NAType", "NaTType"):
+    if value is None or type_name(value) in ("NAType", "NaTType"):
         raise ValueError(f"{name}{at_row(row)}: a value is missing ({value})")
-    raise TypeError(f"{name}{at_row(row)}: expected a number, not {kind_of(value)}")
+    raise TypeError(f"{name}{at_row(row)}: expected a number, not {type_name(value)}")
 
 
 cdef str shown(object value):
@@ -32,11 +27,6 @@ cdef str shown(object value):
     if isinstance(value, int) and value.bit_length() > 256:
         return f"an integer of {value.bit_length()} bits"
     return f"{value!r:.80}"
-
-
-cdef inline double to_float(object value, str name, Py_ssize_t row, Rounding rounding) except? -1:
-    """One number. NaN passes: the caller knows what range it allows."""
-    return <double>value if type(value) is float else other_to_float(value, name, row, rounding)
 
 
 cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding rounding) except? -1:
@@ -68,9 +58,11 @@ cdef cnp.ndarray floats_from_items(object items, str name, Rounding rounding):
     if count == 0 or not is_batch(items[0]):
         result = new_vector(count, cnp.NPY_FLOAT64)
         for row in range(count):
+            checkpoint(row)
             (<double*>words_of(result))[row] = to_float(items[row], name, row, rounding)
         return result
     for row in range(count):
+        checkpoint(row)
         item = items[row]
         if type(item) is not tuple and type(item) is not list:
             if not is_batch(item):
@@ -101,7 +93,7 @@ cdef cnp.ndarray floats_from_array(cnp.ndarray array, str name, Rounding roundin
     if kind == b"O":
         if array.ndim == 0:
             return to_floats(array.item(), name, rounding)
-        return floats_from_items(array.tolist(), name, rounding).reshape(np.shape(array))
+        return floats_from_items(list_of(array), name, rounding).reshape(np.shape(array))
     if kind not in b"fiub":
         raise TypeError(f"{name} must be numbers, not an array of {array.dtype}")
     if cnp.PyArray_ITEMSIZE(array) < (9 if kind == b"f" else 8):

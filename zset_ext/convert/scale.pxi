@@ -1,39 +1,8 @@
 # Numbers and times to keys: words in the same order as the values of one dtype.
 
-cdef enum Edge:  # Which key stands for a value.
-    ITSELF  # The value is to be stored, so it must have one.
-    BEFORE  # The least key that is not below the value.
-    AFTER  # The least key that is above it.
-
-cdef word SIGN = <word>1 << 63
-
-
-cdef inline word float_key(double value) noexcept nogil:
-    """A word in the same order as the float, and the same for both zeros."""
-    cdef word bits = bits_of(value + 0.0)
-    return bits ^ (<word>(<int64_t>bits >> 63) | <word>1 << 63)
-
-
-cdef inline double key_float(word key) noexcept nogil:
-    return float_of(key ^ (<word>(<int64_t>~key >> 63) | <word>1 << 63))
-
-
-cdef struct Cut:  # A place between keys: just before `key`, or past them all.
-    word key
-    word past_all
-
 
 @cython.final
-@cython.internal
 cdef class Scale:
-    cdef object dtype
-    cdef Family family
-    cdef bint is_float
-    cdef word bias  # The key of zero.
-    cdef object unit  # Of times. Dates in months or years are held as days.
-    cdef int64_t unit_nanoseconds  # 0 unless that is a whole number of them.
-    cdef str remedy  # For a value that it cannot hold.
-
     cdef int refuse(self, object value, str name, Py_ssize_t row) except -1:
         raise ValueError(f"{name}{at_row(row)}: {self.dtype} cannot hold {shown(value)} exactly"
                          f"{self.remedy}")
@@ -98,6 +67,7 @@ cdef class Scale:
                 values, edge, name, cuts):
             return batch
         for row in range(count):
+            checkpoint(row)
             value = values[row]
             if value is None and open_end is not None:
                 cuts[row] = Cut(0, open_end)
@@ -134,6 +104,7 @@ cdef class Scale:
         cdef bint is_float = self.is_float
         cdef double x
         for row in range(count):
+            checkpoint(row)
             x = numbers[row]
             if unlikely(x != x):
                 refuse_float(name, row, x, "")
@@ -158,6 +129,7 @@ cdef class Scale:
                 return False
             times, per = <int64_t>(size // common), <int64_t>(self.unit // common)
         for row in range(array.shape[0]):
+            checkpoint(row)
             x = <wide>numbers[row] if is_unsigned else <wide><int64_t>numbers[row]
             if timed:
                 if numbers[row] == SIGN:
@@ -205,7 +177,7 @@ cdef class Scale:
         return importlib.import_module("pandas").Timestamp(time, tz="UTC")
 
 
-cdef object FAR = 2 ** 70  # Past every key.
+FAR = 2 ** 70  # Past every key.
 cdef int64_t FIRST_MICROSECOND = -62135596800000000, LAST_MICROSECOND = 253402300799999999
 
 
@@ -252,6 +224,9 @@ cdef object one_column(object values, str name):
 
 cdef tuple infer_dtype(object values):
     """The dtype for a batch from one_column, and whether it has a zone; no dtype if it is empty."""
+    cdef Py_ssize_t row
+    cdef Window part = Window(0, 0)
+    cdef bint beyond_int64 = False
     if type(values) is InUTC:
         return values.times.dtype, True
     if isinstance(values, ndarray) and values.dtype.kind != "O":
@@ -260,11 +235,16 @@ cdef tuple infer_dtype(object values):
         return None, False
     if isinstance(values[0], TIME_TYPES):
         dtype = time_dtype(values[0])
-        for other in {time_dtype(value) for value in values if isinstance(value, TIME_TYPES)}:
-            if family_of(other, False) == family_of(dtype, False):
+        for row in range(len(values)):
+            checkpoint(row)
+            other = time_dtype(values[row]) if isinstance(values[row], TIME_TYPES) else dtype
+            if other != dtype and family_of(other, False) == family_of(dtype, False):
                 dtype = np.promote_types(dtype, other)
         return dtype, getattr(values[0], "tzinfo", None) is not None
-    if type(values[0]) is float or not all([issubclass(kind, (int, np.integer, np.bool_))
-                                            for kind in set(map(type, values))]):
-        return np.dtype(np.float64), False
-    return np.dtype(np.uint64 if int(max(values)) > INT64_MAX else np.int64), False
+    while next_stretch(&part, len(values)):
+        some = values[part.start:part.start + part.count]
+        if type(values[0]) is float or not all([issubclass(kind, (int, np.integer, np.bool_))
+                                                for kind in set(map(type, some))]):
+            return np.dtype(np.float64), False
+        beyond_int64 |= int(max(some)) > INT64_MAX
+    return np.dtype(np.uint64 if beyond_int64 else np.int64), False

@@ -1,45 +1,5 @@
 # Text to bytes and back. Text is UTF-8 with `surrogatepass`, which keeps Python's order.
 
-cdef struct Bytes:
-    const char* data
-    Py_ssize_t size
-
-
-cdef inline object view_bytes(object text, Bytes* view):
-    """Point `view` at the bytes of a str or bytes, and return the object that owns them."""
-    if PyUnicode_Check(text):
-        if PyUnicode_IS_COMPACT_ASCII(text):
-            view[0] = Bytes(<const char*>PyUnicode_DATA(text), PyUnicode_GET_LENGTH(text))
-            return text
-        text = PyUnicode_AsEncodedString(text, b"utf-8", b"surrogatepass")
-    view[0] = Bytes(PyBytes_AS_STRING(text), PyBytes_GET_SIZE(text))
-    return text
-
-
-cdef inline bint is_ascii(const char* data, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t at = 0
-    cdef word seen = 0
-    if size < 8:
-        for at in range(size):
-            seen |= <unsigned char>data[at]
-    else:
-        seen = load_word(data + size - 8)
-        while at + 8 < size and not seen & 0x8080808080808080ULL:
-            seen |= load_word(data + at)
-            at += 8
-    return not seen & 0x8080808080808080ULL
-
-
-cdef inline object text_of(const char* data, Py_ssize_t size, bint is_str):
-    if not is_str:
-        return PyBytes_FromStringAndSize(data, size)
-    if size < 2 or not is_ascii(data, size):
-        return PyUnicode_DecodeUTF8(data, size, b"surrogatepass")
-    text = PyUnicode_New(size, 127)
-    memcpy(PyUnicode_DATA(text), data, size)
-    return text
-
-
 def join_texts(list texts):
     """A list of str or bytes as one uint8 array, and the offset at which each ends."""
     cdef Py_ssize_t at, size = 0, count = len(texts)
@@ -47,12 +7,14 @@ def join_texts(list texts):
     cdef list owners = PyList_New(count)
     cdef Bytes view
     for at in range(count):
+        checkpoint(at)
         text = texts[at]
         fill_list(owners, at, view_bytes(text if isinstance(text, str) else <bytes?>text, &view))
         size += view.size
         words_of(ends)[at] = size
     blob = new_vector(size, cnp.NPY_UINT8)
     for at in range(count):
+        checkpoint(at)
         view_bytes(owners[at], &view)
         memcpy(<char*>words_of(blob) + words_of(ends)[at] - view.size, view.data, view.size)
     return blob, ends
@@ -82,7 +44,16 @@ def split_texts(cnp.ndarray blob not None, ends, bint is_str):
     cdef Py_ssize_t at, start = 0
     cdef list texts = PyList_New(offsets.shape[0])
     for at in range(len(texts)):
+        checkpoint(at)
         fill_list(texts, at,
                   text_of(<char*>words_of(blob) + start, words_of(offsets)[at] - start, is_str))
         start = words_of(offsets)[at]
     return texts
+
+
+cdef tuple to_blob(Packed packed):
+    cdef cnp.ndarray blob = new_vector(packed.size, cnp.NPY_UINT8)
+    cdef cnp.ndarray ends = new_vector(packed.count, cnp.NPY_INT64)
+    memcpy(words_of(blob), packed.data, packed.size)
+    memcpy(words_of(ends), packed.ends.words, 8 * packed.count)
+    return blob, ends

@@ -1,12 +1,5 @@
 # Times and durations in any form, as exact counts of attoseconds. The machine's zone plays no part.
 
-cdef enum Family:  # Values compare only within a family.
-    NUMBERS
-    NAIVE_TIMES
-    AWARE_TIMES
-    DURATIONS
-    CALENDAR_DURATIONS  # Counted in months, which have no one length.
-
 cdef enum:
     EPOCH_ORDINAL = 719163
 
@@ -26,8 +19,6 @@ cdef tuple TIME_TYPES = (datetime.date, datetime.timedelta, np.datetime64, np.ti
 
 cdef class InUTC:
     """Marks an array of datetime64 as times with a zone, which NumPy cannot say."""
-
-    cdef readonly object times
 
     def __init__(self, times):
         self.times = times
@@ -64,9 +55,6 @@ cdef extern from "datetime.h":
     int days_of "PyDateTime_DELTA_GET_DAYS"(object)
     int seconds_of "PyDateTime_DELTA_GET_SECONDS"(object)
     int microseconds_of "PyDateTime_DELTA_GET_MICROSECONDS"(object)
-
-cdef extern from *:
-    ctypedef long long wide "__int128"
 
 cdef object DATETIME = datetime.datetime, DATETIME64 = np.datetime64
 

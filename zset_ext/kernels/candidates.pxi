@@ -82,7 +82,7 @@ cdef inline double kth_key_bound(double* keys, Py_ssize_t count, Py_ssize_t k) n
     return kth_of_minima(keys, count, k, 32) if k <= SMALL_K else interpolate_kth(keys, count, k)
 
 
-cdef inline Py_ssize_t drop_beyond(Found* found, Py_ssize_t count, double bound) noexcept nogil:
+cdef inline Py_ssize_t drop_beyond(HitBuffer* found, Py_ssize_t count, double bound) noexcept nogil:
     cdef double* key_list = found.keys
     cdef int64_t* id_list = found.ids
     cdef Py_ssize_t at = 0, size = 0
@@ -98,7 +98,7 @@ cdef inline Py_ssize_t drop_beyond(Found* found, Py_ssize_t count, double bound)
     return size
 
 
-cdef bint keep_best(const Job* job, Found* found, Py_ssize_t count) noexcept nogil:
+cdef bint keep_best(const Job* job, HitBuffer* found, Py_ssize_t count) noexcept nogil:
     """Move the k best candidates to the front, in order."""
     cdef Ranking ranking
     if not rank_hits(job, found, found.keys, found.ids, count, &ranking):
@@ -109,7 +109,7 @@ cdef bint keep_best(const Job* job, Found* found, Py_ssize_t count) noexcept nog
     return True
 
 
-cdef inline Py_ssize_t thin(const Job* job, Probe* probe, Found* found, Py_ssize_t count,
+cdef inline Py_ssize_t thin(const Job* job, Probe* probe, HitBuffer* found, Py_ssize_t count,
                             bint exactly, bint plain) noexcept nogil:
     """Lower the bound, given k candidates or more, and return how many are left."""
     cdef Py_ssize_t k = job.k
@@ -128,7 +128,7 @@ cdef inline Py_ssize_t thin(const Job* job, Probe* probe, Found* found, Py_ssize
     return k
 
 
-cdef inline Py_ssize_t scan_least(const Job* job, Probe* probe, Found* found, Leaf leaf,
+cdef inline Py_ssize_t scan_least(const Job* job, Probe* probe, HitBuffer* found, Leaf leaf,
                                   Py_ssize_t size, Shape shape, int axes) noexcept nogil:
     """As `scan` and `thin`, for k = 1 with no filter. Returns -1 where it has to leave a tie."""
     cdef const word* ids = leaf.columns + ID * leaf.slots

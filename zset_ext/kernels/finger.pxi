@@ -1,7 +1,7 @@
 # Following a sorted batch of queries along the list.
 #
 # A query spends much of its time waiting for memory. So a scout runs some queries ahead and asks
-# for their leaves and, where queries are far apart, first for their lanes. A traversal reads
+# for their leaves and, where queries are far apart, first for their inner blocks. A traversal reads
 # nothing from a leaf that its link can tell.
 
 cdef enum:
@@ -10,7 +10,7 @@ cdef enum:
 
 cdef struct Finger:
     Path path
-    word low  # The heads from `low` and under `high` lead to the path's lowest lane.
+    word low  # The heads from `low` and under `high` lead to the path's lowest inner block.
     word high
     const Block* leaf
 
@@ -40,24 +40,25 @@ cdef int heads_below(const word* heads, int count, word head) noexcept nogil:
     return low + (heads[low] < head)
 
 
-cdef inline int home_link(const Block* lane, word head) noexcept nogil:
+cdef inline int home_link(const Block* inner, word head) noexcept nogil:
     """The last link whose head is at most `head`."""
-    return low_bit((heads_above(links(lane, 0, HEAD), LANE_SLOTS, head) & ~1) | 1 << lane.count) - 1
+    return low_bit((heads_above(links(inner, 0, HEAD), INNER_SLOTS, head) & ~1) | 1
+                   << inner.count) - 1
 
 
 cdef inline int point_finger(const Job* job, Finger* finger, word head) noexcept nogil:
     """Lead a finger down to a head's leaf. Returns 0, or the level at which heads tie."""
-    cdef Block* lane = job.points.root
+    cdef Block* inner = job.points.root
     cdef int level, slot, width = job.points.order.width
     cdef const word* heads
     cdef word low = 0, high = ~(<word>0)
     if finger.low <= head < finger.high:
-        lane, low, high = finger.path.block[1], finger.low, finger.high
+        inner, low, high = finger.path.block[1], finger.low, finger.high
     finger.high = 0
-    for level in range(lane.level, 0, -1):
-        finger.path.block[level] = lane
-        finger.path.slot[level] = slot = home_link(lane, head)
-        heads = links(lane, 0, HEAD)
+    for level in range(inner.level, 0, -1):
+        finger.path.block[level] = inner
+        finger.path.slot[level] = slot = home_link(inner, head)
+        heads = links(inner, 0, HEAD)
         if unlikely(head == ~(<word>0) or (
                 slot > 0 and (heads[slot] == head or heads[slot] == heads[slot - 1]))):
             return level
@@ -65,25 +66,25 @@ cdef inline int point_finger(const Job* job, Finger* finger, word head) noexcept
             finger.low, finger.high = low, high
             break
         low = heads[slot] + 1 if slot else low
-        high = heads[slot + 1] if slot + 1 < lane.count else high
-        lane = child(lane, width, slot)
+        high = heads[slot + 1] if slot + 1 < inner.count else high
+        inner = child(inner, width, slot)
         if level <= 3 and job.points.size > SMALL_LIST:
-            prefetch_lane(job, lane)
+            prefetch_inner(job, inner)
     return 0
 
 
-cdef inline void prefetch_lane(const Job* job, const Block* lane) noexcept nogil:
+cdef inline void prefetch_inner(const Job* job, const Block* inner) noexcept nogil:
     cdef int width = job.points.order.width
-    prefetch(lane)
-    prefetch_words(links(lane, 0, HEAD), LANE_SLOTS)
-    prefetch_words(links(lane, width, CHILD), 2 * LANE_SLOTS)
-    prefetch_words(links(lane, width, BOX + 2 * job.space.given * job.boxes),
-                   2 * LANE_SLOTS * (job.space.dims if job.boxes else job.space.axes))
+    prefetch(inner)
+    prefetch_words(links(inner, 0, HEAD), INNER_SLOTS)
+    prefetch_words(links(inner, width, CHILD), 2 * INNER_SLOTS)
+    prefetch_words(links(inner, width, BOX + 2 * job.space.given * job.boxes),
+                   2 * INNER_SLOTS * (job.space.dims if job.boxes else job.space.axes))
 
 
-cdef inline void prefetch_leaf(const Job* job, const Block* lane, int slot) noexcept nogil:
-    cdef int axis, width = job.points.order.width, count = links(lane, width, SPAN)[slot]
-    cdef const word* ids = <word*>(child(lane, width, slot) + 1) + ID * LEAF_SLOTS
+cdef inline void prefetch_leaf(const Job* job, const Block* inner, int slot) noexcept nogil:
+    cdef int axis, width = job.points.order.width, count = links(inner, width, SPAN)[slot]
+    cdef const word* ids = <word*>(child(inner, width, slot) + 1) + ID * LEAF_SLOTS
     cdef const word* values = ids + (1 + job.space.given * job.boxes) * LEAF_SLOTS
     for axis in range(job.space.dims if job.boxes else job.space.axes):
         prefetch_words(values + axis * LEAF_SLOTS, count)
@@ -95,22 +96,22 @@ cdef inline bint is_sparse(const Job* job) noexcept nogil:
     return job.points.size > SPARSE_BATCH * job.queries.count + SMALL_LIST
 
 
-cdef inline void prefetch_lane_at(const Job* job, word head, int level) noexcept nogil:
-    cdef const Block* lane = job.points.root
+cdef inline void prefetch_inner_at(const Job* job, word head, int level) noexcept nogil:
+    cdef const Block* inner = job.points.root
     cdef int _
-    for _ in range(lane.level - level):
-        lane = child(lane, job.points.order.width, home_link(lane, head))
-    prefetch_lane(job, lane)
+    for _ in range(inner.level - level):
+        inner = child(inner, job.points.order.width, home_link(inner, head))
+    prefetch_inner(job, inner)
 
 
-cdef inline void prefetch_links(const Job* job, const Block* lane, unsigned bits) noexcept nogil:
+cdef inline void prefetch_links(const Job* job, const Block* inner, unsigned bits) noexcept nogil:
     """Where the scout does not cover them, ask for all the blocks that a query is about to read."""
-    if lane.level <= 2 and is_sparse(job):
+    if inner.level <= 2 and is_sparse(job):
         while bits:
-            if lane.level == 1:
-                prefetch_leaf(job, lane, low_bit(bits))
+            if inner.level == 1:
+                prefetch_leaf(job, inner, low_bit(bits))
             else:
-                prefetch_lane(job, child(lane, job.points.order.width, low_bit(bits)))
+                prefetch_inner(job, child(inner, job.points.order.width, low_bit(bits)))
             bits &= bits - 1
 
 
@@ -119,28 +120,29 @@ cdef inline int lead_for(Py_ssize_t points, Py_ssize_t queries) noexcept nogil:
     return AHEAD * (1 if points > 16 * queries else 4 if points > 4 * queries else 16)
 
 
-cdef inline void scout(const Job* job, Finger* finger, Py_ssize_t position,
-                       double bound) noexcept nogil:
+cdef inline void prefetch_ahead(const Job* job, Finger* finger, Py_ssize_t position,
+                                double bound) noexcept nogil:
     """`bound` is a guess at a ball's greatest key."""
     cdef const Rows* queries = &job.queries
     cdef bint far_apart = job.points.size > 8 * SPARSE_BATCH * queries.count + SMALL_LIST
     cdef Py_ssize_t lead = 3 if far_apart else lead_for(job.points.size, queries.count)
-    cdef const word* query = picked(queries, min(position + lead + 2 * AHEAD, queries.count - 1))
+    cdef const word* query = sorted_row(queries,
+                                        min(position + lead + 2 * AHEAD, queries.count - 1))
     cdef const Block* leaf
     prefetch(query)
     prefetch(query + queries.width - 1)
     if far_apart and position + 3 * lead < queries.count:
-        prefetch_lane_at(job, picked(queries, position + 3 * lead)[HEAD], 2)
-        prefetch_lane_at(job, picked(queries, position + 2 * lead)[HEAD], 1)
+        prefetch_inner_at(job, sorted_row(queries, position + 3 * lead)[HEAD], 2)
+        prefetch_inner_at(job, sorted_row(queries, position + 2 * lead)[HEAD], 1)
     if job.points.size > SMALL_LIST and position + lead < queries.count and (
-            point_finger(job, finger, picked(queries, position + lead)[HEAD]) == 0):
+            point_finger(job, finger, sorted_row(queries, position + lead)[HEAD]) == 0):
         leaf = child(finger.path.block[1], job.points.order.width, finger.path.slot[1])
         if leaf != finger.leaf:
             finger.leaf = leaf
             prefetch_leaf(job, finger.path.block[1], finger.path.slot[1])
         if is_sparse(job):
-            prefetch_around(job, finger, picked(queries, position + lead), bound)
+            prefetch_around(job, finger, sorted_row(queries, position + lead), bound)
 
 
-cdef inline void lift(Finger* finger) noexcept nogil:
+cdef inline void reset_finger(Finger* finger) noexcept nogil:
     finger.low, finger.high, finger.leaf = 0, 0, NULL

@@ -18,8 +18,8 @@ cdef inline vec offsets(int extent, const double* low, vec at) noexcept nogil:
     if extent == POINT:
         return vabs(vload(low) - at)
     if extent == NEAREST_SIDE:
-        return vmax(vmax(vload(low) - at, at - vload(low + LANE_SLOTS)), splat(0))
-    return vmax(at - vload(low), vload(low + LANE_SLOTS) - at)
+        return vmax(vmax(vload(low) - at, at - vload(low + INNER_SLOTS)), splat(0))
+    return vmax(at - vload(low), vload(low + INNER_SLOTS) - at)
 
 
 cdef inline vec measure(const Space* space, const vec* at, int extent, const double* values,

@@ -1,8 +1,9 @@
 # The k nearest points.
 #
 # A search starts in the leaf where the query would be inserted, and climbs from there; at each
-# lane it enters the other links, nearest first, while they are within the bound. The climb waits
-# on the bound that the first leaf gives, so each query sets out before the one before it climbs.
+# inner block it enters the other links, nearest first, while they are within the bound. The climb
+# waits on the bound that the first leaf gives, so each query sets out before the one before it
+# climbs.
 
 
 cdef inline bint is_one_spot(Leaf leaf, int axes) noexcept nogil:
@@ -20,23 +21,23 @@ cdef inline int nearest_link(const double* gaps, unsigned bits) noexcept nogil:
     cdef vec least = splat(INFINITY)
     cdef unsigned best = 0
     cdef int part
-    for part in range(LANE_SLOTS // LANES):
+    for part in range(INNER_SLOTS // LANES):
         least = vmin(least, choose(bits >> part * LANES, vload(gaps + part * LANES), least))
     least = splat(least_lane(least))
-    for part in range(LANE_SLOTS // LANES):
+    for part in range(INNER_SLOTS // LANES):
         best |= at_most(vload(gaps + part * LANES), least) << part * LANES
     return low_bit(best & bits)
 
 
-cdef inline unsigned still_wanted(const Probe* probe, const Block* lane, int width,
+cdef inline unsigned still_wanted(const Probe* probe, const Block* inner, int width,
                                   const double* gaps) noexcept nogil:
     cdef unsigned bits = 0, some
     cdef int part
-    for part in range(LANE_SLOTS // LANES):
+    for part in range(INNER_SLOTS // LANES):
         some = at_most(vload(gaps + part * LANES), splat(probe.bound))
         if unlikely(probe.tied):
             some &= ~lose_tie(probe, vload(gaps + part * LANES),
-                              vload(links(lane, width, LEAST_ID) + part * LANES))
+                              vload(links(inner, width, LEAST_ID) + part * LANES))
         bits |= some << part * LANES
     return bits
 
@@ -44,34 +45,34 @@ cdef inline unsigned still_wanted(const Probe* probe, const Block* lane, int wid
 cdef inline Leaf find_home(const Job* job, const Probe* probe, word head, Finger* home, Shape shape,
                            int axes) noexcept nogil:
     """Lead a finger to a query's leaf: by its head or, where heads tie, by the nearest box."""
-    cdef double gaps[LANE_SLOTS]
+    cdef double gaps[INNER_SLOTS]
     cdef int level, width = job.points.order.width
-    cdef Block* lane
+    cdef Block* inner
     if job.points.root.level == 0:
         return lone_leaf(job.points.root)
     for level in range(point_finger(job, home, head), 0, -1):
-        lane = home.path.block[level]
-        test_links(job, probe, lane, width, NEAREST_SIDE, gaps, shape, axes)
-        home.path.slot[level] = nearest_link(gaps, (1u << lane.count) - 1)
-        home.path.block[level - 1] = child(lane, width, home.path.slot[level])
+        inner = home.path.block[level]
+        test_links(job, probe, inner, width, NEAREST_SIDE, gaps, shape, axes)
+        home.path.slot[level] = nearest_link(gaps, (1u << inner.count) - 1)
+        home.path.block[level - 1] = child(inner, width, home.path.slot[level])
     prefetch_links(job, home.path.block[1], 1u << home.path.slot[1])
     return leaf_at(home.path.block[1], width, home.path.slot[1])
 
 
-cdef struct Hunt:  # One query under way.
+cdef struct NearestState:  # One query under way.
     Probe probe
     Finger home
     Py_ssize_t size
-    Py_ssize_t crowd  # The number of candidates at which to thin them.
-    const Block* lane  # The lowest lane of the last query,
+    Py_ssize_t thin_at  # The number of candidates at which to thin them.
+    const Block* inner  # The lowest inner block of the last query,
     int visits  # how many queries in a row have had it,
     bint alone  # and whether it is known to stand alone.
 
 
-cdef inline void gather(const Job* job, Hunt* hunt, Found* found, Leaf leaf, Shape shape,
-                        int axes) noexcept nogil:
-    cdef Probe* probe = &hunt.probe
-    cdef Py_ssize_t k = job.k, size = hunt.size
+cdef inline void gather(const Job* job, NearestState* state, HitBuffer* found, Leaf leaf,
+                        Shape shape, int axes) noexcept nogil:
+    cdef Probe* probe = &state.probe
+    cdef Py_ssize_t k = job.k, size = state.size
     cdef bint one_spot = unlikely(is_one_spot(leaf, axes)) and job.among == NULL
     if one_spot:
         leaf.count = min(leaf.count, k + job.excluded)
@@ -80,70 +81,72 @@ cdef inline void gather(const Job* job, Hunt* hunt, Found* found, Leaf leaf, Sha
     else:
         size = scan_least(job, probe, found, leaf, size, shape, axes) if k == 1 else -1
         if size < 0:
-            size = scan(job, probe, found, leaf, hunt.size, RANKED, False, shape, axes)
-    if size >= hunt.crowd or (one_spot and size >= k):
+            size = scan(job, probe, found, leaf, state.size, RANKED, False, shape, axes)
+    if size >= state.thin_at or (one_spot and size >= k):
         size = thin(job, probe, found, size, one_spot, shape == PLAIN_BALL)
-        hunt.crowd = 2 if k == 1 else 2 * k + 5
-    hunt.size = size
+        state.thin_at = 2 if k == 1 else 2 * k + 5
+    state.size = size
 
 
-cdef inline void set_out(const Job* job, Hunt* hunt, Found* found, const word* query, double bound,
-                         Shape shape, int axes) noexcept nogil:
+cdef inline void start_search(const Job* job, NearestState* state, HitBuffer* found,
+                              const word* query, double bound, Shape shape,
+                              int axes) noexcept nogil:
     """Gather the candidates in a query's own leaf."""
-    aim(&hunt.probe, query, axes)
-    hunt.probe.bound = bound
-    hunt.size, hunt.crowd = 0, job.k + (job.k == 1 and not job.filtered)
-    gather(job, hunt, found, find_home(job, &hunt.probe, query[HEAD], &hunt.home, shape, axes),
+    aim(&state.probe, query, axes)
+    state.probe.bound = bound
+    state.size, state.thin_at = 0, job.k + (job.k == 1 and not job.filtered)
+    gather(job, state, found, find_home(job, &state.probe, query[HEAD], &state.home, shape, axes),
            shape, axes)
 
 
-cdef inline const double* lane_box(const Job* job, const Path* path) noexcept nogil:
-    """The sides of the box of a path's lowest lane, which lie LANE_SLOTS apart."""
+cdef inline const double* inner_box(const Job* job, const Path* path) noexcept nogil:
+    """The sides of the box of a path's lowest inner block, which lie INNER_SLOTS apart."""
     return <const double*>links(path.block[2], job.points.order.width, BOX) + path.slot[2]
 
 
 cdef bint stands_alone(const Job* job, const Path* path) noexcept nogil:
-    """Whether the box of a path's lowest lane meets that of no higher link beside the path."""
+    """Whether a path's lowest inner block overlaps no higher link beside the path."""
     cdef int axis, level, part, width = job.points.order.width
     cdef const double* low
     cdef unsigned bits, met = 0
     cdef Probe probe
     for axis in range(job.space.axes):
-        probe.at[axis] = splat(lane_box(job, path)[2 * axis * LANE_SLOTS])
-        probe.high[axis] = splat(lane_box(job, path)[(2 * axis + 1) * LANE_SLOTS])
+        probe.at[axis] = splat(inner_box(job, path)[2 * axis * INNER_SLOTS])
+        probe.high[axis] = splat(inner_box(job, path)[(2 * axis + 1) * INNER_SLOTS])
     for level in range(2, job.points.root.level + 1):
         low, bits = <const double*>links(path.block[level], width, BOX), 0
-        for part in range(LANE_SLOTS // LANES):
-            bits |= in_box(&probe, low + part * LANES + LANE_SLOTS, low + part * LANES,
-                           2 * LANE_SLOTS, job.space.axes) << part * LANES
+        for part in range(INNER_SLOTS // LANES):
+            bits |= in_box(&probe, low + part * LANES + INNER_SLOTS, low + part * LANES,
+                           2 * INNER_SLOTS, job.space.axes) << part * LANES
         met |= bits & ((1u << path.block[level].count) - 1) & ~(1u << path.slot[level])
     return met == 0
 
 
-cdef inline bint stays_in_lane(const Job* job, Hunt* hunt, int axes) noexcept nogil:
-    """Whether a plain ball is seen, with little work, to hold nothing from any other lane."""
-    cdef const double* box = lane_box(job, &hunt.home.path)
-    cdef double at, room = INFINITY
+cdef inline bint stays_in_inner(const Job* job, NearestState* state, int axes) noexcept nogil:
+    """Whether a plain ball is quickly seen to hold nothing from any other inner block."""
+    cdef const double* box = inner_box(job, &state.home.path)
+    cdef double at, margin = INFINITY
     cdef int axis
-    if hunt.lane != hunt.home.path.block[1]:
-        hunt.lane, hunt.visits, hunt.alone = hunt.home.path.block[1], 0, False
-    hunt.visits += 1
-    if hunt.visits == 2:
-        hunt.alone = stands_alone(job, &hunt.home.path)
+    if state.inner != state.home.path.block[1]:
+        state.inner, state.visits, state.alone = state.home.path.block[1], 0, False
+    state.visits += 1
+    if state.visits == 2:
+        state.alone = stands_alone(job, &state.home.path)
     for axis in range(axes):
-        at = first_lane(hunt.probe.at[axis])
-        room = min(room, at - box[2 * axis * LANE_SLOTS], box[(2 * axis + 1) * LANE_SLOTS] - at)
-    return hunt.alone & (room * fabs(room) > hunt.probe.bound)
+        at = first_lane(state.probe.at[axis])
+        margin = min(margin, at - box[2 * axis * INNER_SLOTS],
+                     box[(2 * axis + 1) * INNER_SLOTS] - at)
+    return state.alone & (margin * fabs(margin) > state.probe.bound)
 
 
-cdef inline void climb(const Job* job, Hunt* hunt, Found* found, Shape shape,
+cdef inline void climb(const Job* job, NearestState* state, HitBuffer* found, Shape shape,
                        int axes) noexcept nogil:
     """Gather from the other leaves: down the nearest link that is left, or up when none is."""
-    cdef const Probe* probe = &hunt.probe
-    cdef const Path* home = &hunt.home.path
-    cdef const Block* lanes[MAX_LEVELS]
-    cdef unsigned pending[MAX_LEVELS]  # The links of each lane that are yet to be entered.
-    cdef double gaps[MAX_LEVELS][LANE_SLOTS]
+    cdef const Probe* probe = &state.probe
+    cdef const Path* home = &state.home.path
+    cdef const Block* inners[MAX_LEVELS]
+    cdef unsigned pending[MAX_LEVELS]  # The links of each inner block that are yet to be entered.
+    cdef double gaps[MAX_LEVELS][INNER_SLOTS]
     cdef int width = job.points.order.width, height = job.points.root.level
     cdef int level = 0, climbed = 0, slot
     cdef unsigned bits = 0, unseen
@@ -156,41 +159,41 @@ cdef inline void climb(const Job* job, Hunt* hunt, Found* found, Shape shape,
                 slot = nearest_link(gaps[level], bits)
             bits ^= 1u << slot
             if level == 1:
-                gather(job, hunt, found, leaf_at(lanes[1], width, slot), shape, axes)
+                gather(job, state, found, leaf_at(inners[1], width, slot), shape, axes)
                 if bits:
-                    bits &= still_wanted(probe, lanes[1], width, gaps[1])
+                    bits &= still_wanted(probe, inners[1], width, gaps[1])
                 continue
             pending[level] = bits
             level -= 1
-            lanes[level] = child(lanes[level + 1], width, slot)
+            inners[level] = child(inners[level + 1], width, slot)
         elif level == height:
             return
         elif level < climbed:
             level += 1
-            bits = pending[level] & still_wanted(probe, lanes[level], width, gaps[level])
+            bits = pending[level] & still_wanted(probe, inners[level], width, gaps[level])
             continue
-        elif shape == PLAIN_BALL and axes == 2 and job.k == 1 and level == 1 and stays_in_lane(
-                job, hunt, axes):  # With more axes or neighbours, too few balls do.
+        elif shape == PLAIN_BALL and axes == 2 and job.k == 1 and level == 1 and stays_in_inner(
+                job, state, axes):  # With more axes or neighbours, too few balls do.
             return
         else:
             level = climbed = level + 1
-            lanes[level], unseen = home.block[level], ~(1u << home.slot[level])
-        bits = unseen & test_links(job, probe, lanes[level], width, NEAREST_SIDE, gaps[level],
+            inners[level], unseen = home.block[level], ~(1u << home.slot[level])
+        bits = unseen & test_links(job, probe, inners[level], width, NEAREST_SIDE, gaps[level],
                                    shape, axes)
         if unlikely(probe.tied):
-            bits &= still_wanted(probe, lanes[level], width, gaps[level])
+            bits &= still_wanted(probe, inners[level], width, gaps[level])
         if is_sparse(job) and count_bits(bits) <= 2 * axes:
-            prefetch_links(job, lanes[level], bits)
+            prefetch_links(job, inners[level], bits)
 
 
-cdef void search_far(const Job* job, Hunt* hunt, Found* found, const word* query,
+cdef void search_far(const Job* job, NearestState* state, HitBuffer* found, const word* query,
                      double bound) noexcept nogil:
     """Start again on the sphere, where the neighbours are too far for plain keys."""
-    set_out(job, hunt, found, query, bound, ANY_BALL, 3)
-    climb(job, hunt, found, ANY_BALL, 3)
+    start_search(job, state, found, query, bound, ANY_BALL, 3)
+    climb(job, state, found, ANY_BALL, 3)
 
 
-cdef inline void report(const Job* job, Found* found, Py_ssize_t number,
+cdef inline void report(const Job* job, HitBuffer* found, Py_ssize_t number,
                         Py_ssize_t size) noexcept nogil:
     """Write the k best of a query's candidates to its row of the results."""
     cdef int64_t* ids = job.ids + number * job.k
@@ -212,19 +215,19 @@ cdef inline void report(const Job* job, Found* found, Py_ssize_t number,
 
 cdef inline void prefetch_row(const Job* job, Py_ssize_t position) noexcept nogil:
     cdef Py_ssize_t first = job.k * (
-        job.queries.picks[min(position, job.queries.count - 1)] & job.queries.mask)
+        job.queries.permutation[min(position, job.queries.count - 1)] & job.queries.mask)
     prefetch_write(job.ids + first)
     prefetch_write(job.ids + first + job.k - 1)
     prefetch_write(job.distances + first)
     prefetch_write(job.distances + first + job.k - 1)
 
 
-cdef inline void search_all(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop,
+cdef inline void search_all(const Job* job, HitBuffer* found, Py_ssize_t start, Py_ssize_t stop,
                             Py_ssize_t apart, Shape shape, int axes) noexcept nogil:
     """The two queries under way keep their candidates `apart` in the worker's room."""
-    cdef Hunt hunts[2]
-    cdef Hunt* hunt
-    cdef Finger scouting
+    cdef NearestState states[2]
+    cdef NearestState* state
+    cdef Finger lookahead
     cdef Reach reach = Reach(-1, 0)
     cdef const word* query
     cdef int64_t* ids = found.ids
@@ -232,43 +235,44 @@ cdef inline void search_all(const Job* job, Found* found, Py_ssize_t start, Py_s
     cdef Py_ssize_t position, turn = 0
     cdef bint flat = shape == PLAIN_BALL and axes == 3 and job.space.metric == SPHERE
     cdef double bound, lately = 0  # The key of one of the last query's neighbours.
-    hunts[0].lane = hunts[1].lane = NULL
-    lift(&scouting)
-    lift(&hunts[0].home)
-    lift(&hunts[1].home)
+    states[0].inner = states[1].inner = NULL
+    reset_finger(&lookahead)
+    reset_finger(&states[0].home)
+    reset_finger(&states[1].home)
     for position in range(start, stop + 1):
         if position < stop:
-            scout(job, &scouting, position, lately)
+            prefetch_ahead(job, &lookahead, position, lately)
             prefetch_row(job, position + AHEAD)
-            query = picked(&job.queries, position)
+            query = sorted_row(&job.queries, position)
             bound = key_of_reach(job, query[ID], &reach)
-            set_out(job, hunts + turn, found, query,
-                    min(bound, PLAIN_SPHERE_LIMIT) if flat else bound, shape, axes)
+            start_search(job, states + turn, found, query, min(bound, PLAIN_SPHERE_LIMIT) if flat
+                         else bound, shape, axes)
         turn ^= 1
-        hunt, found.ids, found.keys = hunts + turn, ids + turn * apart, keys + turn * apart
+        state, found.ids, found.keys = states + turn, ids + turn * apart, keys + turn * apart
         if position > start:
-            climb(job, hunt, found, shape, axes)
-            if unlikely(flat and hunt.probe.bound >= PLAIN_SPHERE_LIMIT):
-                search_far(job, hunt, found, picked(&job.queries, position - 1),
-                           key_of_reach(job, hunt.probe.number, &reach))
-            if job.k > SMALL_K and hunt.size > job.k + job.k // 3 + 8:
-                hunt.size = thin(job, &hunt.probe, found, hunt.size, False, False)
-            lately = found.keys[0] if hunt.size else 0
-            report(job, found, hunt.probe.number, hunt.size)
+            climb(job, state, found, shape, axes)
+            if unlikely(flat and state.probe.bound >= PLAIN_SPHERE_LIMIT):
+                search_far(job, state, found, sorted_row(&job.queries, position - 1),
+                           key_of_reach(job, state.probe.number, &reach))
+            if job.k > SMALL_K and state.size > job.k + job.k // 3 + 8:
+                state.size = thin(job, &state.probe, found, state.size, False, False)
+            lately = found.keys[0] if state.size else 0
+            report(job, found, state.probe.number, state.size)
         if unlikely(found.sifted > job.max_sifted):
-            found.trouble = TOO_MUCH_SIFTING
-        if found.trouble:
+            found.failure = TOO_MUCH_SIFTING
+        if found.failure:
             break
     found.ids, found.keys = ids, keys
 
 
-cdef void nearest(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    cdef Py_ssize_t room = 8 * (min(job.k, job.points.size) // 4 + 1) + 2 * LEAF_SLOTS, position
-    cdef Py_ssize_t apart = (room + 16) * (stop - start > 1)
+cdef void nearest(const Job* job, HitBuffer* found, Py_ssize_t start,
+                  Py_ssize_t stop) noexcept nogil:
+    cdef Py_ssize_t capacity = 8 * (min(job.k, job.points.size) // 4 + 1) + 2 * LEAF_SLOTS, position
+    cdef Py_ssize_t apart = (capacity + 16) * (stop - start > 1)
     if job.points.size == 0:
         for position in range(start, stop):
             report(job, found, position, 0)
-    elif found.room < apart + room and not job.make_room(found, apart + room, True):
+    elif found.capacity < apart + capacity and not job.make_room(found, apart + capacity, True):
         return
     elif job.space.metric != SPHERE and not is_plain(job.space):
         search_all(job, found, start, stop, apart, ANY_BALL, job.space.axes)

@@ -1,11 +1,12 @@
 # Ball and box queries: one depth-first traversal, which counts or collects.
 
 
-cdef inline bint has_room(const Job* job, Found* found, Py_ssize_t extra) noexcept nogil:
-    return found.size + extra <= found.room or job.make_room(found, extra, job.want >= DISTANCES)
+cdef inline bint has_room(const Job* job, HitBuffer* found, Py_ssize_t extra) noexcept nogil:
+    return found.size + extra <= found.capacity or job.make_room(found, extra,
+                                                                 job.want >= DISTANCES)
 
 
-cdef bint take_whole(const Job* job, Found* found, const Block* block,
+cdef bint take_whole(const Job* job, HitBuffer* found, const Block* block,
                      Py_ssize_t span) noexcept nogil:
     """Append every id below a link, untested."""
     if not has_room(job, found, span):
@@ -20,7 +21,7 @@ cdef bint take_whole(const Job* job, Found* found, const Block* block,
     return True
 
 
-cdef inline bint visit_leaf(const Job* job, const Probe* probe, Found* found, Leaf leaf,
+cdef inline bint visit_leaf(const Job* job, const Probe* probe, HitBuffer* found, Leaf leaf,
                             Shape shape, int axes) noexcept nogil:
     if job.want != COUNTS and not has_room(job, found, LEAF_SLOTS + LANES):
         return False
@@ -33,70 +34,70 @@ cdef inline bint visit_leaf(const Job* job, const Probe* probe, Found* found, Le
     return True
 
 
-cdef inline void collect(const Job* job, const Probe* probe, const Path* after, Found* found,
+cdef inline void collect(const Job* job, const Probe* probe, const Path* after, HitBuffer* found,
                          Shape shape, int axes) noexcept nogil:
     """Search from the root or, if there is a path, climb it and search what lies to its right."""
-    cdef const Block* stack[MAX_LEVELS * LANE_SLOTS]
-    cdef const Block* lane = job.points.root
+    cdef const Block* stack[MAX_LEVELS * INNER_SLOTS]
+    cdef const Block* inner = job.points.root
     cdef int width = job.points.order.width, depth = 0, climbed = 0, slot
     cdef unsigned bits, whole, allowed = ~0u
     if after != NULL:
         if not visit_leaf(job, probe, found, rest_of_leaf(after.block[0], after.slot[0]), shape,
                           axes):
             return
-    elif lane.level == 0:
-        if lane.count:
-            visit_leaf(job, probe, found, lone_leaf(lane), shape, axes)
+    elif inner.level == 0:
+        if inner.count:
+            visit_leaf(job, probe, found, lone_leaf(inner), shape, axes)
         return
     else:
-        stack[0], depth = lane, 1
+        stack[0], depth = inner, 1
     while True:
         if depth:
             depth -= 1
-            lane, allowed = stack[depth], ~0u
+            inner, allowed = stack[depth], ~0u
         elif after != NULL and climbed < job.points.root.level:
             climbed += 1
-            lane, allowed = after.block[climbed], ~1u << after.slot[climbed]
+            inner, allowed = after.block[climbed], ~1u << after.slot[climbed]
         else:
             return
-        bits = test_links(job, probe, lane, width, NEAREST_SIDE, NULL, shape, axes) & allowed
-        # A query that meets few of a lane's boxes seldom holds one whole.
-        if unlikely(count_bits(bits) > axes + 2 or bits + 1 == 1u << lane.count) and (
+        bits = test_links(job, probe, inner, width, NEAREST_SIDE, NULL, shape, axes) & allowed
+        # A query that meets few of an inner block's boxes seldom holds one whole.
+        if unlikely(count_bits(bits) > axes + 2 or bits + 1 == 1u << inner.count) and (
                 job.want <= IDS and not job.filtered):
-            whole = test_links(job, probe, lane, width, FARTHEST_SIDE, NULL, shape, axes) & bits
+            whole = test_links(job, probe, inner, width, FARTHEST_SIDE, NULL, shape, axes) & bits
             bits ^= whole
             while whole:
                 slot = low_bit(whole)
                 whole &= whole - 1
                 if job.want == COUNTS:
-                    found.size += links(lane, width, SPAN)[slot]
-                elif not take_whole(job, found, child(lane, width, slot),
-                                    links(lane, width, SPAN)[slot]):
+                    found.size += links(inner, width, SPAN)[slot]
+                elif not take_whole(job, found, child(inner, width, slot),
+                                    links(inner, width, SPAN)[slot]):
                     return
-        prefetch_links(job, lane, bits)
-        if lane.level == 1:
+        prefetch_links(job, inner, bits)
+        if inner.level == 1:
             while bits:
                 slot = low_bit(bits)
                 bits &= bits - 1
-                if not visit_leaf(job, probe, found, leaf_at(lane, width, slot), shape, axes):
+                if not visit_leaf(job, probe, found, leaf_at(inner, width, slot), shape, axes):
                     return
         else:
             while bits:
-                stack[depth] = child(lane, width, low_bit(bits))
+                stack[depth] = child(inner, width, low_bit(bits))
                 depth += 1
                 bits &= bits - 1
 
 
 cdef inline void collect_ball(const Job* job, const word* query, double bound, const Path* after,
-                              Found* found, Shape shape, int axes) noexcept nogil:
+                              HitBuffer* found, Shape shape, int axes) noexcept nogil:
     cdef Probe probe
     aim(&probe, query, axes)
     probe.bound = bound
     collect(job, &probe, after, found, shape, axes)
 
 
-cdef inline void collect_box(const Job* job, const double* low, const double* high, Found* found,
-                             int dims) noexcept nogil:
+cdef inline void collect_box(const Job* job, const double* low, const double* high,
+                             HitBuffer* found, int dims) noexcept nogil:
     cdef Probe probe
     cdef int axis
     probe.bound = 0
@@ -107,7 +108,7 @@ cdef inline void collect_box(const Job* job, const double* low, const double* hi
 
 
 cdef inline void ball(const Job* job, const word* query, double bound, const Path* after,
-                      Found* found) noexcept nogil:
+                      HitBuffer* found) noexcept nogil:
     cdef int axes = job.space.axes
     if is_plain(job.space) or (job.space.metric == SPHERE and bound < PLAIN_SPHERE_LIMIT):
         if axes == 2:
@@ -120,11 +121,13 @@ cdef inline void ball(const Job* job, const word* query, double bound, const Pat
         collect_ball(job, query, bound, after, found, ANY_BALL, axes)
 
 
-cdef void whole_ball(const Job* job, const word* query, double bound, Found* found) noexcept nogil:
+cdef void whole_ball(const Job* job, const word* query, double bound,
+                     HitBuffer* found) noexcept nogil:
     ball(job, query, bound, NULL, found)
 
 
-cdef void box(const Job* job, const double* low, const double* high, Found* found) noexcept nogil:
+cdef void box(const Job* job, const double* low, const double* high,
+              HitBuffer* found) noexcept nogil:
     if job.space.dims == 2:
         collect_box(job, low, high, found, 2)
     elif job.space.dims == 3:
@@ -142,7 +145,7 @@ cdef inline double turned(double lon, int turns, double inward) noexcept nogil:
 
 
 cdef void globe_box(const Job* job, const double* low, const double* high,
-                    Found* found) noexcept nogil:
+                    HitBuffer* found) noexcept nogil:
     """Longitudes are kept as given, from -180 to 360, so a box is up to three ranges of them."""
     cdef double[2] start = [-180, low[1]]
     cdef double[2] end = [360, high[1]]
@@ -159,7 +162,7 @@ cdef void globe_box(const Job* job, const double* low, const double* high,
             box(job, start, end, found)
 
 
-cdef void deliver(const Job* job, Found* found, Py_ssize_t number) noexcept nogil:
+cdef void deliver(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept nogil:
     """Finish one query's hits, and put them where the job wants them."""
     cdef Py_ssize_t count = found.size - found.start
     cdef int64_t* ids = found.ids + found.start
@@ -186,9 +189,9 @@ cdef void deliver(const Job* job, Found* found, Py_ssize_t number) noexcept nogi
         found.size = found.start
 
 
-cdef inline bint finish(const Job* job, Found* found, Py_ssize_t number) noexcept nogil:
+cdef inline bint finish(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept nogil:
     """After each query. False if the batch must stop."""
-    if found.trouble:
+    if found.failure:
         return False
     if job.want == COUNTS:
         job.counts[number] = found.size
@@ -196,11 +199,12 @@ cdef inline bint finish(const Job* job, Found* found, Py_ssize_t number) noexcep
     else:
         deliver(job, found, number)
     if unlikely(found.sifted > job.max_sifted):
-        found.trouble = TOO_MUCH_SIFTING
-    return found.trouble == NO_TROUBLE
+        found.failure = TOO_MUCH_SIFTING
+    return found.failure == NO_FAILURE
 
 
-cdef void ranges(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
+                 Py_ssize_t stop) noexcept nogil:
     cdef Reach reach = Reach(-1, 0)
     cdef const word* query
     cdef const double* low
@@ -209,10 +213,10 @@ cdef void ranges(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop
     if job.onward:
         onward_balls(job, found, start, stop)
         return
-    lift(&ahead)
+    reset_finger(&ahead)
     for position in range(start, stop):
-        scout(job, &ahead, position, reach.key)
-        query = picked(&job.queries, position)
+        prefetch_ahead(job, &ahead, position, reach.key)
+        query = sorted_row(&job.queries, position)
         low = <const double*>query + job.points.order.width
         if not job.boxes:
             whole_ball(job, query, key_of_reach(job, query[ID], &reach), found)
@@ -224,7 +228,7 @@ cdef void ranges(const Job* job, Found* found, Py_ssize_t start, Py_ssize_t stop
             return
 
 
-cdef void onward_balls(const Job* job, Found* found, Py_ssize_t start,
+cdef void onward_balls(const Job* job, HitBuffer* found, Py_ssize_t start,
                        Py_ssize_t stop) noexcept nogil:
     cdef double bound = largest_key(job.space.metric, job.reach[0])
     cdef word query[MAX_WIDTH]

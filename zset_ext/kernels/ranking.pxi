@@ -59,7 +59,7 @@ cdef void sort_ranks(const Job* job, const Ranking* ranking, const int64_t* ids,
         spare[2 * hit + ID] = ids[hit]
     job.sort_pairs(&rows, spare + 3 * count)
     for hit in range(count):
-        ranking.ranks[rows.picks[hit] & rows.mask] = hit
+        ranking.ranks[rows.permutation[hit] & rows.mask] = hit
 
 
 cdef inline void arrange(const Ranking* ranking, const double* numbers, const int64_t* ids,
@@ -72,16 +72,17 @@ cdef inline void arrange(const Ranking* ranking, const double* numbers, const in
         ranking.ordered_ids[rank] = ids[hit]
 
 
-cdef inline bint rank_hits(const Job* job, Found* found, const double* keys, const int64_t* ids,
+cdef inline bint rank_hits(const Job* job, HitBuffer* found, const double* keys, const int64_t* ids,
                            Py_ssize_t count, Ranking* ranking) noexcept nogil:
     """Find each hit's distance and rank. False if memory ran out."""
-    cdef Py_ssize_t room = (count | 15) + 17, hit, total = 0
-    if unlikely(found.scratch_room < 6 * room) and not job.make_scratch(found, 6 * room):
+    cdef Py_ssize_t capacity = (count | 15) + 17, hit, total = 0
+    if unlikely(found.scratch_capacity < 6 * capacity) and not job.make_scratch(found,
+                                                                                6 * capacity):
         return False
     ranking.distances = <double*>found.scratch
-    ranking.ranks = <int64_t*>found.scratch + room
-    ranking.ordered = <double*>found.scratch + 2 * room
-    ranking.ordered_ids = <int64_t*>found.scratch + 3 * room
+    ranking.ranks = <int64_t*>found.scratch + capacity
+    ranking.ordered = <double*>found.scratch + 2 * capacity
+    ranking.ordered_ids = <int64_t*>found.scratch + 3 * capacity
     measure_all(job.space.metric, keys, count, ranking.distances)
     if count > COUNTED_RANKS:
         sort_ranks(job, ranking, ids, count)

@@ -42,8 +42,8 @@ cdef inline void aim(Probe* probe, const word* query, int axes) noexcept nogil:
         probe.at[axis] = splat(float_of(query[VALUES + axis]))
 
 
-cdef inline Leaf leaf_at(const Block* lane, int width, int slot) noexcept nogil:
-    return Leaf(<word*>(child(lane, width, slot) + 1), LEAF_SLOTS, links(lane, width, SPAN)[slot],
+cdef inline Leaf leaf_at(const Block* inner, int width, int slot) noexcept nogil:
+    return Leaf(<word*>(child(inner, width, slot) + 1), LEAF_SLOTS, links(inner, width, SPAN)[slot],
                 0)
 
 
@@ -72,38 +72,38 @@ cdef inline unsigned in_box(const Probe* probe, const double* above, const doubl
     return bits
 
 
-cdef inline unsigned test_links(const Job* job, const Probe* probe, const Block* lane, int width,
+cdef inline unsigned test_links(const Job* job, const Probe* probe, const Block* inner, int width,
                                 Extent extent, double* keys, Shape shape, int axes) noexcept nogil:
     """A bit for each link whose box meets the query (its nearest side) or lies in it (farthest)."""
-    cdef const double* low = <const double*>links(lane, width, BOX)
+    cdef const double* low = <const double*>links(inner, width, BOX)
     cdef unsigned bits = 0, some
     cdef vec gaps
     cdef int part, at
     if shape == BOX_SHAPE:
-        low += 2 * LANE_SLOTS * job.space.given
-    for part in range(LANE_SLOTS // LANES):
+        low += 2 * INNER_SLOTS * job.space.given
+    for part in range(INNER_SLOTS // LANES):
         at = part * LANES
-        if LANES < 8 and at >= lane.count:
+        if LANES < 8 and at >= inner.count:
             break
         if shape != BOX_SHAPE:
-            gaps = measure(job.space, probe.at, extent, low + at, 2 * LANE_SLOTS, axes,
+            gaps = measure(job.space, probe.at, extent, low + at, 2 * INNER_SLOTS, axes,
                            shape == PLAIN_BALL)
             if keys != NULL:
                 vstore(keys + at, gaps)
             some = at_most(gaps, splat(probe.bound))
         elif extent == NEAREST_SIDE:
-            some = in_box(probe, low + at + LANE_SLOTS, low + at, 2 * LANE_SLOTS, axes)
+            some = in_box(probe, low + at + INNER_SLOTS, low + at, 2 * INNER_SLOTS, axes)
         else:
-            some = in_box(probe, low + at, low + at + LANE_SLOTS, 2 * LANE_SLOTS, axes)
+            some = in_box(probe, low + at, low + at + INNER_SLOTS, 2 * INNER_SLOTS, axes)
         bits |= some << at
-    return bits & ((1u << lane.count) - 1)
+    return bits & ((1u << inner.count) - 1)
 
 
 cdef inline unsigned lose_tie(const Probe* probe, vec keys, vec ids) noexcept nogil:
     return at_most(splat(probe.tie_key), keys) & ints_above(ids, splat_int(probe.tie_id))
 
 
-cdef inline unsigned sift(const Job* job, Py_ssize_t number, Found* found, const word* ids,
+cdef inline unsigned sift(const Job* job, Py_ssize_t number, HitBuffer* found, const word* ids,
                           unsigned bits) noexcept nogil:
     """Clear the bits of ids that the query may not return."""
     cdef Py_ssize_t other
@@ -119,7 +119,7 @@ cdef inline unsigned sift(const Job* job, Py_ssize_t number, Found* found, const
     return bits
 
 
-cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, Found* found, Leaf leaf,
+cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found, Leaf leaf,
                             Py_ssize_t size, Want want, bint choosy, Shape shape,
                             int axes) noexcept nogil:
     """Append the hits in a leaf, from `size` on; return the new size.
@@ -167,7 +167,7 @@ cdef inline int count_lanes(unsigned bits) noexcept nogil:
 cdef void prefetch_around(const Job* job, const Finger* finger, const word* query,
                           double bound) noexcept nogil:
     """Ask for the leaves beside a query's own that it is likely to meet, if they are few."""
-    cdef const Block* lane = finger.path.block[1]
+    cdef const Block* inner = finger.path.block[1]
     cdef int axis, dims = job.space.dims, width = job.points.order.width
     cdef unsigned bits
     cdef Probe probe
@@ -176,11 +176,11 @@ cdef void prefetch_around(const Job* job, const Finger* finger, const word* quer
         for axis in range(dims):
             probe.at[axis] = splat(float_of(query[width + axis]))
             probe.high[axis] = splat(float_of(query[width + dims + axis]))
-        bits = test_links(job, &probe, lane, width, NEAREST_SIDE, NULL, BOX_SHAPE, dims)
+        bits = test_links(job, &probe, inner, width, NEAREST_SIDE, NULL, BOX_SHAPE, dims)
     else:
         aim(&probe, query, job.space.axes)
-        bits = test_links(job, &probe, lane, width, NEAREST_SIDE, NULL, PLAIN_BALL, job.space.axes)
+        bits = test_links(job, &probe, inner, width, NEAREST_SIDE, NULL, PLAIN_BALL, job.space.axes)
     bits &= ~(1u << finger.path.slot[1]) if count_bits(bits) <= 2 * dims else 0
     while bits:
-        prefetch_leaf(job, lane, low_bit(bits))
+        prefetch_leaf(job, inner, low_bit(bits))
         bits &= bits - 1

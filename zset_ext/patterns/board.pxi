@@ -55,6 +55,58 @@ cdef inline Level level_in(const char* key) noexcept nogil:
     return Level(read_word(key), read_number(<const unsigned char*>key + 8, 2, 0))
 
 
+@cython.final
+cdef class BoardCodec(BytesCodec):
+    cdef bint lowest_wins, has_arrival
+
+    def __init__(self, bint lowest_wins, bint has_arrival):
+        self.lowest_wins, self.has_arrival = lowest_wins, has_arrival
+
+    cdef inline Level level(self, object score, str name, Py_ssize_t row) except *:
+        cdef word inverted = 0 if self.lowest_wins else ~(<word>0), rest = 0
+        cdef int64_t whole
+        cdef double near
+        score = plain_score(score, name, row)
+        if type(score) is int:
+            whole = score
+            near = <double>whole
+            if near >= INT64_END or <int64_t>near > whole:
+                near = nextafter(near, -INFINITY)
+            rest = whole - <int64_t>near
+        else:
+            near = score
+        return Level(float_key(near) ^ inverted, (rest ^ inverted) & 0xFFFF)
+
+    cdef inline object score(self, Level level):
+        cdef word inverted = 0 if self.lowest_wins else ~(<word>0)
+        return whole_if_possible(key_float(level.near ^ inverted), (level.rest ^ inverted) & 0xFFFF)
+
+    cdef inline Packed put_level(self, Packed out, Level level):
+        out.put_number(level.near, 8)
+        out.put_number(level.rest, 2)
+        if self.has_arrival:
+            out.put_number(0, 8)
+        return out
+
+    cdef object value(self, Bytes value):
+        return self.score(level_in(value.data))
+
+    cdef Packed stage_one(self, object value):
+        return self.put_level(new_packed(), self.level(value, "score", -1))
+
+    cdef Packed stage(self, object values):
+        cdef Py_ssize_t row
+        values = one_column(values, "scores")
+        if type(values) is InUTC:
+            raise TypeError("scores must be numbers, not times")
+        if isinstance(values, ndarray) and values.dtype.kind in "iuf":
+            values = values.tolist()
+        cdef Packed packed = packed_batch(len(values))
+        for row in range(len(values)):
+            self.put_level(packed, self.level(values[row], "scores", row)).end_item()
+        return packed
+
+
 cdef class BoardTable(KeyTable):
     cdef Ties rule
     cdef readonly bint lowest_wins
@@ -71,10 +123,8 @@ cdef class BoardTable(KeyTable):
         if not isinstance(ties, str) or ties not in TIE_RULES:
             raise ValueError(f"ties must be 'shared', 'dense' or 'first', not {shown(ties)}")
         if not isinstance(lowest_wins, (bool, np.bool_)):
-            raise TypeError(f"lowest_wins must be a bool, not {kind_of(lowest_wins)}")
-        if self.version:
-            raise RuntimeError(f"this {kind_of(self)} has been initialised already")
-        self.id_kind = kind_for_type(id_type, "id_type", True)
+            raise TypeError(f"lowest_wins must be a bool, not {type_name(lowest_wins)}")
+        self._open(BoardCodec(lowest_wins, ties == "first"), id_type)
         self.rule, self.lowest_wins = <Ties><int>TIE_RULES.index(ties), lowest_wins
 
     @property
@@ -85,43 +135,14 @@ cdef class BoardTable(KeyTable):
     cdef bint _takes_bytes(self) noexcept:
         return True
 
+    cdef bint _defers_erases(self) noexcept:
+        return False  # `_mend_level` reads the list after each change.
+
     cdef int _copy_to(self, Table twin) except -1:
         (<BoardTable>twin).arrivals = self.arrivals
         return KeyTable._copy_to(self, twin)
 
     # Scores.
-
-    @cython.final
-    cdef inline Level _level(self, object score, str name, Py_ssize_t row) except *:
-        cdef word inverted = 0 if self.lowest_wins else ~(<word>0), rest = 0
-        cdef int64_t whole
-        cdef double near
-        score = plain_score(score, name, row)
-        if type(score) is int:
-            whole = score
-            near = <double>whole
-            if near >= INT64_END or <int64_t>near > whole:
-                near = nextafter(near, -INFINITY)
-            rest = whole - <int64_t>near
-        else:
-            near = score
-        return Level(float_key(near) ^ inverted, (rest ^ inverted) & 0xFFFF)
-
-    @cython.final
-    cdef inline object _score(self, Level level):
-        cdef word inverted = 0 if self.lowest_wins else ~(<word>0)
-        return whole_if_possible(key_float(level.near ^ inverted), (level.rest ^ inverted) & 0xFFFF)
-
-    @cython.final
-    cdef inline Packed _put_level(self, Packed out, Level level):
-        out.put_number(level.near, 8)
-        out.put_number(level.rest, 2)
-        if self.rule == FIRST:
-            out.put_number(0, 8)
-        return out
-
-    cdef object _value(self, Bytes value):
-        return self._score(level_in(value.data))
 
     def _score_columns(self, cnp.ndarray blob not None):
         """A snapshot's scores as (integers, floats). Each is in one, and has 0 in the other."""
@@ -129,7 +150,7 @@ cdef class BoardTable(KeyTable):
         cdef cnp.ndarray integers = np.zeros(len(blob) // width, np.int64)
         cdef cnp.ndarray floats = np.zeros(len(integers))
         for at in range(len(integers)):
-            score = self._score(level_in(<char*>words_of(blob) + at * width))
+            score = (<BoardCodec?>self._codec).score(level_in(<char*>words_of(blob) + at * width))
             if type(score) is int:
                 words_of(integers)[at] = <int64_t>score
             else:
@@ -138,22 +159,7 @@ cdef class BoardTable(KeyTable):
 
     def _scores(self, list values not None):
         """The scores in the values of a snapshot."""
-        return [self._value(bytes_in(value)) for value in values]
-
-    cdef object _stage_one(self, object value):
-        return self._put_level(new_packed(), self._level(value, "score", -1))
-
-    cdef Packed _stage(self, object values):
-        cdef Py_ssize_t row
-        values = one_column(values, "scores")
-        if type(values) is InUTC:
-            raise TypeError("scores must be numbers, not times")
-        if isinstance(values, ndarray) and values.dtype.kind in "iuf":
-            values = values.tolist()
-        cdef Packed packed = packed_batch(len(values))
-        for row in range(len(values)):
-            self._put_level(packed, self._level(values[row], "scores", row)).end_item()
-        return packed
+        return [self._codec.value(bytes_in(value)) for value in values]
 
     @cython.final
     cdef inline void _stamp(self, Bytes value, const Record* old) noexcept:
@@ -302,7 +308,7 @@ cdef class BoardTable(KeyTable):
         5
         """
         key, amount = self._key(member, True), plain_score(amount, "amount", -1)
-        lock(self, WRITE, True)
+        write_lock(self)
         try:
             score = self._get(key)
             if score is absent:
@@ -325,17 +331,17 @@ cdef class BoardTable(KeyTable):
         12
         """
         key = self._key(member, True)
-        cdef Level held, level = self._level(score, "score", -1)
+        cdef Level held, level = (<BoardCodec?>self._codec).level(score, "score", -1)
         cdef Record* old
-        lock(self, WRITE, True)
+        write_lock(self)
         try:
             old = self._record(key)
             if old != NULL:
                 held = level_in(<char*>old.data)
                 if held.near < level.near or held.near == level.near and held.rest <= level.rest:
-                    return self._score(held)
-            self._set(key, self._put_level(new_packed(), level))
-            return self._score(level)
+                    return (<BoardCodec?>self._codec).score(held)
+            self._set(key, (<BoardCodec?>self._codec).put_level(new_packed(), level))
+            return (<BoardCodec?>self._codec).score(level)
         finally:
             unlock(self)
 
@@ -377,7 +383,7 @@ cdef class BoardTable(KeyTable):
                 rank = self._rank_of(record)
             elif not has_value(<Record*>records.words[at - 1], value_in(record)):
                 rank = rank + 1 if self.rule == DENSE else window.start + at + 1
-            rows.append((rank, self._id_of(record), self._value(value_in(record))))
+            rows.append((rank, self._id_of(record), self._codec.value(value_in(record))))
         return rows
 
     def rank(self, member):
@@ -389,7 +395,7 @@ cdef class BoardTable(KeyTable):
         2
         """
         key = self._key(member, False)
-        lock(self, READ, True)
+        read_lock(self)
         try:
             return self._rank_of(self._member(key, member))
         finally:
@@ -408,7 +414,7 @@ cdef class BoardTable(KeyTable):
         cdef Paging paging = to_paging(offset, None, False)
         if count is not None:
             paging.limit = whole_number(count, "count", 0)
-        lock(self, READ, True)
+        read_lock(self)
         try:
             return self._rows(page_of(Window(0, self.items.size), paging))
         finally:
@@ -424,7 +430,7 @@ cdef class BoardTable(KeyTable):
         """
         cdef Py_ssize_t position, reach = whole_number(count, "count", 0)
         key = self._key(member, False)
-        lock(self, READ, True)
+        read_lock(self)
         try:
             position = self._position(self._member(key, member))
             return self._rows(between(position - min(reach, position),

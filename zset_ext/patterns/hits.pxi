@@ -46,6 +46,7 @@ cdef class HitTable:
     cdef Log* oldest
     cdef Log* newest
     cdef size_t hit_bytes
+    cdef RWLock lock
     cdef double latest  # The greatest time that the clock has given.
     cdef type decision
     cdef readonly Py_ssize_t limit
@@ -60,16 +61,16 @@ cdef class HitTable:
         if not 0 < seconds < INFINITY:
             refuse_float("window", -1, seconds, "is not a positive, finite number of seconds")
         if not callable(clock):
-            raise TypeError(f"clock must be a function, not {kind_of(clock)}")
+            raise TypeError(f"clock must be a function, not {type_name(clock)}")
         if not issubclass(decision, tuple):
             raise TypeError("a decision must be a tuple")
         if self.limit:
-            raise RuntimeError(f"this {kind_of(self)} has been initialised already")
+            raise RuntimeError(f"this {type_name(self)} has been initialised already")
         self.limit, self.window, self.clock, self.decision = most, seconds, clock, decision
         self.latest = -INFINITY
 
     def __dealloc__(self):
-        forget_lock(<void*>self)
+        close_lock(&self.lock)
         self._sweep(INFINITY)
 
     # Logs.
@@ -89,7 +90,7 @@ cdef class HitTable:
         self._unchain(log)
         self.hit_bytes -= log.room * sizeof(Hit)
         PyMem_Free(log.hits)
-        strike(&self.keys, owner_of(log))
+        remove_name(&self.keys, owner_of(log))
 
     @cython.final
     cdef inline void _sweep(self, double now) noexcept:
@@ -123,13 +124,13 @@ cdef class HitTable:
     cdef int _append(self, Log* log, Packed key, double end, word cost) except -1:
         cdef Bytes name = key.whole()
         if log == NULL:
-            log = <Log*>note_of(enrol(&self.keys, name, hash_bytes(name), sizeof(Log)))
+            log = <Log*>note_of(intern(&self.keys, name, hash_bytes(name), sizeof(Log)))
         cdef word total = log.lapsed + counted(log) + cost
         cdef bint chained = log.stop > 0
         if not chained or log.hits[log.stop - 1].end != end:
             if log.stop == log.room and not self._refit(log):
                 if not chained:
-                    strike(&self.keys, owner_of(log))
+                    remove_name(&self.keys, owner_of(log))
                 raise MemoryError
             log.stop += 1
         log.hits[log.stop - 1] = Hit(end, total)
@@ -146,7 +147,7 @@ cdef class HitTable:
         cdef double now = to_float(self.clock(), "the clock", -1, DOWN)
         if not fabs(now) < INFINITY:
             refuse_float("the clock", -1, now, "is not a time")
-        lock(self, WRITE, True)
+        acquire_write(&self.lock)
         self.latest = max(self.latest, now)
         self._sweep(self.latest)
         return now
@@ -179,12 +180,8 @@ cdef class HitTable:
                 self._append(log, name, end, price)
                 remaining -= price
         finally:
-            unlock(self)
-        decision = PyType_GenericAlloc(self.decision, 3)
-        set_item(<tuple>decision, 0, wait == 0)
-        set_item(<tuple>decision, 1, remaining)
-        set_item(<tuple>decision, 2, wait)
-        return decision
+            release(&self.lock)
+        return new_named_tuple(self.decision, (wait == 0, remaining, wait))
 
     def hit(self, key, cost=1):
         """Count a hit if it fits in the key's limit, and return the `Decision`.
@@ -223,7 +220,7 @@ cdef class HitTable:
         cdef Log* log = self._log(key)
         if log != NULL and drop:
             self._drop(log)
-        unlock(self)
+        release(&self.lock)
         return log != NULL
 
     def clear(self):
@@ -231,21 +228,21 @@ cdef class HitTable:
 
         >>> zset.RateLimiter(limit=3, window=60).clear()
         """
-        lock(self, WRITE, True)
+        acquire_write(&self.lock)
         self._sweep(INFINITY)
         self.latest = -INFINITY
-        unlock(self)
+        release(&self.lock)
 
     def __len__(self):
         self._enter()
-        unlock(self)
+        release(&self.lock)
         return self.keys.count
 
     @property
     def nbytes(self):
         """The bytes of memory held."""
         self._enter()
-        unlock(self)
+        release(&self.lock)
         return type(self).__basicsize__ + registry_bytes(&self.keys) + self.hit_bytes
 
     def __iter__(self):
@@ -260,7 +257,7 @@ cdef class HitTable:
                 log = log.newer
             return iter(keys)
         finally:
-            unlock(self)
+            release(&self.lock)
 
     def _snapshot(self):
         """(latest time, keys, how many hits each has, their ends, their costs), of one state."""
@@ -281,7 +278,7 @@ cdef class HitTable:
                 log = log.newer
             return self.latest, keys, counts, ends, costs
         finally:
-            unlock(self)
+            release(&self.lock)
 
     def _load(self, double latest, list keys, list counts, list ends, list costs):
         """Fill a new table, which no other thread has yet, from a snapshot."""

@@ -91,9 +91,8 @@ cdef Py_ssize_t keep_new(List** lists, word* triples, Py_ssize_t count) except -
     cdef word* triple
     memset(seen.words, 0, 8 * size)
     for at in range(count):
-        if at % SIGNAL_ROWS == 0:
-            PyErr_CheckSignals()
-        multiply(hash_triple(triples + 3 * min(at + 16, count - 1)), size, &slot)
+        checkpoint(at)
+        multiply(hash_triple(triples + 3 * ahead_near(at, count)), size, &slot)
         prefetch(seen.words + slot)
         triple = triples + 3 * at
         multiply(hash_triple(triple), size, &slot)
@@ -245,7 +244,7 @@ cdef class Join:
         while self.depth >= 0:
             self.moves += 1
             if self.moves % 1024 == 0:
-                PyErr_CheckSignals()
+                check_signals()
             step = self.steps + self.depth
             for place in range(3):
                 if step.binds >> place & 1:

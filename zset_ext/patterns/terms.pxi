@@ -65,7 +65,7 @@ cdef class TermTable(Table):
     def popitem(self):
         """Remove and return the first (text, weight)."""
         cdef Path path
-        lock(self, WRITE, True)
+        write_lock(self)
         try:
             if self.items.size == 0:
                 raise KeyError("there are no terms")
@@ -115,7 +115,7 @@ cdef class TermTable(Table):
     def add(self, dict terms not None, bint replace=False):
         """Add, all or none, from {key: (text, weight, what it adds to the standing)}."""
         cdef Scratch plan = scratch(3 * len(terms))
-        lock(self, WRITE, True)
+        write_lock(self)
         try:
             self._add(terms, replace, <Weighing*>plan.words)
         finally:
@@ -124,7 +124,7 @@ cdef class TermTable(Table):
     def add_if_absent(self, key, str text not None, double weight):
         """Add a term unless its key is there, and return the weight that it has."""
         cdef Weighing plan
-        lock(self, WRITE, True)
+        write_lock(self)
         try:
             held = self._get(key)
             if held is absent:
@@ -144,7 +144,7 @@ cdef class TermTable(Table):
             rival = record_on(&path)
         try:
             for key, (text, weight, standing) in terms.items():
-                PyErr_CheckSignals()
+                check_signals()
                 known[count] = Weighing(NULL, weight, standing)
                 count += self._plan(packed_text(key, True), text, replace, known + count, new)
             if self.items.size or not new.rows.count:
@@ -196,8 +196,8 @@ cdef class TermTable(Table):
     cdef inline int _stage(self, Bytes key, Bytes text, double weight, double standing,
                            Batch new) except -1:
         cdef word* entry = new.row(new.rows.count)
-        entry_for(new_record(key, text), entry)
-        hold_record(&self.items, entry[ID], 1)
+        entry_for(new_record(&self.items.keys, key, text), entry)
+        add_reference(&self.items, entry[ID], 1)
         entry[WEIGHT] = bits_of(weight)
         if self.capacity:
             entry[STANDING] = bits_of(standing)
@@ -207,7 +207,7 @@ cdef class TermTable(Table):
     cdef void _abandon(self, Batch new) noexcept:
         cdef Py_ssize_t at
         for at in range(new.rows.count):
-            hold_record(&self.items, new.row(at)[ID], -1)
+            add_reference(&self.items, new.row(at)[ID], -1)
         shrink(&self.items)
 
     cdef void _wear_out(self, const Path* path) noexcept:
@@ -216,7 +216,7 @@ cdef class TermTable(Table):
 
     def scale(self, double factor):
         """Multiply every weight by a factor from 0 to 1."""
-        lock(self, WRITE, True)
+        write_lock(self)
         rescale(&self.items, WEIGHT, 0, factor)
         rescale(&self.words, WEIGHT, 0, factor)
         if self.capacity:
@@ -230,7 +230,10 @@ cdef class TermTable(Table):
         cdef Paging paging = to_paging(0, limit, False)
         cdef Packed start = packed_text(prefix, False)
         inner_words = inner_words and len(prefix)
-        lock(self, WRITE if inner_words else READ, True)
+        if inner_words:
+            write_lock(self)
+        else:
+            read_lock(self)
         try:
             if inner_words:
                 return self._by_word(Bytes(<char*>start.data + 1, start.size - 1), paging.limit)
@@ -269,7 +272,7 @@ cdef class TermTable(Table):
         cdef int slot
         try:
             while leaf != NULL:
-                PyErr_CheckSignals()
+                check_signals()
                 for slot in range(leaf.count):
                     add_words(&self.words, <Record*>column(leaf, ID)[slot],
                               float_of(column(leaf, WEIGHT)[slot]))
@@ -284,7 +287,7 @@ cdef class TermTable(Table):
         cdef Scratch records
         cdef Packed texts
         cdef Py_ssize_t at
-        lock(self, READ, True)
+        read_lock(self)
         try:
             records, texts = scratch(self.items.size), packed_batch(self.items.size)
             read_column(&self.items, 0, self.items.size, ID, records.words, 1)
@@ -305,7 +308,7 @@ cdef class TermTable(Table):
         cdef const Record* record
         cdef double standing
         cdef int slot
-        lock(self, READ, True)
+        read_lock(self)
         try:
             new = new_batch(self.items.size, self.items.order.width)
             new.rows.count, twin.wear, leaf = 0, self.wear, first_block(&self.items, 0)
@@ -346,8 +349,7 @@ cdef class TermTable(Table):
         new.rows.count = 0
         try:
             for at in range(count):
-                if at % SIGNAL_ROWS == 0:
-                    PyErr_CheckSignals()
+                checkpoint(at)
                 text = Bytes(<char*>words_of(blob) + start, words_of(offsets)[at] - start)
                 start, key.size, words = start + text.size, 0, ""
                 if table is not None and is_ascii(text.data, text.size):

@@ -77,16 +77,15 @@ cdef class TripleTable(Table):
         for at in range(min(names.count, 12)):
             prefetch(home_of(&self.names.directory, hashes.words[at]))
         for at in range(min(names.count, 12)):
-            prefetch_glanced(&self.names.directory, hashes.words[at])
+            prefetch_likely_record(&self.names.directory, hashes.words[at])
         for at in range(names.count):
-            if at % SIGNAL_ROWS == 0:
-                PyErr_CheckSignals()
+            checkpoint(at)
             if <word>self.numbered == UNKNOWN:
                 raise ValueError("a TripleStore holds fewer than 2**32 terms")
             if self.numbered == self.room and not self._resize_terms(self.room * 5 // 4 + 8):
                 raise MemoryError
             look_ahead(&self.names.directory, hashes.words, at, names.count, 1)
-            record = enrol(&self.names, names.item(at), hashes.words[at], 0)
+            record = intern(&self.names, names.item(at), hashes.words[at], 0)
             if mark_of(record)[0] == 0:
                 self.terms[self.numbered] = Term(record, 0)
                 self.numbered += 1
@@ -96,7 +95,7 @@ cdef class TripleTable(Table):
 
     cdef inline void _forget_if_unused(self, word number) noexcept:
         if self.terms[number].uses == 0:
-            strike(&self.names, self.terms[number].record)
+            remove_name(&self.names, self.terms[number].record)
             self.terms[number].record = NULL
 
     cdef cnp.ndarray _numbers(self):
@@ -136,8 +135,7 @@ cdef class TripleTable(Table):
         cdef Py_ssize_t row, count = len(triples)
         cdef Packed names = packed_batch(3 * count)
         for row in range(count):
-            if row % SIGNAL_ROWS == 0:
-                PyErr_CheckSignals()
+            checkpoint(row)
             if row + 8 < count:
                 prefetch(list_item(<PyObject*>triples, row + 8))
             put_triple(names, triples[row], row if count > 1 else -1)
@@ -154,7 +152,7 @@ cdef class TripleTable(Table):
     cdef Py_ssize_t _add(self, Packed names, cnp.ndarray positions, Py_ssize_t count) except -1:
         cdef Scratch numbers = scratch(names.count), triples = numbers
         cdef Py_ssize_t at, first_new
-        lock(self, WRITE, True)
+        write_lock(self)
         first_new = self.numbered
         try:
             self._enrol(names, numbers.words)
@@ -194,7 +192,7 @@ cdef class TripleTable(Table):
         cdef word numbers[3]
         cdef int place
         put_triple(names, triple, -1)
-        lock(self, WRITE, True)
+        write_lock(self)
         try:
             if not self._find_terms(names, numbers):
                 return False
@@ -230,7 +228,7 @@ cdef class TripleTable(Table):
         if self.names.count == 0:
             return False
         for place in range(3):
-            prefetch_glanced(&self.names.directory, hashes[place])
+            prefetch_likely_record(&self.names.directory, hashes[place])
         for place in range(3):
             pattern[place] = UNKNOWN
             if names.item(place).size:
@@ -244,7 +242,7 @@ cdef class TripleTable(Table):
         cdef Packed names = packed_batch(3)
         cdef word numbers[3]
         put_triple(names, triple, -1)
-        lock(self, READ, True)
+        read_lock(self)
         cdef bint held = self._find_terms(names, numbers) and has_triple(&self.items, numbers)
         unlock(self)
         return held
@@ -295,7 +293,7 @@ cdef class TripleTable(Table):
             if pattern[place] is not None:
                 put_name(names, pattern[place], <str>PLACES[place], -1)
             names.end_item()
-        lock(self, READ, True)
+        read_lock(self)
         try:
             if self._find_terms(names, numbers):
                 scan = scan_for(self.lists, numbers)
@@ -315,7 +313,7 @@ cdef class TripleTable(Table):
             slots.words[at] = place if place >= 0 else count + ~place
         if not places:
             return [{}][:paging.limit]
-        lock(self, READ, True)
+        read_lock(self)
         try:
             for at in range(count):
                 values.words[at] = UNKNOWN
@@ -333,7 +331,7 @@ cdef class TripleTable(Table):
     def snapshot(self):
         """(terms, triples as positions among them), of one state."""
         cdef Py_ssize_t at
-        lock(self, READ, True)
+        read_lock(self)
         try:
             terms = [self._term(at) for at in range(self.numbered) if self.terms[at].uses]
             return terms, self._close_numbers()
@@ -386,7 +384,7 @@ cdef int put_triple(Packed names, object triple, Py_ssize_t row) except -1:
     cdef int place
     if type(triple) is not tuple:
         if not is_batch(triple) or isinstance(triple, (Mapping, set, frozenset)):
-            raise TypeError(f"triples{at_row(row)}: expected a tuple, not {kind_of(triple)}")
+            raise TypeError(f"triples{at_row(row)}: expected a tuple, not {type_name(triple)}")
         triple = tuple(triple)
     if len(<tuple>triple) != 3:
         raise ValueError(f"triples{at_row(row)}: expected 3 terms, not {len(triple)}")

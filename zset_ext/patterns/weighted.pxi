@@ -18,9 +18,9 @@ cdef inline double* cell_on(const Path* path, int number) noexcept nogil:
     return <double*>column(path.block[0], number) + path.slot[0]
 
 
-cdef inline double* bounds_of(const List* items, const Block* lane, int number,
+cdef inline double* bounds_of(const List* items, const Block* inner, int number,
                               bint greatest) noexcept nogil:
-    return <double*>links(lane, items.order.width, summary_column(number) + greatest)
+    return <double*>links(inner, items.order.width, summary_column(number) + greatest)
 
 
 cdef inline void set_cell(List* items, const Path* path, int number, double value) noexcept nogil:
@@ -131,8 +131,8 @@ cdef class Heaviest:
         cdef const word* spans = links(lead.block, width, SPAN)
         cdef const double* weights = bounds_of(self.items, lead.block, WEIGHT, True)
         cdef Py_ssize_t first = lead.first
-        prefetch_words(<word*>weights, LANE_SLOTS)
-        prefetch_words(links(lead.block, width, CHILD), 2 * LANE_SLOTS)
+        prefetch_words(<word*>weights, INNER_SLOTS)
+        prefetch_words(links(lead.block, width, CHILD), 2 * INNER_SLOTS)
         for slot in range(lead.block.count):
             if first < self.stop and first + <Py_ssize_t>spans[slot] > self.start:
                 self.push(Lead(weights[slot], first, child(lead.block, width, slot), 0, -1))

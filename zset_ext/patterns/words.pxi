@@ -57,14 +57,14 @@ cdef int add_words(List* words, const Record* term, double weight) except -1:
     cdef Path path
     while offset:
         record = word_key(term, offset, &key)
-        record = new_record(value_in(record), id_in(record))
+        record = new_record(&words.keys, value_in(record), id_in(record))
         entry_for(record, entry)
         entry[WEIGHT] = bits_of(weight)
         seek(words, entry, &path)
         if not insert(words, entry, &path):
-            free_record(record)
+            free_record(&words.keys, record)
             raise MemoryError
-        hold_record(words, <word>record, 1)
+        add_reference(words, <word>record, 1)
         offset = next_word(term, offset)
     return 0
 
@@ -93,4 +93,4 @@ cdef void remove_words(List* words, const Record* term) noexcept:
 cdef inline void erase_on(List* items, const Path* path) noexcept:
     cdef Record* record = record_on(path)
     erase(items, path, 1)
-    hold_record(items, <word>record, -1)
+    add_reference(items, <word>record, -1)

@@ -83,7 +83,8 @@ cdef class NumberColumn(FieldColumn):
     @cython.final
     cdef inline word _first_key(self, uint32_t slot) noexcept:
         cdef word bits = words_of(self.firsts)[slot]
-        return float_key(float_of(bits)) if self.index.scale.is_float else bits ^ SIGN
+        return float_key(float_of(bits)) if (
+            <NumberCodec>self.index._codec).scale.is_float else bits ^ SIGN
 
     @cython.final
     cdef SlotSet between(self, Batch bounds, SlotSet within):
@@ -134,7 +135,8 @@ cdef class NumberColumn(FieldColumn):
             if unlikely(not single):
                 for number in self.values[slot][1:]:
                     if cut.key - least > greatest - least:
-                        self.index.scale.cut(number, ITSELF, "value", -1, &cut)
+                        (<NumberCodec>self.index._codec).scale.cut(number, ITSELF, "value", -1,
+                                                                   &cut)
             count += cut.key - least <= greatest - least
         found.count = count
         return found
@@ -151,7 +153,7 @@ cdef class NumberColumn(FieldColumn):
         if size == self.present.count and 0 < 8 * reach < slots.count:  # Enough should lie there.
             at = size - 1 - <Py_ssize_t>reach if descending else <Py_ssize_t>reach
             read_column(&self.index.items, at, 1, HEAD, &key, 1)
-            edge = self.index.scale.value(key)
+            edge = (<NumberCodec>self.index._codec).scale.value(key)
             bounds = self.index._bounds(edge if descending else None, None if descending else edge,
                                         (True, True))
             near = self.between(bounds, slots)

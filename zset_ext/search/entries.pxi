@@ -58,7 +58,7 @@ cdef class DocumentReader:
         entries = []
         try:
             for document in documents:
-                PyErr_CheckSignals()
+                check_signals()
                 entries.append(self.take(document))
         except (TypeError, ValueError) as error:
             raise self._blame(error, f"documents, row {len(entries)}") from None

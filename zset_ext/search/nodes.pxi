@@ -96,7 +96,7 @@ cdef class Word(Node):
     cdef TextColumn column
     cdef list terms
     cdef bint summed  # Whether the terms' counts add up, or the greatest stands.
-    cdef Holders* holders  # Of its one term.
+    cdef PostingList* holders  # Of its one term.
     cdef SlotSet slots  # For one term, None until they are needed.
 
     cdef SlotSet match(self, SlotSet within):
@@ -161,7 +161,7 @@ cdef class All(Branch):
         cdef Py_ssize_t at
         for at in range(1, len(self.parts)):
             if found.count:
-                PyErr_CheckSignals()
+                check_signals()
                 found = (<Node>self.parts[at]).match(found)
         return found
 
@@ -234,7 +234,7 @@ cdef class Either(Branch):
         cdef Node part
         self.matches = []
         for part in self.parts:
-            PyErr_CheckSignals()
+            check_signals()
             self.matches.append(part.match_all(within) if is_every else part.match(within))
         return in_any(self.matches)
 

@@ -56,9 +56,9 @@ cdef class Searchable:
     cdef Matches _matches(self, object query, object params):
         cdef Matches matches = Matches.__new__(Matches)
         if not PyUnicode_Check(query):
-            raise TypeError(f"query must be str, not {kind_of(query)}")
+            raise TypeError(f"query must be str, not {type_name(query)}")
         if params is not None and type(params) is not dict and not isinstance(params, Mapping):
-            raise TypeError(f"params must be a mapping, not {kind_of(params)}")
+            raise TypeError(f"params must be a mapping, not {type_name(params)}")
         matches.node, matches.nearest = self.parser.parse(PyUnicode_FromObject(query), params)
         matches.slots = matches.node.match_all(self.parser.every)
         if matches.nearest is not None:

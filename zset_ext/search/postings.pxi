@@ -21,7 +21,7 @@ cdef struct Strip:
     uint32_t used
     uint32_t room  # In bytes, from `postings` on.
 
-cdef struct Holders:
+cdef struct PostingList:
     Strip* strips  # Points to `only` until there have been two.
     uint32_t length
     uint32_t count  # Of postings.
@@ -72,7 +72,7 @@ cdef bint resize_strip(Strip* strip, size_t spare) noexcept nogil:
     return True
 
 
-cdef Strip* insert_strip(Holders* holders, uint32_t place, Strip source, uint32_t start,
+cdef Strip* insert_strip(PostingList* holders, uint32_t place, Strip source, uint32_t start,
                          size_t room) except NULL:
     """Put in a copy of a strip's postings from `start` on."""
     cdef bint inside = holders.length == 0 or holders.strips == &holders.only
@@ -135,7 +135,7 @@ cdef inline bint has_slot(const Strip* strip, uint32_t slot) noexcept nogil:
     return slot == strip.last or (slot < strip.last and place_in(strip, slot).slot == slot)
 
 
-cdef inline void prefetch_posting(const Holders* holders, uint32_t slot) noexcept nogil:
+cdef inline void prefetch_posting(const PostingList* holders, uint32_t slot) noexcept nogil:
     """Ask for what a change of a slot's posting will touch first."""
     if holders.length == 0:
         return
@@ -149,7 +149,7 @@ cdef inline void prefetch_posting(const Holders* holders, uint32_t slot) noexcep
     prefetch_write(strip_top(strip) - strip.used - 1)
 
 
-cdef Strip* strip_to_fill(Holders* holders, uint32_t slot, size_t most) except NULL:
+cdef Strip* strip_to_fill(PostingList* holders, uint32_t slot, size_t most) except NULL:
     """The strip that has a slot's posting, or one that may take it, which can be new and empty."""
     cdef Strip blank = Strip(NULL, 0, 0, 0, 0)
     cdef Strip* strip
@@ -173,7 +173,7 @@ cdef Strip* strip_to_fill(Holders* holders, uint32_t slot, size_t most) except N
         resize_strip(strip + 1, filled_bytes(strip + 1) // 4)
 
 
-cdef inline int add_position(Holders* holders, uint32_t slot, uint16_t position,
+cdef inline int add_position(PostingList* holders, uint32_t slot, uint16_t position,
                              size_t most) except -1:
     """A strip takes no more postings once it has `most` bytes."""
     cdef Strip* strip = holders.strips + holders.length - 1 if holders.length else NULL
@@ -204,7 +204,7 @@ cdef inline int add_position(Holders* holders, uint32_t slot, uint16_t position,
     return 0
 
 
-cdef void drop_posting(Holders* holders, uint32_t slot) noexcept nogil:
+cdef void drop_posting(PostingList* holders, uint32_t slot) noexcept nogil:
     """Remove a slot's posting, if there is one."""
     if holders.length == 0:
         return
@@ -233,7 +233,7 @@ cdef void drop_posting(Holders* holders, uint32_t slot) noexcept nogil:
         resize_strip(strip, filled_bytes(strip) // 2)
 
 
-cdef void close_holders(Holders* holders) noexcept nogil:
+cdef void close_holders(PostingList* holders) noexcept nogil:
     cdef uint32_t at
     for at in range(holders.length):
         free(holders.strips[at].postings - 1)
@@ -242,7 +242,7 @@ cdef void close_holders(Holders* holders) noexcept nogil:
     holders.strips, holders.length, holders.count = NULL, 0, 0
 
 
-cdef size_t holders_bytes(const Holders* holders) noexcept nogil:
+cdef size_t holders_bytes(const PostingList* holders) noexcept nogil:
     cdef size_t size = 0 if holders.strips == &holders.only else sizeof(Strip) * holders.length
     cdef uint32_t at
     for at in range(holders.length):
@@ -250,7 +250,7 @@ cdef size_t holders_bytes(const Holders* holders) noexcept nogil:
     return size
 
 
-cdef int check_holders(const Holders* holders) except -1:
+cdef int check_holders(const PostingList* holders) except -1:
     cdef int64_t before = -1, count = 0
     cdef const Strip* strip
     cdef const Posting* posting

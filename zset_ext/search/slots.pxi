@@ -217,7 +217,7 @@ cdef SlotSet set_of(word* numbers, Py_ssize_t count):
             set_bit(slots.bits, numbers[at])
         return with_count(slots)
     slots = new_list(count)
-    sort_words(numbers, count, NULL)
+    sort_words(numbers, count)
     for at in range(count):
         slots.items[size] = numbers[at]
         size += at + 1 == count or numbers[at + 1] != numbers[at]

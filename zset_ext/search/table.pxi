@@ -39,18 +39,18 @@ cdef class PostingTable:
         close_registry(&self.terms)
 
     @cython.final
-    cdef inline Holders* _holders_at(self, word at) noexcept:
+    cdef inline PostingList* _holders_at(self, word at) noexcept:
         cdef Record* record = record_in(self.terms.directory.slots[at])
-        return NULL if record == NULL else <Holders*>note_of(record)
+        return NULL if record == NULL else <PostingList*>note_of(record)
 
     @cython.final
-    cdef Holders* holders_of(self, str term) except? NULL:
+    cdef PostingList* holders_of(self, str term) except? NULL:
         cdef Bytes view
         if term is None:
             raise TypeError("a term must be str")
         _owner = view_bytes(term, &view)
         cdef Record* record = find_record(&self.terms.directory, view)
-        return NULL if record == NULL else <Holders*>note_of(record)
+        return NULL if record == NULL else <PostingList*>note_of(record)
 
     @cython.final
     cdef int _find_records(self, Occurrence* some, Py_ssize_t count, bint adding,
@@ -62,13 +62,13 @@ cdef class PostingTable:
             if directory.size:
                 prefetch(home_of(directory, some[at].hash))
         for at in range(count if directory.size else 0):
-            prefetch_words(<word*>or_nowhere(<void*>glance(directory, some[at].hash)), 16)
+            prefetch_words(<word*>or_zeros(<void*>probe_first_slots(directory, some[at].hash)), 16)
         for at in range(count):
             some[at].record = (find_hashed(directory, some[at].term, some[at].hash)
                                if directory.size else NULL)
             if some[at].record != NULL or not adding:
                 continue
-            some[at].record = enrol(&self.terms, some[at].term, some[at].hash, sizeof(Holders))
+            some[at].record = intern(&self.terms, some[at].term, some[at].hash, sizeof(PostingList))
             if new is not None:
                 new.append(term_in(some[at].record))
         return 0
@@ -77,15 +77,15 @@ cdef class PostingTable:
     cdef int _change_terms(self, Occurrence* some, Py_ssize_t count, uint32_t slot, bint adding,
                            list changed) except -1:
         cdef Py_ssize_t at, emptied = 0
-        cdef Holders* holders
+        cdef PostingList* holders
         self._find_records(some, count, adding, changed)
         for at in range(count):
             if some[at].record != NULL:
-                prefetch_posting(<Holders*>note_of(some[at].record), slot)
+                prefetch_posting(<PostingList*>note_of(some[at].record), slot)
         for at in range(count):
             if some[at].record == NULL:
                 continue
-            holders = <Holders*>note_of(some[at].record)
+            holders = <PostingList*>note_of(some[at].record)
             if adding:
                 add_position(holders, slot, some[at].position, self.strip_bytes)
             elif holders.count:
@@ -97,11 +97,11 @@ cdef class PostingTable:
         for at in range(emptied):
             if changed is not None:
                 changed.append(term_in(some[at].record))
-            strike(&self.terms, some[at].record)
+            remove_name(&self.terms, some[at].record)
         return 0
 
     @cython.final
-    cdef int _mend_bitmap(self, Holders* holders, uint32_t slot, bint adding) except -1:
+    cdef int _mend_bitmap(self, PostingList* holders, uint32_t slot, bint adding) except -1:
         if 2 * COMMON * <Py_ssize_t>holders.count < self.size:
             Py_CLEAR(holders.bitmap)
             return 0
@@ -121,13 +121,13 @@ cdef class PostingTable:
         if type(document) is tuple:
             for term in <tuple>document:
                 if not PyUnicode_Check(term):
-                    raise TypeError(f"a term must be str, not {kind_of(term)}")
+                    raise TypeError(f"a term must be str, not {type_name(term)}")
                 _owner = view_bytes(term, &some[0].term)
                 some[0].position = 0
                 self._change_terms(some, 1, slot, adding, changed)
             return len(<tuple>document)
         if not PyUnicode_Check(document):
-            raise TypeError(f"a document must be str or a tuple, not {kind_of(document)}")
+            raise TypeError(f"a document must be str or a tuple, not {type_name(document)}")
         _owner = view_bytes(document, &view)
         while start < view.size:
             space = <const char*>memchr(view.data + start, c" ", view.size - start)
@@ -165,7 +165,7 @@ cdef class PostingTable:
         return terms
 
     @cython.final
-    cdef SlotSet slots_of(self, Holders* holders):
+    cdef SlotSet slots_of(self, PostingList* holders):
         if holders == NULL:
             return NO_SLOTS
         if holders.bitmap != NULL:

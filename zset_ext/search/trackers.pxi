@@ -15,7 +15,7 @@ cdef inline void enter_strip(Tracker* tracker, const Strip* strip) noexcept nogi
         prefetch(strip[1].postings)
 
 
-cdef inline Tracker tracker_of(const Holders* holders) noexcept nogil:
+cdef inline Tracker tracker_of(const PostingList* holders) noexcept nogil:
     cdef Tracker tracker = Tracker(&no_posting, NULL, NULL, NULL)
     if holders != NULL and holders.length:
         tracker.final = holders.strips + holders.length - 1
@@ -63,7 +63,7 @@ cdef inline Py_ssize_t next_shared(Tracker* tracker, Slots slots, Py_ssize_t at)
     return slots.count
 
 
-cdef SlotSet held_among(const Holders* holders, Slots slots):
+cdef SlotSet held_among(const PostingList* holders, Slots slots):
     cdef SlotSet found = new_list(slots.count)
     cdef Tracker tracker = tracker_of(holders)
     cdef Py_ssize_t at = next_shared(&tracker, slots, 0)

@@ -1,19 +1,12 @@
-# The result types, which the Python side defines and hands over.
+# Making results.
 
-cdef object hits_type, neighbors_type, pairs_type
+cdef type hits_type = results.Hits, neighbors_type = results.Neighbors, pairs_type = results.Pairs
 
 MAX_HITS = 500_000_000
 
 
-def _use_result_types(hits, neighbors, pairs):
-    global hits_type, neighbors_type, pairs_type
-    hits_type, neighbors_type, pairs_type = hits, neighbors, pairs
-
-
-cdef inline void set_item(object target, Py_ssize_t at, object item) noexcept:
-    """Fill a place in a new tuple."""
-    Py_INCREF(item)
-    PyTuple_SET_ITEM(target, at, item)
+cdef Py_ssize_t hit_limit(object max_hits) except -1:
+    return 500_000_000 if max_hits is None else whole_number(max_hits, "max_hits", 0)
 
 
 cdef inline int pair_cell(PyObject** cell, object value) except -1:
@@ -26,9 +19,7 @@ cdef inline int pair_cell(PyObject** cell, object value) except -1:
 
 
 cdef object new_neighbors(object distances, object ids, Py_ssize_t queries, object id_limit):
-    neighbors = PyType_GenericAlloc(neighbors_type, 2)
-    set_item(neighbors, 0, distances)
-    set_item(neighbors, 1, ids)
+    neighbors = new_named_tuple(neighbors_type, (distances, ids))
     neighbors._extent = queries, id_limit
     return neighbors
 

@@ -1,57 +1,63 @@
 # What every index shares: a list, a lock, and the mapping interface over a few hooks.
-
-cdef enum:
-    SIGNAL_ROWS = 65536  # A long write looks for Ctrl-C after this many.
+#
+# A table puts off some work, such as building its id table, until a call needs it. Only a writer
+# may do that work, so a reader says what it needs as it takes the lock.
 
 cdef enum Part:  # Of an entry.
     THE_ID
     THE_VALUE
     THE_ITEM
 
-cdef object absent = object()
+absent = object()
+
+
+cdef int prepare_to_read(Table table, int needs) except -1:
+    """Leave a read lock to do the work that a table has put off, and come back to it."""
+    unlock(table)
+    acquire_write(&table.lock)
+    prepare_to_write(table, needs)
+    downgrade(&table.lock)
+    return 0
+
+
+cdef int prepare_to_write(Table table, int needs) except -1:
+    try:
+        return table._prepare(needs)
+    except BaseException:
+        unlock(table)
+        raise
 
 
 cdef class Table:
     """A mutable mapping from id to value, kept in a skiplist."""
 
-    cdef List items
-    cdef word version  # Changes whenever the entries do.
-    cdef word next_id  # Above every int id ever stored.
-    cdef IdKind id_kind
-
     def __cinit__(self):
         self.items = empty_list(&pair_order)
 
     def __dealloc__(self):
-        forget_lock(<void*>self)
+        close_lock(&self.lock)
         free_blocks(&self.items)
 
     # Hooks that run before the lock is taken, since converting may run the user's code.
 
     cdef bint _takes_bytes(self) noexcept:
+        """Whether ids may be bytes."""
         return False
 
     cdef object _key(self, object id, bint storing):
-        """An id as a plain int, str or bytes. If it cannot be one: an error if storing, or None."""
-        if type(id) is str:
-            return id
-        cdef IdKind kind = kind_of_id(id)
-        cdef int64_t number
-        if kind == STR_IDS:
-            return plain_str(id)
-        if kind == INT_IDS:
-            number = to_int_id(id, "id", -1, storing)
-            return None if number == no_id() else id if type(id) is int else number
-        if kind == BYTES_IDS and self._takes_bytes():
-            return plain_bytes(id)
-        if storing:
-            raise TypeError(f"expected {id_kinds(self._takes_bytes())}, not {kind_of(id)}")
-        return None
+        return id if type(id) is str else to_id(id, storing, self._takes_bytes())
 
     cdef object _stage_one(self, object value):
         raise NotImplementedError
 
     # Hooks that run under the lock.
+
+    cdef bint _is_ready(self, int needs) noexcept:
+        return True
+
+    cdef int _prepare(self, int needs) except -1:
+        """Do the work that was put off. The lock is held for writing."""
+        return 0
 
     cdef object _get(self, object key):
         """The key's value, or `absent`."""
@@ -75,8 +81,12 @@ cdef class Table:
     cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
         raise NotImplementedError
 
-    cdef int _copy_to(self, Table twin) except -1:
+    cdef int _copy_to(self, Table target) except -1:
         raise NotImplementedError
+
+    cdef bint _same_page(self, Table other, Py_ssize_t rank, Py_ssize_t count) except -1:
+        """`_same_entries`, for some ranks."""
+        return False
 
     cdef int _clear(self) except -1:
         raise NotImplementedError
@@ -89,24 +99,13 @@ cdef class Table:
 
     @cython.final
     cdef int _require_kind(self, IdKind kind) except -1:
-        if self.id_kind != UNDECIDED and kind != self.id_kind:
-            raise TypeError(f"this {kind_of(self)} holds {ID_TYPES[self.id_kind].__name__} "
-                            f"{'members' if self._takes_bytes() else 'ids'}, "
-                            f"not {ID_TYPES[kind].__name__}")
-        return 0
-
-    @cython.final
-    cdef int _require_fresh_ids(self, Py_ssize_t count) except -1:
-        if count and self.id_kind > INT_IDS:
-            raise TypeError(f"this {kind_of(self)} holds {ID_TYPES[self.id_kind].__name__} ids, "
-                            "so ids must be given")
-        if self.next_id + count > <word>1 << 63:
-            raise ValueError("no int64 is left above the ids already seen, so ids must be given")
+        if unlikely(UNDECIDED != self.id_kind != kind != UNDECIDED):
+            refuse_kind(self.id_kind, kind, type_name(self), self._takes_bytes())
         return 0
 
     @cython.final
     cdef cnp.ndarray _fresh_ids(self, Py_ssize_t count):
-        self._require_fresh_ids(count)
+        require_fresh_ids(self.id_kind, self.next_id, count, type_name(self))
         cdef cnp.ndarray ids = new_vector(count, cnp.NPY_INT64)
         count_up(words_of(ids), count, 1, self.next_id)
         return ids
@@ -117,16 +116,16 @@ cdef class Table:
             self.next_id = <word>id + 1
 
     @cython.final
-    cdef inline bint _needs_no_lock(self, object id) noexcept:
-        """Whether an id can be sought as it is: no lock is held anywhere, and no code will run."""
-        return claim_count == 0 and (
+    cdef inline bint _can_peek(self, object id) noexcept:
+        """Whether an id can be sought with no lock: it is plain, so no Python code will run."""
+        return can_peek(&self.lock) and (
             self.id_kind == INT_IDS if type(id) is int else
             type(id) is str and self.id_kind == STR_IDS and PyUnicode_IS_COMPACT_ASCII(id))
 
     @cython.final
     cdef inline object _read(self, object id):
-        key = id if self._needs_no_lock(id) else self._key(id, False)
-        lock_unsettled(self, READ, True)
+        key = id if type(id) is str else self._key(id, False)
+        read_lock_for(self, BY_ID)
         try:
             return self._get(key)
         finally:
@@ -140,15 +139,18 @@ cdef class Table:
         return value
 
     def __len__(self):
-        lock(self, READ, True)
+        if can_peek(&self.lock):
+            return self.items.size - self.items.unerased
+        acquire_read(&self.lock)
+        cdef Py_ssize_t size = self.items.size - self.items.unerased
         unlock(self)
-        return self.items.size
+        return size
 
     def __contains__(self, id):
-        if self._needs_no_lock(id):
+        if self._can_peek(id) and self._is_ready(BY_ID):
             return self._has(id)
         key = self._key(id, False)
-        lock_unsettled(self, READ, True)
+        read_lock_for(self, BY_ID)
         try:
             return self._has(key)
         finally:
@@ -168,7 +170,7 @@ cdef class Table:
 
     def __setitem__(self, id, value):
         key, staged = self._key(id, True), self._stage_one(value)
-        lock_unsettled(self, WRITE, True)
+        acquire_write(&self.lock)
         try:
             self._set(key, staged)
         finally:
@@ -176,7 +178,7 @@ cdef class Table:
 
     def __delitem__(self, id):
         key = self._key(id, False)
-        lock_unsettled(self, WRITE, True)
+        acquire_write(&self.lock)
         try:
             if not self._delete(key):
                 raise KeyError(id)
@@ -190,7 +192,7 @@ cdef class Table:
         True
         """
         key = self._key(id, False)
-        lock(self, WRITE, True)
+        acquire_write(&self.lock)
         try:
             value = self._get(key)
             if value is not absent:
@@ -212,10 +214,10 @@ cdef class Table:
 
     @cython.final
     cdef tuple _pop_end(self, bint last):
-        lock(self, WRITE, True)
+        write_lock(self)
         try:
             if self.items.size == 0:
-                raise KeyError(f"the {kind_of(self)} is empty")
+                raise KeyError(f"the {type_name(self)} is empty")
             item = self._items_at(self.items.size - 1 if last else 0, 1)[0]
             self._delete(item[0])
             return item
@@ -232,7 +234,7 @@ cdef class Table:
         if value is not absent:
             return value
         key, staged = self._key(id, True), self._stage_one(default)
-        lock(self, WRITE, True)
+        write_lock(self)
         try:
             if self._get(key) is absent:
                 self._set(key, staged)
@@ -248,7 +250,7 @@ cdef class Table:
         >>> ages.add([40])
         array([3])
         """
-        lock(self, WRITE, True)
+        write_lock(self)
         try:
             self._clear()
             self.version += 1
@@ -267,15 +269,38 @@ cdef class Table:
     def _iter_values(self, bint backward):
         return iterate(self, backward, THE_VALUE)
 
-    def _fill(self, Table twin not None):
+    def _fill(self, Table target not None):
         """Copy the entries to an empty table of the same options, which no other thread has."""
-        if type(twin) is not type(self) or twin.items.size or (
-                twin.items.order.width != self.items.order.width):
-            raise ValueError("that is no blank twin")
-        lock(self, READ, True)
+        if type(target) is not type(self) or target.items.size or (
+                target.items.order.width != self.items.order.width):
+            raise ValueError("the target must be an empty table of the same type")
+        read_lock(self)
         try:
-            twin.id_kind, twin.next_id, twin.version = self.id_kind, self.next_id, self.version
-            self._copy_to(twin)
+            target.id_kind, target.next_id = self.id_kind, self.next_id
+            self._copy_to(target)
+        finally:
+            unlock(self)
+
+    def _same_entries(self, Table other not None):
+        """Whether a table with the same options has the same entries, in the same order."""
+        cdef Py_ssize_t rank
+        if type(other) is not type(self) or other.items.order.width != self.items.order.width:
+            return False
+        if <void*>other < <void*>self:  # Two locks are always taken in order of address.
+            return other._same_entries(self)
+        read_lock(self)
+        try:
+            read_lock(other)
+            try:
+                if self.items.size != other.items.size or self.id_kind != other.id_kind:
+                    return False
+                for rank in range(0, self.items.size, 1024):
+                    checkpoint(rank + 1023)
+                    if not self._same_page(other, rank, min(1024, self.items.size - rank)):
+                        return False
+                return True
+            finally:
+                unlock(other)
         finally:
             unlock(self)
 
@@ -287,7 +312,7 @@ cdef class Table:
     @property
     def nbytes(self):
         """The bytes of memory held."""
-        lock(self, READ, True)
+        read_lock(self)
         try:
             return type(self).__basicsize__ + list_bytes(&self.items) + self._other_bytes()
         finally:
@@ -300,7 +325,7 @@ cdef class Table:
 
     def _check(self):
         """Verify every invariant, or raise AssertionError. O(n)."""
-        lock(self, READ, True)
+        write_lock(self)
         try:
             check_list(&self.items)
             self._verify()
@@ -311,10 +336,13 @@ cdef class Table:
 @cython.final
 @cython.internal
 cdef class TableIterator:
-    """The ids, the values or the items of a table in its order, fetched a page at a time."""
+    """The ids, the values or the items of a table in its order, fetched a page at a time.
+
+    Threads may share one. Its fields change only in critical sections that run no other code.
+    """
 
     cdef Table table
-    cdef word version
+    cdef uint32_t version
     cdef Py_ssize_t fetched
     cdef bint backward
     cdef Part part
@@ -324,53 +352,46 @@ cdef class TableIterator:
         return self
 
     def __next__(self):
-        if self.table is None:
-            raise StopIteration
-        if not self.page or self.table.version != self.version:
-            self.turn_page()
-        return take_last(self.page)
+        cdef Py_ssize_t fetched
+        while True:
+            with cython.critical_section(self):
+                if self.page and self.table.version == self.version:
+                    return take_last(self.page)
+                table, fetched = self.table, self.fetched
+            if table is None:
+                raise StopIteration
+            page = self.fetch_page(table, fetched)
+            with cython.critical_section(self):
+                if self.fetched == fetched and not self.page:  # Or another thread came first.
+                    self.fetched += len(page)
+                    self.page, self.table = page, table if page else None
 
-    cdef int turn_page(self) except -1:
-        cdef Table table = self.table
+    cdef list fetch_page(self, Table table, Py_ssize_t fetched):
         cdef Py_ssize_t count, rank
-        lock(table, READ, True)
+        if fetched > 256 and pause_if_due():  # list() and dict() never pause of themselves.
+            raise_interruption()
+        read_lock(table)
         try:
             if table.version != self.version:
-                raise RuntimeError(f"the {kind_of(table)} changed during iteration")
-            if self.page:  # Another thread turned it while this one waited for the lock.
-                return 0
-            count = min(4 * self.fetched + 1, 256, table.items.size - self.fetched)
+                raise RuntimeError(f"the {type_name(table)} changed during iteration")
+            count = min(4 * fetched + 1, 256, table.items.size - fetched)
             if count == 0:
-                self.table = self.page = None
-                raise StopIteration
-            rank = table.items.size - self.fetched - count if self.backward else self.fetched
+                return []
+            rank = table.items.size - fetched - count if self.backward else fetched
             page = table._keys_at(rank, count) if self.part == THE_ID else (
                 table._items_at(rank, count) if self.part == THE_ITEM else
                 table._values_at(rank, count))
-            if not self.backward:
-                page.reverse()
-            self.page, self.fetched = page, self.fetched + count
-            return 0
         finally:
             unlock(table)
+        if not self.backward:
+            page.reverse()
+        return page
 
 
 cdef TableIterator iterate(Table table, bint backward, Part part):
     cdef TableIterator iterator = TableIterator.__new__(TableIterator)
-    lock(table, READ, True)
+    acquire_read(&table.lock)
     iterator.table, iterator.version = table, table.version
     iterator.backward, iterator.part = backward, part
     unlock(table)
     return iterator
-
-
-cdef inline void count_up(word* cells, Py_ssize_t count, int step, word first) noexcept nogil:
-    cdef Py_ssize_t at
-    for at in range(count):
-        cells[at * step] = first + at
-
-
-cdef int require_same_length(Py_ssize_t values, object ids) except -1:
-    if ids is not None and len(ids) != values:
-        raise ValueError(f"there are {values} values but {len(ids)} ids")
-    return 0

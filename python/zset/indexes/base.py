@@ -1,196 +1,37 @@
-"""What the index classes share on the Python side."""
+"""What the indexes in memory share: copying, comparing and their saved form."""
 
 from __future__ import annotations
 
-from collections.abc import (
-    ItemsView,
-    Iterable,
-    Iterator,
-    KeysView,
-    Mapping,
-    MutableMapping,
-    Sized,
-    ValuesView,
-)
-from operator import itemgetter
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from zset.files import Clock, Saveable, State
+import numpy as np
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-ID_TYPES: dict[str | None, type | None] = {None: None, "int": int, "str": str, "bytes": bytes}
+from zset.files import Clock, State
+from zset.interfaces.mapping import ID_TYPES, BatchIndex, type_name
 
 
-def type_name(kind: type | None) -> str | None:
-    return None if kind is None else kind.__name__
-
-
-def keys_and_values(other: Any, named: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
-    """The arguments of `dict.update` as two lists."""
-    if type(other) is dict:
-        other = other.copy()
-        keys, values = list(other), list(other.values())
-    else:
-        if hasattr(other, "items"):
-            other = other.items()
-        elif hasattr(other, "keys"):
-            other = [(key, other[key]) for key in other.keys()]  # noqa: SIM118
-        pairs = list(other)
-        keys, values = [key for key, _ in pairs], [value for _, value in pairs]
-    keys += named
-    values += named.values()
-    return keys, values
-
-
-class _Keys(KeysView[Any]):
-    __slots__ = ()
-    _mapping: Index
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._mapping)
-
-    def __reversed__(self) -> Iterator[Any]:
-        return reversed(self._mapping)
-
-
-class _Items(ItemsView[Any, Any]):
-    __slots__ = ()
-    _mapping: Index
-
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        return self._mapping._iter_items(False)
-
-    def __reversed__(self) -> Iterator[tuple[Any, Any]]:
-        return self._mapping._iter_items(True)
-
-
-class _Values(ValuesView[Any]):
-    __slots__ = ()
-    _mapping: Index
-
-    def __iter__(self) -> Iterator[Any]:
-        return self._mapping._iter_values(False)
-
-    def __reversed__(self) -> Iterator[Any]:
-        return self._mapping._iter_values(True)
-
-
-class Index(Saveable, MutableMapping[Any, Any]):
-    """The rest of the mapping interface."""
-
-    __slots__ = ()
-
-    if TYPE_CHECKING:
-
-        @property
-        def id_type(self) -> type | None: ...
-        def to_arrays(self) -> tuple[NDArray[Any], Any]: ...
-        def remove(self, ids: Any) -> int: ...
-        def _add_values(self, values: Any, ids: Any) -> None: ...
-        def _iter_items(self, backward: bool) -> Iterator[tuple[Any, Any]]: ...
-
-    def keys(self) -> KeysView[Any]:
-        """Return a view of the ids, in order. Reading it through is O(n).
-
-        >>> list(zset.NumericIndex([25, 18]).keys())
-        [1, 0]
-        """
-        return _Keys(self)
-
-    def items(self) -> ItemsView[Any, Any]:
-        """Return a view of the (id, value) pairs, in order. Reading it through is O(n).
-
-        >>> list(zset.NumericIndex([25, 18]).items())
-        [(1, 18), (0, 25)]
-        """
-        return _Items(self)
-
-    def values(self) -> ValuesView[Any]:
-        """Return a view of the values, in order. Reading it through is O(n).
-
-        >>> list(zset.NumericIndex([25, 18]).values())
-        [18, 25]
-        """
-        return _Values(self)
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Mapping):
-            return NotImplemented
-        return len(self) == len(other) and dict(self.items()) == (
-            other if type(other) is dict else dict(other.items())
-        )
-
-    def _iter_values(self, backward: bool) -> Iterator[Any]:
-        return map(itemgetter(1), self._iter_items(backward))
-
-    def update(self, other: Any = (), /, **named: Any) -> None:
-        """Store every (id, value) of a mapping or an iterable, all or none, as one batch.
-
-        O(m log n).
-
-        >>> ages = zset.NumericIndex()
-        >>> ages.update({"ann": 25}, bob=18)
-        >>> list(ages)
-        ['bob', 'ann']
-        """
-        if isinstance(other, Index) and not named:
-            ids, values = other.to_arrays()
-            self._add_values(other._as_given(values), ids)
-        else:
-            keys, items = keys_and_values(other, named)
-            self._add_values(items, keys)
-
-    def _as_given(self, values: Any) -> Any:
-        """Values from `to_arrays` in a form that means the same to `add`."""
-        return values
-
-    def _options(self) -> dict[str, Any]:
-        """The options, as JSON can hold them."""
-        return {}
-
-    def _initialise(self, id_type: type | None, **options: Any) -> None:
-        """Make a blank instance an empty index with saved options."""
-        raise NotImplementedError
-
-    def _blank(self) -> Any:
-        """An empty index in memory that converts and refuses values as this one does."""
-        blank = type(self).__new__(type(self))
-        blank._initialise(self.id_type, **self._options())
-        return blank
-
-    def _part(self, ids: list[Any]) -> Any:
-        """A mapping in memory that agrees with this one on these ids."""
-        return self
-
-    def _all_ids(self) -> Iterable[Any]:
-        """Every id that stays while they are read, whatever else changes; some maybe twice."""
-        return self.to_arrays()[0]
-
-    def _require_all(self, ids: Sized) -> None:
-        if len(self) != len(ids):
-            raise ValueError("it is damaged: an id is there twice")
-
-    def _details(self) -> Iterable[str]:
-        return ()
-
-    def __repr__(self) -> str:
-        ids = f"{self.id_type.__name__} ids" if self.id_type else "no ids yet"
-        return f"<{type(self).__name__} of {', '.join([f'{len(self):,}', *self._details(), ids])}>"
-
-
-class TableIndex(Index):
+class TableIndex(BatchIndex):
     """An index that is a compiled table."""
 
     __slots__ = ()
 
     if TYPE_CHECKING:
 
-        def _fill(self, twin: Any) -> None: ...
+        def _fill(self, target: Any) -> None: ...
+        def _same_entries(self, other: Any) -> bool: ...
+
+    def _is_like(self, other: Any) -> bool:
+        return type(other) is type(self) and other._options() == self._options()
+
+    def _equals(self, other: Mapping[Any, Any]) -> bool:
+        return (self._is_like(other) and self._same_entries(other)) or self._equal_by_id(other)
+
+    def _equal_by_id(self, other: Any) -> bool:
+        return super()._equals(other)
 
     def __copy__(self) -> Any:
-        twin = self._blank()
+        twin = self._empty_like()
         self._fill(twin)
         return self._with_attributes(twin)
 
@@ -232,6 +73,15 @@ class ArrayIndex(_SavedByColumn):
     """An index whose values are numbers."""
 
     __slots__ = ()
+
+    def _equal_by_id(self, other: Any) -> bool:
+        if not (self._is_like(other) and other.id_type is self.id_type):
+            return super()._equal_by_id(other)
+        ids, values = self.to_arrays()
+        try:
+            return np.array_equal(other.lookup(ids), values)
+        except KeyError:
+            return False
 
     def _save_values(self, state: State, values: Any) -> None:
         state.columns["values"] = values

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from zset._core import MAX_HITS, GeoTable
+from zset._core import PointTable
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
-from zset.results import Hits
+from zset.interfaces.geo import GEO_CODEC, AnyGeoIndex
 
 if TYPE_CHECKING:
     from zset.remote.geo import RemoteGeoIndex
 
 
-class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
+class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
     """A mapping from id to (lon, lat) that answers queries in great-circle metres.
-
-    `GeoIndex(*, lon=None, lat=None, ids=None, id_type=None)`
 
     Longitudes run from -180 to 360 degrees and latitudes from -90 to 90. Both are always passed by
     keyword, so that they cannot be swapped unseen. The poles and the antimeridian need no care.
@@ -30,6 +26,13 @@ class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
     """
 
     __slots__ = ("__weakref__",)
+
+    def __init__(
+        self, *, lon: Any = None, lat: Any = None, ids: Any = None, id_type: type | None = None
+    ) -> None:
+        PointTable.__init__(self, GEO_CODEC, id_type)
+        if lon is not None or lat is not None or ids is not None:
+            self._add(GEO_CODEC.rows(lon, lat), ids, False, False)
 
     @staticmethod
     def on(
@@ -51,33 +54,5 @@ class GeoIndex(GeoTable, ArrayIndex, saved_as="GeoIndex"):
 
     on_async = asynchronous(on)
 
-    def in_shape(
-        self, shapes: Any, *, workers: int | None = None, max_hits: int = MAX_HITS
-    ) -> Hits | Any:
-        """Find the places in each Shapely polygon or multipolygon, edge included, in no order.
-
-        Returns `Hits`, or an array of ids for one shape. Shapes are planar in (lon, lat), and do
-        not wrap: split one at the antimeridian. A place given at lon 350 is also at -10. A shape
-        costs O(log n + the places in its bounding box).
-
-        >>> import shapely
-        >>> zset.GeoIndex(lon=[1, 5], lat=[1, 1]).in_shape(shapely.Point(0, 0).buffer(2))
-        array([0])
-        """
-        return places_in_shapes(self, shapes, workers, max_hits)
-
     def _initialise(self, id_type: type | None, **options: Any) -> None:
-        GeoTable.__init__(self, id_type=id_type, **options)
-
-
-def places_in_shapes(
-    index: GeoIndex | RemoteGeoIndex, shapes: Any, workers: int | None, max_hits: int
-) -> Hits | Any:
-    from zset.indexes.shapes import boxes_round, inside, own_shapes
-
-    shapes, single = own_shapes(shapes)
-    near, places = index._places_in_boxes(boxes_round(shapes), workers, max(max_hits, MAX_HITS))
-    kept = np.flatnonzero(inside(shapes, near.offsets, places))
-    if len(kept) > max_hits:
-        raise ValueError(f"the query would return {len(kept)} hits, more than {max_hits=}")
-    return near.ids[kept] if single else Hits(near.ids[kept], kept.searchsorted(near.offsets))
+        PointTable.__init__(self, GEO_CODEC, id_type)

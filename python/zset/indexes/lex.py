@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from zset._core import LexTable
+from zset._core import LexTable, TextCodec
 from zset.asynchronous import asynchronous
-from zset.indexes.base import ID_TYPES, KeyIndex, type_name
+from zset.indexes.base import KeyIndex
+from zset.interfaces.lex import AnyLexIndex
+from zset.interfaces.mapping import ID_TYPES
 
 if TYPE_CHECKING:
     from zset.remote.packed import RemoteLexIndex
 
 
-class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
+class LexIndex(LexTable, AnyLexIndex, KeyIndex, saved_as="LexIndex"):
     """A mapping from id to a str or bytes key, in (key, id) order, with ranges and prefixes.
-
-    `LexIndex(keys=None, ids=None, *, key_type=None, id_type=None)`
 
     Keys are in Python's own order: by code point, or by byte. Many ids may share a key.
 
@@ -26,6 +25,18 @@ class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
     """
 
     __slots__ = ("__weakref__",)
+
+    def __init__(
+        self,
+        keys: Any = None,
+        ids: Any = None,
+        *,
+        key_type: type | None = None,
+        id_type: type | None = None,
+    ) -> None:
+        LexTable.__init__(self, TextCodec(key_type, type(self).__name__), id_type)
+        if keys is not None or ids is not None:
+            self._add(keys, ids, False, False)
 
     @staticmethod
     def on(
@@ -49,12 +60,5 @@ class LexIndex(LexTable, KeyIndex, saved_as="LexIndex"):
 
     on_async = asynchronous(on)
 
-    def _options(self) -> dict[str, Any]:
-        return {"key_type": type_name(self.key_type)}
-
     def _initialise(self, id_type: type | None, **options: Any) -> None:
-        LexTable.__init__(self, key_type=ID_TYPES[options["key_type"]], id_type=id_type)
-
-    def _details(self) -> Iterable[str]:
-        if self.key_type:
-            yield f"{self.key_type.__name__} keys"
+        LexIndex.__init__(self, key_type=ID_TYPES[options["key_type"]], id_type=id_type)

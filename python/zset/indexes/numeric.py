@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from zset._core import InUTC, NumberTable
+from zset._core import NumberCodec, NumberTable, number_column
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
+from zset.interfaces.numeric import AnyNumericIndex
 
 if TYPE_CHECKING:
     from zset.remote.numeric import RemoteNumericIndex
 
 
-class NumericIndex(NumberTable, ArrayIndex, saved_as="NumericIndex"):
+class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIndex"):
     """A mapping from id to a number or a time, in (value, id) order, with exact range queries.
-
-    `NumericIndex(values=None, ids=None, dtype=None, *, id_type=None)`
 
     `dtype` is float64, int64, uint64, or a datetime64 or timedelta64 with its unit. Without it,
     the first values decide. Bounds may be of any type or unit, and compare as exact numbers.
@@ -27,6 +25,15 @@ class NumericIndex(NumberTable, ArrayIndex, saved_as="NumericIndex"):
     """
 
     __slots__ = ("__weakref__",)
+
+    def __init__(
+        self, values: Any = None, ids: Any = None, dtype: Any = None, *, id_type: type | None = None
+    ) -> None:
+        if values is not None:
+            values = number_column(values)
+        NumberTable.__init__(self, NumberCodec(dtype, values), id_type)
+        if values is not None or ids is not None:
+            self._add(values, ids, False, False)
 
     @staticmethod
     def on(
@@ -50,18 +57,5 @@ class NumericIndex(NumberTable, ArrayIndex, saved_as="NumericIndex"):
 
     on_async = asynchronous(on)
 
-    def _options(self) -> dict[str, Any]:
-        dtype = None if self.dtype is None else self.dtype.name
-        return {"dtype": dtype, "aware": self.aware if self._settled else None}
-
     def _initialise(self, id_type: type | None, **options: Any) -> None:
-        NumberTable.__init__(self, dtype=options["dtype"], id_type=id_type)
-        if options["aware"] is not None:
-            self._settle(options["aware"])
-
-    def _as_given(self, values: Any) -> Any:
-        return InUTC(values) if self.aware else values
-
-    def _details(self) -> Iterable[str]:
-        if self.dtype is not None:
-            yield f"{self.dtype}{' UTC' * self.aware}"
+        NumberTable.__init__(self, NumberCodec(options["dtype"], None, options["aware"]), id_type)

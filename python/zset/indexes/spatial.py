@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from zset._core import SpatialTable
+from zset._core import PointTable, SpatialCodec, point_array
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
+from zset.interfaces.spatial import AnySpatialIndex, Metric
 
 if TYPE_CHECKING:
     from zset.remote.spatial import RemoteSpatialIndex
 
 
-class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
+class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialIndex"):
     """A mapping from id to point that answers neighbour, radius and box queries exactly.
-
-    `SpatialIndex(points, ids=None, metric="euclidean", period=None, *, dims=None, id_type=None)`
 
     `points` is (n, d), with d from 1 to 8; for an empty index give `dims` instead. It needs no
     bounds, and no rebuild however its points move. `metric` is "euclidean", "manhattan",
@@ -32,6 +30,31 @@ class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
     """
 
     __slots__ = ("__weakref__",)
+
+    def __init__(
+        self,
+        points: Any = None,
+        ids: Any = None,
+        metric: Metric = "euclidean",
+        period: Any = None,
+        *,
+        dims: int | None = None,
+        id_type: type | None = None,
+    ) -> None:
+        if points is None and (dims is None or ids is not None):
+            raise TypeError("give points, or dims= for an empty index")
+        if points is not None:
+            points = point_array(points)
+        if dims is None:
+            if points.ndim != 2:
+                raise ValueError(
+                    f"points must have shape (n, d), not {points.shape}; "
+                    "for an empty list or one dimension, give dims="
+                )
+            dims = points.shape[1]
+        PointTable.__init__(self, SpatialCodec(dims, metric, period), id_type)
+        if points is not None:
+            self._add(points, ids, False, False)
 
     @staticmethod
     def on(
@@ -69,14 +92,5 @@ class SpatialIndex(SpatialTable, ArrayIndex, saved_as="SpatialIndex"):
 
     on_async = asynchronous(on)
 
-    def _options(self) -> dict[str, Any]:
-        return {"dims": self.dims, "metric": self.metric, "period": self.period}
-
     def _initialise(self, id_type: type | None, **options: Any) -> None:
-        SpatialTable.__init__(self, id_type=id_type, **options)
-
-    def _details(self) -> Iterable[str]:
-        yield f"{self.dims}-D"
-        yield self.metric or "no metric"
-        if self.period:
-            yield f"period {self.period}"
+        PointTable.__init__(self, SpatialCodec(**options), id_type)

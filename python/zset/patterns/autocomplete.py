@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, ItemsView, Iterable, Iterator, MutableMapping, ValuesView
 from typing import TYPE_CHECKING, Any
 
-from zset import _core
+from zset import _core, _patterns
 from zset.asynchronous import asynchronous
 from zset.files import Clock, Saveable, State
-from zset.indexes.base import Index, _Items, _Values, keys_and_values
+from zset.interfaces.mapping import Index, _Items, _Values, keys_and_values
 from zset.patterns.folding import TYPED_ASCII, as_typed, fold, typed_words
 
 if TYPE_CHECKING:
@@ -62,10 +62,12 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
     def __init__(self, max_terms: int | None = None, normalize: Normalize | None = None) -> None:
         if normalize is not None and not callable(normalize):
             raise TypeError(f"normalize must be a function, not {type(normalize).__name__}")
-        self._max_terms = None if max_terms is None else _core.to_count(max_terms, "max_terms", 1)
+        self._max_terms = (
+            None if max_terms is None else _patterns.to_count(max_terms, "max_terms", 1)
+        )
         self._normalize = normalize
         self._awaited: str | None = None  # The name of a function that a file could not hold.
-        self._terms = _core.TermTable(self._max_terms or 0)
+        self._terms = _patterns.TermTable(self._max_terms or 0)
 
     @staticmethod
     def on(
@@ -136,8 +138,8 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         for row, (text, weight, reserve) in enumerate(zip(texts, weights, reserves, strict=True)):
             key = self._term_key(text, row)
             first, weighed, reserved = terms.get(key) or (str.__str__(text), 0.0, 0.0)
-            weighed += _core.to_weight(weight, "weights", row)
-            terms[key] = first, weighed, reserved + _core.to_weight(reserve, "weights", row)
+            weighed += _patterns.to_weight(weight, "weights", row)
+            terms[key] = first, weighed, reserved + _patterns.to_weight(reserve, "weights", row)
         self._terms.add(terms)
 
     def _columns(self) -> tuple[list[str], list[float], list[float]]:
@@ -146,7 +148,7 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         return _core.split_texts(*texts, True), weights.tolist(), reserves.tolist()
 
     def _put(self, text: str, weight: float, replace: bool) -> None:
-        key, weight = self._term_key(text), _core.to_weight(weight, "weight")
+        key, weight = self._term_key(text), _patterns.to_weight(weight, "weight")
         self._terms.add({key: (str.__str__(text), weight, weight)}, replace)
 
     def add(self, text: str, weight: float = 1) -> None:
@@ -209,7 +211,7 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         >>> words["new york"]
         4.0
         """
-        factor = _core.to_weight(factor, "factor")
+        factor = _patterns.to_weight(factor, "factor")
         if factor > 1:
             raise ValueError(f"factor must be from 0 to 1, not {factor}")
         self._terms.scale(factor)
@@ -254,7 +256,7 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
         >>> zset.Autocomplete().setdefault("tea", 2)
         2.0
         """
-        key, weight = self._term_key(text), _core.to_weight(default, "weight")
+        key, weight = self._term_key(text), _patterns.to_weight(default, "weight")
         return self._terms.add_if_absent(key, str.__str__(text), weight)
 
     def clear(self) -> None:

@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from zset._core import respaced
+from zset._patterns import respaced
 
 _ALPHABETS = (  # Latin, Greek and Cyrillic. Other scripts' marks are parts of their letters.
     "A-Za-z\u00c0-\u02af\u0370-\u052f\u1c80-\u1c8f\u1d00-\u1dbf\u1e00-\u1fff\u2c60-\u2c7f"

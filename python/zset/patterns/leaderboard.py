@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from zset._core import BoardTable
+from zset._patterns import BoardTable
 from zset.asynchronous import asynchronous
 from zset.files import Clock, State
-from zset.indexes.base import ID_TYPES, TableIndex, type_name
+from zset.indexes.base import TableIndex
+from zset.interfaces.mapping import ID_TYPES, type_name
 
 if TYPE_CHECKING:
     from zset.remote.leaderboard import RemoteLeaderboard

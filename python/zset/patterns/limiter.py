@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from zset._core import HitTable
+from zset._patterns import HitTable
 from zset.asynchronous import asynchronous
 from zset.files import Clock, Saveable, State
 from zset.patterns.names import get_names, put_names, whole_numbers

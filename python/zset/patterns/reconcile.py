@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zset._core import in_doubt
-from zset.indexes.base import Index
+from zset._patterns import in_doubt
+from zset.interfaces.mapping import Index
 from zset.patterns.autocomplete import Autocomplete
 from zset.patterns.errors import blame
 
@@ -79,7 +79,7 @@ def _stage(blank: MutableMapping[Any, Any], values: dict[Any, Any], strict: bool
 def _compare(
     index: MutableMapping[Any, Any], source: Mapping[Any, Any], ids: Iterable[Any], strict: bool
 ) -> Report:
-    report, wanted = Report([], [], []), index._blank() if isinstance(index, Index) else {}
+    report, wanted = Report([], [], []), index._empty_like() if isinstance(index, Index) else {}
     for some in _pages(ids):
         part = _part(index, some)
         page, values = in_doubt(some, _part(source, some).get, part.get, _ABSENT)

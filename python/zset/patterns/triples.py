@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset import _core
+from zset import _patterns
 from zset.asynchronous import asynchronous
 from zset.files import Clock, Saveable, State
 from zset.patterns.names import Name, get_names, put_names
@@ -37,7 +37,7 @@ class Var:
         return f"Var({self.name!r})"
 
 
-class TripleStore(_core.TripleSet, Saveable, Set[Triple], saved_as="TripleStore"):
+class TripleStore(_patterns.TripleSet, Saveable, Set[Triple], saved_as="TripleStore"):
     """A set of (subject, predicate, object) triples in which every pattern is one range.
 
     A term is a str, bytes or an int of any size, and they may be mixed. Triples and solutions come
@@ -52,7 +52,7 @@ class TripleStore(_core.TripleSet, Saveable, Set[Triple], saved_as="TripleStore"
     __slots__ = ("__weakref__",)
 
     def __init__(self, triples: Iterable[Triple] = ()) -> None:
-        self._triples = _core.TripleTable()
+        self._triples = _patterns.TripleTable()
         self.update(triples)
 
     @staticmethod

@@ -8,7 +8,8 @@ import numpy as np
 
 from zset import _core
 from zset._core import MAX_HITS
-from zset.indexes.geo import GeoIndex, places_in_shapes
+from zset.indexes.geo import GeoIndex
+from zset.interfaces.geo import places_in_shapes
 from zset.remote.cover import Boxes
 from zset.remote.grid import Floats, Globe
 from zset.remote.points import PointIndex, Question

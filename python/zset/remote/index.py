@@ -15,7 +15,7 @@ import numpy as np
 
 from zset import _core
 from zset.files import State
-from zset.indexes.base import ID_TYPES, Index, type_name
+from zset.interfaces.mapping import ID_TYPES, Index, type_name
 from zset.remote import columns, paging
 from zset.remote.base import Remote
 from zset.remote.columns import Column
@@ -105,7 +105,7 @@ class RemoteIndex(Remote, Index):
         in_use = self._may_hold_entries(self._facts)
         return self._model, in_use
 
-    def _blank(self) -> Any:
+    def _empty_like(self) -> Any:
         self._current()
         return self._blank_with(self._facts)
 
@@ -265,7 +265,7 @@ class RemoteIndex(Remote, Index):
         require_pipeline(pipeline)
         if ids is None and existing_only:
             raise ValueError("existing_only=True needs ids")
-        staged = self._blank()
+        staged = self._empty_like()
         given: NDArray[Any] = stage(staged)
         if not len(staged) or (existing_only and not self._may_hold_entries(self._facts)):
             return given
@@ -324,7 +324,7 @@ class RemoteIndex(Remote, Index):
 
     def _stage_one(self, id: Any, value: Any) -> tuple[int, bytes, bytes, bytes]:
         """The shard, the next id after this one, and the bytes of the id and of the value."""
-        staged = self._blank()
+        staged = self._empty_like()
         staged[id] = value
         ids, values = self._encode(self._decide(staged))
         key = ids.item(0)

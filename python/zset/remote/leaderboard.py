@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset import _core
+from zset import _patterns
 from zset.patterns.leaderboard import Leaderboard
 from zset.remote import columns, paging
 from zset.remote.columns import Column
@@ -58,12 +58,12 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
         >>> board.incr("ann", 5), board.incr("ann")
         (5, 6)
         """
-        self._blank().incr(member, amount)
+        self._empty_like().incr(member, amount)
         _, next_id, name, step = self._stage_one(member, amount)
         order = "lowest" if self.lowest_wins else "highest"
         done, held = self._write_one(0, "incr", next_id, name, step, order)
         while not done:  # The sum needs more than Lua's 53 bits, so it is made here.
-            local = self._blank()
+            local = self._empty_like()
             if held:
                 local[member] = self._value_of(held)
             local.incr(member, amount)
@@ -138,7 +138,7 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
         >>> board.around("cy", 1)
         [(2, 'ann', 5), (3, 'cy', 1)]
         """
-        reach, name = min(_core.to_count(count, "count", 0), ALL), self._id_bytes(member)
+        reach, name = min(_patterns.to_count(count, "count", 0), ALL), self._id_bytes(member)
         rows = None if name is None else self._rows(-reach, reach + 1, name)
         if rows is None:
             raise KeyError(member)

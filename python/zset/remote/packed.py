@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from zset import _core
 from zset._core import Prefix, Range
-from zset.indexes.composite import CompositeIndex, Page
+from zset.indexes.composite import CompositeIndex
 from zset.indexes.lex import LexIndex
+from zset.interfaces.composite import Page
 from zset.remote import columns, paging, reading
 from zset.remote.columns import Column
 from zset.remote.index import Facts, RemoteIndex

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset import _core
+from zset import _patterns
 from zset.remote import columns, reading
 from zset.remote.columns import Column
 from zset.remote.reading import BACKWARD, COUNT, FORWARD, Ranges, Reading, between
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 
 def to_limit(limit: int | None, name: str = "limit") -> int:
-    return ALL if limit is None else min(_core.to_count(limit, name, 0), ALL)
+    return ALL if limit is None else min(_patterns.to_count(limit, name, 0), ALL)
 
 
 def to_offset(offset: int) -> int:
-    return min(_core.to_count(offset, "offset", 0), ALL)
+    return min(_patterns.to_count(offset, "offset", 0), ALL)
 
 
 class _Approach:

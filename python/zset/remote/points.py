@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset import _core
+from zset import _core, _patterns
 from zset._core import MAX_HITS
 from zset.remote import columns
 from zset.remote.columns import Column
@@ -126,7 +126,7 @@ class PointIndex(RemoteIndex):
         among: Any = None,
         excluded: int = 0,
     ) -> Hits:
-        found, total, max_hits = [], 0, _core.to_count(max_hits, "max_hits", 0)
+        found, total, max_hits = [], 0, _patterns.to_count(max_hits, "max_hits", 0)
 
         def admit(more: int, qualifier: str = "at least ") -> None:
             if total + more > max_hits:

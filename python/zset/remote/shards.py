@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from redis.exceptions import RedisClusterException, RedisError
 
-from zset import _core
+from zset import _patterns
 from zset.remote import wire
 from zset.remote.keys import MAX_SHARDS, PARTS, key_of, scan_keys, shard_tags, stem_of
 from zset.remote.tickets import Writer, borrowed_writer, pipeline_writer
@@ -63,7 +63,7 @@ class Shards:
         facts: str = "{}",
     ) -> None:
         wire.require_client(client)
-        shards = _core.to_count(shards, "shards", 1)
+        shards = _patterns.to_count(shards, "shards", 1)
         if shards > MAX_SHARDS:
             raise ValueError(f"shards must be at most {MAX_SHARDS}, not {shards}")
         self.client, self.name, self.stem = client, name, stem_of(name)

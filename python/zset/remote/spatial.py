@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zset import _core
+from zset import _core, _patterns
 from zset._core import MAX_HITS
 from zset.indexes.spatial import SpatialIndex
 from zset.remote.cover import Boxes
@@ -45,7 +45,7 @@ class RemoteSpatialIndex(PointIndex, saved_as="SpatialIndex"):
         missing: str,
         **options: Any,
     ) -> None:
-        low, high = _corners(bounds, None if dims is None else _core.to_count(dims, "dims", 1))
+        low, high = _corners(bounds, None if dims is None else _patterns.to_count(dims, "dims", 1))
         blank = SpatialIndex(dims=len(low), **options)
         period = np.array(blank.period or [None] * len(low), float)
         wraps, extent = ~np.isnan(period), np.where(low < high, high - low, 1)

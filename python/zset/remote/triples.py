@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset import _core
+from zset import _patterns
 from zset.patterns.names import Name, name_from_bytes, name_to_bytes
 from zset.patterns.triples import Triple, TripleStore
 from zset.remote import columns, paging, reading
@@ -24,7 +24,7 @@ BYTES_A_TRIPLE = 256  # Longer ones go fewer to a script.
 
 Pattern = tuple[Name | None, Name | None, Name | None]
 
-_BLANK = _core.TripleTable()  # It checks arguments.
+_BLANK = _patterns.TripleTable()  # It checks arguments.
 
 
 def _packed(term: Name | None) -> bytes:
@@ -59,7 +59,7 @@ class _Triples:
         self._shards, self._script = shards, shard_script("triples")
 
     def add(self, triples: list[Any]) -> int:
-        staged = _core.TripleTable()
+        staged = _patterns.TripleTable()
         staged.add(triples)
         return self.load(*staged.snapshot())
 

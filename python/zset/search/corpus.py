@@ -16,7 +16,7 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
-from zset._core import Searchable, SlotSet
+from zset._search import Searchable, SlotSet
 from zset.search.columns.base import Column
 from zset.search.columns.ordered import Numbers, Places, Shapes
 from zset.search.columns.tags import Tags

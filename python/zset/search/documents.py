@@ -16,7 +16,8 @@ from uuid import UUID
 
 import numpy as np
 
-from zset._core import exact_floats, holds_atoms, is_atom, is_json_object
+from zset._core import exact_floats
+from zset._search import holds_atoms, is_atom, is_json_object
 from zset.extras import needing
 from zset.paths import MAX_DEPTH
 from zset.search.fields import SEVERAL

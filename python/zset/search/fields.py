@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from zset import _core
-from zset._core import to_number
+from zset import _core, _patterns, _search
+from zset._search import to_number
 from zset.extras import needing
 from zset.indexes.geo import GeoIndex
 from zset.indexes.numeric import NumericIndex
@@ -98,7 +98,7 @@ class Text(Field):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set("weight", _core.to_weight(self.weight, "weight"))
+        self._set("weight", _patterns.to_weight(self.weight, "weight"))
         if self.stem is not None:
             _require(self.stem, str, "stem")
             stemmer(self.stem)
@@ -267,7 +267,7 @@ class Vector(Field):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._set("dims", _core.to_count(self.dims, "dims", 1))
+        self._set("dims", _patterns.to_count(self.dims, "dims", 1))
         if self.metric not in ("l2", "ip", "cosine"):
             raise ValueError(f"metric must be 'l2', 'ip' or 'cosine', not {self.metric!r}")
 
@@ -277,7 +277,7 @@ class Vector(Field):
         vector = _core.exact_floats(value, "the vector")
         if vector.shape != (self.dims,):
             raise ValueError(f"expected {self.dims} numbers, not an array of shape {vector.shape}")
-        size = _core.greatest_size(vector)
+        size = _search.greatest_size(vector)
         if size > _LARGEST:
             raise ValueError(f"the vector holds a number beyond {_LARGEST:g}")
         if self.metric == "cosine" and size < 1 / _LARGEST:

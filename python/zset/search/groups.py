@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from zset import _core
-from zset._core import SlotSet
+from zset import _patterns
+from zset._search import SlotSet
 from zset.runs import Runs
 from zset.search.columns.base import Array, Cells, Column, coded
 from zset.search.columns.ordered import Numbers
@@ -46,7 +46,7 @@ def _to_reducer(corpus: Corpus, name: str, given: Any) -> Reducer:
     column = corpus.comparable(arguments[0], use)
     if function in _OF_NUMBERS and not isinstance(column, Numbers):
         raise ValueError(f"{use}: {function} needs a Numeric field, which {arguments[0]!r} is not")
-    fraction = _core.to_weight(arguments[1], f"{use}'s fraction") if arguments[1:] else 0.0
+    fraction = _patterns.to_weight(arguments[1], f"{use}'s fraction") if arguments[1:] else 0.0
     if fraction > 1:
         raise ValueError(f"{use}'s fraction must be from 0 to 1, not {fraction}")
     return Reducer(function, column, fraction)

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zset._core import MISSING, NumberTable
+from zset._core import MISSING
+from zset.indexes.numeric import NumericIndex
 
-_Trial = type("SearchIndex", (NumberTable,), {})  # So named for its errors.
+_Trial = type("SearchIndex", (NumericIndex,), {})  # So named for its errors.
 
 
 def as_id(id: Any) -> Any:

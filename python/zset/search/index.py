@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from zset import _core
+from zset import _core, _patterns
 from zset.files import Clock, State
 from zset.guarded import Guarded
-from zset.indexes.base import ID_TYPES, Index, type_name
+from zset.interfaces.mapping import ID_TYPES, Index, type_name
 from zset.search import groups
 from zset.search.corpus import Corpus
 from zset.search.documents import as_rows, from_json, to_json
@@ -38,8 +38,8 @@ _BUSY = (
 
 
 def _window(offset: int, limit: int | None) -> tuple[int, int]:
-    start = _core.to_count(offset, "offset", 0)
-    return start, sys.maxsize if limit is None else start + _core.to_count(limit, "limit", 0)
+    start = _patterns.to_count(offset, "offset", 0)
+    return start, sys.maxsize if limit is None else start + _patterns.to_count(limit, "limit", 0)
 
 
 def _names(names: str | Iterable[str] | None) -> list[str]:

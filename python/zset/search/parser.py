@@ -8,8 +8,8 @@ from decimal import Decimal
 from functools import partial
 from typing import Any, NamedTuple
 
-from zset import _core
-from zset._core import Filter
+from zset import _core, _search
+from zset._search import Filter
 from zset.search.columns.base import Column
 from zset.search.columns.ordered import Numbers, Places, Shapes
 from zset.search.columns.tags import Tags
@@ -36,7 +36,7 @@ _FORMS: dict[type, str] = {
 
 
 class Nearest(NamedTuple):
-    distances: Callable[[_core.SlotSet], dict[int, float]]
+    distances: Callable[[_search.SlotSet], dict[int, float]]
     name: str  # Of the distance, for `sort_by`.
 
 
@@ -44,7 +44,7 @@ def _unboxed(value: Any) -> Any:
     return plain(value) if hasattr(value, "__array__") else value
 
 
-class Parser(_core.Grammar):
+class Parser(_search.Grammar):
     def _refusal(self, error: TypeError | ValueError) -> Exception:
         near = self.text[self.mark : self.mark + 30]
         place = f"near {near!r}" if near else "its end"
@@ -82,7 +82,7 @@ class Parser(_core.Grammar):
     def _as_number(self, value: Any) -> Any:
         value = _unboxed(value)
         if isinstance(value, (str, bytes)):
-            value = _core.to_number(self._as_text(value))
+            value = _search.to_number(self._as_text(value))
         if not hasattr(value, "as_integer_ratio"):
             raise TypeError(f"expected a number, not {type(value).__name__}")
         if value.is_nan() if type(value) is Decimal else value != value:
@@ -142,12 +142,12 @@ class Parser(_core.Grammar):
         k = self._number(arguments[1])
         if type(k) is not int or k < 0:
             raise ValueError("k must be a whole number")
-        self.mark, name = arguments[2][1], _core.unescaped(texts[2][1:])
+        self.mark, name = arguments[2][1], _search.unescaped(texts[2][1:])
         column = self._typed(name, Vectors)
         vector = column.field._vector(self._given(arguments[3]))
         if self._next():
             raise ValueError("nothing may follow the KNN clause")
-        alias = _core.unescaped(options.get("AS", ""))
+        alias = _search.unescaped(options.get("AS", ""))
         return Nearest(
             partial(column.nearest, vector, min(k, sys.maxsize)), alias or f"__{name}_score"
         )

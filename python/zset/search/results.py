@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-from zset._core import FoundPage
+from zset._search import FoundPage
 
 _PARTS = ("total", "ids", "scores", "documents")
 

@@ -9,7 +9,7 @@ from functools import partial
 from operator import methodcaller
 from typing import Any
 
-from zset._core import DocumentReader
+from zset._search import DocumentReader
 from zset.paths import Path, to_path
 from zset.patterns.errors import blame
 from zset.search.documents import plain

@@ -10,7 +10,7 @@ import unicodedata
 from functools import cache
 from typing import Any
 
-from zset._core import respaced
+from zset._patterns import respaced
 from zset.extras import needing
 from zset.patterns.folding import LetterTable, fold
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from zset._core import FieldColumn, SlotSet
+from zset._search import FieldColumn, SlotSet
 from zset.search.fields import Field
 
 Array: TypeAlias = "np.ndarray[Any, Any]"

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from zset._core import NumberColumn, SlotSet
+from zset._search import NumberColumn, SlotSet
 from zset.indexes.geo import GeoIndex
 from zset.indexes.numeric import NumericIndex
 from zset.indexes.spatial import SpatialIndex

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import repeat
 
-from zset._core import PostingTable
+from zset._search import PostingTable
 from zset.sorted_set import SortedSet
 
 STRIP_BYTES = 4096

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from zset._core import SlotSet, TagColumn
+from zset._search import SlotSet, TagColumn
 from zset.search.columns.base import Array, Cells, Column, coded
 from zset.search.columns.postings import Postings
 from zset.search.fields import Tag

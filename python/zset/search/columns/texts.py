@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zset._core import SlotSet, TextColumn
+from zset._search import SlotSet, TextColumn
 from zset.search.columns.base import Column, grown
 from zset.search.columns.postings import Postings
 from zset.search.fields import Text

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from zset._core import VectorColumn
+from zset._search import VectorColumn
 from zset.search.columns.base import Array, Column, grown
 from zset.search.fields import Vector
 

@@ -1,0 +1,114 @@
+"""The queries of a CompositeIndex, and their pages."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from zset.codec import type_names
+from zset.interfaces.mapping import BatchIndex
+
+if TYPE_CHECKING:
+    from zset._core import RowCodec
+
+Where = Mapping[str, Any] | None
+
+
+def _seal(key: bytes, types: Iterable[type]) -> bytes:
+    """A checksum that tells a damaged cursor, or one from an index with other columns."""
+    return binascii.crc32(key + " ".join(type_names(types)).encode()).to_bytes(4, "big")
+
+
+class Page(list[Any]):
+    """A list of ids from `CompositeIndex.find`, which knows where it ended.
+
+    >>> rooms = zset.CompositeIndex({"room": int}, [(5,), (3,), (4,)])
+    >>> rooms.find(after=rooms.find(limit=2).cursor)
+    [0]
+    """
+
+    __slots__ = ("_last", "_types")
+    _last: bytes
+    _types: tuple[type, ...]
+
+    @property
+    def cursor(self) -> str | None:
+        """URL-safe text for `find(after=...)`, or None if the page is empty.
+
+        It holds the last entry's columns and id, unencrypted, so paging survives changes.
+        """
+        if not self._last:
+            return None
+        sealed = self._last + _seal(self._last, self._types)
+        return base64.urlsafe_b64encode(sealed).rstrip(b"=").decode()
+
+    @staticmethod
+    def _position(cursor: object, types: tuple[type, ...]) -> bytes:
+        if not isinstance(cursor, str):
+            raise TypeError(f"after must be a page's cursor, not {type(cursor).__name__}")
+        try:
+            sealed = base64.urlsafe_b64decode(cursor + "==")
+        except ValueError:
+            sealed = b""
+        if len(sealed) < 5 or sealed[-4:] != _seal(sealed[:-4], types):
+            raise ValueError("after is not a cursor from an index with these columns")
+        return sealed[:-4]
+
+
+class AnyCompositeIndex(BatchIndex):
+    """The type of a `CompositeIndex` in memory, and of one on Redis."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def _codec(self) -> RowCodec: ...
+        def _find(self, ids: list[Any], where: Where, *paging_and_position: Any) -> bytes: ...
+        def _count(self, where: Where) -> int: ...
+
+    @property
+    def columns(self) -> dict[str, type]:
+        """Each column's name and type, in order."""
+        return self._codec.columns
+
+    def find(
+        self,
+        where: Where = None,
+        reverse: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> Page:
+        """Return the ids whose columns meet the conditions, in order, as a list with a `cursor`.
+
+        `where` maps any columns' names to a value, None for missing, a `Range`, a `Prefix`, or a
+        list of those. `after` takes an earlier page's cursor. O(log n) for each run of matches, and
+        for each distinct value of a leading column left out, plus O(m).
+
+        >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
+        >>> stock.find({"item": zset.Prefix("p")})
+        [1, 0]
+        """
+        page = Page()
+        page._types = types = self._codec.types
+        position = None if after is None else Page._position(after, types)
+        page._last = self._find(page, where, reverse, offset, limit, position)
+        return page
+
+    def count(self, where: Where = None) -> int:
+        """Count what `find` would return, without reading the runs of matches. O(log n) a run.
+
+        >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
+        >>> stock.count({"room": [3, 4]})
+        1
+        """
+        return self._count(where)
+
+    def _options(self) -> dict[str, Any]:
+        return {"names": list(self.columns), "types": type_names(self.columns.values())}
+
+    def _details(self) -> Iterable[str]:
+        yield f"({', '.join(f'{name}: {kind.__name__}' for name, kind in self.columns.items())})"

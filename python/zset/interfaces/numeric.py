@@ -1,0 +1,172 @@
+"""The queries of a NumericIndex."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, overload
+
+from zset._core import InUTC
+from zset.interfaces.mapping import BatchIndex, Ends
+
+if TYPE_CHECKING:
+    from datetime import date, timedelta
+    from decimal import Decimal
+    from fractions import Fraction
+
+    import numpy as np
+    from numpy.typing import NDArray
+    from typing_extensions import Unpack
+
+    from zset._core import NumberCodec
+    from zset.interfaces.points import Limits, Workers
+    from zset.results import Hits
+
+    Bound = float | Decimal | Fraction | date | timedelta | np.generic | None
+
+
+class AnyNumericIndex(BatchIndex):
+    """The type of a `NumericIndex` in memory, and of one on Redis."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:  # Each hook takes the arguments of its public call, in order.
+
+        @property
+        def _codec(self) -> NumberCodec: ...
+        def _count(self, *arguments: Any) -> Any: ...
+        def _range(self, *arguments: Any) -> Any: ...
+        def _pop_range(self, *arguments: Any) -> NDArray[Any]: ...
+        def _rank(self, ids: Any) -> Any: ...
+        def _at(self, ranks: Any) -> Any: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any] | None:
+        """The dtype of the values, or None until the first value decides it."""
+        return self._codec.dtype
+
+    @property
+    def aware(self) -> bool:
+        """Whether the values are times with a zone. Arrays of them are given in UTC."""
+        return bool(self._codec.aware)
+
+    @overload
+    def count(
+        self,
+        low: Bound = None,
+        high: Bound = None,
+        inclusive: Ends = ...,
+        **options: Unpack[Workers],
+    ) -> int: ...
+    @overload
+    def count(
+        self, low: Any = None, high: Any = None, inclusive: Ends = ..., **options: Unpack[Workers]
+    ) -> NDArray[np.int64]: ...
+    def count(
+        self,
+        low: Any = None,
+        high: Any = None,
+        inclusive: Ends = (True, True),
+        *,
+        workers: int | None = None,
+    ) -> Any:
+        """Count the values from `low` to `high`; for arrays of bounds, in each range. O(log n).
+
+        >>> zset.NumericIndex([25, 18, 35]).count([0, 20], [20, 99])
+        array([1, 2])
+        """
+        return self._count(low, high, inclusive, workers)
+
+    @overload
+    def range(
+        self,
+        low: Bound = None,
+        high: Bound = None,
+        inclusive: Ends = ...,
+        reverse: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+        **options: Unpack[Limits],
+    ) -> NDArray[Any]: ...
+    @overload
+    def range(
+        self,
+        low: Any = None,
+        high: Any = None,
+        inclusive: Ends = ...,
+        reverse: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+        **options: Unpack[Limits],
+    ) -> Hits: ...
+    def range(
+        self,
+        low: Any = None,
+        high: Any = None,
+        inclusive: Ends = (True, True),
+        reverse: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+        *,
+        workers: int | None = None,
+        max_hits: int | None = None,
+    ) -> Any:
+        """Return the ids of the values from `low` to `high`, in (value, id) order.
+
+        None is an open end. Arrays of bounds give `Hits`, and `offset` and `limit` then apply to
+        each range. O(log n + hits) a range.
+
+        >>> zset.NumericIndex([25, 18, 35]).range(20, None, reverse=True)
+        array([2, 0])
+        """
+        return self._range(low, high, inclusive, reverse, offset, limit, workers, max_hits)
+
+    def pop_range(
+        self,
+        low: Bound = None,
+        high: Bound = None,
+        inclusive: Ends = (True, True),
+        limit: int | None = None,
+    ) -> NDArray[Any]:
+        """Remove the values from `low` to `high`, and return their ids in order, atomically.
+
+        With `limit`, only that many go, the lowest first. O(log n + hits).
+
+        >>> zset.NumericIndex([25, 18, 35]).pop_range(None, 25)
+        array([1, 0])
+        """
+        return self._pop_range(low, high, inclusive, limit)
+
+    @overload
+    def rank(self, ids: int | np.integer[Any] | str) -> int: ...
+    @overload
+    def rank(self, ids: Any) -> NDArray[np.int64]: ...
+    def rank(self, ids: Any) -> Any:
+        """Return the position, from 0, of an id or of each of a batch. O(log n) each.
+
+        >>> zset.NumericIndex([25, 18, 35]).rank([0, 1])
+        array([1, 0])
+        """
+        return self._rank(ids)
+
+    @overload
+    def at(self, ranks: int | np.integer[Any]) -> Any: ...
+    @overload
+    def at(self, ranks: Iterable[int]) -> NDArray[Any]: ...
+    def at(self, ranks: Any) -> Any:
+        """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each.
+
+        >>> zset.NumericIndex([25, 18, 35]).at(-1)
+        2
+        """
+        return self._at(ranks)
+
+    def _options(self) -> dict[str, Any]:
+        dtype = None if self.dtype is None else self.dtype.name
+        return {"dtype": dtype, "aware": self._codec.aware}
+
+    def _as_given(self, values: Any) -> Any:
+        return InUTC(values) if self.aware else values
+
+    def _details(self) -> Iterable[str]:
+        if self.dtype is not None:
+            yield f"{self.dtype}{' UTC' * self.aware}"

@@ -1,0 +1,197 @@
+"""The queries of a SpatialIndex."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from zset.interfaces.points import PointIndex
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from typing_extensions import Unpack
+
+    from zset._core import SpatialCodec
+    from zset.interfaces.points import Filters, Limits, Options, Workers
+    from zset.results import Hits, Neighbors
+
+    # An array's type does not tell one query from a batch, so for arrays the result is Any.
+    Point = Sequence[float]
+    Points = Sequence[Iterable[float | None]]
+    Corner = Sequence[float | None] | None
+
+Metric = Literal["euclidean", "manhattan", "chebyshev"] | None
+
+
+class AnySpatialIndex(PointIndex):
+    """The type of a `SpatialIndex` in memory, and of one on Redis."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def _codec(self) -> SpatialCodec: ...
+
+    @property
+    def dims(self) -> int:
+        """The number of coordinates that a point has."""
+        return self._codec.dims
+
+    @property
+    def metric(self) -> Metric:
+        """How distance is measured: "euclidean", "manhattan", "chebyshev" or None."""
+        return self._codec.metric
+
+    @property
+    def period(self) -> tuple[float | None, ...] | None:
+        """The period of each axis, None for an open one; or None if all are open."""
+        return self._codec.period
+
+    def nearest(
+        self,
+        points: Any,
+        k: int | None = None,
+        max_distance: Any = None,
+        *,
+        exclude: Any = None,
+        among: Any = None,
+        workers: int | None = None,
+        max_hits: int | None = None,
+    ) -> Neighbors:
+        """Find the nearest point to each query, or the `k` nearest, by (distance, id).
+
+        Returns `Neighbors`, (distances, ids), of shape (m,) without `k` and (m, k) with it. A place
+        with no neighbour within `max_distance` holds inf and `zset.MISSING`. `exclude` is an id or
+        a row of ids that each query may not return; `among` is the ids that all may.
+        O(log n + k log k) a query.
+
+        >>> index = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]])
+        >>> index.nearest([[3, 0], [9, 8]])
+        Neighbors(distances=array([3., 1.]), ids=array([0, 2]))
+        """
+        return self._nearest(points, k, max_distance, exclude, among, workers, max_hits)
+
+    @overload
+    def within(self, points: Point, radius: Any, **options: Unpack[Options]) -> NDArray[Any]: ...
+    @overload
+    def within(self, points: Points, radius: Any, **options: Unpack[Options]) -> Hits: ...
+    @overload
+    def within(self, points: Any, radius: Any, **options: Unpack[Options]) -> Any: ...
+    def within(
+        self,
+        points: Any,
+        radius: Any,
+        *,
+        exclude: Any = None,
+        among: Any = None,
+        workers: int | None = None,
+        max_hits: int | None = None,
+    ) -> Any:
+        """Find the points at most `radius` from each query, in no order.
+
+        Returns `Hits`, or an array of ids for a single query. O(log n + hits) a query.
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).within([[3, 0], [0, 9]], 3).counts
+        array([1, 0])
+        """
+        return self._within(points, radius, exclude, among, workers, max_hits)
+
+    @overload
+    def nearest_within(
+        self, points: Point, radius: Any, **options: Unpack[Options]
+    ) -> Neighbors: ...
+    @overload
+    def nearest_within(self, points: Points, radius: Any, **options: Unpack[Options]) -> Hits: ...
+    @overload
+    def nearest_within(self, points: Any, radius: Any, **options: Unpack[Options]) -> Any: ...
+    def nearest_within(
+        self,
+        points: Any,
+        radius: Any,
+        *,
+        exclude: Any = None,
+        among: Any = None,
+        workers: int | None = None,
+        max_hits: int | None = None,
+    ) -> Any:
+        """Find the points at most `radius` from each query, with distances, nearest first.
+
+        Returns `Hits`, or `Neighbors` for a single query. O(log n + hits log hits) a query.
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).nearest_within([3, 0], 4)
+        Neighbors(distances=array([3., 4.]), ids=array([0, 1]))
+        """
+        return self._nearest_within(points, radius, exclude, among, workers, max_hits)
+
+    @overload
+    def count_within(self, points: Point, radius: Any, **options: Unpack[Filters]) -> int: ...
+    @overload
+    def count_within(
+        self, points: Points, radius: Any, **options: Unpack[Filters]
+    ) -> NDArray[np.int64]: ...
+    @overload
+    def count_within(self, points: Any, radius: Any, **options: Unpack[Filters]) -> Any: ...
+    def count_within(
+        self,
+        points: Any,
+        radius: Any,
+        *,
+        exclude: Any = None,
+        among: Any = None,
+        workers: int | None = None,
+    ) -> Any:
+        """Count the points at most `radius` from each query, without listing them.
+
+        O(log n + the points near the edge) a query.
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).count_within([3, 0], 4)
+        2
+        """
+        return self._count_within(points, radius, exclude, among, workers)
+
+    @overload
+    def box(self, low: Corner, high: Corner, **options: Unpack[Limits]) -> NDArray[Any]: ...
+    @overload
+    def box(self, low: Points, high: Points, **options: Unpack[Limits]) -> Hits: ...
+    @overload
+    def box(self, low: Any, high: Any, **options: Unpack[Limits]) -> Any: ...
+    def box(
+        self, low: Any, high: Any, *, workers: int | None = None, max_hits: int | None = None
+    ) -> Any:
+        """Find the points in each box, edges included, in no order. inf or None is an open side.
+
+        Returns `Hits`, or an array of ids for a single box. O(log n + hits) a box.
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).box([1, 1], [5, None])
+        array([1])
+        """
+        return self._box((low, high), workers, max_hits)
+
+    @overload
+    def count_box(self, low: Corner, high: Corner, **options: Unpack[Workers]) -> int: ...
+    @overload
+    def count_box(
+        self, low: Points, high: Points, **options: Unpack[Workers]
+    ) -> NDArray[np.int64]: ...
+    @overload
+    def count_box(self, low: Any, high: Any, **options: Unpack[Workers]) -> Any: ...
+    def count_box(self, low: Any, high: Any, *, workers: int | None = None) -> Any:
+        """Count the points in each box, without listing them.
+
+        O(log n + the points near the edge) a box.
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).count_box([1, 1], [9, 9])
+        2
+        """
+        return self._count_box((low, high), workers)
+
+    def _options(self) -> dict[str, Any]:
+        return {"dims": self.dims, "metric": self.metric, "period": self.period}
+
+    def _details(self) -> Iterable[str]:
+        yield f"{self.dims}-D"
+        yield self.metric or "no metric"
+        if self.period:
+            yield f"period {self.period}"

@@ -1,0 +1,173 @@
+# Numbers and times: the values of a NumericIndex, and the scores of a SortedSet.
+
+cdef str DTYPE_REMEDY = "; choose another with dtype="
+
+
+cdef class NumberCodec(ArrayCodec):
+    """`values`, a batch from `number_column`, may settle a dtype that is missing or has no unit.
+
+    `aware` says whether times have a zone, for an index whose first values have decided that.
+    """
+
+    def __init__(self, dtype=None, values=None, aware=None):
+        self.width, self.given, self.given_count = 2, HEAD, 1
+        if getattr(dtype, "tz", None) is not None:
+            dtype, aware = dtype.base, True
+        if dtype is not None:
+            dtype = np.dtype(dtype)
+            if dtype.kind in "mM" and np.datetime_data(dtype)[0] == "generic":
+                own = None if values is None else infer_dtype(values)[0]
+                dtype = own if own is not None and own.kind == dtype.kind else f"{dtype}[us]"
+            self.scale = scale_for(np.dtype(dtype), aware, DTYPE_REMEDY)
+        elif aware is not None:
+            raise ValueError("it is damaged: it has no dtype")
+        elif values is not None and type(values) not in (list, tuple):
+            self.scale = self.scale_of(values)
+        self.settled, self.first_scale = aware is not None, self.scale
+
+    @property
+    def dtype(self):
+        return None if self.scale is None else self.scale.dtype
+
+    @property
+    def aware(self):
+        """Whether the values are times with a zone; None until that is decided."""
+        return self.scale.family == AWARE_TIMES if self.settled else None
+
+    cdef Scale scale_of(self, object values):
+        """The scale to read a batch with. The first values decide what dtype= left open."""
+        if self.settled:
+            return self.scale
+        cdef Scale scale = self.first_scale
+        if scale is not None and scale.family != NAIVE_TIMES:
+            return scale
+        dtype, aware = infer_dtype(values)
+        if dtype is None:
+            return scale
+        return scale_for(dtype if scale is None else scale.dtype, aware, DTYPE_REMEDY)
+
+    cdef Batch stage(self, object values, Py_ssize_t held):
+        values = one_column(values, "values")
+        cdef Scale scale = self.scale_of(values)
+        cdef Batch batch = new_batch(0, 2) if scale is None else scale.keys(values, "values")
+        batch.note = scale
+        return batch
+
+    cdef Batch stage_one(self, object value):
+        if not self.settled or self.scale.family != NUMBERS or value is None:
+            return self.stage([value], 0)
+        cdef Batch batch = new_batch(1, 2)
+        batch.note = self.scale
+        self.scale.cut(value, ITSELF, "value", -1, <Cut*>batch.rows.data)
+        return batch
+
+    cdef int admit(self, Batch staged) except -1:
+        cdef Scale used = <Scale>staged.note
+        if self.settled and used is not self.scale and (
+                used.dtype != self.scale.dtype or used.family != self.scale.family):
+            raise ValueError(f"another thread has just made this an index of {self.scale.dtype}; "
+                             "give dtype= when making it")
+        return 0
+
+    cdef void accept(self, Batch staged) noexcept:
+        if not self.settled:
+            self.scale = <Scale>staged.note
+            atomic_store(&self.settled, True)
+
+    cdef void copy_decisions(self, ArrayCodec source) noexcept:
+        self.scale, self.settled = (<NumberCodec>source).scale, (<NumberCodec>source).settled
+
+    cdef object value(self, const word* given):
+        return key_float(given[0]) if self.scale.is_float else self.scale.value(given[0])
+
+    cdef object values(self, cnp.ndarray given):
+        return np.empty(0) if self.scale is None else self.scale.values(given)
+
+    cdef Batch bounds(self, object low, object high, object inclusive):
+        """The Cuts before each range, and then those after each. `note` is whether it is single."""
+        cdef Ends ends = to_ends(inclusive)
+        cdef Edge low_edge = BEFORE if ends.low_included else AFTER
+        cdef Edge high_edge = AFTER if ends.high_included else BEFORE
+        cdef bint settled = self.settled, one_low = not is_batch(low), one_high = not is_batch(high)
+        cdef Py_ssize_t row, count
+        cdef Batch bounds, lows, highs
+        if one_low and one_high:
+            bounds = new_batch(2, 2)
+            self.cut(low, low_edge, "low", 0, <Cut*>bounds.row(0))
+            self.cut(high, high_edge, "high", 1, <Cut*>bounds.row(1))
+        else:
+            lows, highs = self.cuts(low, low_edge, "low", 0), self.cuts(high, high_edge, "high", 1)
+            count = highs.rows.count if one_low else lows.rows.count
+            if not one_high and highs.rows.count != count:
+                raise ValueError(f"there are {count} lows but {highs.rows.count} highs")
+            bounds = new_batch(2 * count, 2)
+            for row in range(count):
+                soft_checkpoint(row)
+                (<Cut*>bounds.rows.data)[row] = (<Cut*>lows.rows.data)[0 if one_low else row]
+                (<Cut*>bounds.row(count))[row] = (<Cut*>highs.rows.data)[0 if one_high else row]
+        if not settled:  # The index was empty, and another thread may fill it in another dtype.
+            memset(bounds.rows.data, 0, bounds.rows.count * sizeof(Cut))
+        bounds.note = one_low and one_high
+        return bounds
+
+    cdef int cut(self, object bound, Edge edge, str name, int open_end, Cut* cut) except -1:
+        cut[0] = Cut(0, open_end)
+        if bound is None:
+            return 0
+        if self.settled:
+            return self.scale.cut(bound, edge, name, -1, cut)
+        return self.scale_of([bound]).cut(bound, edge, name, -1, cut)
+
+    cdef Batch cuts(self, object bounds, Edge edge, str name, int open_end):
+        cdef Batch batch
+        if not is_batch(bounds):
+            batch = new_batch(1, 2)
+            self.cut(bounds, edge, name, open_end, <Cut*>batch.rows.data)
+            return batch
+        bounds = one_column(bounds, name)
+        cdef Scale scale = self.scale_of(bounds)
+        return new_batch(0, 2) if scale is None else scale.cuts(bounds, edge, name, open_end)
+
+
+def number_column(values):
+    """A batch of values as a list, an array or InUTC, so that an iterator is read just once."""
+    return one_column(values, "values")
+
+
+@cython.final
+@cython.internal
+cdef class ScoreCodec(BytesCodec):
+    """A score is the 8 bytes of its key. It decides nothing, so all sorted sets share two."""
+
+    cdef Scale scale
+
+    def __init__(self, dtype):
+        self.scale = scale_for(np.dtype(dtype), False, "")
+
+    cdef inline word key(self, object score) except? 0:
+        cdef Cut cut
+        if score is None:
+            raise TypeError("a score must be a number, not None")
+        self.scale.cut(score, ITSELF, "score", -1, &cut)
+        return cut.key
+
+    cdef Packed stage_one(self, object value):
+        cdef Packed packed = new_packed()
+        packed.put_number(self.key(value), 8)
+        return packed
+
+    cdef Packed stage(self, object values):
+        cdef Batch keys = self.scale.keys(one_column(values, "scores"), "scores")
+        cdef Packed packed = packed_batch(keys.rows.count)
+        cdef Py_ssize_t at
+        for at in range(keys.rows.count):
+            checkpoint(at)
+            packed.put_number(keys.row(at)[HEAD], 8)
+            packed.end_item()
+        return packed
+
+    cdef object value(self, Bytes value):
+        return self.scale.value(read_word(value.data))
+
+
+cdef ScoreCodec FLOAT_SCORES = ScoreCodec("f8"), INT_SCORES = ScoreCodec("i8")

@@ -1,0 +1,134 @@
+# Places on the globe, the queries about them, and the distances between them.
+
+
+cdef inline int check_place(double lon, double lat, Py_ssize_t row, str suffix) except -1:
+    if unlikely(not (-180 <= lon <= 360 and -90 <= lat <= 90)):
+        if not -180 <= lon <= 360:
+            refuse_float(f"lon{suffix}", row, lon, "is outside -180 to 360")
+        refuse_float(f"lat{suffix}", row, lat, "is outside -90 to 90"
+                     + "; are lon and lat swapped?" * (fabs(lon) <= 90 and -180 <= lat <= 360))
+    return 0
+
+
+cdef cnp.ndarray side_by_side(tuple columns, tuple names, tuple roundings):
+    """Numbers or columns of one length, as one row or an (n, len(columns)) array of our own."""
+    cdef list arrays
+    cdef cnp.ndarray array, result
+    cdef Py_ssize_t at, row, step, count = -1, width = len(columns)
+    cdef const double* source
+    cdef double* target
+    for column in columns:
+        if not isinstance(column, float):
+            break
+    else:
+        result = new_vector(width, cnp.NPY_FLOAT64)
+        for at in range(width):
+            (<double*>words_of(result))[at] = columns[at]
+        return result
+    arrays = []
+    for at in range(width):
+        array = to_floats(columns[at], names[at], roundings[at])
+        if array.ndim > 1:
+            raise ValueError(f"{names[at]} must be a number or one-dimensional, "
+                             f"not of shape {np.shape(array)}")
+        if array.ndim == 1:
+            if count >= 0 and array.shape[0] != count:
+                raise ValueError(f"{' and '.join(names)} must be of one length, "
+                                 f"but {names[at]} has {array.shape[0]} and another {count}")
+            count = array.shape[0]
+        arrays.append(array)
+    result = (new_vector(width, cnp.NPY_FLOAT64) if count < 0
+              else new_matrix(count, width, cnp.NPY_FLOAT64))
+    for at in range(width):
+        array = arrays[at]
+        source, target, step = <double*>words_of(array), <double*>words_of(result) + at, array.ndim
+        for row in range(1 if count < 0 else count):
+            soft_checkpoint(row)
+            target[row * width] = source[row * step]
+    return result
+
+
+cdef bint measure_some(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """The context is the four columns of degrees, and then the one for metres."""
+    cdef double** cells = <double**>context
+    kernels.great_circles(cells[0] + start, cells[1] + start, cells[2] + start, cells[3] + start,
+                          stop - start, cells[4] + start)
+    return True
+
+
+def geo_distance(*, lon1, lat1, lon2, lat2):
+    """Return great-circle metres between places, in degrees, on a sphere of radius 6,371,008.8 m.
+
+    The arguments broadcast, and four numbers give a float. The result is bit for bit the distance
+    that a `GeoIndex` reports. O(n).
+
+    >>> round(zset.geo_distance(lon1=179.9, lat1=0, lon2=-179.9, lat2=0))
+    22239
+    """
+    cdef cnp.ndarray metres
+    cdef const double* cells[5]
+    cdef Py_ssize_t at
+    arrays = [to_floats(lon1, "lon1", EXACT), to_floats(lat1, "lat1", EXACT),
+              to_floats(lon2, "lon2", EXACT), to_floats(lat2, "lat2", EXACT)]
+    if len({array.shape for array in arrays}) > 1:
+        arrays = [contiguous(array, cnp.NPY_FLOAT64) for array in np.broadcast_arrays(*arrays)]
+    metres = np.empty(arrays[0].shape)
+    for at in range(4):
+        cells[at] = <double*>words_of(arrays[at])
+    try:
+        for at in range(cnp.PyArray_SIZE(metres)):
+            checkpoint(at)
+            check_place(cells[0][at], cells[1][at], -1, "1")
+            check_place(cells[2][at], cells[3][at], -1, "2")
+    except ValueError:  # Finding the row takes a division, so it waits until it is needed.
+        check_place(cells[0][at], cells[1][at], row_of(metres, at), "1")
+        check_place(cells[2][at], cells[3][at], row_of(metres, at), "2")
+        raise
+    cells[4] = <double*>words_of(metres)
+    share_out(measure_some, cells, cnp.PyArray_SIZE(metres), STRETCH, 1,
+              cnp.PyArray_SIZE(metres) <= 16 * BRIEF)
+    return metres if metres.ndim else metres.item()
+
+
+@cython.final
+cdef class GeoCodec(PointCodec):
+    """A query is the pair (lon, lat), each a number or a column. A box is four such edges."""
+
+    def __cinit__(self):
+        self.open_space(SPHERE, 3, 2)
+
+    cdef int copy_points(self, Batch batch, const double* source, str name, bint single) except -1:
+        cdef word* entry
+        cdef Py_ssize_t row
+        for row in range(batch.rows.count):
+            checkpoint(row)
+            entry = batch.row(row)
+            entry[ID] = row
+            copy_words(entry + self.given, <word*>source + 2 * row, 2)
+            check_place(float_of(entry[self.given]), float_of(entry[self.given + 1]),
+                        -1 if single else row, "")
+        return 0
+
+    cdef cnp.ndarray query_array(self, object points):
+        return side_by_side(points, ("lon", "lat"), (0, 0))
+
+    def rows(self, lon, lat):
+        """Two numbers or columns as an (n, 2) array."""
+        return self.query_array((lon, lat)).reshape(-1, 2)
+
+    cdef Batch boxes(self, tuple edges):
+        names = "west", "south", "east", "north"
+        cdef cnp.ndarray boxes = side_by_side(edges, names, (1, 1, -1, -1))
+        cdef double* cells = <double*>words_of(boxes)
+        cdef Py_ssize_t at
+        cdef double low, high
+        for at in range(cnp.PyArray_SIZE(boxes)):
+            checkpoint(at)
+            low, high = (-90, 90) if at % 2 else (-180, 360)
+            if cells[at] == (INFINITY if at & 2 else -INFINITY):  # An open side.
+                cells[at] = copysign(low, cells[at])
+            if not low <= cells[at] <= high:
+                refuse_float(names[at % 4], at // 4 if boxes.ndim == 2 else -1, cells[at],
+                             f"is outside {low:.0f} to {high:.0f}"
+                             + "; are lon and lat swapped?" * (at % 2))
+        return self.box_rows(cells, 4, cells + 2, 4, cnp.PyArray_SIZE(boxes) // 4, boxes.ndim == 1)

@@ -1,0 +1,203 @@
+# Points, and the queries about them, as entries: a head, a row number, then the coordinates.
+
+cdef double COORDINATE_LIMIT = 1e150
+cdef tuple METRICS = ("euclidean", "manhattan", "chebyshev", "sphere", None)
+
+
+cdef inline Py_ssize_t copy_coordinates(Rows rows, const double* source, int first,
+                                        int dims) noexcept nogil:
+    """Returns the row at which it met a coordinate that is not allowed, or -1."""
+    cdef word size, largest, limit = bits_of(COORDINATE_LIMIT)
+    cdef Py_ssize_t row
+    cdef int axis
+    for row in range(rows.count):
+        soft_checkpoint(row)
+        rows.data[ID] = row
+        largest = 0
+        for axis in range(dims):
+            size = rows.data[first + axis] = bits_of(source[row * dims + axis] + 0.0)
+            largest = max(largest, size & low_mask(63))
+        if unlikely(largest > limit):
+            return row
+        rows.data += rows.width
+    return -1
+
+
+cdef class PointCodec(ArrayCodec):
+    cdef Space space
+
+    @cython.final
+    cdef void open_space(self, Metric metric, int axes, int dims) noexcept:
+        self.space.metric, self.space.axes, self.space.dims = metric, axes, dims
+        self.space.given = axes if metric == SPHERE or self.space.periodic else 0
+        self.given, self.given_count = VALUES + self.space.given, dims
+        self.width = self.given + dims
+
+    cdef object value(self, const word* given):
+        cdef tuple point = PyTuple_New(self.given_count)
+        cdef int axis
+        for axis in range(self.given_count):
+            set_item(point, axis, float_of(given[axis]))
+        return point
+
+    cdef object values(self, cnp.ndarray given):
+        return given.view(np.float64)
+
+    cdef Batch stage_one(self, object value):
+        cdef Batch batch = new_batch(1, self.width)
+        cdef double point[MAX_AXES]
+        cdef int axis
+        if type(value) is not tuple:
+            value = tuple(list_or_array(value, "point")) if is_batch(value) else (value,)
+        if len(<tuple>value) != self.given_count:
+            raise ValueError(f"a point here is {self.given_count} numbers, not {len(value)}")
+        for axis in range(self.given_count):
+            point[axis] = to_float((<tuple>value)[axis], "point", -1, EXACT)
+        self.copy_points(batch, point, "point", True)
+        return batch
+
+    cdef Batch stage(self, object values, Py_ssize_t held):
+        cdef cnp.ndarray points = to_floats(values, "points", EXACT)
+        if points.ndim == 1 and self.given_count == 1:
+            points = points.reshape(-1, 1)
+        cdef Py_ssize_t count = self.count_points(points, "points", False)
+        cdef Batch batch = new_batch(count + held * is_large(count, held), self.width)
+        batch.rows.count = count
+        self.copy_points(batch, <double*>words_of(points), "points", False)
+        return batch
+
+    @cython.final
+    cdef Py_ssize_t count_points(self, cnp.ndarray points, str name, bint one_too) except -1:
+        cdef int dims = self.given_count
+        if points.ndim == 2 and points.shape[1] == dims:
+            return points.shape[0]
+        if points.ndim == 1 and (points.shape[0] == 0 or (one_too and points.shape[0] == dims)):
+            return points.shape[0] > 0
+        raise ValueError(f"{name} must have shape (n, {dims}){f' or ({dims},)' * one_too}, "
+                         f"not {np.shape(points)}")
+
+    cdef int copy_points(self, Batch batch, const double* source, str name, bint single) except -1:
+        """Copy points to a batch's given columns, check the copy, and number the rows."""
+        cdef Py_ssize_t row
+        cdef int axis, dims = self.given_count
+        if dims == 2:
+            row = copy_coordinates(batch.rows, source, self.given, 2)
+        elif dims == 3:
+            row = copy_coordinates(batch.rows, source, self.given, 3)
+        else:
+            row = copy_coordinates(batch.rows, source, self.given, dims)
+        if row >= 0:
+            for axis in range(dims):
+                x = float_of(batch.row(row)[self.given + axis])
+                if not fabs(x) <= COORDINATE_LIMIT:
+                    refuse_float(name, -1 if single else row, x, "is beyond 1e150 in size")
+        return 0
+
+    cdef Batch queries(self, object points):
+        """The entries of one point or of a batch. `note` is whether it was one."""
+        if self.space.metric == NO_METRIC:
+            refuse_distances()
+        cdef cnp.ndarray array = self.query_array(points)
+        cdef Batch queries = new_batch(self.count_points(array, "points", True), self.width)
+        cdef bint single = array.ndim == 1 and queries.rows.count == 1
+        self.copy_points(queries, <double*>words_of(array), "points", single)
+        queries.note = single
+        return queries
+
+    cdef cnp.ndarray query_array(self, object points):
+        return to_floats(points, "points", EXACT)
+
+    cdef Batch boxes(self, tuple corners):
+        """As `queries`, with the low and the high corner of a box after each entry."""
+        refuse_uninitialised()
+
+    @cython.final
+    cdef Batch box_rows(self, const double* lows, int low_step, const double* highs, int high_step,
+                        Py_ssize_t count, bint single):
+        """Boxes from checked corners that lie some steps apart."""
+        cdef int axis, dims = self.given_count, width = self.width
+        cdef Batch boxes = new_batch(count, width + 2 * dims)
+        cdef Py_ssize_t number
+        cdef double* row
+        cdef double limit = 360 if self.space.metric == SPHERE else COORDINATE_LIMIT
+        for number in range(count):
+            soft_checkpoint(number)
+            boxes.row(number)[ID] = number
+            row = <double*>boxes.row(number)
+            for axis in range(dims):
+                row[width + axis] = lows[number * low_step + axis]
+                row[width + dims + axis] = highs[number * high_step + axis]
+                row[self.given + axis] = max(-limit, min(row[width + axis], limit)) + 0.0
+        boxes.note = single
+        return boxes
+
+
+cdef int refuse_distances() except -1:
+    raise ValueError("an index with metric=None has no distances: use box or count_box")
+
+
+@cython.final
+cdef class SpatialCodec(PointCodec):
+    def __init__(self, dims, metric, period):
+        if metric not in METRICS or metric == "sphere":
+            raise ValueError("metric must be 'euclidean', 'manhattan', 'chebyshev' or None, "
+                             f"not {metric!r}")
+        if not 1 <= whole_number(dims, "dims", 0) <= MAX_AXES:
+            raise ValueError(f"points must have 1 to {MAX_AXES} dimensions, not {dims}")
+        self.set_period(period, dims, metric)
+        self.open_space(<Metric><int>METRICS.index(metric), dims, dims)
+
+    cdef int set_period(self, object period, int dims, object metric) except -1:
+        cdef cnp.ndarray sizes = to_floats(period, "period", DOWN)
+        cdef int axis
+        if sizes.ndim > 1 or (sizes.ndim == 1 and sizes.shape[0] != dims):
+            raise ValueError(f"period must be one number, or one for each of the {dims} axes")
+        self.space.periodic = False
+        for axis in range(dims):
+            size = self.space.period[axis] = (<double*>words_of(sizes))[axis * sizes.ndim]
+            if not (0 < size <= COORDINATE_LIMIT or size == INFINITY):
+                raise ValueError(f"a period must be above 0 and at most 1e150, not {size}")
+            self.space.periodic |= size != INFINITY
+        if self.space.periodic and metric is None:
+            raise ValueError("period wraps distances, and an index with metric=None has none")
+        return 0
+
+    @property
+    def dims(self):
+        return self.space.dims
+
+    @property
+    def metric(self):
+        return METRICS[self.space.metric]
+
+    @property
+    def period(self):
+        if not self.space.periodic:
+            return None
+        return tuple([None if size == INFINITY else size
+                      for size in self.space.period[:self.space.dims]])
+
+    cdef Batch boxes(self, tuple corners):
+        cdef cnp.ndarray lows = self.corners_of(corners[0], "low", UP)
+        cdef cnp.ndarray highs = self.corners_of(corners[1], "high", DOWN)
+        if lows.ndim == highs.ndim == 2 and lows.shape[0] != highs.shape[0]:
+            raise ValueError(f"there are {len(lows)} low corners but {len(highs)} high ones")
+        cdef bint many_lows = lows.ndim == 2, many_highs = highs.ndim == 2
+        return self.box_rows(<double*>words_of(lows), self.space.dims * many_lows,
+                             <double*>words_of(highs), self.space.dims * many_highs,
+                             lows.shape[0] if many_lows else highs.shape[0] if many_highs else 1,
+                             not (many_lows or many_highs))
+
+    cdef cnp.ndarray corners_of(self, object corners, str name, Rounding rounding):
+        cdef cnp.ndarray array = to_floats(
+            [None] * self.space.dims if corners is None else corners, name, rounding)
+        if self.count_points(array, name, True) == 0:
+            return array.reshape(0, self.space.dims)
+        if kernels.first_beyond(<double*>words_of(array), cnp.PyArray_SIZE(array), INFINITY) >= 0:
+            check_range(array if array.ndim == 2 else array[None], name, -INFINITY, INFINITY, "")
+        return array
+
+
+def point_array(points):
+    """Points in any form as a float64 array, so that their shape can be seen."""
+    return to_floats(points, "points", EXACT)

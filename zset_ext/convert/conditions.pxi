@@ -1,0 +1,112 @@
+# Conditions on one column, as intervals of its packed values.
+
+
+@cython.final
+cdef class Range:
+    """Range(low=None, high=None, inclusive=(True, True))\n--\n
+    The values from `low` to `high`, as a condition on a column. None is an open end.
+
+    No range matches a missing value. Finding its ends takes O(log n).
+
+    >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
+    >>> stock.find({"room": zset.Range(3, 5, inclusive=(False, True))})
+    [0]
+    """
+
+    cdef readonly object low, high
+    cdef Ends ends
+
+    def __init__(self, low=None, high=None, inclusive=(True, True)):
+        self.low, self.high, self.ends = low, high, to_ends(inclusive)
+
+    @property
+    def inclusive(self):
+        return self.ends.low_included, self.ends.high_included
+
+    def __reduce__(self):
+        return Range, (self.low, self.high, self.inclusive)
+
+    def __eq__(self, other):
+        return self.__reduce__() == other.__reduce__() if type(other) is Range else NotImplemented
+
+    def __hash__(self):
+        return hash(self.__reduce__())
+
+    def __repr__(self):
+        return f"Range({self.low!r}, {self.high!r}, inclusive={self.inclusive})"
+
+
+@cython.final
+cdef class Prefix:
+    """Prefix(text)\n--\n
+    The str or bytes that start with `text`, as a condition on a column.
+
+    Finding its ends takes O(log n).
+
+    >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
+    >>> stock.find({"room": 3, "item": zset.Prefix("po")})
+    [1]
+    """
+
+    cdef readonly object text
+
+    def __init__(self, text):
+        if not isinstance(text, (str, bytes)):
+            raise TypeError(f"a prefix must be str or bytes, not {type_name(text)}")
+        self.text = text
+
+    def __reduce__(self):
+        return Prefix, (self.text,)
+
+    def __eq__(self, other):
+        return self.text == other.text if type(other) is Prefix else NotImplemented
+
+    def __hash__(self):
+        return hash(self.text)
+
+    def __repr__(self):
+        return f"Prefix({self.text!r})"
+
+
+cdef bytes edge_at(Packed out, Column column, int number, object value, bint after, str name):
+    """The bytes that divide a column's values just before one, or just after it."""
+    cdef Fit fit = put_value(out, column, number, value, False, name, -1)
+    return successor(out.take()) if after and fit == SAME else out.take()
+
+
+cdef tuple interval_of(Packed out, Column column, int number, object condition, str name):
+    """(low, high, whether it is one value): a value matches if low <= its bytes < high."""
+    cdef Range span
+    if type(condition) is Range:
+        span = <Range>condition
+        return (b"\x01" if span.low is None else
+                edge_at(out, column, number, span.low, not span.ends.low_included, name),
+                b"\xff" if span.high is None else
+                edge_at(out, column, number, span.high, span.ends.high_included, name), False)
+    if type(condition) is Prefix:
+        text = (<Prefix>condition).text
+        if column != (STR_COLUMN if isinstance(text, str) else BYTES_COLUMN):
+            refuse_type(column, text, name, -1)
+        put_text(out, text, False)
+        low = out.take()
+        return low, successor(low), False
+    if put_value(out, column, number, condition, False, name, -1) != SAME:
+        return out.take(), b"", False
+    low = out.take()
+    return low, successor(low), True
+
+
+cdef list intervals_of(Packed out, Column column, int number, object condition, str name):
+    """A condition, or a list of them, as intervals that are sorted, apart and not empty."""
+    cdef list merged = []
+    cdef tuple interval
+    if type(condition) is Range or isinstance(condition, memoryview) or not is_batch(condition):
+        interval = interval_of(out, column, number, condition, name)
+        return [interval] if interval[0] < interval[1] else merged
+    for interval in sorted([interval_of(out, column, number, one, name) for one in condition]):
+        if merged and interval[0] < merged[-1][1]:
+            if interval[1] > merged[-1][1]:
+                merged[-1] = merged[-1][0], interval[1], False
+        elif interval[0] < interval[1]:
+            merged.append(interval)
+    return merged

@@ -1,0 +1,25 @@
+# The options that queries share.
+
+
+cdef Ends to_ends(object inclusive) except *:
+    if type(inclusive) not in (tuple, list) or len(inclusive) != 2:
+        raise TypeError(f"inclusive must be a pair of bools, not {shown(inclusive)}")
+    return Ends(inclusive[0], inclusive[1])
+
+
+cdef Paging to_paging(object offset, object limit, bint reverse) except *:
+    return Paging(whole_number(offset, "offset", 0),
+                  PY_SSIZE_T_MAX if limit is None else whole_number(limit, "limit", 0), reverse)
+
+
+cdef int worker_limit(object workers, Py_ssize_t batch) except -1:
+    """The most threads that `workers=` allows."""
+    cdef Py_ssize_t limit = -1 if workers is None else whole_number(workers, "workers", -1)
+    if limit == 0:
+        raise ValueError("workers must be at least 1, or -1 or None for every core")
+    if limit > 0 or batch < 2:
+        return max(1, min(limit, batch, MAX_WORKERS))
+    cdef const char* setting = getenv("OMP_NUM_THREADS")
+    if workers is None and setting != NULL and atoi(setting) > 0:
+        return min(atoi(setting), batch, MAX_WORKERS)
+    return min(usable_cores(), batch, MAX_WORKERS)

@@ -1,0 +1,145 @@
+# The layout of the skiplist, on which every ordered thing in zset stands.
+#
+# It departs from the textbook in two ways, which make it kin to a B+ tree: a node is a block of
+# many entries, and a block is promoted when it splits rather than by a coin.
+#
+# An entry is `width` words: a head, an id (or a reference to a byte key), then values. Level 0 is
+# a chain of leaves, which hold entries by column. Each level above is a chain of inner blocks,
+# which hold links by column: a separating entry, then the child, its span and, in a boxed list, its
+# summary.
+#
+# Invariants (verified by check_list):
+#   1. Entries strictly increase: by head, and on a tie by Order.compare.
+#   2. A link's entry is <= all below it, and > all below the link before. An inner block's first
+#      link repeats its parent's entry, and is never compared.
+#   3. A span counts the entries below a link. A summary is their least and greatest id, and the
+#      least and greatest of each boxed value, exactly.
+#   4. Every block but the root is at least a quarter full; an inner block has two links or more.
+#   5. With byte keys, a head is the 8 bytes after the `skip` bytes that the block's fences share.
+# Memory: a lone leaf is one allocation that doubles; a taller list's blocks come from its pool.
+# Threads: readers may share a list; a writer needs sole access.
+from libc.stdint cimport INT64_MIN, int64_t, uint8_t, uint16_t, uint32_t
+
+from machine cimport Heap, word
+
+cdef enum:
+    LEAF_SLOTS = 64
+    INNER_SLOTS = 16
+    MAX_LEVELS = 40
+    MAX_AXES = 8
+    MAX_WIDTH = 18  # A head, an id, and each coordinate both wrapped and as given.
+    MAX_LINK_WIDTH = 54
+    SMALL_LIST = 16384  # This many entries stay in cache, and need no prefetching.
+
+cdef enum:  # The columns of an entry.
+    HEAD = 0
+    ID = 1
+    VALUES = 2
+
+cdef enum:  # The columns of a link, after those of its entry.
+    CHILD = 0
+    SPAN = 1
+    LEAST_ID = 2
+    GREATEST_ID = 3
+    BOX = 4  # The least, then the greatest, of each boxed value.
+
+cdef struct Block:  # The columns follow.
+    Block* next
+    uint32_t skip
+    uint16_t count
+    uint8_t slots
+    uint8_t level
+
+cdef struct Rows:  # Entries outside a list, one after another.
+    word* data
+    Py_ssize_t count
+    int width
+    # Their order. The bits under `mask` are a row's number, and those above are the top of its
+    # head.
+    word* permutation
+    word mask
+
+cdef struct List
+
+cdef struct Order:  # All that differs between one kind of list and another.
+    int width
+    int boxed  # How many values, all float64, links summarise.
+    int axes  # How many values take part in a point's Z-order.
+    int first_slots  # The size of a lone leaf at first: 8 if boxed, as kernels read whole vectors.
+    void* context  # Names that ids refer to, if any. Then no link repeats an entry that is gone.
+    # The sign of a - b, where the heads tie. The words of `a` lie `stride` apart.
+    int (*compare)(const Order*, const word* a, Py_ssize_t stride, const word* b) noexcept nogil
+    # For rows whose heads tie, write keys that keep their order and are not all equal.
+    void (*refine)(const Order*, const Rows*, const word* permutation, Py_ssize_t count,
+                   word* keys) noexcept nogil
+    # Optional: the height of the boundary between two entries. Blocks are cut at high ones.
+    int (*gap)(const Order*, const word* a, const word* b) noexcept nogil
+    # For byte keys only: a key's head, the bytes that two share, and a link taking or leaving one.
+    word (*head)(word key, uint32_t skip) noexcept nogil
+    uint32_t (*shared)(word a, word b) noexcept nogil
+    void (*add_reference)(List*, word key, int change) noexcept nogil
+
+cdef struct Pool:
+    void* chunks  # Each starts with a pointer to the one before.
+    char* fresh  # The unused part of the newest chunk, up to `end`.
+    char* end
+    Block* spare[2]  # Freed leaves, and freed inner blocks.
+    size_t held
+    size_t used
+
+cdef struct List:
+    const Order* order
+    Block* root
+    Pool* pool
+    Py_ssize_t size
+    Heap keys  # The memory of its byte keys.
+    uint32_t reshapes  # A path holds, but for its slot in the leaf, until this changes.
+    uint8_t leaf_limit
+    uint8_t inner_limit
+    uint8_t unerased  # Entries that its owner has removed, and has yet to erase.
+
+cdef struct Path:  # A place in a list: the block and slot at each level.
+    Block* block[MAX_LEVELS]
+    int slot[MAX_LEVELS]
+
+
+cdef inline int64_t no_id() noexcept nogil:
+    return INT64_MIN
+
+
+cdef inline word* column(const Block* block, int number) noexcept nogil:
+    return <word*>(block + 1) + number * block.slots
+
+
+cdef inline word* links(const Block* inner, int width, int number) noexcept nogil:
+    return <word*>(inner + 1) + (width + number) * INNER_SLOTS
+
+
+cdef inline Block* child(const Block* inner, int width, int slot) noexcept nogil:
+    return <Block*>links(inner, width, CHILD)[slot]
+
+
+cdef inline word* sorted_row(const Rows* rows, Py_ssize_t position) noexcept nogil:
+    return rows.data + (rows.permutation[position] & rows.mask) * rows.width
+
+
+cdef inline void get_row(const Block* block, int slot, int width, word* row) noexcept nogil:
+    cdef int number
+    for number in range(width):
+        row[number] = column(block, number)[slot]
+
+
+cdef inline void seek_rank(const List* items, Py_ssize_t rank, Path* path) noexcept nogil:
+    """Find the entry with a rank below the list's size. O(log n)."""
+    cdef Block* block = items.root
+    cdef const word* spans
+    cdef int level, slot
+    for level in range(block.level, 0, -1):
+        spans = links(block, items.order.width, SPAN)
+        slot = 0
+        while rank >= <Py_ssize_t>spans[slot]:
+            rank -= spans[slot]
+            slot += 1
+        path.block[level], path.slot[level] = block, slot
+        block = child(block, items.order.width, slot)
+    path.block[0], path.slot[0] = block, rank

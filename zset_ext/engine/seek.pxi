@@ -1,0 +1,161 @@
+# Finding a place in a list, by key or by rank, and reading on from it.
+
+cdef enum:
+    GROUP = 32
+
+
+cdef inline word head_in(const Order* order, const Block* block, const word* key) noexcept nogil:
+    return key[HEAD] if order.head == NULL else order.head(key[ID], block.skip)
+
+
+cdef inline int find_slot(const Order* order, const Block* block, const word* key,
+                          bint is_inner) noexcept nogil:
+    """A leaf's first entry that is >= key, or an inner block's last link that is <= key."""
+    cdef word head = head_in(order, block, key)
+    cdef int low = is_inner + kernels.heads_below(column(block, HEAD) + is_inner,
+                                                  block.count - is_inner, head)
+    if low < block.count and column(block, HEAD)[low] == head:
+        return break_tie(order, block, key, low, is_inner)
+    return low - is_inner
+
+
+cdef int break_tie(const Order* order, const Block* block, const word* key, int low,
+                   bint is_inner) noexcept nogil:
+    """find_slot, given the first slot whose head is the key's."""
+    cdef const word* heads = column(block, HEAD)
+    cdef int high = low + 1, middle
+    while high < block.count and heads[high] == heads[low]:
+        high += 1
+    if order.head != NULL and not is_inner:  # A byte key that is there is known by its address.
+        for middle in range(low, high):
+            if column(block, ID)[middle] == key[ID]:
+                return middle
+    while low < high:
+        middle = (low + high) >> 1
+        if order.compare(order, heads + middle, block.slots, key) < is_inner:
+            low = middle + 1
+        else:
+            high = middle
+    return low - is_inner
+
+
+cdef inline void step_down(const List* items, const word* key, Path* path, int level,
+                           int columns) noexcept nogil:
+    """Choose a link at a level, and prefetch its child: for a leaf, some leading columns."""
+    cdef const Block* inner = path.block[level]
+    cdef int number, width = items.order.width, slot = find_slot(items.order, inner, key, True)
+    cdef Block* block = child(inner, width, slot)
+    path.slot[level], path.block[level - 1] = slot, block
+    if items.size <= SMALL_LIST:
+        return
+    prefetch(block)
+    if level > 1:
+        prefetch_words(links(block, 0, HEAD), INNER_SLOTS)
+        prefetch_words(links(block, width, CHILD), 2 * INNER_SLOTS)
+        return
+    for number in range(columns):
+        prefetch_words(<word*>(block + 1) + number * LEAF_SLOTS, links(inner, width, SPAN)[slot])
+    if columns > 1:
+        prefetch_summary(items.order, inner, slot)
+
+
+cdef inline void prefetch_summary(const Order* order, const Block* inner, int slot) noexcept nogil:
+    cdef int number
+    for number in range(LEAST_ID, width_at(order, 1) - order.width):
+        prefetch(links(inner, order.width, number) + slot)
+
+
+cdef void descend(const List* items, const word* key, Path* path) noexcept nogil:
+    """Lead a path to a key's leaf, and prefetch the leaf."""
+    cdef int level
+    path.block[items.root.level] = items.root
+    for level in range(items.root.level, 0, -1):
+        step_down(items, key, path, level, items.order.width)
+
+
+cdef inline void seek(const List* items, const word* key, Path* path) noexcept nogil:
+    """Find where a key is or would be: the first entry >= key, or the end of a leaf. O(log n)."""
+    descend(items, key, path)
+    path.slot[0] = find_slot(items.order, path.block[0], key, False)
+
+
+cdef void find_leaves(const List* items, const Rows* keys, Py_ssize_t start, int count, Path* paths,
+                      int columns) noexcept nogil:
+    """Lead up to GROUP sorted keys to their leaves together, so that their waits overlap.
+
+    Not for byte keys.
+    """
+    cdef const Block* inner
+    cdef const word* key
+    cdef Path* path
+    cdef int level, at, slot
+    for at in range(count):
+        paths[at].block[items.root.level] = items.root
+        prefetch(sorted_row(keys, min(start + GROUP + at, keys.count - 1)))
+    for level in range(items.root.level, 0, -1):
+        inner, slot = NULL, 0
+        for at in range(count):
+            path, key = paths + at, sorted_row(keys, start + at)
+            if level > 1 and path.block[level] == inner and (
+                    slot + 1 == inner.count
+                    or key[HEAD] < links(inner, 0, HEAD)[slot + 1]):
+                path.slot[level], path.block[level - 1] = slot, path[-1].block[level - 1]
+            else:
+                step_down(items, key, path, level, columns)
+                inner, slot = path.block[level], path.slot[level]
+
+
+cdef Py_ssize_t rank_at(const List* items, const Path* path) noexcept nogil:
+    cdef word rank = path.slot[0]
+    cdef const word* spans
+    cdef int level, slot
+    for level in range(1, items.root.level + 1):
+        spans = links(path.block[level], items.order.width, SPAN)
+        for slot in range(path.slot[level]):
+            rank += spans[slot]
+    return rank
+
+
+cdef Py_ssize_t rank_of(const List* items, const word* key) noexcept nogil:
+    """How many entries are less than a key."""
+    cdef Path path
+    seek(items, key, &path)
+    return rank_at(items, &path)
+
+
+cdef void read_on(const Block* leaf, int slot, Py_ssize_t count, int number, word* target,
+                  Py_ssize_t step) noexcept nogil:
+    """Copy one column of `count` entries, from a slot on, to words that lie `step` apart."""
+    cdef const word* source
+    cdef Py_ssize_t some, at
+    while count > 0:
+        source = column(leaf, number) + slot
+        some = min(count, leaf.count - slot)
+        if count > some + LEAF_SLOTS:
+            prefetch(leaf.next)
+            prefetch_words(<word*>(leaf.next + 1) + number * leaf.slots, leaf.slots)
+        if step == 1:
+            memcpy(target, source, 8 * some)
+        else:
+            for at in range(some):
+                target[at * step] = source[at]
+        if unlikely((count ^ (count - some)) >= STRETCH):
+            pause_if_due()
+        target += some * step
+        count -= some
+        leaf, slot = leaf.next, 0
+
+
+cdef void read_column(const List* items, Py_ssize_t rank, Py_ssize_t count, int number,
+                      word* target, Py_ssize_t step) noexcept nogil:
+    cdef Path path
+    if count > 0:
+        seek_rank(items, rank, &path)
+        read_on(path.block[0], path.slot[0], count, number, target, step)
+
+
+cdef inline Block* first_block(const List* items, int level) noexcept nogil:
+    cdef Block* block = items.root
+    while block.level > level:
+        block = child(block, items.order.width, 0)
+    return block

@@ -1,0 +1,133 @@
+# Shaping blocks: where to cut a run of entries, filling a block, and making the link to it.
+# Splits, merges and bulk loads all go through here.
+
+
+cdef inline int gap_between(const Order* order, const Rows* rows, Py_ssize_t a,
+                            Py_ssize_t b) noexcept nogil:
+    cdef word lead = (rows.permutation[a] ^ rows.permutation[b]) & ~rows.mask
+    if lead:  # The sort keys tell, with no need to visit the rows.
+        return (1 << 30) + top_bit(lead)
+    return order.gap(order, sorted_row(rows, a), sorted_row(rows, b))
+
+
+cdef inline int least_share(int limit, int level) noexcept nogil:
+    """Inner blocks may be emptier, so that fewer straddle a boundary that many queries meet."""
+    return max(2, limit // 4 if level else 3 * limit // 8)
+
+
+cdef Py_ssize_t cut(const Order* order, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
+                    int limit, int level) noexcept nogil:
+    """Where to divide `limit` sorted rows or more, leaving each side its least share or more.
+
+    Points are cut at the highest boundary between Morton cells, so that blocks are near squares
+    that seldom overlap. Other keys are shared out evenly, among blocks 7/8 full.
+    """
+    cdef Py_ssize_t margin = least_share(limit, level), low = start + margin, high = stop - margin
+    cdef Py_ssize_t first = low - 1, middle, blocks
+    cdef int height
+    if order.gap == NULL:
+        blocks = max(2, (stop - start - 1) // (limit - limit // 8) + 1)
+        return start + (stop - start) * (blocks // 2) // blocks
+    height = gap_between(order, rows, first, high)
+    while low < high:
+        middle = (low + high) // 2
+        if gap_between(order, rows, first, middle) < height:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+cdef inline void transpose(Block* block, const Rows* rows, Py_ssize_t start, int count,
+                           int width) noexcept nogil:
+    cdef word* columns = column(block, 0)
+    cdef Rows source = rows[0]  # A copy, which the stores below cannot alias.
+    cdef const word* row
+    cdef Py_ssize_t slot, stride = block.slots
+    cdef int number
+    source.width = width
+    for slot in range(0, stride * width if source.count > SMALL_LIST else 0, 8):
+        prefetch_write(columns + stride * width + 8 + slot)  # The next block of a bulk load.
+    for slot in range(count):
+        if source.count > SMALL_LIST:
+            row = visit_row(&source, source.permutation, start + slot, source.count)
+        else:
+            row = sorted_row(&source, start + slot)
+        for number in range(width):
+            columns[number * stride + slot] = row[number]
+
+
+cdef void fill(Block* block, const Rows* rows, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    block.count = stop - start
+    if rows.width == 2:
+        transpose(block, rows, start, block.count, 2)
+    elif rows.width == 4:
+        transpose(block, rows, start, block.count, 4)
+    elif rows.width == 5:
+        transpose(block, rows, start, block.count, 5)
+    else:
+        transpose(block, rows, start, block.count, rows.width)
+
+
+cdef void fit_heads(const Order* order, Block* block, word low, word high,
+                    int64_t old_skip) noexcept nogil:
+    """Take a block's heads after the prefix of its fences: byte keys, or 0 at an end of the list.
+
+    `old_skip` is what the heads skip now, or -1 if they do not agree.
+    """
+    cdef int slot
+    block.skip = order.shared(low, high) if low and high else 0
+    if block.skip != old_skip:
+        for slot in range(block.count):
+            prefetch(<void*>column(block, ID)[slot])
+        for slot in range(block.level > 0, block.count):
+            column(block, HEAD)[slot] = order.head(column(block, ID)[slot], block.skip)
+
+
+cdef inline void extremes_of(const Order* order, const Block* block, int number,
+                             word* two) noexcept nogil:
+    """The least and greatest, in or below a block, of the ids or of a boxed column."""
+    cdef const word* lows = column(block, number)
+    cdef const word* highs = lows
+    if block.level:
+        lows = links(block, order.width, summary_column(number))
+        highs = lows + INNER_SLOTS
+    kernels.extremes(lows, highs, block.count, number == ID, two)
+
+
+cdef inline int summary_column(int number) noexcept nogil:
+    """Where a link keeps the least of an entry's column. The greatest is next."""
+    return LEAST_ID + 2 * (number - ID)
+
+
+cdef void summarize(const Order* order, const Block* block, word* summary) noexcept nogil:
+    """Write a block's span and summary where a link has them after its entry."""
+    cdef int slot, number
+    summary[SPAN] = 0 if block.level else block.count
+    for slot in range(block.count if block.level else 0):
+        summary[SPAN] += links(block, order.width, SPAN)[slot]
+    for number in range(ID, VALUES + order.boxed if order.boxed else ID):
+        extremes_of(order, block, number, summary + summary_column(number))
+
+
+cdef void make_link(const Order* order, const Block* block, const word* before,
+                    word* link) noexcept nogil:
+    """Write the link to a block. `before` is the entry that comes before it, if any."""
+    get_row(block, 0, order.width, link)
+    if block.level == 0 and order.gap != NULL and before != NULL and before[HEAD] != link[HEAD]:
+        # Separate at the cell's boundary, so that later points join the block of their own cell.
+        link[HEAD] &= ~low_mask(top_bit(before[HEAD] ^ link[HEAD]))
+    link[order.width + CHILD] = <word>block
+    summarize(order, block, link + order.width)
+
+
+cdef void reference_separators(List* items, int change) noexcept nogil:
+    """Take or let go of the byte keys that separate leaves. Higher links only borrow theirs."""
+    cdef Block* inner = first_block(items, 1)
+    cdef int slot, first = 1
+    cdef size_t done = 0
+    while inner != NULL and inner.level:
+        for slot in range(first, inner.count):
+            items.order.add_reference(items, column(inner, ID)[slot], change)
+        inner, first, done = inner.next, 0, done + 1
+        soft_checkpoint(done)

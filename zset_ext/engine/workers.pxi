@@ -1,0 +1,68 @@
+# Sharing a batch among threads that live for one call.
+#
+# The calling thread starts alone, and calls in helpers only once it has seen that enough work is
+# left. It also looks for signals now and then, so that Ctrl-C stops a long batch.
+
+cdef enum:
+    MAX_WORKERS = 256
+
+cdef double WORTH_A_THREAD = 150e-6  # Seconds of work.
+
+# Does items start to stop as the given worker. False abandons the batch.
+ctypedef bint (*Task)(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+
+cdef struct Team:
+    Task task
+    void* context
+    Py_ssize_t count
+    Py_ssize_t chunk
+    Py_ssize_t taken
+    Py_ssize_t joined
+
+
+cdef bint do_chunk(Team* team, int worker) noexcept nogil:
+    cdef Py_ssize_t start = fetch_add(&team.taken, team.chunk)
+    if start >= team.count:
+        return False
+    if not team.task(team.context, worker, start, min(start + team.chunk, team.count)):
+        fetch_add(&team.taken, team.count)
+    return True
+
+
+cdef void* help_team(void* team) noexcept nogil:
+    cdef int worker = fetch_add(&(<Team*>team).joined, 1) + 1
+    while do_chunk(<Team*>team, worker):
+        pass
+    return NULL
+
+
+cdef void lead_team(Team* team, int workers) noexcept nogil:
+    """Helpers use this thread's stack, so it returns, and may take the GIL, only after them."""
+    cdef pthread_t helpers[MAX_WORKERS]
+    cdef int helper_count = 0
+    cdef Py_ssize_t done = 0
+    cdef double left, spent, began = seconds()
+    while do_chunk(team, 0) and not pause_if_due():
+        done += team.chunk
+        spent = seconds() - began if helper_count + 1 < workers else 0
+        if helper_count == 0 and spent > WORTH_A_THREAD / 8:
+            left = spent / done * (team.count - done)
+            while helper_count + 1 < min(workers, left / WORTH_A_THREAD) and (
+                    pthread_create(helpers + helper_count, NULL, help_team, team) == 0):
+                helper_count += 1
+    fetch_add(&team.taken, team.count)
+    while helper_count:
+        helper_count -= 1
+        pthread_join(helpers[helper_count], NULL)
+
+
+cdef int share_out(Task task, void* context, Py_ssize_t count, Py_ssize_t chunk, int workers,
+                   bint brief) except -1:
+    """Run a task over `count` items, at most `chunk` at a time; without the GIL unless `brief`."""
+    if brief:
+        task(context, 0, 0, count)
+        return 0
+    cdef Team team = Team(task, context, count, max(1, min(chunk, count // (8 * workers))), 0, 0)
+    with nogil:
+        lead_team(&team, workers)
+    return raise_interruption()

@@ -1,0 +1,347 @@
+# Changing a list in place. An insert may run out of memory, and then changes no entry; a removal
+# never does. So a batch inserts first, and can undo that by removing.
+
+cdef word identity_permutation[2 * LEAF_SLOTS]  # The permutation of rows that are sorted already.
+for _position in range(2 * LEAF_SLOTS):
+    identity_permutation[_position] = _position
+
+
+cdef inline void open_slot(Block* block, int slot, int width, const word* row) noexcept nogil:
+    cdef word* cells = column(block, 0) + slot
+    cdef size_t size = 8 * (block.count - slot)
+    cdef int number
+    for number in range(width):
+        memmove(cells + 1, cells, size)
+        cells[0] = row[number]
+        cells += block.slots
+    block.count += 1
+
+
+cdef inline void close_slots(Block* block, int slot, int count, int width) noexcept nogil:
+    cdef word* cells = column(block, 0) + slot
+    cdef int number
+    block.count -= count
+    for number in range(width):
+        memmove(cells, cells + count, 8 * (block.count - slot))
+        cells += block.slots
+
+
+cdef void refresh(const Order* order, Block* inner, int slot) noexcept nogil:
+    """Summarise a link's child anew."""
+    cdef word summary[MAX_LINK_WIDTH]
+    cdef int number
+    summarize(order, child(inner, order.width, slot), summary)
+    for number in range(SPAN, width_at(order, 1) - order.width):
+        links(inner, order.width, number)[slot] = summary[number]
+
+
+cdef inline unsigned edges_of(const List* items, const Path* path) noexcept nogil:
+    """A bit for each column in which the path's entry is not strictly within its leaf's summary."""
+    cdef const Order* order = items.order
+    cdef const word* bounds
+    cdef word cell
+    cdef unsigned edges
+    cdef int number
+    if not order.boxed or items.root.level == 0:
+        return 0
+    bounds = links(path.block[1], order.width, LEAST_ID) + path.slot[1]
+    cell = column(path.block[0], ID)[path.slot[0]]
+    edges = ((<int64_t>cell <= <int64_t>bounds[0])
+             | (<int64_t>cell >= <int64_t>bounds[INNER_SLOTS])) << ID
+    for number in range(VALUES, VALUES + order.boxed):
+        bounds += 2 * INNER_SLOTS
+        cell = column(path.block[0], number)[path.slot[0]]
+        edges |= ((float_of(cell) <= float_of(bounds[0]))
+                  | (float_of(cell) >= float_of(bounds[INNER_SLOTS]))) << number
+    return edges
+
+
+cdef inline void repair_links(List* items, const Path* path, Py_ssize_t added,
+                              unsigned edges) noexcept nogil:
+    """After a change to a leaf, mend the spans above it, and the summaries of some columns."""
+    cdef const Order* order = items.order
+    cdef word two[2]
+    cdef word* bounds
+    cdef int level, number
+    items.size += added
+    for level in range(1, items.root.level + 1):
+        links(path.block[level], order.width, SPAN)[path.slot[level]] += added
+    while edges:
+        number = low_bit(edges)
+        edges &= edges - 1
+        for level in range(1, items.root.level + 1):
+            extremes_of(order, path.block[level - 1], number, two)
+            bounds = links(path.block[level], order.width, summary_column(number))
+            bounds += path.slot[level]
+            if bounds[0] == two[0] and bounds[INNER_SLOTS] == two[1]:
+                break
+            bounds[0], bounds[INNER_SLOTS] = two[0], two[1]
+
+
+cdef inline void widen_links(List* items, const Path* path, const word* entry,
+                             unsigned edges) noexcept nogil:
+    """As repair_links for a new entry, with no need to read the rest of its leaf."""
+    cdef word* bounds
+    cdef double x
+    cdef int level, number
+    while edges:
+        number = low_bit(edges)
+        edges &= edges - 1
+        x = float_of(entry[number]) + 0.0
+        for level in range(1, items.root.level + 1):
+            bounds = links(path.block[level], items.order.width, summary_column(number))
+            bounds += path.slot[level]
+            if number == ID:
+                bounds[0] = min(<int64_t>bounds[0], <int64_t>entry[ID])
+                bounds[INNER_SLOTS] = max(<int64_t>bounds[INNER_SLOTS], <int64_t>entry[ID])
+            else:
+                bounds[0] = bits_of(min(float_of(bounds[0]), x))
+                bounds[INNER_SLOTS] = bits_of(max(float_of(bounds[INNER_SLOTS]), x))
+
+
+cdef word fence(const List* items, const Path* path, int level, int slot) noexcept nogil:
+    """The byte key before link `slot` of the path's block at `level`, or 0 at either end."""
+    cdef bint upper = slot > 0
+    while not 0 < slot < path.block[level].count:
+        if level == items.root.level:
+            return 0
+        level += 1
+        slot = path.slot[level] + upper
+    return column(path.block[level], ID)[slot]
+
+
+cdef void regroup(List* items, const Path* path, int level, int slot, int sources,
+                  Block* spare) noexcept nogil:
+    """Deal out the contents of one or two neighbouring blocks anew.
+
+    They are the children of the path's block at `level`, from `slot` on. One is split, with
+    `spare`; two are merged, or evened out if they do not fit in one.
+    """
+    cdef const Order* order = items.order
+    cdef Block* inner = path.block[level]
+    cdef Block* left = child(inner, order.width, slot)
+    cdef Block* right = spare if sources == 1 else left.next
+    cdef word data[2 * LEAF_SLOTS * MAX_WIDTH]
+    cdef word link[MAX_LINK_WIDTH]
+    cdef int width = width_at(order, left.level), limit = limit_at(items, left.level), number, at
+    cdef Rows rows = Rows(&data[0], left.count + right.count, width, &identity_permutation[0],
+                          ~(<word>0))
+    cdef int64_t skip = -1
+    cdef Py_ssize_t middle = rows.count
+    items.reshapes += 1
+    if left.level == 0 and (sources == 1 or left.skip == right.skip):
+        skip = left.skip
+    for number in range(width):
+        read_on(left, 0, rows.count, number, data + number, width)
+
+    if sources == 1:
+        right.next, left.next = left.next, right
+    else:
+        if order.add_reference != NULL and level == 1:
+            order.add_reference(items, column(inner, ID)[slot + 1], -1)
+        close_slots(inner, slot + 1, 1, width_at(order, level))
+    if sources == 2 and rows.count <= limit - limit // 8:
+        left.next = right.next
+        free_block(items, right)
+        right = NULL
+    else:
+        middle = cut(order, &rows, 0, rows.count, limit, left.level)
+        if sources == 1 and right.next == NULL and order.gap == NULL and (
+                path.slot[level - 1] >= rows.count - 1):
+            middle = rows.count - max(2, limit // 4)  # Keys that arrive in order fill their blocks.
+        fill(right, &rows, middle, rows.count)
+        make_link(order, right, sorted_row(&rows, middle - 1), link)
+        link[HEAD] = head_in(order, inner, link)
+        if order.add_reference != NULL and level == 1:
+            order.add_reference(items, link[ID], 1)
+        open_slot(inner, slot + 1, width_at(order, level), link)
+    fill(left, &rows, 0, middle)
+    refresh(order, inner, slot)
+    if order.head != NULL:
+        for at in range(slot, slot + 1 + (right != NULL)):
+            fit_heads(order, child(inner, order.width, at), fence(items, path, level, at),
+                      fence(items, path, level, at + 1), skip)
+
+
+cdef bint make_way(List* items, Path* path) noexcept nogil:
+    """Take one step toward room in the path's full leaf. The path is then out of date."""
+    cdef const Order* order = items.order
+    cdef word link[MAX_LINK_WIDTH]
+    cdef Block* spare
+    cdef Block* root
+    cdef int level = 0, height = items.root.level
+    items.reshapes += 1
+    if items.pool == NULL:
+        if items.size < items.leaf_limit:
+            return rehouse(items, items.size + 1, 0)
+        return rehouse(items, 0, 2 * block_bytes(order, 0) + block_bytes(order, 1))
+    while level < height and path.block[level + 1].count == items.inner_limit:
+        level += 1
+    spare = new_block(items, level)
+    if spare == NULL:
+        return False
+    if level == height:
+        root = new_block(items, level + 1)
+        if root == NULL:
+            free_block(items, spare)
+            return False
+        make_link(order, items.root, NULL, link)
+        open_slot(root, 0, width_at(order, 1), link)
+        items.root = path.block[level + 1] = root
+        path.slot[level + 1] = 0
+    regroup(items, path, level + 1, path.slot[level + 1], 1, spare)
+    return True
+
+
+cdef bint insert(List* items, const word* entry, Path* path) noexcept nogil:
+    """Add an entry where `seek` led, and leave `path` at it. False if out of memory."""
+    cdef const Order* order = items.order
+    while unlikely(path.block[0].count >= min(path.block[0].slots, items.leaf_limit)):
+        if not make_way(items, path):
+            return False
+        seek(items, entry, path)
+    open_slot(path.block[0], path.slot[0], order.width, entry)
+    column(path.block[0], HEAD)[path.slot[0]] = head_in(order, path.block[0], entry)
+    repair_links(items, path, 1, 0)
+    widen_links(items, path, entry, edges_of(items, path))
+    return True
+
+
+cdef void erase(List* items, const Path* path, int count) noexcept nogil:
+    """Remove `count` entries of one leaf, from the path on. O(log n)."""
+    cdef word first[MAX_WIDTH]
+    cdef bint in_links = items.order.context != NULL and path.slot[0] == 0
+    if in_links:
+        get_row(path.block[0], 0, items.order.width, first)
+    erase_in_leaf(items, path, count)
+    if in_links:
+        replace_separator(items, first)
+
+
+cdef void replace_separator(List* items, const word* erased) noexcept nogil:
+    """Give the links that repeat an erased entry the entry that followed it."""
+    cdef Path path
+    cdef int level, number
+    seek(items, erased, &path)
+    for level in range(1, items.root.level + 1):
+        if column(path.block[level], ID)[path.slot[level]] == erased[ID] and (
+                column(path.block[level], HEAD)[path.slot[level]] == erased[HEAD]):
+            for number in range(items.order.width):
+                column(path.block[level], number)[path.slot[level]] = column(
+                    path.block[0], number)[0]
+
+
+cdef inline void erase_in_leaf(List* items, const Path* path, int count) noexcept nogil:
+    cdef const Order* order = items.order
+    cdef Block* leaf = path.block[0]
+    cdef Block* root = items.root
+    cdef int level = 0, slot
+    cdef unsigned edges = edges_of(items, path)
+    if count > 1 and order.boxed:
+        edges = low_mask(VALUES + order.boxed) & ~(1 << HEAD)
+    close_slots(leaf, path.slot[0], count, order.width)
+    # An empty leaf has no summary: those above it are mended once it has merged.
+    cdef bint emptied = leaf.count == 0
+    repair_links(items, path, -count, 0 if emptied else edges)
+    for level in range(root.level):
+        if path.block[level].count < max(2, limit_at(items, level) // 4):
+            slot = path.slot[level + 1]
+            regroup(items, path, level + 1, slot - joins_left(order, path.block[level + 1], slot),
+                    2, NULL)
+        elif emptied:
+            refresh(order, path.block[level + 1], path.slot[level + 1])
+        else:
+            break
+    if root.level and root.count == 1:
+        items.root = child(root, order.width, 0)
+        free_block(items, root)
+
+
+cdef bint joins_left(const Order* order, const Block* inner, int slot) noexcept nogil:
+    """Whether a link's child should merge with the one before it, rather than the one after."""
+    cdef const word* heads = column(inner, HEAD)
+    if slot == 0 or slot == inner.count - 1 or order.gap == NULL:
+        return slot > 0
+    return heads[slot] & -heads[slot] <= heads[slot + 1] & -heads[slot + 1]  # The lower boundary.
+
+
+cdef void erase_key(List* items, const word* entry) noexcept nogil:
+    """Remove an entry that is there."""
+    cdef Path path
+    seek(items, entry, &path)
+    erase(items, &path, 1)
+
+
+cdef void erase_ranks(List* items, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    """Remove `count` entries from rank `start` on, a leaf at a time."""
+    cdef Path path
+    cdef int some
+    while count > 0:
+        seek_rank(items, start, &path)
+        some = min(count, path.block[0].count - path.slot[0])
+        erase(items, &path, some)
+        if (count ^ (count - some)) >> 12:
+            pause_if_due()
+        count -= some
+
+
+cdef inline bint follows_a_tie(const Path* path) noexcept nogil:
+    cdef const word* heads = column(path.block[0], HEAD) + path.slot[0]
+    return path.slot[0] > 0 and heads[-1] == heads[0]
+
+
+cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
+                           bint inserting, Py_ssize_t* ties) noexcept nogil:
+    """Insert or remove sorted rows, and return where that stopped for want of memory, or `stop`.
+
+    Counts the inserts whose head ties with the one before. Not for byte keys.
+    """
+    cdef const Order* order = items.order
+    cdef Path paths[GROUP]
+    cdef Path* path
+    cdef const word* key
+    cdef const word* heads
+    cdef uint32_t reshapes
+    cdef int count, at
+    cdef bint grouped
+    while start < stop:
+        count, reshapes = min(stop - start, GROUP), items.reshapes
+        grouped = count > 2 and items.root.level > 0
+        if grouped:
+            find_leaves(items, rows, start, count, paths, 1)
+            for at in range(count):
+                approach(order, paths + at, sorted_row(rows, start + at))
+        for at in range(count):
+            path, key = paths + at, sorted_row(rows, start + at)
+            if not grouped or items.reshapes != reshapes:
+                seek(items, key, path)
+            elif path.slot[0] < 0 or (at and path.block[0] == path[-1].block[0]):
+                path.slot[0] = find_slot(order, path.block[0], key, False)
+            else:
+                heads = column(path.block[0], HEAD) + path.slot[0]
+                if inserting and path.slot[0] < path.block[0].count and heads[0] == key[HEAD]:
+                    path.slot[0] = break_tie(order, path.block[0], key, path.slot[0], False)
+            if not inserting:
+                erase(items, path, 1)
+            elif insert(items, key, path):
+                ties[0] += follows_a_tie(path)
+            else:
+                return start + at
+        if (start ^ (start + count)) >> 10:
+            pause_if_due()
+        start += count
+    return stop
+
+
+cdef inline void approach(const Order* order, Path* path, const word* key) noexcept nogil:
+    """Find a key's slot by the heads alone, or -1 if several tie, and prefetch what follows."""
+    cdef const Block* leaf = path.block[0]
+    cdef int number, slot = kernels.heads_below(column(leaf, HEAD), leaf.count, key[HEAD])
+    cdef int line = slot & ~7
+    cdef bint several = slot + 1 < leaf.count and column(leaf, HEAD)[slot + 1] == key[HEAD]
+    path.slot[0] = -1 if several else slot
+    prefetch_summary(order, path.block[1], path.slot[1])
+    while line <= leaf.count:
+        for number in range(ID, order.width):
+            prefetch(column(leaf, number) + line)
+        line += 8

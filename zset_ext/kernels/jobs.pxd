@@ -1,0 +1,115 @@
+# What the core asks of the kernels, which are compiled once for each instruction set.
+from libc.stdint cimport int64_t, uint32_t
+
+from blocks cimport MAX_AXES, List, Rows
+from idtable cimport IdFilter
+from machine cimport word
+
+cdef enum Metric:
+    EUCLIDEAN
+    MANHATTAN
+    CHEBYSHEV
+    SPHERE
+    NO_METRIC
+
+cdef struct Frame:  # The grid that gives points their Morton codes.
+    double origin[MAX_AXES]
+    double scale[MAX_AXES]  # Sides of the grid to a unit of length.
+
+# A point's values are the `axes` coordinates that are measured, and the `dims` that the user gave.
+# The two are the same columns, unless the space is a sphere or has a period.
+cdef struct Space:
+    Metric metric
+    int axes
+    int dims
+    int given  # The first of the user's columns, counted from the first value.
+    bint periodic
+    double period[MAX_AXES]  # Infinite for an open axis.
+    Frame frame
+
+cdef enum Want:
+    COUNTS
+    IDS
+    DISTANCES  # With ids.
+    RANKED  # Ids and distances, nearest first.
+
+cdef enum Failure:
+    NO_FAILURE
+    NO_MEMORY
+    TOO_MANY_HITS
+    TOO_MUCH_SIFTING
+
+cdef struct HitBuffer:  # One worker's hits and scratch space.
+    int64_t* ids
+    double* keys
+    Py_ssize_t start  # Where the current query's hits begin.
+    Py_ssize_t size
+    Py_ssize_t capacity
+    Py_ssize_t first_capacity
+    Py_ssize_t allowance  # How many more hits it may make room for.
+    Py_ssize_t sifted  # Candidates tested against a filter.
+    void* segments  # Each starts with a pointer to the one before.
+    word* scratch
+    word* scratch_memory  # NULL while `scratch` is borrowed.
+    Py_ssize_t scratch_capacity
+    Failure failure
+    char padding[64]  # Workers do not share a cache line.
+
+cdef struct Job:
+    const List* points
+    const Space* space
+    Rows queries  # Entries whose id is the query's number; a box's two corners follow the values.
+    bint boxes
+    bint onward  # Each of the points is a query, which finds only those after it in the list.
+    Want want
+    Py_ssize_t k
+    const double* reach
+    Py_ssize_t reach_step  # 0 where the queries share one reach.
+
+    bint filtered
+    const int64_t* exclude  # `excluded` ids a query.
+    Py_ssize_t excluded
+    const IdFilter* among
+    Py_ssize_t max_sifted
+
+    # `nearest` writes k places a query to ids and distances. A range query writes there at its
+    # offset if offsets are known; if not, it leaves its hits with the worker, and says where.
+    int64_t* ids
+    double* distances
+    const int64_t* offsets
+    int64_t* counts
+    int64_t** ids_at
+    double** distances_at
+
+    bint (*make_room)(HitBuffer*, Py_ssize_t extra, bint keys) noexcept nogil
+    bint (*make_scratch)(HitBuffer*, Py_ssize_t words) noexcept nogil
+    void (*sort_pairs)(Rows*, word* scratch) noexcept nogil
+
+ctypedef void (*Kernel)(const Job*, HitBuffer*, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+
+cdef struct Kernels:
+    # Returns the union of the cells' bits. Cells take 4 or 8 bytes.
+    word (*encode)(const void* cells, int cell_bytes, Py_ssize_t count, int dims,
+                   word* codes) noexcept nogil
+    void (*decode)(const word* codes, Py_ssize_t count, int dims, word* cells) noexcept nogil
+    Py_ssize_t (*count_ones)(const word* bits, Py_ssize_t words) noexcept nogil
+    # The places of the ones from bit `start` on, by whole words, while there is room for 64.
+    Py_ssize_t (*list_ones)(const word* bits, Py_ssize_t words, word start, uint32_t* places,
+                            Py_ssize_t capacity) noexcept nogil
+    # The first of `count` numbers that is NaN or larger in size than `limit`, or -1.
+    Py_ssize_t (*first_beyond)(const double*, Py_ssize_t count, double limit) noexcept nogil
+    # How many of some sorted heads are less than one. It reads whole vectors.
+    int (*heads_below)(const word* heads, int count, word head) noexcept nogil
+    # The least of `lows` and the greatest of `highs`. Of floats, it reads whole vectors.
+    void (*extremes)(const word* lows, const word* highs, int count, bint ints,
+                     word* two) noexcept nogil
+    # Stretch a box over points that lie `width` apart. It reads a whole vector at each.
+    void (*widen)(const double* points, Py_ssize_t count, int width, int axes, double* low,
+                  double* high) noexcept nogil
+    # From the given coordinates of entries to the measured ones, and from those to heads.
+    void (*embed)(const Space*, word* rows, Py_ssize_t count, int width) noexcept nogil
+    void (*place)(const Space*, word* rows, Py_ssize_t count, int width) noexcept nogil
+    void (*great_circles)(const double* lon1, const double* lat1, const double* lon2,
+                          const double* lat2, Py_ssize_t count, double* metres) noexcept nogil
+    Kernel nearest
+    Kernel ranges

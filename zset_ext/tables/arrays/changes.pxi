@@ -1,0 +1,366 @@
+# Writing to an ArrayTable, under its lock. Each change is whole, or raises with nothing changed.
+
+
+cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) except -1:
+    """Store a staged batch under ids from to_ids, one id or, for None, the next that are free."""
+    cdef Names names = table.names
+    cdef Py_ssize_t named = 0 if names is None else len(names.names)
+    cdef IdKind kind = STR_IDS if type(ids) is list or type(ids) is str else INT_IDS
+    cdef Py_ssize_t count = batch.rows.count
+    cdef int64_t greatest
+    if ids is None:
+        require_fresh_ids(table.id_kind, table.next_id, batch.rows.count, type_name(table))
+    table._require_kind(kind)
+    if existing_only and table.items.size == 0:
+        return 0
+    table._codec.admit(batch)
+    if names is not None:
+        reclaim_places(table, batch.rows.count)
+    try:
+        if kind == STR_IDS and names is None:
+            table._use_names(Names())
+        if ids is None:
+            greatest = store_fresh(table, batch)
+        elif type(ids) is int or type(ids) is str:
+            greatest = <int64_t>ids if kind == INT_IDS else table.names.intern(
+                ids, hash_name(<PyObject*>ids))
+            store_one(table, &batch.rows, greatest)
+        else:
+            numbers = table._numbers(ids, not existing_only)
+            table._use_names(table.names)  # They may be in another list now.
+            greatest = store_numbered(table, batch, words_of(numbers), existing_only)
+    except BaseException:
+        if names is not None:
+            names.forget_since(named)
+        table._use_names(names)
+        raise
+    table._codec.accept(batch)
+    table.id_kind = kind
+    if kind == INT_IDS:
+        table._saw_id(greatest)
+    after_change(table, count)
+    return 0
+
+
+cdef int reclaim_places(ArrayTable table, Py_ssize_t wanted) except -1:
+    """Free the places of some removed names, so that a steady size needs no renumbering."""
+    cdef Names names = table.names
+    cdef Py_ssize_t step, size = table.items.size, places = len(names.names)
+    for step in range(64 * wanted + 4096):
+        if len(names.free_places) >= wanted or is_large(wanted, size) or (
+                places - len(names.free_places) <= size + size // 16):
+            break
+        checkpoint(step)
+        table._index_ids()
+        names.cursor = (names.cursor + 1) % places
+        if names.name(names.cursor) != <PyObject*>None and (
+                find_id(&table.by_id, names.number_at(names.cursor)) == NULL):
+            names.free_place(names.cursor)
+    return 0
+
+
+cdef inline int make_room_for_ids(ArrayTable table, Py_ssize_t extra, IdRange ids) except -1:
+    ids = table._slot_range(ids)
+    if not make_id_room(&table.by_id, extra, ids.least, ids.greatest):
+        raise MemoryError
+    return 0
+
+
+cdef int store_one(ArrayTable table, Rows* new, int64_t id) except -1:
+    """Each step prefetches and then turns to other work, so that the waits for memory overlap."""
+    cdef List* items = &table.items
+    cdef word old[MAX_WIDTH + MAX_AXES]
+    cdef Path new_path, old_path
+    cdef uint32_t reshapes = items.reshapes
+    table._index_ids()
+    new.data[ID] = id
+    table._derive(new, False)
+    descend(items, new.data, &new_path)
+    cdef const word* given = find_id(&table.by_id, id)
+    if given == NULL:
+        make_room_for_ids(table, 1, IdRange(id, id, True))
+    elif memcmp(given, new.data + table.given, 8 * table.given_count) == 0:
+        return 0
+    else:
+        table._entry_of(given, old)
+        descend(items, old, &old_path)
+    new_path.slot[0] = find_slot(items.order, new_path.block[0], new.data, False)
+    if not insert(items, new.data, &new_path):
+        raise MemoryError
+    table.ties += follows_a_tie(&new_path)
+    if given != NULL:
+        if items.reshapes != reshapes:
+            descend(items, old, &old_path)
+        old_path.slot[0] = find_slot(items.order, old_path.block[0], old, False)
+        erase(items, &old_path, 1)
+    put_id(&table.by_id, id, new.data + table.given)
+    table.version += 1
+    return 0
+
+
+cdef int discard_one(ArrayTable table, const word* given) except -1:
+    cdef word old[MAX_WIDTH + MAX_AXES]
+    table._entry_of(given, old)
+    erase_key(&table.items, old)
+    drop_id(&table.by_id, old[ID])
+    table.version += 1
+    return after_change(table, 0)
+
+
+cdef int64_t store_fresh(ArrayTable table, Batch batch) except -1:
+    cdef IdRange extent = IdRange(table.next_id, table.next_id + batch.rows.count - 1, True)
+    count_up(batch.rows.data + ID, batch.rows.count, batch.rows.width, extent.least)
+    if is_large(batch.rows.count, table.items.size):
+        rebuild(table, batch, None, extent)
+    else:
+        change_in_place(table, batch, new_batch(0, batch.rows.width), extent)
+    return extent.greatest
+
+
+cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids,
+                            bint existing_only) except? -1:
+    """Returns the greatest id stored."""
+    cdef Py_ssize_t at, count = batch.rows.count
+    cdef IdRange extent = survey_ids(ids, count)
+    cdef bint large = is_large(count, table.items.size)
+    cdef IdSet replaced = None
+    cdef Scratch copy
+    cdef bint distinct = extent.rising
+    if not (distinct or existing_only or (large and table.items.size) or is_dense(extent, count)):
+        distinct = surely_distinct(ids, count)  # Nothing else calls for a set.
+    if existing_only or not distinct:
+        copy = scratch(count)
+        ids = <word*>memcpy(copy.words, ids, 8 * count)
+    if existing_only:
+        table._index_ids()
+        for at in range(count):
+            checkpoint(at)
+            prefetch_id(&table.by_id, ids[ahead_near(at, count)])
+            if find_id(&table.by_id, ids[at]) == NULL:
+                ids[at] = no_id()
+        extent = survey_ids(ids, count)
+        distinct = extent.rising
+    # Rising ids with no gap are known by their range; others need a set.
+    if not distinct or (large and table.items.size and not is_run(extent, count)):
+        replaced = distinct_ids(ids, count, extent)
+    attach_ids(&batch.rows, ids)
+    if large:
+        rebuild(table, batch, replaced, extent)
+    elif batch.rows.count:
+        change_in_place(table, batch, table._entries_of(ids, count), extent)
+    return extent.greatest
+
+
+cdef inline bint is_run(IdRange extent, Py_ssize_t count) noexcept nogil:
+    return extent.rising and <word>extent.greatest - <word>extent.least == <word>count - 1
+
+
+cdef void attach_ids(Rows* rows, const word* ids) noexcept nogil:
+    """Give rows their ids, and drop those whose id is MISSING."""
+    cdef Py_ssize_t at, kept = 0, count = rows.count
+    cdef word* data = rows.data
+    cdef int width = rows.width
+    for at in range(count):
+        soft_checkpoint(at)
+        if <int64_t>ids[at] != no_id():
+            if kept != at:
+                copy_words(data + kept * width, data + at * width, width)
+            data[kept * width + ID] = ids[at]
+            kept += 1
+    rows.count = kept
+
+
+cdef Py_ssize_t discard(ArrayTable table, word* ids, Py_ssize_t count) except -1:
+    """Remove ids, which this may overwrite, and return how many were there."""
+    cdef IdRange extent = survey_ids(ids, count)
+    cdef bint large = is_large(count, table.items.size)
+    cdef Py_ssize_t size = table.items.size
+    cdef IdSet gone = distinct_ids(ids, count, extent) if large or not extent.rising else None
+    cdef Batch nothing = new_batch(0, table.order.width)
+    if size == 0:
+        return 0
+    if large:
+        rebuild(table, nothing, gone, extent)
+    else:
+        change_in_place(table, nothing, table._entries_of(ids, count), extent)
+    after_change(table, 0)
+    return size - table.items.size
+
+
+cdef int discard_ranks(ArrayTable table, Py_ssize_t start, cnp.ndarray ids) except -1:
+    """Remove the entries from a rank on, whose ids these are."""
+    cdef Py_ssize_t at, count = ids.shape[0]
+    erase_ranks(&table.items, start, count)
+    if table.by_id.slots != NULL:
+        for at in range(count):
+            soft_checkpoint(at)
+            prefetch_id(&table.by_id, words_of(ids)[ahead_near(at, count)])
+            drop_id(&table.by_id, words_of(ids)[at])
+    table.version += count > 0
+    return after_change(table, 0)
+
+
+cdef Py_ssize_t apply_batch(ArrayTable table, Batch batch, Py_ssize_t start, Py_ssize_t stop,
+                            bint inserting) noexcept:
+    """apply_rows, without the GIL if the rows are many."""
+    if stop - start <= BRIEF:
+        return apply_rows(&table.items, &batch.rows, start, stop, inserting, &table.ties)
+    with nogil:
+        return apply_rows(&table.items, &batch.rows, start, stop, inserting, &table.ties)
+
+
+cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent) except -1:
+    """Insert `new` and remove `old`. Ids that both have come in the same order in each."""
+    cdef IdTable* by_id = &table.by_id
+    cdef Py_ssize_t at, stop, done = 0
+    if by_id.slots != NULL and new.rows.count > old.rows.count:
+        make_room_for_ids(table, new.rows.count - old.rows.count, extent)
+    drop_unmoved(table, &new.rows, &old.rows)
+    table._complete(new, False, True, False)
+    table._complete(old, False, True, False)
+    try:
+        while done < new.rows.count:
+            stop = min(done + STRETCH, new.rows.count)
+            done = apply_batch(table, new, done, stop, True)
+            if done < stop:
+                raise MemoryError
+            if done > BRIEF:
+                check_signals()
+    except BaseException:
+        apply_batch(table, new, 0, done, False)
+        raise
+    apply_batch(table, old, 0, old.rows.count, False)
+    if new.rows.count == 0:
+        for at in range(old.rows.count):
+            soft_checkpoint(at)
+            drop_id(by_id, old.row(at)[ID])
+    elif by_id.slots != NULL:
+        for at in range(new.rows.count):
+            soft_checkpoint(at)
+            prefetch_id(by_id, new.row(ahead_near(at, new.rows.count))[ID])
+            put_id(by_id, new.row(at)[ID], new.row(at) + table.given)
+    table.version += new.rows.count + old.rows.count > 0
+    return 0
+
+
+cdef void drop_unmoved(ArrayTable table, Rows* new, Rows* old) noexcept:
+    """Leave out ids that keep their value: a list cannot hold the same entry twice."""
+    cdef word* new_end = new.data
+    cdef word* old_end = old.data
+    cdef const word* row
+    cdef const word* was = old.data
+    cdef const word* last = old.data + old.count * old.width
+    cdef Py_ssize_t at
+    cdef int width = new.width
+    if new.count == 0 or old.count == 0:
+        return
+    for at in range(new.count):
+        soft_checkpoint(at)
+        row = new.data + at * width
+        if was < last and was[ID] == row[ID]:
+            was += width
+            if memcmp(was - width + table.given, row + table.given, 8 * table.given_count) == 0:
+                continue
+            copy_words(old_end, was - width, width)
+            old_end += width
+        copy_words(new_end, row, width)
+        new_end += width
+    new.count, old.count = (new_end - new.data) // width, (old_end - old.data) // width
+
+
+cdef void keep_others(const List* items, Rows* rows, const IdFilter* gone,
+                      IdRange extent) noexcept nogil:
+    """Append a list's entries, but for those in `gone` or, without that, in the range of ids."""
+    cdef const Block* leaf = first_block(items, 0)
+    cdef const int64_t* ids
+    cdef size_t leaves = 0
+    cdef int slot
+    while leaf != NULL:
+        leaves += 1
+        soft_checkpoint(leaves)
+        ids = <int64_t*>column(leaf, ID)
+        if leaf.next != NULL:
+            prefetch_words(column(leaf.next, ID), leaf.next.count)
+        for slot in range(leaf.count):
+            if not extent.least <= ids[slot] <= extent.greatest or (
+                    gone != NULL and not has_id(gone, ids[slot])):
+                get_row(leaf, slot, rows.width, rows.data + rows.count * rows.width)
+                rows.count += 1
+        leaf = leaf.next
+
+
+cdef int rebuild(ArrayTable table, Batch batch, IdSet gone, IdRange extent) except -1:
+    """Replace the list by one of the batch and the entries that keep_others keeps."""
+    cdef bint removing = batch.rows.count == 0
+    batch.reserve(batch.rows.count + table.items.size)
+    keep_others(&table.items, &batch.rows, NULL if gone is None else &gone.ids, extent)
+    if not removing or batch.rows.count < table.items.size:
+        replace_list(table, batch, True)
+        table.version += 1
+        close_ids(&table.by_id)
+    return 0
+
+
+cdef int replace_list(ArrayTable table, Batch batch, bint interruptible) except -1:
+    cdef List built
+    cdef Frame frame
+    if table.frame != NULL:
+        frame = table.frame[0]
+    table._complete(batch, True, False, False)
+    try:
+        built = sorted_list(&table.items, batch, interruptible)
+    except BaseException:
+        if table.frame != NULL:
+            table.frame[0] = frame
+        raise
+    free_blocks(&table.items)
+    table.items, table.ties, table.fitted_size = built, 0, built.size
+    return 0
+
+
+cdef int after_change(ArrayTable table, Py_ssize_t stored) except -1:
+    """Give back memory, and rebuild if enough changes have called for it.
+
+    A poor grid only slows writes. So a table of steady size that is too large to rebuild unnoticed
+    keeps its grid until a batch of some size is stored.
+    """
+    cdef Py_ssize_t size = table.items.size
+    shrink(&table.items)
+    if table.by_id.size > <word>(3 * size + 64):
+        close_ids(&table.by_id)
+    try:
+        if table.names is not None and (len(table.names.names) > size + size // 2 + 16
+                                        or table.names.last_number >> 62 > 0):
+            renew(table, True)
+        elif table.frame != NULL and table.ties > size // 2 + 16 and (
+                size <= STRETCH or stored > 16 * BRIEF or 2 * size > 3 * table.fitted_size):
+            renew(table, False)
+    except MemoryError:
+        table.ties = 0  # The change itself is made, and the table is sound as it is.
+    return 0
+
+
+cdef int renew(ArrayTable table, bint renumber) except -1:
+    """Build the same entries anew, on a fresh grid; with only the names in use if `renumber`."""
+    cdef Batch batch = new_batch(table.items.size, table.order.width)
+    cdef Names old = table.names, new = old
+    cdef cnp.ndarray numbers, order
+    cdef Py_ssize_t at
+    batch.rows.count = 0
+    keep_others(&table.items, &batch.rows, NULL, IdRange(0, -1, False))
+    if renumber:
+        new, numbers = Names(), table._numbers_at(0, batch.rows.count)
+        order = old.oldest_first(numbers)
+        new.number_all(list_of(old.name_all(taken_rows(numbers, order))), True)
+        for at in range(batch.rows.count):
+            soft_checkpoint(at)
+            batch.row(words_of(order)[at])[ID] = at
+    table._use_names(new)
+    try:
+        replace_list(table, batch, False)
+    except BaseException:
+        table._use_names(old)
+        raise
+    if renumber:
+        close_ids(&table.by_id)
+    return 0

@@ -1,0 +1,347 @@
+# SortedSet: a key is the score, as 8 bytes in its own order, and then the member.
+
+
+cdef class ScoreTable(KeyTable):
+    def __init__(self, bint integral, id_type):
+        self._open(INT_SCORES if integral else FLOAT_SCORES, id_type)
+
+    @property
+    def _integral(self):
+        return self._codec is INT_SCORES
+
+    cdef bint _takes_bytes(self) noexcept:
+        return True
+
+    @cython.final
+    cdef inline ScoreCodec _scores_codec(self):
+        if self._codec is NO_BYTES_CODEC:
+            refuse_uninitialised()
+        return <ScoreCodec>self._codec
+
+    cdef object _values(self, const word* records, Py_ssize_t count):
+        cdef cnp.ndarray keys = new_vector(count, cnp.NPY_UINT64)
+        cdef Py_ssize_t at
+        for at in range(count):
+            words_of(keys)[at] = read_word(next_record(records, at, count).data)
+        return self._scores_codec().scale.values(keys)
+
+    cdef tuple _columns(self, const word* records, Py_ssize_t count):
+        cdef cnp.ndarray ids = self._new_ids(count), keys = new_vector(count, cnp.NPY_UINT64)
+        cdef Py_ssize_t at
+        for at in range(count):
+            checkpoint(at)
+            self._put_id(ids, at, next_record(records, at, count))
+            words_of(keys)[at] = read_word((<Record*>records[at]).data)
+        return ids, self._scores_codec().scale.values(keys)
+
+    def __getitem__(self, member):
+        cdef const Record* record
+        if not self._can_peek(member):
+            return self._require(member)
+        if type(member) is str:  # It is ASCII, so its letters are its bytes.
+            record = find_record(&self.directory, Bytes(<char*>PyUnicode_DATA(member),
+                                                        PyUnicode_GET_LENGTH(member)))
+        else:
+            record = self._record(member)
+        if record == NULL:
+            raise KeyError(member)
+        if self._codec is INT_SCORES:
+            return <int64_t>(read_word(record.data) ^ SIGN)
+        return key_float(read_word(record.data))
+
+    def _scores(self, keys):
+        return self._scores_codec().scale.values(np.array(keys, np.uint64))
+
+    def incr(self, member, amount=1):
+        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).incr("a", 2)
+        5.0
+        """
+        cdef word buffer
+        key = self._key(member, True)
+        if type(amount) is not (int if self._codec is INT_SCORES else float) or amount != amount:
+            amount = self._scores_codec().scale.value(self._scores_codec().key(amount))
+        acquire_write(&self.lock)
+        try:
+            score = self._get(key)
+            score = amount if score is absent else score + amount
+            if score != score:
+                raise ValueError("inf and -inf add up to NaN, which is not a score")
+            self._put(key, write_word(self._scores_codec().key(score), &buffer))
+            return score
+        finally:
+            unlock(self)
+
+    @cython.final
+    cdef inline Py_ssize_t _rank_of(self, const Record* record, bint reverse) noexcept:
+        cdef Path path
+        seek_record(&self.items, record, &path)
+        cdef Py_ssize_t rank = rank_at(&self.items, &path)
+        return self.items.size - 1 - rank if reverse else rank
+
+    def rank(self, member, bint reverse=False):
+        """Return a member's position from 0, or from the end if `reverse`. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).rank("a")
+        2
+        """
+        cdef const Record* record
+        key = self._key(member, False)
+        read_lock(self)
+        try:
+            record = self._record(key)
+            if record == NULL:
+                raise KeyError(member)
+            return self._rank_of(record, reverse)
+        finally:
+            unlock(self)
+
+    def _ranks(self, members, bint reverse):
+        cdef Scratch records
+        cdef Batch entries
+        cdef Py_ssize_t at, count
+        members = to_ids(members, "members", False, 1, True)
+        count = len(members)
+        ranks = new_vector(count, cnp.NPY_INT64)
+        read_lock(self)
+        try:
+            records, entries = self._records_of(members, True), new_batch(count, 2)
+            for at in range(count):
+                entry_for(next_record(records.words, at, count), entries.row(at))
+            entries.sort(self.items.order, True)
+            for at in range(count):
+                checkpoint(at)
+                prefetch(<void*>visit_row(&entries.rows, entries.rows.permutation,
+                                          ahead_near(at, count), count)[ID])
+                words_of(ranks)[entries.rows.permutation[at] & entries.rows.mask] = self._rank_of(
+                    <Record*>sorted_row(&entries.rows, at)[ID], reverse)
+        finally:
+            unlock(self)
+        return ranks
+
+    def pop_min(self):
+        """Remove and return the first (member, score); KeyError if there is none. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).pop_min()
+        ('b', 1.0)
+        """
+        return self._pop_end(False)
+
+    def pop_max(self):
+        """Remove and return the last (member, score); KeyError if there is none. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).pop_max()
+        ('a', 3.0)
+        """
+        return self._pop_end(True)
+
+    # Each kind of range is read before the lock is taken, and becomes a window under it.
+
+    @cython.final
+    cdef object _use(self, Span span, Use use, Paging paging, bint scores):
+        cdef Window window
+        if use == REMOVE:
+            write_lock(self)
+        else:
+            read_lock(self)
+        try:
+            window = self._window(span)
+            if use == COUNT:
+                return window.count
+            if use == REMOVE:
+                return remove_window(self, window)
+            return self._list(page_of(window, paging), paging.reverse, scores)
+        finally:
+            unlock(self)
+
+    @cython.final
+    cdef Window _window(self, Span span) except *:
+        cdef Py_ssize_t size = self.items.size, end
+        cdef Py_ssize_t[2] ranks = [0, size]
+        cdef Reader reader = reader_of(&self.items)
+        cdef word buffer
+        cdef Bytes score
+        if span.by == RANK:
+            for end in range(2):
+                ranks[end] = (min(span.ranks[end], size) if span.ranks[end] >= 0
+                              else max(span.ranks[end] + size, 0))
+            if span.from_end:
+                return between(size - ranks[1], size - ranks[0])
+        elif span.by == SCORE:
+            for end in range(2):
+                ranks[end] = size if span.cuts[end].past_all else rank_of_bytes(
+                    &self.items, write_word(span.cuts[end].key, &buffer), NO_BYTES)
+        else:
+            if span.kind != UNDECIDED:
+                self._require_kind(span.kind)
+            if size == 0:
+                return Window(0, 0)
+            score = value_in(record_at(&reader, 0))
+            if not has_value(record_at(&reader, size - 1), score):
+                raise ValueError("members are in lexicographic order only where all scores are "
+                                 "equal, and this set's differ")
+            if span.low is not None:
+                ranks[0] = rank_of_bytes(&self.items, score, bytes_in(span.low))
+            if span.high is not None:
+                ranks[1] = rank_of_bytes(&self.items, score, bytes_in(span.high))
+        return between(ranks[0], ranks[1])
+
+    @cython.final
+    cdef Span _by_score(self, object low, object high, object inclusive):
+        cdef Span span = new_span(SCORE)
+        cdef Ends ends = to_ends(inclusive)
+        span.cuts[1].past_all = True
+        if low is not None:
+            self._scores_codec().scale.cut(low, BEFORE if ends.low_included else AFTER, "low", -1,
+                                           span.cuts)
+        if high is not None:
+            self._scores_codec().scale.cut(high, AFTER if ends.high_included else BEFORE, "high",
+                                           -1, span.cuts + 1)
+        return span
+
+    def slice(self, start=None, stop=None, bint reverse=False, bint scores=False):
+        """Return the members that `list(self)[start:stop]` would, or that of `reversed(self)`.
+
+        With `scores`, (member, score) pairs. O(log n + m).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).slice(0, 2, reverse=True)
+        ['a', 'c']
+        """
+        return self._use(by_rank(start, stop, reverse), LIST, everything(reverse), scores)
+
+    def range_by_score(self, low=None, high=None, inclusive=(True, True), bint reverse=False,
+                       bint scores=False, offset=0, limit=None):
+        """Return the members with scores from `low` to `high`; None is open. O(log n + m).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).range_by_score(2, limit=1, scores=True)
+        [('c', 2.0)]
+        """
+        return self._use(self._by_score(low, high, inclusive), LIST,
+                         to_paging(offset, limit, reverse), scores)
+
+    def range_by_lex(self, low=None, high=None, inclusive=(True, True), bint reverse=False,
+                     bint scores=False, offset=0, limit=None):
+        """Return the members from `low` to `high`, where all scores are equal. O(log n + m).
+
+        >>> zset.SortedSet({"ab": 0, "ac": 0, "b": 0}).range_by_lex("ac", "b")
+        ['ac', 'b']
+        """
+        return self._use(by_member(low, high, inclusive), LIST, to_paging(offset, limit, reverse),
+                         scores)
+
+    def prefix(self, prefix, bint reverse=False, bint scores=False, offset=0, limit=None):
+        """Return the members that start with `prefix`, where all scores are equal. O(log n + m).
+
+        >>> zset.SortedSet({"ab": 0, "ac": 0, "b": 0}).prefix("a")
+        ['ab', 'ac']
+        """
+        if not isinstance(prefix, (str, bytes)):
+            raise TypeError(f"a prefix must be str or bytes, not {type_name(prefix)}")
+        cdef Span span = by_member(prefix, None, (True, True))
+        span.high = successor(span.low)
+        return self._use(span, LIST, to_paging(offset, limit, reverse), scores)
+
+    def count(self, low=None, high=None, inclusive=(True, True)):
+        """Count the members with scores from `low` to `high`. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).count(1, 3, inclusive=(False, True))
+        2
+        """
+        return self._use(self._by_score(low, high, inclusive), COUNT, everything(False), False)
+
+    def count_by_lex(self, low=None, high=None, inclusive=(True, True)):
+        """Count the members from `low` to `high`, where all scores are equal. O(log n).
+
+        >>> zset.SortedSet({"ab": 0, "ac": 0, "b": 0}).count_by_lex("ac")
+        2
+        """
+        return self._use(by_member(low, high, inclusive), COUNT, everything(False), False)
+
+    def remove_slice(self, start=None, stop=None):
+        """Remove the members that `slice` would return, and return how many. O(log n + m).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).remove_slice(0, -1)
+        2
+        """
+        return self._use(by_rank(start, stop, False), REMOVE, everything(False), False)
+
+    def remove_by_score(self, low=None, high=None, inclusive=(True, True)):
+        """Remove the members with scores in a range, and return how many. O(log n + m).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).remove_by_score(None, 1)
+        1
+        """
+        return self._use(self._by_score(low, high, inclusive), REMOVE, everything(False), False)
+
+    def remove_by_lex(self, low=None, high=None, inclusive=(True, True)):
+        """Remove the members from `low` to `high`, and return how many. O(log n + m).
+
+        >>> zset.SortedSet({"ab": 0, "ac": 0, "b": 0}).remove_by_lex("a", "az")
+        2
+        """
+        return self._use(by_member(low, high, inclusive), REMOVE, everything(False), False)
+
+
+cdef enum Use:
+    LIST
+    COUNT
+    REMOVE
+
+cdef enum By:
+    RANK
+    SCORE
+    MEMBER
+
+
+@cython.final
+@cython.internal
+@cython.no_gc
+@cython.freelist(4)
+cdef class Span:
+    """A range of a sorted set, from its first end and up to its second."""
+
+    cdef By by
+    cdef Py_ssize_t ranks[2]
+    cdef bint from_end
+    cdef Cut cuts[2]
+    cdef bytes low, high
+    cdef IdKind kind
+
+
+cdef inline Span new_span(By by):
+    cdef Span span = Span.__new__(Span)
+    span.by = by
+    return span
+
+
+cdef Span by_rank(object start, object stop, bint from_end):
+    cdef Span span = new_span(RANK)
+    span.ranks[0] = 0 if start is None else PyNumber_AsSsize_t(start, NULL)
+    span.ranks[1] = PY_SSIZE_T_MAX if stop is None else PyNumber_AsSsize_t(stop, NULL)
+    span.from_end = from_end
+    return span
+
+
+cdef Span by_member(object low, object high, object inclusive):
+    cdef Span span = new_span(MEMBER)
+    cdef Ends ends = to_ends(inclusive)
+    if low is not None:
+        span.low = member_edge(span, low, not ends.low_included)
+    if high is not None:
+        span.high = member_edge(span, high, ends.high_included)
+    return span
+
+
+cdef bytes member_edge(Span span, object member, bint after):
+    cdef IdKind kind = kind_of_id(member)
+    cdef Bytes view
+    if kind == UNDECIDED or span.kind not in (UNDECIDED, kind):
+        raise TypeError(
+            f"each bound must be {id_kinds(True)}, of one kind, not {type_name(member)}")
+    span.kind = kind
+    if kind == INT_IDS:
+        number = int(member) + after + 2 ** 63
+        return b"\xff" * 9 if number >= 2 ** 64 else max(number, 0).to_bytes(8, "big")
+    _owner = view_bytes(member, &view)
+    return PyBytes_FromStringAndSize(view.data, view.size) + b"\0" * after

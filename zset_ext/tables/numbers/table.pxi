@@ -1,0 +1,188 @@
+# NumericIndex: entries are (the value's key, id).
+
+
+cdef class NumberTable(ArrayTable):
+    def __init__(self, NumberCodec codec not None, id_type):
+        self._open(codec, pair_order, id_type)
+
+    @cython.final
+    cdef Batch _bounds(self, object low, object high, object inclusive):
+        if self._codec is NO_ARRAY_CODEC:
+            refuse_uninitialised()
+        return (<NumberCodec>self._codec).bounds(low, high, inclusive)
+
+    cdef void _use_names(self, Names names) noexcept:
+        self.names, self.order = names, pair_order
+        if names is not None:
+            self.order.context = <void*>names.names
+            self.order.compare, self.order.refine = compare_named, refine_named
+
+    @cython.final
+    cdef Scratch _locate_cuts(self, Batch cuts, int workers):
+        cdef Py_ssize_t row
+        cdef word* key
+        for row in range(cuts.rows.count):
+            checkpoint(row)
+            key = cuts.row(row)
+            if (<Cut*>key).past_all:
+                key[HEAD], key[ID] = ~(<word>0), INT64_MAX
+            else:
+                key[ID] = no_id()
+        return locate_bounds(&self.items, cuts, workers)
+
+    @cython.final
+    cdef Window _window(self, Batch bounds) noexcept:
+        cdef Py_ssize_t ranks[2]
+        cdef word key[2]
+        cdef int end
+        for end in range(2):
+            key[HEAD], key[ID] = bounds.row(end)[HEAD], no_id()
+            ranks[end] = self.items.size if (<Cut*>bounds.row(end)).past_all else rank_of(
+                &self.items, key)
+        return between(ranks[0], ranks[1])
+
+    def _count(self, low, high, inclusive, workers):
+        cdef Batch bounds = self._bounds(low, high, inclusive)
+        cdef Py_ssize_t number, count = bounds.rows.count // 2
+        cdef int limit = worker_limit(workers, count // BRIEF)
+        cdef Scratch found
+        cdef Place* places
+        read_lock(self)
+        try:
+            if bounds.note:
+                return self._window(bounds).count
+            found = self._locate_cuts(bounds, limit)
+        finally:
+            unlock(self)
+        counts, places = new_vector(count, cnp.NPY_INT64), <Place*>found.words
+        cdef word* cells = words_of(counts)
+        for number in range(count):
+            checkpoint(number)
+            cells[number] = between(places[number].rank, places[count + number].rank).count
+        return counts
+
+    def _range(self, low, high, inclusive, reverse, offset, limit, workers, max_hits):
+        cdef Batch bounds = self._bounds(low, high, inclusive)
+        cdef Py_ssize_t most = hit_limit(max_hits)
+        cdef Paging paging = to_paging(offset, limit, reverse)
+        cdef int threads = worker_limit(workers, bounds.rows.count // BRIEF)
+        cdef Window window
+        read_lock(self)
+        try:
+            if not bounds.note:
+                return self._ranges(bounds, paging, threads, most)
+            window = page_of(self._window(bounds), paging)
+            if window.count > most:
+                refuse_hits(window.count, most)
+            numbers = self._numbers_at(window.start, window.count)
+            if paging.reverse:
+                reverse_words(words_of(numbers), window.count)
+            return self._public_ids(numbers)
+        finally:
+            unlock(self)
+
+    @cython.final
+    cdef object _ranges(self, Batch bounds, Paging paging, int workers, Py_ssize_t max_hits):
+        cdef Scratch found = self._locate_cuts(bounds, workers)
+        cdef Py_ssize_t number, total, count = bounds.rows.count // 2
+        cdef cnp.ndarray offsets = new_vector(count + 1, cnp.NPY_INT64)
+        cdef int64_t* ends = <int64_t*>words_of(offsets)
+        cdef RangeJob job
+        job.items, job.places, job.count = &self.items, <Place*>found.words, count
+        job.paging, job.offsets = paging, ends
+        for number in range(count):
+            checkpoint(number)
+            ends[number + 1] = window_at(&job, number).count
+        total = accumulate(ends, count)
+        if total > max_hits:
+            refuse_hits(total, max_hits)
+        numbers = new_vector(total, cnp.NPY_INT64)
+        job.ids = words_of(numbers)
+        share_out(read_ranges, &job, count, 1024, workers, 2 * count <= BRIEF)
+        return hits_type(self._public_ids(numbers), offsets)
+
+    def _pop_range(self, low, high, inclusive, limit):
+        cdef Batch bounds = self._bounds(low, high, inclusive)
+        cdef Paging paging = to_paging(0, limit, False)
+        cdef Window window
+        if not bounds.note:
+            raise TypeError("pop_range takes one range, not arrays of bounds")
+        write_lock(self)
+        try:
+            window = page_of(self._window(bounds), paging)
+            numbers = self._numbers_at(window.start, window.count)
+            ids = self._public_ids(numbers)
+            discard_ranks(self, window.start, numbers)
+            return ids
+        finally:
+            unlock(self)
+
+    def _rank(self, ids):
+        cdef cnp.ndarray numbers
+        cdef Batch keys
+        cdef Scratch found
+        cdef Py_ssize_t at
+        if not is_batch(ids):
+            return self._rank_of(ids)
+        batch = to_ids(ids, "ids", False)
+        read_lock_for(self, BY_ID)
+        try:
+            numbers = self._numbers(batch, False)
+            keys = self._entries_of(words_of(numbers), len(batch))
+            if keys.rows.count < len(batch):
+                self._given_of(numbers, batch)  # It names the absent id.
+            found = locate_all(&self.items, keys, self.items.order, 1)
+        finally:
+            unlock(self)
+        for at in range(len(batch)):
+            words_of(numbers)[at] = (<Place*>found.words)[at].rank
+        return numbers
+
+    @cython.final
+    cdef Py_ssize_t _rank_of(self, object id) except -1:
+        cdef word entry[2]
+        cdef const word* given
+        key = self._key(id, False)
+        read_lock_for(self, BY_ID)
+        try:
+            given = self._find(key)
+            if given != NULL:
+                entry[HEAD], entry[ID] = given[0], flip_sign(given[-1])
+                return rank_of(&self.items, entry)
+        finally:
+            unlock(self)
+        return self._rank([id])[0]  # A batch tells an absent id from one of the wrong kind.
+
+    def _at(self, ranks):
+        if not is_batch(ranks):
+            return self._id_at(whole_number(ranks, "ranks", -PY_SSIZE_T_MAX - 1))
+        cdef cnp.ndarray places = to_ranks(ranks)
+        cdef int64_t* cells = <int64_t*>words_of(places)
+        cdef Py_ssize_t at, size, count = len(places)
+        read_lock(self)
+        try:
+            size = self.items.size
+            for at in range(count):
+                if unlikely(<word>cells[at] >= <word>size):
+                    cells[at] = from_start(cells[at], size, at)
+            read_ids_at(&self.items, words_of(places), count)
+            return self._public_ids(places)
+        finally:
+            unlock(self)
+
+    @cython.final
+    cdef object _id_at(self, Py_ssize_t rank):
+        cdef int64_t number = 0
+        read_lock(self)
+        try:
+            rank = from_start(rank, self.items.size, -1)
+            read_column(&self.items, rank, 1, ID, <word*>&number, 1)
+            return number if self.names is None else <object>self.names.name(number)
+        finally:
+            unlock(self)
+
+
+cdef inline Py_ssize_t from_start(Py_ssize_t rank, Py_ssize_t size, Py_ssize_t row) except -1:
+    if not -size <= rank < size:
+        raise IndexError(f"ranks{at_row(row)}: out of range for {size} entries")
+    return rank + size * (rank < 0)

@@ -1,0 +1,177 @@
+# Points in any space, and their queries.
+
+cdef enum Question:
+    NEAREST_ONE
+    NEAREST_K
+    COUNT_HITS
+    LIST_HITS
+    RANK_HITS
+
+
+cdef class PointTable(ArrayTable):
+    cdef Space space
+
+    def __init__(self, PointCodec codec not None, id_type):
+        self._open(codec, Order(codec.width, codec.width - VALUES, codec.space.axes, 8, NULL,
+                                compare_points, refine_points, gap_of_points, NULL, NULL, NULL),
+                   id_type)
+        self.space, self.frame = codec.space, &self.space.frame
+
+    cdef void _derive(self, Rows* rows, bint refit) noexcept nogil:
+        cdef Window part = Window(0, 0)
+        while next_stretch(&part, rows.count):
+            kernels.embed(&self.space, rows.data + part.start * rows.width, part.count, rows.width)
+        if refit:
+            fit_frame(&self.space, rows)
+        part = Window(0, 0)
+        while next_stretch(&part, rows.count):
+            kernels.place(&self.space, rows.data + part.start * rows.width, part.count, rows.width)
+
+    @cython.final
+    cdef inline PointCodec _point_codec(self):
+        if self._codec is NO_ARRAY_CODEC:
+            refuse_uninitialised()
+        return <PointCodec>self._codec
+
+    def _nearest(self, points, k, max_distance, exclude, among, workers, max_hits):
+        return self._ask_near(points, NEAREST_K, k, max_distance, exclude, among, workers, max_hits)
+
+    def _within(self, points, radius, exclude, among, workers, max_hits):
+        return self._ask_near(points, LIST_HITS, None, radius, exclude, among, workers, max_hits)
+
+    def _nearest_within(self, points, radius, exclude, among, workers, max_hits):
+        return self._ask_near(points, RANK_HITS, None, radius, exclude, among, workers, max_hits)
+
+    def _count_within(self, points, radius, exclude, among, workers):
+        return self._ask_near(points, COUNT_HITS, None, radius, exclude, among, workers, None)
+
+    def _box(self, tuple corners not None, workers, max_hits):
+        return self._ask(self._box_search(corners, workers, max_hits), LIST_HITS)
+
+    def _count_box(self, tuple corners not None, workers):
+        return self._ask(self._box_search(corners, workers, None), COUNT_HITS)
+
+    def _pairs(self, radius, vectors, among, workers, max_hits):
+        return find_pairs(self, radius, vectors, among, workers, max_hits)
+
+    def _places_in_boxes(self, tuple corners not None, workers, max_hits):
+        """The Hits of a batch of boxes, and each hit's coordinates, from one state."""
+        cdef Search search = self._box_search(corners, workers, max_hits)
+        read_lock_for(self, ID_TABLE)
+        try:
+            self._answer(search, LIST_HITS)
+            given, ids = self._given_of(search.ids, None), self._public_ids(search.ids)
+        finally:
+            unlock(self)
+        return hits_type(ids, search.offsets), self._codec.values(given)
+
+    @cython.final
+    cdef Search _box_search(self, tuple corners, object workers, object max_hits):
+        cdef Batch boxes = self._point_codec().boxes(corners)
+        cdef Search search = new_search(boxes, boxes.note, workers, max_hits)
+        search.run.job.boxes = True
+        return search
+
+    @cython.final
+    cdef object _ask_near(self, object points, Question question, object k, object reach,
+                          object exclude, object among, object workers, object max_hits):
+        cdef Batch queries = self._point_codec().queries(points)
+        cdef Search search = new_search(queries, queries.note, workers, max_hits)
+        if question > NEAREST_K and reach is None:
+            raise TypeError("radius must be a number, not None")
+        search.set_reach(reach, "radius" if question > NEAREST_K else "max_distance")
+        search.set_filters(exclude, among)
+        if question == NEAREST_K and k is None:
+            question, search.run.job.k = NEAREST_ONE, 1
+        elif question == NEAREST_K:
+            search.run.job.k = whole_number(k, "k", 1)
+        return self._ask(search, question)
+
+    @cython.final
+    cdef object _ask(self, Search search, Question question):
+        read_lock_for(self, BY_ID if search.among is not None else
+                      NAMES if search.exclude is not None else 0)
+        try:
+            self._answer(search, question)
+            ids = None if question == COUNT_HITS else self._public_ids(search.ids)
+            id_limit = self._id_limit()
+        finally:
+            unlock(self)
+        if question == COUNT_HITS:
+            return <int64_t>words_of(search.offsets)[0] if search.single else search.offsets
+        if question == NEAREST_ONE and search.single:
+            return new_neighbors(float_of(words_of(search.distances)[0]), ids.item(), 1, id_limit)
+        if question <= NEAREST_K or (question == RANK_HITS and search.single):
+            return new_neighbors(search.distances, ids, search.count, id_limit)
+        return ids if search.single else hits_type(ids, search.offsets, search.distances, id_limit)
+
+    @cython.final
+    cdef object _id_limit(self):
+        """One more than the largest int id; None for str ids."""
+        cdef const Block* root = self.items.root
+        cdef const word* ids = column(root, self.order.width + GREATEST_ID if root.level else ID)
+        cdef int64_t greatest = max(survey_ids(ids, root.count).greatest, -1)
+        return <word>greatest + 1 if self.names is None else None
+
+    @cython.final
+    cdef int _answer(self, Search search, Question question) except -1:
+        cdef Job* job = &search.run.job
+        cdef IdSet allowed
+        cdef cnp.ndarray among
+        cdef word stack[STACK_WORDS]
+        search.stack = &stack[0]
+        self._complete(search.queries, False, True, True)
+        job.points, job.space, job.queries = &self.items, &self.space, search.queries.rows
+        if search.exclude is not None:
+            search.exclude = self._numbers(search.exclude, False)
+            job.exclude, job.filtered = <int64_t*>words_of(search.exclude), True
+        if search.among is not None:
+            among = self._numbers(search.among, False)
+            allowed = distinct_ids(words_of(among), len(among),
+                                   survey_ids(words_of(among), len(among)))
+            # Sifting a candidate costs about an eighth of indexing a point. The fewer are allowed,
+            # the more a query sifts; and all of them may lie elsewhere, so there is a budget.
+            job.max_sifted = 8 * allowed.ids.count // search.workers
+            if (
+                    <double>search.count * (100 + 4 * job.k) * self.items.size < 8.0
+                    * allowed.ids.count * allowed.ids.count):
+                job.among, job.filtered = &allowed.ids, True
+                if find(search, question):
+                    return 0
+            job.among, job.filtered = NULL, search.exclude is not None
+            job.points, job.max_sifted = &search.subset, PY_SSIZE_T_MAX
+            self._load_subset(&search.subset, among)
+        find(search, question)
+        return 0
+
+    @cython.final
+    cdef int _load_subset(self, List* subset, cnp.ndarray ids) except -1:
+        cdef Batch entries = self._entries_of(words_of(ids), len(ids))
+        self._complete(entries, False, False, False)
+        subset[0] = sorted_list(&self.items, entries, True)
+        return 0
+
+    def _blocks(self, int level=0):
+        """The bounding boxes of a level's blocks, as (blocks, dims, 2), in the user's axes."""
+        cdef word summary[MAX_LINK_WIDTH]
+        cdef const Block* block
+        boxes = []
+        read_lock(self)
+        try:
+            block = first_block(&self.items, level)
+            while block != NULL and block.count and block.level == level:
+                summarize(&self.order, block, summary)
+                boxes.append([float_of(summary[BOX + 2 * self.space.given + at])
+                              for at in range(2 * self.given_count)])
+                block = block.next
+        finally:
+            unlock(self)
+        return np.array(boxes).reshape(-1, self.given_count, 2)
+
+
+cdef bint find(Search search, Question question) except -1:
+    if question <= NEAREST_K:
+        return search.find_nearest(question == NEAREST_ONE)
+    if question == COUNT_HITS:
+        return search.find_counts()
+    return search.find_hits(RANKED if question == RANK_HITS else IDS)

@@ -1,0 +1,75 @@
+# Names that may be str, bytes or int, mixed freely, each with a note of its owner's.
+#
+# A name is a byte for its kind and then its contents. It is the id of a record whose value is the
+# note, after padding that aligns it and has room for a mark. The registry alone holds the records.
+
+cdef char[64] BLANK_NOTE
+
+
+cdef inline int put_name(Packed out, object name, str role, Py_ssize_t row) except -1:
+    cdef IdKind kind = kind_of_id(name)
+    cdef Bytes view
+    if kind == UNDECIDED:
+        raise TypeError(f"{role}{at_row(row)}: expected str, bytes or int, not {type_name(name)}")
+    out.put(kind)
+    if kind == INT_IDS:
+        return put_int(out, name if type(name) is int else int(name))
+    _owner = view_bytes(name, &view)
+    return out.put_bytes(view)
+
+
+cdef inline Packed packed_name(object name, str role):
+    cdef Packed out = new_packed()
+    put_name(out, name, role, -1)
+    return out
+
+
+cdef Packed packed_names(list names, str role):
+    cdef Packed out = packed_batch(len(names))
+    for name in names:
+        put_name(out, name, role, -1)
+        out.end_item()
+    return out
+
+
+cdef inline object name_in(const Record* record):
+    cdef Bytes name = id_in(record)
+    if name.data[0] == INT_IDS:
+        return read_int(<const unsigned char*>name.data + 1, name.size - 1)
+    return text_of(name.data + 1, name.size - 1, name.data[0] == STR_IDS)
+
+
+cdef Record* intern(Registry* registry, Bytes name, word hash, size_t note_size) except NULL:
+    """The record of a name. A new one has a mark and a note of zeros."""
+    make_directory_room(&registry.directory, registry.count, 1)
+    cdef word* slot = look_up(&registry.directory, name, hash)
+    cdef Record* record = record_in(slot[0])
+    if record == NULL:
+        record = new_record(&registry.records,
+                            Bytes(&BLANK_NOTE[0], NOTE_OFFSET - RECORD_HEADER + note_size), name)
+        occupy(&registry.directory, slot, <word>record, hash)
+        registry.count += 1
+    return record
+
+
+cdef void remove_name(Registry* registry, Record* record) noexcept:
+    """Forget a name, and free its record."""
+    cdef Bytes name = id_in(record)
+    vacate_record(&registry.directory, look_up(&registry.directory, name, hash_bytes(name)))
+    registry.count -= 1
+    free_record(&registry.records, record)
+    shrink_directory(&registry.directory, registry.count)
+
+
+cdef void close_registry(Registry* registry) noexcept:
+    cdef word at
+    for at in range(registry.directory.size):
+        soft_checkpoint(at)
+        if registry.directory.slots[at] != EMPTY_SLOT:
+            free_record(&registry.records, record_in(registry.directory.slots[at]))
+    close_directory(&registry.directory)
+    registry.count = 0
+
+
+cdef inline size_t registry_bytes(const Registry* registry) noexcept nogil:
+    return registry.records.bytes + 8 * registry.directory.size

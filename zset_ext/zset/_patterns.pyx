@@ -1,0 +1,20 @@
+"""The loops of the patterns. An included file uses only the core and the files above it."""
+cimport cython
+
+from zset._core cimport *
+
+from collections.abc import Mapping
+
+import numpy as np
+
+cnp.import_array()
+
+include "../patterns/spacing.pxi"
+include "../patterns/weighted.pxi"
+include "../patterns/words.pxi"
+include "../patterns/terms.pxi"
+include "../patterns/rotations.pxi"
+include "../patterns/triples.pxi"
+include "../patterns/board.pxi"
+include "../patterns/hits.pxi"
+include "../patterns/differences.pxi"

@@ -1,0 +1,25 @@
+"""The loops of search. An included file uses only the core and the files above it."""
+cimport cython
+
+from zset._core cimport *
+
+import sys
+from collections.abc import Mapping
+
+cnp.import_array()
+
+include "../search/slots.pxi"
+include "../search/postings.pxi"
+include "../search/trackers.pxi"
+include "../search/phrases.pxi"
+include "../search/table.pxi"
+include "../search/best.pxi"
+include "../search/scores.pxi"
+include "../search/entries.pxi"
+include "../search/columns.pxi"
+include "../search/vectors.pxi"
+include "../search/nodes.pxi"
+include "../search/words.pxi"
+include "../search/scanner.pxi"
+include "../search/grammar.pxi"
+include "../search/pages.pxi"
