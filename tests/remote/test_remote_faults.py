@@ -247,7 +247,8 @@ def test_a_dead_node_is_an_error():
             assert all(living.zcard(order) for _, order, _ in alive)  # pop_range took nothing.
 
 
-def test_a_slot_that_moves(cluster, cluster_ports):
+def test_a_slot_that_moves(cluster, cluster_ports, monkeypatch):
+    monkeypatch.setattr("zset.remote.wire.PATIENCE", 0)
     index = zset.NumericIndex.on(cluster, "moving", shards=3)
     index.add(np.arange(2000))
     keys, home = index._shards.keys[1], node_of(cluster, index, 1).port
@@ -319,8 +320,7 @@ def test_a_write_between_the_steps_of_a_scan(client, proxy, proxied, monkeypatch
     write_before_each_step()
     assert ours.find() == [*range(1, 10_000), 0]
     monkeypatch.setattr("zset.remote.shards.MOST_AT_ONCE", 5000)
-    with pytest.raises(RuntimeError, match="too large"):
-        ours.find()
+    assert ours.find() == [*range(1, 10_000), 0]
 
 
 def test_neighbours_that_leave_between_the_steps_of_nearest(client, proxy, proxied):

@@ -109,7 +109,7 @@ def test_a_later_layout_is_refused(client):
 def test_it_has_the_public_names_of_its_class(kind, client):
     held = opened(kind, client)
     for name in dir(getattr(zset, kind)):
-        if not name.startswith("_") and name != "on":
+        if not name.startswith("_") and name not in ("on", "on_async"):
             assert getattr(type(held), name).__doc__, name
     assert kind in repr(held)
 

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from redis.exceptions import NoPermissionError
 
 from zset import _core
 from zset.files import FORMAT_VERSION, revive
 from zset.patterns.autocomplete import Autocomplete, Normalize
-from zset.remote import columns, paging
+from zset.remote import columns, paging, wire
 from zset.remote.base import Remote
-from zset.remote.shards import BUDGET, Ask, Call, Shards, shard_script
+from zset.remote.shards import BUDGET, Ask, Call, Meta, Shards, writer
+from zset.remote.snapshot import Snapshot, in_snapshot
 from zset.remote.wire import Client
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 WORDS_A_SCRIPT = 96
+TERMS_A_REPAIR = 64
+WORD_BYTES = 64
 DECAY_PAGES_A_TRIP = 32
 # What `normalize` makes of this is stored, so that another function is noticed.
 SPECIMEN = " The Crème-Brûlée's No. 1, STRAẞE_2 "
@@ -27,6 +34,7 @@ SPECIMEN = " The Crème-Brûlée's No. 1, STRAẞE_2 "
 _DECAYING = -1
 
 Answer = TypeVar("Answer")
+Candidate = tuple[float, bytes, bytes, bytes]  # Minus its weight, the word, key, weight and text.
 
 
 class _Decaying(Exception):
@@ -45,6 +53,12 @@ def _weight(data: bytes) -> float:
     return float(struct.unpack_from(">d", data)[0])
 
 
+def _parts(row: bytes) -> tuple[bytes, ...]:
+    """A term's key, its weight and standing, and its text."""
+    key, _, rest = row.partition(b"\0")
+    return key, rest[:16], rest[16:]
+
+
 def _settled(reply: Any) -> Any:
     if reply == _DECAYING:
         raise _Decaying
@@ -55,7 +69,7 @@ class _Terms:
     """The calls of the compiled TermTable."""
 
     def __init__(self, shards: Shards, capacity: int) -> None:
-        self._shards, self._capacity, self._script = shards, capacity, shard_script("terms")
+        self._shards, self._capacity, self._script = shards, capacity, writer("terms")
 
     def _finish_decay(self) -> None:
         pages = 1
@@ -63,11 +77,15 @@ class _Terms:
             pages = DECAY_PAGES_A_TRIP
 
     def _after_decay(self, attempt: Callable[[], Answer]) -> Answer:
+        waits = wire.pauses()
         while True:
-            try:
+            with suppress(_Decaying):
                 return attempt()
-            except _Decaying:
+            try:
                 self._finish_decay()
+            except NoPermissionError:  # A user who may only read waits for the writer.
+                if not next(waits, False):
+                    raise
 
     def _read(self, calls: list[Call]) -> list[tuple[int, Any]]:
         return self._after_decay(
@@ -85,8 +103,19 @@ class _Terms:
                 return done
             self._finish_decay()
 
-    def _query(self, query: Callable[[Ask], Answer]) -> Answer:
-        return self._after_decay(lambda: self._shards.in_one_state(self._script, query))
+    def _rows(self, tags: str = "s", prefix: bytes = b"") -> tuple[float, list[tuple[bytes, ...]]]:
+        """In one state: the wear, and rows that include all terms with a prefix in the lists."""
+
+        def query(snapshot: Snapshot) -> tuple[float, list[tuple[bytes, ...]]]:
+            def step(tag: str, after: bytes) -> Any:
+                return _settled(snapshot.ask("list", BUDGET, tag, prefix, after))
+
+            wear = _weight(_settled(snapshot.first)[0])
+            rows = (row for tag in tags for row in snapshot.scan(partial(step, tag), b"", list))
+            return wear, list(map(_parts, rows))
+
+        script = writer("terms", "snapshot")
+        return self._after_decay(lambda: in_snapshot(self._shards, script, 0, query, "get", "", ""))
 
     def _add(self, terms: dict[str, tuple[str, float, float]], how: str) -> Any:
         keys = columns.objects(map(_escaped, terms))
@@ -160,9 +189,10 @@ class _Terms:
         self, prefix: str, limit: int | None, inner_words: bool
     ) -> list[tuple[str, float]]:
         take, start = paging.to_limit(limit), _escaped(prefix)
+        tags = "sw" if inner_words and prefix else "s"
 
-        def query(ask: Ask) -> list[tuple[str, float]]:
-            steps = dict.fromkeys("sw" if inner_words and prefix else "s", 0)
+        def query(ask: Ask) -> list[Candidate]:
+            steps = dict.fromkeys(tags, 0)
             walked: dict[str, set[bytes]] = {tag: set() for tag in steps}
             found = []
             while steps:
@@ -174,33 +204,38 @@ class _Terms:
                     steps[tag] = done
                     if done < 0 or len(walked[tag]) >= take:
                         del steps[tag]
-            best = list({key: shown for _, _, key, shown in sorted(found)}.values())[:take]
-            return [(_text(shown[8:]), _weight(shown)) for shown in best]
+            return found
 
-        return self._query(query) if take else []
+        def otherwise() -> list[Candidate]:
+            found = []
+            for key, numbers, text in self._rows(tags, start)[1]:
+                inner = (space.end() for space in re.finditer(b" +(?=[^ ])", key) if "w" in tags)
+                for at in 0, *inner:
+                    if key.startswith(start, at):
+                        word = key[at : at + WORD_BYTES] if at else key
+                        found.append((-_weight(numbers), word, key, numbers[:8] + text))
+            return found
+
+        search = partial(self._shards.in_one_state, self._script, query, otherwise)
+        found = self._after_decay(search) if take else []
+        best = list({key: shown for _, _, key, shown in sorted(found)}.values())[:take]
+        return [(_text(shown[8:]), _weight(shown)) for shown in best]
 
     def items(self) -> Iterator[tuple[str, float]]:
         def pages() -> Iterator[tuple[list[int], Any]]:
             after = [b""]
             while after:
-                version, (rows, *after) = self._read([(0, "list", BUDGET, *after)])[0]
-                yield [version], ((_text(row[16:]), _weight(row)) for row in rows)
+                version, (rows, *after) = self._read([(0, "list", BUDGET, "s", "", *after)])[0]
+                yield [version], ((_text(t), _weight(n)) for _, n, t in map(_parts, rows))
 
         return self._shards.unchanged(pages())
 
     def snapshot(self) -> tuple[Any, NDArray[np.float64], NDArray[np.float64]]:
-        def query(ask: Ask) -> list[bytes]:
-            found, after = [], [b""]
-            while after:
-                rows, *after = _settled(ask([(0, "list", *after)])[0])
-                found += rows
-            return found
-
-        rows = self._query(query)
-        numbers = np.frombuffer(b"".join(row[:16] for row in rows), ">f8").astype(np.float64)
-        weights, reserves = numbers.reshape(-1, 2).T.copy()
-        texts = _core.join_texts([row[16:] for row in rows])
-        return texts, weights, reserves if self._capacity else weights
+        wear, rows = self._rows()
+        numbers = np.frombuffer(b"".join(row[1] for row in rows), ">f8").astype(np.float64)
+        weights, standings = numbers.reshape(-1, 2).T.copy()
+        texts = _core.join_texts([row[2] for row in rows])
+        return texts, weights, np.maximum(standings - wear, 0) if self._capacity else weights
 
     def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
         return reversed(list(self.items())) if backward else self.items()
@@ -243,8 +278,11 @@ class RemoteAutocomplete(Remote, Autocomplete):
         specimen = None if normalize is None else self._key(SPECIMEN)
         options = {"class": "Autocomplete", "max_terms": self.max_terms, "normalize": specimen}
         self._shards = Shards(client, name, options, 3, missing)
-        self._shards.about()
         self._terms = _Terms(self._shards, self.max_terms or 0)
+        self._check_or_repair()
+
+    def _rebuild(self, metas: list[Meta]) -> None:
+        self._shards.repair(("terms",), TERMS_A_REPAIR, self.max_terms or 0)
 
     def copy(self) -> Any:
         """Return an independent copy in this process's memory. O(n).

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from zset.files import FORMAT_VERSION, Saveable, revive
-from zset.remote.shards import Shards
+from zset.remote.shards import Meta, Shards
 
 
 class Remote(Saveable):
@@ -17,6 +17,10 @@ class Remote(Saveable):
 
     _local_class: ClassVar[type[Saveable]]
     _shards: Shards
+
+    if TYPE_CHECKING:
+
+        def __len__(self) -> int: ...
 
     @property
     def name(self) -> str:
@@ -36,6 +40,27 @@ class Remote(Saveable):
         []
         """
         self._shards.drop()
+
+    def repair(self) -> int:
+        """Make the keys agree again, from whichever are left, and return `len`. O(n log n).
+
+        It goes in short scripts. A damaged shard refuses other calls until it is done.
+
+        >>> ages = zset.NumericIndex.on(client, "ages")
+        >>> ages.add([25, 18]), client.delete("zset:{ages#0}:order"), ages.repair()
+        (array([0, 1]), 1, 2)
+        """
+        self._rebuild(self._shards.restore())
+        return len(self)
+
+    def _rebuild(self, metas: list[Meta]) -> None:
+        raise NotImplementedError
+
+    def _check_or_repair(self) -> None:
+        """The last step of opening."""
+        if self._shards.missing == "repair":
+            self._rebuild(self._shards.opened)
+        self._shards.about()
 
     def copy(self) -> Any:
         """Return an independent copy in this process's memory. O(n).

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from binascii import crc32
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -20,8 +20,8 @@ from zset.remote import columns, paging
 from zset.remote.base import Remote
 from zset.remote.columns import Column
 from zset.remote.reading import Reading, between
-from zset.remote.shards import Call, Shards, shard_script
-from zset.remote.wire import Client, require_pipeline
+from zset.remote.shards import Call, Meta, Shards, reader, writer
+from zset.remote.wire import Client, MissingKeyError, require_pipeline
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -41,12 +41,13 @@ def _dump(facts: Facts) -> bytes:
 class RemoteIndex(Remote, Index):
     """The mapping interface and batches. A subclass says how its values become bytes.
 
-    Options that the first write may decide, such as the type of the ids, are its facts. Shard 0
-    holds them, each is set once and before any entry that needs it, and so they can be cached.
+    Options that the first write may decide, such as the type of the ids, are its facts. Each is
+    set once, in shard 0 and then in the others, before any entry that needs it. A handle keeps them
+    and sends them with every call, since a failover can make a shard forget its own.
     """
 
     _open_options: ClassVar[tuple[str, ...]] = ()  # Facts that every write decides, but id_type.
-    _writer: ClassVar[tuple[str, ...]] = ("write",)
+    _writer: ClassVar[tuple[str, ...]] = ("store", "write")
     _value_width = 0  # 0 where values vary in size.
 
     def _open(
@@ -63,11 +64,30 @@ class RemoteIndex(Remote, Index):
         self._fixed_options, given = blank._options(), self._facts_of(blank)
         options |= {k: v for k, v in self._fixed_options.items() if k not in self._open_options}
         options = {"class": self._saved_as, **options}
-        self._shards = Shards(client, name, options, parts, missing, shards, _dump(given).decode())
-        self._learn(self._shards.about()[0][3])
+        self._shards = Shards(client, name, options, parts, missing, shards, _dump(given))
+        self._model, self._facts = self._blank_with({}), {}
+        self._learn(meta.facts for meta in self._shards.opened)
         while any(self._facts.get(fact) != value for fact, value in given.items()):
             self._shards.require_same(given | self._facts, given)
             self._propose(self._facts, given)
+        self._check_or_repair()
+
+    def _rebuild(self, metas: list[Meta]) -> None:
+        self._learn(meta.facts for meta in metas)
+        if any(meta.has_entries for meta in metas):
+            if "dtype" in self._facts and "aware" not in self._facts:
+                self._propose(self._facts, {"aware": False})
+            if not self._may_hold_entries(self._facts):
+                raise ValueError(
+                    f"the types of {self.name!r} were lost with its meta key: give on() its "
+                    "id_type, and its dtype or key_type if it has one"
+                )
+        id_type = self._facts.get("id_type", "")
+        self._shards.repair(("skipscan",), IDS_A_SCRIPT, id_type, *self._value_shape())
+
+    def _value_shape(self) -> list[Any]:
+        """The size of a value, or else the names of its columns' types."""
+        return [self._value_width]
 
     # Facts.
 
@@ -82,14 +102,22 @@ class RemoteIndex(Remote, Index):
         blank._initialise(ID_TYPES[facts.get("id_type")], **options)
         return blank
 
-    def _learn(self, stored: bytes) -> None:
-        facts = json.loads(stored)
-        if len(facts) >= len(getattr(self, "_facts", ())):  # Another thread may know more by now.
-            self._model, self._facts = self._blank_with(facts), facts
+    def _learn(self, stored: Iterable[bytes | None]) -> None:
+        """Add the shards' facts to those known, which never change."""
+        facts = dict(self._facts)
+        for held in set(stored):
+            for fact, value in json.loads(held or b"{}").items():
+                if facts.setdefault(fact, value) != value:
+                    raise MissingKeyError(
+                        f"{self.name!r} now has {fact}={value!r}, and this handle has "
+                        f"{facts[fact]!r}: call on() again"
+                    )
+        if len(facts) > len(self._facts):  # Another thread may know more by now.
+            model, self._shards.facts = self._blank_with(facts), _dump(facts)
+            self._model, self._facts = model, facts
 
     def _propose(self, seen: Facts, more: Facts) -> None:
-        call = 0, "decide", _dump(seen), _dump(seen | more)
-        self._learn(self._shards.read(shard_script("write"), [call])[0][1])
+        self._learn(self._shards.decide(_dump(seen | more)))
 
     def _is_settled(self, facts: Facts) -> bool:
         """Whether no write can add to the facts."""
@@ -101,7 +129,7 @@ class RemoteIndex(Remote, Index):
     def _current(self) -> tuple[Any, bool]:
         """A blank index to read arguments with, and whether this one can have any entries yet."""
         if not self._is_settled(self._facts):
-            self._learn(self._shards.about()[0][3])
+            self._learn(about[3] for about in self._shards.about())
         in_use = self._may_hold_entries(self._facts)
         return self._model, in_use
 
@@ -202,7 +230,7 @@ class RemoteIndex(Remote, Index):
     def _ask_by_id(self, op: str, ids: Column) -> Iterator[tuple[NDArray[np.intp], Any]]:
         parts = self._deal(ids)
         calls = ((shard, op, *columns.packed(ids[rows])) for shard, rows in parts)
-        replies = self._shards.read(shard_script("read"), calls)
+        replies = self._shards.read(reader("read"), calls)
         return ((rows, reply) for (_, rows), (_, reply) in zip(parts, replies))
 
     def _get(self, ids: NDArray[Any]) -> tuple[NDArray[np.bool_], Column]:
@@ -235,7 +263,7 @@ class RemoteIndex(Remote, Index):
         cursors = dict.fromkeys(range(len(self._shards)), b"0") if self._current()[1] else {}
         while cursors:
             calls = [(shard, "scan", at, IDS_A_SCRIPT) for shard, at in cursors.items()]
-            replies = self._shards.read(shard_script("read"), calls)
+            replies = self._shards.read(reader("read"), calls)
             cursors = {shard: at for shard, (_, (at, _)) in zip(cursors, replies) if at != b"0"}
             for _, (_, ids) in replies:
                 yield from columns.to_ids(columns.objects(ids), self._model.id_type).tolist()
@@ -253,7 +281,10 @@ class RemoteIndex(Remote, Index):
     # Writes.
 
     def _write(self, calls: Any, pipeline: Any = None) -> list[Any]:
-        return self._shards.write(shard_script(*self._writer), calls, pipeline)
+        if pipeline is None:
+            return self._shards.write(writer(*self._writer), calls)
+        self._shards.queue(writer(*self._writer), calls, pipeline)
+        return []
 
     def _write_one(self, *call: Any) -> Any:
         return self._write([call])[0]
@@ -274,7 +305,7 @@ class RemoteIndex(Remote, Index):
         if ids is None:  # If someone else has taken one since, theirs counts as the later write.
             first, only = self._reserve(len(given)), "absent"
             given, stored = given + first, stored + first
-        elif staged.id_type is int and not existing_only:
+        if self._model.id_type is int and not existing_only:
             next_id = _id_after(int(stored.max()))
         names = columns.of_ids(stored)
         calls = (
@@ -406,7 +437,7 @@ class RemoteIndex(Remote, Index):
         if name is None:
             return default
         call: Call = self._home(name), "get", name, len(name).to_bytes(4, "little")
-        value = self._shards.read(shard_script("read"), [call])[0][1][0]
+        value = self._shards.read(reader("read"), [call])[0][1][0]
         return self._value_of(value) if value else default
 
     def __getitem__(self, id: Any) -> Any:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import count
+from functools import cache
+from itertools import count, product
 from urllib.parse import quote
 
 from zset.cluster import SLOTS, slot_of
-from zset.remote.wire import Client
+from zset.remote import wire
 
 MAX_SHARDS = 1024
 PARTS = ("meta", "order", "ids", "levels")
@@ -48,7 +48,17 @@ def key_of(tag: str, part: str) -> bytes:
     return f"zset:{{{tag}}}:{part}".encode()
 
 
-def scan_keys(client: Client, stem: str, part: str = "*") -> Iterator[bytes]:
-    """An object's keys, on every node, and some maybe twice."""
-    for key in client.scan_iter(match=key_of(f"{stem}*", part), count=1000):
-        yield key.encode() if isinstance(key, str) else key
+@cache
+def _suffixes() -> dict[int, str]:
+    """Four letters for every slot."""
+    letters = map("".join, product("@ABCDEFGHIJKLMNO", repeat=4))
+    return {slot_of(suffix.encode()): suffix for suffix in letters}
+
+
+def tag_beside(stem: str, key: bytes) -> str:
+    """An object's tag for the slot of a key. A slot is a CRC, which is linear under XOR."""
+    return stem + _suffixes()[slot_of(key) ^ slot_of(stem.encode() + bytes(4))]
+
+
+def scan_keys(client: wire.Client, stem: str, part: str = "*") -> set[bytes]:
+    return wire.scan(client, key_of(f"{stem}*", part))

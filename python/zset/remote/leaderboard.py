@@ -11,7 +11,8 @@ from zset.patterns.leaderboard import Leaderboard
 from zset.remote import columns, paging
 from zset.remote.columns import Column
 from zset.remote.index import RemoteIndex
-from zset.remote.shards import ALL, Ask, shard_script
+from zset.remote.shards import ALL, BUDGET, Ask, reader, writer
+from zset.remote.snapshot import Snapshot, in_snapshot
 from zset.remote.wire import Client
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
     """What `Leaderboard.on` returns."""
 
     _local_class = Leaderboard
-    _writer = ("write", "board")
+    _writer = ("store", "write", "board")
 
     def __init__(self, client: Client, name: str, blank: Leaderboard, missing: str) -> None:
         self._value_width = SCORE_BYTES + 8 * (blank.ties == "first")
@@ -51,6 +52,10 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
     def _decode(self, values: Column) -> Any:
         return self._model._scores(values.tolist())
 
+    def _score(self, *call: Any) -> Any:
+        """The commonest writes have a script with nothing else in it, which starts sooner."""
+        return self._shards.write(writer("store", "board"), [(0, *call)])[0]
+
     def incr(self, member: Any, amount: float = 1) -> float:
         """Add to a member's score, which starts from 0, and return it. Atomic, O(log n).
 
@@ -61,7 +66,7 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
         self._blank().incr(member, amount)
         _, next_id, name, step = self._stage_one(member, amount)
         order = "lowest" if self.lowest_wins else "highest"
-        done, held = self._write_one(0, "incr", next_id, name, step, order)
+        done, held = self._score("incr", next_id, name, step, order)
         while not done:  # The sum needs more than Lua's 53 bits, so it is made here.
             local = self._blank()
             if held:
@@ -81,7 +86,7 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
         (5, 5)
         """
         _, next_id, name, value = self._stage_one(member, score)
-        best: float = self._value_of(self._write_one(0, "submit", next_id, name, value))
+        best: float = self._value_of(self._score("submit", next_id, name, value))
         return best
 
     def _rows(self, start: int, stop: int, *member: bytes) -> list[Row] | None:
@@ -94,7 +99,17 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
                 reply[3] += ask([(0, "rows", self.ties, *rest)])[0][3]
             return reply
 
-        reply = self._shards.in_one_state(shard_script(*self._writer), query)
+        def query_snapshot(board: Snapshot) -> list[Any]:
+            reply: list[Any] = board.first
+            if reply and len(reply[3]) < reply[2]:
+                reply[3] += board.range(b"(" + reply[3][-1], b"+", take=reply[2] - len(reply[3]))
+            return reply
+
+        def otherwise() -> list[Any]:
+            first = "rows", BUDGET, self.ties, start, stop, *member
+            return in_snapshot(self._shards, reader("ranks", "snapshot"), 0, query_snapshot, *first)
+
+        reply = self._shards.in_one_state(reader("ranks"), query, otherwise)
         if not reply:
             return None
         position, rank, _, entries = reply
@@ -117,7 +132,12 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
         >>> board.rank("ann")
         2
         """
-        return self.around(member, 0)[0][0]
+        name = self._id_bytes(member)
+        call = 0, "rank", self.ties, name
+        rank: int = 0 if name is None else self._shards.read(reader("ranks"), [call])[0][1]
+        if not rank:
+            raise KeyError(member)
+        return rank
 
     def top(self, count: int | None = 10, offset: int = 0) -> list[Row]:
         """Return `count` rows of (rank, member, score), after the best `offset`. O(log n + m).

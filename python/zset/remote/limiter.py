@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import struct
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
@@ -14,31 +16,57 @@ from zset.patterns.limiter import Decision, RateLimiter
 from zset.patterns.names import Name, name_from_bytes, name_to_bytes
 from zset.remote import wire
 from zset.remote.base import Remote
-from zset.remote.keys import escaped, key_of, scan_keys
-from zset.remote.shards import ALL, Shards, memory_of, unlink
+from zset.remote.keys import escaped, key_of, scan_keys, tag_beside
+from zset.remote.shards import ALL, BUDGET, Meta, Shards, drop, memory_of, unlink
 from zset.remote.wire import Client, Command
+
+DEFAULT_LIMIT = 100
+
+
+def _rules(limit: int, window: Any) -> RateLimiter:
+    """A limiter in memory, which checks arguments and counts no hits."""
+    rules = RateLimiter(limit, window)
+    if rules.limit >= ALL:
+        raise ValueError(f"limit must be below 2**52 on a server, not {rules.limit}")
+    return rules
 
 
 class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
     """What `RateLimiter.on` returns. A key's hits expire from the server with the last of them."""
 
     _local_class = RateLimiter
+    _keeps_ledger = False
 
     def __init__(
         self, client: Client, name: str, limit: int | None, window: Any, clock: Clock | None
     ) -> None:
-        limit = 100 if limit is None else limit
-        RateLimiter(limit, window, clock)  # It refuses bad options.
-        self._rules = RateLimiter(limit, window)  # It checks arguments, and counts no hits.
-        if self.limit >= ALL:
-            raise ValueError(f"limit must be below 2**52 on a server, not {self.limit}")
+        RateLimiter(clock=clock)  # It refuses a bad clock.
+        self._rules = _rules(DEFAULT_LIMIT if limit is None else limit, window)
         self._clock, self._latest = clock, -math.inf
-        options = {"class": "RateLimiter", "limit": self.limit, "window": self.window}
-        self._shards = Shards(client, name, options, parts=1)
+        options = {"class": "RateLimiter", "limit": self._rules.limit, "window": self.window}
+        self._shards = shards = Shards(client, name, options, 1, changeable=("limit",))
+        if limit is not None and json.loads(shards.options)["limit"] != self._rules.limit:
+            shards.amend(limit=self._rules.limit)
+        self._refresh()
+        ask = self._command("needs_ledger", shards.keys[0][0])
+        self._keeps_ledger = bool(wire.send(client, [ask])[0])
+
+    def _learn(self, held: Meta) -> None:
+        """Check that the limiter is still there, and take up its limit."""
+        self._shards.require_ours(held)
+        limit = json.loads(held.options)["limit"]
+        if limit != self._rules.limit:
+            self._rules = _rules(limit, self.window)
+
+    def _look(self) -> Command:
+        return self._shards.lifecycle("look", self._shards.keys[0])
+
+    def _refresh(self) -> None:
+        self._learn(Meta(*wire.send(self._shards.client, [self._look()])[0]))
 
     @property
     def limit(self) -> int:
-        """The cost that each key may spend in a window."""
+        """The cost that each key may spend in a window, as stored at the time of the last call."""
         return self._rules.limit
 
     @property
@@ -60,40 +88,67 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         self._latest = latest = max(self._latest, now)
         return struct.pack("<dd", now, latest)
 
-    def _command(self, op: str, key: Name, cost: int) -> Command:
-        tag, token = self._shards.stem + escaped(name_to_bytes(key)), os.urandom(9).hex()
-        keys = [key_of(tag, "hits"), *[key_of(tag, f"reset:{token}")] * (op == "reset")]
-        numbers = struct.pack("<ddd", self.limit, self.window, cost)
-        return Command(wire.script("limiter"), keys, (op, token, numbers, self._times()))
+    def _log_of(self, key: Name) -> bytes:
+        return key_of(self._shards.stem + escaped(name_to_bytes(key)), "hits")
 
-    def _ask(self, op: str, key: Name, cost: int = 1) -> Any:
-        self._rules.peek(key, cost)
-        return wire.send(self._shards.client, [self._command(op, key, cost)])[0]
+    def _command(self, op: str, log: bytes, limit: int = 0, cost: int = 0) -> Command:
+        keys, token, only_reads = [log], os.urandom(9).hex(), op in ("peek", "list", "needs_ledger")
+        if op in ("reset", "clear") or (op == "hit" and self._keeps_ledger):
+            keys.append(key_of(tag_beside(self._shards.stem, log), "ledger"))
+        if op == "reset":
+            keys.append(log.removesuffix(b"hits") + f"reset:{token}".encode())
+        numbers = struct.pack("<ddd", limit, self.window, cost)
+        arguments = op, token, numbers, b"" if op == "needs_ledger" else self._times()
+        return Command(wire.script("permit", "limiter"), keys, arguments, only_reads)
 
-    def _decide(self, op: str, key: Name, cost: int) -> Decision:
-        remaining, now, fits = struct.unpack("<ddd", self._ask(op, key, cost))
+    def _ask(self, op: str, key: Name, cost: int = 1, limit: int | None = None) -> Any:
+        """The options are in another slot than the key, so they are read in the same round trip.
+
+        A hit is taken back if they prove to have changed or gone.
+        """
+        if limit is None and isinstance(cost, Integral) and int(cost) > self._rules.limit:
+            self._refresh()  # The limit may have been raised.
+        while True:
+            rules = self._rules if limit is None else _rules(limit, self.window)
+            rules.peek(key, cost)
+            command, stands = self._command(op, self._log_of(key), rules.limit, cost), False
+            reply, held = wire.send(self._shards.client, [command, self._look()])
+            try:
+                self._learn(Meta(*held))
+                stands = op == "reset" or limit is not None or rules.limit == self._rules.limit
+            finally:
+                if op == "hit" and not stands:
+                    undo = command._replace(arguments=("undo", *command.arguments[1:]))
+                    wire.send(self._shards.client, [undo])
+            if stands:
+                return reply
+
+    def _decide(self, op: str, key: Name, cost: int, limit: int | None) -> Decision:
+        remaining, now, fits = struct.unpack("<ddd", self._ask(op, key, cost, limit))
         wait = fits - now
         if now + wait < fits:
             wait = math.nextafter(wait, math.inf)
-        return Decision(wait == 0, int(remaining), wait)
+        return Decision(wait == 0, max(int(remaining), 0), wait)
 
-    def hit(self, key: Name, cost: int = 1) -> Decision:
+    def hit(self, key: Name, cost: int = 1, limit: int | None = None) -> Decision:
         """Count a hit if it fits, and return the `Decision`. Atomic; O(log limit) at most.
+
+        A `limit` holds for this call alone.
 
         >>> limiter = zset.RateLimiter.on(client, "api", limit=1)
         >>> limiter.hit("ann").allowed, limiter.hit("ann").allowed
         (True, False)
         """
-        return self._decide("hit", key, cost)
+        return self._decide("hit", key, cost, limit)
 
-    def peek(self, key: Name, cost: int = 1) -> Decision:
+    def peek(self, key: Name, cost: int = 1, limit: int | None = None) -> Decision:
         """Return whether `hit` would be allowed, and what remains now. O(log limit) at most.
 
         >>> limiter = zset.RateLimiter.on(client, "api", limit=5)
         >>> limiter.hit("ann", cost=2).remaining, limiter.peek("ann").remaining
         (3, 3)
         """
-        return self._decide("peek", key, cost)
+        return self._decide("peek", key, cost, limit)
 
     def reset(self, key: Name) -> bool:
         """Forget a key's hits, and return whether any still counted. O(log limit).
@@ -109,21 +164,28 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
             self._rules.peek(key)
         except TypeError:
             return False
-        return self.peek(key).remaining < self.limit
+        return self.peek(key, limit=ALL - 1).remaining < ALL - 1
 
-    def _logs(self) -> Iterator[bytes]:
+    def _logs(self) -> set[bytes]:
         return scan_keys(self._shards.client, self._shards.stem, "hits")
 
     def _hits(self, most: int) -> dict[Name, tuple[float, list[tuple[float, ...]]]]:
         """For each key with hits that count: its latest time, and their first ends and costs."""
-        tags = (log.partition(b"#")[2].partition(b"}")[0] for log in set(self._logs()))
-        keys = [name_from_bytes(unquote_to_bytes(tag)) for tag in sorted(tags)]
-        replies = wire.send(self._shards.client, (self._command("list", key, most) for key in keys))
-        return {
-            key: (struct.unpack("<d", latest)[0], list(struct.iter_unpack("<dd", hits)))
-            for key, (latest, hits) in zip(keys, replies)
-            if hits
-        }
+        self._refresh()
+        found: dict[Name, tuple[float, list[tuple[float, ...]]]] = {}
+        starts, page = dict.fromkeys(sorted(self._logs()), 0), min(most, BUDGET)
+        while starts:
+            commands = (self._command("list", log, start, page) for log, start in starts.items())
+            replies, starts = dict(zip(starts, wire.send(self._shards.client, commands))), {}
+            for log, (latest, hits, *more) in replies.items():
+                key = name_from_bytes(unquote_to_bytes(log.partition(b"#")[2].partition(b"}")[0]))
+                if hits:
+                    earlier = found.get(key, (0, []))[1]
+                    earlier += struct.iter_unpack("<dd", hits)
+                    found[key] = struct.unpack("<d", latest)[0], earlier
+                if more and most > page:
+                    starts[log] = more[0]
+        return found
 
     def __iter__(self) -> Iterator[Name]:
         """Over a copy of the keys. It scans all the keys of every node."""
@@ -143,8 +205,13 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         >>> limiter.hit("ann").allowed, limiter.clear(), list(limiter)
         (True, None, [])
         """
-        unlink(self._shards.client, self._logs())
+        self._rebuild([])
+        wire.send(self._shards.client, (self._command("clear", log) for log in self._logs()))
         self._latest = -math.inf
+
+    def _rebuild(self, metas: list[Meta]) -> None:
+        """Hits that were evicted cannot be brought back, so it forgets that there were any."""
+        unlink(self._shards.client, scan_keys(self._shards.client, self._shards.stem, "ledger"))
 
     def drop(self) -> None:
         """Delete it from the servers, options and all. It scans every node: O(all their keys).
@@ -153,12 +220,12 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         >>> client.keys()
         []
         """
-        unlink(self._shards.client, scan_keys(self._shards.client, self._shards.stem))
+        drop(self._shards.client, self.name)
 
     @property
     def nbytes(self) -> int:
         """The servers' own estimate of its memory. It scans all the keys of every node."""
-        return memory_of(self._shards.client, set(self._logs()))
+        return memory_of(self._shards.client, self._logs())
 
     def _state(self) -> State:
         held, local = self._hits(ALL), RateLimiter(self.limit, self.window, self._clock)
@@ -181,7 +248,9 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         return revive(RateLimiter, FORMAT_VERSION, *self._state(), self._clock)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {self.limit:,} in {self.window:g} s, {self.name!r}>"
+        return (
+            f"<{type(self).__name__} of {self._rules.limit:,} in {self.window:g} s, {self.name!r}>"
+        )
 
 
 def _merged(hits: list[tuple[float, ...]]) -> dict[float, int]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,12 +15,14 @@ from zset.remote import columns, paging, reading
 from zset.remote.columns import Column
 from zset.remote.index import IDS_A_SCRIPT, RemoteIndex
 from zset.remote.reading import COUNT, Ranges, Reading
-from zset.remote.shards import ALL
+from zset.remote.shards import ALL, BUDGET, FAILURES
 from zset.remote.wire import Client
 from zset.results import Hits
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+POPPED_A_SCRIPT = 1000
 
 Ends = tuple[bool, bool]
 
@@ -122,11 +126,16 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
         return ids if single else Hits(ids, np.concatenate([[0], sizes.cumsum()]))
 
     def pop_range(
-        self, low: Any = None, high: Any = None, inclusive: Ends = (True, True)
+        self,
+        low: Any = None,
+        high: Any = None,
+        inclusive: Ends = (True, True),
+        limit: int | None = None,
     ) -> NDArray[Any]:
         """Remove the values from `low` to `high`, and return their ids in order. O(hits log n).
 
-        It is one atomic step in each shard, so no two callers get the same id.
+        With a `limit`, the lowest go. It works in parts, each atomic, so no two callers get the
+        same entry. If a part fails after others have been taken, it returns those.
 
         >>> due = zset.NumericIndex.on(client, "due")
         >>> due.update({"mail": 10, "backup": 99})
@@ -136,15 +145,42 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
         lows, highs, single = self._bounds(low, high, inclusive)
         if not single:
             raise TypeError("pop_range takes one range, not arrays of bounds")
-        shards = [0]
-        if len(self._shards) > 1:  # Take nothing from one shard if another cannot answer.
-            counts = Reading(self._shards, 0, Ranges(lows, highs, COUNT)).counts
-            shards = np.flatnonzero(counts).tolist()
-        replies = self._write([(shard, "pop_range", lows[0], highs[0], 8) for shard in shards])
-        entries = sorted(entry for reply in replies for entry in reply)
-        if len(entries) > IDS_A_SCRIPT:
-            self._shards.release_replies(shards)
-        return self._ids_in(columns.from_list(entries, self._width))
+        most, taken, shards = paging.to_limit(limit), list[bytes](), set[int]()
+        try:
+            for shard, end, quota in self._quotas(lows, highs, most, taken):
+                shards.add(shard)
+                while quota:
+                    count = min(quota, POPPED_A_SCRIPT)
+                    entries, left = self._write_one(shard, "pop_range", lows[0], end, count, 8)
+                    taken += entries
+                    quota = min(quota - len(entries), left)  # So producers cannot keep it going.
+        except FAILURES:
+            if not taken:
+                raise
+        else:
+            if len(taken) > IDS_A_SCRIPT:
+                self._shards.release_replies(shards)
+        return self._ids_in(columns.from_list(sorted(taken), self._width))
+
+    def _quotas(
+        self, lows: Column, highs: Column, most: int, taken: list[bytes]
+    ) -> Iterator[tuple[int, bytes, int]]:
+        """Shards to pop from, each with an upper bound and a count, until `taken` is full.
+
+        All are read first, so nothing is taken from one shard if another cannot answer.
+        """
+        if len(self._shards) == 1:
+            yield 0, highs[0], most
+        elif most == ALL:
+            counts = Reading(self._shards, 0, Ranges(lows, highs, COUNT)).counts[:, 0].tolist()
+            yield from ((shard, highs[0], count) for shard, count in enumerate(counts) if count)
+        else:
+            while wanted := min(most - len(taken), BUDGET):
+                lowest = paging.page(self._shards, self._width, (lows, highs), False, 0, wanted)[0]
+                for shard, count in Counter(self._homes(self._split(lowest)[1]).tolist()).items():
+                    yield shard, b"[" + lowest.item(-1), count
+                if len(lowest) < wanted:
+                    return
 
     def rank(self, ids: Any) -> Any:
         """Return the position, from 0, of an id or of each of a batch. O(log n) each.

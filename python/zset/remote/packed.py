@@ -14,7 +14,8 @@ from zset.indexes.lex import LexIndex
 from zset.remote import columns, paging, reading
 from zset.remote.columns import Column
 from zset.remote.index import Facts, RemoteIndex
-from zset.remote.shards import ALL, Ask, shard_script
+from zset.remote.shards import ALL, BUDGET, Ask, reader
+from zset.remote.snapshot import Snapshot, in_snapshot
 from zset.remote.wire import Client
 
 if TYPE_CHECKING:
@@ -39,6 +40,9 @@ class _PackedIndex(RemoteIndex):
 
     def _decode(self, values: Column) -> Any:
         return list(map(self._codec().unpack, values.tolist()))
+
+    def _value_shape(self) -> list[Any]:
+        return [kind.__name__ for kind in self._codec().types]
 
     def _split(self, entries: Column) -> tuple[Column, Column]:
         values, ids = _core.split_entries(self._codec(), entries.tolist())
@@ -215,7 +219,26 @@ class RemoteCompositeIndex(_PackedIndex, saved_as="CompositeIndex"):
                     found[shard] += reply[1]
             return sum(skipped), sorted(chain(*found), reverse=reverse)
 
-        return self._shards.in_one_state(shard_script("skipscan"), query)
+        def matching(entries: list[bytes]) -> list[bytes]:
+            ahead = columns.objects(entry for entry in entries if (entry < start) == reverse)
+            ids = set(self._load_entries(ahead).find(where))
+            return [entry for entry, id in zip(ahead, self._ids_in(ahead).tolist()) if id in ids]
+
+        def query_snapshot(snapshot: Snapshot) -> list[bytes]:
+            def step(at: bytes) -> Any:
+                return snapshot.ask("find", BUDGET, at, way, 0, ALL, *described)[1:]
+
+            return snapshot.scan(step, start, matching, skip + take, reverse)
+
+        def otherwise() -> tuple[int, list[bytes]]:
+            script = reader("skipscan", "snapshot")
+            found = [
+                in_snapshot(self._shards, script, n, query_snapshot) for n in range(self.shards)
+            ]
+            taken = sorted(chain(*(some[skip:] for some in found)), reverse=reverse)
+            return sum(min(len(some), skip) for some in found), taken
+
+        return self._shards.in_one_state(reader("skipscan"), query, otherwise)
 
     def find(
         self,

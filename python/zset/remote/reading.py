@@ -2,27 +2,31 @@
 
 A script reads ranges until its budget is spent, and finds only the ranks of the rest. Those are
 then read a page at a time. The ranges of one query must all see one state of a shard: if a write
-has come between them, that query is read again from that shard, in a single script.
+has come between them, that query is read again from that shard: in a single script if it is small,
+and otherwise from a snapshot.
 """
 
 from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset.remote import columns
+from zset.remote import columns, wire
 from zset.remote.columns import Column
-from zset.remote.shards import ALL, BUDGET, MOST_AT_ONCE, Shards, refuse_to_block, shard_script
+from zset.remote.shards import ALL, BUDGET, MOST_AT_ONCE, Shards, reader
+from zset.remote.snapshot import Snapshot, in_snapshot
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
 FORWARD, BACKWARD, COUNT = 0, 1, 2
 
+PAGES_A_TRIP = 16  # A server runs a trip's scripts one after another, while other clients wait.
 RANGES_A_SCRIPT = 512
 RANGE_COST = BUDGET // RANGES_A_SCRIPT  # Finding a range takes as long as reading so many entries.
 
@@ -60,6 +64,19 @@ class Ranges:
 
     def packed(self, some: NDArray[np.intp]) -> tuple[bytes, bytes]:
         return b"".join(self._bounds[some].ravel().tolist()), self._plans[some].tobytes()
+
+    def read_from(self, some: NDArray[np.intp], snapshot: Snapshot) -> list[Any]:
+        """For each of some ranges, its entries in order, or their number if it is only counted."""
+        found: list[Any] = []
+        for bounds, (_, _, skip, take, way) in zip(self._bounds[some], self._plans[some].tolist()):
+            if way == COUNT:
+                found.append(min(max(snapshot.count(*bounds) - skip, 0), take))
+            else:
+                entries = snapshot.range(
+                    bounds[0], bounds[1], way == BACKWARD, int(skip), int(take)
+                )
+                found.append(entries[::-1] if way == BACKWARD else entries)
+        return found
 
 
 def between(low: bytes, high: bytes, **options: Any) -> Ranges:
@@ -109,7 +126,7 @@ class Reading:
     ) -> None:
         joined = int(self._width > 0)
         calls = ((shard, "ranges", budget, joined, *packed) for shard, _, packed in scripts)
-        replies = begun or self._shards.read(shard_script("read"), calls)
+        replies = begun or self._shards.read(reader("read"), calls)
         for (shard, some, _), (version, (size, counts, starts, rows)) in zip(scripts, replies):
             done = some[: len(some) - len(starts)]
             self.sizes[shard], self.versions[shard, some] = size, version
@@ -134,9 +151,7 @@ class Reading:
 
     def abandon(self, queries: NDArray[np.bool_]) -> None:
         self._wanted = self._wanted & ~queries.repeat(np.diff(self._ranges.edges))
-        self._pieces = [
-            (s, o[kept], e[kept]) for s, o, e in self._pieces for kept in [self._wanted[o]]
-        ]
+        self._forget(np.tile(queries, (len(self._shards), 1)))
 
     def _read_pages(self) -> NDArray[np.bool_]:
         """Read what was put off. Returns the ranges of each shard that changed meanwhile."""
@@ -156,7 +171,8 @@ class Reading:
                 )
                 pages.append((shard, owners[part], counts[part]))
         self._starts[:] = -1
-        replies = self._shards.read(shard_script("read"), calls)
+        trips = wire.trips(calls, PAGES_A_TRIP)
+        replies = (reply for some in trips for reply in self._shards.read(reader("read"), some))
         for (shard, owners, counts), (version, rows) in zip(pages, replies):
             if (self.versions[shard, owners] == version).all():
                 entries = columns.from_reply(rows, self._width)
@@ -176,21 +192,34 @@ class Reading:
             self._torn &= self._each_query(np.logical_or, self._wanted)
         return not self._torn.any()
 
-    def _read_again(self) -> None:
-        ranges, scripts = self._ranges, []
-        weights = self._each_query(np.add, self.counts * ranges.read + RANGE_COST)
-        if weights[self._torn].max() > MOST_AT_ONCE:
-            raise refuse_to_block(self._shards.name)
-        stale = self._torn.repeat(np.diff(ranges.edges), axis=1)
+    def _forget(self, queries: NDArray[np.bool_]) -> None:
+        """Drop what has been read for some queries of each shard."""
+        stale = queries.repeat(np.diff(self._ranges.edges), axis=1)
         self._pieces = [
             (s, o[kept], e[kept]) for s, o, e in self._pieces for kept in [~stale[s, o]]
         ]
-        for shard, torn in enumerate(self._torn):
-            queries = np.flatnonzero(torn)
+
+    def _read_again(self) -> None:
+        ranges, scripts = self._ranges, []
+        weights = self._each_query(np.add, self.counts * ranges.read + RANGE_COST)
+        large = self._torn & (weights > MOST_AT_ONCE)
+        self._forget(self._torn)
+        for shard, small in enumerate(self._torn & ~large):
+            queries = np.flatnonzero(small)
             for part in columns.stretches(weights[shard, queries], BUDGET):
                 some = np.concatenate([np.arange(*ranges.edges[q : q + 2]) for q in queries[part]])
                 scripts.append((shard, some, ranges.packed(some)))
-        self._fetch(scripts, ALL)
+        self._fetch(scripts, MOST_AT_ONCE)
+        large |= self._each_query(np.maximum, self._starts) >= 0  # They have grown meanwhile.
+        self._forget(large)
+        for shard, query in np.argwhere(large).tolist():
+            some = np.arange(*ranges.edges[query : query + 2])
+            read = partial(ranges.read_from, some)
+            for at, found in zip(some, in_snapshot(self._shards, reader("snapshot"), shard, read)):
+                self.counts[shard, at] = len(found) if ranges.read[at] else found
+                if ranges.read[at]:
+                    entries = columns.from_list(found, self._width)
+                    self._pieces.append((shard, np.full(len(found), at), entries))
 
     def entries(self, in_order: bool = True) -> tuple[Column, NDArray[np.intp]]:
         """The entries, range by range, and the number of each one's range."""
@@ -236,7 +265,7 @@ def begin(
     bounds = b"".join([low + high for low, high in ranges])
     plans = b"".join([_ONE_PLAN.pack(len(low), len(high), skip, take, way) for low, high in ranges])
     calls = shards.each("ranges", budget, int(width > 0), bounds, plans)
-    return shards.read(shard_script("read"), calls)
+    return shards.read(reader("read"), calls)
 
 
 def whole(begun: list[Any], width: int) -> Column | None:

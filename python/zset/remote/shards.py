@@ -6,8 +6,9 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import chain, count
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from redis.exceptions import RedisClusterException, RedisError
 
@@ -20,12 +21,14 @@ from zset.remote.wire import Client, Command, MissingKeyError, Script
 LAYOUT = 1
 
 BUDGET = 4096  # The entries that a script reads, or work of like cost, before it gives way.
-MOST_AT_ONCE = 2_000_000  # The same, where writers leave no other way to see one state.
+MOST_AT_ONCE = 16_384  # The same, when a write has come between the scripts of a query.
 ALL = 2**52  # As a count: no limit. Lua's numbers hold it, and its sums.
 
 Call = Sequence[Any]  # A shard's number, an op of the script, and the op's arguments.
 Answer = TypeVar("Answer")
 Ask = Callable[[list[Call]], list[Any]]
+
+FAILURES = RedisError, RedisClusterException, MissingKeyError
 
 _END: Any = object()
 
@@ -34,22 +37,35 @@ class _Changed(Exception):
     """A shard was written to between two steps of one query."""
 
 
-def shard_script(*names: str) -> Script:
-    return wire.script("shard", *names, ending="return run()")
+class Meta(NamedTuple):
+    """What lua/lifecycle.lua says of a shard. The fields are None if its meta key is absent."""
+
+    identity: bytes
+    layout: bytes
+    options: bytes
+    state: bytes
+    facts: bytes
+    has_entries: int
 
 
-def refuse_to_block(name: str) -> RuntimeError:
-    return RuntimeError(
-        f"{name!r} is being written to, and this query is too large to read from a shard in one "
-        f"step (over {MOST_AT_ONCE:,} entries): ask for less at a time"
-    )
+@cache
+def reader(*names: str) -> Script:
+    return wire.script("permit", "shard", *names, ending="return read()")
+
+
+@cache
+def writer(*names: str) -> Script:
+    """A script whose ops may write, if they are given a ticket."""
+    ending = "if ARGV[4] == '' then return read() end return write()"
+    return wire.script("permit", "shard", "commit", *names, ending=ending)
 
 
 class Shards:
     """Opens the object called `name`, or creates it. Each shard has the first `parts` of PARTS.
 
     Shard 0 speaks for the whole. Its state is "creating" or "dropping" while other shards may be
-    absent, and whoever next opens it finishes that work.
+    absent, and whoever next opens it finishes that work. Scripts know an object by its options, so
+    a handle takes up one that has been created again. `changeable` options are not compared.
     """
 
     def __init__(
@@ -60,56 +76,55 @@ class Shards:
         parts: int,
         missing: str = "raise",
         shards: int = 1,
-        facts: str = "{}",
+        facts: bytes = b"{}",
+        changeable: tuple[str, ...] = (),
     ) -> None:
         wire.require_client(client)
         shards = _core.to_count(shards, "shards", 1)
         if shards > MAX_SHARDS:
             raise ValueError(f"shards must be at most {MAX_SHARDS}, not {shards}")
-        self.client, self.name, self.stem = client, name, stem_of(name)
+        if missing not in ("raise", "create", "repair"):
+            raise ValueError(f"missing must be 'raise', 'create' or 'repair', not {missing!r}")
+        self.client, self.name, self.stem, self.missing = client, name, stem_of(name), missing
         self.tags = shard_tags(self.stem, shards)
         self.keys = [[key_of(tag, part) for part in PARTS[:parts]] for tag in self.tags]
+        self.options, self.facts = json.dumps({**options, "shards": shards}).encode(), facts
         self.writes = 0  # Changes with each write through this object, for its iterators.
-        self._write_numbers = count(1)
-        self.identity = self._open(json.dumps({**options, "shards": shards}), facts)
+        self._write_numbers, self._changeable, self._dropped = count(1), changeable, False
+        self.opened = self.restore() if missing == "repair" else self._open()
 
     def __len__(self) -> int:
         return len(self.tags)
 
-    def _step(self, op: str, identity: bytes, tags: list[str], *fields: Any) -> list[Any]:
-        parts = PARTS if op == "drop" else PARTS[: len(self.keys[0])]
-        script, arguments = wire.script("lifecycle"), (op, identity, *fields)
-        return wire.send(
-            self.client,
-            (Command(script, [key_of(tag, part) for part in parts], arguments) for tag in tags),
-        )
+    def lifecycle(self, op: str, keys: list[bytes], *arguments: Any) -> Command:
+        return Command(wire.script("permit", "lifecycle"), keys, (op, *arguments), op == "look")
 
-    def _open(self, options: str, facts: str) -> bytes:
-        first, others = self.tags[:1], self.tags[1:]
-        fields = "layout", LAYOUT, "options", options.encode(), "state"
-        while True:
-            made = os.urandom(8).hex().encode()
-            start = *fields, "creating" if others else "ready", "facts", facts.encode()
-            identity, layout, held, state = self._step("open", made, first, *start)[0]
-            if layout != b"%d" % LAYOUT:
-                raise ValueError(
-                    f"{self.name!r} is in layout {(layout or b'?').decode()}, "
-                    f"and this zset knows only layout {LAYOUT}"
-                )
-            if state != b"dropping":
-                break
-            self._drop(identity, shard_tags(self.stem, json.loads(held)["shards"]))
-        self.require_same(json.loads(held), json.loads(options))
-        if state == b"creating":
-            if any(
-                r[0] != identity for r in self._step("open", identity, others, *fields, "ready")
-            ):
-                raise MissingKeyError(
-                    f"the first shard of {self.name!r} is gone, though others remain. To start "
-                    "again, call zset.remote.drop(client, name), and then on()"
-                )
-            self._step("finish", identity, first)
-        return bytes(identity)
+    def _step(self, op: str, keys: list[list[bytes]], *arguments: Any) -> list[Meta]:
+        replies = wire.send(self.client, (self.lifecycle(op, some, *arguments) for some in keys))
+        return [Meta(*reply) for reply in replies if reply]
+
+    def _fields(self, state: str, facts: bytes) -> tuple[Any, ...]:
+        """For a new meta key. A random version lets no reader mistake it for an earlier one."""
+        version = int.from_bytes(os.urandom(3), "big") << 8
+        fields = {"layout": LAYOUT, "options": self.options, "state": state, "facts": facts}
+        return *chain(*fields.items()), "version", version
+
+    def require_ours(self, held: Meta) -> None:
+        """Refuse an object that is gone, or has another layout or other options."""
+        if self._dropped or not held.identity:
+            raise MissingKeyError(
+                f"{self.name!r} has been dropped, or its meta key is gone: repair() or on() opens "
+                "it again, with whatever is left"
+            )
+        if held.layout != b"%d" % LAYOUT:
+            raise ValueError(
+                f"{self.name!r} is in layout {(held.layout or b'?').decode()}, "
+                f"and this zset knows only layout {LAYOUT}"
+            )
+        if held.options != self.options:
+            ours = {k: v for k, v in json.loads(self.options).items() if k not in self._changeable}
+            self.require_same(json.loads(held.options), ours)
+            self.options = held.options
 
     def require_same(self, held: dict[str, Any], given: dict[str, Any]) -> None:
         for option, value in given.items():
@@ -118,63 +133,145 @@ class Shards:
                     f"{self.name!r} exists with {option}={held.get(option)!r}, not {value!r}"
                 )
 
-    def _drop(self, identity: bytes, tags: list[str]) -> None:
-        self._step("doom", identity, tags[:1])
-        self._step("drop", identity, tags[1:])
-        self._step("drop", identity, tags[:1])
+    def _open(self) -> list[Meta]:
+        """Only reads, if the object is there."""
+        first, others = self.keys[:1], self.keys[1:]
+        orphaned = MissingKeyError(f"{self.name!r} has lost its first shard. {wire.REPAIR}")
+        while True:
+            held, *rest = self._step("look", [keys[:1] for keys in self.keys])
+            if not held.identity:
+                if any(meta.identity for meta in rest):
+                    if self._step("look", [first[0][:1]])[0].identity:
+                        continue  # Another client has just created it.
+                    raise orphaned
+                fields = self._fields("creating" if others else "ready", self.facts)
+                held = self._step("create", first, os.urandom(8).hex(), *fields)[0]
+            if held.state != b"dropping":
+                break
+            self._drop(held)
+        self.require_ours(held)
+        if held.state == b"creating":
+            rest = self._step("create", others, held.identity, *self._fields("ready", held.facts))
+            if any(meta.identity != held.identity for meta in rest):
+                raise orphaned
+            self._step("finish", [first[0][:1]], held.identity)
+        return [held, *rest]
+
+    def restore(self) -> list[Meta]:
+        """Give a meta key to each shard that has lost its own."""
+        self._dropped, left = False, [m for m in self._step("look", self.keys) if m.identity]
+        if left and left[0].state == b"dropping":
+            return self._open()
+        for meta in left:
+            self.require_ours(meta)
+        identity = left[0].identity if left else os.urandom(8).hex()
+        facts = max((meta.facts or b"{}" for meta in left), key=len, default=self.facts)
+        return self._step("restore", self.keys, identity, *self._fields("ready", facts))
+
+    def amend(self, **options: Any) -> None:
+        """Change stored options."""
+        amended = json.dumps(json.loads(self.options) | options).encode()
+        self.require_ours(self._step("amend", self.keys[:1], "", "options", amended)[0])
+
+    def _drop(self, held: Meta) -> None:
+        tags = shard_tags(self.stem, json.loads(held.options)["shards"])
+        keys = [[key_of(tag, part) for part in PARTS] for tag in tags]
+        self._step("doom", [keys[0][:1]], held.identity)
+        self._step("drop", keys[1:], held.identity)
+        self._step("drop", keys[:1], held.identity)
 
     def drop(self) -> None:
-        self._drop(self.identity, self.tags)
+        """Afterwards this handle takes up no other object of the name."""
+        if not self._dropped:
+            metas = self._step("look", [keys[:1] for keys in self.keys])
+            ours = [meta for meta in metas if meta.options == self.options]
+            self._drop(ours[0] if ours else self.opened[0]._replace(options=self.options))
+        self._dropped = True
+
+    def _recover(self, code: str) -> bool:
+        if code == "ZSETUNTYPED":
+            self.decide(self.facts)
+        elif code == "ZSETGONE" and self.missing == "create" and not self._dropped:
+            self._open()
+        else:
+            return False
+        return True
 
     def _commands(
-        self, script: Script, calls: Iterable[Call], writer: Writer | None = None
+        self, script: Script, calls: Iterable[Call], by: Writer | None = None, parts: int = 4
     ) -> Iterator[Command]:
+        options = b"" if self._dropped else self.options
+        facts = b"" if script is writer("manage") else self.facts
         for shard, op, *arguments in calls:
-            keys = self.keys[shard]
-            ticket = writer.ticket(keys[0]) if writer else b""
-            yield Command(script, keys, (op, self.identity, ticket, *arguments))
+            keys = self.keys[shard][:parts]
+            ticket = by.ticket(keys[0]) if by else b""
+            yield Command(script, keys, (op, options, facts, ticket, *arguments), not by)
 
     def read(self, script: Script, calls: Iterable[Call]) -> list[Any]:
         """For each call, the version of its shard and its reply."""
-        return wire.send(self.client, self._commands(script, calls))
+        return wire.send(self.client, self._commands(script, calls), self._recover)
 
-    def write(self, script: Script, calls: Iterable[Call], pipeline: Any = None) -> list[Any]:
-        """Make each call once at most, and return the replies; or queue them on a pipeline."""
+    def write(
+        self, script: Script, calls: Iterable[Call], parts: int = 4, patience: float | None = None
+    ) -> list[Any]:
+        """Make each call once at most, on the first `parts` keys, and return the replies."""
         self.writes = next(self._write_numbers)
         replies: list[Any] = []
-        if pipeline is not None:
-            with pipeline_writer(pipeline) as writer:
-                for command in list(self._commands(script, calls, writer)):
-                    pipeline.execute_command(*command.words(whole=True))
-            return replies
-        with borrowed_writer() as writer:
+        with borrowed_writer() as by:
             for some in wire.trips(calls):
-                writer.start_round()
-                replies += wire.send(self.client, self._commands(script, some, writer))
+                by.start_round()
+                commands = self._commands(script, some, by, parts)
+                replies += wire.send(self.client, commands, self._recover, patience)
         return replies
 
-    def release_replies(self, shards: list[int]) -> None:
+    def queue(self, script: Script, calls: Iterable[Call], pipeline: Any) -> None:
+        """Put writes on a user's pipeline. They cannot recover there, so that is done first."""
+        self.writes = next(self._write_numbers)
+        with pipeline_writer(pipeline) as by:
+            may_need_recovery = len(self) > 1 or self.missing == "create"
+            if may_need_recovery and not by.has_written_to([keys[0] for keys in self.keys]):
+                held = self._step("look", [keys[:1] for keys in self.keys])
+                if any(meta.facts != self.facts for meta in held):
+                    self.decide(self.facts)
+            wire.queue(pipeline, self._commands(script, calls, by))
+
+    def decide(self, facts: bytes) -> list[bytes]:
+        """Propose facts to shard 0 and, if it agrees, to the others. Returns what each holds."""
+        calls = self.each("decide", facts)
+        held = self.write(writer("manage"), calls[:1], parts=1)
+        return held + self.write(writer("manage"), calls[1:] * (held == [facts]), parts=1)
+
+    def release_replies(self, shards: Iterable[int]) -> None:
         """Have shards forget the long replies of the last write, which has been answered."""
-        with suppress(RedisError, RedisClusterException, MissingKeyError):  # They lapse anyway.
-            self.write(shard_script(), [(shard, "nothing") for shard in shards])
+        with suppress(*FAILURES):  # They lapse anyway.
+            self.write(writer("manage"), [(shard, "nothing") for shard in shards], 1, patience=0)
+
+    def repair(self, names: tuple[str, ...], page: int, *shape: Any) -> None:
+        """Run lua/repair.lua, after the files `names`, on every shard, once each has a meta key."""
+        script, places = writer("store", *names, "repair"), {n: [1, ""] for n in range(len(self))}
+        while places:
+            calls = [(shard, "repair", *place, page, *shape) for shard, place in places.items()]
+            places = {shard: to for shard, to in zip(places, self.write(script, calls)) if to}
 
     def each(self, *call: Any) -> list[Call]:
         return [(shard, *call) for shard in range(len(self))]
 
     def about(self) -> list[Any]:
         """For each shard: the sizes of its sorted set and its hash, its next id, and its facts."""
-        return [reply for _, reply in self.read(shard_script(), self.each("about"))]
+        return [reply for _, reply in self.read(writer("manage"), self.each("about"))]
 
     def clear(self) -> None:
-        self.write(shard_script(), self.each("clear"))
+        self.write(writer("manage"), self.each("clear"))
 
-    def in_one_state(self, script: Script, query: Callable[[Ask], Answer]) -> Answer:
+    def in_one_state(
+        self, script: Script, query: Callable[[Ask], Answer], otherwise: Callable[[], Answer]
+    ) -> Answer:
         """Answer a query whose ops take a budget first, and say where to go on from.
 
-        If a write comes between its steps, it starts again, and each shard answers in one step.
+        If a write comes between its steps, it starts again with a larger budget. If one still does,
+        the answer is that of `otherwise`, which reads snapshots.
         """
         versions: dict[int, int] = {}
-        budget = BUDGET
 
         def ask(calls: list[Call]) -> list[Any]:
             replies = self.read(script, ((shard, op, budget, *rest) for shard, op, *rest in calls))
@@ -183,15 +280,11 @@ class Shards:
                     raise _Changed
             return [reply for _, reply in replies]
 
-        try:
-            return query(ask)
-        except _Changed:
-            budget = MOST_AT_ONCE
+        for budget in BUDGET, MOST_AT_ONCE:  # noqa: B007
             versions.clear()
-        try:
-            return query(ask)
-        except _Changed:
-            raise refuse_to_block(self.name) from None
+            with suppress(_Changed):
+                return query(ask)
+        return otherwise()
 
     def unchanged(self, pages: Iterator[tuple[list[int], Iterable[Answer]]]) -> Iterator[Answer]:
         """The items of pages that come with the shards' versions; RuntimeError after a change.
@@ -211,7 +304,7 @@ class Shards:
                     if writes != self.writes:
                         writes = self.writes
                         require_first(
-                            [v for v, _ in self.read(shard_script(), self.each("nothing"))]
+                            [v for v, _ in self.read(writer("manage"), self.each("nothing"))]
                         )
                     if item is not _END:
                         yield item
@@ -227,12 +320,12 @@ def memory_of(client: Client, keys: Iterable[bytes]) -> int:
     script = wire.script(
         ending="return redis.call('MEMORY', 'USAGE', KEYS[1], 'SAMPLES', 200) or 0"
     )
-    return sum(wire.send(client, (Command(script, [key], ()) for key in keys)))
+    return sum(wire.send(client, (Command(script, [key], (), True) for key in keys)))
 
 
 def unlink(client: Client, keys: Iterable[bytes]) -> None:
-    for some in wire.trips(keys):
-        client.unlink(*some)
+    script = wire.script(ending="return redis.call('UNLINK', KEYS[1])")
+    wire.send(client, (Command(script, [key], ()) for key in keys))
 
 
 def drop(client: Client, name: str) -> None:
@@ -246,4 +339,7 @@ def drop(client: Client, name: str) -> None:
     []
     """
     wire.require_client(client)
-    unlink(client, scan_keys(client, stem_of(name)))
+    keys = scan_keys(client, stem_of(name))
+    metas = {key for key in keys if key.endswith(b":meta")}
+    unlink(client, metas)  # First, so that no handle goes on with what is left.
+    unlink(client, keys - metas)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import struct
+import time
 import weakref
 from collections import Counter
 from collections.abc import Iterator
@@ -27,9 +28,13 @@ class Writer:
         self._round += 1
         self._parts.clear()
 
+    def has_written_to(self, shards: list[bytes]) -> bool:
+        """In this round."""
+        return not self._parts.keys().isdisjoint(shards)
+
     def ticket(self, shard: bytes) -> bytes:
-        self._parts[shard] += 1
-        return struct.pack("<20sdI", self._name, self._round, self._parts[shard])
+        part = self._parts[shard] = self._parts[shard] + 1
+        return struct.pack("<20sddI", self._name, self._round, time.time(), part) + b":%d\0" % part
 
 
 _idle: list[Writer] = []

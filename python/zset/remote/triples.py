@@ -13,7 +13,8 @@ from zset.patterns.names import Name, name_from_bytes, name_to_bytes
 from zset.patterns.triples import Triple, TripleStore
 from zset.remote import columns, paging, reading
 from zset.remote.base import Remote
-from zset.remote.shards import Ask, Shards, shard_script
+from zset.remote.shards import Ask, Meta, Shards, reader, writer
+from zset.remote.snapshot import Snapshot, in_snapshot
 from zset.remote.wire import Client
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class _Triples:
     """The calls of the compiled TripleTable."""
 
     def __init__(self, shards: Shards) -> None:
-        self._shards, self._script = shards, shard_script("triples")
+        self._shards, self._script = shards, writer("triples")
 
     def add(self, triples: list[Any]) -> int:
         staged = _core.TripleTable()
@@ -101,18 +102,25 @@ class _Triples:
         patterns = json.dumps([numbers[at : at + 3] for at in range(0, len(numbers), 3)])
         given = len(variables), patterns.encode(), *columns.packed(slots)
 
-        def query(ask: Ask) -> list[list[bytes]]:
+        def query(ask: Ask) -> list[dict[str, Name]]:
             found: list[list[bytes]] = []
             state = [b""]
             while state:
                 solutions, *state = ask([(0, "join", *state, take - len(found), *given)])[0]
                 found += solutions
-            return found
+            return [dict(zip(variables, (name_from_bytes(t[4:]) for t in row))) for row in found]
 
-        return [
-            {variable: name_from_bytes(term[4:]) for variable, term in zip(variables, solution)}
-            for solution in self._shards.in_one_state(self._script, query)
-        ]
+        def query_snapshot(snapshot: Snapshot) -> list[dict[str, Name]]:
+            """Join here, over the triples that have the terms of some pattern."""
+            local, known = _core.TripleTable(), iter([terms[~p] if p < 0 else None for p in places])
+            for pattern in set(zip(known, known, known)):
+                local.add(list(map(_triple_in, snapshot.range(*_bounds(pattern)))))
+            return local.join(variables, terms, places, limit)
+
+        def otherwise() -> list[dict[str, Name]]:
+            return in_snapshot(self._shards, reader("snapshot"), 0, query_snapshot)
+
+        return self._shards.in_one_state(self._script, query, otherwise)
 
     def snapshot(self) -> tuple[list[Name], NDArray[np.int64]]:
         return TripleStore(self.match((None, None, None), None))._triples.snapshot()
@@ -144,8 +152,11 @@ class RemoteTripleStore(Remote, TripleStore):
 
     def __init__(self, client: Client, name: str, missing: str) -> None:
         self._shards = Shards(client, name, {"class": "TripleStore"}, 2, missing)
-        self._shards.about()
         self._triples = _Triples(self._shards)
+        self._check_or_repair()
+
+    def _rebuild(self, metas: list[Meta]) -> None:
+        self._shards.repair(("triples",), TRIPLES_A_SCRIPT)
 
     @classmethod
     def _from_iterable(cls, triples: Iterable[Any]) -> Any:

@@ -10,16 +10,40 @@ from functools import cache
 from importlib import resources
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
+from weakref import WeakSet
 
 import redis
 from redis.client import NEVER_DECODE, Pipeline
 from redis.cluster import ClusterPipeline
-from redis.exceptions import NoScriptError, ResponseError
+from redis.exceptions import (
+    ClusterError,
+    NoPermissionError,
+    NoScriptError,
+    ResponseError,
+    TryAgainError,
+)
 
 Client = Any  # A redis.Redis or a redis.RedisCluster.
 Item = TypeVar("Item")
 
 COMMANDS_A_TRIP = 256
+PATIENCE = 30.0  # The seconds to wait for a busy server, or for a slot to finish moving.
+
+REPAIR = (
+    "repair() rebuilds it from the keys that are left, as does on(..., missing='repair'). To start "
+    "again instead, call zset.remote.drop(client, name), and then on()"
+)
+_REOPEN = "Call on() again, for a handle with the types that it has now"
+# For the first word of a script's error, what can be done about it.
+_ADVICE = {
+    "ZSETGONE": REPAIR,
+    "ZSETLOST": REPAIR,
+    "ZSETTYPES": _REOPEN,
+    "ZSETUNTYPED": _REOPEN,
+    "ZSETEVICTED": "Set maxmemory-policy to noeviction; see docs/redis.md for the other policies",
+}
+
+_read_only: WeakSet[Client] = WeakSet()  # Clients whose users may run only the read-only scripts.
 
 sleep: ContextVar[Callable[[float], object]] = ContextVar("sleep", default=time.sleep)
 
@@ -41,11 +65,13 @@ class Command(NamedTuple):
     script: Script
     keys: Sequence[bytes]
     arguments: Sequence[Any]
+    only_reads: bool = False
 
-    def words(self, whole: bool = False) -> tuple[Any, ...]:
+    def words(self, whole: bool, read_only: bool = False) -> tuple[Any, ...]:
         """With `whole` it carries its source, and so needs nothing of the script cache."""
-        start = ("EVAL", self.script.source) if whole else ("EVALSHA", self.script.sha)
-        return *start, len(self.keys), *self.keys, *self.arguments
+        name, body = ("EVAL", self.script.source) if whole else ("EVALSHA", self.script.sha)
+        name += "_RO" * (read_only and self.only_reads)
+        return name, body, len(self.keys), *self.keys, *self.arguments
 
 
 @cache
@@ -61,6 +87,15 @@ def script(*names: str, ending: str = "") -> Script:
 def pause(seconds: float) -> None:
     """Sleep; under `on_async`, without blocking the event loop."""
     sleep.get()(seconds)
+
+
+def pauses(patience: float | None = None) -> Iterator[bool]:
+    """Each step sleeps, a little longer than the last, until the patience has run out."""
+    deadline, seconds = time.monotonic() + (PATIENCE if patience is None else patience), 0.01
+    while time.monotonic() < deadline:
+        pause(seconds)
+        seconds = min(2 * seconds, 0.25)
+        yield True
 
 
 def kind_of(given: object) -> str:
@@ -82,44 +117,82 @@ def require_pipeline(pipeline: object) -> None:
         raise TypeError(f"pipeline must come from client.pipeline(), not {kind_of(pipeline)}")
 
 
-def trips(items: Iterable[Item]) -> Iterator[list[Item]]:
+def trips(items: Iterable[Item], size: int = COMMANDS_A_TRIP) -> Iterator[list[Item]]:
     """Items in lists of as many as go in one round trip."""
     rest = iter(items)
-    while some := list(islice(rest, COMMANDS_A_TRIP)):
+    while some := list(islice(rest, size)):
         yield some
 
 
-def _exchange(client: Client, commands: list[Command], whole: bool) -> list[Any]:
+def _will_pass(error: Exception) -> bool:
+    """Another client's script is running, or a slot is moving, which redis-py soon gives up on."""
+    return type(error) in (TryAgainError, ClusterError) or str(error).startswith("BUSY ")
+
+
+def _exchange(client: Client, commands: list[tuple[Any, ...]]) -> list[Any]:
     """Each command's reply, or the server's refusal of it."""
     raw: dict[str, Any] = {NEVER_DECODE: True}
-    if len(commands) == 1:
-        try:
-            return [client.execute_command(*commands[0].words(whole), **raw)]
-        except ResponseError as error:
-            return [error]
-    with client.pipeline(transaction=False) as pipeline:
-        for command in commands:
-            pipeline.execute_command(*command.words(whole), **raw)
-        return list(pipeline.execute(raise_on_error=False))
+    try:
+        if len(commands) == 1:
+            return [client.execute_command(*commands[0], **raw)]
+        with client.pipeline(transaction=False) as pipeline:
+            for words in commands:
+                pipeline.execute_command(*words, **raw)
+            return list(pipeline.execute(raise_on_error=False))
+    except (ResponseError, ClusterError) as error:
+        return [error] * len(commands)
 
 
-def send(client: Client, commands: Iterable[Command]) -> list[Any]:
-    """Run scripts in as few round trips as may be. The first that fails raises."""
-    replies = []
+def send(
+    client: Client,
+    commands: Iterable[Command],
+    recover: Callable[[str], bool] = lambda code: False,
+    patience: float | None = None,
+) -> list[Any]:
+    """Run scripts in as few round trips as may be, and send again those that may yet succeed.
+
+    `recover` is given the first word of a script's own error, and says whether it has removed the
+    cause. Any other failure raises.
+    """
+    replies: list[Any] = []
     for some in trips(commands):
-        got = _exchange(client, some, False)
-        unknown = [at for at, reply in enumerate(got) if isinstance(reply, NoScriptError)]
-        if unknown:
-            for at, reply in zip(unknown, _exchange(client, [some[at] for at in unknown], True)):
+        whole, read_only, waits, codes = False, client in _read_only, pauses(patience), set[str]()
+        got = _exchange(client, [command.words(whole, read_only) for command in some])
+        while failed := [at for at, reply in enumerate(got) if isinstance(reply, Exception)]:
+            error, command = got[failed[0]], some[failed[0]]
+            code, _, detail = str(error).partition(" script: ")[0].partition(" ")
+            if isinstance(error, NoScriptError) and not whole:
+                whole = True
+            elif isinstance(error, NoPermissionError) and command.only_reads and not read_only:
+                read_only = True
+            elif code in _ADVICE:
+                if code in codes or not recover(code):
+                    shard = command.keys[0].decode().rpartition(":")[0]
+                    raise MissingKeyError(f"{shard} {detail}. {_ADVICE[code]}")
+                codes.add(code)
+            elif not (_will_pass(error) and next(waits, False)):
+                raise error
+            again = [some[at].words(whole, read_only) for at in failed]
+            for at, reply in zip(failed, _exchange(client, again)):
                 got[at] = reply
-        for command, reply in zip(some, got, strict=True):
-            if isinstance(reply, ResponseError) and str(reply).startswith("ZSETLOST "):
-                shard = command.keys[0].decode().rpartition(":")[0]
-                raise MissingKeyError(
-                    f"{shard} is not whole: {str(reply).partition(' ')[2]}. To start again, "
-                    "call drop() or zset.remote.drop(client, name), and then on()"
-                )
-            if isinstance(reply, Exception):
-                raise reply
+        if read_only:
+            _read_only.add(client)
         replies += got
     return replies
+
+
+def queue(pipeline: Any, commands: Iterable[Command]) -> None:
+    for command in list(commands):
+        pipeline.execute_command(*command.words(whole=True))
+
+
+def scan(client: Client, pattern: bytes) -> set[bytes]:
+    """The keys that match, on every node."""
+    waits = pauses()
+    while True:
+        try:
+            keys = client.scan_iter(match=pattern, count=1000)
+            return {key.encode() if isinstance(key, str) else key for key in keys}
+        except ResponseError as error:
+            if not (_will_pass(error) and next(waits, False)):
+                raise

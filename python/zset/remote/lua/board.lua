@@ -7,31 +7,41 @@ local function score_in(value)
   return value:sub(1, SCORE)
 end
 
-function amend(value, old)
+local arrivals
+
+function hooks.amend(value, old)
   if #value == SCORE then return value end
   if old and score_in(old) == score_in(value) then return old end
-  local arrivals = call('HINCRBY', META, 'arrivals', '1')
+  arrivals = (arrivals or call('HGET', META, 'arrivals') or 0) + 1
+  note('arrivals', digits(arrivals))
   return score_in(value) .. struct.pack('>I4I4', math.floor(arrivals / 2 ^ 32), arrivals % 2 ^ 32)
 end
 
 if LEVELS then
-  function mend(added, removed)
-    local levels = {}
+  function hooks.permit_mending()
+    permit('ZADD', LEVELS)
+    permit('ZREM', LEVELS)
+    permit('ZRANGEBYLEX', ORDER)
+  end
+
+  function hooks.mend(added, removed)
+    local levels, vacant = {}, {}
     for at = 1, #added do levels[at] = score_in(added[at]) end
-    call_on('ZADD', LEVELS, levels)
     for _, entry in ipairs(removed) do
       local score = score_in(entry)
-      local next_entry = call('ZRANGEBYLEX', ORDER, '[' .. score, '+', 'LIMIT', '0', '1')[1]
-      if not next_entry or score_in(next_entry) ~= score then call('ZREM', LEVELS, score) end
+      local after = size[ORDER] > 0
+        and call('ZRANGEBYLEX', ORDER, '[' .. score, '+', 'LIMIT', '0', '1')[1]
+      if not after or score_in(after) ~= score then vacant[#vacant + 1] = score end
     end
+    change('ZADD', LEVELS, levels)
+    change('ZREM', LEVELS, vacant)
   end
 end
 
 function ops.submit(next_id, member, value)
   local old = call('HGET', IDS, member)
   if old and not less(score_in(value), score_in(old)) then return old end
-  raise_next_id(next_id)
-  store({member}, {value}, {old})
+  store(next_id, {member}, {value}, {old})
   return value
 end
 
@@ -57,31 +67,8 @@ end
 function ops.incr(next_id, member, amount, order)
   local old, highest_wins = call('HGET', IDS, member), order == 'highest'
   local score, step = old and number_in(old, highest_wins) or 0, number_in(amount, highest_wins)
-  for _, number in ipairs({score, step, score + step}) do
-    if not (math.abs(number) < 2 ^ 53) then return {0, old or ''} end
-  end
+  if not (math.abs(score) + math.abs(step) < 2 ^ 53) then return {0, old or ''} end
   local value = score_of(score + step, highest_wins) .. amount:sub(SCORE + 1)
-  raise_next_id(next_id)
-  store({member}, {value}, {old})
+  store(next_id, {member}, {value}, {old})
   return {1, value}
-end
-
--- The rows at positions from `start` up to `stop`, which count from a member's if one is given.
--- Returns the first's position and rank, how many there are, and as many as the budget allows.
-function ops.rows(budget, ties, start, stop, member)
-  local origin = 0
-  if member then
-    local value = call('HGET', IDS, member)
-    if not value then return {} end
-    origin = call('ZRANK', ORDER, value .. member)
-  end
-  start = math.max(origin + start, 0)
-  local count = math.min(origin + stop, call('ZCARD', ORDER)) - start
-  local rows, rank = entries_at(start, math.min(count, tonumber(budget))), start
-  if rows[1] and ties == 'dense' then
-    rank = call('ZRANK', LEVELS, score_in(rows[1]))
-  elseif rows[1] and ties == 'shared' then
-    rank = count_below(score_in(rows[1]))
-  end
-  return {start, rank + 1, count, rows}
 end

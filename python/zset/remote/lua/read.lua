@@ -44,7 +44,7 @@ function ops.ranges(budget, joined, bounds, plans)
       local all = call('ZLEXCOUNT', ORDER, low, high)
       count, start = math.min(math.max(all - skip, 0), take), 0
       if way ~= COUNT and count > 0 then
-        start = call('ZCARD', ORDER) - call('ZLEXCOUNT', ORDER, low, '+')
+        start = size[ORDER] - call('ZLEXCOUNT', ORDER, low, '+')
           + (way == FORWARD and skip or all - skip - count)
       end
       rows = way ~= COUNT and count <= left and entries_at(start, count)
@@ -57,7 +57,7 @@ function ops.ranges(budget, joined, bounds, plans)
       bundle(pieces, rows, joined)
     end
   end
-  return {call('ZCARD', ORDER), counts, starts, pieces}
+  return {size[ORDER], counts, starts, pieces}
 end
 
 -- Ranks hold only in the version in which they were found.

@@ -52,13 +52,13 @@ function ops.find(budget, from, way, skip, take, ...)
   for at = 1, #given, 3 do
     kinds[#kinds + 1], conditions[#kinds + 1] = given[at], split(given[at + 1], given[at + 2])
   end
-  local backward, size = way == 'backward', call('ZCARD', ORDER)
+  local backward, total = way == 'backward', size[ORDER]
   local near, near_start = {}, 0
   budget, skip, take = tonumber(budget), tonumber(skip), tonumber(take)
 
   -- Positions count from the end at which the scan starts.
   local function position_of(edge)
-    return backward and size - count_below(edge) or count_below(edge)
+    return backward and total - count_below(edge) or count_below(edge)
   end
   local function entry_at(position)
     if not near[position - near_start + 1] then
@@ -68,12 +68,12 @@ function ops.find(budget, from, way, skip, take, ...)
   end
 
   local position, passed, found = position_of(from), 0, {}
-  while position < size and #found < take do
+  while position < total and #found < take do
     local entry = entry_at(position)
     if budget <= 0 then return {passed, found, backward and entry .. '\0' or entry} end
     local matches, edge = judge(entry, kinds, conditions, backward)
     local stop = position + 1
-    if stop < size and less(entry_at(stop), edge) ~= backward then stop = position_of(edge) end
+    if stop < total and less(entry_at(stop), edge) ~= backward then stop = position_of(edge) end
     if matches then
       local skipped = math.min(skip - passed, stop - position)
       local count = math.min(take - #found, stop - position - skipped, budget)

@@ -11,7 +11,7 @@
 
 local HEADS, WORD_BYTES, LONG_KEY = {0, 2, 4}, 64, 96
 local DECAYING = -1
-local DECAY_PAGE, SCAN_COST = 64, 6
+local DECAY_PAGE, DECAY_ENTRIES, SCAN_COST = 64, 2000, 6
 
 local function reference_to(key)
   return #key <= LONG_KEY and key or key:sub(1, 24) .. '\255' .. redis.sha1hex(key)
@@ -29,14 +29,14 @@ local function held_term(key)
   return term_at(reference_to(key))
 end
 
-local function heaviest_first(weight)
-  local high, low = struct.unpack('>I4I4', struct.pack('>d', weight))
+local function inverted(bytes)
+  local high, low = struct.unpack('>I4I4', bytes)
   return struct.pack('>I4I4', 2 ^ 32 - 1 - high, 2 ^ 32 - 1 - low)
 end
 
 -- A term's entries: those that depend on its numbers, and with `whole` the others too.
 local function entries_of(term, capped, whole)
-  local key, entries, weight = term.key, {}, heaviest_first(term.weight)
+  local key, entries, weight = term.key, {}, inverted(struct.pack('>d', term.weight))
   local function list(tag, word, reference)
     local entry = word .. '\0' .. reference
     if whole then entries[#entries + 1] = tag .. entry end
@@ -55,22 +55,41 @@ local function entries_of(term, capped, whole)
   return entries
 end
 
+-- A term as `list` and the journal give it.
+local function row_of(term)
+  return term.key .. '\0' .. struct.pack('>dd', term.weight, term.standing) .. term.text
+end
+
+local function record_of(term)
+  local key = #term.key <= LONG_KEY and '' or term.key
+  return struct.pack('>ddI4', term.weight, term.standing, #key) .. key .. term.text
+end
+
+local function permit_changes()
+  for _, command in ipairs({'ZADD', 'ZREM', 'ZRANGEBYLEX'}) do permit(command, ORDER) end
+  for _, command in ipairs({'HSET', 'HDEL'}) do permit(command, IDS) end
+  permit('HDEL', META)
+end
+
+-- Returns how many entries it wrote.
 local function save(term, old, capped)
-  local reference, added = reference_to(term.key), {}
-  local key = reference == term.key and '' or term.key
-  call('HSET', IDS, reference,
-    struct.pack('>ddI4', term.weight, term.standing, #key) .. key .. term.text)
-  if old then call_on('ZREM', ORDER, entries_of(old, capped, false)) end
+  local added = {}
+  change('HSET', IDS, {reference_to(term.key), record_of(term)})
+  if old then change('ZREM', ORDER, entries_of(old, capped, false)) end -- Its s entry stays.
   for at, entry in ipairs(entries_of(term, capped, not old)) do
     added[2 * at - 1], added[2 * at] = '0', entry
   end
-  call_on('ZADD', ORDER, added)
+  change('ZADD', ORDER, added)
+  if journal and old then log(-1, row_of(old)) end
+  if journal then log(1, row_of(term)) end
   changed = true
+  return #added / 2
 end
 
 local function erase(term, capped)
-  call('HDEL', IDS, reference_to(term.key))
-  call_on('ZREM', ORDER, entries_of(term, capped, true))
+  change('HDEL', IDS, {reference_to(term.key)})
+  change('ZREM', ORDER, entries_of(term, capped, true))
+  if journal then log(-1, row_of(term)) end
   changed = true
 end
 
@@ -115,13 +134,14 @@ function settled.add(capacity, how, first_wear, numbers, keys, key_sizes, texts,
     terms[at], olds[at] = {key = key, weight = weight, standing = standing, text = text}, old
   end
   local lone = capped and #keys == 1 and first_wear == '' and not olds[1]
-  local rival = lone and call('HLEN', IDS) == capacity and weakest()
+  local rival = lone and size[IDS] == capacity and weakest()
+  permit_changes()
   for at, term in ipairs(terms) do save(term, olds[at], capped) end
-  while capped and call('HLEN', IDS) > capacity do
+  while capped and size[IDS] > capacity do
     local loser = rival and rival.standing <= terms[1].standing and rival or weakest()
     erase(loser, true)
     wear = math.max(wear, loser.standing)
-    call('HSET', META, 'wear', struct.pack('>d', wear))
+    note('wear', struct.pack('>d', wear))
   end
   return ''
 end
@@ -130,6 +150,7 @@ end
 function settled.pop(capacity, key)
   local term
   if key then term = held_term(key) else term = terms_after('', 1)[1] end
+  permit_changes()
   if term then erase(term, capacity ~= '0') end
   return shown(term)
 end
@@ -143,18 +164,8 @@ function settled.get(blob, key_sizes)
   return {struct.pack('>d', wear_so_far()), found}
 end
 
--- The terms after a key, each as its weight, reserve and text; and the last key, if there are more.
-function settled.list(budget, after)
-  local count, wear, found = math.ceil(budget / SCAN_COST), wear_so_far(), {}
-  local terms = terms_after(after, count)
-  for at, term in ipairs(terms) do
-    found[at] = struct.pack('>dd', term.weight, math.max(term.standing - wear, 0)) .. term.text
-  end
-  return {found, terms[count] and terms[count].key}
-end
-
 function settled.decay(factor)
-  call('HSET', META, 'decay', factor)
+  note('decay', factor)
   changed = true
   return ''
 end
@@ -165,17 +176,19 @@ function ops.go_on(capacity)
   if not decay then return 1 end
   local factor, wear = struct.unpack('>d', decay), wear_so_far()
   local terms = terms_after(decay:sub(9), DECAY_PAGE)
-  call('HDEL', META, 'decay')
-  for _, old in ipairs(terms) do
-    save({key = old.key, text = old.text, weight = old.weight * factor,
+  permit_changes()
+  call('HDEL', META, 'decay') -- A server that is full lets a script go on once it has deleted.
+  local written = 0
+  for at, old in ipairs(terms) do
+    written = written + save({key = old.key, text = old.text, weight = old.weight * factor,
       standing = math.max(old.standing - wear, 0) * factor}, old, capacity ~= '0')
+    if at == DECAY_PAGE or written > DECAY_ENTRIES then
+      note('decay', decay:sub(1, 8) .. old.key)
+      return 0
+    end
   end
-  if #terms < DECAY_PAGE then
-    call('HDEL', META, 'wear')
-    return 1
-  end
-  call('HSET', META, 'decay', decay:sub(1, 8) .. terms[#terms].key)
-  return 0
+  call('HDEL', META, 'wear')
+  return 1
 end
 
 -- The term of an s or w entry, less its tag, if all of the prefix is there.
@@ -184,6 +197,42 @@ local function term_matching(entry, prefix)
   if cut == #entry then return entry:sub(1, #prefix) == prefix and held_term(entry:sub(1, -2)) end
   local term = term_at(entry:sub(cut + 1))
   return (#prefix <= WORD_BYTES or term.key:find(' ' .. prefix, 1, true)) and term
+end
+
+-- The rows of the terms with a prefix in the s or the w list, and where to go on from, if anywhere.
+function settled.list(budget, tag, prefix, after)
+  local start = tag .. (tag == 's' and prefix or prefix:sub(1, WORD_BYTES))
+  local count, rows = math.ceil(budget / SCAN_COST), {}
+  local entries = call('ZRANGEBYLEX', ORDER, '(' .. (after == '' and start or after),
+    '(' .. start .. '\255', 'LIMIT', '0', digits(count))
+  for _, entry in ipairs(entries) do
+    local term = term_matching(entry:sub(2), prefix)
+    if term then rows[#rows + 1] = row_of(term) end
+  end
+  return {rows, entries[count]}
+end
+
+function hooks.everything()
+  return settled.list(SCAN_COST * JOURNAL_FROM, 's', '', '')[1]
+end
+
+-- For repair.lua: an entry's reference and, from the list of all terms by weight, a record to make
+-- do with. The text as it was typed is only in IDS, so the key stands in for it.
+function hooks.owner(entry)
+  local tag, rest = entry:sub(1, 1), entry:sub(2)
+  if tag == 'e' then return reference_to(entry:sub(10)) end
+  if tag == 'S' or tag == 'W' then rest = rest:sub(rest:find('\0', 1, true) + 9) end
+  if tag == 'w' or tag == 'W' then return rest:sub(rest:find('\0', 1, true) + 1) end
+  local key = rest:sub(1, -2)
+  if entry:sub(1, 2) ~= 'S\0' then return reference_to(key) end
+  local weight = struct.unpack('>d', inverted(entry:sub(3, 10)))
+  local text = key:gsub('\1[\1\2]', {['\1\1'] = '\0', ['\1\2'] = '\1'})
+  return reference_to(key),
+    record_of({key = key, text = text, weight = weight, standing = weight + wear_so_far()})
+end
+
+function hooks.entries_for(reference, _, capacity)
+  return entries_of(term_at(reference), capacity ~= '0', true)
 end
 
 -- Search the s or the w list. The heaviest with the prefix's head are walked until enough of them

@@ -17,19 +17,34 @@ local function turns_of(triple)
   return '\0' .. triple, '\1' .. p .. o .. s, '\2' .. o .. s .. p
 end
 
+-- For repair.lua: an entry's triple, and a triple's entries.
+function hooks.owner(entry)
+  local terms, turn = terms_in(entry, 2), entry:byte()
+  return terms[-turn % 3 + 1] .. terms[(1 - turn) % 3 + 1] .. terms[(2 - turn) % 3 + 1], ''
+end
+
+function hooks.entries_for(triple)
+  return {turns_of(triple)}
+end
+
 function ops.add(blob, triple_sizes)
   local added = {}
-  for at, triple in ipairs(split(blob, triple_sizes)) do
-    added[6 * at - 5], added[6 * at - 3], added[6 * at - 1] = '0', '0', '0'
-    added[6 * at - 4], added[6 * at - 2], added[6 * at] = turns_of(triple)
+  for _, triple in ipairs(split(blob, triple_sizes)) do
+    local is_logged = journal and not call('ZSCORE', ORDER, '\0' .. triple)
+    for _, entry in ipairs({turns_of(triple)}) do
+      added[#added + 1], added[#added + 2] = '0', entry
+      if is_logged then log(1, entry) end
+    end
   end
-  local count = call_on('ZADD', ORDER, added) / 3
+  local count = change('ZADD', ORDER, added) / 3
   changed = count > 0
   return count
 end
 
 function ops.remove(triple)
-  changed = call('ZREM', ORDER, turns_of(triple)) > 0
+  local entries = {turns_of(triple)}
+  changed = change('ZREM', ORDER, entries) > 0
+  for at = 1, changed and journal and 3 or 0 do log(-1, entries[at]) end
   return changed and 1 or 0
 end
 

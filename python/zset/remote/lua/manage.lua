@@ -1,0 +1,26 @@
+-- The ops that every class has.
+
+function ops.about()
+  local next_id, facts = unpack(call('HMGET', META, 'next', 'facts'))
+  return {size[ORDER], size[IDS] or 0, next_id or '', facts or '{}'}
+end
+
+function ops.clear()
+  permit('HDEL', META)
+  changed = call('UNLINK', unpack(KEYS, 2)) > 0
+  for key in pairs(size) do size[key] = 0 end
+  call('HDEL', META, 'wear', 'decay')
+  return 0
+end
+
+-- Store the facts that first writes decide, if they only add to those held. Returns what stands.
+function ops.decide(facts)
+  local held = call('HGET', META, 'facts')
+  if not includes(facts, held) then return held end
+  note('facts', facts)
+  return facts
+end
+
+function ops.nothing()
+  return 0
+end
