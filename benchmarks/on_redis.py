@@ -1,17 +1,20 @@
 """Indexes on a server, and the same patterns as pipelined redis-py calls. Rows start their own.
 
-Times are for the whole exchange on loopback: the client's work and the server's.
+Times are for the whole exchange on loopback, the client's work and the server's, except in the
+rows of server time, which come from INFO commandstats.
 """
 
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -31,11 +34,50 @@ REDIS_RADIUS = 6_372_797.560856  # GEOSEARCH's sphere is a little larger than zs
 class Served:
     """A row whose servers run only while it is measured."""
 
-    row: Callable[[], contextlib.AbstractContextManager[Race | Size]]
+    row: Callable[[], contextlib.AbstractContextManager[Race | Size | ServerTime]]
 
     def measure(self, name: str) -> Result:
         with self.row() as row:
             return row.measure(name)
+
+
+@dataclass
+class ServerTime:
+    """The server's time for a call with each argument. A script's includes that of its commands.
+
+    Calls of one command are gathered in a pipeline, as a busy server would meet them. Sent singly
+    they find its caches cold, which slows a native command most and so flatters zset.
+    """
+
+    client: Any
+    target: float
+    arguments: list[Any]
+    ours: Callable[[Any], Any]
+    peer: str
+    theirs: Callable[[Any], Any]
+
+    def _time(self, call: Callable[[Any], Any], command: str) -> float:
+        self.client.config_resetstat()
+        pipe = self.client.pipeline(transaction=False)
+
+        def defer(*words: Any, **options: Any) -> None:
+            pipe.execute_command(*words)
+            raise InterruptedError
+
+        with mock.patch.object(self.client, "execute_command", defer):
+            for argument in self.arguments:
+                with contextlib.suppress(InterruptedError):
+                    call(argument)
+        pipe.execute()
+        stats = self.client.info("commandstats")[f"cmdstat_{command}"]
+        return 1000 * float(stats["usec"]) / len(self.arguments)
+
+    def measure(self, name: str) -> Result:
+        if list(map(self.ours, self.arguments)) != list(map(self.theirs, self.arguments)):
+            raise AssertionError(f"{name}: zset and {self.peer} disagree")
+        entrants = (self.ours, "evalsha"), (self.theirs, self.peer.split()[0].lower())
+        ours, theirs = np.min([[self._time(*one) for one in entrants] for _ in range(5)], axis=0)
+        return Result(name, ours, self.target, {self.peer: theirs})
 
 
 @contextlib.contextmanager
@@ -221,6 +263,57 @@ def fullest_node(nodes: int, shards: int) -> Iterator[Size]:
         yield Size(round(280 / min(nodes, shards)), (used() - before).max() / len(places))
 
 
+@contextlib.contextmanager
+def leaderboard(call: str, size: int) -> Iterator[ServerTime]:
+    rng = np.random.default_rng(0)
+    scores = rng.permutation(size)
+    members = np.array([f"player {n}" for n in range(size)], object)
+    with server() as client:
+        board = zset.Leaderboard.on(client, "board")
+        board.add(scores, members)
+        zadd(client, members, scores)
+        calls = {
+            "incr": (
+                lambda member: board.incr(member, 1000),
+                "ZINCRBY",
+                lambda member: client.zincrby("scores", 1000, member),
+            ),
+            "rank": (board.rank, "ZREVRANK", lambda member: client.zrevrank("scores", member) + 1),
+        }
+        yield ServerTime(client, 0.1, rng.choice(members, QUERIES).tolist(), *calls[call])
+
+
+SLIDING_LOG = """
+local time = redis.call('TIME')
+local now = time[1] * 1e6 + time[2]
+redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - ARGV[2] * 1e6)
+if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[1]) then return 0 end
+redis.call('ZADD', KEYS[1], now, ARGV[3])
+redis.call('EXPIRE', KEYS[1], ARGV[2])
+return 1
+"""
+
+
+@contextlib.contextmanager
+def limiter() -> Iterator[ServerTime]:
+    """No one command is an exact limiter, so the peer is the usual script over a sorted set.
+
+    A hit is a pipeline of its own, and so cannot be gathered; the peer's is made one too.
+    """
+    with server() as client:
+        ours, sha = zset.RateLimiter.on(client, "limits", 100, 600), client.script_load(SLIDING_LOG)
+        yield ServerTime(
+            client,
+            0.25,
+            [f"user {n % 200}" for n in range(QUERIES)],
+            lambda key: ours.hit(key).allowed,
+            "EVALSHA of a sliding log",
+            lambda key: bool(
+                client.pipeline(False).evalsha(sha, 1, key, 100, 600, os.urandom(9)).execute()[0]
+            ),
+        )
+
+
 def rows() -> Rows:
     def row(name: str, make: Callable[..., Any], *arguments: Any) -> Any:
         return f"on Redis: {name}", partial(Served, partial(make, *arguments))
@@ -233,6 +326,10 @@ def rows() -> Rows:
     yield row("geo within 25 km, one query", geo_radius, 25_000, 800, True)
     yield row("geo within 25 km, 800 queries", geo_radius, 25_000, 800)
     yield row("geo within 25 km, 10k queries", geo_radius, 25_000, 10_000)
+    for size in 1000, SIZE:
+        for call in "incr", "rank":
+            yield row(f"{call} of {size:,}, server time", leaderboard, call, size)
+    yield row("limiter hit, server time", limiter)
     for nodes, shards in (1, 1), (2, 12), (3, 12), (6, 12):
         yield row(
             f"a node of {nodes}, {shards} shard{'s' * (shards > 1)}", fullest_node, nodes, shards

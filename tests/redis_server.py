@@ -33,6 +33,12 @@ def _program():
     give_up(f"{lacking} was not found: {HINT}")
 
 
+def command_line_tool():
+    """The redis-cli or valkey-cli that came with the server."""
+    server = Path(_program())
+    return server.with_name(server.name.replace("server", "cli"))
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -7,6 +7,12 @@ def raw(client, *command):
     return client.execute_command(*command, NEVER_DECODE=True)
 
 
+def dump(client):
+    """Every key's contents."""
+    read = {b"hash": client.hgetall, b"zset": lambda key: client.zrange(key, 0, -1)}
+    return {key: read.get(client.type(key), client.get)(key) for key in client.scan_iter()}
+
+
 def check_shards(index):
     """In each shard, the hash and the sorted set agree, and each id is at home."""
     client = index._shards.client
@@ -23,7 +29,8 @@ def check_terms(terms):
     """The lists hold the entries of the terms in the hash, and no others."""
     client, (_, order, ids) = terms._shards.client, terms._shards.keys[0]
     expected = 0
-    for key in raw(client, "HKEYS", ids):
+    for reference, record in raw(client, "HGETALL", ids).items():
+        key = record[20 : 20 + int.from_bytes(record[16:20], "big")] or reference
         starts = [at for at in range(1, len(key)) if key[at - 1] == 32 != key[at]]
         expected += sum(2 + (len(key) - at >= 2) + (len(key) - at >= 4) for at in [0, *starts])
         expected += terms._capacity > 0

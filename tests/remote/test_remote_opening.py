@@ -63,8 +63,8 @@ QUESTIONS = {
 each_class = pytest.mark.parametrize("kind", SAMPLES)
 
 
-def opened(kind, client, name=None):
-    return getattr(zset, kind).on(client, name or kind, **SAMPLES[kind][0])
+def opened(kind, client, name=None, **options):
+    return getattr(zset, kind).on(client, name or kind, **SAMPLES[kind][0], **options)
 
 
 def in_memory(kind):
@@ -190,6 +190,7 @@ def test_an_option_that_is_left_out_is_the_stored_one(client):
         (TypeError, "name", lambda r: zset.GeoIndex.on(r, b"a")),
         (ValueError, "name", lambda r: zset.GeoIndex.on(r, "")),
         (ValueError, "shards", lambda r: zset.GeoIndex.on(r, "a", shards=0)),
+        (ValueError, "missing", lambda r: zset.GeoIndex.on(r, "a", missing="ignore")),
         (ValueError, "shards", lambda r: zset.GeoIndex.on(r, "a", shards=1025)),
         (TypeError, "numbers or times", lambda r: zset.NumericIndex.on(r, "a", dtype=str)),
         (TypeError, "bounds", lambda r: zset.SpatialIndex.on(r, "a", None)),

@@ -1,6 +1,7 @@
 """Answers that take many scripts and shards, against the classes in memory; and what they cost."""
 
 import random
+import re
 from datetime import date, datetime
 from decimal import Decimal
 from uuid import UUID
@@ -236,12 +237,19 @@ def test_no_script_has_much_to_do(client, rng):
         words.update(f"term {n}" for n in range(1500))
         words.decay(0.5)
         words.complete("term", None)
+        assert (len(index.add(rng.random(9000))), index.repair()) == (9000, 15_000)
+        index.pop_range()
+        limiter = zset.RateLimiter.on(client, "limits", 2000, 600)
+        assert all(limiter.hit("ann") for _ in range(1500)) and limiter.copy()
+        graph.repair(), words.repair()
         log = raw(client, "SLOWLOG", "GET", -1)
     finally:
         for option in options:
             client.config_set(option, before[option])
     scripts = np.flatnonzero([entry[3][0].startswith(b"EVAL") for entry in log])
     assert 100 < np.diff(scripts).max() < 1000
+    left_out = (re.fullmatch(rb"\.\.\. \((\d+) more arguments\)", entry[3][-1]) for entry in log)
+    assert 500 < max(int(more[1]) for more in left_out if more) < 2500
 
 
 @pytest.mark.parametrize("max_terms", [None, 2500])

@@ -48,6 +48,7 @@ class RemoteIndex(Remote, Index):
 
     _open_options: ClassVar[tuple[str, ...]] = ()  # Facts that every write decides, but id_type.
     _writer: ClassVar[tuple[str, ...]] = ("store", "write")
+    _facts: Facts
     _value_width = 0  # 0 where values vary in size.
 
     def _open(

@@ -17,10 +17,11 @@ from zset.patterns.names import Name, name_from_bytes, name_to_bytes
 from zset.remote import wire
 from zset.remote.base import Remote
 from zset.remote.keys import escaped, key_of, scan_keys, tag_beside
-from zset.remote.shards import ALL, BUDGET, Meta, Shards, drop, memory_of, unlink
+from zset.remote.shards import ALL, Meta, Shards, drop, memory_of, unlink
 from zset.remote.wire import Client, Command
 
 DEFAULT_LIMIT = 100
+HITS_A_SCRIPT = 800
 
 
 def _rules(limit: int, window: Any) -> RateLimiter:
@@ -173,7 +174,7 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         """For each key with hits that count: its latest time, and their first ends and costs."""
         self._refresh()
         found: dict[Name, tuple[float, list[tuple[float, ...]]]] = {}
-        starts, page = dict.fromkeys(sorted(self._logs()), 0), min(most, BUDGET)
+        starts, page = dict.fromkeys(sorted(self._logs()), 0), min(most, HITS_A_SCRIPT)
         while starts:
             commands = (self._command("list", log, start, page) for log, start in starts.items())
             replies, starts = dict(zip(starts, wire.send(self._shards.client, commands))), {}

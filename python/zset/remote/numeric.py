@@ -159,7 +159,7 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
                 raise
         else:
             if len(taken) > IDS_A_SCRIPT:
-                self._shards.release_replies(shards)
+                self._shards.tidy(shards)
         return self._ids_in(columns.from_list(sorted(taken), self._width))
 
     def _quotas(

@@ -241,10 +241,12 @@ class Shards:
         held = self.write(writer("manage"), calls[:1], parts=1)
         return held + self.write(writer("manage"), calls[1:] * (held == [facts]), parts=1)
 
-    def release_replies(self, shards: Iterable[int]) -> None:
-        """Have shards forget the long replies of the last write, which has been answered."""
-        with suppress(*FAILURES):  # They lapse anyway.
-            self.write(writer("manage"), [(shard, "nothing") for shard in shards], 1, patience=0)
+    def tidy(self, shards: Iterable[int], parts: int = 1) -> None:
+        """Make empty writes, at which shards shed old replies and journals. It may fail."""
+        with suppress(*FAILURES):
+            self.write(
+                writer("manage"), [(shard, "nothing") for shard in shards], parts, patience=0
+            )
 
     def repair(self, names: tuple[str, ...], page: int, *shape: Any) -> None:
         """Run lua/repair.lua, after the files `names`, on every shard, once each has a meta key."""
@@ -261,7 +263,8 @@ class Shards:
         return [reply for _, reply in self.read(writer("manage"), self.each("about"))]
 
     def clear(self) -> None:
-        self.write(writer("manage"), self.each("clear"))
+        steps = self.write(writer("manage"), self.each("clear"))
+        self.tidy((shard for shard, count in enumerate(steps) for _ in range(count)), len(PARTS))
 
     def in_one_state(
         self, script: Script, query: Callable[[Ask], Answer], otherwise: Callable[[], Answer]

@@ -68,7 +68,7 @@ class Snapshot:
         """
         if self._everything is not None:
             return sorted(matching(self._everything), reverse=backward)[:take]
-        found, cursor, changed = [], [start], self._was_held
+        found, cursor, changed = Items(), [start], self._was_held
         while cursor and len(found) - len(changed) < take:
             page, *cursor = step(cursor[0])
             found += page

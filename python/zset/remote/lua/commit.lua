@@ -3,10 +3,11 @@
 -- Nothing may fail after a script's first write. So an op reads, checks and calls `permit` first.
 -- And it never touches a key that it has emptied, which in a migrating slot would be an error.
 
-local RECEIPT_SECONDS, RECEIPTS_A_CALL = 86400, 1000
+local RECEIPT_SECONDS, TIDIED_A_CALL = 86400, 1024
 local changed = false -- Whether the entries are no longer what they were.
 local notes = {} -- Fields and values for META.
 local journal -- In a large shard, for snapshot.lua: 1 or -1, and then the item that came or went.
+local held_sizes, is_repairing -- For repair.lua.
 
 local function note(field, value)
   notes[#notes + 1], notes[#notes + 2] = field, value
@@ -27,19 +28,12 @@ local function change(command, key, items)
   return sign * (size[key] - before)
 end
 
--- Delete numbered fields of META. It is only tidying, so a refusal does no harm.
-local function tidy(prefix, first, last)
-  for start = first, last, 4000 do
-    local fields = {}
-    for at = start, math.min(start + 3999, last) do fields[#fields + 1] = prefix .. digits(at) end
-    redis.pcall('HDEL', META, unpack(fields))
-  end
-end
-
--- Delete some of a writer's receipts above number `kept`. Returns the highest number left.
-local function forget_receipts(writer, parts, kept)
-  local left = math.max(kept, parts - RECEIPTS_A_CALL)
-  tidy('reply:' .. writer .. ':', left + 1, parts)
+-- Delete the last of META's fields that are numbered from `first` up to `stop`, and return the new
+-- stop. It is only tidying, so a refusal does no harm.
+local function tidy(prefix, first, stop)
+  local fields, left = {}, math.max(first, stop - TIDIED_A_CALL)
+  for number = left, stop - 1 do fields[#fields + 1] = prefix .. digits(number) end
+  if fields[1] then redis.pcall('HDEL', META, unpack(fields)) end
   return left
 end
 
@@ -49,7 +43,7 @@ local function forget_idle_writers(now)
     if sample[at]:sub(1, 7) == 'writer:' then
       local round, time, parts = struct.unpack('<ddI4', sample[at + 1])
       if time < now - RECEIPT_SECONDS then
-        local left = forget_receipts(sample[at]:sub(8), parts, 0)
+        local left = tidy('reply:' .. sample[at]:sub(8) .. ':', 1, parts + 1) - 1
         if left == 0 then return redis.pcall('HDEL', META, sample[at]) end
         return note(sample[at], struct.pack('<ddI4', round, time, left))
       end
@@ -60,23 +54,18 @@ end
 -- The journal is a ring of fields in META, each with a version and up to 16 changes. A version
 -- that has no field is a gap, at which a reader starts again. Returns the new version.
 local function record_changes(version, ring)
-  if size[ORDER] == 0 and ring > 0 then
-    tidy('change:', 0, ring - 1)
-    note('journal', '0')
-  elseif journal and journal[1] then
-    local wanted = size[ORDER] > 2 ^ 19 and 32768 or 4096
-    if ring < wanted then
-      ring = wanted
-      note('journal', digits(ring))
-    end
-    for first = 1, #journal, 32 do
-      version = version + 1
-      note(string.format('change:%d', version % ring),
-        cmsgpack.pack(version, unpack(journal, first, math.min(first + 31, #journal))))
-    end
-    return version
+  if not (journal and journal[1]) then return version + 1 end
+  local wanted = size[ORDER] > 2 ^ 19 and 32768 or 4096
+  if ring < wanted then
+    ring = wanted
+    note('journal', digits(ring))
   end
-  return version + 1
+  for first = 1, #journal, 32 do
+    version = version + 1
+    note(string.format('change:%d', version % ring),
+      cmsgpack.pack(version, unpack(journal, first, math.min(first + 31, #journal))))
+  end
+  return version
 end
 
 -- A ticket is a writer, the number of its round trip, its time, and a number within the round. The
@@ -100,17 +89,20 @@ local function write()
     note('facts', ARGV[3])
   end
   permit('HSET', META)
-  journal, hooks.held_sizes = ORDER and size[ORDER] > JOURNAL_FROM and {}, held
+  journal, held_sizes = ORDER and size[ORDER] > JOURNAL_FROM and {}, held
 
   local reply = ops[ARGV[1]](unpack(ARGV, 5))
   if not head then
     forget_idle_writers(now)
   elseif round > last and parts > 1 then
-    parts = forget_receipts(writer, parts, 1)
+    parts = tidy('reply:' .. writer .. ':', 2, parts + 1) - 1
+  end
+  if ring and ring ~= '0' and ORDER and not journal and size[ORDER] < JOURNAL_FROM / 2 then
+    note('journal', digits(tidy('change:', 0, tonumber(ring))))
   end
   if changed then
     version = digits(record_changes(tonumber(version), tonumber(ring) or 0))
-    note('sizes', hooks.repairing and 'repairing ' .. sizes() or sizes())
+    note('sizes', is_repairing and 'repairing ' .. sizes() or sizes())
   end
   for first = 4001, #notes, 4000 do
     call('HSET', META, unpack(notes, first, math.min(first + 3999, #notes)))

@@ -102,7 +102,8 @@ if op == 'list' then -- Up to `cost` hits from number `limit`, and the next numb
     local hit = hit_at(number)
     hits[#hits + 1] = struct.pack('<dd', hit.ends, (hit.after - hit.before) % WRAP)
   end
-  return {struct.pack('<d', latest), table.concat(hits), start + cost < stop and start + cost or nil}
+  local after = start + cost < stop and start + cost or nil
+  return {struct.pack('<d', latest), table.concat(hits), after}
 elseif op == 'clear' then
   return forget()
 elseif op == 'reset' then

@@ -5,12 +5,14 @@ function ops.about()
   return {size[ORDER], size[IDS] or 0, next_id or '', facts or '{}'}
 end
 
+-- Returns how many more writes it will take to tidy the journal away.
 function ops.clear()
+  local ring = call('HGET', META, 'journal') or 0
   permit('HDEL', META)
   changed = call('UNLINK', unpack(KEYS, 2)) > 0
   for key in pairs(size) do size[key] = 0 end
   call('HDEL', META, 'wear', 'decay')
-  return 0
+  return math.ceil(ring / TIDIED_A_CALL)
 end
 
 -- Store the facts that first writes decide, if they only add to those held. Returns what stands.

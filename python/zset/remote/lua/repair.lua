@@ -50,15 +50,17 @@ end
 
 -- It also brings META's counters up to the ids and the arrivals that it meets.
 local function from_ids(cursor, page, shape)
-  local scanned, entries, levels = call('HSCAN', IDS, cursor == '' and '0' or cursor, 'COUNT', page), {}, {}
-  local next_id, arrivals = '', tonumber(call('HGET', META, 'arrivals') or 0)
+  local scanned = call('HSCAN', IDS, cursor == '' and '0' or cursor, 'COUNT', page)
+  local entries, levels, next_id = {}, {}, ''
+  local arrivals = tonumber(call('HGET', META, 'arrivals') or 0)
   for at = 1, #scanned[2], 2 do
     local id, value = scanned[2][at], scanned[2][at + 1]
-    for _, entry in ipairs(entries_for(id, value, unpack(shape))) do entries[#entries + 1] = entry end
+    for _, one in ipairs(entries_for(id, value, unpack(shape))) do entries[#entries + 1] = one end
     levels[#levels + 1] = value:sub(1, SCORE)
     if shape[1] == 'int' and #id == 8 and id:byte() >= 128 then
       local high, low = struct.unpack('>I4I4', id)
-      local after = struct.pack('>I4I4', high - 2 ^ 31 + math.floor((low + 1) / 2 ^ 32), (low + 1) % 2 ^ 32)
+      local carry = low == 2 ^ 32 - 1 and 1 or 0
+      local after = struct.pack('>I4I4', high - 2 ^ 31 + carry, (low + 1) % 2 ^ 32)
       if less(next_id, after) then next_id = after end
     end
     if tonumber(shape[2]) == SCORE_AND_ARRIVAL and #value == SCORE_AND_ARRIVAL then
@@ -81,8 +83,9 @@ end
 
 -- Returns the stage and the cursor to go on from, or nothing at the end.
 function ops.repair(stage, cursor, page, ...)
-  local stages, is_sound = {from_order, IDS and from_ids, LEVELS and from_levels}, hooks.held_sizes == sizes()
-  if not is_sound and hooks.held_sizes ~= 'repairing ' .. sizes() then stage, cursor = 1, '' end
+  local stages = {from_order, IDS and from_ids, LEVELS and from_levels}
+  local is_sound = held_sizes == sizes()
+  if not is_sound and held_sizes ~= 'repairing ' .. sizes() then stage, cursor = 1, '' end
   for _, key in ipairs({ORDER, LEVELS}) do
     permit('ZADD', key)
     permit('ZREM', key)
@@ -91,6 +94,6 @@ function ops.repair(stage, cursor, page, ...)
   stage = tonumber(stage)
   cursor = stages[stage](cursor, tonumber(page), {...})
   if not cursor then stage, cursor = stage + 1, '' end
-  changed, hooks.repairing = changed or not is_sound, stages[stage]
+  changed, is_repairing = changed or not is_sound, stages[stage]
   return stages[stage] and {stage, cursor} or {}
 end

@@ -56,7 +56,8 @@ end
 local function includes(whole, part)
   local facts, lacking = cjson.decode(whole or '{}'), false
   for name, value in pairs(cjson.decode(part or '{}')) do
-    if facts[name] == nil then lacking = true elseif facts[name] ~= value then return false, true end
+    if facts[name] ~= nil and facts[name] ~= value then return false, true end
+    lacking = lacking or facts[name] == nil
   end
   return not lacking, false
 end

@@ -26,7 +26,8 @@ end
 function ops.remove(blob, id_sizes)
   local ids, entries, seen = split(blob, id_sizes), {}, {}
   for at, old in ipairs(call('HMGET', IDS, unpack(ids))) do
-    if old and not seen[ids[at]] then entries[#entries + 1], seen[ids[at]] = old .. ids[at], true end
+    local id = ids[at]
+    if old and not seen[id] then entries[#entries + 1], seen[id] = old .. id, true end
   end
   return discard(ids, entries)
 end
