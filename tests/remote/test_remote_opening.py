@@ -63,8 +63,8 @@ QUESTIONS = {
 each_class = pytest.mark.parametrize("kind", SAMPLES)
 
 
-def opened(kind, client, name=None):
-    return getattr(zset, kind).on(client, name or kind, **SAMPLES[kind][0])
+def opened(kind, client, name=None, **options):
+    return getattr(zset, kind).on(client, name or kind, **SAMPLES[kind][0], **options)
 
 
 def in_memory(kind):
@@ -109,7 +109,7 @@ def test_a_later_layout_is_refused(client):
 def test_it_has_the_public_names_of_its_class(kind, client):
     held = opened(kind, client)
     for name in dir(getattr(zset, kind)):
-        if not name.startswith("_") and name != "on":
+        if not name.startswith("_") and name not in ("on", "on_async"):
             assert getattr(type(held), name).__doc__, name
     assert kind in repr(held)
 
@@ -190,6 +190,7 @@ def test_an_option_that_is_left_out_is_the_stored_one(client):
         (TypeError, "name", lambda r: zset.GeoIndex.on(r, b"a")),
         (ValueError, "name", lambda r: zset.GeoIndex.on(r, "")),
         (ValueError, "shards", lambda r: zset.GeoIndex.on(r, "a", shards=0)),
+        (ValueError, "missing", lambda r: zset.GeoIndex.on(r, "a", missing="ignore")),
         (ValueError, "shards", lambda r: zset.GeoIndex.on(r, "a", shards=1025)),
         (TypeError, "numbers or times", lambda r: zset.NumericIndex.on(r, "a", dtype=str)),
         (TypeError, "bounds", lambda r: zset.SpatialIndex.on(r, "a", None)),
