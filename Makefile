@@ -4,7 +4,7 @@ PACKAGE ?= .
 EXTRA :=
 SOURCES := setup.py pyproject.toml $(shell find zset_ext python/zset -type f -not -name '*.pyc')
 
-.PHONY: demo test sanitize bench lint clean
+.PHONY: demo test test-nogil sanitize bench sweep lint clean
 .PRECIOUS: .venv-%/ready
 
 demo: .venv-demo/ready
@@ -12,6 +12,14 @@ demo: .venv-demo/ready
 
 test: .venv-test/ready
 	.venv-test/bin/pytest $(ARGS)
+
+# The tests on free-threaded Python, with the GIL kept off whatever is imported.
+FREE_THREADED ?= python3.14t
+test-nogil: .venv-nogil/ready
+	PYTHON_GIL=0 .venv-nogil/bin/pytest $(ARGS)
+
+.venv-nogil/ready: PYTHON := $(FREE_THREADED)
+.venv-nogil/ready: EXTRA := test
 
 # The tests under AddressSanitizer and UBSan, with GCC on Linux. The tests look for leaks themselves.
 sanitize: .venv-sanitize/ready
@@ -28,13 +36,24 @@ sanitize: .venv-sanitize/ready
 bench: .venv-bench/ready
 	.venv-bench/bin/python benchmarks/run.py $(or $(ARGS),--chart docs/ratios.png)
 
+# Times each public call against the last release, and flags what got slower.
+RELEASE ?= d62ab57
+sweep: .venv-bench/ready .venv-$(RELEASE)/installed
+	.venv-bench/bin/python benchmarks/sweep --release .venv-$(RELEASE)/bin/python $(ARGS)
+
+.venv-%/installed:
+	$(PYTHON) -m venv $(@D)
+	git archive --prefix=source/ $* | tar -x -C $(@D)
+	$(@D)/bin/python -m pip install --quiet "./$(@D)/source[redis,search]"
+	touch $@
+
 lint: export PATH := $(CURDIR)/.venv-lint/bin:$(PATH)
 lint: .venv-lint/ready
 	ruff check .
 	ruff format --check .
 	cython-lint $(filter %.pyx %.pxd %.pxi,$(SOURCES))
 	mypy
-	cd .venv-lint && stubtest zset._core
+	cd .venv-lint && stubtest zset._core zset._patterns zset._search
 
 .venv-%/ready: $(SOURCES)
 	$(PYTHON) -m venv .venv-$*

@@ -1,7 +1,9 @@
 """The rules that hold for every index."""
 
+import copy
 import pickle
 import random
+import tracemalloc
 import weakref
 from collections.abc import MutableMapping
 
@@ -246,3 +248,91 @@ def test_str_ids_in_any_form(kind):
         add(index, [model[""]] * 2, pd.Series(["a", None], dtype="string"))
     assert index.remove([None, "b"]) == 1
     assert "" in index and "b" not in index
+
+
+@every_kind
+def test_a_call_before_init_leaves_a_sound_index(kind):
+    index, model = filled(kind, range(300))
+
+    class Early(type(index)):
+        def __init__(self):
+            assert 0 not in self and "a" not in self and self.get(0) is None
+            self._initialise(None, **index._options())
+
+    early = Early()
+    early.update(model)
+    early._check()
+    assert early == model
+    with pytest.raises(RuntimeError, match="initialised already"):
+        early._initialise(None, **index._options())
+
+
+class Tagged(zset.NumericIndex):
+    __slots__ = ("__hidden", "tag", "unset")
+
+    def hidden(self, *value):
+        self.__hidden = value[0] if value else self.__hidden
+        return self.__hidden
+
+
+@pytest.mark.parametrize(
+    "clone", [Tagged.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_a_copy_keeps_the_slots_of_a_subclass(clone):
+    index = Tagged([1, 2])
+    index.tag = index.hidden("x")
+    twin = clone(index)
+    assert (twin, twin.tag, twin.hidden(), hasattr(twin, "unset")) == (index, "x", "x", False)
+
+
+@every_kind
+@ID_KINDS
+def test_equality_is_that_of_dicts_and_makes_none(kind, name):
+    index, model = filled(kind, map(name, range(20_000)))
+    twin, other_order = index.copy(), KINDS[kind][0]()
+    for id in reversed(model):
+        other_order[id] = model[id]
+    tracemalloc.start()
+    try:
+        assert index == twin
+        assert tracemalloc.get_traced_memory()[1] < 100_000
+    finally:
+        tracemalloc.stop()
+    assert index == other_order == model
+    twin[name(5)] = model[name(6)]
+    other_order[name(-1)] = other_order.pop(name(5))
+    assert index != twin and index != other_order and twin != model
+
+
+@pytest.mark.parametrize("kind", ["SpatialIndex", "NumericIndex", "SortedSet"])
+@pytest.mark.parametrize("name", [int, str, lambda n: n * 2**40], ids=["int", "str", "sparse"])
+@pytest.mark.parametrize("size", [60, 20_000])
+def test_a_steady_size_stays_right_as_ids_come_and_go(kind, name, size, blocks):
+    """Places of names are reused, and a large id table grows while it is in use."""
+    index, model = filled(kind, map(name, range(size)))
+    dice, held, value = random.Random(size), list(model), KINDS[kind][1]
+    for number in range(size, 2 * size + 2000):
+        at = dice.randrange(size) if number % 3 else number % size
+        gone, new = held[at], name(number)
+        held[at], model[new] = new, value(number % 50)
+        if number % 2:
+            assert index.pop(gone) == model.pop(gone)
+            index[new] = model[new]
+        else:
+            add(index, [model[new]], [new])
+            assert index.remove([gone]) == 1 and gone not in index
+            del model[gone]
+        if number % (size // 4) == 0:
+            index._check()
+            assert len(index.lookup(held)) == size
+    assert index == model == index.copy()
+    if kind == "SpatialIndex":  # Ties go to the least int, or to the str that was stored first.
+        tied = [id for id in model if model[id] == model[new]]
+        for twin in index, index.copy(), pickle.loads(pickle.dumps(index)):
+            assert twin.nearest(model[new], len(tied)).ids.tolist() == tied
+            assert twin.nearest(model[new], among=[new, held[0]], exclude=held[0]).ids == new
+
+
+def test_a_result_hashes_as_the_tuple_that_it_equals():
+    found = zset.SpatialIndex([[0, 0]]).nearest([3, 4])
+    assert found in {(5.0, 0)} and hash(found) == hash(tuple(found))

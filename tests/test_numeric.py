@@ -261,3 +261,12 @@ def test_batches_of_positions(size, blocks, rng):
         ranks = rng.integers(-len(ids), len(ids), count)
         ranks[:2] = [-1, 0][:count]
         assert_array_equal(index.at(ranks), ids[ranks])
+
+
+def test_pop_range_takes_the_lowest_up_to_a_limit():
+    due = zset.NumericIndex([30, 10, 20, 40])
+    assert due.pop_range(None, 35, limit=2).tolist() == [1, 2]
+    assert (due.pop_range(limit=0).tolist(), due.pop_range(35, limit=9).tolist()) == ([], [3])
+    with pytest.raises(ValueError, match="limit must be at least 0"):
+        due.pop_range(limit=-1)
+    assert dict(due) == {0: 30}

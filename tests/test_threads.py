@@ -1,9 +1,13 @@
 """The lock: threads, signals and fork."""
 
+import itertools
 import os
 import signal
+import subprocess
 import sys
+import sysconfig
 import threading
+import uuid
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -88,6 +92,82 @@ def test_readers_do_not_starve_a_writer(rng):
         written.set()
 
     assert together(read, read, read, write)[:3] == [True] * 3
+
+
+@pytest.mark.parametrize("kind", ["NumericIndex", "CompositeIndex", "SortedSet"])
+def test_small_reads_do_not_starve_a_writer(kind):
+    index, model = filled(kind, range(2000))
+    question = {"NumericIndex": lambda: index.range([0], [2**61]), "SortedSet": index.copy}
+    ask, written = question.get(kind, index.to_arrays), threading.Event()
+
+    def read():
+        return any(ask() is None or written.is_set() for _ in range(200_000))
+
+    def write():
+        for id in range(20):
+            index[id] = model[id + 1]
+        written.set()
+
+    assert together(read, read, read, read, write)[:4] == [True] * 4
+
+
+def test_a_shared_iterator_gives_each_entry_once():
+    rows = [(uuid.UUID(int=n * 7919),) for n in range(50_000)]
+    items = iter(zset.CompositeIndex({"key": uuid.UUID}, rows).items())
+    parts = together(*[lambda: [item for item in items]] * 4)  # noqa: C416
+    assert sorted(itertools.chain(*parts)) == list(enumerate(rows))
+
+
+@every_kind
+@pytest.mark.parametrize("name", [int, str])
+def test_readers_may_all_be_the_first_to_need_something(kind, name):
+    """The id table, the directory of names and deferred erases wait for such a reader."""
+    ids = [name(n) for n in range(20_000)]
+    index, model = filled(kind, ids)
+    for turn in range(5):
+        index = index.copy()
+        if kind in ("LexIndex", "CompositeIndex", "SortedSet"):
+            index[ids[turn]] = model[ids[turn]] = model[ids[-1]]
+        jobs = [lambda at=index: [at[id] for id in ids[:99]], lambda at=index: list(at)] * 3
+        for values, order in zip(*[iter(together(*jobs))] * 2):
+            assert values == [model[id] for id in ids[:99]] and len(order) == len(ids)
+    index._check()
+
+
+def test_more_threads_may_read_than_the_lock_has_cells():
+    lock, inside, go = zset._core.Lock(), [], threading.Event()
+
+    def read():
+        with lock.reading:
+            inside.append(True)
+            if len(inside) == 64:
+                go.set()
+            assert go.wait(60)
+
+    together(*[read] * 100)
+    with lock:
+        assert len(inside) == 100
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="this Python has a GIL")
+def test_it_leaves_the_gil_off():
+    program = "import sys, zset._patterns, zset._search; sys.exit(sys._is_gil_enabled())"
+    assert subprocess.run([sys.executable, "-X", "gil=1", "-c", program]).returncode == 1
+    plain = {name: value for name, value in os.environ.items() if name != "PYTHON_GIL"}
+    assert subprocess.run([sys.executable, "-c", program], env=plain).returncode == 0
+
+
+def test_other_threads_and_ctrl_c_get_in_while_input_is_read():
+    """The iterable runs no Python code, so only zset's own pauses let anything else happen."""
+    turns = []
+    thread = threading.Timer(
+        0.05, lambda: (turns.append(True), os.kill(os.getpid(), signal.SIGALRM))
+    )
+    slow = map(sum, itertools.repeat(range(2000), 10**6))
+    with pytest.raises(KeyboardInterrupt), alarms(interrupt, 0):
+        thread.start()
+        zset.SortedSet().remove(slow)
+    assert turns and next(slow, None) is not None
 
 
 @pytest.fixture(scope="module")

@@ -7,10 +7,13 @@
 
 cdef extern from "Python.h" nogil:
     """
+    #if PY_VERSION_HEX < 0x030D0000
+    #define PyThreadState_GetUnchecked _PyThreadState_UncheckedGet
+    #endif
     static __thread double zs_last_pause;
     static inline int zs_holds_gil(void) {
         PyThreadState *own = PyGILState_GetThisThreadState();
-        return own != NULL && own == _PyThreadState_UncheckedGet();
+        return own != NULL && own == PyThreadState_GetUnchecked();
     }
     """
     double last_pause "zs_last_pause"
