@@ -263,10 +263,10 @@ def calls_without_rows() -> list[str]:
     """Of morton, and of each class that holds data, less the Store: only its main commands."""
     public = {("morton", name) for name in zset.morton.__all__}
     for title in set(zset.__all__) - {"Store"}:
-        if hasattr(owner := getattr(zset, title), "save"):
+        if hasattr(owner := getattr(zset, title), "save") and not title.startswith("Any"):
             methods = inspect.getmembers(owner, inspect.isroutine)
             public |= {(title, name) for name, _ in methods if not name.startswith("_")}
-    public -= {(subject.title, "on") for subject in CLASSES if subject.on}
+    public -= {(one.title, name) for one in CLASSES if one.on for name in ("on", "on_async")}
     for row in all_rows():
         public -= {(row.subject.title, name) for name in re.findall(r"\.(\w+)\(", row.statement)}
     return sorted(map(".".join, public))
