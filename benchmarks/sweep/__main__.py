@@ -10,6 +10,7 @@ import os
 import re
 import select
 import sys
+import sysconfig
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -124,7 +125,9 @@ def main() -> int:
             from redis_server import running_server
 
             port = stack.enter_context(running_server())
-        workers = [Worker(sys.executable, dict(os.environ), folder, port, 0)]
+        # hiredis and PyStemmer would turn a free-threaded interpreter's GIL back on.
+        no_gil = {"PYTHON_GIL": "0"} if sysconfig.get_config_var("Py_GIL_DISABLED") else {}
+        workers = [Worker(sys.executable, os.environ | no_gil, folder, port, 0)]
         if arguments.release:
             clean = {name: text for name, text in os.environ.items() if name != "PYTHONPATH"}
             run([arguments.release, "-c", "import zset"], env=clean, check=True)

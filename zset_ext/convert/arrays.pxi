@@ -17,9 +17,11 @@ cdef str type_name(object value):
 
 cdef Py_ssize_t whole_number(object value, str name, Py_ssize_t least) except? -2:
     """An option that counts something. One too large to matter is clipped."""
-    if not PyIndex_Check(value) or isinstance(value, bool):
-        raise TypeError(f"{name} must be an integer, not {type_name(value)}")
-    cdef Py_ssize_t number = PyNumber_AsSsize_t(value, NULL)
+    cdef Py_ssize_t number = sought_int(value) if type(value) is int else no_id()
+    if number == no_id():
+        if not PyIndex_Check(value) or isinstance(value, bool):
+            raise TypeError(f"{name} must be an integer, not {type_name(value)}")
+        number = PyNumber_AsSsize_t(value, NULL)
     if number < least:
         raise ValueError(f"{name} must be at least {least}, not {value}")
     return number

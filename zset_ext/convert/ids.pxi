@@ -87,10 +87,11 @@ cdef object as_array(object items):
 
 cdef inline void hold_objects(PyObject** objects, Py_ssize_t count) noexcept:
     cdef Py_ssize_t at
-    for at in range(count):
-        soft_checkpoint(at)
-        prefetch_write(objects[ahead_near(at, count)])
-        Py_XINCREF(objects[at])
+    cdef Window part = Window(0, 0)
+    while next_stretch(&part, count):
+        for at in range(part.start, part.start + part.count):
+            prefetch_write(objects[ahead_near(at, count)])
+            Py_XINCREF(objects[at])
 
 
 cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_row,

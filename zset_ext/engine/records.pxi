@@ -1,4 +1,10 @@
 # Making, ordering and freeing the records that records.pxd describes.
+#
+# Making or freeing one needs the GIL, as a small heap uses the interpreter's allocator. So a list
+# of records is never changed in a `nogil` block; `load`, which frees none, may be called in one.
+
+cdef extern from "Python.h" nogil:
+    void free_with_gil "PyMem_Free"(void* memory)
 
 
 cdef Record* new_record(Heap* heap, Bytes value, Bytes id) except NULL:
@@ -7,7 +13,7 @@ cdef Record* new_record(Heap* heap, Bytes value, Bytes id) except NULL:
     cdef size_t size = cell_bytes(value.size + id.size)
     cdef bint in_slab = suits_slabs(heap, size)
     cdef Record* record = <Record*>(new_cell(heap, size) if in_slab else
-                                    allocate(max(RECORD_HEADER + value.size + id.size, 16)))
+                                    NULL if must_fail() else PyMem_Malloc(size))
     if record == NULL:
         raise MemoryError
     heap.bytes += size
@@ -20,7 +26,7 @@ cdef void free_record(Heap* heap, Record* record) noexcept nogil:
     if record.references & IN_SLAB:
         free_cell(heap, record, record_bytes(record))
     else:
-        free(record)
+        free_with_gil(record)
     if unlikely(heap.bytes == 0) and heap.by_size != NULL:
         close_slabs(heap)
 
@@ -77,9 +83,12 @@ cdef Py_ssize_t rank_of_bytes(const List* items, Bytes start, Bytes rest) except
     """How many records are less than a key, given in two parts."""
     if start.size + rest.size > MAX_KEY_BYTES:
         raise ValueError("a key must take under 2 GiB")
-    cdef Scratch probe = scratch((start.size + rest.size) // 8 + 3)
+    cdef word small[16]
     cdef word entry[2]
-    entry_for(fill_record(<Record*>probe.words, start, rest), entry)
+    cdef Scratch large = None if start.size + rest.size < 100 else scratch((start.size + rest.size)
+                                                                           // 8 + 3)
+    entry_for(fill_record(<Record*>(&small[0] if large is None else large.words), start, rest),
+              entry)
     return rank_of(items, entry)
 
 

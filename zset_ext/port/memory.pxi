@@ -15,7 +15,7 @@ def _fail_allocation(Py_ssize_t number, bint lasting=False):
     return left
 
 
-cdef bint must_fail() noexcept nogil:
+cdef inline bint must_fail() noexcept nogil:
     if unlikely(allocations_to_failure > 0):
         return fetch_add(&allocations_to_failure, -1) == 1
     return failure_lasts

@@ -1,8 +1,9 @@
 # A heap for one object's small records, which are read at random.
 #
-# With malloc, nearly every record of a large table is also a TLB miss. So once a heap is large, new
-# records go in slabs of one huge page each. A slab holds cells of one size, and is freed when it is
-# empty. A build with AddressSanitizer uses no slabs, so that it sees each record.
+# With the interpreter's allocator, nearly every record of a large table is also a TLB miss. So once
+# a heap is large, new records go in slabs of one huge page each. A slab holds cells of one size,
+# and is freed when it is empty. A build with AddressSanitizer uses none, so that it sees each
+# record.
 
 cdef enum:
     LARGEST_CELL = 128

@@ -124,7 +124,7 @@ cdef class Table:
 
     @cython.final
     cdef inline object _read(self, object id):
-        key = id if type(id) is str else self._key(id, False)
+        key = id if type(id) is int and self.id_kind == INT_IDS else self._key(id, False)
         read_lock_for(self, BY_ID)
         try:
             return self._get(key)
@@ -352,6 +352,11 @@ cdef class TableIterator:
         return self
 
     def __next__(self):
+        if HAS_GIL and self.page and self.table.version == self.version:
+            return take_last(self.page)
+        return self.take_next()
+
+    cdef object take_next(self):
         cdef Py_ssize_t fetched
         while True:
             with cython.critical_section(self):

@@ -23,6 +23,19 @@ cdef inline Py_ssize_t copy_coordinates(Rows rows, const double* source, int fir
     return -1
 
 
+cdef inline bint read_plain_point(object point, int dims, double* target) except -1:
+    """Read a list or tuple of floats, none of them NaN, with no array. False for anything else."""
+    cdef int axis
+    if (type(point) is not tuple and type(point) is not list) or len(point) != dims:
+        return False
+    for axis in range(dims):
+        number = point[axis]
+        if not isinstance(number, float) or <double>number != <double>number:
+            return False
+        target[axis] = number
+    return True
+
+
 cdef class PointCodec(ArrayCodec):
     cdef Space space
 
@@ -97,10 +110,16 @@ cdef class PointCodec(ArrayCodec):
         """The entries of one point or of a batch. `note` is whether it was one."""
         if self.space.metric == NO_METRIC:
             refuse_distances()
-        cdef cnp.ndarray array = self.query_array(points)
-        cdef Batch queries = new_batch(self.count_points(array, "points", True), self.width)
-        cdef bint single = array.ndim == 1 and queries.rows.count == 1
-        self.copy_points(queries, <double*>words_of(array), "points", single)
+        cdef double one[MAX_AXES]
+        cdef const double* source = one
+        cdef Py_ssize_t count = 1
+        cdef bint single = read_plain_point(points, self.given_count, one)
+        if not single:
+            array = self.query_array(points)
+            count, source = self.count_points(array, "points", True), <double*>words_of(array)
+            single = count == cnp.PyArray_NDIM(array) == 1
+        cdef Batch queries = new_batch(count, self.width)
+        self.copy_points(queries, source, "points", single)
         queries.note = single
         return queries
 
@@ -178,6 +197,11 @@ cdef class SpatialCodec(PointCodec):
                       for size in self.space.period[:self.space.dims]])
 
     cdef Batch boxes(self, tuple corners):
+        cdef double low[MAX_AXES]
+        cdef double high[MAX_AXES]
+        if read_plain_point(corners[0], self.space.dims, low) and (
+                read_plain_point(corners[1], self.space.dims, high)):
+            return self.box_rows(low, 0, high, 0, 1, True)
         cdef cnp.ndarray lows = self.corners_of(corners[0], "low", UP)
         cdef cnp.ndarray highs = self.corners_of(corners[1], "high", DOWN)
         if lows.ndim == highs.ndim == 2 and lows.shape[0] != highs.shape[0]:

@@ -32,7 +32,7 @@ cdef class Names:
 
     def __dealloc__(self):
         close_directory(&self.places)
-        while self.names:
+        while self.names and len(self.names) > STRETCH:
             soft_checkpoint(len(self.names))
             take_last(self.names)
 
@@ -201,10 +201,12 @@ cdef class Names:
 
     cdef void put_names(self, const int64_t* numbers, Py_ssize_t count, PyObject** cells) noexcept:
         cdef PyObject** names = PySequence_Fast_ITEMS(self.names)
+        cdef Window part = Window(0, 0)
         cdef Py_ssize_t at
-        for at in range(count):
-            soft_checkpoint(at)
-            cells[at] = <PyObject*>None if numbers[at] == no_id() else names[<uint32_t>numbers[at]]
+        while next_stretch(&part, count):
+            for at in range(part.start, part.start + part.count):
+                cells[at] = (<PyObject*>None if numbers[at] == no_id()
+                             else names[<uint32_t>numbers[at]])
         hold_objects(cells, count)
 
     cdef cnp.ndarray oldest_first(self, cnp.ndarray numbers):

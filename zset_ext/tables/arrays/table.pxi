@@ -6,6 +6,7 @@
 # new list beside the old.
 
 
+@cython.binding(False)
 cdef class ArrayTable(Table):
     def __cinit__(self):
         self._codec = NO_ARRAY_CODEC

@@ -5,6 +5,7 @@
 # cost follows the number of runs, and never passes that of reading the records in between.
 
 
+@cython.binding(False)
 cdef class TupleTable(KeyTable):
     def __init__(self, RowCodec codec not None, id_type):
         self._open(codec, id_type)

@@ -1,6 +1,7 @@
 # LexIndex: a key is one packed column of str or of bytes, and then the id.
 
 
+@cython.binding(False)
 cdef class LexTable(KeyTable):
     def __init__(self, TextCodec codec not None, id_type):
         self._open(codec, id_type)

@@ -3,6 +3,7 @@
 # The list orders the records and the directory finds them by id.
 
 
+@cython.binding(False)
 cdef class KeyTable(Table):
     def __cinit__(self):
         self.items.order, self._codec = &record_order, NO_BYTES_CODEC

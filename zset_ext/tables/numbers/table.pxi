@@ -1,6 +1,7 @@
 # NumericIndex: entries are (the value's key, id).
 
 
+@cython.binding(False)
 cdef class NumberTable(ArrayTable):
     def __init__(self, NumberCodec codec not None, id_type):
         self._open(codec, pair_order, id_type)

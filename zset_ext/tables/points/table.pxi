@@ -8,6 +8,7 @@ cdef enum Question:
     RANK_HITS
 
 
+@cython.binding(False)
 cdef class PointTable(ArrayTable):
     cdef Space space
 
