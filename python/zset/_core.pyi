@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Literal, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,13 @@ _Batch: TypeAlias = Any
 _Ends: TypeAlias = tuple[bool, bool]
 _Metric: TypeAlias = Literal["euclidean", "manhattan", "chebyshev"] | None
 
+_Constant = TypeVar("_Constant")
+
 MISSING: int
 MAX_HITS: int
 
+def immortal(constant: _Constant) -> _Constant: ...
+def make_functions_immortal(module: dict[str, Any]) -> None: ...
 def simd() -> str: ...
 def supported_simd() -> list[str]: ...
 def _use_simd(name: str) -> None: ...

@@ -93,7 +93,7 @@ cdef struct List:
     Pool* pool
     Py_ssize_t size
     Heap keys  # The memory of its byte keys.
-    uint32_t reshapes  # A path holds, but for its slot in the leaf, until this changes.
+    uint32_t reshapes  # Until this changes, a path stays valid but for its slot in the leaf.
     uint8_t leaf_limit
     uint8_t inner_limit
     uint8_t unerased  # Entries that its owner has removed, and has yet to erase.

@@ -67,7 +67,7 @@ cdef int find_records(const Directory* directory, Packed ids, bint numbers,
 
 cdef inline void find_in_passes(Directory directory, const char* data, const word* ends,
                                 Py_ssize_t count, word* hashes, word* records) noexcept nogil:
-    """Each pass is short, so that many of its waits overlap."""
+    """Each pass is short, so that many of its cache misses overlap."""
     cdef Py_ssize_t at
     for at in range(count):
         soft_checkpoint(at)

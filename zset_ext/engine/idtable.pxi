@@ -60,7 +60,7 @@ cdef inline Py_ssize_t fetch_all(IdTable table, int words, const word* ids, Py_s
     cdef Py_ssize_t at
     cdef word home
     table.width = words + 1
-    for at in range(count):  # The place for an id's words holds its home until then.
+    for at in range(count):  # `target` first holds each id's home slot.
         target[at * words] = home_slot(&table, ids[at])
     for at in range(count):
         soft_checkpoint(at)

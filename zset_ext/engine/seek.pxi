@@ -66,7 +66,7 @@ cdef inline void prefetch_summary(const Order* order, const Block* inner, int sl
 
 
 cdef void descend(const List* items, const word* key, Path* path) noexcept nogil:
-    """Lead a path to a key's leaf, and prefetch the leaf."""
+    """Fill in the path to a key's leaf, and prefetch the leaf."""
     cdef int level
     path.block[items.root.level] = items.root
     for level in range(items.root.level, 0, -1):
@@ -81,7 +81,7 @@ cdef inline void seek(const List* items, const word* key, Path* path) noexcept n
 
 cdef void find_leaves(const List* items, const Rows* keys, Py_ssize_t start, int count, Path* paths,
                       int columns) noexcept nogil:
-    """Lead up to GROUP sorted keys to their leaves together, so that their waits overlap.
+    """Descend for up to GROUP sorted keys together, so that their cache misses overlap.
 
     Not for byte keys.
     """

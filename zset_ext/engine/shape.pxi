@@ -122,7 +122,7 @@ cdef void make_link(const Order* order, const Block* block, const word* before,
 
 
 cdef void reference_separators(List* items, int change) noexcept nogil:
-    """Take or let go of the byte keys that separate leaves. Higher links only borrow theirs."""
+    """Add or drop a reference to each record that separates leaves. Higher links count none."""
     cdef Block* inner = first_block(items, 1)
     cdef int slot, first = 1
     cdef size_t done = 0

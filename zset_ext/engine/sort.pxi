@@ -97,7 +97,7 @@ cdef inline bint is_rising(const word* keys, Py_ssize_t count) noexcept nogil:
 
 cdef void sort_run(const Order* order, const Rows* rows, word* permutation, word* keys,
                    Py_ssize_t count, bint roughly) noexcept nogil:
-    """Sort sort keys, whose bits above the mask are lost, with `keys` as scratch space."""
+    """Sort part of a permutation, overwriting its bits above the mask. `keys` is scratch space."""
     cdef Py_ssize_t at
     cdef word differing
     while count > SHORT_RUN:
@@ -225,7 +225,7 @@ cdef void sort_short_runs(const Order* order, const Rows* rows, word* permutatio
     for at in range(found):
         permutation[places[at]] = tied[words[at] & low_mask(PLACE_BITS)]
     at = 1
-    while at < found:  # A run is still to sort if its heads differ, or the leads of its ids tie.
+    while at < found:  # A run is still to sort if its heads differ or its ids start alike.
         unsure = (heads[at - 1] != heads[at]) | ((words[at - 1] ^ words[at]) >> PLACE_BITS == 0)
         if unlikely(unsure & (runs[at - 1] == runs[at])):
             stop = at

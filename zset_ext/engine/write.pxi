@@ -58,7 +58,7 @@ cdef inline unsigned edges_of(const List* items, const Path* path) noexcept nogi
 
 cdef inline void repair_links(List* items, const Path* path, Py_ssize_t added,
                               unsigned edges) noexcept nogil:
-    """After a change to a leaf, mend the spans above it, and the summaries of some columns."""
+    """After a change to a leaf, update the spans above it, and the summaries of some columns."""
     cdef const Order* order = items.order
     cdef word two[2]
     cdef word* bounds
@@ -164,7 +164,10 @@ cdef void regroup(List* items, const Path* path, int level, int slot, int source
 
 
 cdef bint make_way(List* items, Path* path) noexcept nogil:
-    """Take one step toward room in the path's full leaf. The path is then out of date."""
+    """Split one block, or grow a lone leaf, toward room in the path's full leaf.
+
+    The path is then out of date.
+    """
     cdef const Order* order = items.order
     cdef word link[MAX_LINK_WIDTH]
     cdef Block* spare
@@ -240,7 +243,7 @@ cdef inline void erase_in_leaf(List* items, const Path* path, int count) noexcep
     if count > 1 and order.boxed:
         edges = low_mask(VALUES + order.boxed) & ~(1 << HEAD)
     close_slots(leaf, path.slot[0], count, order.width)
-    # An empty leaf has no summary: those above it are mended once it has merged.
+    # An empty leaf has no summary: the links above it are updated once it has merged.
     cdef bint emptied = leaf.count == 0
     repair_links(items, path, -count, 0 if emptied else edges)
     for level in range(root.level):

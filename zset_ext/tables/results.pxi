@@ -1,6 +1,7 @@
 # Making results.
 
-cdef type hits_type = results.Hits, neighbors_type = results.Neighbors, pairs_type = results.Pairs
+cdef type hits_type = immortal(results.Hits), neighbors_type = immortal(results.Neighbors)
+cdef type pairs_type = results.Pairs
 
 MAX_HITS = 500_000_000
 

@@ -8,7 +8,7 @@ cdef enum Part:  # Of an entry.
     THE_VALUE
     THE_ITEM
 
-absent = object()
+absent = immortal(object())
 
 
 cdef int prepare_to_read(Table table, int needs) except -1:

@@ -18,6 +18,7 @@ include "../port/memory.pxi"
 include "../port/slabs.pxi"
 include "../port/pauses.pxi"
 include "../port/lock.pxi"
+include "../port/immortal.pxi"
 
 include "../engine/dispatch.pxi"
 include "../engine/workers.pxi"
@@ -75,3 +76,5 @@ include "../tables/keys/scores.pxi"
 include "../tables/keys/lex.pxi"
 include "../tables/keys/composite.pxi"
 include "../tables/arguments.pxi"
+
+make_functions_immortal(globals())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from zset._core import MAX_HITS, GeoCodec
+from zset._core import MAX_HITS, GeoCodec, immortal
 from zset.interfaces.points import PointIndex
 from zset.results import Hits
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     Number = float | np.number[Any]
     Edge = Number | None
 
-GEO_CODEC = GeoCodec()
+GEO_CODEC = immortal(GeoCodec())
 
 
 class AnyGeoIndex(PointIndex):

@@ -142,7 +142,7 @@ cdef class ScoreCodec(BytesCodec):
     cdef Scale scale
 
     def __init__(self, dtype):
-        self.scale = scale_for(np.dtype(dtype), False, "")
+        self.scale = immortal(scale_for(np.dtype(dtype), False, ""))
 
     cdef inline word key(self, object score) except? 0:
         cdef Cut cut
@@ -170,4 +170,4 @@ cdef class ScoreCodec(BytesCodec):
         return self.scale.value(read_word(value.data))
 
 
-cdef ScoreCodec FLOAT_SCORES = ScoreCodec("f8"), INT_SCORES = ScoreCodec("i8")
+cdef ScoreCodec FLOAT_SCORES = immortal(ScoreCodec("f8")), INT_SCORES = immortal(ScoreCodec("i8"))

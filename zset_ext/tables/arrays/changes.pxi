@@ -67,7 +67,7 @@ cdef inline int make_room_for_ids(ArrayTable table, Py_ssize_t extra, IdRange id
 
 
 cdef int store_one(ArrayTable table, Rows* new, int64_t id) except -1:
-    """Each step prefetches and then turns to other work, so that the waits for memory overlap."""
+    """Each step prefetches and then turns to other work, so that the cache misses overlap."""
     cdef List* items = &table.items
     cdef word old[MAX_WIDTH + MAX_AXES]
     cdef Path new_path, old_path
@@ -270,7 +270,7 @@ cdef void drop_unmoved(ArrayTable table, Rows* new, Rows* old) noexcept:
 
 cdef void keep_others(const List* items, Rows* rows, const IdFilter* gone,
                       IdRange extent) noexcept nogil:
-    """Append a list's entries, but for those in `gone` or, without that, in the range of ids."""
+    """Append a list's entries, but for the ids in `gone`, or in `extent` if `gone` is NULL."""
     cdef const Block* leaf = first_block(items, 0)
     cdef const int64_t* ids
     cdef size_t leaves = 0

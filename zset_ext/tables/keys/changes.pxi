@@ -185,7 +185,7 @@ cdef int copy_records(KeyTable table, Scratch records, Py_ssize_t count) except 
 
 
 cdef Py_ssize_t forget_records(KeyTable table, word* records, Py_ssize_t count) noexcept:
-    """Take records out of the directory. Keeps those that were there, and returns how many."""
+    """Take records out of the directory. Compacts `records` to those found; returns how many."""
     cdef Py_ssize_t at, kept = 0
     cdef word* slot
     cdef Bytes id

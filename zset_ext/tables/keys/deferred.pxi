@@ -1,4 +1,4 @@
-# Erasing the old entries of single writes a few at a time, so that their waits for memory overlap.
+# Erasing the old entries of single writes a few at a time, so that their cache misses overlap.
 #
 # An entry whose erase is deferred has left the directory but is still in the list. Only calls that
 # go by the directory see a table in that state: any call that needs ORDER flushes the erases first.

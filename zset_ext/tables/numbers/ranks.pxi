@@ -249,7 +249,7 @@ cdef inline const Block* child_at_rank(const Block* inner, word* rank) noexcept 
     cdef word wanted = rank[0], total = 0, within = wanted
     cdef int at, slot = 0
     for at in range(INNER_SLOTS - 1):
-        total += spans[at] & low_mask(48)  # One that is not in use may hold anything.
+        total += spans[at] & low_mask(48)  # An unused link may hold any span.
         slot += total <= wanted
         within = min(within, wanted - total)
     rank[0] = within
@@ -257,7 +257,7 @@ cdef inline const Block* child_at_rank(const Block* inner, word* rank) noexcept 
 
 
 cdef Scratch list_subtrees(const List* items, Py_ssize_t most, Py_ssize_t* count):
-    """The Subtreees of the lowest level whose parents have room for no more than `most` links."""
+    """The Subtrees of the lowest level whose parents have room for no more than `most` links."""
     cdef Scratch above, table = scratch(3)
     cdef Subtree* subtree = <Subtree*>table.words
     cdef const Block* inner
