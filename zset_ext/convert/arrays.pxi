@@ -143,3 +143,8 @@ cdef cnp.ndarray new_streamed_words(Py_ssize_t count):
     cdef cnp.ndarray ample = new_vector(count + 2 * HUGE_PAGE // 8, cnp.NPY_UINT64)
     cdef Py_ssize_t lead = -<size_t>words_of(ample) % HUGE_PAGE // 8
     return ample[lead:lead + count]
+
+
+def holds_many(value):
+    """Whether an argument is a batch, and not one value."""
+    return is_batch(value)

@@ -90,6 +90,13 @@ cdef class IdRules:
         id = to_id(id, False, self.bytes_too)
         return id if kind_of_id(id) == self.kind else None
 
+    def encode(self, id):
+        """The bytes of an id that could be stored here, were it of the right kind."""
+        cdef word buffer
+        cdef Bytes view
+        _owner = id_bytes(to_id(id, True, self.bytes_too), &buffer, &view)
+        return PyBytes_FromStringAndSize(view.data, view.size)
+
     def all_to_store(self, ids, Py_ssize_t count, bint existing_only=False, word next_id=0):
         """The ids for `count` values, as an int64 array or a list. If omitted, they count up."""
         ids = ids_to_store(ids, count, existing_only, self.bytes_too)

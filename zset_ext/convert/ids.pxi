@@ -207,7 +207,7 @@ cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bin
     return numbers
 
 
-cdef cnp.ndarray to_ranks(object ranks):
+cpdef cnp.ndarray to_ranks(object ranks):
     try:
         places = to_ids(ranks, "ranks", False)
     except TypeError:

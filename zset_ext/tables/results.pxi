@@ -5,7 +5,7 @@ cdef type hits_type = results.Hits, neighbors_type = results.Neighbors, pairs_ty
 MAX_HITS = 500_000_000
 
 
-cdef Py_ssize_t hit_limit(object max_hits) except -1:
+cpdef Py_ssize_t hit_limit(object max_hits) except -1:
     return 500_000_000 if max_hits is None else whole_number(max_hits, "max_hits", 0)
 
 
@@ -24,7 +24,7 @@ cdef object new_neighbors(object distances, object ids, Py_ssize_t queries, obje
     return neighbors
 
 
-cdef int refuse_hits(object count, Py_ssize_t max_hits, str qualifier="") except -1:
+cpdef int refuse_hits(object count, Py_ssize_t max_hits, str qualifier="") except -1:
     raise ValueError(f"the query would return {qualifier}{count} hits, more than max_hits="
                      f"{max_hits}: count them, ask in smaller batches, or raise max_hits")
 

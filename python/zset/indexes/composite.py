@@ -60,11 +60,11 @@ class CompositeIndex(TupleTable, AnyCompositeIndex, KeyIndex, saved_as="Composit
         """
         from zset.remote.packed import RemoteCompositeIndex
 
-        blank = CompositeIndex(columns, id_type=id_type)
-        return RemoteCompositeIndex(client, name, blank, shards, missing)
+        codec = RowCodec(columns)
+        return RemoteCompositeIndex(client, name, CompositeIndex, codec, id_type, shards, missing)
 
     on_async = asynchronous(on)
 
     def _initialise(self, id_type: type | None, **options: Any) -> None:
         columns = dict(zip(options["names"], named_types(options["types"]), strict=True))
-        TupleTable.__init__(self, RowCodec(columns), id_type)
+        TupleTable.__init__(self, RowCodec(columns, options.get("aware")), id_type)

@@ -50,7 +50,7 @@ class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
         """
         from zset.remote.geo import RemoteGeoIndex
 
-        return RemoteGeoIndex(client, name, GeoIndex(id_type=id_type), shards, missing)
+        return RemoteGeoIndex(client, name, GeoIndex, GEO_CODEC, id_type, shards, missing)
 
     on_async = asynchronous(on)
 

@@ -55,8 +55,8 @@ class LexIndex(LexTable, AnyLexIndex, KeyIndex, saved_as="LexIndex"):
         """
         from zset.remote.packed import RemoteLexIndex
 
-        blank = LexIndex(key_type=key_type, id_type=id_type)
-        return RemoteLexIndex(client, name, blank, shards, missing)
+        codec = TextCodec(key_type, "LexIndex")
+        return RemoteLexIndex(client, name, LexIndex, codec, id_type, shards, missing)
 
     on_async = asynchronous(on)
 

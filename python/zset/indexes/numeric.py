@@ -52,8 +52,8 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
         """
         from zset.remote.numeric import RemoteNumericIndex
 
-        blank = NumericIndex(dtype=dtype, id_type=id_type)
-        return RemoteNumericIndex(client, name, blank, shards, missing)
+        codec = NumberCodec(dtype)
+        return RemoteNumericIndex(client, name, NumericIndex, codec, id_type, shards, missing)
 
     on_async = asynchronous(on)
 

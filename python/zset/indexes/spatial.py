@@ -61,7 +61,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         client: Any,
         name: str,
         bounds: Any,
-        metric: str | None = "euclidean",
+        metric: Metric = "euclidean",
         period: Any = None,
         *,
         dims: int | None = None,
@@ -79,15 +79,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         from zset.remote.spatial import RemoteSpatialIndex
 
         return RemoteSpatialIndex(
-            client,
-            name,
-            bounds,
-            dims,
-            shards,
-            missing,
-            metric=metric,
-            period=period,
-            id_type=id_type,
+            client, name, SpatialIndex, bounds, metric, period, dims, id_type, shards, missing
         )
 
     on_async = asynchronous(on)

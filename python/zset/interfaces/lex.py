@@ -26,6 +26,7 @@ class AnyLexIndex(BatchIndex):
     @property
     def key_type(self) -> type | None:
         """str or bytes, or None until the first key decides it."""
+        self._refresh()
         return self._codec.key_type
 
     def range(
@@ -81,7 +82,7 @@ class AnyLexIndex(BatchIndex):
         return self._count(Prefix(prefix))
 
     def _options(self) -> dict[str, Any]:
-        return {"key_type": type_name(self.key_type)}
+        return {"key_type": type_name(self._codec.key_type)}
 
     def _details(self) -> Iterable[str]:
         if self.key_type:

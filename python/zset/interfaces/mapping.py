@@ -159,6 +159,9 @@ class Index(Saveable, MutableMapping[Any, Any]):
         """The options, as JSON can hold them."""
         return {}
 
+    def _refresh(self) -> None:
+        """Catch up with the options that other clients' first writes have decided."""
+
     def _initialise(self, id_type: type | None, **options: Any) -> None:
         """Make an uninitialised instance an empty index with saved options."""
         raise NotImplementedError

@@ -24,6 +24,11 @@ if TYPE_CHECKING:
     Bound = float | Decimal | Fraction | date | timedelta | np.generic | None
 
 
+def number_options(codec: NumberCodec) -> dict[str, Any]:
+    aware, dtype = codec.aware, codec.dtype  # In this order: another thread may be deciding both.
+    return {"dtype": None if dtype is None else dtype.name, "aware": aware}
+
+
 class AnyNumericIndex(BatchIndex):
     """The type of a `NumericIndex` in memory, and of one on Redis."""
 
@@ -42,11 +47,13 @@ class AnyNumericIndex(BatchIndex):
     @property
     def dtype(self) -> np.dtype[Any] | None:
         """The dtype of the values, or None until the first value decides it."""
+        self._refresh()
         return self._codec.dtype
 
     @property
     def aware(self) -> bool:
         """Whether the values are times with a zone. Arrays of them are given in UTC."""
+        self._refresh()
         return bool(self._codec.aware)
 
     @overload
@@ -161,8 +168,7 @@ class AnyNumericIndex(BatchIndex):
         return self._at(ranks)
 
     def _options(self) -> dict[str, Any]:
-        dtype = None if self.dtype is None else self.dtype.name
-        return {"dtype": dtype, "aware": self._codec.aware}
+        return number_options(self._codec)
 
     def _as_given(self, values: Any) -> Any:
         return InUTC(values) if self.aware else values

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from zset.files import FORMAT_VERSION, Saveable, revive
 from zset.remote.shards import Meta, Shards
@@ -15,7 +15,7 @@ class Remote(Saveable):
     the round trips of each call.
     """
 
-    _local_class: ClassVar[type[Saveable]]
+    _local_class: type[Saveable]  # What `copy` makes.
     _shards: Shards
 
     if TYPE_CHECKING:

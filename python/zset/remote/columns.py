@@ -68,6 +68,13 @@ def sorting(column: Column) -> NDArray[np.intp]:
     return np.argsort(comparable, kind="stable")
 
 
+def rough_sorting(column: Column) -> NDArray[np.intp]:
+    """As `sorting`, by the first bytes alone. Equal items keep their order."""
+    if column.dtype == object:
+        return np.argsort(column.astype("S16"), kind="stable")
+    return np.argsort(octets(column)[:, :8].view(">u8").ravel(), kind="stable")
+
+
 def sizes(column: Column) -> NDArray[np.int64]:
     if column.dtype != object:
         return np.full(len(column), column.itemsize)

@@ -1,7 +1,7 @@
 """A mapping from id to value on a server: in each shard, a sorted set and a hash that agree.
 
-An index in memory does all the checking and converting. Values are staged in a blank one and
-encoded from it, and what is read is loaded into one. So the rules and the errors are the same.
+Ids are read by an `IdRules`, and values by the codec that the class has in memory, so the rules
+and the errors are the same.
 """
 
 from __future__ import annotations
@@ -9,13 +9,13 @@ from __future__ import annotations
 import json
 from binascii import crc32
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from zset import _core
-from zset.files import State
-from zset.interfaces.mapping import ID_TYPES, Index, type_name
+from zset._core import MISSING, IdRules, Lock
+from zset.files import Saveable, State
+from zset.interfaces.mapping import ID_TYPES, BatchIndex, type_name
 from zset.remote import columns, paging
 from zset.remote.base import Remote
 from zset.remote.columns import Column
@@ -29,164 +29,206 @@ if TYPE_CHECKING:
 IDS_A_SCRIPT = 400
 BYTES_AN_ID = 256  # Longer entries go fewer to a script.
 
-Facts = dict[str, Any]
+Options = dict[str, Any]
 
 _ABSENT: Any = object()
 
 
-def _dump(facts: Facts) -> bytes:
-    return json.dumps(facts, sort_keys=True).encode()
+class Schema(NamedTuple):
+    """What a handle knows of an index's types. Threads share it, so it is replaced, not changed."""
+
+    inferred_options: Options
+    ids: IdRules
+    codec: Any
+    in_use: bool  # Whether enough is inferred for the index to have entries.
+    complete: bool  # Whether no write can infer more.
 
 
-class RemoteIndex(Remote, Index):
-    """The mapping interface and batches. A subclass says how its values become bytes.
+class RemoteIndex(Remote, BatchIndex):
+    """The mapping interface and batches. `on` gives it the class and the codec of one in memory.
 
-    Options that the first write may decide, such as the type of the ids, are its facts. Each is
+    The first write infers the options that were left out, such as the type of the ids. Each is
     set once, in shard 0 and then in the others, before any entry that needs it. A handle keeps them
     and sends them with every call, since a failover can make a shard forget its own.
     """
 
-    _open_options: ClassVar[tuple[str, ...]] = ()  # Facts that every write decides, but id_type.
+    _inferable: ClassVar[tuple[str, ...]] = ()  # Options that any write infers, besides id_type.
+    _bytes_ids: ClassVar[bool] = False  # Whether an id may be bytes.
     _writer: ClassVar[tuple[str, ...]] = ("store", "write")
-    _facts: Facts
     _value_width = 0  # 0 where values vary in size.
 
-    def _open(
+    def __init__(
         self,
         client: Client,
         name: str,
-        blank: Any,
+        local_class: type[Saveable],
+        codec: Any,
+        id_type: type | None,
         shards: int,
         missing: str,
         parts: int = 3,
         **options: Any,
     ) -> None:
-        """`blank` is an empty index in memory with the options given."""
-        self._fixed_options, given = blank._options(), self._facts_of(blank)
-        options |= {k: v for k, v in self._fixed_options.items() if k not in self._open_options}
+        """`options` are stored along with `_options()`. `parts` is the number of keys a shard."""
+        self._local_class, self._learning = local_class, Lock()
+        ids = IdRules(self._saved_as, id_type, self._bytes_ids)
+        self._schema = Schema({}, ids, codec, False, False)
+        given = self._inferred_from(codec, id_type)
+        options |= {k: v for k, v in self._options().items() if k not in self._inferable}
         options = {"class": self._saved_as, **options}
         self._shards = Shards(client, name, options, parts, missing, shards, _dump(given))
-        self._model, self._facts = self._blank_with({}), {}
+        self._schema = self._schema_for({})
         self._learn(meta.facts for meta in self._shards.opened)
-        while any(self._facts.get(fact) != value for fact, value in given.items()):
-            self._shards.require_same(given | self._facts, given)
-            self._propose(self._facts, given)
+        while not given.items() <= (known := self._schema.inferred_options).items():
+            self._shards.require_same(given | known, given)
+            self._propose(known | given)
         self._check_or_repair()
 
     def _rebuild(self, metas: list[Meta]) -> None:
         self._learn(meta.facts for meta in metas)
         if any(meta.has_entries for meta in metas):
-            if "dtype" in self._facts and "aware" not in self._facts:
-                self._propose(self._facts, {"aware": False})
-            if not self._may_hold_entries(self._facts):
+            known = self._schema.inferred_options
+            if "dtype" in known and "aware" not in known:
+                self._propose(known | {"aware": False})
+            if not self._schema.in_use:
                 raise ValueError(
                     f"the types of {self.name!r} were lost with its meta key: give on() its "
                     "id_type, and its dtype or key_type if it has one"
                 )
-        id_type = self._facts.get("id_type", "")
+        id_type = self._schema.inferred_options.get("id_type", "")
         self._shards.repair(("skipscan",), IDS_A_SCRIPT, id_type, *self._value_shape())
 
     def _value_shape(self) -> list[Any]:
         """The size of a value, or else the names of its columns' types."""
         return [self._value_width]
 
-    # Facts.
+    # Inferred options.
 
-    def _facts_of(self, local: Any) -> Facts:
-        facts = {"id_type": type_name(local.id_type)}
-        facts |= {k: v for k, v in local._options().items() if k in self._open_options}
-        return {fact: value for fact, value in facts.items() if value is not None}
+    @property
+    def _codec(self) -> Any:
+        return self._schema.codec
 
-    def _blank_with(self, facts: Facts) -> Any:
-        blank: Any = self._local_class.__new__(self._local_class)
-        options = self._fixed_options | {name: facts.get(name) for name in self._open_options}
-        blank._initialise(ID_TYPES[facts.get("id_type")], **options)
-        return blank
+    def _new_codec(self, inferred_options: Options) -> Any:
+        """A codec with these options. One that infers nothing can be shared."""
+        return self._codec
+
+    def _codec_options(self, codec: Any) -> Options:
+        """The reverse of `_new_codec`, with None for an option that is still open."""
+        return {}
+
+    def _inferred_from(self, codec: Any, id_type: type | None) -> Options:
+        options = {"id_type": type_name(id_type), **self._codec_options(codec)}
+        return {name: value for name, value in options.items() if value is not None}
+
+    def _schema_for(self, inferred_options: Options) -> Schema:
+        ids = IdRules(self._saved_as, ID_TYPES[inferred_options.get("id_type")], self._bytes_ids)
+        codec = self._new_codec(inferred_options)
+        in_use = inferred_options.keys() >= {"id_type", *self._inferable}
+        complete = in_use and inferred_options.keys() >= self._codec_options(codec).keys()
+        return Schema(inferred_options, ids, codec, in_use, complete)
 
     def _learn(self, stored: Iterable[bytes | None]) -> None:
-        """Add the shards' facts to those known, which never change."""
-        facts = dict(self._facts)
-        for held in set(stored):
-            for fact, value in json.loads(held or b"{}").items():
-                if facts.setdefault(fact, value) != value:
+        """Add the shards' inferred options to those known, which never change."""
+        held = [item for text in set(stored) for item in json.loads(text or b"{}").items()]
+        if all(item in self._schema.inferred_options.items() for item in held):
+            return
+        with self._learning:
+            known = dict(self._schema.inferred_options)
+            for option, value in held:
+                if known.setdefault(option, value) != value:
                     raise MissingKeyError(
-                        f"{self.name!r} now has {fact}={value!r}, and this handle has "
-                        f"{facts[fact]!r}: call on() again"
+                        f"{self.name!r} now has {option}={value!r}, and this handle has "
+                        f"{known[option]!r}: call on() again"
                     )
-        if len(facts) > len(self._facts):  # Another thread may know more by now.
-            model, self._shards.facts = self._blank_with(facts), _dump(facts)
-            self._model, self._facts = model, facts
+            self._shards.facts, self._schema = _dump(known), self._schema_for(known)
 
-    def _propose(self, seen: Facts, more: Facts) -> None:
-        self._learn(self._shards.decide(_dump(seen | more)))
+    def _propose(self, inferred_options: Options) -> None:
+        self._learn(self._shards.decide(_dump(inferred_options)))
 
-    def _is_settled(self, facts: Facts) -> bool:
-        """Whether no write can add to the facts."""
-        return self._may_hold_entries(facts)
-
-    def _may_hold_entries(self, facts: Facts) -> bool:
-        return all(fact in facts for fact in ("id_type", *self._open_options))
-
-    def _current(self) -> tuple[Any, bool]:
-        """A blank index to read arguments with, and whether this one can have any entries yet."""
-        if not self._is_settled(self._facts):
+    def _refresh(self) -> None:
+        if not self._schema.complete:
             self._learn(about[3] for about in self._shards.about())
-        in_use = self._may_hold_entries(self._facts)
-        return self._model, in_use
 
-    def _empty_like(self) -> Any:
-        self._current()
-        return self._blank_with(self._facts)
+    def _current(self) -> Schema:
+        self._refresh()
+        return self._schema
 
-    def _decide(self, staged: Any) -> Any:
-        """Make the server's facts those of staged values, or stage them anew under its own."""
+    def _for_writing(self) -> tuple[IdRules, Any]:
+        """The rules for ids, and a codec that may infer options from what it encodes."""
+        schema = self._current()
+        codec = schema.codec if schema.complete else self._new_codec(schema.inferred_options)
+        return schema.ids, codec
+
+    def _agree(self, codec: Any, id: Any, values: Column) -> Column:
+        """Store the options that a write infers from its first id and its encoded values.
+
+        If another client has just stored others, the values are encoded again under those.
+        """
         while True:
-            seen, wanted = self._facts, self._facts_of(staged)
-            if any(seen.get(fact, value) != value for fact, value in wanted.items()):
-                staged, first = self._blank_with(seen), staged
-                staged.update(first)
-            elif wanted.keys() <= seen.keys():
-                return staged
+            schema, wanted = self._schema, self._inferred_from(codec, type(id))
+            known = schema.inferred_options
+            if wanted.items() <= known.items():
+                return values
+            if all(known.get(option, value) == value for option, value in wanted.items()):
+                self._propose(known | wanted)
             else:
-                self._propose(seen, wanted)
+                schema.ids.to_store(id)  # It refuses an id of the wrong kind.
+                given, codec = self._decode_as_given(codec, values), self._new_codec(known)
+                values = codec.encode(given)
 
-    # Entries.
+    def _decode_as_given(self, codec: Any, values: Column) -> Any:
+        """Encoded values in a form that means the same to another codec."""
+        return codec.decode(values)
 
-    def _encode(self, staged: Any) -> tuple[NDArray[Any], Column]:
-        """The ids and the bytes of the values of an index in memory."""
-        raise NotImplementedError
+    # Entries. Each is a stored value and then an id.
+
+    def _to_stored(self, encoded: Column) -> Column:
+        """Values as the server holds them, given the codec's bytes."""
+        return encoded
 
     def _decode(self, values: Column) -> Any:
-        """Values as `lookup` gives them."""
-        raise NotImplementedError
+        """Stored values as `lookup` gives them."""
+        return self._codec.decode(values)
+
+    def _value_of(self, value: bytes) -> Any:
+        """A stored value as `get` gives it."""
+        return self._codec.decode_one(value)
 
     @property
     def _width(self) -> int:
         """The size of every entry, or 0."""
-        return self._value_width + 8 if self._value_width and self._model.id_type is int else 0
+        return self._value_width + 8 if self._value_width and self._schema.ids.id_type is int else 0
 
     def _split(self, entries: Column) -> tuple[Column, Column]:
         """The bytes of the values and of the ids."""
         return columns.cut(entries, self._value_width)
 
+    def _decode_ids(self, ids: Column) -> NDArray[Any]:
+        return columns.to_ids(ids, self._schema.ids.id_type)
+
     def _ids_in(self, entries: Column) -> NDArray[Any]:
-        return columns.to_ids(self._split(entries)[1], self._model.id_type)
+        return self._decode_ids(self._split(entries)[1])
+
+    # Indexes in memory.
+
+    def _new_local(self, **options: Any) -> Any:
+        local: Any = self._local_class.__new__(self._local_class)
+        local._initialise(self._schema.ids.id_type, **self._options(), **options)
+        return local
+
+    def _empty_like(self) -> Any:
+        self._refresh()
+        return self._new_local()
 
     def _load(self, ids: NDArray[Any], values: Column) -> Any:
-        local = self._blank_with(self._facts)
+        local = self._new_local()
         if len(ids):
             local._add_values(local._as_given(self._decode(values)), ids)
         return local
 
     def _load_entries(self, entries: Column) -> Any:
         values, ids = self._split(entries)
-        return self._load(columns.to_ids(ids, self._model.id_type), values)
-
-    def _value_of(self, value: bytes) -> Any:
-        return self._decode(columns.from_list([value], self._value_width))[0]
-
-    def _as_given(self, values: Any) -> Any:
-        return self._model._as_given(values)
+        return self._load(self._decode_ids(ids), values)
 
     # Ids and their shards.
 
@@ -201,7 +243,7 @@ class RemoteIndex(Remote, Index):
     def _deal(
         self, ids: Column, values: Column | None = None
     ) -> list[tuple[int, NDArray[np.intp]]]:
-        """Rows in script-sized parts with their shards, which take turns."""
+        """(shard, rows) for each script: the first script of every shard, then the second..."""
         homes, parts, most = self._homes(ids), [], IDS_A_SCRIPT * BYTES_AN_ID
         sizes = columns.sizes(ids) + (0 if values is None else columns.sizes(values))
         if len(self._shards) == 1 and 0 < len(ids) * max(sizes.max(initial=0), BYTES_AN_ID) <= most:
@@ -215,18 +257,17 @@ class RemoteIndex(Remote, Index):
 
     def _id_bytes(self, id: Any) -> bytes | None:
         """None for what cannot be an id here."""
-        model, in_use = self._current()
-        key = _core.plain_id(model, id, False)
-        return _bytes_of(key) if in_use and type(key) is model.id_type else None
+        schema = self._current()
+        key = schema.ids.to_find(id)
+        return schema.ids.encode(key) if schema.in_use and key is not None else None
 
     def _given_ids(self, ids: Any, name: str = "ids") -> tuple[Any, NDArray[Any]]:
-        """A batch as it was meant, and those of it that could be here."""
-        model, in_use = self._current()
-        given = _core.plain_ids(model, ids, name, False)
-        self._blank_with(self._facts).remove(given)  # It refuses ids of the wrong kind.
+        """A batch as an int64 array or a list, and an array of those that could be here."""
+        schema = self._current()
+        given, in_use = schema.ids.all_to_find(ids, name), schema.in_use
         if isinstance(given, list):
             return given, columns.objects(id for id in given if in_use and id is not None)
-        return given, given[(given != _core.MISSING) & in_use]
+        return given, given[(given != MISSING) & in_use]
 
     def _ask_by_id(self, op: str, ids: Column) -> Iterator[tuple[NDArray[np.intp], Any]]:
         parts = self._deal(ids)
@@ -249,10 +290,7 @@ class RemoteIndex(Remote, Index):
             raise KeyError(next(id for id in given if id not in known))
 
     def _part(self, ids: Any) -> Any:
-        model, in_use = self._current()
-        keys = (_core.plain_id(model, id, False) for id in ids)
-        possible = [key for key in keys if in_use and type(key) is model.id_type]
-        return self._subset(possible)
+        return self._subset(list(map(self._current().ids.to_find, ids)))
 
     def _subset(self, ids: Any, name: str = "ids") -> Any:
         """An index in memory of those of a batch that are here."""
@@ -261,13 +299,13 @@ class RemoteIndex(Remote, Index):
         return self._load(possible[held], values)
 
     def _all_ids(self) -> Iterator[Any]:
-        cursors = dict.fromkeys(range(len(self._shards)), b"0") if self._current()[1] else {}
+        cursors = dict.fromkeys(range(len(self._shards)), b"0") if self._current().in_use else {}
         while cursors:
             calls = [(shard, "scan", at, IDS_A_SCRIPT) for shard, at in cursors.items()]
             replies = self._shards.read(reader("read"), calls)
             cursors = {shard: at for shard, (_, (at, _)) in zip(cursors, replies) if at != b"0"}
             for _, (_, ids) in replies:
-                yield from columns.to_ids(columns.objects(ids), self._model.id_type).tolist()
+                yield from self._decode_ids(columns.objects(ids)).tolist()
 
     def _next_id(self) -> int:
         return max(int.from_bytes(about[2], "big") for about in self._shards.about())
@@ -291,37 +329,30 @@ class RemoteIndex(Remote, Index):
         return self._write([call])[0]
 
     def _add(
-        self, stage: Callable[[Any], Any], ids: Any, existing_only: bool, pipeline: Any
+        self, values: Any, ids: Any, existing_only: bool, listing: bool, /, pipeline: Any = None
     ) -> NDArray[Any]:
-        """`stage` adds the values to a blank index, and returns the ids."""
         require_pipeline(pipeline)
-        if ids is None and existing_only:
-            raise ValueError("existing_only=True needs ids")
-        staged = self._empty_like()
-        given: NDArray[Any] = stage(staged)
-        if not len(staged) or (existing_only and not self._may_hold_entries(self._facts)):
-            return given
-        stored, values = self._encode(self._decide(staged))
+        rules, codec = self._for_writing()
+        encoded = codec.encode(values)
+        given = rules.all_to_store(ids, len(encoded), existing_only)
+        given = columns.objects(given) if isinstance(given, list) else given
+        if not len(given) or (existing_only and not self._schema.in_use):
+            return np.asarray(given)
+        stored = self._to_stored(self._agree(codec, given.item(0), encoded))
         only, next_id = "held" if existing_only else "", b""
-        if ids is None:  # If someone else has taken one since, theirs counts as the later write.
-            first, only = self._reserve(len(given)), "absent"
-            given, stored = given + first, stored + first
-        if self._model.id_type is int and not existing_only:
-            next_id = _id_after(int(stored.max()))
-        names = columns.of_ids(stored)
+        if ids is None:  # If another client stores a reserved id first, its write is kept.
+            given, only = given + self._reserve(len(given)), "absent"
+        if given.dtype != object and not existing_only:
+            next_id = _id_after(int(given.max()))
+        rows = _last_changes(given, stored)
+        rows = rows[columns.rough_sorting(stored[rows])]  # Redis inserts sorted entries faster.
+        names, stored = columns.of_ids(given[rows]), stored[rows]
         calls = (
-            (
-                shard,
-                "put",
-                only,
-                next_id,
-                *columns.packed(names[rows]),
-                *columns.packed(values[rows]),
-            )
-            for shard, rows in self._deal(names, values)
+            (shard, "put", only, next_id, *columns.packed(names[at]), *columns.packed(stored[at]))
+            for shard, at in self._deal(names, stored)
         )
         self._write(calls, pipeline)
-        return given
+        return np.asarray(given)
 
     def add(
         self, values: Any, ids: Any = None, existing_only: bool = False, *, pipeline: Any = None
@@ -334,10 +365,7 @@ class RemoteIndex(Remote, Index):
         >>> zset.NumericIndex.on(client, "ages").add([25, 18])
         array([0, 1])
         """
-        return self._add(lambda blank: blank.add(values, ids), ids, existing_only, pipeline)
-
-    def _add_values(self, values: Any, ids: Any) -> None:
-        self._add(lambda blank: blank._add_values(values, ids), ids, False, None)
+        return self._add(values, ids, existing_only, True, pipeline)
 
     def remove(self, ids: Any, *, pipeline: Any = None) -> Any:
         """Remove ids, passing over absent ones, and return how many went. O(m log n).
@@ -356,12 +384,11 @@ class RemoteIndex(Remote, Index):
 
     def _stage_one(self, id: Any, value: Any) -> tuple[int, bytes, bytes, bytes]:
         """The shard, the next id after this one, and the bytes of the id and of the value."""
-        staged = self._empty_like()
-        staged[id] = value
-        ids, values = self._encode(self._decide(staged))
-        key = ids.item(0)
-        name = _bytes_of(key)
-        return self._home(name), _id_after(key) if type(key) is int else b"", name, values.item(0)
+        rules, codec = self._for_writing()
+        key, data = rules.to_store(id), codec.encode_one(value)
+        encoded = self._agree(codec, key, np.frombuffer(data, f"V{len(data)}"))
+        name, next_id = rules.encode(key), _id_after(key) if type(key) is int else b""
+        return self._home(name), next_id, name, self._to_stored(encoded).item(0)
 
     def __setitem__(self, id: Any, value: Any) -> None:
         shard, next_id, name, data = self._stage_one(id, value)
@@ -406,7 +433,7 @@ class RemoteIndex(Remote, Index):
         >>> ages.popitem()
         ('bob', 18)
         """
-        while self._current()[1]:
+        while self._current().in_use:
             first = Reading(self._shards, self._width, between(b"-", b"+", take=1)).entries()[0][:1]
             if not len(first):
                 break
@@ -450,40 +477,24 @@ class RemoteIndex(Remote, Index):
     def __len__(self) -> int:
         return sum(about[0] for about in self._shards.about())
 
-    def lookup(self, ids: Any) -> Any:
-        """Return the values of ids; KeyError if one is absent. O(m), in one round trip.
-
-        >>> ages = zset.NumericIndex.on(client, "ages")
-        >>> ages.add([25, 18]), ages.lookup([1, 0])
-        (array([0, 1]), array([18, 25]))
-        """
+    def _lookup(self, ids: Any) -> Any:
         given, possible = self._given_ids(ids)
         held, values = self._get(possible)
         self._require_held(given, possible[held])
-        return self._decode(values) if len(values) else self._model.lookup([])
+        return self._decode(values)
 
     def _everything(self, in_order: bool = True) -> Column:
-        if not self._current()[1]:
+        if not self._current().in_use:
             return columns.from_list([], self._width)
         return Reading(self._shards, self._width, between(b"-", b"+")).entries(in_order)[0]
 
-    def to_arrays(self) -> tuple[NDArray[Any], Any]:
-        """Return (ids, values) as new arrays, in the order of iteration. O(n).
-
-        >>> ages = zset.NumericIndex.on(client, "ages")
-        >>> ages.update({7: 25, 8: 18})
-        >>> ages.to_arrays()
-        (array([8, 7]), array([18, 25]))
-        """
-        entries = self._everything()
-        if not len(entries):
-            ids, values = self._model.to_arrays()
-            return ids, values
-        values = self._decode(self._split(entries)[0])
-        return self._ids_in(entries), columns.objects(values) if type(values) is list else values
+    def _to_arrays(self) -> tuple[NDArray[Any], Any]:
+        stored, ids = self._split(self._everything())
+        values = self._decode(stored)
+        return self._decode_ids(ids), columns.objects(values) if type(values) is list else values
 
     def _walk(self, read: Callable[[Column], Any], reverse: bool = False) -> Iterator[Any]:
-        if not self._current()[1]:
+        if not self._current().in_use:
             return iter(())
         pages = paging.walk(self._shards, self._width, reverse)
         return self._shards.unchanged((versions, read(entries)) for versions, entries in pages)
@@ -496,8 +507,8 @@ class RemoteIndex(Remote, Index):
 
     def _iter_items(self, backward: bool) -> Iterator[tuple[Any, Any]]:
         def read(entries: Column) -> list[tuple[Any, Any]]:
-            local = self._load_entries(entries)
-            return [(id, local[id]) for id in self._ids_in(entries).tolist()]
+            values, ids = self._split(entries)
+            return list(zip(self._decode_ids(ids).tolist(), map(self._value_of, values.tolist())))
 
         return self._walk(read, backward)
 
@@ -520,8 +531,7 @@ class RemoteIndex(Remote, Index):
     @property
     def id_type(self) -> type | None:
         """The type of the ids, or None until the first id decides it."""
-        kind: type | None = self._current()[0].id_type
-        return kind
+        return self._current().ids.id_type
 
     @property
     def shards(self) -> int:
@@ -536,19 +546,28 @@ class RemoteIndex(Remote, Index):
         >>> zset.NumericIndex.on(client, "ages").hash_tag("ann")
         '{ages#0}'
         """
-        name = _bytes_of(_core.plain_id(self._model, id, True))
-        return f"{{{self._shards.tags[self._home(name)]}}}"
+        return f"{{{self._shards.tags[self._home(self._schema.ids.encode(id))]}}}"
 
     def _details(self) -> Iterator[str]:
-        yield from self._current()[0]._details()
+        yield from super()._details()
         yield f"{self.name!r} in {self.shards} shard{'s' * (self.shards > 1)}"
 
 
-def _bytes_of(id: Any) -> bytes:
-    if isinstance(id, int):
-        return (id + 2**63).to_bytes(8, "big")
-    return id.encode(errors="surrogatepass") if isinstance(id, str) else bytes(id)
+def _dump(options: Options) -> bytes:
+    return json.dumps(options, sort_keys=True).encode()
+
+
+def _last_changes(ids: NDArray[Any], values: Column) -> NDArray[np.intp]:
+    """The rows of a batch to write, in order: for each id, the last that changes its value."""
+    if len(set(ids) if ids.dtype == object else np.unique(ids)) == len(ids):
+        return np.arange(len(ids))
+    rows, items = dict[Any, int](), values.tolist()
+    for row, id in enumerate(ids.tolist()):
+        if id not in rows or items[rows[id]] != items[row]:
+            rows[id] = row
+    return np.sort(list(rows.values()))
 
 
 def _id_after(id: int) -> bytes:
+    """Where omitted ids are to count from, as the scripts take it. A negative id has no effect."""
     return (id + 1).to_bytes(8, "big") if id >= 0 else b""

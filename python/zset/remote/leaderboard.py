@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from zset import _patterns
 from zset.patterns.leaderboard import Leaderboard
 from zset.remote import columns, paging
-from zset.remote.columns import Column
 from zset.remote.index import RemoteIndex
 from zset.remote.shards import ALL, BUDGET, Ask, reader, writer
 from zset.remote.snapshot import Snapshot, in_snapshot
 from zset.remote.wire import Client
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 SCORE_BYTES = 10
 
@@ -26,31 +23,30 @@ Row = tuple[int, Any, float]
 class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
     """What `Leaderboard.on` returns."""
 
-    _local_class = Leaderboard
+    _bytes_ids = True
     _writer = ("store", "write", "board")
 
     def __init__(self, client: Client, name: str, blank: Leaderboard, missing: str) -> None:
         self._value_width = SCORE_BYTES + 8 * (blank.ties == "first")
-        self._open(client, name, blank, 1, missing, parts=4 if blank.ties == "dense" else 3)
+        self._board_options, parts = blank._options(), 4 if blank.ties == "dense" else 3
+        super().__init__(client, name, Leaderboard, blank._codec, blank.id_type, 1, missing, parts)
+
+    def _options(self) -> dict[str, Any]:
+        return self._board_options
+
+    def _details(self) -> Iterator[str]:
+        yield from self._new_local()._details()
+        yield from super()._details()
 
     @property
     def ties(self) -> str:
         """The rule for equal scores: "shared", "dense" or "first"."""
-        return str(self._model.ties)
+        return str(self._board_options["ties"])
 
     @property
     def lowest_wins(self) -> bool:
         """Whether the lowest score ranks first."""
-        return bool(self._model.lowest_wins)
-
-    def _encode(self, staged: Any) -> tuple[NDArray[Any], Column]:
-        members, (blob, _), _, _ = staged._snapshot()
-        if isinstance(members, tuple):
-            members = columns.to_ids(columns.from_blob(*members), staged.id_type)
-        return members, columns.fixed(blob.reshape(-1, self._value_width))
-
-    def _decode(self, values: Column) -> Any:
-        return self._model._scores(values.tolist())
+        return bool(self._board_options["lowest_wins"])
 
     def _score(self, *call: Any) -> Any:
         """The commonest writes have a script with nothing else in it, which starts sooner."""
@@ -72,7 +68,7 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
             if held:
                 local[member] = self._value_of(held)
             local.incr(member, amount)
-            new, seen = self._encode(local)[1].item(0), held
+            new, seen = self._codec.encode_one(local[member]), held
             held = self._write_one(0, "swap", next_id, name, new, seen)
             done, held = (True, new) if held == seen else (False, held)
         score: float = self._value_of(held)
@@ -121,7 +117,7 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
         else:
             places = position + 1 + np.arange(len(values))
             ranks = np.maximum.accumulate(np.where(starts_level, places, rank))
-        members = columns.to_ids(names, self._model.id_type).tolist()
+        members = self._decode_ids(names).tolist()
         return list(zip(ranks.tolist(), members, self._decode(values)))
 
     def rank(self, member: Any) -> int:

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from zset import _core
-from zset._core import MAX_HITS
-from zset.indexes.numeric import NumericIndex
+from zset.interfaces.mapping import Ends
+from zset.interfaces.numeric import AnyNumericIndex, number_options
 from zset.remote import columns, paging, reading
 from zset.remote.columns import Column
-from zset.remote.index import IDS_A_SCRIPT, RemoteIndex
+from zset.remote.index import IDS_A_SCRIPT, Options, RemoteIndex
 from zset.remote.reading import COUNT, Ranges, Reading
 from zset.remote.shards import ALL, BUDGET, FAILURES
-from zset.remote.wire import Client
 from zset.results import Hits
 
 if TYPE_CHECKING:
@@ -24,124 +23,66 @@ if TYPE_CHECKING:
 
 POPPED_A_SCRIPT = 1000
 
-Ends = tuple[bool, bool]
 
+class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
+    """What `NumericIndex.on` returns. Its costs are for each shard.
 
-class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
-    """What `NumericIndex.on` returns. Its costs are for each shard."""
+    `pop_range` works in parts, each atomic, so no two callers get the same entry. If a part fails
+    after others have been taken, it returns those.
+    """
 
-    _local_class = NumericIndex
-    _open_options = ("dtype", "aware")
+    _inferable = ("dtype", "aware")
     _value_width = 8
 
-    def __init__(
-        self, client: Client, name: str, blank: NumericIndex, shards: int, missing: str
-    ) -> None:
-        self._open(client, name, blank, shards, missing)
+    def _new_codec(self, inferred_options: Options) -> _core.NumberCodec:
+        return _core.NumberCodec(inferred_options.get("dtype"), None, inferred_options.get("aware"))
 
-    def _encode(self, staged: Any) -> tuple[NDArray[Any], Column]:
-        return staged.to_arrays()[0], columns.fixed(_core.number_keys(staged).astype(">u8"))
+    def _codec_options(self, codec: _core.NumberCodec) -> Options:
+        return number_options(codec)
 
-    def _decode(self, values: Column) -> Any:
-        return _core.number_values(self._model, values.view(">u8"))
-
-    def _value_of(self, value: bytes) -> Any:
-        if self._model.dtype.kind in "mM":
-            local = self._model.__class__(dtype=self._model.dtype)
-            local.add(self._as_given(self._decode(columns.from_list([value], 8))))
-            return local[0]
-        return super()._value_of(value).item()
-
-    @property
-    def dtype(self) -> np.dtype[Any] | None:
-        """The dtype of the values, or None until the first value decides it."""
-        dtype: np.dtype[Any] | None = self._current()[0].dtype
-        return dtype
-
-    @property
-    def aware(self) -> bool:
-        """Whether the values are times with a zone."""
-        return bool(self._current()[0].aware)
+    def _decode_as_given(self, codec: _core.NumberCodec, values: Column) -> Any:
+        return _core.InUTC(codec.decode(values)) if codec.aware else codec.decode(values)
 
     def _bounds(self, low: Any, high: Any, inclusive: Ends) -> tuple[Column, Column, bool]:
-        """Ranges of entries, and whether there is just one."""
-        model, in_use = self._current()
-        cuts, single = _core.number_cuts(model, low, high, inclusive)
+        """The low and the high ends of ranges of entries, and whether there is just one range."""
+        schema = self._current()
+        keys, past_all, single = schema.codec.encode_bounds(low, high, inclusive)
         # No entry is a bare key, so whether a bound includes itself makes no difference.
-        edges = columns.prefixed(b"[", columns.fixed(cuts[:, 0].astype(">u8")))
-        edges[(cuts[:, 1] != 0) | (not in_use)] = b"+"
+        edges = columns.prefixed(b"[", keys)
+        edges[past_all | (not schema.in_use)] = b"+"
         return edges[: len(edges) // 2], edges[len(edges) // 2 :], single
 
-    def count(
-        self,
-        low: Any = None,
-        high: Any = None,
-        inclusive: Ends = (True, True),
-        *,
-        workers: int | None = None,
-    ) -> Any:
-        """Count the values from `low` to `high`; for arrays of bounds, in each range. O(log n).
-
-        >>> ages = zset.NumericIndex.on(client, "ages")
-        >>> ages.update({"ann": 25, "bob": 18})
-        >>> ages.count(20), ages.count([0, 30], [29, 59])
-        (1, array([2, 0]))
-        """
+    def _count(self, low: Any, high: Any, inclusive: Ends, workers: int | None) -> Any:
         lows, highs, single = self._bounds(low, high, inclusive)
-        self._model.count(workers=workers)
+        _core.worker_limit(workers, 1)  # It is checked, though the servers do the work.
         counts = reading.count(self._shards, lows, highs)
         return int(counts[0]) if single else counts
 
-    def range(
+    def _range(
         self,
-        low: Any = None,
-        high: Any = None,
-        inclusive: Ends = (True, True),
-        reverse: bool = False,
-        offset: int = 0,
-        limit: int | None = None,
-        *,
-        workers: int | None = None,
-        max_hits: int = MAX_HITS,
-    ) -> Hits | Any:
-        """Return the ids of the values from `low` to `high`, in (value, id) order.
-
-        Arrays of bounds give `Hits`. O(log n + hits) a range, whatever the offset.
-
-        >>> ages = zset.NumericIndex.on(client, "ages")
-        >>> ages.update({"ann": 25, "bob": 18, "cy": 40})
-        >>> ages.range(18, 30).tolist()
-        ['bob', 'ann']
-        """
+        low: Any,
+        high: Any,
+        inclusive: Ends,
+        reverse: bool,
+        offset: int,
+        limit: int | None,
+        workers: int | None,
+        max_hits: int | None,
+    ) -> Any:
         lows, highs, single = self._bounds(low, high, inclusive)
-        self._model.range(workers=workers, max_hits=max_hits)
+        most = _core.hit_limit(max_hits)
+        _core.worker_limit(workers, 1)
 
         def admit(total: int) -> None:
-            if total > max_hits:
-                _core.too_many_hits(total, max_hits)
+            if total > most:
+                _core.refuse_hits(total, most)
 
         window = bool(reverse), paging.to_offset(offset), paging.to_limit(limit)
         entries, sizes = paging.page(self._shards, self._width, (lows, highs), *window, admit)
         ids = self._ids_in(entries)
         return ids if single else Hits(ids, np.concatenate([[0], sizes.cumsum()]))
 
-    def pop_range(
-        self,
-        low: Any = None,
-        high: Any = None,
-        inclusive: Ends = (True, True),
-        limit: int | None = None,
-    ) -> NDArray[Any]:
-        """Remove the values from `low` to `high`, and return their ids in order. O(hits log n).
-
-        With a `limit`, the lowest go. It works in parts, each atomic, so no two callers get the
-        same entry. If a part fails after others have been taken, it returns those.
-
-        >>> due = zset.NumericIndex.on(client, "due")
-        >>> due.update({"mail": 10, "backup": 99})
-        >>> due.pop_range(high=60).tolist(), list(due)
-        (['mail'], ['backup'])
-        """
+    def _pop_range(self, low: Any, high: Any, inclusive: Ends, limit: int | None) -> NDArray[Any]:
         lows, highs, single = self._bounds(low, high, inclusive)
         if not single:
             raise TypeError("pop_range takes one range, not arrays of bounds")
@@ -182,14 +123,7 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
                 if len(lowest) < wanted:
                     return
 
-    def rank(self, ids: Any) -> Any:
-        """Return the position, from 0, of an id or of each of a batch. O(log n) each.
-
-        >>> ages = zset.NumericIndex.on(client, "ages")
-        >>> ages.update({"ann": 25, "bob": 18})
-        >>> ages.rank("ann")
-        1
-        """
+    def _rank(self, ids: Any) -> Any:
         single = not _core.holds_many(ids)
         given, possible = self._given_ids([ids] if single else ids)
         names = columns.of_ids(possible)
@@ -205,16 +139,9 @@ class RemoteNumericIndex(RemoteIndex, saved_as="NumericIndex"):
             ranks = below.sum(axis=0)
         return int(ranks[0]) if single else ranks
 
-    def at(self, ranks: Any) -> Any:
-        """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each.
-
-        >>> ages = zset.NumericIndex.on(client, "ages")
-        >>> ages.update({"ann": 25, "bob": 18})
-        >>> ages.at(0), ages.at(-1)
-        ('bob', 'ann')
-        """
+    def _at(self, ranks: Any) -> Any:
         single = not _core.holds_many(ranks)
-        places = _core.plain_ranks([ranks] if single else ranks)
+        places = _core.to_ranks([ranks] if single else ranks)
         lows, highs, _ = self._bounds(None, None, (True, True))
         offsets = np.minimum(np.where(places < 0, ~places, places), ALL)
         bounds = lows.repeat(len(places)), highs.repeat(len(places))

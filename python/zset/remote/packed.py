@@ -3,204 +3,93 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Mapping
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from zset import _core
-from zset._core import Prefix, Range
-from zset.indexes.composite import CompositeIndex
-from zset.indexes.lex import LexIndex
-from zset.interfaces.composite import Page
+from zset._core import Prefix, Range, RowCodec, TextCodec
+from zset.interfaces.composite import AnyCompositeIndex, Where
+from zset.interfaces.lex import AnyLexIndex
+from zset.interfaces.mapping import ID_TYPES, type_name
 from zset.remote import columns, paging, reading
 from zset.remote.columns import Column
-from zset.remote.index import Facts, RemoteIndex
+from zset.remote.index import Options, RemoteIndex
 from zset.remote.shards import ALL, BUDGET, Ask, reader
 from zset.remote.snapshot import Snapshot, in_snapshot
-from zset.remote.wire import Client
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-Ends = tuple[bool, bool]
-
-# A LexIndex's keys are packed, and compared, as one column of their type.
-_AS_COLUMN = {kind: CompositeIndex({"key": kind}) for kind in (str, bytes)}
-_CODECS = {kind: _core.Codec(kind) for kind in (str, bytes)}
 
 
 class _PackedIndex(RemoteIndex):
-    def _codec(self) -> _core.Codec:
-        raise NotImplementedError
-
-    def _encode(self, staged: Any) -> tuple[NDArray[Any], Column]:
-        ids, values, id_type, _ = staged._snapshot()
-        if id_type is str:
-            ids = columns.objects(_core.split_texts(ids[0], ids[1], True))
-        return ids, columns.from_blob(*values)
-
-    def _decode(self, values: Column) -> Any:
-        return list(map(self._codec().unpack, values.tolist()))
-
-    def _value_shape(self) -> list[Any]:
-        return [kind.__name__ for kind in self._codec().types]
-
     def _split(self, entries: Column) -> tuple[Column, Column]:
-        values, ids = _core.split_entries(self._codec(), entries.tolist())
+        values, ids = self._codec.split(entries.tolist())
         return columns.objects(values), columns.objects(ids)
 
 
-class RemoteLexIndex(_PackedIndex, saved_as="LexIndex"):
+class RemoteLexIndex(_PackedIndex, AnyLexIndex, saved_as="LexIndex"):
     """What `LexIndex.on` returns. Its costs are for each shard."""
 
-    _local_class = LexIndex
-    _open_options = ("key_type",)
+    _inferable = ("key_type",)
 
-    def __init__(
-        self, client: Client, name: str, blank: LexIndex, shards: int, missing: str
-    ) -> None:
-        self._open(client, name, blank, shards, missing)
+    def _new_codec(self, inferred_options: Options) -> TextCodec:
+        return TextCodec(ID_TYPES[inferred_options.get("key_type")], self._saved_as)
 
-    def _codec(self) -> _core.Codec:
-        return _CODECS[self._model.key_type or str]
+    def _codec_options(self, codec: TextCodec) -> Options:
+        return {"key_type": type_name(codec.key_type)}
 
-    def _decode(self, values: Column) -> Any:
-        return [key for (key,) in super()._decode(values)]
-
-    @property
-    def key_type(self) -> type | None:
-        """str or bytes, or None until the first key decides it."""
-        kind: type | None = self._current()[0].key_type
-        return kind
+    def _value_shape(self) -> list[Any]:
+        return [type_name(self._codec.key_type or str)]
 
     def _bounds(self, condition: Range | Prefix) -> tuple[Column, Column]:
-        model, in_use = self._current()
-        if isinstance(condition, Prefix):
-            model.count_prefix(condition.text)
-        else:
-            model.count(condition.low, condition.high)
-        spans = in_use and _core.column_intervals(_AS_COLUMN[model.key_type], {"key": condition})[0]
-        low, high = (b"[" + spans[0][0], b"(" + spans[0][1]) if spans else (b"+", b"-")
+        schema = self._current()
+        low, high = schema.codec.encode_condition(condition)
+        low, high = (b"[" + low, b"(" + high) if schema.in_use and low < high else (b"+", b"-")
         return columns.objects([low]), columns.objects([high])
 
-    def _list(
+    def _find(
         self, condition: Range | Prefix, reverse: bool, offset: int, limit: int | None, keys: bool
     ) -> list[Any]:
         window = bool(reverse), paging.to_offset(offset), paging.to_limit(limit)
-        values, names = self._split(
-            paging.page(self._shards, 0, self._bounds(condition), *window)[0]
-        )
-        ids: list[Any] = columns.to_ids(names, self._model.id_type).tolist()
+        entries = paging.page(self._shards, 0, self._bounds(condition), *window)[0]
+        values, names = self._split(entries)
+        ids: list[Any] = self._decode_ids(names).tolist()
         return list(zip(ids, self._decode(values))) if keys else ids
 
-    def range(
-        self,
-        low: str | bytes | None = None,
-        high: str | bytes | None = None,
-        inclusive: Ends = (True, True),
-        reverse: bool = False,
-        offset: int = 0,
-        limit: int | None = None,
-        keys: bool = False,
-    ) -> list[Any]:
-        """Return the ids of the keys from `low` to `high`, or (id, key) pairs. O(log n + m).
-
-        >>> names = zset.LexIndex.on(client, "names")
-        >>> names.update({1: "ann", 2: "bob", 3: "cy"})
-        >>> names.range("b", "d", keys=True)
-        [(2, 'bob'), (3, 'cy')]
-        """
-        return self._list(Range(low, high, inclusive), reverse, offset, limit, keys)
-
-    def prefix(
-        self,
-        prefix: str | bytes,
-        reverse: bool = False,
-        offset: int = 0,
-        limit: int | None = None,
-        keys: bool = False,
-    ) -> list[Any]:
-        """Return the ids of the keys that start with `prefix`, as `range` does. O(log n + m).
-
-        >>> names = zset.LexIndex.on(client, "names")
-        >>> names.update({1: "ann", 2: "bob", 3: "andy"})
-        >>> names.prefix("an")
-        [3, 1]
-        """
-        return self._list(Prefix(prefix), reverse, offset, limit, keys)
-
-    def count(
-        self,
-        low: str | bytes | None = None,
-        high: str | bytes | None = None,
-        inclusive: Ends = (True, True),
-    ) -> int:
-        """Count the keys from `low` to `high`. O(log n).
-
-        >>> names = zset.LexIndex.on(client, "names")
-        >>> names.update({1: "ann", 2: "bob", 3: "cy"})
-        >>> names.count("b", "d")
-        2
-        """
-        return int(reading.count(self._shards, *self._bounds(Range(low, high, inclusive)))[0])
-
-    def count_prefix(self, prefix: str | bytes) -> int:
-        """Count the keys that start with `prefix`. O(log n).
-
-        >>> names = zset.LexIndex.on(client, "names")
-        >>> names.update({1: "ann", 2: "bob", 3: "andy"})
-        >>> names.count_prefix("an")
-        2
-        """
-        return int(reading.count(self._shards, *self._bounds(Prefix(prefix)))[0])
+    def _count(self, condition: Range | Prefix) -> int:
+        return int(reading.count(self._shards, *self._bounds(condition))[0])
 
 
-class RemoteCompositeIndex(_PackedIndex, saved_as="CompositeIndex"):
-    """What `CompositeIndex.on` returns. Its costs are for each shard."""
+class RemoteCompositeIndex(_PackedIndex, AnyCompositeIndex, saved_as="CompositeIndex"):
+    """What `CompositeIndex.on` returns. Its costs are for each shard.
 
-    _local_class = CompositeIndex
+    With several shards, an `offset` of `find` costs O(offset), and `after` does not.
+    """
 
-    def __init__(
-        self, client: Client, name: str, blank: CompositeIndex, shards: int, missing: str
-    ) -> None:
-        self._columns = blank.columns
-        self._tuples = _core.Codec(*self._columns.values())
-        kinds = enumerate(self._columns.values())
-        self._zone_facts = {f"aware {n}": 1 << n for n, kind in kinds if kind is datetime.datetime}
-        self._open(client, name, blank, shards, missing)
+    def _zone_options(self) -> dict[str, str]:
+        """For each column of times, the name of the option that says whether they have a zone."""
+        numbered = enumerate(self.columns.items())
+        return {name: f"aware {n}" for n, (name, kind) in numbered if kind is datetime.datetime}
 
-    def _codec(self) -> _core.Codec:
-        return self._tuples
+    def _new_codec(self, inferred_options: Options) -> RowCodec:
+        known, names = inferred_options, self._zone_options().items()
+        return RowCodec(self.columns, {name: known[key] for name, key in names if key in known})
 
-    def _facts_of(self, local: Any) -> Facts:
-        naive, aware = _core.column_kinds(local)
-        decided = {fact: bit for fact, bit in self._zone_facts.items() if bit & (naive | aware)}
-        return super()._facts_of(local) | {fact: bool(bit & aware) for fact, bit in decided.items()}
+    def _codec_options(self, codec: RowCodec) -> Options:
+        return {option: codec.aware.get(name) for name, option in self._zone_options().items()}
 
-    def _blank_with(self, facts: Facts) -> Any:
-        blank = super()._blank_with(facts)
-        for fact, bit in self._zone_facts.items():
-            _core.column_kinds(blank, bit * (facts.get(fact) is False), bit * bool(facts.get(fact)))
-        return blank
+    def _new_local(self, **options: Any) -> Any:
+        return super()._new_local(aware=self._codec.aware)
 
-    def _is_settled(self, facts: Facts) -> bool:
-        return super()._is_settled(facts) and facts.keys() >= self._zone_facts.keys()
-
-    @property
-    def columns(self) -> dict[str, type]:
-        """Each column's name and type, in order."""
-        return dict(self._columns)
+    def _value_shape(self) -> list[Any]:
+        return [kind.__name__ for kind in self._codec.types]
 
     def _scan(
-        self, where: Mapping[str, Any] | None, start: bytes, reverse: bool, skip: int, take: int
+        self, where: Where, start: bytes, reverse: bool, skip: int, take: int
     ) -> tuple[int, list[bytes]]:
         """Skip and then take matches in each shard. Returns the number skipped and those taken."""
-        model, in_use = self._current()
-        conditions = _core.column_intervals(model, where)
-        if not in_use or [] in conditions:
+        schema = self._current()
+        conditions = schema.codec.encode_conditions(where)
+        if not schema.in_use or [] in conditions:
             return 0, []
         described: list[Any] = []
-        for kind, intervals in zip(self._columns.values(), conditions):
+        for kind, intervals in zip(schema.codec.types, conditions):
             ends = columns.objects(end for span in intervals or () for end in span[:2])
             described += kind.__name__, *columns.packed(ends)
         way = "backward" if reverse else "forward"
@@ -241,41 +130,24 @@ class RemoteCompositeIndex(_PackedIndex, saved_as="CompositeIndex"):
 
         return self._shards.in_one_state(reader("skipscan"), query, otherwise)
 
-    def find(
+    def _find(
         self,
-        where: Mapping[str, Any] | None = None,
-        reverse: bool = False,
-        offset: int = 0,
-        limit: int | None = None,
-        after: str | None = None,
-    ) -> Page:
-        """Return the ids whose columns meet the conditions, in order, as a list with a `cursor`.
-
-        O(log n) for each run of matches and each distinct value of a leading column left out, plus
-        O(m). With several shards an offset costs O(offset), and `after` does not.
-
-        >>> stock = zset.CompositeIndex.on(client, "stock", {"room": int, "price": float})
-        >>> stock.update({"lamp": (56, 28.5), "desk": (56, 90.0), "rug": (34, 11.0)})
-        >>> list(stock.find({"room": 56, "price": zset.Range(10, 30)}))
-        ['lamp']
-        """
-        offset, most, types = paging.to_offset(offset), paging.to_limit(limit), self._tuples.types
+        ids: list[Any],
+        where: Where,
+        reverse: bool,
+        offset: int,
+        limit: int | None,
+        position: bytes | None,
+    ) -> bytes:
+        offset, most = paging.to_offset(offset), paging.to_limit(limit)
         start = b"\xff" if reverse else b""
-        if after is not None:
-            start = Page._position(after, types) + (b"" if reverse else b"\0")
+        if position is not None:
+            start = position + (b"" if reverse else b"\0")
         skip = offset if self.shards == 1 else 0
         entries = self._scan(where, start, bool(reverse), skip, offset - skip + most)[1]
         entries = entries[offset - skip :][:most]
-        found = Page(self._ids_in(columns.objects(entries)).tolist())
-        found._last, found._types = entries[-1] if entries else b"", types
-        return found
+        ids += self._ids_in(columns.objects(entries)).tolist()
+        return entries[-1] if entries else b""
 
-    def count(self, where: Mapping[str, Any] | None = None) -> int:
-        """Count what `find` would return, without reading it. O(log n) for each seek of `find`.
-
-        >>> stock = zset.CompositeIndex.on(client, "stock", {"room": int, "price": float})
-        >>> stock.update({"lamp": (56, 28.5), "desk": (56, 90.0), "rug": (34, 11.0)})
-        >>> stock.count({"room": 56})
-        2
-        """
+    def _count(self, where: Where) -> int:
         return self._scan(where, b"", False, ALL, 1)[0]

@@ -5,14 +5,13 @@ A value is a Morton code, which only orders the points, and then the exact coord
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from zset import _core, _patterns
-from zset._core import MAX_HITS
+from zset.interfaces.points import PointIndex
 from zset.remote import columns
 from zset.remote.columns import Column
 from zset.remote.cover import Balls, Boxes, Found, Neighbourhoods, Survey
@@ -23,16 +22,24 @@ from zset.results import Hits, Neighbors, Pairs
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-# Puts some of a batch's queries to an index in memory, with more options.
-Question = Callable[..., Any]
+# Each answers some rows of a batch of queries from an index in memory. The last int is `max_hits`.
+Counter = Callable[[Any, Any], Any]
+Finder = Callable[[Any, Any, int], Hits]
 
-ATTEMPTS = 4  # At a radius for `nearest`, which writers can make too small.
+# How often `nearest` guesses a radius before it drops the guess. One fails if points move away.
+ATTEMPTS = 4
+
+
+class _Queries(NamedTuple):
+    balls: Balls
+    single: bool
+    excluded: NDArray[Any] | None  # A row of ids for each query.
 
 
 class _IdLimit:
     """One more than the largest id, which only `to_sparse` needs, and so is found on demand."""
 
-    def __init__(self, index: PointIndex, found: NDArray[Any]) -> None:
+    def __init__(self, index: RemoteIndex, found: NDArray[Any]) -> None:
         self._index, self._found = index, found
         self._limit: int | None = None
 
@@ -55,45 +62,47 @@ def _put_back(found: list[Hits], order: NDArray[np.intp]) -> tuple[Any, Any, Any
         return found[0].ids, found[0].offsets, found[0].distances
     back, counts = order.argsort(), np.concatenate([hits.counts for hits in found])
     offsets = np.concatenate([[0], counts[back].cumsum()])
-    picks = ((counts.cumsum() - counts)[back] - offsets[:-1]).repeat(counts[back])
-    picks += np.arange(len(picks))
-    ids = np.concatenate([hits.ids for hits in found])[picks]
+    sources = ((counts.cumsum() - counts)[back] - offsets[:-1]).repeat(counts[back])
+    sources += np.arange(len(sources))
+    ids = np.concatenate([hits.ids for hits in found])[sources]
     ranked = [hits.distances for hits in found if hits.distances is not None]
-    return ids, offsets, np.concatenate(ranked)[picks] if ranked else None
+    return ids, offsets, np.concatenate(ranked)[sources] if ranked else None
 
 
-class PointIndex(RemoteIndex):
-    """A subclass reads arguments into arrays of points, and passes those to its class in memory."""
+class RemotePointIndex(RemoteIndex, PointIndex):
+    """Points in any space. A subclass sets `_grid` and `_value_width` before it opens the index."""
 
     _grid: Grid
 
-    def _use(self, grid: Grid) -> None:
-        self._grid, self._value_width = grid, 8 + 8 * grid.dims
+    def _as_query(self, points: Floats) -> Any:
+        """An (n, dims) array in the form that the codec takes for queries."""
+        return points
 
-    def _at(self, points: Floats) -> dict[str, Any]:
-        """Points as keywords of a query."""
-        raise NotImplementedError
+    def _as_boxes(self, lows: Floats, highs: Floats) -> tuple[Floats, ...]:
+        """Corners in the form that the codec takes."""
+        return lows, highs
 
-    def _encode(self, staged: Any) -> tuple[NDArray[Any], Column]:
-        ids, points = staged.to_arrays()
-        codes = self._grid.codes(points)
-        order = codes.argsort()
-        words = np.column_stack([codes, points.view(np.uint64)])[order]
-        return ids[order], columns.fixed(words.astype(">u8"))
+    def _cover(self, lows: Floats, highs: Floats) -> Boxes:
+        """The regions to read for boxes."""
+        return Boxes(self._grid, lows, highs)
+
+    def _to_stored(self, encoded: Column) -> Column:
+        codes = columns.fixed(self._grid.codes(self._codec.decode(encoded)).astype(">u8"))
+        return columns.fixed(np.hstack([columns.octets(codes), columns.octets(encoded)]))
 
     def _decode(self, values: Column) -> Any:
-        return columns.octets(values).view(">f8")[:, 1:].astype(np.float64)
+        return super()._decode(columns.cut(values, 8)[1])
 
     def _value_of(self, value: bytes) -> Any:
-        return tuple(super()._value_of(value).tolist())
+        return super()._value_of(value[8:])
 
     def _load(self, ids: NDArray[Any], values: Column) -> Any:
-        """str ids at one distance come in the order of storing, which here is their own."""
+        """A table breaks ties between str ids by their order of storing, so they are sorted."""
         order = np.argsort(ids) if ids.dtype == object else slice(None)
         return super()._load(ids[order], values[order])
 
     def _limit_for(self, ids: NDArray[Any]) -> Any:
-        return None if self._model.id_type is str else _IdLimit(self, ids)
+        return None if self._schema.ids.id_type is str else _IdLimit(self, ids)
 
     def _nearby(
         self, regions: Boxes, among: Any = None, **options: Any
@@ -102,42 +111,48 @@ class PointIndex(RemoteIndex):
         everything = Found(slice(0, len(regions)), np.empty(0), whole=True)
         if among is not None:
             yield self._subset(among, "among"), everything
-        elif not self._current()[1] or not len(regions):
-            yield self._model, everything
+        elif not self._current().in_use or not len(regions):
+            yield self._new_local(), everything
         else:
             for found in Survey(regions, self._shards, self._width, **options):
                 yield self._load_entries(found.entries), found
 
     def _counts(
-        self, regions: Boxes, single: bool, ask: Question, among: Any = None, plain: bool = True
+        self,
+        regions: Boxes,
+        single: bool,
+        count: Counter,
+        among: Any = None,
+        read_all: bool = False,
     ) -> Any:
-        """Unless the question is `plain`, it leaves out some ids, so that all must be read."""
+        """Unless `read_all`, the middle of a crowded region is only counted, not read."""
         order, counts = regions.best_order(), np.empty(len(regions), np.int64)
-        for local, found in self._nearby(regions.only(order), among, counting=plain):
-            counts[order[found.run]] = ask(local, order[found.run]) + found.counted
+        for local, found in self._nearby(regions.only(order), among, counting=not read_all):
+            counts[order[found.run]] = count(local, order[found.run]) + found.counted
         return int(counts[0]) if single else counts
 
     def _hits(
         self,
         regions: Boxes,
-        ask: Question,
-        count: Question,
+        find: Finder,
+        count: Counter,
         max_hits: int,
         among: Any = None,
         excluded: int = 0,
     ) -> Hits:
-        found, total, max_hits = [], 0, _patterns.to_count(max_hits, "max_hits", 0)
+        """`excluded` is the most hits that `exclude` can take away."""
+        found, total = [], 0
 
         def admit(more: int, qualifier: str = "at least ") -> None:
             if total + more > max_hits:
-                _core.too_many_hits(total + more, max_hits, qualifier)
+                _core.refuse_hits(total + more, max_hits, qualifier)
 
         order = regions.best_order()
         nearby = self._nearby(regions.only(order), among, admit=lambda n: admit(n - excluded))
         for local, (run, *_) in nearby:
             try:
-                found.append(ask(local, order[run], max_hits=max_hits - total))
-            except ValueError:
+                found.append(find(local, order[run], max_hits - total))
+            except ValueError:  # If there were too many hits, say so in terms of the whole batch.
                 more = int(count(local, order[run]).sum())
                 admit(more, "" if run.stop == len(regions) else "at least ")
                 raise
@@ -150,113 +165,143 @@ class PointIndex(RemoteIndex):
         neighbors._extent = queries, self._limit_for(np.asarray(ids))
         return neighbors
 
-    def _read_balls(
-        self, method: str, points: Floats, reach: Any, exclude: Any, **options: Any
-    ) -> tuple[Balls, NDArray[Any] | None]:
-        """Check a distance query's arguments, and return its balls and its excluded ids."""
-        name = "max_distance" if method == "nearest" else "radius"
-        radii = None if reach is None else _core.rounded_floats(reach, name, -1)
-        check = getattr(self._current()[0], method)
-        check(**self._at(points), **{name: radii}, **options)
-        centres, single = points.reshape(-1, self._grid.dims), points.ndim == 1 and len(points) > 0
+    # Distances.
+
+    def _read_balls(self, points: Any, radius: Any, exclude: Any, name: str = "radius") -> _Queries:
+        centres, single = self._codec.read_points(points)
+        if radius is None and name == "radius":
+            raise TypeError("radius must be a number, not None")
+        if _core.holds_many(radius):
+            radii = _core.to_radii(radius, name, len(centres))
+        else:
+            radii = np.full(len(centres), _core.to_radius(radius, name))
         if exclude is not None:
-            exclude = _core.excluded_ids(exclude, len(centres), single)
-            self._given_ids(exclude.ravel())
-        reaches = np.full(len(centres), np.inf if radii is None else radii)
-        return Balls(self._grid, centres.copy(), reaches), exclude
+            ids, width = _core.to_excluded(exclude, len(centres), single)
+            self._given_ids(ids)  # It refuses ids of the wrong kind.
+            ids = columns.objects(ids) if isinstance(ids, list) else ids
+            exclude = ids.reshape(len(centres), width)
+        return _Queries(Balls(self._grid, centres, radii), single, exclude)
 
-    def _within(
-        self, method: str, points: Floats, radius: Any, exclude: Any, among: Any, **options: Any
+    def _some(self, queries: _Queries, rows: Any) -> tuple[Any, ...]:
+        """The points, radius, exclude and among that put some of the queries to a table."""
+        balls, _, excluded = queries
+        exclude = None if excluded is None else excluded[rows]
+        return self._as_query(balls.centres[rows]), balls.radii[rows], exclude, None
+
+    def _ball_counter(self, queries: _Queries, workers: int | None) -> Counter:
+        return lambda local, rows: local._count_within(*self._some(queries, rows), workers)
+
+    def _ball_hits(
+        self, ranked: bool, queries: _Queries, among: Any, workers: int | None, max_hits: int | None
+    ) -> Hits:
+        def find(local: Any, rows: Any, most: int) -> Any:
+            ask = local._nearest_within if ranked else local._within
+            return ask(*self._some(queries, rows), workers, most)
+
+        count, most = self._ball_counter(queries, workers), _core.hit_limit(max_hits)
+        excluded = 0 if queries.excluded is None else queries.excluded.size
+        return self._hits(queries.balls, find, count, most, among, excluded)
+
+    def _within(self, points: Any, radius: Any, exclude: Any, *options: Any) -> Any:
+        queries = self._read_balls(points, radius, exclude)
+        hits = self._ball_hits(False, queries, *options)
+        return hits.ids if queries.single else hits
+
+    def _nearest_within(self, points: Any, radius: Any, exclude: Any, *options: Any) -> Any:
+        queries = self._read_balls(points, radius, exclude)
+        hits = self._ball_hits(True, queries, *options)
+        return self._neighbors(hits.distances, hits.ids, 1) if queries.single else hits
+
+    def _count_within(
+        self, points: Any, radius: Any, exclude: Any, among: Any, workers: int | None
     ) -> Any:
-        balls, excluded = self._read_balls(method, points, radius, exclude, **options)
-        single = points.ndim == 1 and len(balls) == 1
-
-        def question(name: str) -> Question:
-            return lambda local, run, **more: getattr(local, name)(
-                **self._at(balls.centres[run]),
-                radius=balls.radii[run],
-                exclude=None if excluded is None else excluded[run],
-                workers=options["workers"],
-                **more,
-            )
-
-        if method == "count_within":
-            return self._counts(balls, single, question(method), among, excluded is None)
-        ask, count = question(method), question("count_within")
-        left_out = 0 if excluded is None else excluded.size
-        hits = self._hits(balls, ask, count, options["max_hits"], among, left_out)
-        if single and method == "nearest_within":
-            return self._neighbors(hits.distances, hits.ids, 1)
-        return hits.ids if single else hits
+        queries = self._read_balls(points, radius, exclude)
+        count = self._ball_counter(queries, workers)
+        return self._counts(queries.balls, queries.single, count, among, exclude is not None)
 
     def _nearest(
-        self, points: Floats, k: int | None, reach: Any, exclude: Any, among: Any, **options: Any
+        self,
+        points: Any,
+        k: int | None,
+        max_distance: Any,
+        exclude: Any,
+        among: Any,
+        workers: int | None,
+        max_hits: int | None,
     ) -> Neighbors:
-        balls, excluded = self._read_balls("nearest", points, reach, exclude, k=k, **options)
-        count = 1 if k is None else operator.index(k)
+        balls, single, excluded = queries = self._read_balls(
+            points, max_distance, exclude, "max_distance"
+        )
+        count, most = 1 if k is None else _patterns.to_count(k, "k", 1), _core.hit_limit(max_hits)
+        if len(balls) * count > most:
+            _core.refuse_hits(len(balls) * count, most)
         enough = count + (0 if excluded is None else excluded.shape[1])
-        distances, ids = self._model.nearest(**self._at(balls.centres), k=count, **options)
+        distances, ids = np.zeros((len(balls), count)), np.zeros((len(balls), count), np.int64)
 
         def measure(entries: Column, centres: Floats) -> Any:
             local = self._load_entries(entries)
             if len(local) < enough:
                 return np.inf
-            return local.nearest(**self._at(centres), k=enough, max_hits=2**62).distances[:, -1]
+            found = local._nearest(self._as_query(centres), enough, None, None, None, None, 2**62)
+            return found.distances[:, -1]
 
-        among = among if among is None else _core.plain_ids(self._model, among, "among", False)
-        open_queries = balls.best_order()
+        unanswered = balls.best_order()
         for attempt in range(ATTEMPTS + 1):
-            regions = balls.only(open_queries)
+            regions = balls.only(unanswered)
             if attempt < ATTEMPTS:
                 regions = Neighbourhoods(
                     regions, enough << attempt, self._shards, self._width, measure
                 )
             unsure = np.zeros(len(regions), bool)
             for local, (run, _, _, whole) in self._nearby(regions, among):
-                queries = open_queries[run]
-                found = local.nearest(
-                    **self._at(balls.centres[queries]),
-                    k=count,
-                    max_distance=balls.radii[queries],
-                    exclude=None if excluded is None else excluded[queries],
-                    **options,
-                )
+                rows = unanswered[run]
+                centres, *filters = self._some(queries, rows)
+                found = local._nearest(centres, count, *filters, workers, most)
                 ids = ids.astype(found.ids.dtype, copy=False)
-                distances[queries], ids[queries] = found
-                needed = np.minimum(found.distances[:, -1], balls.radii[queries])
+                distances[rows], ids[rows] = found
+                needed = np.minimum(found.distances[:, -1], balls.radii[rows])
                 unsure[run] = (needed > regions.radii[run]) & (not whole)
-            open_queries = open_queries[unsure]
-            if not len(open_queries):
+            unanswered = unanswered[unsure]
+            if not len(unanswered):
                 break
         if k is None:
             distances, ids = distances[:, 0], ids[:, 0]
-        if points.ndim == 1 and len(balls) == 1:
+        if single:
             first = (distances.item(), ids.item()) if k is None else (distances[0], ids[0])
-            return self._neighbors(*first, 1)
+            return self._neighbors(first[0], first[1], 1)
         return self._neighbors(distances, ids, len(balls))
 
-    def pairs(
-        self,
-        radius: float,
-        vectors: bool = False,
-        *,
-        among: Any = None,
-        workers: int | None = None,
-        max_hits: int = MAX_HITS,
+    def _pairs(
+        self, radius: float, vectors: bool, among: Any, workers: int | None, max_hits: int | None
     ) -> Pairs:
-        """Find every pair of points at most `radius` apart. O(n log n + pairs), in the client.
-
-        It reads all the points, or all those of `among`.
-
-        >>> dots = zset.SpatialIndex.on(client, "dots", bounds=([0, 0], [10, 10]))
-        >>> dots.update({1: (1, 1), 2: (1, 2), 3: (9, 9)})
-        >>> dots.pairs(1.5).distances
-        array([1.])
-        """
-        self._current()[0].pairs(radius, vectors, workers=workers, max_hits=max_hits)
         if among is None:
             local = self._load_entries(self._everything(in_order=False))
         else:
             local = self._subset(among, "among")
-        pairs: Pairs = local.pairs(radius, vectors, workers=workers, max_hits=max_hits)
+        pairs: Pairs = local._pairs(radius, vectors, None, workers, max_hits)
         return pairs
+
+    # Boxes.
+
+    def _read_boxes(
+        self, corners: tuple[Any, ...], workers: int | None
+    ) -> tuple[Boxes, bool, Finder, Counter]:
+        """The regions, whether there is just one, and how to answer them."""
+        lows, highs, single = self._codec.read_boxes(corners)
+
+        def find(local: Any, rows: Any, most: int) -> Any:
+            return local._box(self._as_boxes(lows[rows], highs[rows]), workers, most)
+
+        def count(local: Any, rows: Any) -> Any:
+            return local._count_box(self._as_boxes(lows[rows], highs[rows]), workers)
+
+        return self._cover(lows, highs), single, find, count
+
+    def _box(self, corners: tuple[Any, ...], workers: int | None, max_hits: int | None) -> Any:
+        boxes, single, find, count = self._read_boxes(corners, workers)
+        hits = self._hits(boxes, find, count, _core.hit_limit(max_hits))
+        return hits.ids if single else hits
+
+    def _count_box(self, corners: tuple[Any, ...], workers: int | None) -> Any:
+        boxes, single, _, count = self._read_boxes(corners, workers)
+        return self._counts(boxes, single, count)

@@ -3,6 +3,9 @@
 # `stage` reads values, and may run the user's code, so it comes before the table's lock. The first
 # values may decide what the options left open, such as a dtype. So under the lock `admit` checks
 # that they still fit, and once they are stored `accept` makes their decision the codec's own.
+#
+# An index on Redis has no table, and calls `encode` and `decode`, which give and take the values'
+# bytes. `encode` takes all three steps with no lock, so an undecided codec must not be shared.
 
 
 cdef int refuse_uninitialised() except -1:
@@ -35,6 +38,45 @@ cdef class ArrayCodec:
         """What the user sees of an (n, given_count) array of words, which it may overwrite."""
         refuse_uninitialised()
 
+    def encode(self, values):
+        """A batch as an array of void: each value's words, big-endian."""
+        return encoded_entries(self, self.stage(values, 0))
+
+    def encode_one(self, value):
+        return encoded_entries(self, self.stage_one(value)).tobytes()
+
+    def decode(self, encoded):
+        """The reverse of `encode`, in the form that `lookup` gives."""
+        words = np.ascontiguousarray(encoded).view(">u8").astype(np.uint64)
+        return self.values(words.reshape(-1, self.given_count))
+
+    def decode_one(self, bytes data not None):
+        cdef word given[MAX_AXES]
+        cdef int at
+        if len(data) != 8 * self.given_count:
+            raise ValueError(f"a value here is {8 * self.given_count} bytes, not {len(data)}")
+        for at in range(self.given_count):
+            given[at] = read_word(bytes_in(data).data + 8 * at)
+        return self.value(given)
+
+
+cdef cnp.ndarray columns_of(Batch batch, int first, int count):
+    """A copy of some adjacent columns, as a uint64 matrix."""
+    cdef cnp.ndarray words = new_matrix(batch.rows.count, count, cnp.NPY_UINT64)
+    cdef Py_ssize_t row
+    for row in range(batch.rows.count):
+        checkpoint(row)
+        copy_words(words_of(words) + row * count, batch.row(row) + first, count)
+    return words
+
+
+cdef cnp.ndarray encoded_entries(ArrayCodec codec, Batch staged):
+    if staged.rows.count:
+        codec.admit(staged)
+        codec.accept(staged)
+    words = columns_of(staged, codec.given, codec.given_count)
+    return words.astype(">u8").ravel().view(f"V{8 * codec.given_count}")
+
 
 cdef class BytesCodec:
     """For values that sort as their bytes do. The base class stands in as ArrayCodec's does."""
@@ -64,6 +106,31 @@ cdef class BytesCodec:
     cdef object value_after(self, Bytes value, Bytes before, object was):
         """As `value`. It may share objects with `was`, which is what `before` gave."""
         return self.value(value)
+
+    def encode(self, values):
+        """A batch as an array of bytes objects."""
+        cdef Packed staged = self.stage(values)
+        self.admit(staged)
+        self.accept(staged)
+        return as_array(split_texts(*to_blob(staged), False))
+
+    def encode_one(self, value):
+        cdef Packed staged = self.stage_one(value)
+        self.admit(staged)
+        self.accept(staged)
+        return text_of(<char*>staged.data, staged.size, False)
+
+    def decode(self, encoded):
+        """The reverse of `encode`, as a list."""
+        cdef list values = list_of(encoded)
+        cdef Py_ssize_t at
+        for at in range(len(values)):
+            checkpoint(at)
+            values[at] = self.value(bytes_in(<bytes?>values[at]))
+        return values
+
+    def decode_one(self, bytes data not None):
+        return self.decode([data])[0]
 
 
 cdef ArrayCodec NO_ARRAY_CODEC = ArrayCodec()

@@ -69,26 +69,52 @@ cdef class TextCodec(BytesCodec):
         self.admit(out)
         return interval_of(out, BYTES_COLUMN if out.kinds[1] else STR_COLUMN, 0, condition, "key")
 
+    def encode_condition(self, condition):
+        """(low, high): `low <= entry < high` for just the entries whose keys meet the condition."""
+        return self.interval(condition, new_packed())[:2]
+
+    def decode(self, encoded):
+        blob, ends = join_texts(list_of(encoded))
+        self.stage_saved(blob, ends)  # It refuses bytes that are not a key.
+        return BytesCodec.decode(self, encoded)
+
+    def split(self, list entries not None):
+        """The encoded key that each entry starts with, and the rest of each."""
+        cdef Column column = STR_COLUMN if self.kinds[0] else BYTES_COLUMN
+        return split_keys(entries, &column, 1)
+
 
 @cython.final
 cdef class RowCodec(BytesCodec):
-    """Named columns. A column's two kinds are times without a zone and times with one."""
+    """Named columns. A column's two kinds are times without a zone and times with one.
+
+    `aware` is as the property, for an index whose first values have decided that.
+    """
 
     cdef Codec codec
     cdef readonly tuple types
     cdef dict numbers  # Of the columns, by name.
 
-    def __cinit__(self, columns):
+    def __cinit__(self, columns, dict aware=None):
         if not isinstance(columns, Mapping) or not all([type(name) is str for name in columns]):
             raise TypeError("columns must map each column's name, a str, to its type")
         self.codec = Codec(*columns.values())
         self.types = self.codec.types
         self.codec.names = tuple([f"column {name!r}" for name in columns])
         self.numbers = {name: number for number, name in enumerate(columns)}
+        for name, has_zone in (aware or {}).items():
+            self.kinds[<int><bint>has_zone] |= <word>1 << <int>self.numbers[name]
 
     @property
     def columns(self):
         return dict(zip(self.numbers, self.codec.types))
+
+    @property
+    def aware(self):
+        """For each column that has held a time, whether its times have a zone."""
+        decided = self.kinds[0] | self.kinds[1]
+        return {name: bool(<object>self.kinds[1] >> number & 1)
+                for name, number in self.numbers.items() if <object>decided >> number & 1}
 
     cdef int admit(self, Packed staged) except -1:
         if mixed_columns(self, staged):
@@ -164,6 +190,35 @@ cdef class RowCodec(BytesCodec):
             conditions[number] = intervals_of(out, self.codec.columns[number], number, condition,
                                               <str>self.codec.names[number])
         return conditions
+
+    def encode_conditions(self, where):
+        """`conditions`, where an interval is (low, high, whether it is one value)."""
+        cdef Packed out = new_packed()
+        conditions = self.conditions(where, out)
+        self.admit(out)
+        return conditions
+
+    def split(self, list entries not None):
+        """The encoded row that each entry starts with, and the rest of each."""
+        return split_keys(entries, self.codec.columns, self.codec.count)
+
+
+cdef tuple split_keys(list entries, const Column* columns, int count):
+    cdef list keys = [], rests = []
+    cdef Py_ssize_t at, size
+    cdef Bytes view
+    cdef int number
+    for entry in entries:
+        checkpoint(len(keys))
+        view, at = bytes_in(<bytes?>entry), 0
+        for number in range(count):
+            size = value_size(columns[number], <const unsigned char*>view.data + at, view.size - at)
+            if size < 0:
+                raise ValueError("an entry does not start with a key of this codec")
+            at += size
+        keys.append(PyBytes_FromStringAndSize(view.data, at))
+        rests.append(PyBytes_FromStringAndSize(view.data + at, view.size - at))
+    return keys, rests
 
 
 cdef inline word mixed_columns(BytesCodec codec, Packed staged) noexcept:

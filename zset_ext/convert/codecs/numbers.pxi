@@ -77,6 +77,11 @@ cdef class NumberCodec(ArrayCodec):
     cdef void copy_decisions(self, ArrayCodec source) noexcept:
         self.scale, self.settled = (<NumberCodec>source).scale, (<NumberCodec>source).settled
 
+    def decode_one(self, bytes data not None):
+        if self.scale is None:
+            refuse_uninitialised()
+        return ArrayCodec.decode_one(self, data)
+
     cdef object value(self, const word* given):
         return key_float(given[0]) if self.scale.is_float else self.scale.value(given[0])
 
@@ -109,6 +114,15 @@ cdef class NumberCodec(ArrayCodec):
             memset(bounds.rows.data, 0, bounds.rows.count * sizeof(Cut))
         bounds.note = one_low and one_high
         return bounds
+
+    def encode_bounds(self, low, high, inclusive):
+        """`bounds` as arrays: each cut's key as `encode` gives it, and whether it is past all keys.
+
+        The third result is whether there is just one range.
+        """
+        cdef Batch bounds = self.bounds(low, high, inclusive)
+        cuts = columns_of(bounds, 0, 2)
+        return cuts[:, 0].astype(">u8").view("V8"), cuts[:, 1] != 0, bounds.note
 
     cdef int cut(self, object bound, Edge edge, str name, int open_end, Cut* cut) except -1:
         cut[0] = Cut(0, open_end)

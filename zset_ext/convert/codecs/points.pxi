@@ -131,6 +131,18 @@ cdef class PointCodec(ArrayCodec):
         boxes.note = single
         return boxes
 
+    def read_points(self, points):
+        """The points of queries as an (n, dims) array, and whether there is just one."""
+        cdef Batch queries = self.queries(points)
+        return self.values(columns_of(queries, self.given, self.given_count)), queries.note
+
+    def read_boxes(self, tuple corners not None):
+        """The low and the high corners as (n, dims) arrays, and whether there is just one box."""
+        cdef Batch boxes = self.boxes(corners)
+        cdef int dims = self.given_count
+        return (self.values(columns_of(boxes, self.width, dims)),
+                self.values(columns_of(boxes, self.width + dims, dims)), boxes.note)
+
 
 cdef int refuse_distances() except -1:
     raise ValueError("an index with metric=None has no distances: use box or count_box")
@@ -201,3 +213,8 @@ cdef class SpatialCodec(PointCodec):
 def point_array(points):
     """Points in any form as a float64 array, so that their shape can be seen."""
     return to_floats(points, "points", EXACT)
+
+
+def corner_array(corner, str name):
+    """As `point_array`, but None is inf, and what float64 cannot hold is rounded down."""
+    return to_floats(corner, name, DOWN)

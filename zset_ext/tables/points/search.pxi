@@ -112,43 +112,19 @@ cdef class Search:
 
     cdef int set_reach(self, object reach, str name) except -1:
         """A radius, or one for each query."""
-        cdef cnp.ndarray radii
-        self.run.job.reach = &self.one_reach
-        if not is_batch(reach):
-            self.one_reach = to_float(reach, name, -1, DOWN)
-            if not self.one_reach >= 0:
-                refuse_float(name, -1, self.one_reach, "is negative")
-            return 0
-        self.reach = radii = to_floats(reach, name, DOWN).copy()
-        if radii.ndim != 1 or radii.shape[0] != self.count:
-            raise ValueError(f"{name} must be one number, or one for each of the {self.count} "
-                             f"queries, not of shape {self.reach.shape}")
-        check_range(radii, name, 0, INFINITY, "is negative")
-        self.run.job.reach, self.run.job.reach_step = <double*>words_of(radii), 1
+        if is_batch(reach):
+            self.reach = to_radii(reach, name, self.count)
+            self.run.job.reach, self.run.job.reach_step = <double*>words_of(self.reach), 1
+        else:
+            self.one_reach, self.run.job.reach = to_radius(reach, name), &self.one_reach
         return 0
 
     cdef int set_filters(self, object exclude, object among) except -1:
         if among is not None:
             self.among = to_ids(among, "among", False)
             self.brief &= len(self.among) <= BRIEF
-        if exclude is None:
-            return 0
-        if not is_batch(exclude):
-            exclude = [exclude] * self.count
-        exclude = list_or_array(exclude, "exclude")
-        if self.single and not (len(exclude) and is_batch(exclude[0])):
-            exclude = [exclude]
-        if len(exclude) != self.count:
-            raise ValueError(f"exclude must have an id, or a row of ids, for each of the "
-                             f"{self.count} queries, not {len(exclude)}")
-        self.run.job.excluded = 1
-        if isinstance(exclude, ndarray) and exclude.ndim == 2:
-            self.run.job.excluded, exclude = exclude.shape[1], exclude.ravel()
-        elif self.count and is_batch(exclude[0]):
-            rows = [list(list_or_array(row, "exclude")) for row in exclude]
-            self.run.job.excluded = longest = max([len(row) for row in rows])
-            exclude = [id for row in rows for id in row + [None] * (longest - len(row))]
-        self.exclude = to_ids(exclude, "exclude", False, max(self.run.job.excluded, 1))
+        if exclude is not None:
+            self.exclude, self.run.job.excluded = to_excluded(exclude, self.count, self.single)
         return 0
 
     cdef Failure execute(self, Kernel kernel, Want want, Py_ssize_t allowance) except *:
