@@ -84,12 +84,16 @@ def test_a_query_sees_the_state_in_which_its_snapshot_began(kind, count, client,
     options, change, queries = CASES[kind]
     monkeypatch.setattr("zset.remote.shards.MOST_AT_ONCE", 300)
     monkeypatch.setattr("zset.remote.reading.MOST_AT_ONCE", 300)
-    monkeypatch.setattr("zset.remote.reading.RANGES_A_SCRIPT", 64)
+    monkeypatch.setattr("zset.remote.reading.RANGES_A_SCRIPT", 8)
     held, send, began = getattr(zset, kind).on(client, "held", **options), wire.send, []
     change(held, rng, count)
 
     def write_first(client, commands, *rest):
         commands = list(commands)
+        if (
+            half := len(commands) // 2 * (len(commands) > 8)
+        ):  # So that writes fall within a long trip too.
+            return write_first(client, commands[:half]) + write_first(client, commands[half:])
         monkeypatch.setattr(wire, "send", send)
         change(held, rng, 60)
         if commands and commands[0].arguments[0] == "begin":

@@ -13,8 +13,12 @@ local function note(field, value)
   notes[#notes + 1], notes[#notes + 2] = field, value
 end
 
-local function log(sign, item)
-  journal[#journal + 1], journal[#journal + 2] = sign, item
+-- Put every `step`th of some items in the journal, if there is one.
+local function log(sign, items, step)
+  local changes, count = journal, journal and #journal
+  for at = step, changes and #items or 0, step do
+    changes[count + 1], changes[count + 2], count = sign, items[at], count + 2
+  end
 end
 
 -- HSET and ZADD add to a key, and HDEL and ZREM remove. Returns how many members came or went.

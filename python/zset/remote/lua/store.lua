@@ -21,8 +21,6 @@ local function store(next_id, ids, values, olds, only)
         added[count + 1], added[count + 2] = '0', value .. id
         count = count + 2
         if old then removed[#removed + 1] = old .. id end
-        if journal and old then log(-1, removed[#removed]) end
-        if journal then log(1, added[count]) end
       end
     end
   end
@@ -35,6 +33,8 @@ local function store(next_id, ids, values, olds, only)
   change('ZADD', ORDER, added)
   change('ZREM', ORDER, removed)
   if LEVELS then hooks.mend(added, removed) end
+  log(-1, removed, 1)
+  log(1, added, 2)
   changed = true
   return count / 2
 end

@@ -80,8 +80,8 @@ local function save(term, old, capped)
     added[2 * at - 1], added[2 * at] = '0', entry
   end
   change('ZADD', ORDER, added)
-  if journal and old then log(-1, row_of(old)) end
-  if journal then log(1, row_of(term)) end
+  if journal and old then log(-1, {row_of(old)}, 1) end
+  if journal then log(1, {row_of(term)}, 1) end
   changed = true
   return #added / 2
 end
@@ -89,7 +89,7 @@ end
 local function erase(term, capped)
   change('HDEL', IDS, {reference_to(term.key)})
   change('ZREM', ORDER, entries_of(term, capped, true))
-  if journal then log(-1, row_of(term)) end
+  if journal then log(-1, {row_of(term)}, 1) end
   changed = true
 end
 

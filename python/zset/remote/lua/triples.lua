@@ -30,11 +30,9 @@ end
 function ops.add(blob, triple_sizes)
   local added = {}
   for _, triple in ipairs(split(blob, triple_sizes)) do
-    local is_logged = journal and not call('ZSCORE', ORDER, '\0' .. triple)
-    for _, entry in ipairs({turns_of(triple)}) do
-      added[#added + 1], added[#added + 2] = '0', entry
-      if is_logged then log(1, entry) end
-    end
+    local entries = {turns_of(triple)}
+    if journal and not call('ZSCORE', ORDER, entries[1]) then log(1, entries, 1) end
+    for _, entry in ipairs(entries) do added[#added + 1], added[#added + 2] = '0', entry end
   end
   local count = change('ZADD', ORDER, added) / 3
   changed = count > 0
@@ -44,7 +42,7 @@ end
 function ops.remove(triple)
   local entries = {turns_of(triple)}
   changed = change('ZREM', ORDER, entries) > 0
-  for at = 1, changed and journal and 3 or 0 do log(-1, entries[at]) end
+  if changed then log(-1, entries, 1) end
   return changed and 1 or 0
 end
 

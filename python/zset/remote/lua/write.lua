@@ -6,7 +6,7 @@ local function discard(ids, entries)
   change('HDEL', IDS, ids)
   change('ZREM', ORDER, entries)
   if LEVELS then hooks.mend({}, entries) end
-  for at = 1, journal and #entries or 0 do log(-1, entries[at]) end
+  log(-1, entries, 1)
   changed = #entries > 0
   return #entries
 end
