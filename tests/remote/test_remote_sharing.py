@@ -1,8 +1,10 @@
 """Several processes and threads on one object."""
 
+import datetime
 import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -134,3 +136,46 @@ def test_iteration_notices_another_clients_write(client):
     theirs[next(ids)] = 999
     with pytest.raises(RuntimeError, match="changed during iteration"):
         list(ids)
+
+
+NOON = datetime.datetime(2020, 1, 1, 12)
+NOON_UTC = NOON.replace(tzinfo=datetime.timezone.utc)
+
+
+@pytest.mark.parametrize(
+    ("cls", "arguments", "theirs", "ours", "refusal"),
+    [
+        (zset.NumericIndex, (), {0: np.datetime64(NOON, "ms")}, {1: NOON}, None),
+        (zset.NumericIndex, ("M8[s]",), {0: NOON_UTC}, {1: NOON}, "zone"),
+        (zset.NumericIndex, (), {0: 1}, {"a": 1}, "holds int ids"),
+        (zset.LexIndex, (), {0: "a"}, {1: b"b"}, "all str or all bytes"),
+        (zset.CompositeIndex, ({"t": type(NOON)},), {0: (None,)}, {1: (NOON_UTC,)}, None),
+        (zset.CompositeIndex, ({"t": type(NOON)},), {0: (NOON,)}, {1: (NOON_UTC,)}, "zone"),
+    ],
+)
+def test_a_batch_that_loses_the_first_write_is_read_as_in_memory(
+    cls, arguments, theirs, ours, refusal, client, proxy, proxied
+):
+    late, early = (cls.on(c, "index", *arguments) for c in (proxied, client))
+    proxy.before_request(b"decide", lambda: early.update(theirs))
+    with pytest.raises((TypeError, ValueError), match=refusal) if refusal else nullcontext():
+        late.update(ours)
+    assert late == late.copy() == (theirs if refusal else theirs | ours)
+
+
+def test_threads_make_the_first_writes_through_one_handle(place):
+    index = place.index(zset.NumericIndex)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(index.setdefault, range(40), range(40))) == list(range(40))
+    assert (index.dtype, index.id_type, len(index)) == (np.int64, int, 40)
+
+
+def test_a_repeated_id_is_written_as_in_memory(place):
+    ids, scores = [*"abacbca"], [1, 1, 1, 2, 3, 1, 1]
+    for local, remote in (
+        (zset.NumericIndex(), place.index(zset.NumericIndex)),
+        (zset.Leaderboard("first"), place.pattern(zset.Leaderboard, "first")),
+    ):
+        assert remote.add(scores, ids).tolist() == local.add(scores, ids).tolist()
+        assert list(remote.items()) == list(local.items())
+        check_shards(remote)

@@ -34,7 +34,7 @@ cpdef double to_radius(object radius, str name) except -1:
 
 cpdef cnp.ndarray to_radii(object radii, str name, Py_ssize_t count):
     """A radius for each of `count` queries, as an array of our own."""
-    radii = to_floats(radii, name, DOWN).copy()
+    radii = copy_as(to_floats(radii, name, DOWN), cnp.NPY_FLOAT64)
     if radii.shape != (count,):
         raise ValueError(f"{name} must be one number, or one for each of the {count} "
                          f"queries, not of shape {radii.shape}")
@@ -42,7 +42,7 @@ cpdef cnp.ndarray to_radii(object radii, str name, Py_ssize_t count):
     return radii
 
 
-cpdef tuple to_excluded(object exclude, Py_ssize_t count, bint single):
+cdef tuple to_excluded(object exclude, Py_ssize_t count, bint single):
     """The `exclude` of `count` queries as one batch from to_ids, and how many ids each has."""
     cdef Py_ssize_t width = 1
     if not is_batch(exclude):
@@ -60,3 +60,9 @@ cpdef tuple to_excluded(object exclude, Py_ssize_t count, bint single):
         width = max([len(row) for row in rows])
         exclude = [id for row in rows for id in row + [None] * (width - len(row))]
     return to_ids(exclude, "exclude", False, max(width, 1)), width
+
+
+def excluded_ids(exclude, Py_ssize_t count, bint single):
+    """The `exclude` of `count` point queries, as an array with a row of ids for each."""
+    ids, width = to_excluded(exclude, count, single)
+    return as_array(ids).reshape(count, width)

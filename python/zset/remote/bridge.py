@@ -89,7 +89,7 @@ class BlockingPipeline(_Blocking):
 
     @staticmethod
     def of(pipeline: object) -> BlockingPipeline:
-        """The same wrapper for as long as a user's pipeline lives, since tickets go by identity."""
+        """The same wrapper for as long as a user's pipeline lives, so that it keeps one writer."""
         if not isinstance(pipeline, (Pipeline, ClusterPipeline)):
             raise TypeError(
                 f"pipeline must come from an asyncio client, not {wire.kind_of(pipeline)}"

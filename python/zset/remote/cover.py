@@ -33,11 +33,11 @@ if TYPE_CHECKING:
 
 FIRST_GROUP = 32  # Queries. What they read sets the size of later groups.
 GROUPS_A_TRIP = 128
-CROWD = 512  # The entries a query past which a finer cover pays.
+CROWD = 512  # If a query would read more entries than this, a finer cover is worth its cost.
 MOST_PARTS = 1024  # For one query, unless it has very many hits.
 SAMPLED_PARTS = 4
 MOST_READ_WHOLE = 10_000_000
-FIRST_GUESS = 50  # At the entries that a query reads.
+FIRST_GUESS = 50  # How many entries a query is expected to read, until some have been read.
 
 _LAST_CODE = 2**64 - 1
 
@@ -87,10 +87,10 @@ class Boxes:
         return self.grid.surely_in_boxes(self._low[parts.owners], self._high[parts.owners], parts)
 
     def prepare(self, queries: NDArray[np.intp]) -> None:
-        """Before these queries' parts are asked for."""
+        """A hook that runs before `parts` is called for these queries."""
 
     def sample(self, parts: Parts) -> None:
-        """Each time that parts have been counted, for those that have points."""
+        """A hook that is given the parts that have points, each time that parts are counted."""
 
 
 class Balls(Boxes):
@@ -164,7 +164,7 @@ def _first_cut(regions: Boxes, queries: NDArray[np.intp]) -> Parts:
 
 
 def _gap_share(shards: int, entries: float) -> float:
-    """The share of a region's codes that should cost less to read through than another range."""
+    """Gaps under this share of a region's codes cost less to read than to skip by a new range."""
     return min(RANGE_COST * shards / entries, 0.5)
 
 
@@ -247,7 +247,7 @@ def _ranges(groups: list[Parts], ways: ArrayLike = FORWARD) -> Ranges:
 
 
 class Found(NamedTuple):
-    """For a run of queries: entries that include all in their regions, but for so many counted."""
+    """The points in a run of queries' regions: `counted` unread, the rest among `entries`."""
 
     run: slice
     entries: Column
@@ -258,9 +258,9 @@ class Found(NamedTuple):
 class Survey:
     """Iterates over what is found around regions, in the order of the queries.
 
-    With `counting`, the middle of a crowded region is only counted. `admit` hears of hits that are
-    sure before they are read, and may refuse. Where the queries that are left would read more than
-    the index holds, it is read once instead.
+    With `counting`, the middle of a crowded region is only counted. Before one is read, `admit` is
+    given the number of certain hits, and may raise. Where the queries that are left would read more
+    than the index holds, it is read once instead.
     """
 
     def __init__(

@@ -23,7 +23,7 @@ _FAR = 1e30  # Cells.
 
 
 class Parts(NamedTuple):
-    """Boxes of cells, by the codes of their least and greatest corners, and whose each is."""
+    """Boxes of cells, by the codes of their least and greatest corners, and the query of each."""
 
     owners: NDArray[np.intp]
     starts: NDArray[np.uint64]

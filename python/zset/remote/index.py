@@ -78,14 +78,14 @@ class RemoteIndex(Remote, BatchIndex):
         options = {"class": self._saved_as, **options}
         self._shards = Shards(client, name, options, parts, missing, shards, _dump(given))
         self._schema = self._schema_for({})
-        self._learn(meta.facts for meta in self._shards.opened)
+        self._learn(meta.inferred_options for meta in self._shards.opened)
         while not given.items() <= (known := self._schema.inferred_options).items():
             self._shards.require_same(given | known, given)
             self._propose(known | given)
         self._check_or_repair()
 
     def _rebuild(self, metas: list[Meta]) -> None:
-        self._learn(meta.facts for meta in metas)
+        self._learn(meta.inferred_options for meta in metas)
         if any(meta.has_entries for meta in metas):
             known = self._schema.inferred_options
             if "dtype" in known and "aware" not in known:
@@ -140,7 +140,7 @@ class RemoteIndex(Remote, BatchIndex):
                         f"{self.name!r} now has {option}={value!r}, and this handle has "
                         f"{known[option]!r}: call on() again"
                     )
-            self._shards.facts, self._schema = _dump(known), self._schema_for(known)
+            self._shards.inferred_options, self._schema = _dump(known), self._schema_for(known)
 
     def _propose(self, inferred_options: Options) -> None:
         self._learn(self._shards.decide(_dump(inferred_options)))
@@ -344,7 +344,7 @@ class RemoteIndex(Remote, BatchIndex):
             given, only = given + self._reserve(len(given)), "absent"
         if given.dtype != object and not existing_only:
             next_id = _id_after(int(given.max()))
-        rows = _last_changes(given, stored)
+        rows = _last_rows(given)
         rows = rows[columns.rough_sorting(stored[rows])]  # Redis inserts sorted entries faster.
         names, stored = columns.of_ids(given[rows]), stored[rows]
         calls = (
@@ -557,15 +557,11 @@ def _dump(options: Options) -> bytes:
     return json.dumps(options, sort_keys=True).encode()
 
 
-def _last_changes(ids: NDArray[Any], values: Column) -> NDArray[np.intp]:
-    """The rows of a batch to write, in order: for each id, the last that changes its value."""
-    if len(set(ids) if ids.dtype == object else np.unique(ids)) == len(ids):
-        return np.arange(len(ids))
-    rows, items = dict[Any, int](), values.tolist()
-    for row, id in enumerate(ids.tolist()):
-        if id not in rows or items[rows[id]] != items[row]:
-            rows[id] = row
-    return np.sort(list(rows.values()))
+def _last_rows(ids: NDArray[Any]) -> NDArray[np.intp]:
+    """The rows of a batch that no later row with the same id overrides, in order."""
+    if ids.dtype == object:
+        return np.sort(list({id: row for row, id in enumerate(ids.tolist())}.values()))
+    return np.sort(len(ids) - 1 - np.unique(ids[::-1], return_index=True)[1])
 
 
 def _id_after(id: int) -> bytes:

@@ -75,7 +75,7 @@ class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
 
         def admit(total: int) -> None:
             if total > most:
-                _core.refuse_hits(total, most)
+                _core.too_many_hits(total, most)
 
         window = bool(reverse), paging.to_offset(offset), paging.to_limit(limit)
         entries, sizes = paging.page(self._shards, self._width, (lows, highs), *window, admit)

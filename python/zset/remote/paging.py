@@ -68,7 +68,7 @@ def page(
     limit: int,
     admit: Callable[[int], Any] = int,
 ) -> tuple[Column, NDArray[np.int64]]:
-    """A page of each range, end to end, and their sizes. `admit` sees the total, and may refuse."""
+    """A page of each range, end to end, and their sizes. `admit` gets the total, and may raise."""
     count = len(bounds[0])
     if count == len(shards) == 1 and type(offset) is int:
         entries = one_page(

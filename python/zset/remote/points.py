@@ -28,6 +28,7 @@ Finder = Callable[[Any, Any, int], Hits]
 
 # How often `nearest` guesses a radius before it drops the guess. One fails if points move away.
 ATTEMPTS = 4
+RANKED_HIT_BYTES = 16  # An id and a distance.
 
 
 class _Queries(NamedTuple):
@@ -145,7 +146,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
 
         def admit(more: int, qualifier: str = "at least ") -> None:
             if total + more > max_hits:
-                _core.refuse_hits(total + more, max_hits, qualifier)
+                _core.too_many_hits(total + more, max_hits, qualifier)
 
         order = regions.best_order()
         nearby = self._nearby(regions.only(order), among, admit=lambda n: admit(n - excluded))
@@ -176,10 +177,8 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         else:
             radii = np.full(len(centres), _core.to_radius(radius, name))
         if exclude is not None:
-            ids, width = _core.to_excluded(exclude, len(centres), single)
-            self._given_ids(ids)  # It refuses ids of the wrong kind.
-            ids = columns.objects(ids) if isinstance(ids, list) else ids
-            exclude = ids.reshape(len(centres), width)
+            exclude = _core.excluded_ids(exclude, len(centres), single)
+            self._given_ids(exclude.ravel())  # It refuses ids of the wrong kind.
         return _Queries(Balls(self._grid, centres, radii), single, exclude)
 
     def _some(self, queries: _Queries, rows: Any) -> tuple[Any, ...]:
@@ -198,7 +197,8 @@ class RemotePointIndex(RemoteIndex, PointIndex):
             ask = local._nearest_within if ranked else local._within
             return ask(*self._some(queries, rows), workers, most)
 
-        count, most = self._ball_counter(queries, workers), _core.hit_limit(max_hits)
+        count = self._ball_counter(queries, workers)
+        most = _core.hit_limit(max_hits, RANKED_HIT_BYTES if ranked else 8)
         excluded = 0 if queries.excluded is None else queries.excluded.size
         return self._hits(queries.balls, find, count, most, among, excluded)
 
@@ -232,9 +232,10 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         balls, single, excluded = queries = self._read_balls(
             points, max_distance, exclude, "max_distance"
         )
-        count, most = 1 if k is None else _patterns.to_count(k, "k", 1), _core.hit_limit(max_hits)
+        count = 1 if k is None else _patterns.to_count(k, "k", 1)
+        most = _core.hit_limit(max_hits, RANKED_HIT_BYTES)
         if len(balls) * count > most:
-            _core.refuse_hits(len(balls) * count, most)
+            _core.too_many_hits(len(balls) * count, most)
         enough = count + (0 if excluded is None else excluded.shape[1])
         distances, ids = np.zeros((len(balls), count)), np.zeros((len(balls), count), np.int64)
 

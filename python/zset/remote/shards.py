@@ -14,8 +14,8 @@ from redis.exceptions import RedisClusterException, RedisError
 
 from zset import _patterns
 from zset.remote import wire
+from zset.remote.idempotency import Writer, borrowed_writer, pipeline_writer
 from zset.remote.keys import MAX_SHARDS, PARTS, key_of, scan_keys, shard_tags, stem_of
-from zset.remote.tickets import Writer, borrowed_writer, pipeline_writer
 from zset.remote.wire import Client, Command, MissingKeyError, Script
 
 LAYOUT = 1
@@ -44,7 +44,7 @@ class Meta(NamedTuple):
     layout: bytes
     options: bytes
     state: bytes
-    facts: bytes
+    inferred_options: bytes
     has_entries: int
 
 
@@ -55,7 +55,7 @@ def reader(*names: str) -> Script:
 
 @cache
 def writer(*names: str) -> Script:
-    """A script whose ops may write, if they are given a ticket."""
+    """A script whose ops may write, if they are given an idempotency key."""
     ending = "if ARGV[4] == '' then return read() end return write()"
     return wire.script("permit", "shard", "commit", *names, ending=ending)
 
@@ -76,7 +76,7 @@ class Shards:
         parts: int,
         missing: str = "raise",
         shards: int = 1,
-        facts: bytes = b"{}",
+        inferred_options: bytes = b"{}",
         changeable: tuple[str, ...] = (),
     ) -> None:
         wire.require_client(client)
@@ -88,7 +88,8 @@ class Shards:
         self.client, self.name, self.stem, self.missing = client, name, stem_of(name), missing
         self.tags = shard_tags(self.stem, shards)
         self.keys = [[key_of(tag, part) for part in PARTS[:parts]] for tag in self.tags]
-        self.options, self.facts = json.dumps({**options, "shards": shards}).encode(), facts
+        self.options = json.dumps({**options, "shards": shards}).encode()
+        self.inferred_options = inferred_options  # As JSON. Layout 1 stores them as "facts".
         self.writes = 0  # Changes with each write through this object, for its iterators.
         self._write_numbers, self._changeable, self._dropped = count(1), changeable, False
         self.opened = self.restore() if missing == "repair" else self._open()
@@ -103,10 +104,10 @@ class Shards:
         replies = wire.send(self.client, (self.lifecycle(op, some, *arguments) for some in keys))
         return [Meta(*reply) for reply in replies if reply]
 
-    def _fields(self, state: str, facts: bytes) -> tuple[Any, ...]:
+    def _fields(self, state: str, inferred: bytes) -> tuple[Any, ...]:
         """For a new meta key. A random version lets no reader mistake it for an earlier one."""
         version = int.from_bytes(os.urandom(3), "big") << 8
-        fields = {"layout": LAYOUT, "options": self.options, "state": state, "facts": facts}
+        fields = {"layout": LAYOUT, "options": self.options, "state": state, "facts": inferred}
         return *chain(*fields.items()), "version", version
 
     def require_ours(self, held: Meta) -> None:
@@ -144,14 +145,15 @@ class Shards:
                     if self._step("look", [first[0][:1]])[0].identity:
                         continue  # Another client has just created it.
                     raise orphaned
-                fields = self._fields("creating" if others else "ready", self.facts)
+                fields = self._fields("creating" if others else "ready", self.inferred_options)
                 held = self._step("create", first, os.urandom(8).hex(), *fields)[0]
             if held.state != b"dropping":
                 break
             self._drop(held)
         self.require_ours(held)
         if held.state == b"creating":
-            rest = self._step("create", others, held.identity, *self._fields("ready", held.facts))
+            fields = self._fields("ready", held.inferred_options)
+            rest = self._step("create", others, held.identity, *fields)
             if any(meta.identity != held.identity for meta in rest):
                 raise orphaned
             self._step("finish", [first[0][:1]], held.identity)
@@ -165,8 +167,9 @@ class Shards:
         for meta in left:
             self.require_ours(meta)
         identity = left[0].identity if left else os.urandom(8).hex()
-        facts = max((meta.facts or b"{}" for meta in left), key=len, default=self.facts)
-        return self._step("restore", self.keys, identity, *self._fields("ready", facts))
+        held = (meta.inferred_options or b"{}" for meta in left)
+        inferred = max(held, key=len, default=self.inferred_options)
+        return self._step("restore", self.keys, identity, *self._fields("ready", inferred))
 
     def amend(self, **options: Any) -> None:
         """Change stored options."""
@@ -190,7 +193,7 @@ class Shards:
 
     def _recover(self, code: str) -> bool:
         if code == "ZSETUNTYPED":
-            self.decide(self.facts)
+            self.decide(self.inferred_options)
         elif code == "ZSETGONE" and self.missing == "create" and not self._dropped:
             self._open()
         else:
@@ -201,11 +204,11 @@ class Shards:
         self, script: Script, calls: Iterable[Call], by: Writer | None = None, parts: int = 4
     ) -> Iterator[Command]:
         options = b"" if self._dropped else self.options
-        facts = b"" if script is writer("manage") else self.facts
+        inferred_options = b"" if script is writer("manage") else self.inferred_options
         for shard, op, *arguments in calls:
             keys = self.keys[shard][:parts]
-            ticket = by.ticket(keys[0]) if by else b""
-            yield Command(script, keys, (op, options, facts, ticket, *arguments), not by)
+            key = by.idempotency_key(keys[0]) if by else b""
+            yield Command(script, keys, (op, options, inferred_options, key, *arguments), not by)
 
     def read(self, script: Script, calls: Iterable[Call]) -> list[Any]:
         """For each call, the version of its shard and its reply."""
@@ -231,15 +234,16 @@ class Shards:
             may_need_recovery = len(self) > 1 or self.missing == "create"
             if may_need_recovery and not by.has_written_to([keys[0] for keys in self.keys]):
                 held = self._step("look", [keys[:1] for keys in self.keys])
-                if any(meta.facts != self.facts for meta in held):
-                    self.decide(self.facts)
+                if any(meta.inferred_options != self.inferred_options for meta in held):
+                    self.decide(self.inferred_options)
             wire.queue(pipeline, self._commands(script, calls, by))
 
-    def decide(self, facts: bytes) -> list[bytes]:
-        """Propose facts to shard 0 and, if it agrees, to the others. Returns what each holds."""
-        calls = self.each("decide", facts)
+    def decide(self, inferred_options: bytes) -> list[bytes]:
+        """Propose options to shard 0 and, if it agrees, to the others. Returns what each holds."""
+        calls = self.each("decide", inferred_options)
         held = self.write(writer("manage"), calls[:1], parts=1)
-        return held + self.write(writer("manage"), calls[1:] * (held == [facts]), parts=1)
+        others = calls[1:] if held == [inferred_options] else []
+        return held + self.write(writer("manage"), others, parts=1)
 
     def tidy(self, shards: Iterable[int], parts: int = 1) -> None:
         """Make empty writes, at which shards shed old replies and journals. It may fail."""
@@ -259,7 +263,7 @@ class Shards:
         return [(shard, *call) for shard in range(len(self))]
 
     def about(self) -> list[Any]:
-        """For each shard: the sizes of its sorted set and its hash, its next id, and its facts."""
+        """For each shard: the sizes of its sorted set and its hash, next id, inferred options."""
         return [reply for _, reply in self.read(writer("manage"), self.each("about"))]
 
     def clear(self) -> None:

@@ -72,12 +72,12 @@ local function record_changes(version, ring)
   return version
 end
 
--- A ticket is a writer, the number of its round trip, its time, and a number within the round. The
--- replies of each writer's last round are kept, and a script that is sent again gets its first.
+-- An idempotency key is a writer, the number of its round trip, its time, and a number within the
+-- round. Each writer's last round of replies is kept, so a script sent again gets its first reply.
 local function write()
   local writer, round, now, part, suffix = struct.unpack('<c20ddI4s', ARGV[4])
   local head_field, reply_field = 'writer:' .. writer, 'reply:' .. writer .. suffix
-  local options, _, facts, held, version, ring, head, receipt =
+  local options, _, inferred, held, version, ring, head, receipt =
     unpack(open('journal', head_field, reply_field))
   local last, _, parts = 0, 0, 0
   if head then last, _, parts = struct.unpack('<ddI4', head) end
@@ -86,8 +86,8 @@ local function write()
     local its_round, reply = cmsgpack.unpack(receipt)
     if its_round == round then return reply end
   end
-  if facts ~= ARGV[3] and ARGV[3] ~= '' and not includes(facts, ARGV[3]) then
-    if cjson.decode(options).shards > 1 or not includes(ARGV[3], facts) then
+  if inferred ~= ARGV[3] and ARGV[3] ~= '' and not includes(inferred, ARGV[3]) then
+    if cjson.decode(options).shards > 1 or not includes(ARGV[3], inferred) then
       return {err = 'ZSETUNTYPED has not been told the types of this handle'}
     end
     note('facts', ARGV[3])

@@ -1,8 +1,8 @@
 -- The ops that every class has.
 
 function ops.about()
-  local next_id, facts = unpack(call('HMGET', META, 'next', 'facts'))
-  return {size[ORDER], size[IDS] or 0, next_id or '', facts or '{}'}
+  local next_id, inferred = unpack(call('HMGET', META, 'next', 'facts'))
+  return {size[ORDER], size[IDS] or 0, next_id or '', inferred or '{}'}
 end
 
 -- Returns how many more writes it will take to tidy the journal away.
@@ -15,12 +15,12 @@ function ops.clear()
   return math.ceil(ring / TIDIED_A_CALL)
 end
 
--- Store the facts that first writes decide, if they only add to those held. Returns what stands.
-function ops.decide(facts)
+-- Store the options that first writes infer, if they only add to those held. Returns what stands.
+function ops.decide(inferred)
   local held = call('HGET', META, 'facts')
-  if not includes(facts, held) then return held end
-  note('facts', facts)
-  return facts
+  if not includes(inferred, held) then return held end
+  note('facts', inferred)
+  return inferred
 end
 
 function ops.nothing()

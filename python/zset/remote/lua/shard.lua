@@ -1,8 +1,9 @@
 -- The start of every script on a shard. Later files add to `ops` and `hooks`, and the script ends
 -- in `read()` or, after commit.lua, in `write()`.
 --
--- ARGV is the name of an op, the object's options, the facts that the client goes by (or nothing),
--- a ticket (empty for a read), and the op's arguments. Given only META, it checks no sizes.
+-- ARGV is the name of an op, the object's options, the inferred options that the client knows (or
+-- nothing), an idempotency key (empty for a read), and the op's arguments. Given only META, it
+-- checks no sizes. In META, the inferred options are the field 'facts'.
 
 local META, ORDER, IDS, LEVELS = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local JOURNAL_FROM = 16384 -- One script can read a shard of up to so many entries whole.
@@ -52,18 +53,18 @@ local function sizes()
   return string.format('%d %d %d', size[ORDER], size[IDS] or 0, size[LEVELS] or 0)
 end
 
--- Whether one set of facts, in JSON, has all of another; and whether the two disagree.
+-- Whether one set of options, in JSON, has all of another; and whether the two disagree.
 local function includes(whole, part)
-  local facts, lacking = cjson.decode(whole or '{}'), false
+  local inferred, lacking = cjson.decode(whole or '{}'), false
   for name, value in pairs(cjson.decode(part or '{}')) do
-    if facts[name] ~= nil and facts[name] ~= value then return false, true end
-    lacking = lacking or facts[name] == nil
+    if inferred[name] ~= nil and inferred[name] ~= value then return false, true end
+    lacking = lacking or inferred[name] == nil
   end
   return not lacking, false
 end
 
 -- Refuse a shard that is not whole, or that holds other types than the client believes. Returns
--- META's options, state, facts, sizes and version, and then the fields named.
+-- META's options, state, inferred options, sizes and version, and then the fields named.
 local function open(...)
   local meta = call('HMGET', META, 'options', 'state', 'facts', 'sizes', 'version', ...)
   if meta[1] ~= ARGV[2] or meta[2] ~= 'ready' then

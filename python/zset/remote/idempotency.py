@@ -1,4 +1,4 @@
-"""Tickets, by which a shard knows a write that redis-py has sent again after a lost reply.
+"""Idempotency keys, by which a shard knows a write that redis-py sent again after a lost reply.
 
 A writer makes one round trip at a time, so a shard needs only the replies of each writer's last.
 Writers are lent out and used again: there are as many as there have been calls at once.
@@ -32,7 +32,7 @@ class Writer:
         """In this round."""
         return not self._parts.keys().isdisjoint(shards)
 
-    def ticket(self, shard: bytes) -> bytes:
+    def idempotency_key(self, shard: bytes) -> bytes:
         part = self._parts[shard] = self._parts[shard] + 1
         return struct.pack("<20sddI", self._name, self._round, time.time(), part) + b":%d\0" % part
 
