@@ -75,6 +75,5 @@ include "../tables/keys/table.pxi"
 include "../tables/keys/scores.pxi"
 include "../tables/keys/lex.pxi"
 include "../tables/keys/composite.pxi"
-include "../tables/arguments.pxi"
 
 make_functions_immortal(globals())
