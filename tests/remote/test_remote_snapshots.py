@@ -18,7 +18,7 @@ def move(values):
     def change(index, rng, count):
         ids = rng.integers(0, SIZE, count)
         index.update(zip(ids.tolist(), values(rng.integers(0, 5000, (2, count)).tolist())))
-        index.remove(rng.integers(0, SIZE, 20))
+        index.remove(rng.integers(0, SIZE, 6))
 
     return change
 
@@ -83,8 +83,8 @@ CASES = {
 def test_a_query_sees_the_state_in_which_its_snapshot_began(kind, count, client, rng, monkeypatch):
     options, change, queries = CASES[kind]
     monkeypatch.setattr("zset.remote.shards.MOST_AT_ONCE", 300)
-    monkeypatch.setattr("zset.remote.reading.MOST_AT_ONCE", 300)
-    monkeypatch.setattr("zset.remote.reading.RANGES_A_SCRIPT", 8)
+    monkeypatch.setattr("zset.remote.reading.MOST_AT_ONCE", 30)
+    monkeypatch.setattr("zset.remote.reading.RANGES_A_SCRIPT", 4)
     held, send, began = getattr(zset, kind).on(client, "held", **options), wire.send, []
     change(held, rng, count)
 
