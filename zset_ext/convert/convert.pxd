@@ -84,7 +84,6 @@ cdef class BytesCodec:
     cdef int admit(self, Packed staged) except -1
     cdef void accept(self, Packed staged) noexcept
     cdef object value(self, Bytes value)
-    cdef object value_after(self, Bytes value, Bytes before, object was)
 
 
 cdef class NumberCodec(ArrayCodec):

@@ -96,12 +96,13 @@ cdef int put_text(Packed out, object text, bint whole) except -1:
     target[0] = VALUE_TAG
     if escapes == 0:
         memcpy(target + 1, source, view.size)
-    for at in range(view.size if escapes else 0):
-        target += 1
-        if source[at] < 2:
-            target[0] = 1
+    else:
+        for at in range(view.size):
             target += 1
-        target[0] = source[at] + (source[at] < 2)
+            if source[at] < 2:
+                target[0] = 1
+                target += 1
+            target[0] = source[at] + (source[at] < 2)
     if whole:
         out.data[out.size - 1] = 0
     return 0

@@ -41,8 +41,7 @@ cdef class Codec:
         return 0
 
     @cython.final
-    cdef tuple read_row(self, Bytes key, Py_ssize_t shared, tuple like):
-        """Values within the first `shared` bytes are those of `like`, whose key starts alike."""
+    cdef tuple read_row(self, Bytes key):
         cdef tuple values = PyTuple_New(self.count)
         cdef const unsigned char* data = <const unsigned char*>key.data
         cdef Py_ssize_t size, at = 0
@@ -52,8 +51,7 @@ cdef class Codec:
             if size < 0:
                 raise ValueError(f"not a key of this codec: {self.names[number]}, at byte {at}, "
                                  f"holds no {COLUMN_NAMES[<int>self.columns[number]]}")
-            set_item(values, number, like[number] if at + size <= shared
-                     else read_value(self.columns[number], data + at, size))
+            set_item(values, number, read_value(self.columns[number], data + at, size))
             at += size
         if at != key.size:
             raise ValueError(f"not a key of this codec: {key.size - at} bytes are left over")
@@ -79,8 +77,7 @@ cdef class Codec:
         >>> codec.unpack(codec.pack((9, None)))
         (9, None)
         """
-        return self.read_row(bytes_in(data if type(data) is bytes else bytes(memoryview(data))),
-                             0, None)
+        return self.read_row(bytes_in(data if type(data) is bytes else bytes(memoryview(data))))
 
     def prefix_range(self, values):
         """Return (low, high): `low <= key < high` for just the keys that start with these values.

@@ -46,8 +46,9 @@ cdef inline void transpose(Block* block, const Rows* rows, Py_ssize_t start, int
     cdef Py_ssize_t slot, stride = block.slots
     cdef int number
     source.width = width
-    for slot in range(0, stride * width if source.count > SMALL_LIST else 0, 8):
-        prefetch_write(columns + stride * width + 8 + slot)  # The next block of a bulk load.
+    if source.count > SMALL_LIST:
+        for slot in range(0, stride * width, 8):
+            prefetch_write(columns + stride * width + 8 + slot)  # The next block of a bulk load.
     for slot in range(count):
         if source.count > SMALL_LIST:
             row = visit_row(&source, source.permutation, start + slot, source.count)
@@ -104,10 +105,12 @@ cdef void summarize(const Order* order, const Block* block, word* summary) noexc
     """Write a block's span and summary where a link has them after its entry."""
     cdef int slot, number
     summary[SPAN] = 0 if block.level else block.count
-    for slot in range(block.count if block.level else 0):
-        summary[SPAN] += links(block, order.width, SPAN)[slot]
-    for number in range(ID, VALUES + order.boxed if order.boxed else ID):
-        extremes_of(order, block, number, summary + summary_column(number))
+    if block.level:
+        for slot in range(block.count):
+            summary[SPAN] += links(block, order.width, SPAN)[slot]
+    if order.boxed:
+        for number in range(ID, VALUES + order.boxed):
+            extremes_of(order, block, number, summary + summary_column(number))
 
 
 cdef void make_link(const Order* order, const Block* block, const word* before,

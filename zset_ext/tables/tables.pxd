@@ -38,7 +38,6 @@ cdef class Table:
     cdef bint _delete(self, object key) except -1
     cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count)
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count)
-    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count)
     cdef int _copy_to(self, Table target) except -1
     cdef bint _same_page(self, Table other, Py_ssize_t rank, Py_ssize_t count) except -1
     cdef int _clear(self) except -1
@@ -126,7 +125,6 @@ cdef class KeyTable(Table):
     cdef bint _defers_erases(self) noexcept
     cdef object _values(self, const word* records, Py_ssize_t count)
     cdef tuple _columns(self, const word* records, Py_ssize_t count)
-    cdef inline object _next_value(self, const word* records, Py_ssize_t at, object was)
     cdef inline object _id_of(self, const Record* record)
     cdef inline cnp.ndarray _new_ids(self, Py_ssize_t count)
     cdef inline int _put_id(self, cnp.ndarray ids, Py_ssize_t at, const Record* record) except -1

@@ -288,7 +288,6 @@ class Autocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"
     def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
         return self._terms._iter_items(backward)
 
-    _iter_values = Index._iter_values
 
     def items(self) -> ItemsView[str, float]:
         """Return a view of the (text, weight) pairs. Reading it through is O(n).

@@ -103,10 +103,6 @@ cdef class BytesCodec:
     cdef object value(self, Bytes value):
         refuse_uninitialised()
 
-    cdef object value_after(self, Bytes value, Bytes before, object was):
-        """As `value`. It may share objects with `was`, which is what `before` gave."""
-        return self.value(value)
-
     def encode(self, values):
         """A batch as an array of bytes objects."""
         cdef Packed staged = self.stage(values)

@@ -45,9 +45,6 @@ cdef class TextCodec(BytesCodec):
     cdef object value(self, Bytes value):
         return read_text(<const unsigned char*>value.data, value.size, self.kinds[0])
 
-    cdef object value_after(self, Bytes value, Bytes before, object was):
-        return was if same_bytes(value, before) else self.value(value)
-
     cdef Packed stage_saved(self, cnp.ndarray blob, object ends):
         cdef Column column = STR_COLUMN if self.kinds[0] else BYTES_COLUMN
         cdef cnp.ndarray offsets = checked_ends(blob, ends)
@@ -168,10 +165,7 @@ cdef class RowCodec(BytesCodec):
         return packed
 
     cdef object value(self, Bytes value):
-        return self.codec.read_row(value, 0, None)
-
-    cdef object value_after(self, Bytes value, Bytes before, object was):
-        return self.codec.read_row(value, shared_start(value, before), <tuple>was)
+        return self.codec.read_row(value)
 
     cdef list conditions(self, object where, Packed out):
         """Each column's intervals, or None, up to the last column that has any."""

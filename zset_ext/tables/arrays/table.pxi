@@ -227,14 +227,6 @@ cdef class ArrayTable(Table):
                       self._codec.value(words_of(given) + at * self.given_count))
         return items
 
-    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
-        cdef cnp.ndarray given = self._given_at(rank, count)
-        cdef list values = PyList_New(count)
-        cdef Py_ssize_t at
-        for at in range(count):
-            fill_list(values, at, self._codec.value(words_of(given) + at * self.given_count))
-        return values
-
     cdef int _copy_to(self, Table table) except -1:
         cdef ArrayTable target = <ArrayTable>table
         cdef const List* items = &self.items

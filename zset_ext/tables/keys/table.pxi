@@ -48,21 +48,12 @@ cdef class KeyTable(Table):
         """What `to_arrays` gives. It visits each record once."""
         cdef cnp.ndarray ids = self._new_ids(count), values = new_vector(count, cnp.NPY_OBJECT)
         cdef Py_ssize_t at
-        value = None
         for at in range(count):
             checkpoint(at)
             self._put_id(ids, at, next_record(records, at, count))
-            value = self._next_value(records, at, value)
-            fill_cell(<PyObject**>words_of(values) + at, value)
+            fill_cell(<PyObject**>words_of(values) + at,
+                      self._codec.value(value_in(<Record*>records[at])))
         return ids, values
-
-    @cython.final
-    cdef inline object _next_value(self, const word* records, Py_ssize_t at, object was):
-        """The value of one of some records that are in order, given that of the one before."""
-        if at == 0:
-            return self._codec.value(value_in(<Record*>records[0]))
-        return self._codec.value_after(value_in(<Record*>records[at]),
-                                       value_in(<Record*>records[at - 1]), was)
 
     # Ids.
 
@@ -139,14 +130,12 @@ cdef class KeyTable(Table):
         cdef list found = PyList_New(window.count)
         cdef PyObject** cell
         cdef Py_ssize_t at
-        value = None
         for at in range(window.count):
             checkpoint(at)
             cell = PySequence_Fast_ITEMS(found) + (window.count - 1 - at if reverse else at)
             fill_cell(cell, self._id_of(next_record(records.words, at, window.count)))
             if values:
-                value = self._next_value(records.words, at, value)
-                pair_cell(cell, value)
+                pair_cell(cell, self._codec.value(value_in(<Record*>records.words[at])))
         return found
 
     # The mapping interface.
@@ -199,17 +188,6 @@ cdef class KeyTable(Table):
 
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
         return self._list(Window(rank, count), False, True)
-
-    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
-        cdef Scratch records = self._records_at(Window(rank, count))
-        cdef list values = PyList_New(count)
-        cdef Py_ssize_t at
-        value = None
-        for at in range(count):
-            next_record(records.words, at, count)
-            value = self._next_value(records.words, at, value)
-            fill_list(values, at, value)
-        return values
 
     cdef int _copy_to(self, Table table) except -1:
         cdef KeyTable target = <KeyTable>table

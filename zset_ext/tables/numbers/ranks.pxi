@@ -1,8 +1,5 @@
 # Ranks and ranges for a whole batch of (value, id) keys.
 
-cdef enum:
-    ABREAST = 8
-
 cdef struct Place:
     Py_ssize_t rank
     const Block* leaf
@@ -12,9 +9,6 @@ cdef struct RangeJob:
     const List* items
     const Rows* keys
     Place* places  # One for each key, in the order given.
-    # For locate_flat, a copy of a small list:
-    const word* heads
-    const Place* by_rank
     # For read_ranges, where places holds all the lows and then all the highs:
     Py_ssize_t count
     Paging paging
@@ -130,52 +124,6 @@ cdef inline void prefetch_range(const Place* low, const Place* high) noexcept no
         prefetch_words(<word*>(high.leaf + 1) + ID * LEAF_SLOTS, high.slot)
 
 
-cdef bint locate_flat(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """Find the places of bounds in any order, by binary searches with no branch, a few abreast."""
-    cdef const RangeJob* job = <RangeJob*>context
-    cdef const word* heads = job.heads
-    cdef const word* key
-    cdef word wanted[ABREAST]
-    cdef Py_ssize_t ranks[ABREAST]
-    cdef Py_ssize_t at, left, half, size = job.items.size
-    while start < stop:
-        for at in range(ABREAST):
-            wanted[at], ranks[at] = job.keys.data[2 * min(start + at, stop - 1) + HEAD], 0
-        left = size + 1
-        while left > 1:
-            half = left // 2
-            left -= half
-            for at in range(ABREAST):
-                ranks[at] += half & -<Py_ssize_t>(heads[ranks[at] + half - 1] < wanted[at])
-        for at in range(min(ABREAST, stop - start)):
-            key = job.keys.data + 2 * (start + at)
-            job.places[start + at] = job.by_rank[
-                ranks[at] if <int64_t>key[ID] == no_id() else size]
-        start += ABREAST
-    return True
-
-
-cdef Scratch locate_bounds(const List* items, Batch bounds, int workers):
-    """As locate_all, for keys that come before all with their head, or else after every key."""
-    cdef Py_ssize_t slot, rank = 0, size = items.size, count = bounds.rows.count
-    if not 0 < size <= min(SMALL_LIST, 4 * count):
-        return locate_all(items, bounds, &pair_order, workers)
-    cdef Scratch places = scratch(3 * count), flat = scratch(4 * size + 3)
-    cdef const Block* leaf = first_block(items, 0)
-    cdef Place* by_rank = <Place*>(flat.words + size)
-    cdef RangeJob job
-    read_on(leaf, 0, size, HEAD, flat.words, 1)
-    while leaf != NULL:
-        for slot in range(leaf.count + 1):
-            by_rank[rank + slot] = Place(rank + slot, leaf, slot)
-        rank += leaf.count
-        leaf = leaf.next
-    job.items, job.keys, job.places = items, &bounds.rows, <Place*>places.words
-    job.heads, job.by_rank = flat.words, by_rank
-    share_out(locate_flat, &job, count, 4096, workers, count <= BRIEF)
-    return places
-
-
 cdef Scratch locate_all(const List* items, Batch keys, const Order* order, int workers):
     """The Place of each key. `order` sorts them: bounds have no names to be sorted by."""
     cdef Scratch places = scratch(3 * keys.rows.count)
@@ -190,90 +138,15 @@ cdef Scratch locate_all(const List* items, Batch keys, const Order* order, int w
 
 
 cdef int read_ids_at(const List* items, word* ranks, Py_ssize_t count) except -1:
-    """Turn ranks into the ids at them."""
-    cdef Scratch ids
+    """Turn ranks into the ids at them: from a copy of all the ids, unless the ranks are few."""
+    cdef Scratch ids = None if items.size > 64 * count else scratch(items.size)
     cdef Py_ssize_t at
-    if items.size > 16 * count:
-        return descend_to_ranks(items, ranks, count)
-    ids = scratch(items.size)
-    read_column(items, 0, items.size, ID, ids.words, 1)
+    if ids is not None:
+        read_column(items, 0, items.size, ID, ids.words, 1)
     for at in range(count):
         checkpoint(at)
-        ranks[at] = ids.words[ranks[at]]
+        if ids is None:
+            read_column(items, ranks[at], 1, ID, ranks + at, 1)
+        else:
+            ranks[at] = ids.words[ranks[at]]
     return 0
-
-
-cdef struct Subtree:  # The ranks below a block.
-    const Block* block
-    word start
-    word stop
-
-
-cdef int descend_to_ranks(const List* items, word* ranks, Py_ssize_t count) except -1:
-    """Go straight to the lowest level that has few enough blocks, and from there abreast."""
-    cdef const Block* blocks[4 * GROUP]
-    cdef const Subtree* subtree
-    cdef Py_ssize_t start, at, some, subtrees
-    cdef Scratch table = list_subtrees(items, 2 * count, &subtrees)
-    cdef int level, top = (<Subtree*>table.words).block.level
-    cdef int shift = top_bit(items.size // (4 * subtrees) | 1)
-    cdef Scratch firsts = scratch((items.size >> shift) + 1)  # The subtree of each 2**shift-th.
-    subtree = <Subtree*>table.words
-    for at in range(((items.size - 1) >> shift) + 1):
-        while <word>at << shift >= subtree.stop:
-            subtree += 1
-        firsts.words[at] = <word>subtree
-    for start in range(0, count, 4 * GROUP):
-        checkpoint(start + 4 * GROUP - 1)
-        some = min(4 * GROUP, count - start)
-        for at in range(some):
-            subtree = <Subtree*>firsts.words[ranks[at] >> shift]
-            subtree += ranks[at] >= subtree.stop
-            while unlikely(ranks[at] >= subtree.stop):
-                subtree += 1
-            blocks[at], ranks[at] = subtree.block, ranks[at] - subtree.start
-        for level in range(top, 0, -1):
-            for at in range(some):
-                prefetch_words(links(blocks[at], 2, CHILD), 2 * INNER_SLOTS + 1)
-            for at in range(some):
-                blocks[at] = child_at_rank(blocks[at], ranks + at)
-        for at in range(some):  # Leaves are of one size, so only one's header need be read.
-            ranks[at] = (<word*>(blocks[at] + 1))[ID * blocks[0].slots + ranks[at]]
-        ranks += some
-    return 0
-
-
-cdef inline const Block* child_at_rank(const Block* inner, word* rank) noexcept nogil:
-    """With no branch. `rank` becomes the rank within the child."""
-    cdef const word* spans = links(inner, 2, SPAN)
-    cdef word wanted = rank[0], total = 0, within = wanted
-    cdef int at, slot = 0
-    for at in range(INNER_SLOTS - 1):
-        total += spans[at] & low_mask(48)  # An unused link may hold any span.
-        slot += total <= wanted
-        within = min(within, wanted - total)
-    rank[0] = within
-    return child(inner, 2, slot)
-
-
-cdef Scratch list_subtrees(const List* items, Py_ssize_t most, Py_ssize_t* count):
-    """The Subtrees of the lowest level whose parents have room for no more than `most` links."""
-    cdef Scratch above, table = scratch(3)
-    cdef Subtree* subtree = <Subtree*>table.words
-    cdef const Block* inner
-    cdef Py_ssize_t at
-    cdef word start
-    cdef int slot
-    subtree[0], count[0] = Subtree(items.root, 0, items.size), 1
-    while (<Subtree*>table.words).block.level and INNER_SLOTS * count[0] <= most:
-        above, table = table, scratch(3 * INNER_SLOTS * count[0])
-        subtree, start = <Subtree*>table.words, 0
-        for at in range(count[0]):
-            inner = (<Subtree*>above.words)[at].block
-            for slot in range(inner.count):
-                subtree[0] = Subtree(child(inner, 2, slot), start,
-                                     start + links(inner, 2, SPAN)[slot])
-                start = subtree.stop
-                subtree += 1
-        count[0] = subtree - <Subtree*>table.words
-    return table

@@ -29,7 +29,7 @@ cdef class NumberTable(ArrayTable):
                 key[HEAD], key[ID] = ~(<word>0), INT64_MAX
             else:
                 key[ID] = no_id()
-        return locate_bounds(&self.items, cuts, workers)
+        return locate_all(&self.items, cuts, &pair_order, workers)
 
     @cython.final
     cdef Window _window(self, Batch bounds) noexcept:
