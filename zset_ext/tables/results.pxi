@@ -1,6 +1,7 @@
 # Making results.
 
-cdef type hits_type = results.Hits, neighbors_type = results.Neighbors, pairs_type = results.Pairs
+cdef type hits_type = immortal(results.Hits), neighbors_type = immortal(results.Neighbors)
+cdef type pairs_type = results.Pairs
 
 
 cpdef Py_ssize_t hit_limit(object max_hits, Py_ssize_t hit_bytes=8) except -1:
