@@ -1,7 +1,7 @@
 # Sharing a batch among threads that live for one call.
 #
 # The calling thread starts alone, and calls in helpers only once it has seen that enough work is
-# left. It also looks for signals now and then, so that Ctrl-C stops a long batch.
+# left. It answers signals between chunks and while it waits for them, so that Ctrl-C stops a batch.
 
 cdef enum:
     MAX_WORKERS = 256
@@ -18,6 +18,9 @@ cdef struct Team:
     Py_ssize_t chunk
     Py_ssize_t taken
     Py_ssize_t joined
+    Py_ssize_t running  # The threads at work, with the leader.
+    PyThread_type_lock finished  # Held until a helper is the last thread to finish.
+    Py_ssize_t* stop  # If not NULL, raised on an interruption, for tasks whose chunks are long.
 
 
 cdef bint do_chunk(Team* team, int worker) noexcept nogil:
@@ -29,11 +32,22 @@ cdef bint do_chunk(Team* team, int worker) noexcept nogil:
     return True
 
 
-cdef void* help_team(void* team) noexcept nogil:
-    cdef int worker = fetch_add(&(<Team*>team).joined, 1) + 1
-    while do_chunk(<Team*>team, worker):
+cdef void* help_team(void* shared) noexcept nogil:
+    cdef Team* team = <Team*>shared
+    cdef int worker = fetch_add(&team.joined, 1) + 1
+    while do_chunk(team, worker):
         pass
+    if fetch_add(&team.running, -1) == 1:
+        PyThread_release_lock(team.finished)
     return NULL
+
+
+cdef void wait_for_helpers(Team* team) noexcept nogil:
+    cdef bint done = fetch_add(&team.running, -1) == 1
+    while not done:
+        if pause_if_due() and team.stop != NULL:
+            fetch_add(team.stop, 1)
+        done = PyThread_acquire_lock_timed(team.finished, 5000, 0)
 
 
 cdef void lead_team(Team* team, int workers) noexcept nogil:
@@ -47,22 +61,33 @@ cdef void lead_team(Team* team, int workers) noexcept nogil:
         spent = seconds() - began if helper_count + 1 < workers else 0
         if helper_count == 0 and spent > WORTH_A_THREAD / 8:
             left = spent / done * (team.count - done)
-            while helper_count + 1 < min(workers, left / WORTH_A_THREAD) and (
-                    pthread_create(helpers + helper_count, NULL, help_team, team) == 0):
+            while helper_count + 1 < min(workers, left / WORTH_A_THREAD):
+                fetch_add(&team.running, 1)
+                if pthread_create(helpers + helper_count, NULL, help_team, team):
+                    fetch_add(&team.running, -1)
+                    break
                 helper_count += 1
     fetch_add(&team.taken, team.count)
+    wait_for_helpers(team)
     while helper_count:
         helper_count -= 1
         pthread_join(helpers[helper_count], NULL)
 
 
 cdef int share_out(Task task, void* context, Py_ssize_t count, Py_ssize_t chunk, int workers,
-                   bint brief) except -1:
+                   bint brief, Py_ssize_t* stop=NULL) except -1:
     """Run a task over `count` items, at most `chunk` at a time; without the GIL unless `brief`."""
     if brief:
         task(context, 0, 0, count)
         return 0
-    cdef Team team = Team(task, context, count, max(1, min(chunk, count // (8 * workers))), 0, 0)
+    cdef Team team = Team(task, context, count, max(1, min(chunk, count // (8 * workers))), 0, 0, 1,
+                          NULL, stop)
+    if workers > 1:
+        team.finished = PyThread_allocate_lock()
+    if team.finished != NULL:
+        PyThread_acquire_lock(team.finished, NOWAIT_LOCK)
     with nogil:
-        lead_team(&team, workers)
+        lead_team(&team, workers if team.finished != NULL else 1)
+    if team.finished != NULL:
+        PyThread_free_lock(team.finished)
     return raise_interruption()

@@ -1,6 +1,6 @@
 # The candidates of a query for the k nearest points.
 #
-# They are not kept in order: they pile up, a cheap bound on the k-th key thins them, and they are
+# They are not kept in order: they pile up, a cheap bound on the k-th key prunes them, and they are
 # ranked once at the end. That leaves few branches that depend on the data.
 
 cdef enum:
@@ -50,9 +50,10 @@ cdef inline Py_ssize_t count_at_most(const double* keys, Py_ssize_t count,
     return total
 
 
-cdef double interpolate_kth(double* keys, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
+cdef double interpolate_kth(const Job* job, HitBuffer* found, Py_ssize_t count) noexcept nogil:
     """Narrow in on a key that has k, or a few more, at or below it. It may stop short."""
-    cdef Py_ssize_t at = 0, found, below = 0, slack = k // 8 + 2, within = count
+    cdef double* keys = found.keys
+    cdef Py_ssize_t at = 0, k = job.k, reached, below = 0, slack = k // 8 + 2, within = count
     cdef double low = 0, high, guess
     cdef vec greatest = splat(0)
     cdef int _
@@ -62,24 +63,26 @@ cdef double interpolate_kth(double* keys, Py_ssize_t count, Py_ssize_t k) noexce
     high = 0 - least_lane(splat(0) - greatest)
     vstore(keys + count, splat(INFINITY))
     for _ in range(12):
-        if within <= k + 2 * slack:
+        if within <= k + 2 * slack or not take_steps(job, found, count // LEAF_SLOTS):
             break
         guess = low + (high - low) * (<double>(k + slack - below) / (within - below))
-        found = count_at_most(keys, count, guess)
-        if found >= k:
-            high, within = guess, found
+        reached = count_at_most(keys, count, guess)
+        if reached >= k:
+            high, within = guess, reached
         else:
-            low, below = guess, found
+            low, below = guess, reached
     return high
 
 
-cdef inline double kth_key_bound(double* keys, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
+cdef inline double kth_key_bound(const Job* job, HitBuffer* found, Py_ssize_t count) noexcept nogil:
     """A key no less than the k-th least, and seldom much greater."""
-    if k <= 5:
-        return kth_of_minima(keys, count, k, 8)
-    if k <= 12:
-        return kth_of_minima(keys, count, k, 16)
-    return kth_of_minima(keys, count, k, 32) if k <= SMALL_K else interpolate_kth(keys, count, k)
+    if job.k <= 5:
+        return kth_of_minima(found.keys, count, job.k, 8)
+    if job.k <= 12:
+        return kth_of_minima(found.keys, count, job.k, 16)
+    if job.k <= SMALL_K:
+        return kth_of_minima(found.keys, count, job.k, 32)
+    return interpolate_kth(job, found, count)
 
 
 cdef inline Py_ssize_t drop_beyond(HitBuffer* found, Py_ssize_t count, double bound) noexcept nogil:
@@ -101,22 +104,20 @@ cdef inline Py_ssize_t drop_beyond(HitBuffer* found, Py_ssize_t count, double bo
 cdef bint keep_best(const Job* job, HitBuffer* found, Py_ssize_t count) noexcept nogil:
     """Move the k best candidates to the front, in order."""
     cdef Ranking ranking
-    if not rank_hits(job, found, found.keys, found.ids, count, &ranking):
+    if not rank_hits(job, found, found.keys, found.ids, count, True, &ranking):
         return False
-    arrange(&ranking, found.keys, found.ids, count)
-    memcpy(found.keys, ranking.ordered, 8 * job.k)
-    memcpy(found.ids, ranking.ordered_ids, 8 * job.k)
+    copy_hits(job, found, found.keys, ranking.numbers, job.k)
+    copy_hits(job, found, found.ids, ranking.ids, job.k)
     return True
 
 
-cdef inline Py_ssize_t thin(const Job* job, Probe* probe, HitBuffer* found, Py_ssize_t count,
-                            bint exactly, bint plain) noexcept nogil:
+cdef inline Py_ssize_t prune(const Job* job, Probe* probe, HitBuffer* found, Py_ssize_t count,
+                             bint exactly, bint plain) noexcept nogil:
     """Lower the bound, given k candidates or more, and return how many are left."""
     cdef Py_ssize_t k = job.k
     cdef Metric metric = job.space.metric
     if not exactly:
-        probe.bound = min(probe.bound,
-                          past_ties(metric, kth_key_bound(found.keys, count, k), plain))
+        probe.bound = min(probe.bound, past_ties(metric, kth_key_bound(job, found, count), plain))
         count = drop_beyond(found, count, probe.bound)
         if count <= 2 * k + 4:
             return count
@@ -130,7 +131,7 @@ cdef inline Py_ssize_t thin(const Job* job, Probe* probe, HitBuffer* found, Py_s
 
 cdef inline Py_ssize_t scan_least(const Job* job, Probe* probe, HitBuffer* found, Leaf leaf,
                                   Py_ssize_t size, Shape shape, int axes) noexcept nogil:
-    """As `scan` and `thin`, for k = 1 with no filter. Returns -1 where it has to leave a tie."""
+    """As `scan` and `prune`, for k = 1 with no filter. Returns -1 if a tie needs `scan`."""
     cdef const word* ids = leaf.columns + ID * leaf.slots
     cdef const double* values = <const double*>leaf.columns + VALUES * leaf.slots
     cdef vec keys, least = splat(INFINITY), second = least, least_ids = least

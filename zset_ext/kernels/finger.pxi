@@ -1,8 +1,8 @@
 # Following a sorted batch of queries along the list.
 #
-# A query spends much of its time waiting for memory. So a scout runs some queries ahead and asks
-# for their leaves and, where queries are far apart, first for their inner blocks. A traversal reads
-# nothing from a leaf that its link can tell.
+# A query spends much of its time waiting for memory. So each query prefetches the leaf of one
+# that comes later and, where queries are far apart, the inner blocks of some later still. A finger
+# is the path to the last query's leaf, from which the next descent can often start.
 
 cdef enum:
     AHEAD = 8
@@ -47,7 +47,7 @@ cdef inline int home_link(const Block* inner, word head) noexcept nogil:
 
 
 cdef inline int point_finger(const Job* job, Finger* finger, word head) noexcept nogil:
-    """Lead a finger down to a head's leaf. Returns 0, or the level at which heads tie."""
+    """Move a finger down to a head's leaf. Returns 0, or the level at which heads tie."""
     cdef Block* inner = job.points.root
     cdef int level, slot, width = job.points.order.width
     cdef const word* heads
@@ -105,7 +105,7 @@ cdef inline void prefetch_inner_at(const Job* job, word head, int level) noexcep
 
 
 cdef inline void prefetch_links(const Job* job, const Block* inner, unsigned bits) noexcept nogil:
-    """Where the scout does not cover them, ask for all the blocks that a query is about to read."""
+    """In a sparse batch, prefetch the children that a query is about to enter."""
     if inner.level <= 2 and is_sparse(job):
         while bits:
             if inner.level == 1:
@@ -115,17 +115,39 @@ cdef inline void prefetch_links(const Job* job, const Block* inner, unsigned bit
             bits &= bits - 1
 
 
-cdef inline int lead_for(Py_ssize_t points, Py_ssize_t queries) noexcept nogil:
-    """How many queries ahead lie a few leaves on, which a query may meet before it gets there."""
+cdef void prefetch_around(const Job* job, const Finger* finger, const word* query,
+                          double bound) noexcept nogil:
+    """Prefetch the leaves beside a query's own that it is likely to meet, if they are few."""
+    cdef const Block* inner = finger.path.block[1]
+    cdef int axis, dims = job.space.dims, width = job.points.order.width
+    cdef unsigned bits
+    cdef Probe probe
+    probe.bound = bound
+    if job.boxes:
+        for axis in range(dims):
+            probe.at[axis] = splat(float_of(query[width + axis]))
+            probe.high[axis] = splat(float_of(query[width + dims + axis]))
+        bits = test_links(job, &probe, inner, width, NEAREST_SIDE, NULL, BOX_SHAPE, dims)
+    else:
+        start_probe(&probe, query, job.space.axes)
+        bits = test_links(job, &probe, inner, width, NEAREST_SIDE, NULL, PLAIN_BALL, job.space.axes)
+    bits &= ~(1u << finger.path.slot[1]) if count_bits(bits) <= 2 * dims else 0
+    while bits:
+        prefetch_leaf(job, inner, low_bit(bits))
+        bits &= bits - 1
+
+
+cdef inline int prefetch_distance(Py_ssize_t points, Py_ssize_t queries) noexcept nogil:
+    """How many queries ahead to prefetch: more in a dense batch, where many share a leaf."""
     return AHEAD * (1 if points > 16 * queries else 4 if points > 4 * queries else 16)
 
 
 cdef inline void prefetch_ahead(const Job* job, Finger* finger, Py_ssize_t position,
                                 double bound) noexcept nogil:
-    """`bound` is a guess at a ball's greatest key."""
+    """Prefetch for later queries. `bound` is a guess at a ball's greatest key."""
     cdef const Rows* queries = &job.queries
     cdef bint far_apart = job.points.size > 8 * SPARSE_BATCH * queries.count + SMALL_LIST
-    cdef Py_ssize_t lead = 3 if far_apart else lead_for(job.points.size, queries.count)
+    cdef Py_ssize_t lead = 3 if far_apart else prefetch_distance(job.points.size, queries.count)
     cdef const word* query = sorted_row(queries,
                                         min(position + lead + 2 * AHEAD, queries.count - 1))
     cdef const Block* leaf

@@ -1,9 +1,17 @@
 # What the core asks of the kernels, which are compiled once for each instruction set.
 from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memcpy
 
 from blocks cimport MAX_AXES, List, Rows
-from idtable cimport IdFilter
-from machine cimport word
+from idtable cimport IdFilter, IdTable
+from machine cimport unlikely, word
+
+cdef enum:
+    # Work is counted in steps. One is the test of a block, or the handling of HITS_PER_STEP hits.
+    HITS_PER_STEP = 16
+    STEPS_PER_PAUSE = 2048
+    HITS_PER_PAUSE = 32768
+    FEW_EXCLUDED = 64  # A longer row of excluded ids is a hash table, and not a list.
 
 cdef enum Metric:
     EUCLIDEAN
@@ -33,11 +41,13 @@ cdef enum Want:
     DISTANCES  # With ids.
     RANKED  # Ids and distances, nearest first.
 
-cdef enum Failure:
+cdef enum Failure:  # Why a worker stopped. Where workers differ, the greatest counts.
     NO_FAILURE
-    NO_MEMORY
+    STOPPED  # By a signal, or by another worker's failure.
+    MUST_COUNT  # There are too many hits to keep without knowing their total.
+    TOO_MUCH_FILTERING
     TOO_MANY_HITS
-    TOO_MUCH_SIFTING
+    NO_MEMORY
 
 cdef struct HitBuffer:  # One worker's hits and scratch space.
     int64_t* ids
@@ -46,8 +56,11 @@ cdef struct HitBuffer:  # One worker's hits and scratch space.
     Py_ssize_t size
     Py_ssize_t capacity
     Py_ssize_t first_capacity
-    Py_ssize_t allowance  # How many more hits it may make room for.
-    Py_ssize_t sifted  # Candidates tested against a filter.
+    Py_ssize_t steps  # How many are left before the next pause.
+    Py_ssize_t finished_hits  # The hits of the queries that it has finished,
+    Py_ssize_t finished_queries  # and the queries that it has finished since its last pause.
+    Py_ssize_t reported_hits  # The hits that it has added to the workers' shared count.
+    Py_ssize_t tested  # Candidates tested against a filter.
     void* segments  # Each starts with a pointer to the one before.
     word* scratch
     word* scratch_memory  # NULL while `scratch` is borrowed.
@@ -67,10 +80,12 @@ cdef struct Job:
     Py_ssize_t reach_step  # 0 where the queries share one reach.
 
     bint filtered
-    const int64_t* exclude  # `excluded` ids a query.
+    const int64_t* exclude  # A row of ids for each query, end to end.
+    const int64_t* exclude_starts  # Where each row starts, or NULL if each has `excluded` ids.
     Py_ssize_t excluded
+    word hash_seed
     const IdFilter* among
-    Py_ssize_t max_sifted
+    Py_ssize_t max_tested
 
     # `nearest` writes k places a query to ids and distances. A range query writes there at its
     # offset if offsets are known; if not, it leaves its hits with the worker, and says where.
@@ -81,8 +96,11 @@ cdef struct Job:
     int64_t** ids_at
     double** distances_at
 
-    bint (*make_room)(HitBuffer*, Py_ssize_t extra, bint keys) noexcept nogil
+    # These return False, and set the worker's failure, if it must stop.
+    bint (*pause)(const Job*, HitBuffer*) noexcept nogil
+    bint (*grow)(const Job*, HitBuffer*, Py_ssize_t extra, bint keys) noexcept nogil
     bint (*make_scratch)(HitBuffer*, Py_ssize_t words) noexcept nogil
+
     void (*sort_pairs)(Rows*, word* scratch) noexcept nogil
 
 ctypedef void (*Kernel)(const Job*, HitBuffer*, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
@@ -93,7 +111,7 @@ cdef struct Kernels:
                    word* codes) noexcept nogil
     void (*decode)(const word* codes, Py_ssize_t count, int dims, word* cells) noexcept nogil
     Py_ssize_t (*count_ones)(const word* bits, Py_ssize_t words) noexcept nogil
-    # The places of the ones from bit `start` on, by whole words, while there is room for 64.
+    # The positions of the ones from bit `start` on, by whole words, while there is room for 64.
     Py_ssize_t (*list_ones)(const word* bits, Py_ssize_t words, word start, uint32_t* places,
                             Py_ssize_t capacity) noexcept nogil
     # The first of `count` numbers that is NaN or larger in size than `limit`, or -1.
@@ -113,3 +131,36 @@ cdef struct Kernels:
                           const double* lat2, Py_ssize_t count, double* metres) noexcept nogil
     Kernel nearest
     Kernel ranges
+
+
+cdef inline bint take_steps(const Job* job, HitBuffer* found, Py_ssize_t steps) noexcept nogil:
+    """Count some work, and pause if it is time to. False if the worker must stop."""
+    found.steps -= steps
+    return not unlikely(found.steps < 0) or job.pause(job, found)
+
+
+cdef inline void copy_hits(const Job* job, HitBuffer* found, void* target, const void* source,
+                           Py_ssize_t count) noexcept nogil:
+    """Copy ids or keys, with pauses. It falls short only if the worker must stop."""
+    while unlikely(count > HITS_PER_PAUSE):
+        memcpy(target, source, 8 * HITS_PER_PAUSE)
+        target, source = <word*>target + HITS_PER_PAUSE, <const word*>source + HITS_PER_PAUSE
+        count -= HITS_PER_PAUSE
+        if not job.pause(job, found):
+            return
+    memcpy(target, source, 8 * count)
+
+
+cdef inline const int64_t* excluded_row(const Job* job, Py_ssize_t number,
+                                        Py_ssize_t* length) noexcept nogil:
+    if job.exclude_starts == NULL:
+        length[0] = job.excluded
+        return job.exclude + number * job.excluded
+    length[0] = job.exclude_starts[number + 1] - job.exclude_starts[number]
+    return job.exclude + job.exclude_starts[number]
+
+
+cdef inline IdTable row_as_table(const Job* job, const int64_t* row,
+                                 Py_ssize_t length) noexcept nogil:
+    """A row of more than FEW_EXCLUDED slots, as the hash table that it is."""
+    return IdTable(<word*>row, length, 0, 1, False, job.hash_seed, 0, 0, 0, NULL, 0)

@@ -2,8 +2,8 @@
 #
 # A search starts in the leaf where the query would be inserted, and climbs from there; at each
 # inner block it enters the other links, nearest first, while they are within the bound. The climb
-# waits on the bound that the first leaf gives, so each query sets out before the one before it
-# climbs.
+# waits on the bound that the first leaf gives, so two queries overlap: one scans its first leaf
+# before the previous one climbs.
 
 
 cdef inline bint is_one_spot(Leaf leaf, int axes) noexcept nogil:
@@ -44,7 +44,7 @@ cdef inline unsigned still_wanted(const Probe* probe, const Block* inner, int wi
 
 cdef inline Leaf find_home(const Job* job, const Probe* probe, word head, Finger* home, Shape shape,
                            int axes) noexcept nogil:
-    """Lead a finger to a query's leaf: by its head or, where heads tie, by the nearest box."""
+    """Move a finger to a query's leaf: by its head or, where heads tie, by the nearest box."""
     cdef double gaps[INNER_SLOTS]
     cdef int level, width = job.points.order.width
     cdef Block* inner
@@ -63,28 +63,30 @@ cdef struct NearestState:  # One query under way.
     Probe probe
     Finger home
     Py_ssize_t size
-    Py_ssize_t thin_at  # The number of candidates at which to thin them.
+    Py_ssize_t prune_at  # The number of candidates at which to prune them.
     const Block* inner  # The lowest inner block of the last query,
     int visits  # how many queries in a row have had it,
-    bint alone  # and whether it is known to stand alone.
+    bint isolated  # and whether `is_isolated` has been found true of it.
 
 
 cdef inline void gather(const Job* job, NearestState* state, HitBuffer* found, Leaf leaf,
                         Shape shape, int axes) noexcept nogil:
     cdef Probe* probe = &state.probe
-    cdef Py_ssize_t k = job.k, size = state.size
-    cdef bint one_spot = unlikely(is_one_spot(leaf, axes)) and job.among == NULL
+    cdef Py_ssize_t k = job.k, size = state.size, excluded
+    # Ranking at once lets ids prune the other leaves on this spot. It pays only for a small k.
+    cdef bint one_spot = unlikely(is_one_spot(leaf, axes)) and k <= LEAF_SLOTS and job.among == NULL
     if one_spot:
-        leaf.count = min(leaf.count, k + job.excluded)
+        excluded_row(job, probe.number, &excluded)
+        leaf.count = min(leaf.count, k + excluded)
     if unlikely(job.filtered or probe.tied):
         size = scan(job, probe, found, leaf, size, RANKED, True, shape, axes)
     else:
         size = scan_least(job, probe, found, leaf, size, shape, axes) if k == 1 else -1
         if size < 0:
             size = scan(job, probe, found, leaf, state.size, RANKED, False, shape, axes)
-    if size >= state.thin_at or (one_spot and size >= k):
-        size = thin(job, probe, found, size, one_spot, shape == PLAIN_BALL)
-        state.thin_at = 2 if k == 1 else 2 * k + 5
+    if size >= state.prune_at or (one_spot and size >= k and size > state.size):
+        size = prune(job, probe, found, size, one_spot, shape == PLAIN_BALL)
+        state.prune_at = 2 if k == 1 else 2 * k + 5
     state.size = size
 
 
@@ -92,9 +94,9 @@ cdef inline void start_search(const Job* job, NearestState* state, HitBuffer* fo
                               const word* query, double bound, Shape shape,
                               int axes) noexcept nogil:
     """Gather the candidates in a query's own leaf."""
-    aim(&state.probe, query, axes)
+    start_probe(&state.probe, query, axes)
     state.probe.bound = bound
-    state.size, state.thin_at = 0, job.k + (job.k == 1 and not job.filtered)
+    state.size, state.prune_at = 0, job.k + (job.k == 1 and not job.filtered)
     gather(job, state, found, find_home(job, &state.probe, query[HEAD], &state.home, shape, axes),
            shape, axes)
 
@@ -104,8 +106,8 @@ cdef inline const double* inner_box(const Job* job, const Path* path) noexcept n
     return <const double*>links(path.block[2], job.points.order.width, BOX) + path.slot[2]
 
 
-cdef bint stands_alone(const Job* job, const Path* path) noexcept nogil:
-    """Whether a path's lowest inner block overlaps no higher link beside the path."""
+cdef bint is_isolated(const Job* job, const Path* path) noexcept nogil:
+    """Whether a path's lowest inner block overlaps the box of no link off the path."""
     cdef int axis, level, part, width = job.points.order.width
     cdef const double* low
     cdef unsigned bits, met = 0
@@ -128,15 +130,15 @@ cdef inline bint stays_in_inner(const Job* job, NearestState* state, int axes) n
     cdef double at, margin = INFINITY
     cdef int axis
     if state.inner != state.home.path.block[1]:
-        state.inner, state.visits, state.alone = state.home.path.block[1], 0, False
+        state.inner, state.visits, state.isolated = state.home.path.block[1], 0, False
     state.visits += 1
     if state.visits == 2:
-        state.alone = stands_alone(job, &state.home.path)
+        state.isolated = is_isolated(job, &state.home.path)
     for axis in range(axes):
         at = first_lane(state.probe.at[axis])
         margin = min(margin, at - box[2 * axis * INNER_SLOTS],
                      box[(2 * axis + 1) * INNER_SLOTS] - at)
-    return state.alone & (margin * fabs(margin) > state.probe.bound)
+    return state.isolated & (margin * fabs(margin) > state.probe.bound)
 
 
 cdef inline void climb(const Job* job, NearestState* state, HitBuffer* found, Shape shape,
@@ -182,6 +184,8 @@ cdef inline void climb(const Job* job, NearestState* state, HitBuffer* found, Sh
                                    shape, axes)
         if unlikely(probe.tied):
             bits &= still_wanted(probe, inners[level], width, gaps[level])
+        if not take_steps(job, found, 1 + count_bits(bits)):
+            return
         if is_sparse(job) and count_bits(bits) <= 2 * axes:
             prefetch_links(job, inners[level], bits)
 
@@ -203,14 +207,19 @@ cdef inline void report(const Job* job, HitBuffer* found, Py_ssize_t number,
     if size == 1:
         ids[0] = found.ids[0]
         distances[0] = distance_of(job.space.metric, found.keys[0])
-    elif size and rank_hits(job, found, found.keys, found.ids, size, &ranking):
-        arrange(&ranking, ranking.distances, found.ids, size)
+    elif size and not rank_hits(job, found, found.keys, found.ids, size, False, &ranking):
+        return
+    elif size > COUNTED_RANKS:
+        copy_hits(job, found, ids, ranking.ids, min(size, job.k))
+        copy_hits(job, found, distances, ranking.numbers, min(size, job.k))
+    else:
         for place in range(min(size, job.k)):
-            ids[place] = ranking.ordered_ids[place]
-            distances[place] = ranking.ordered[place]
+            ids[place], distances[place] = ranking.ids[place], ranking.numbers[place]
     for place in range(size, job.k):
-        ids[place] = no_id()
-        distances[place] = INFINITY
+        ids[place], distances[place] = no_id(), INFINITY
+        if unlikely((place + 1) % HITS_PER_PAUSE == 0) and not job.pause(job, found):
+            return
+    take_steps(job, found, 1 + <size_t>job.k // HITS_PER_STEP)
 
 
 cdef inline void prefetch_row(const Job* job, Py_ssize_t position) noexcept nogil:
@@ -224,7 +233,7 @@ cdef inline void prefetch_row(const Job* job, Py_ssize_t position) noexcept nogi
 
 cdef inline void search_all(const Job* job, HitBuffer* found, Py_ssize_t start, Py_ssize_t stop,
                             Py_ssize_t apart, Shape shape, int axes) noexcept nogil:
-    """The two queries under way keep their candidates `apart` in the worker's room."""
+    """The two queries under way keep their candidates `apart` in the worker's buffer."""
     cdef NearestState states[2]
     cdef NearestState* state
     cdef Finger lookahead
@@ -234,14 +243,14 @@ cdef inline void search_all(const Job* job, HitBuffer* found, Py_ssize_t start, 
     cdef double* keys = found.keys
     cdef Py_ssize_t position, turn = 0
     cdef bint flat = shape == PLAIN_BALL and axes == 3 and job.space.metric == SPHERE
-    cdef double bound, lately = 0  # The key of one of the last query's neighbours.
+    cdef double bound, recent_key = 0  # The key of one of the last query's neighbours.
     states[0].inner = states[1].inner = NULL
     reset_finger(&lookahead)
     reset_finger(&states[0].home)
     reset_finger(&states[1].home)
     for position in range(start, stop + 1):
         if position < stop:
-            prefetch_ahead(job, &lookahead, position, lately)
+            prefetch_ahead(job, &lookahead, position, recent_key)
             prefetch_row(job, position + AHEAD)
             query = sorted_row(&job.queries, position)
             bound = key_of_reach(job, query[ID], &reach)
@@ -255,11 +264,11 @@ cdef inline void search_all(const Job* job, HitBuffer* found, Py_ssize_t start, 
                 search_far(job, state, found, sorted_row(&job.queries, position - 1),
                            key_of_reach(job, state.probe.number, &reach))
             if job.k > SMALL_K and state.size > job.k + job.k // 3 + 8:
-                state.size = thin(job, &state.probe, found, state.size, False, False)
-            lately = found.keys[0] if state.size else 0
+                state.size = prune(job, &state.probe, found, state.size, False, False)
+            recent_key = found.keys[0] if state.size else 0
             report(job, found, state.probe.number, state.size)
-        if unlikely(found.sifted > job.max_sifted):
-            found.failure = TOO_MUCH_SIFTING
+        if unlikely(found.tested > job.max_tested):
+            found.failure = TOO_MUCH_FILTERING
         if found.failure:
             break
     found.ids, found.keys = ids, keys
@@ -271,8 +280,9 @@ cdef void nearest(const Job* job, HitBuffer* found, Py_ssize_t start,
     cdef Py_ssize_t apart = (capacity + 16) * (stop - start > 1)
     if job.points.size == 0:
         for position in range(start, stop):
-            report(job, found, position, 0)
-    elif found.capacity < apart + capacity and not job.make_room(found, apart + capacity, True):
+            if not found.failure:
+                report(job, found, position, 0)
+    elif found.capacity < apart + capacity and not job.grow(job, found, apart + capacity, True):
         return
     elif job.space.metric != SPHERE and not is_plain(job.space):
         search_all(job, found, start, stop, apart, ANY_BALL, job.space.axes)

@@ -10,7 +10,7 @@ cdef Py_ssize_t count_ones(const word* bits, Py_ssize_t words) noexcept nogil:
 
 cdef Py_ssize_t list_ones(const word* bits, Py_ssize_t words, word start, uint32_t* places,
                           Py_ssize_t capacity) noexcept nogil:
-    """Four are written whatever a word holds, since a branch on that would be a guess."""
+    """Writes positions four at a time, even too many, to avoid a mispredicted branch."""
     cdef Py_ssize_t at = start // 64, count = 0, after, turn
     cdef word ones, wanted = ~low_mask(start % 64)
     while at < words and count + 64 <= capacity:

@@ -1,15 +1,15 @@
 # Ball and box queries: one depth-first traversal, which counts or collects.
 
 
-cdef inline bint has_room(const Job* job, HitBuffer* found, Py_ssize_t extra) noexcept nogil:
-    return found.size + extra <= found.capacity or job.make_room(found, extra,
-                                                                 job.want >= DISTANCES)
+cdef inline bint reserve_hits(const Job* job, HitBuffer* found, Py_ssize_t extra) noexcept nogil:
+    return found.size + extra <= found.capacity or job.grow(job, found, extra,
+                                                            job.want >= DISTANCES)
 
 
 cdef bint take_whole(const Job* job, HitBuffer* found, const Block* block,
                      Py_ssize_t span) noexcept nogil:
     """Append every id below a link, untested."""
-    if not has_room(job, found, span):
+    if not reserve_hits(job, found, span):
         return False
     while block.level:
         block = child(block, job.points.order.width, 0)
@@ -18,12 +18,14 @@ cdef bint take_whole(const Job* job, HitBuffer* found, const Block* block,
         found.size += block.count
         span -= block.count
         block = block.next
+        if not take_steps(job, found, 1):
+            return False
     return True
 
 
 cdef inline bint visit_leaf(const Job* job, const Probe* probe, HitBuffer* found, Leaf leaf,
                             Shape shape, int axes) noexcept nogil:
-    if job.want != COUNTS and not has_room(job, found, LEAF_SLOTS + LANES):
+    if job.want != COUNTS and not reserve_hits(job, found, LEAF_SLOTS + LANES):
         return False
     if shape != BOX_SHAPE and (job.filtered or job.want >= DISTANCES):
         found.size = scan(job, probe, found, leaf, found.size, job.want, True, shape, axes)
@@ -74,6 +76,8 @@ cdef inline void collect(const Job* job, const Probe* probe, const Path* after, 
                 elif not take_whole(job, found, child(inner, width, slot),
                                     links(inner, width, SPAN)[slot]):
                     return
+        if not take_steps(job, found, 1 + count_bits(bits)):
+            return
         prefetch_links(job, inner, bits)
         if inner.level == 1:
             while bits:
@@ -91,7 +95,7 @@ cdef inline void collect(const Job* job, const Probe* probe, const Path* after, 
 cdef inline void collect_ball(const Job* job, const word* query, double bound, const Path* after,
                               HitBuffer* found, Shape shape, int axes) noexcept nogil:
     cdef Probe probe
-    aim(&probe, query, axes)
+    start_probe(&probe, query, axes)
     probe.bound = bound
     collect(job, &probe, after, found, shape, axes)
 
@@ -169,13 +173,12 @@ cdef void deliver(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept 
     cdef double* keys = found.keys + found.start
     cdef Ranking ranking
     if job.want == DISTANCES:
-        measure_all(job.space.metric, keys, count, keys)
+        measure_many(job, found, keys, count, keys)
     elif job.want == RANKED and count:
-        if not rank_hits(job, found, keys, ids, count, &ranking):
+        if not rank_hits(job, found, keys, ids, count, False, &ranking):
             return
-        arrange(&ranking, ranking.distances, ids, count)
-        memcpy(keys, ranking.ordered, 8 * count)
-        memcpy(ids, ranking.ordered_ids, 8 * count)
+        copy_hits(job, found, keys, ranking.numbers, count)
+        copy_hits(job, found, ids, ranking.ids, count)
     if job.offsets == NULL:
         job.counts[number] = count
         job.ids_at[number] = ids
@@ -183,14 +186,15 @@ cdef void deliver(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept 
             job.distances_at[number] = keys
         found.start = found.size
     elif count:
-        memcpy(job.ids + job.offsets[number], ids, 8 * count)
+        copy_hits(job, found, job.ids + job.offsets[number], ids, count)
         if job.want >= DISTANCES:
-            memcpy(job.distances + job.offsets[number], keys, 8 * count)
+            copy_hits(job, found, job.distances + job.offsets[number], keys, count)
         found.size = found.start
 
 
 cdef inline bint finish(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept nogil:
     """After each query. False if the batch must stop."""
+    cdef Py_ssize_t count = found.size - found.start
     if found.failure:
         return False
     if job.want == COUNTS:
@@ -198,9 +202,28 @@ cdef inline bint finish(const Job* job, HitBuffer* found, Py_ssize_t number) noe
         found.size = 0
     else:
         deliver(job, found, number)
-    if unlikely(found.sifted > job.max_sifted):
-        found.failure = TOO_MUCH_SIFTING
-    return found.failure == NO_FAILURE
+    found.finished_hits += count
+    found.finished_queries += 1
+    if unlikely(found.tested > job.max_tested):
+        found.failure = TOO_MUCH_FILTERING
+    return found.failure == NO_FAILURE and take_steps(job, found, 1)
+
+
+cdef void onward_balls(const Job* job, HitBuffer* found, Py_ssize_t start,
+                       Py_ssize_t stop) noexcept nogil:
+    """For pairs: the point at each rank finds the points after it that are within reach."""
+    cdef double bound = largest_key(job.space.metric, job.reach[0])
+    cdef word query[MAX_WIDTH]
+    cdef Py_ssize_t rank
+    cdef Path path
+    for rank in range(start, stop):
+        if rank == start or path.slot[0] == path.block[0].count:
+            seek_rank(job.points, rank, &path)
+        get_row(path.block[0], path.slot[0], job.points.order.width, query)
+        ball(job, query, bound, &path, found)
+        if not finish(job, found, rank):
+            return
+        path.slot[0] += 1
 
 
 cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
@@ -226,20 +249,3 @@ cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
             box(job, low, low + job.space.dims, found)
         if not finish(job, found, query[ID]):
             return
-
-
-cdef void onward_balls(const Job* job, HitBuffer* found, Py_ssize_t start,
-                       Py_ssize_t stop) noexcept nogil:
-    cdef double bound = largest_key(job.space.metric, job.reach[0])
-    cdef word query[MAX_WIDTH]
-    cdef Py_ssize_t rank
-    cdef Path path
-    for rank in range(start, stop):
-        if rank == start or path.slot[0] == path.block[0].count:
-            seek_rank(job.points, rank, &path)
-        get_row(path.block[0], path.slot[0], job.points.order.width, query)
-        ball(job, query, bound, &path, found)
-        found.sifted += found.size - found.start
-        if not finish(job, found, rank):
-            return
-        path.slot[0] += 1

@@ -5,7 +5,7 @@ cdef enum Shape:
     ANY_BALL
     BOX_SHAPE
 
-cdef struct Probe:
+cdef struct Probe:  # One query, in the form in which blocks are tested against it.
     vec at[MAX_AXES]  # A ball's centre, or a box's low corner.
     vec high[MAX_AXES]
     double bound  # A ball's greatest key.
@@ -15,11 +15,11 @@ cdef struct Probe:
     double tie_key
     int64_t tie_id
 
-cdef struct Leaf:  # What a link tells of a leaf.
+cdef struct Leaf:  # A leaf as its link describes it, which saves reading the leaf's header.
     const word* columns
     Py_ssize_t slots
     int count
-    int passed  # How many of its first entries to leave out.
+    int skipped  # How many of its first entries to leave out.
 
 cdef struct Reach:  # The last radius seen, since most batches have only one.
     double distance
@@ -34,7 +34,7 @@ cdef inline double key_of_reach(const Job* job, Py_ssize_t number, Reach* last) 
     return last.key
 
 
-cdef inline void aim(Probe* probe, const word* query, int axes) noexcept nogil:
+cdef inline void start_probe(Probe* probe, const word* query, int axes) noexcept nogil:
     cdef int axis
     probe.number = query[ID]
     probe.tied, probe.tie_key, probe.tie_id = False, 0, 0
@@ -55,10 +55,6 @@ cdef inline Leaf rest_of_leaf(const Block* leaf, int slot) noexcept nogil:
     """What comes after a slot. It starts on a whole vector, so that no load passes the end."""
     cdef int start = slot & -LANES
     return Leaf(column(leaf, 0) + start, leaf.slots, leaf.count - start, slot + 1 - start)
-
-
-cdef inline unsigned first_lanes(Py_ssize_t count) noexcept nogil:
-    return (1u << min(count, LANES)) - 1
 
 
 cdef inline unsigned in_box(const Probe* probe, const double* above, const double* below,
@@ -103,14 +99,28 @@ cdef inline unsigned lose_tie(const Probe* probe, vec keys, vec ids) noexcept no
     return at_most(splat(probe.tie_key), keys) & ints_above(ids, splat_int(probe.tie_id))
 
 
-cdef inline unsigned sift(const Job* job, Py_ssize_t number, HitBuffer* found, const word* ids,
+cdef unsigned drop_ids_in(const Job* job, const int64_t* row, Py_ssize_t length, const word* ids,
                           unsigned bits) noexcept nogil:
+    """Clear the bits of the ids that are in a long row of excluded ids."""
+    cdef IdTable table = row_as_table(job, row, length)
+    cdef unsigned left = bits
+    while left:
+        bits ^= <unsigned>(find_in_slots(&table, ids[low_bit(left)]) != NULL) << low_bit(left)
+        left &= left - 1
+    return bits
+
+
+cdef inline unsigned apply_filters(const Job* job, const int64_t* excluded, Py_ssize_t length,
+                                   HitBuffer* found, const word* ids, unsigned bits) noexcept nogil:
     """Clear the bits of ids that the query may not return."""
-    cdef Py_ssize_t other
+    cdef Py_ssize_t at
     cdef unsigned left
-    for other in range(number * job.excluded, (number + 1) * job.excluded):
-        bits &= ~ints_equal(vload(ids), splat_int(job.exclude[other]))
-    found.sifted += count_bits(bits)
+    if unlikely(length > FEW_EXCLUDED):
+        bits = drop_ids_in(job, excluded, length, ids, bits)
+    else:
+        for at in range(length):
+            bits &= ~ints_equal(vload(ids), splat_int(excluded[at]))
+    found.tested += count_bits(bits)
     if job.among != NULL:
         left = bits
         while left:
@@ -120,11 +130,11 @@ cdef inline unsigned sift(const Job* job, Py_ssize_t number, HitBuffer* found, c
 
 
 cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found, Leaf leaf,
-                            Py_ssize_t size, Want want, bint choosy, Shape shape,
+                            Py_ssize_t size, Want want, bint selective, Shape shape,
                             int axes) noexcept nogil:
     """Append the hits in a leaf, from `size` on; return the new size.
 
-    There must be room for a whole leaf. Filters and ties are heeded only if `choosy`.
+    There must be room for a whole leaf. Filters and ties are heeded only if `selective`.
     """
     cdef Py_ssize_t stride = leaf.slots
     cdef const word* ids = leaf.columns + ID * stride
@@ -132,9 +142,11 @@ cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found
     cdef const Space* space = job.space
     cdef int64_t* id_list = found.ids
     cdef double* key_list = found.keys
-    cdef word live = ~(<word>0) >> (64 - leaf.count) >> leaf.passed << leaf.passed
+    cdef word live = ~(<word>0) >> (64 - leaf.count) >> leaf.skipped << leaf.skipped
     cdef vec keys = splat(0), bound = splat(probe.bound)
     cdef unsigned bits
+    cdef Py_ssize_t length = 0
+    cdef const int64_t* excluded = excluded_row(job, probe.number, &length) if selective else NULL
     if shape == BOX_SHAPE:
         values += space.given * stride
     while live:
@@ -144,11 +156,11 @@ cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found
             keys = measure(space, probe.at, POINT, values, stride, axes, shape == PLAIN_BALL)
             bits = at_most(keys, bound)
         bits &= <unsigned>live
-        if choosy:
+        if selective:
             if probe.tied:
                 bits &= ~lose_tie(probe, keys, vload(ids))
             if job.filtered:
-                bits = sift(job, probe.number, found, ids, bits)
+                bits = apply_filters(job, excluded, length, found, ids, bits)
         if want != COUNTS:
             vstore(id_list + size, compress(bits, vload(ids)))
         if want >= DISTANCES:
@@ -158,29 +170,3 @@ cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found
         ids += LANES
         values += LANES
     return size
-
-
-cdef inline int count_lanes(unsigned bits) noexcept nogil:
-    return count_bits(bits) if LANES > 2 else bits - (bits >> 1)  # SSE2 has no popcount.
-
-
-cdef void prefetch_around(const Job* job, const Finger* finger, const word* query,
-                          double bound) noexcept nogil:
-    """Ask for the leaves beside a query's own that it is likely to meet, if they are few."""
-    cdef const Block* inner = finger.path.block[1]
-    cdef int axis, dims = job.space.dims, width = job.points.order.width
-    cdef unsigned bits
-    cdef Probe probe
-    probe.bound = bound
-    if job.boxes:
-        for axis in range(dims):
-            probe.at[axis] = splat(float_of(query[width + axis]))
-            probe.high[axis] = splat(float_of(query[width + dims + axis]))
-        bits = test_links(job, &probe, inner, width, NEAREST_SIDE, NULL, BOX_SHAPE, dims)
-    else:
-        aim(&probe, query, job.space.axes)
-        bits = test_links(job, &probe, inner, width, NEAREST_SIDE, NULL, PLAIN_BALL, job.space.axes)
-    bits &= ~(1u << finger.path.slot[1]) if count_bits(bits) <= 2 * dims else 0
-    while bits:
-        prefetch_leaf(job, inner, low_bit(bits))
-        bits &= bits - 1

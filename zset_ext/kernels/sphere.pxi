@@ -90,27 +90,6 @@ cdef inline double rough_sphere_key(double metres) noexcept nogil:
     return 4 * sine * sine if half_angle <= M_PI / 4 else 1 / (sine * sine)
 
 
-cdef inline vec load_some(const double* source, Py_ssize_t step, Py_ssize_t count) noexcept nogil:
-    """A vector of numbers that lie `step` apart; the last of `count` fills any lanes left."""
-    cdef double lanes[LANES]
-    cdef Py_ssize_t lane
-    if step == 1 and count >= LANES:
-        return vload(source)
-    for lane in range(LANES):
-        lanes[lane] = source[min(lane, count - 1) * step]
-    return vload(lanes)
-
-
-cdef inline void store_some(double* target, Py_ssize_t step, Py_ssize_t count,
-                            vec v) noexcept nogil:
-    cdef double lanes[LANES]
-    cdef Py_ssize_t lane
-    vstore(lanes, v)
-    for lane in range(LANES):
-        if lane < count:
-            target[lane * step] = lanes[lane]
-
-
 cdef void great_circles(const double* lon1, const double* lat1, const double* lon2,
                         const double* lat2, Py_ssize_t count, double* metres) noexcept nogil:
     cdef vec a[3]

@@ -3,6 +3,7 @@
 # This source is compiled once for each instruction set, and every build gives the same bits.
 # `inline` here means always: a function that takes `axes`, `dims` or `plain` is specialised by
 # calling it with constants. Kernels trust their input, and never touch a Python object.
+# An included file uses only the files above it.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, M_PI, fabs, fmod, nextafter, sin
@@ -15,13 +16,14 @@ from jobs cimport *
 from machine cimport *
 from vector cimport *
 
+include "vectors.pxi"
 include "morton.pxi"
 include "ones.pxi"
 include "sphere.pxi"
 include "entries.pxi"
 include "metric.pxi"
-include "finger.pxi"
 include "scan.pxi"
+include "finger.pxi"
 include "ranking.pxi"
 include "ranges.pxi"
 include "candidates.pxi"

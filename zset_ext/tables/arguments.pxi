@@ -33,9 +33,7 @@ def float_columns(tuple columns, tuple names, tuple roundings):
 
 def excluded_ids(exclude, Py_ssize_t count, bint single):
     """The `exclude` of `count` point queries, as an array with a row of ids for each."""
-    cdef Search search = new_search(new_batch(count, 2), single, 1, 0)
-    search.set_filters(exclude, None)
-    return as_array(search.exclude).reshape(count, search.run.job.excluded)
+    return to_exclusions(exclude, count, single).padded()
 
 
 def too_many_hits(count, Py_ssize_t max_hits, str qualifier=""):

@@ -2,11 +2,15 @@
 
 cdef type hits_type = results.Hits, neighbors_type = results.Neighbors, pairs_type = results.Pairs
 
-MAX_HITS = 500_000_000
+
+cpdef Py_ssize_t hit_limit(object max_hits, Py_ssize_t hit_bytes=8) except -1:
+    """The most hits that `max_hits=` allows. None means 4 GB of hits of `hit_bytes` each."""
+    if max_hits is None:
+        return <Py_ssize_t>4_000_000_000 // max(hit_bytes, 1)
+    return whole_number(max_hits, "max_hits", 0)
 
 
-cdef Py_ssize_t hit_limit(object max_hits) except -1:
-    return 500_000_000 if max_hits is None else whole_number(max_hits, "max_hits", 0)
+MAX_HITS = hit_limit(None)
 
 
 cdef inline int pair_cell(PyObject** cell, object value) except -1:
@@ -26,7 +30,8 @@ cdef object new_neighbors(object distances, object ids, Py_ssize_t queries, obje
 
 cdef int refuse_hits(object count, Py_ssize_t max_hits, str qualifier="") except -1:
     raise ValueError(f"the query would return {qualifier}{count} hits, more than max_hits="
-                     f"{max_hits}: count them, ask in smaller batches, or raise max_hits")
+                     f"{max_hits} (by default, as many as fit in 4 GB): count them, ask in "
+                     "smaller batches, or raise max_hits")
 
 
 cdef Py_ssize_t accumulate(int64_t* offsets, Py_ssize_t count) noexcept nogil:
@@ -35,6 +40,7 @@ cdef Py_ssize_t accumulate(int64_t* offsets, Py_ssize_t count) noexcept nogil:
     cdef int64_t total = 0
     offsets[0] = 0
     for at in range(1, count + 1):
+        soft_checkpoint(at)
         total += offsets[at]
         offsets[at] = total
     return total

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from zset._core import MAX_HITS, GeoCodec
+from zset._core import GeoCodec, hit_limit
 from zset.interfaces.points import PointIndex
 from zset.results import Hits
 
@@ -221,13 +221,11 @@ class AnyGeoIndex(PointIndex):
 
 
 def places_in_shapes(index: Any, shapes: Any, workers: int | None, max_hits: int | None) -> Any:
-    from zset.interfaces.shapes import boxes_round, inside, own_shapes
+    from zset.interfaces.shapes import boxes_round, hits_inside, own_shapes
 
+    most = hit_limit(max_hits)
     shapes, single = own_shapes(shapes)
-    near, places = index._places_in_boxes(
-        boxes_round(shapes), workers, max(max_hits or 0, MAX_HITS)
-    )
-    kept = np.flatnonzero(inside(shapes, near.offsets, places))
-    if max_hits is not None and len(kept) > max_hits:
-        raise ValueError(f"the query would return {len(kept)} hits, more than {max_hits=}")
-    return near.ids[kept] if single else Hits(near.ids[kept], kept.searchsorted(near.offsets))
+    most_candidates = max(max_hits or 0, hit_limit(None, 24))  # Each is an id and a place.
+    near, places = index._places_in_boxes(boxes_round(shapes), workers, most_candidates)
+    hits = hits_inside(shapes, near, places, most)
+    return hits.ids if single else hits

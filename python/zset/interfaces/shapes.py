@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from zset._core import too_many_hits
+from zset.results import Hits
+
 try:
     import shapely
 except ImportError as error:
@@ -16,9 +19,12 @@ except ImportError as error:
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-# A shape with this many candidates has them sorted into cells, most of which lie wholly in or out.
+# A shape with this many candidates has them grouped in cells, most of which lie wholly in or out.
 MANY = 4096
 POINTS_A_CELL = 128
+# NumPy and Shapely get this many places or shapes at a time, so that signals are answered between.
+PLACES_A_CALL = 32768
+SHAPES_A_CALL = 1024
 
 
 def own_shapes(shapes: Any) -> tuple[NDArray[Any], bool]:
@@ -27,15 +33,17 @@ def own_shapes(shapes: Any) -> tuple[NDArray[Any], bool]:
     if not single and (isinstance(shapes, (str, bytes, dict)) or not hasattr(shapes, "__iter__")):
         raise TypeError(f"shapes must be Shapely geometries, not {type(shapes).__name__}")
     batch = np.fromiter([shapes] if single else shapes, object)
-    for row in np.flatnonzero(~shapely.is_geometry(batch)):
-        kind = type(batch[row]).__name__
-        raise TypeError(f"shapes, row {row}: expected a Shapely geometry, not {kind}")
-    coordinates, rows = shapely.get_coordinates(batch, return_index=True)
-    for cell in np.flatnonzero(~np.isfinite(coordinates)):
-        raise ValueError(f"shapes, row {rows[cell // 2]}: a coordinate is not finite")
-    copies = np.asarray(shapely.force_2d(batch))  # A prepared shape is not safe to share.
-    shapely.prepare(copies)
-    return copies, single
+    for start in range(0, len(batch), SHAPES_A_CALL):
+        part = batch[start : start + SHAPES_A_CALL]
+        for row in np.flatnonzero(~shapely.is_geometry(part)):
+            kind = type(part[row]).__name__
+            raise TypeError(f"shapes, row {start + row}: expected a Shapely geometry, not {kind}")
+        coordinates, rows = shapely.get_coordinates(part, return_index=True)
+        for cell in np.flatnonzero(~np.isfinite(coordinates)):
+            raise ValueError(f"shapes, row {start + rows[cell // 2]}: a coordinate is not finite")
+        part[:] = shapely.force_2d(part)  # A copy, since a prepared shape is not safe to share.
+        shapely.prepare(part)
+    return batch, single
 
 
 def boxes_round(shapes: NDArray[Any]) -> tuple[NDArray[np.float64], ...]:
@@ -45,15 +53,42 @@ def boxes_round(shapes: NDArray[Any]) -> tuple[NDArray[np.float64], ...]:
     return tuple(np.clip(bounds, [-180, -90] * 2, [360, 90] * 2).T)
 
 
-def inside(
-    shapes: NDArray[Any], offsets: NDArray[np.int64], places: NDArray[np.float64]
+def hits_inside(shapes: NDArray[Any], near: Hits, places: NDArray[np.float64], most: int) -> Hits:
+    """The candidates `near` each shape, which are at `places`, that lie in it."""
+    by_cells = near.counts >= MANY
+    for number in np.flatnonzero(by_cells):
+        shape = shapes[number]
+        by_cells[number] = shapely.get_type_id(shape) in (3, 6) and shapely.is_valid(shape)
+    ids, offsets, total = near.ids, np.zeros_like(near.offsets), 0
+    for start in range(0, len(ids), PLACES_A_CALL):
+        stop = min(start + PLACES_A_CALL, len(ids))
+        first, last = near.offsets.searchsorted([start, stop - 1], "right")
+        owners = slice(first - 1, last)
+        edges = near.offsets[first - 1 : last + 1].clip(start, stop) - start
+        kept = np.flatnonzero(_inside(shapes[owners], edges, places[start:stop], by_cells[owners]))
+        offsets[first : last + 1] += np.diff(kept.searchsorted(edges))
+        ids[total : total + len(kept)] = ids[start + kept]
+        total += len(kept)
+        if total > most:
+            too_many_hits(total, most, "at least " if stop < len(ids) else "")
+    inside = np.empty(total, ids.dtype)
+    for start in range(0, total, PLACES_A_CALL):
+        inside[start : start + PLACES_A_CALL] = ids[start : min(start + PLACES_A_CALL, total)]
+    return Hits(inside, offsets.cumsum())
+
+
+def _inside(
+    shapes: NDArray[Any],
+    offsets: NDArray[np.int64],
+    places: NDArray[np.float64],
+    by_cells: NDArray[np.bool_],
 ) -> NDArray[np.bool_]:
     """Whether each place is in its shape, edge included. Shape i has offsets[i]:offsets[i + 1]."""
     lon, lat = places[:, 0], places[:, 1]
     counts = np.diff(offsets)
     found = np.zeros(len(places), bool)
     doubtful = np.ones(len(places), bool)
-    for number in np.flatnonzero(counts >= MANY):
+    for number in np.flatnonzero(by_cells & (counts > 0)):
         part = slice(offsets[number], offsets[number + 1])
         found[part], doubtful[part] = _by_cells(shapes[number], lon[part], lat[part])
     owners = np.repeat(np.arange(len(shapes)), counts)
@@ -67,17 +102,15 @@ def inside(
 def _by_cells(
     shape: Any, lon: NDArray[np.float64], lat: NDArray[np.float64]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which places are surely in a shape, and which are left in doubt, judged a run at a time.
+    """Which places are surely in a valid polygon, and which are left in doubt, a run at a time.
 
     Candidates come from the index in Z-order, so each run of them has a small box.
     """
     starts = np.arange(0, len(lon), POINTS_A_CELL)
     edges = [
-        pick.reduceat(axis, starts) for pick in (np.minimum, np.maximum) for axis in (lon, lat)
+        side.reduceat(axis, starts) for side in (np.minimum, np.maximum) for axis in (lon, lat)
     ]
     cells = shapely.box(edges[0] - 1e-9, edges[1] - 1e-9, edges[2] + 1e-9, edges[3] + 1e-9)
-    if shapely.get_type_id(shape) not in (3, 6) or not shapely.is_valid(shape):
-        return np.zeros(len(lon), bool), np.ones(len(lon), bool)
     within = shapely.contains_properly(shape, cells)
     crossed = ~within
     crossed[crossed] = shapely.intersects(shape, cells[crossed])

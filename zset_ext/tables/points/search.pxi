@@ -1,79 +1,10 @@
-# Running one batch of point queries: its options, its workers and their memory, and its results.
+# Running one batch of point queries: its options, its passes, and its results.
 
 cdef enum:
-    BRIEF_QUERIES = 8
+    BRIEF_QUERIES = 8  # Up to this many run in the calling thread, and start with the GIL.
     QUERY_CHUNK = 256
     STACK_HITS = 240
     STACK_WORDS = 8 * (STACK_HITS + 16)
-    # A range query keeps this many hits, and 256 a query, before it stops to count them first.
-    UNCOUNTED_HITS = 4194304
-    SIFTED_BEFORE_REFUSAL = 2000000000
-
-
-cdef bint make_room(HitBuffer* found, Py_ssize_t extra, bint keys) noexcept nogil:
-    """Move the current query's hits to a larger segment. Those of earlier queries stay put."""
-    cdef Py_ssize_t count = found.size - found.start
-    cdef Py_ssize_t capacity = max(count + extra, 2 * found.capacity, found.first_capacity)
-    cdef void** segment
-    found.allowance -= found.start
-    if count + extra > found.allowance:
-        found.failure = TOO_MANY_HITS
-        return False
-    segment = <void**>allocate(CACHE_LINE + 8 * (capacity + 16) * (1 + keys))
-    if segment == NULL:
-        found.failure = NO_MEMORY
-        return False
-    cdef int64_t* ids = <int64_t*>on_cache_line(segment)
-    if count:
-        memcpy(ids, found.ids + found.start, 8 * count)
-        memcpy(ids + capacity + 16, found.keys + found.start, 8 * count * keys)
-    segment[0] = found.segments
-    if found.start == 0 and found.segments != NULL:
-        segment[0] = (<void**>found.segments)[0]
-        free(found.segments)
-    found.segments, found.ids, found.keys = segment, ids, <double*>ids + keys * (capacity + 16)
-    found.start, found.size, found.capacity = 0, count, capacity
-    return True
-
-
-cdef bint make_scratch(HitBuffer* found, Py_ssize_t words) noexcept nogil:
-    free(found.scratch_memory)
-    found.scratch = found.scratch_memory = <word*>allocate(16 * words)
-    found.scratch_capacity = 2 * words
-    if found.scratch == NULL:
-        found.scratch_capacity = 0
-        found.failure = NO_MEMORY
-    return found.scratch != NULL
-
-
-cdef struct QueryRun:
-    Job job
-    Kernel kernel
-    HitBuffer* found  # One for each worker.
-
-
-cdef bint run_kernel(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    cdef QueryRun* run = <QueryRun*>context
-    run.kernel(&run.job, run.found + worker, start, stop)
-    return run.found[worker].failure == NO_FAILURE
-
-
-cdef bint gather(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """Copy hits from the workers' segments, in the order of the queries."""
-    cdef const Job* job = &(<QueryRun*>context).job
-    cdef Py_ssize_t number, ahead, size
-    for number in range(start, stop):
-        ahead = ahead_near(number, stop)
-        size = min(job.offsets[ahead + 1] - job.offsets[ahead] + 7, 64)
-        prefetch_words(<word*>job.ids_at[ahead], size)
-        if job.want >= DISTANCES:
-            prefetch_words(<word*>job.distances_at[ahead], size)
-        size = 8 * (job.offsets[number + 1] - job.offsets[number])
-        if size:
-            memcpy(job.ids + job.offsets[number], job.ids_at[number], size)
-            if job.want >= DISTANCES:
-                memcpy(job.distances + job.offsets[number], job.distances_at[number], size)
-    return True
 
 
 @cython.final
@@ -86,13 +17,13 @@ cdef class Search:
     cdef word* stack  # STACK_WORDS that the caller may lend, so that one query needs no malloc.
     cdef Batch queries
     cdef Py_ssize_t count
-    cdef Py_ssize_t max_hits
     cdef int workers
     cdef bint single  # One query, whose results drop their first axis.
     cdef bint brief
     cdef double one_reach
     cdef List subset  # The points of `among`, where searching those alone is quicker.
-    cdef object reach, exclude, among
+    cdef Exclusions exclude
+    cdef object reach, among
     cdef cnp.ndarray ids, distances, offsets
 
     def __dealloc__(self):
@@ -119,7 +50,7 @@ cdef class Search:
             if not self.one_reach >= 0:
                 refuse_float(name, -1, self.one_reach, "is negative")
             return 0
-        self.reach = radii = to_floats(reach, name, DOWN).copy()
+        self.reach = radii = copy_as(to_floats(reach, name, DOWN), cnp.NPY_FLOAT64)
         if radii.ndim != 1 or radii.shape[0] != self.count:
             raise ValueError(f"{name} must be one number, or one for each of the {self.count} "
                              f"queries, not of shape {self.reach.shape}")
@@ -130,100 +61,94 @@ cdef class Search:
     cdef int set_filters(self, object exclude, object among) except -1:
         if among is not None:
             self.among = to_ids(among, "among", False)
-            self.brief &= len(self.among) <= BRIEF
-        if exclude is None:
-            return 0
-        if not is_batch(exclude):
-            exclude = [exclude] * self.count
-        exclude = list_or_array(exclude, "exclude")
-        if self.single and not (len(exclude) and is_batch(exclude[0])):
-            exclude = [exclude]
-        if len(exclude) != self.count:
-            raise ValueError(f"exclude must have an id, or a row of ids, for each of the "
-                             f"{self.count} queries, not {len(exclude)}")
-        self.run.job.excluded = 1
-        if isinstance(exclude, ndarray) and exclude.ndim == 2:
-            self.run.job.excluded, exclude = exclude.shape[1], exclude.ravel()
-        elif self.count and is_batch(exclude[0]):
-            rows = [list(list_or_array(row, "exclude")) for row in exclude]
-            self.run.job.excluded = longest = max([len(row) for row in rows])
-            exclude = [id for row in rows for id in row + [None] * (longest - len(row))]
-        self.exclude = to_ids(exclude, "exclude", False, max(self.run.job.excluded, 1))
+        if exclude is not None:
+            self.exclude = to_exclusions(exclude, self.count, self.single)
         return 0
 
-    cdef Failure execute(self, Kernel kernel, Want want, Py_ssize_t allowance) except *:
+    cdef int index_subset(self, ArrayTable table, cnp.ndarray numbers) except -1:
+        """Search only the points that have these distinct numbers, in a list of their own."""
+        cdef Batch entries = table._entries_of(words_of(numbers), len(numbers))
+        table._complete(entries, False, False, False)
+        self.subset = sorted_list(&table.items, entries, True)
+        self.run.job.points = &self.subset
+        return 0
+
+    cdef int for_all_queries(self, Task task, Py_ssize_t chunk) except -1:
+        self.run.has_gil, self.run.thread_state = self.brief, NULL
+        share_out(task, &self.run, self.count, chunk, self.workers, self.brief,
+                  &self.run.progress.stop)
+        if self.run.thread_state == NULL:
+            return 0
+        PyEval_RestoreThread(self.run.thread_state)
+        return raise_interruption()
+
+    cdef Failure execute(self, Kernel kernel, Want want) except *:
+        """Run all the queries once."""
         cdef Failure failure = NO_FAILURE
         cdef HitBuffer* found
         cdef int worker
         self.free_hits()
-        self.run.kernel, self.run.job.want = kernel, want
+        self.run.kernel, self.run.job.want, self.run.progress = kernel, want, Progress(0, 0, 0, 0)
         for worker in range(self.workers):
-            self.run.found[worker].allowance = allowance
+            self.run.found[worker].steps = STEPS_PER_PAUSE
             if kernel == kernels.ranges and self.run.job.offsets == NULL:
-                self.run.found[worker].first_capacity = min(40 * self.count, allowance) + 72
+                self.run.found[worker].first_capacity = min(40 * self.count, self.run.max_hits) + 72
         if self.brief and self.stack != NULL:
             found = self.run.found
             found.ids, found.keys = <int64_t*>self.stack, <double*>self.stack + STACK_HITS + 16
             found.scratch = self.stack + 2 * (STACK_HITS + 16)
             found.capacity, found.scratch_capacity = STACK_HITS, 6 * (STACK_HITS + 16)
-        share_out(run_kernel, &self.run, self.count, QUERY_CHUNK, self.workers, self.brief)
+        self.for_all_queries(run_kernel, QUERY_CHUNK)
         for worker in range(self.workers):
-            if self.run.found[worker].failure == NO_MEMORY:
-                raise MemoryError
             failure = max(failure, self.run.found[worker].failure)
+        if failure == NO_MEMORY:
+            raise MemoryError
+        if failure == TOO_MANY_HITS:
+            refuse_hits(self.run.progress.hits, self.run.max_hits, "at least ")
         return failure
 
-    # Each of these returns False if it gave up on `among` as a filter.
+    # Each of these returns False if filtering by `among` proved slower than indexing its points.
 
     cdef bint find_nearest(self, bint flat) except -1:
         cdef cnp.npy_intp[2] shape = [self.count, self.run.job.k]
         cdef int axes = 2 - self.single - flat
-        if self.count and self.run.job.k > self.max_hits // self.count:
-            refuse_hits(<object>self.count * self.run.job.k, self.max_hits)
+        if self.count and self.run.job.k > self.run.max_hits // self.count:
+            refuse_hits(<object>self.count * self.run.job.k, self.run.max_hits)
         self.ids = new_array(axes, shape + <int>self.single, cnp.NPY_INT64)
         self.distances = new_array(axes, shape + <int>self.single, cnp.NPY_FLOAT64)
         self.point_at_results()
         return self.run.job.k == 0 or (
-            self.execute(kernels.nearest, RANKED, PY_SSIZE_T_MAX) == NO_FAILURE)
+            self.execute(kernels.nearest, RANKED) == NO_FAILURE)
 
     cdef bint find_counts(self) except -1:
         self.offsets = new_vector(self.count, cnp.NPY_INT64)
         self.run.job.counts = <int64_t*>words_of(self.offsets)
-        return self.execute(kernels.ranges, COUNTS, 0) == NO_FAILURE
+        self.run.max_hits = PY_SSIZE_T_MAX
+        return self.execute(kernels.ranges, COUNTS) == NO_FAILURE
 
     cdef bint find_hits(self, Want want) except -1:
         """Collect hits in one traversal or, if they are many, count them and then collect."""
         cdef Job* job = &self.run.job
         cdef Scratch places = scratch(2 * self.count)
-        cdef Py_ssize_t total, allowance = UNCOUNTED_HITS + 256 * self.count
+        cdef Py_ssize_t total
         cdef Failure failure
         self.offsets = new_vector(self.count + 1, cnp.NPY_INT64)
         job.counts, job.offsets = <int64_t*>words_of(self.offsets) + 1, NULL
         job.ids_at, job.distances_at = <int64_t**>places.words, <double**>places.words + self.count
-        failure = self.execute(kernels.ranges, want, min(allowance, self.max_hits) + 2 * LEAF_SLOTS)
-        if failure == TOO_MUCH_SIFTING or (failure == TOO_MANY_HITS and not self.count_first()):
+        failure = self.execute(kernels.ranges, want)
+        if (self.execute(kernels.ranges, COUNTS) if failure == MUST_COUNT else failure):
             return False
         total = accumulate(job.counts - 1, self.count)
-        if total > self.max_hits:
-            refuse_hits(total, self.max_hits)
+        if total > self.run.max_hits:
+            refuse_hits(total, self.run.max_hits)
         self.ids = new_vector(total, cnp.NPY_INT64)
         self.distances = new_vector(total, cnp.NPY_FLOAT64) if want >= DISTANCES else None
         self.point_at_results()
         job.offsets = job.counts - 1
-        if failure == TOO_MANY_HITS:
-            return self.execute(kernels.ranges, want, PY_SSIZE_T_MAX) == NO_FAILURE
-        share_out(gather, &self.run, self.count, 4 * QUERY_CHUNK, self.workers, self.brief)
+        if failure == MUST_COUNT:
+            return self.execute(kernels.ranges, want) == NO_FAILURE
+        self.for_all_queries(gather, 4 * QUERY_CHUNK)
         return True
-
-    cdef bint count_first(self) except -1:
-        cdef Job* job = &self.run.job
-        if job.among == NULL:  # Then all that is sifted is a hit, and a hopeless count can stop.
-            job.max_sifted = max(self.max_hits, SIFTED_BEFORE_REFUSAL // self.workers)
-        if self.execute(kernels.ranges, COUNTS, 0) == NO_FAILURE:
-            return True
-        if job.among == NULL:
-            refuse_hits(job.max_sifted, self.max_hits, "over ")
-        return False
 
     cdef void point_at_results(self) noexcept:
         self.run.job.ids = <int64_t*>words_of(self.ids)
@@ -232,19 +157,20 @@ cdef class Search:
 
 
 cdef Search new_search(Batch queries, bint single, object workers, object max_hits,
-                       Py_ssize_t unlisted=0):
+                       int hit_bytes, Py_ssize_t unlisted=0):
     """`unlisted` is a number of queries that the kernel takes from the list itself."""
     cdef Search search = Search.__new__(Search)
     cdef Job* job = &search.run.job
     search.queries, search.count, search.single = queries, queries.rows.count + unlisted, single
     search.brief = search.count <= BRIEF_QUERIES
-    search.max_hits = hit_limit(max_hits)
+    search.run.max_hits = hit_limit(max_hits, hit_bytes)
     search.workers = worker_limit(workers, 1 if search.brief else search.count)
     search.run.found = &search.lone_worker
     if search.workers > 1:
         search.run.found = <HitBuffer*>allocate_zeros(search.workers * sizeof(HitBuffer))
         if search.run.found == NULL:
             raise MemoryError
-    job.max_sifted = PY_SSIZE_T_MAX
-    job.make_room, job.make_scratch, job.sort_pairs = make_room, make_scratch, sort_pairs
+    job.max_tested = PY_SSIZE_T_MAX
+    job.pause, job.grow = pause_search, grow_hits
+    job.make_scratch, job.sort_pairs = make_scratch, sort_pairs
     return search

@@ -8,6 +8,14 @@ cdef enum Question:
     RANK_HITS
 
 
+cdef bint find(Search search, Question question) except -1:
+    if question <= NEAREST_K:
+        return search.find_nearest(question == NEAREST_ONE)
+    if question == COUNT_HITS:
+        return search.find_counts()
+    return search.find_hits(RANKED if question == RANK_HITS else IDS)
+
+
 cdef class PointTable(ArrayTable):
     cdef Space space
 
@@ -52,7 +60,8 @@ cdef class PointTable(ArrayTable):
         return self._ask(self._box_search(corners, workers, None), COUNT_HITS)
 
     def _pairs(self, radius, vectors, among, workers, max_hits):
-        return find_pairs(self, radius, vectors, among, workers, max_hits)
+        self._point_codec()
+        return find_pairs(self, &self.space, radius, vectors, among, workers, max_hits)
 
     def _places_in_boxes(self, tuple corners not None, workers, max_hits):
         """The Hits of a batch of boxes, and each hit's coordinates, from one state."""
@@ -68,7 +77,7 @@ cdef class PointTable(ArrayTable):
     @cython.final
     cdef Search _box_search(self, tuple corners, object workers, object max_hits):
         cdef Batch boxes = self._point_codec().boxes(corners)
-        cdef Search search = new_search(boxes, boxes.note, workers, max_hits)
+        cdef Search search = new_search(boxes, boxes.note, workers, max_hits, 8)
         search.run.job.boxes = True
         return search
 
@@ -76,7 +85,8 @@ cdef class PointTable(ArrayTable):
     cdef object _ask_near(self, object points, Question question, object k, object reach,
                           object exclude, object among, object workers, object max_hits):
         cdef Batch queries = self._point_codec().queries(points)
-        cdef Search search = new_search(queries, queries.note, workers, max_hits)
+        cdef Search search = new_search(queries, queries.note, workers, max_hits,
+                                        8 if question == LIST_HITS else 16)
         if question > NEAREST_K and reach is None:
             raise TypeError("radius must be a number, not None")
         search.set_reach(reach, "radius" if question > NEAREST_K else "max_distance")
@@ -123,15 +133,15 @@ cdef class PointTable(ArrayTable):
         self._complete(search.queries, False, True, True)
         job.points, job.space, job.queries = &self.items, &self.space, search.queries.rows
         if search.exclude is not None:
-            search.exclude = self._numbers(search.exclude, False)
-            job.exclude, job.filtered = <int64_t*>words_of(search.exclude), True
+            search.exclude.attach(job, self._numbers(search.exclude.ids, False))
         if search.among is not None:
             among = self._numbers(search.among, False)
             allowed = distinct_ids(words_of(among), len(among),
                                    survey_ids(words_of(among), len(among)))
-            # Sifting a candidate costs about an eighth of indexing a point. The fewer are allowed,
-            # the more a query sifts; and all of them may lie elsewhere, so there is a budget.
-            job.max_sifted = 8 * allowed.ids.count // search.workers
+            # Either filter the candidates, or index the allowed points. Testing a candidate costs
+            # an eighth of indexing a point. The fewer points are allowed, the more a query tests;
+            # and they may all lie far from the queries, so filtering has a budget.
+            job.max_tested = 8 * allowed.ids.count // search.workers
             if (
                     <double>search.count * (100 + 4 * job.k) * self.items.size < 8.0
                     * allowed.ids.count * allowed.ids.count):
@@ -139,16 +149,9 @@ cdef class PointTable(ArrayTable):
                 if find(search, question):
                     return 0
             job.among, job.filtered = NULL, search.exclude is not None
-            job.points, job.max_sifted = &search.subset, PY_SSIZE_T_MAX
-            self._load_subset(&search.subset, among)
+            job.max_tested = PY_SSIZE_T_MAX
+            search.index_subset(self, among)
         find(search, question)
-        return 0
-
-    @cython.final
-    cdef int _load_subset(self, List* subset, cnp.ndarray ids) except -1:
-        cdef Batch entries = self._entries_of(words_of(ids), len(ids))
-        self._complete(entries, False, False, False)
-        subset[0] = sorted_list(&self.items, entries, True)
         return 0
 
     def _blocks(self, int level=0):
@@ -167,11 +170,3 @@ cdef class PointTable(ArrayTable):
         finally:
             unlock(self)
         return np.array(boxes).reshape(-1, self.given_count, 2)
-
-
-cdef bint find(Search search, Question question) except -1:
-    if question <= NEAREST_K:
-        return search.find_nearest(question == NEAREST_ONE)
-    if question == COUNT_HITS:
-        return search.find_counts()
-    return search.find_hits(RANKED if question == RANK_HITS else IDS)
