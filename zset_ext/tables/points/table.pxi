@@ -16,6 +16,7 @@ cdef bint find(Search search, Question question) except -1:
     return search.find_hits(RANKED if question == RANK_HITS else IDS)
 
 
+@cython.binding(False)
 cdef class PointTable(ArrayTable):
     cdef Space space
 
