@@ -14,7 +14,6 @@ _Metric: TypeAlias = Literal["euclidean", "manhattan", "chebyshev"] | None
 _Constant = TypeVar("_Constant")
 
 MISSING: int
-MAX_HITS: int
 
 def immortal(constant: _Constant) -> _Constant: ...
 def make_functions_immortal(module: dict[str, Any]) -> None: ...

@@ -40,29 +40,3 @@ cpdef cnp.ndarray to_radii(object radii, str name, Py_ssize_t count):
                          f"queries, not of shape {radii.shape}")
     check_range(radii, name, 0, INFINITY, "is negative")
     return radii
-
-
-cdef tuple to_excluded(object exclude, Py_ssize_t count, bint single):
-    """The `exclude` of `count` queries as one batch from to_ids, and how many ids each has."""
-    cdef Py_ssize_t width = 1
-    if not is_batch(exclude):
-        exclude = [exclude] * count
-    exclude = list_or_array(exclude, "exclude")
-    if single and not (len(exclude) and is_batch(exclude[0])):
-        exclude = [exclude]
-    if len(exclude) != count:
-        raise ValueError(f"exclude must have an id, or a row of ids, for each of the "
-                         f"{count} queries, not {len(exclude)}")
-    if isinstance(exclude, ndarray) and exclude.ndim == 2:
-        width, exclude = exclude.shape[1], exclude.ravel()
-    elif count and is_batch(exclude[0]):
-        rows = [list(list_or_array(row, "exclude")) for row in exclude]
-        width = max([len(row) for row in rows])
-        exclude = [id for row in rows for id in row + [None] * (width - len(row))]
-    return to_ids(exclude, "exclude", False, max(width, 1)), width
-
-
-def excluded_ids(exclude, Py_ssize_t count, bint single):
-    """The `exclude` of `count` point queries, as an array with a row of ids for each."""
-    ids, width = to_excluded(exclude, count, single)
-    return as_array(ids).reshape(count, width)

@@ -11,9 +11,6 @@ cpdef Py_ssize_t hit_limit(object max_hits, Py_ssize_t hit_bytes=8) except -1:
     return whole_number(max_hits, "max_hits", 0)
 
 
-MAX_HITS = hit_limit(None)
-
-
 cdef inline int pair_cell(PyObject** cell, object value) except -1:
     """Turn the id in a place of a new list into (id, value)."""
     cdef tuple pair = PyTuple_New(2)
