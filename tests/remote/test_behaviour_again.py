@@ -30,7 +30,7 @@ NOT_HERE = {
     test_key_indexes: "",
     test_leaderboard: "",
     test_limiter: "idle_keys huge_costs saved_limiter against_a_list waiting_retry",
-    test_mapping: "memory_falls never_initialised",
+    test_mapping: "memory_falls never_initialised before_init makes_none steady_size",
     test_numeric: "every_density",
     test_reconcile: "",
     test_spatial_input: "blocks_stay counted_before",
