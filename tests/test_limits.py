@@ -42,7 +42,6 @@ def million(points):
 
 
 LONG_CALLS = {
-    "one query": lambda index, at: index.nearest_within(at[0], 2),
     "eight queries": lambda index, at: index.nearest_within(at[:8], 2),
     "large k": lambda index, at: index.nearest(at[:8], k=500_000),
     "filtered count": lambda index, at: index.count_within(at[:4000], 2, exclude=0, workers=2),

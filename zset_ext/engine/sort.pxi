@@ -8,7 +8,7 @@ cdef enum:
     SHORT_RUN = 8
     PLACE_BITS = 8
     SHARED_SORT = 256
-    LONGEST_SORT = 1500000  # NumPy sorts this many words in about 10 ms, with no pause.
+    LONGEST_SORT = 300000  # NumPy sorts this many words in 2 to 15 ms, with no pause.
 
 ctypedef int (*SortFunction)(void* start, cnp.npy_intp count, void* array) noexcept nogil
 
