@@ -27,8 +27,10 @@ cdef inline bint visit_leaf(const Job* job, const Probe* probe, HitBuffer* found
                             Shape shape, int axes) noexcept nogil:
     if job.want != COUNTS and not reserve_hits(job, found, LEAF_SLOTS + LANES):
         return False
-    if shape != BOX_SHAPE and (job.filtered or job.want >= DISTANCES):
+    if shape != BOX_SHAPE and job.filtered:
         found.size = scan(job, probe, found, leaf, found.size, job.want, True, shape, axes)
+    elif shape != BOX_SHAPE and job.want >= DISTANCES:
+        found.size = scan(job, probe, found, leaf, found.size, DISTANCES, False, shape, axes)
     elif job.want == COUNTS:
         found.size = scan(job, probe, found, leaf, found.size, COUNTS, False, shape, axes)
     else:
@@ -172,7 +174,9 @@ cdef void deliver(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept 
     cdef int64_t* ids = found.ids + found.start
     cdef double* keys = found.keys + found.start
     cdef Ranking ranking
-    if job.want == DISTANCES:
+    if job.want == DISTANCES and count <= HITS_PER_PAUSE:
+        measure_all(job.space.metric, keys, count, keys)
+    elif job.want == DISTANCES:
         measure_many(job, found, keys, count, keys)
     elif job.want == RANKED and count:
         if not rank_hits(job, found, keys, ids, count, False, &ranking):

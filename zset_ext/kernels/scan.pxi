@@ -110,10 +110,11 @@ cdef unsigned drop_ids_in(const Job* job, const int64_t* row, Py_ssize_t length,
     return bits
 
 
-cdef inline unsigned apply_filters(const Job* job, const int64_t* excluded, Py_ssize_t length,
-                                   HitBuffer* found, const word* ids, unsigned bits) noexcept nogil:
+cdef inline unsigned apply_filters(const Job* job, Py_ssize_t number, HitBuffer* found,
+                                   const word* ids, unsigned bits) noexcept nogil:
     """Clear the bits of ids that the query may not return."""
-    cdef Py_ssize_t at
+    cdef Py_ssize_t at, length
+    cdef const int64_t* excluded = excluded_row(job, number, &length)
     cdef unsigned left
     if unlikely(length > FEW_EXCLUDED):
         bits = drop_ids_in(job, excluded, length, ids, bits)
@@ -145,8 +146,6 @@ cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found
     cdef word live = ~(<word>0) >> (64 - leaf.count) >> leaf.skipped << leaf.skipped
     cdef vec keys = splat(0), bound = splat(probe.bound)
     cdef unsigned bits
-    cdef Py_ssize_t length = 0
-    cdef const int64_t* excluded = excluded_row(job, probe.number, &length) if selective else NULL
     if shape == BOX_SHAPE:
         values += space.given * stride
     while live:
@@ -160,7 +159,7 @@ cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found
             if probe.tied:
                 bits &= ~lose_tie(probe, keys, vload(ids))
             if job.filtered:
-                bits = apply_filters(job, excluded, length, found, ids, bits)
+                bits = apply_filters(job, probe.number, found, ids, bits)
         if want != COUNTS:
             vstore(id_list + size, compress(bits, vload(ids)))
         if want >= DISTANCES:
