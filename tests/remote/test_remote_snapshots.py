@@ -18,7 +18,7 @@ def move(values):
     def change(index, rng, count):
         ids = rng.integers(0, SIZE, count)
         index.update(zip(ids.tolist(), values(rng.integers(0, 5000, (2, count)).tolist())))
-        index.remove(rng.integers(0, SIZE, 20))
+        index.remove(rng.integers(0, SIZE, 6))
 
     return change
 
@@ -83,13 +83,17 @@ CASES = {
 def test_a_query_sees_the_state_in_which_its_snapshot_began(kind, count, client, rng, monkeypatch):
     options, change, queries = CASES[kind]
     monkeypatch.setattr("zset.remote.shards.MOST_AT_ONCE", 300)
-    monkeypatch.setattr("zset.remote.reading.MOST_AT_ONCE", 300)
-    monkeypatch.setattr("zset.remote.reading.RANGES_A_SCRIPT", 64)
+    monkeypatch.setattr("zset.remote.reading.MOST_AT_ONCE", 30)
+    monkeypatch.setattr("zset.remote.reading.RANGES_A_SCRIPT", 4)
     held, send, began = getattr(zset, kind).on(client, "held", **options), wire.send, []
     change(held, rng, count)
 
     def write_first(client, commands, *rest):
         commands = list(commands)
+        if (
+            half := len(commands) // 2 * (len(commands) > 8)
+        ):  # So that writes fall within a long trip too.
+            return write_first(client, commands[:half]) + write_first(client, commands[half:])
         monkeypatch.setattr(wire, "send", send)
         change(held, rng, 60)
         if commands and commands[0].arguments[0] == "begin":

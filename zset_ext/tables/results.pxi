@@ -1,6 +1,7 @@
 # Making results.
 
-cdef type hits_type = results.Hits, neighbors_type = results.Neighbors, pairs_type = results.Pairs
+cdef type hits_type = immortal(results.Hits), neighbors_type = immortal(results.Neighbors)
+cdef type pairs_type = results.Pairs
 
 
 cpdef Py_ssize_t hit_limit(object max_hits, Py_ssize_t hit_bytes=8) except -1:
@@ -44,3 +45,8 @@ cdef Py_ssize_t accumulate(int64_t* offsets, Py_ssize_t count) noexcept nogil:
         total += offsets[at]
         offsets[at] = total
     return total
+
+
+def too_many_hits(count, Py_ssize_t max_hits, str qualifier=""):
+    """Raise the error of a query that passes `max_hits`."""
+    refuse_hits(count, max_hits, qualifier)

@@ -94,3 +94,8 @@ cdef Exclusions to_exclusions(object exclude, Py_ssize_t count, bint single):
     else:
         rows.ids = to_ids(exclude, "exclude with its rows joined", False)
     return rows
+
+
+def excluded_ids(exclude, Py_ssize_t count, bint single):
+    """The `exclude` of `count` point queries, as an array with a row of ids for each."""
+    return to_exclusions(exclude, count, single).padded()

@@ -43,19 +43,11 @@ cdef class Search:
 
     cdef int set_reach(self, object reach, str name) except -1:
         """A radius, or one for each query."""
-        cdef cnp.ndarray radii
-        self.run.job.reach = &self.one_reach
-        if not is_batch(reach):
-            self.one_reach = to_float(reach, name, -1, DOWN)
-            if not self.one_reach >= 0:
-                refuse_float(name, -1, self.one_reach, "is negative")
-            return 0
-        self.reach = radii = copy_as(to_floats(reach, name, DOWN), cnp.NPY_FLOAT64)
-        if radii.ndim != 1 or radii.shape[0] != self.count:
-            raise ValueError(f"{name} must be one number, or one for each of the {self.count} "
-                             f"queries, not of shape {self.reach.shape}")
-        check_range(radii, name, 0, INFINITY, "is negative")
-        self.run.job.reach, self.run.job.reach_step = <double*>words_of(radii), 1
+        if is_batch(reach):
+            self.reach = to_radii(reach, name, self.count)
+            self.run.job.reach, self.run.job.reach_step = <double*>words_of(self.reach), 1
+        else:
+            self.one_reach, self.run.job.reach = to_radius(reach, name), &self.one_reach
         return 0
 
     cdef int set_filters(self, object exclude, object among) except -1:
