@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import zset
-from zset.patterns.folding import fold
+from zset.interfaces.folding import fold
 
 
 def texts(words, prefix, **options):

@@ -23,8 +23,12 @@ from zset.sorted_set import SortedSet
 __version__ = "0.1.0"
 
 _LOADED_ON_FIRST_USE = {
+    "AnyAutocomplete": "interfaces.autocomplete",
+    "AnyLeaderboard": "interfaces.leaderboard",
+    "AnyRateLimiter": "interfaces.limiter",
+    "AnyTripleStore": "interfaces.triples",
     "Autocomplete": "patterns.autocomplete",
-    "Decision": "patterns.limiter",
+    "Decision": "interfaces.limiter",
     "Found": "search",
     "Geo": "search",
     "GeoShape": "search",
@@ -38,18 +42,22 @@ _LOADED_ON_FIRST_USE = {
     "Tag": "search",
     "Text": "search",
     "TripleStore": "patterns.triples",
-    "Var": "patterns.triples",
+    "Var": "interfaces.triples",
     "Vector": "search",
     "key_slot": "store",
     "reconcile": "patterns.reconcile",
 }
 
 if TYPE_CHECKING:
+    from zset.interfaces.autocomplete import AnyAutocomplete
+    from zset.interfaces.leaderboard import AnyLeaderboard
+    from zset.interfaces.limiter import AnyRateLimiter, Decision
+    from zset.interfaces.triples import AnyTripleStore, Var
     from zset.patterns.autocomplete import Autocomplete
     from zset.patterns.leaderboard import Leaderboard
-    from zset.patterns.limiter import Decision, RateLimiter
+    from zset.patterns.limiter import RateLimiter
     from zset.patterns.reconcile import Report, reconcile
-    from zset.patterns.triples import TripleStore, Var
+    from zset.patterns.triples import TripleStore
     from zset.search import (
         Found,
         Geo,
@@ -79,11 +87,15 @@ def __dir__() -> list[str]:
 
 __all__ = [
     "MISSING",
+    "AnyAutocomplete",
     "AnyCompositeIndex",
     "AnyGeoIndex",
+    "AnyLeaderboard",
     "AnyLexIndex",
     "AnyNumericIndex",
+    "AnyRateLimiter",
     "AnySpatialIndex",
+    "AnyTripleStore",
     "Autocomplete",
     "CompositeIndex",
     "Decision",

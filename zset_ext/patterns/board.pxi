@@ -5,7 +5,7 @@
 # so int64 and float64 share one exact order. Where the highest wins, its bits are inverted.
 #
 # Under "dense", `levels` holds each distinct score once, and a rank is a position there. It is
-# complete or else empty, and is then built again when it is needed.
+# either complete or empty. If it is empty, the next call that needs a rank builds it.
 
 cdef enum Ties:
     SHARED
@@ -45,6 +45,17 @@ cdef inline object plain_score(object score, str name, Py_ssize_t row):
     return whole_if_possible(number, 0)
 
 
+def to_score(score, str name):
+    return plain_score(score, name, -1)
+
+
+cpdef add_scores(score, amount):
+    """The sum of two plain scores."""
+    if type(score) is not type(amount):  # Python would round a large integer unseen.
+        score, amount = to_float(score, "score", -1, EXACT), to_float(amount, "amount", -1, EXACT)
+    return plain_score(score + amount, "the new score", -1)
+
+
 cdef inline object whole_if_possible(double number, word rest):
     if -INT64_END <= number < INT64_END and number == <double><int64_t>number:
         return <int64_t>number + <int64_t>rest
@@ -57,10 +68,19 @@ cdef inline Level level_in(const char* key) noexcept nogil:
 
 @cython.final
 cdef class BoardCodec(BytesCodec):
-    cdef bint lowest_wins, has_arrival
+    """A board's options, and the bytes of its scores."""
 
-    def __init__(self, bint lowest_wins, bint has_arrival):
-        self.lowest_wins, self.has_arrival = lowest_wins, has_arrival
+    cdef readonly str ties
+    cdef readonly bint lowest_wins
+    cdef bint has_arrival
+
+    def __init__(self, ties, lowest_wins):
+        if not isinstance(ties, str) or ties not in TIE_RULES:
+            raise ValueError(f"ties must be 'shared', 'dense' or 'first', not {shown(ties)}")
+        if not isinstance(lowest_wins, (bool, np.bool_)):
+            raise TypeError(f"lowest_wins must be a bool, not {type_name(lowest_wins)}")
+        self.ties = TIE_RULES[TIE_RULES.index(ties)]
+        self.lowest_wins, self.has_arrival = lowest_wins, ties == "first"
 
     cdef inline Level level(self, object score, str name, Py_ssize_t row) except *:
         cdef word inverted = 0 if self.lowest_wins else ~(<word>0), rest = 0
@@ -100,16 +120,17 @@ cdef class BoardCodec(BytesCodec):
         if type(values) is InUTC:
             raise TypeError("scores must be numbers, not times")
         if isinstance(values, ndarray) and values.dtype.kind in "iuf":
-            values = values.tolist()
-        cdef Packed packed = packed_batch(len(values))
-        for row in range(len(values)):
+            values = list_of(values)
+        cdef Py_ssize_t count = len(values)
+        cdef Packed packed = packed_batch(count)
+        for row in range(count):
+            checkpoint(row)
             self.put_level(packed, self.level(values[row], "scores", row)).end_item()
         return packed
 
 
 cdef class BoardTable(KeyTable):
     cdef Ties rule
-    cdef readonly bint lowest_wins
     cdef word arrivals
     cdef List levels
 
@@ -119,24 +140,21 @@ cdef class BoardTable(KeyTable):
     def __dealloc__(self):
         free_blocks(&self.levels)
 
-    def __init__(self, ties="shared", lowest_wins=False, id_type=None):
-        if not isinstance(ties, str) or ties not in TIE_RULES:
-            raise ValueError(f"ties must be 'shared', 'dense' or 'first', not {shown(ties)}")
-        if not isinstance(lowest_wins, (bool, np.bool_)):
-            raise TypeError(f"lowest_wins must be a bool, not {type_name(lowest_wins)}")
-        self._open(BoardCodec(lowest_wins, ties == "first"), id_type)
-        self.rule, self.lowest_wins = <Ties><int>TIE_RULES.index(ties), lowest_wins
+    def __init__(self, BoardCodec codec not None, id_type):
+        self._open(codec, id_type)
+        self.rule = <Ties><int>TIE_RULES.index(codec.ties)
 
-    @property
-    def ties(self):
-        """The rule for equal scores: "shared", "dense" or "first"."""
-        return TIE_RULES[<int>self.rule]
+    @cython.final
+    cdef inline BoardCodec _board_codec(self):
+        if type(self._codec) is not BoardCodec:
+            refuse_uninitialised()
+        return <BoardCodec>self._codec
 
     cdef bint _takes_bytes(self) noexcept:
         return True
 
     cdef bint _defers_erases(self) noexcept:
-        return False  # `_mend_level` reads the list after each change.
+        return False  # `_update_level` reads the list after each change.
 
     cdef int _copy_to(self, Table twin) except -1:
         (<BoardTable>twin).arrivals = self.arrivals
@@ -150,19 +168,16 @@ cdef class BoardTable(KeyTable):
         cdef cnp.ndarray integers = np.zeros(len(blob) // width, np.int64)
         cdef cnp.ndarray floats = np.zeros(len(integers))
         for at in range(len(integers)):
-            score = (<BoardCodec?>self._codec).score(level_in(<char*>words_of(blob) + at * width))
+            checkpoint(at)
+            score = self._board_codec().score(level_in(<char*>words_of(blob) + at * width))
             if type(score) is int:
                 words_of(integers)[at] = <int64_t>score
             else:
                 words_of(floats)[at] = bits_of(score)
         return integers, floats
 
-    def _scores(self, list values not None):
-        """The scores in the values of a snapshot."""
-        return [self._codec.value(bytes_in(value)) for value in values]
-
     @cython.final
-    cdef inline void _stamp(self, Bytes value, const Record* old) noexcept:
+    cdef inline void _set_arrival(self, Bytes value, const Record* old) noexcept:
         """Write a staged score's arrival. A member whose score stays keeps its place."""
         cdef word buffer
         cdef const char* arrival = write_word(self.arrivals, &buffer).data
@@ -174,7 +189,7 @@ cdef class BoardTable(KeyTable):
     # Distinct scores.
 
     @cython.final
-    cdef void _mend_level(self, Level level, bint surely_held) noexcept:
+    cdef void _update_level(self, Level level, bint surely_held) noexcept:
         """Bring `levels` up to date for one score."""
         cdef word space[4]
         cdef word buffers[2]
@@ -203,9 +218,14 @@ cdef class BoardTable(KeyTable):
             erase(&self.levels, &path, 1)
             shrink(&self.levels)
 
-    @cython.final
-    cdef int _list_levels(self) except -1:
-        """Keeps the GIL throughout, so a reader may do it."""
+    cdef bint _is_ready(self, int needs) noexcept:
+        """OWN_NEED is `levels`."""
+        return not (needs & OWN_NEED and self.rule == DENSE and self.items.size
+                    and self.levels.size == 0)
+
+    cdef int _prepare(self, int needs) except -1:
+        if self._is_ready(needs):
+            return 0
         cdef Scratch records = self._records_at(Window(0, self.items.size))
         cdef Batch batch = new_batch(self.items.size, 2)
         cdef Level* levels = <Level*>batch.rows.data
@@ -221,7 +241,7 @@ cdef class BoardTable(KeyTable):
 
     @cython.final
     cdef Batch _levels_of(self, Scratch records, Py_ssize_t count):
-        """The scores of records that are about to change, for `_mend_levels`."""
+        """The scores of records that are about to change, for `_update_levels`."""
         cdef Batch old = new_batch(count if self.levels.size else 0, 2)
         cdef Py_ssize_t at, kept = 0
         for at in range(old.rows.count):
@@ -232,10 +252,11 @@ cdef class BoardTable(KeyTable):
         return old
 
     @cython.final
-    cdef void _mend_levels(self, Batch old) noexcept:
+    cdef void _update_levels(self, Batch old) noexcept:
         cdef Py_ssize_t at
         for at in range(old.rows.count):
-            self._mend_level((<Level*>old.rows.data)[at], False)
+            soft_checkpoint(at)
+            self._update_level((<Level*>old.rows.data)[at], False)
 
     # Changes.
 
@@ -244,11 +265,11 @@ cdef class BoardTable(KeyTable):
         cdef Record* old = NULL if self.rule == SHARED else self._record(key)
         cdef Level was = level_in(value.data if old == NULL else <char*>old.data)
         if self.rule == FIRST:
-            self._stamp(value, old)
+            self._set_arrival(value, old)
         self._put(key, value)
-        self._mend_level(level_in(value.data), True)
+        self._update_level(level_in(value.data), True)
         if old != NULL:
-            self._mend_level(was, False)
+            self._update_level(was, False)
         return 0
 
     cdef bint _delete(self, object key) except -1:
@@ -257,7 +278,7 @@ cdef class BoardTable(KeyTable):
             return False
         cdef Level was = level_in(<char*>old.data)
         KeyTable._delete(self, key)
-        self._mend_level(was, False)
+        self._update_level(was, False)
         return True
 
     cdef int _put_batch(self, Packed values, object ids, bint existing_only) except -1:
@@ -266,8 +287,9 @@ cdef class BoardTable(KeyTable):
         cdef Scratch records = self._records_of(ids, False)
         cdef Batch old = self._levels_of(records, values.count)
         cdef Py_ssize_t at
-        for at in range(values.count if self.rule == FIRST else 0):
-            self._stamp(values.item(at), next_record(records.words, at, values.count))
+        if self.rule == FIRST:
+            for at in range(values.count):
+                self._set_arrival(values.item(at), next_record(records.words, at, values.count))
         KeyTable._put_batch(self, values, ids, existing_only)
         if self.levels.size:
             try:
@@ -277,14 +299,14 @@ cdef class BoardTable(KeyTable):
                 return 0
             for at in range(values.count):
                 if next_record(records.words, at, values.count) != NULL:
-                    self._mend_level(level_in(<char*>(<Record*>records.words[at]).data), True)
-            self._mend_levels(old)
+                    self._update_level(level_in(<char*>(<Record*>records.words[at]).data), True)
+            self._update_levels(old)
         return 0
 
     cdef Py_ssize_t _remove_batch(self, Scratch records, Py_ssize_t count) except -1:
         cdef Batch old = self._levels_of(records, count)
         count = KeyTable._remove_batch(self, records, count)
-        self._mend_levels(old)
+        self._update_levels(old)
         return count
 
     cdef int _clear(self) except -1:
@@ -301,37 +323,22 @@ cdef class BoardTable(KeyTable):
                 "each distinct score is listed once")
         return KeyTable._verify(self)
 
-    def incr(self, member, amount=1):
-        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n).
+    # zset.interfaces.leaderboard describes the public methods.
 
-        >>> zset.Leaderboard().incr("ann", 5)
-        5
-        """
+    def incr(self, member, amount=1):
         key, amount = self._key(member, True), plain_score(amount, "amount", -1)
         write_lock(self)
         try:
             score = self._get(key)
-            if score is absent:
-                score = 0
-            if type(score) is not type(amount):  # Python would round a large integer unseen.
-                score = to_float(score, "score", -1, EXACT)
-                amount = to_float(amount, "amount", -1, EXACT)
-            score = plain_score(score + amount, "the new score", -1)
+            score = add_scores(0 if score is absent else score, amount)
             self._set(key, self._stage_one(score))
             return score
         finally:
             unlock(self)
 
     def submit(self, member, score):
-        """Keep the better of a member's score and this one, and return it. Atomic, O(log n).
-
-        >>> board = zset.Leaderboard()
-        >>> board.update(ann=10, bob=12, cy=10)
-        >>> board.submit("bob", 7)
-        12
-        """
         key = self._key(member, True)
-        cdef Level held, level = (<BoardCodec?>self._codec).level(score, "score", -1)
+        cdef Level held, level = self._board_codec().level(score, "score", -1)
         cdef Record* old
         write_lock(self)
         try:
@@ -339,9 +346,9 @@ cdef class BoardTable(KeyTable):
             if old != NULL:
                 held = level_in(<char*>old.data)
                 if held.near < level.near or held.near == level.near and held.rest <= level.rest:
-                    return (<BoardCodec?>self._codec).score(held)
-            self._set(key, (<BoardCodec?>self._codec).put_level(new_packed(), level))
-            return (<BoardCodec?>self._codec).score(level)
+                    return self._board_codec().score(held)
+            self._set(key, self._board_codec().put_level(new_packed(), level))
+            return self._board_codec().score(level)
         finally:
             unlock(self)
 
@@ -367,8 +374,6 @@ cdef class BoardTable(KeyTable):
             return 1 + self._position(record)
         if self.rule == SHARED:
             return 1 + rank_of_bytes(&self.items, Bytes(<char*>record.data, SCORE_BYTES), NO_BYTES)
-        if self.levels.size == 0:
-            self._list_levels()
         return 1 + rank_of(&self.levels, <word*>&level)
 
     @cython.final
@@ -378,6 +383,7 @@ cdef class BoardTable(KeyTable):
         cdef Py_ssize_t at, rank = 0
         cdef list rows = []
         for at in range(window.count):
+            checkpoint(at)
             record = next_record(records.words, at, window.count)
             if at == 0:
                 rank = self._rank_of(record)
@@ -387,50 +393,27 @@ cdef class BoardTable(KeyTable):
         return rows
 
     def rank(self, member):
-        """Return a member's rank, from 1; KeyError if it is absent. O(log n).
-
-        >>> board = zset.Leaderboard()
-        >>> board.update(ann=10, bob=12, cy=10)
-        >>> board.rank("cy")
-        2
-        """
         key = self._key(member, False)
-        read_lock(self)
+        read_lock_for(self, OWN_NEED)
         try:
             return self._rank_of(self._member(key, member))
         finally:
             unlock(self)
 
-    def top(self, count=10, offset=0):
-        """Return `count` rows of (rank, member, score), after the best `offset`. O(log n + m).
-
-        A count of None gives all the rest.
-
-        >>> board = zset.Leaderboard()
-        >>> board.update(ann=10, bob=12, cy=10)
-        >>> board.top(1, offset=1)
-        [(2, 'ann', 10)]
-        """
+    def _top(self, count, offset):
         cdef Paging paging = to_paging(offset, None, False)
         if count is not None:
             paging.limit = whole_number(count, "count", 0)
-        read_lock(self)
+        read_lock_for(self, OWN_NEED)
         try:
             return self._rows(page_of(Window(0, self.items.size), paging))
         finally:
             unlock(self)
 
-    def around(self, member, count=2):
-        """Return a member's row, with up to `count` rows on either side. O(log n + m).
-
-        >>> board = zset.Leaderboard()
-        >>> board.update(ann=10, bob=12, cy=10)
-        >>> board.around("bob", 1)
-        [(1, 'bob', 12), (2, 'ann', 10)]
-        """
+    def _around(self, member, count):
         cdef Py_ssize_t position, reach = whole_number(count, "count", 0)
         key = self._key(member, False)
-        read_lock(self)
+        read_lock_for(self, OWN_NEED)
         try:
             position = self._position(self._member(key, member))
             return self._rows(between(position - min(reach, position),

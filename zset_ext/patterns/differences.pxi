@@ -1,4 +1,4 @@
-# The first look that `reconcile` takes, which settles the values that plainly agree.
+# The first pass of `reconcile`: values that are equal as they stand need no converting.
 
 
 cdef bint plainly_equal(object one, object other, bint nested) except -1:

@@ -1,44 +1,56 @@
-# Where a RateLimiter's hits live: a log for each key, of the hits that still count.
+# Where a RateLimiter's hits live: a log for each key, which is a ring buffer of its recent hits.
 #
 # The limiter's time never goes back, so hits arrive in order and need no sorting.
 #
 #   1. A log is not empty. Its hits' ends and running totals rise; totals may wrap round.
 #   2. Logs are chained in the order of their last hits, so the idle ones are at the front.
+#   3. An idle log, whose hits have all lapsed, may wait there a while. No call shows it.
+
+cdef enum:
+    SWEEP_STEP = 256  # The most idle logs that are freed in one hold of the lock.
 
 cdef struct Hit:
     double end  # When it stops counting.
     word total  # Its cost, and that of all before it.
 
-cdef struct Log:  # The note of a key.
+cdef struct Log:  # The registry's note for a key.
     Log* older
     Log* newer
     Hit* hits
-    Py_ssize_t first
-    Py_ssize_t stop
-    Py_ssize_t room
-    word lapsed  # The total before `first`.
+    Py_ssize_t first  # Where the oldest is in `hits`.
+    Py_ssize_t count
+    Py_ssize_t capacity  # A power of two.
+    word lapsed  # The running total before the oldest.
 
 
 cdef inline Record* owner_of(const Log* log) noexcept nogil:
     return <Record*>(<char*>log - NOTE_OFFSET)
 
 
-cdef inline word counted(const Log* log) noexcept nogil:
-    return log.hits[log.stop - 1].total - log.lapsed if log != NULL and log.stop else 0
+cdef inline Hit* hit_at(const Log* log, Py_ssize_t at) noexcept nogil:
+    return log.hits + ((log.first + at) & (log.capacity - 1))
+
+
+cdef inline Hit* last_hit(const Log* log) noexcept nogil:
+    return hit_at(log, log.count - 1)
+
+
+cdef inline Py_ssize_t counted(const Log* log) noexcept nogil:
+    return last_hit(log).total - log.lapsed if log != NULL and log.count else 0
 
 
 cdef double end_that_frees(const Log* log, word cost) noexcept nogil:
     """When so much of what is counted will have lapsed. O(log n)."""
-    cdef Py_ssize_t low = log.first, high = log.stop - 1, middle
-    if log.hits[low].total - log.lapsed >= cost:
-        high = low
+    cdef Py_ssize_t low = 0, high = log.count - 1, middle
+    if hit_at(log, 0).total - log.lapsed >= cost:
+        high = 0
     while low < high:
         middle = (low + high) >> 1
-        if log.hits[middle].total - log.lapsed < cost:
+        if hit_at(log, middle).total - log.lapsed < cost:
             low = middle + 1
         else:
             high = middle
-    return log.hits[low].end
+    return hit_at(log, low).end
 
 
 cdef class HitTable:
@@ -48,37 +60,43 @@ cdef class HitTable:
     cdef size_t hit_bytes
     cdef RWLock lock
     cdef double latest  # The greatest time that the clock has given.
+    cdef double epoch  # With no clock, the time is this plus the system's monotonic seconds.
     cdef type decision
-    cdef readonly Py_ssize_t limit
-    cdef readonly double window
-    cdef readonly object clock
+    cdef readonly Py_ssize_t _limit
+    cdef readonly double _window
+    cdef readonly object _clock
 
-    def __init__(self, limit, window, clock, type decision not None):
-        cdef Py_ssize_t most = whole_number(limit, "limit", 1)
-        cdef double seconds = to_float(window, "window", -1, EXACT)
-        if most != limit:
-            raise ValueError(f"limit: {shown(limit)} is beyond int64")
-        if not 0 < seconds < INFINITY:
-            refuse_float("window", -1, seconds, "is not a positive, finite number of seconds")
-        if not callable(clock):
-            raise TypeError(f"clock must be a function, not {type_name(clock)}")
+    def __init__(self, Py_ssize_t limit, double window, clock, double now, type decision not None):
+        """With a clock of None, time goes on steadily from `now`."""
         if not issubclass(decision, tuple):
             raise TypeError("a decision must be a tuple")
-        if self.limit:
+        if self.decision is not None:
             raise RuntimeError(f"this {type_name(self)} has been initialised already")
-        self.limit, self.window, self.clock, self.decision = most, seconds, clock, decision
-        self.latest = -INFINITY
+        self._limit, self._window, self._clock = limit, window, clock
+        self.latest, self.epoch, self.decision = -INFINITY, now - seconds(), decision
 
     def __dealloc__(self):
         close_lock(&self.lock)
-        self._sweep(INFINITY)
+        self._drop_all()
 
     # Logs.
 
     @cython.final
     cdef inline Log* _log(self, Packed key) noexcept:
+        """A key's log, with only hits that count; or NULL."""
         cdef Record* record = find_record(&self.keys.directory, key.whole())
-        return NULL if record == NULL else <Log*>note_of(record)
+        if record == NULL:
+            return NULL
+        cdef Log* log = <Log*>note_of(record)
+        if self._is_idle(log):
+            self._drop(log)
+            return NULL
+        self._trim(log)
+        return log
+
+    @cython.final
+    cdef inline bint _is_idle(self, const Log* log) noexcept:
+        return log != NULL and last_hit(log).end <= self.latest
 
     @cython.final
     cdef inline void _unchain(self, Log* log) noexcept:
@@ -88,37 +106,44 @@ cdef class HitTable:
     @cython.final
     cdef void _drop(self, Log* log) noexcept:
         self._unchain(log)
-        self.hit_bytes -= log.room * sizeof(Hit)
+        self.hit_bytes -= log.capacity * sizeof(Hit)
         PyMem_Free(log.hits)
         remove_name(&self.keys, owner_of(log))
 
     @cython.final
-    cdef inline void _sweep(self, double now) noexcept:
-        while self.oldest != NULL and self.oldest.hits[self.oldest.stop - 1].end <= now:
+    cdef void _drop_all(self) noexcept:
+        while self.oldest != NULL:
+            soft_checkpoint(self.keys.count)
             self._drop(self.oldest)
 
     @cython.final
-    cdef bint _refit(self, Log* log) noexcept:
-        """Move a log's hits to where there is room for as many again. False if out of memory."""
-        cdef Py_ssize_t count = log.stop - log.first, room = max(2 * count, 1)
-        cdef Hit* hits = NULL if must_fail() else <Hit*>PyMem_Malloc(room * sizeof(Hit))
+    cdef bint _resize(self, Log* log, Py_ssize_t capacity) noexcept:
+        """False if out of memory."""
+        cdef Hit* hits = NULL if must_fail() else <Hit*>PyMem_Malloc(capacity * sizeof(Hit))
+        cdef Py_ssize_t at
         if hits == NULL:
             return False
-        if count:
-            memcpy(hits, log.hits + log.first, count * sizeof(Hit))
+        for at in range(log.count):
+            soft_checkpoint(at)
+            hits[at] = hit_at(log, at)[0]
         PyMem_Free(log.hits)
-        self.hit_bytes += (room - log.room) * sizeof(Hit)
-        log.hits, log.first, log.stop, log.room = hits, 0, count, room
+        self.hit_bytes += (capacity - log.capacity) * sizeof(Hit)
+        log.hits, log.first, log.capacity = hits, 0, capacity
         return True
 
     @cython.final
     cdef inline void _trim(self, Log* log) noexcept:
-        """Drop the lapsed hits of a log that has outlived the sweep."""
-        while log.hits[log.first].end <= self.latest:
-            log.lapsed = log.hits[log.first].total
+        """Drop the lapsed hits of a log that is not idle."""
+        cdef Py_ssize_t capacity = log.capacity
+        while hit_at(log, 0).end <= self.latest:
+            soft_checkpoint(log.count)
+            log.lapsed = hit_at(log, 0).total
             log.first += 1
-        if log.room > 8 * (log.stop - log.first):
-            self._refit(log)
+            log.count -= 1
+        while capacity > 8 * log.count:
+            capacity //= 4
+        if capacity < log.capacity:
+            self._resize(log, capacity)
 
     @cython.final
     cdef int _append(self, Log* log, Packed key, double end, word cost) except -1:
@@ -126,14 +151,14 @@ cdef class HitTable:
         if log == NULL:
             log = <Log*>note_of(intern(&self.keys, name, hash_bytes(name), sizeof(Log)))
         cdef word total = log.lapsed + counted(log) + cost
-        cdef bint chained = log.stop > 0
-        if not chained or log.hits[log.stop - 1].end != end:
-            if log.stop == log.room and not self._refit(log):
+        cdef bint chained = log.count > 0
+        if not chained or last_hit(log).end != end:
+            if log.count == log.capacity and not self._resize(log, max(2 * log.capacity, 1)):
                 if not chained:
                     remove_name(&self.keys, owner_of(log))
                 raise MemoryError
-            log.stop += 1
-        log.hits[log.stop - 1] = Hit(end, total)
+            log.count += 1
+        last_hit(log)[0] = Hit(end, total)
         if chained:
             self._unchain(log)
         log.older, log.newer = self.newest, NULL
@@ -141,74 +166,70 @@ cdef class HitTable:
         self.newest = log
         return 0
 
+    def _steady_time(self):
+        return self.epoch + seconds()
+
     @cython.final
     cdef inline double _enter(self) except? -1:
-        """Read the clock, take the lock and forget idle keys. Returns what the clock said."""
-        cdef double now = to_float(self.clock(), "the clock", -1, DOWN)
-        if not fabs(now) < INFINITY:
-            refuse_float("the clock", -1, now, "is not a time")
+        """Read the clock, take the lock and free some idle logs. Returns what the clock said."""
+        cdef int freed = 0
+        if self.decision is None:
+            refuse_uninitialised()
+        cdef double now = self.epoch + seconds() if self._clock is None else read_clock(self._clock)
         acquire_write(&self.lock)
         self.latest = max(self.latest, now)
-        self._sweep(self.latest)
+        while self._is_idle(self.oldest) and freed < SWEEP_STEP:
+            self._drop(self.oldest)
+            freed += 1
         return now
 
-    # Decisions.
+    @cython.final
+    cdef int _enter_swept(self) except -1:
+        """Take the lock with no idle log left. Other threads may hit while they are freed."""
+        self._enter()
+        while self._is_idle(self.oldest):
+            release(&self.lock)
+            if pause_if_due():
+                raise_interruption()
+            self._enter()
+        return 0
+
+    # Decisions. zset.interfaces.limiter describes the public methods.
 
     @cython.final
-    cdef object _decide(self, object key, object cost, bint spend):
+    cdef object _judge(self, object key, object cost, object limit, bint spend):
         cdef Packed name = packed_name(key, "key")
-        cdef Py_ssize_t price = whole_number(cost, "cost", 1), remaining
-        cdef double now, end, wait = 0
+        if self.decision is None:
+            refuse_uninitialised()
+        cdef Py_ssize_t most = self._limit if limit is None else to_rate_limit(limit)
+        cdef Py_ssize_t price = to_cost(cost, most), remaining
+        cdef double end, wait = 0, now = self._enter()
         cdef Log* log
-        if price >= self.limit and cost > self.limit:
-            raise ValueError(f"a cost of {shown(cost)} can never fit in a limit of {self.limit}")
-        now = self._enter()
         try:
             log = self._log(name)
-            if log != NULL:
-                self._trim(log)
-            remaining = self.limit - counted(log)
+            remaining = most - counted(log)
             if price > remaining:
                 end = end_that_frees(log, price - remaining)
                 wait = end - now
                 if now + wait < end:
                     wait = nextafter(wait, INFINITY)
             elif spend:
-                end = self.latest + self.window
+                end = self.latest + self._window
                 if end == self.latest:  # The window is too short for float64 to add.
                     end = nextafter(end, INFINITY)
                 self._append(log, name, end, price)
                 remaining -= price
         finally:
             release(&self.lock)
-        return new_named_tuple(self.decision, (wait == 0, remaining, wait))
+        return new_named_tuple(self.decision, (wait == 0, max(remaining, 0), wait))
 
-    def hit(self, key, cost=1):
-        """Count a hit if it fits in the key's limit, and return the `Decision`.
+    def hit(self, key, cost=1, limit=None):
+        return self._judge(key, cost, limit, True)
 
-        A refused hit costs nothing. Atomic; amortised O(1), or O(log limit) if it is refused.
-
-        >>> zset.RateLimiter(limit=3, window=60).hit("ann", cost=2)
-        Decision(allowed=True, remaining=1, retry_after=0.0)
-        """
-        return self._decide(key, cost, True)
-
-    def peek(self, key, cost=1):
-        """Return whether `hit` would be allowed, and what remains now, without counting one.
-
-        It costs what `hit` does: O(1), or O(log limit).
-
-        >>> zset.RateLimiter(limit=3, window=60).peek("ann").remaining
-        3
-        """
-        return self._decide(key, cost, False)
+    def peek(self, key, cost=1, limit=None):
+        return self._judge(key, cost, limit, False)
 
     def reset(self, key):
-        """Forget a key's hits, and return whether any still counted. O(1).
-
-        >>> zset.RateLimiter(limit=3, window=60).reset("ann")
-        False
-        """
         return self._has(packed_name(key, "key"), True)
 
     def __contains__(self, key):
@@ -223,83 +244,99 @@ cdef class HitTable:
         release(&self.lock)
         return log != NULL
 
-    def clear(self):
-        """Forget every hit, and the latest time seen. O(n).
-
-        >>> zset.RateLimiter(limit=3, window=60).clear()
-        """
+    def _clear(self):
         acquire_write(&self.lock)
-        self._sweep(INFINITY)
+        self._drop_all()
         self.latest = -INFINITY
         release(&self.lock)
 
     def __len__(self):
-        self._enter()
+        self._enter_swept()
+        cdef Py_ssize_t count = self.keys.count
         release(&self.lock)
-        return self.keys.count
+        return count
 
     @property
     def nbytes(self):
         """The bytes of memory held."""
-        self._enter()
+        self._enter_swept()
+        cdef size_t size = registry_bytes(&self.keys) + self.hit_bytes
         release(&self.lock)
-        return type(self).__basicsize__ + registry_bytes(&self.keys) + self.hit_bytes
+        return type(self).__basicsize__ + size
+
+    @cython.final
+    cdef list _keys(self):
+        cdef list keys = []
+        cdef Log* log = self.oldest
+        while log != NULL:
+            checkpoint(len(keys))
+            keys.append(name_in(owner_of(log)))
+            log = log.newer
+        return keys
 
     def __iter__(self):
         """Over a copy of the keys, since they lapse by themselves. O(n)."""
-        cdef list keys = []
-        cdef Log* log
-        self._enter()
+        cdef Window part = Window(0, 0)
+        self._enter_swept()
         try:
-            log = self.oldest
-            while log != NULL:
-                keys.append(name_in(owner_of(log)))
-                log = log.newer
-            return iter(keys)
+            keys = self._keys()
         finally:
             release(&self.lock)
+        queue = deque()  # Without a GIL, a list's iterator may give two threads the same item.
+        while next_stretch(&part, len(keys)):
+            queue.extend(keys[part.start:part.start + part.count])
+        return iter(queue)
 
-    def _snapshot(self):
+    def _hits(self):
         """(latest time, keys, how many hits each has, their ends, their costs), of one state."""
         cdef Log* log
-        cdef Py_ssize_t at
-        cdef list keys = [], counts = [], ends = [], costs = []
-        self._enter()
+        cdef Py_ssize_t row, at, done = 0
+        cdef cnp.ndarray counts, ends, costs
+        self._enter_swept()
         try:
-            log = self.oldest
-            while log != NULL:
+            log, counts = self.oldest, new_vector(self.keys.count, cnp.NPY_INT64)
+            for row in range(self.keys.count):
+                checkpoint(row)
                 self._trim(log)
-                keys.append(name_in(owner_of(log)))
-                counts.append(log.stop - log.first)
-                for at in range(log.first, log.stop):
-                    ends.append(log.hits[at].end)
-                    costs.append(log.hits[at].total - (
-                        log.hits[at - 1].total if at > log.first else log.lapsed))
+                words_of(counts)[row], log = log.count, log.newer
+            log, ends = self.oldest, new_vector(counts.sum(), cnp.NPY_FLOAT64)
+            costs = new_vector(len(ends), cnp.NPY_INT64)
+            while log != NULL:
+                for at in range(log.count):
+                    checkpoint(done)
+                    words_of(ends)[done] = bits_of(hit_at(log, at).end)
+                    words_of(costs)[done] = hit_at(log, at).total - (
+                        hit_at(log, at - 1).total if at else log.lapsed)
+                    done += 1
                 log = log.newer
-            return self.latest, keys, counts, ends, costs
+            return self.latest, self._keys(), counts, ends, costs
         finally:
             release(&self.lock)
 
     def _load(self, double latest, list keys, list counts, list ends, list costs):
-        """Fill a new table, which no other thread has yet, from a snapshot."""
+        """Fill a new table, which no other thread has yet, with what `_hits` gave."""
         cdef Py_ssize_t at, count, cost, start = 0
         cdef double end, last = latest, before
-        cdef double horizon = nextafter(latest + self.window, INFINITY)
+        cdef double horizon = nextafter(latest + self._window, INFINITY)
         cdef Packed name
         cdef Log* log
-        if not (fabs(latest) < INFINITY and len(keys) == len(counts) and min(counts, default=1) > 0
-                and sum(counts) == len(ends) == len(costs)):
+        if not (fabs(latest) < INFINITY and len(keys) == len(counts) and len(ends) == len(costs)):
             raise ValueError("it is damaged: its columns do not fit each other")
         self.latest = latest
         for key, count in zip(keys, counts):
-            name, before = packed_name(key, "key"), latest
+            name, before = packed_name(key, "key"), nextafter(latest, INFINITY)
+            if not 0 < count <= len(ends) - start:
+                raise ValueError("it is damaged: its columns do not fit each other")
             for at in range(start, start + count):
+                checkpoint(at)
                 end, cost, log = ends[at], costs[at], self._log(name)
-                if not (before < end <= horizon and (log == NULL) == (at == start)
-                        and 0 < cost <= self.limit - <Py_ssize_t>counted(log)):
+                if not (before <= end <= horizon and (log == NULL) == (at == start)
+                        and 0 < cost <= PY_SSIZE_T_MAX - counted(log)):
                     raise ValueError(f"it is damaged: the hits of {shown(key)} are impossible")
                 self._append(log, name, end, cost)
                 before = end
             if before < last:
                 raise ValueError("it is damaged: its keys are out of order")
             start, last = start + count, before
+        if start != len(ends):
+            raise ValueError("it is damaged: its columns do not fit each other")

@@ -1,8 +1,8 @@
 # Triples of numbers in three lists: in the orders spo, pos and osp.
 #
-# Whichever places of a pattern are known, they lead one of these rotations, so a pattern is one
-# range and a hexastore's other three orders would add nothing. An entry's head is its first two
-# numbers, and its id the third.
+# A list's `turn` is the place that it starts with. Whichever places of a pattern are known, they
+# come first in one of the lists, so a pattern is one range and a hexastore's other three orders
+# would add nothing. An entry's head is its first two numbers, and its id the third.
 
 cdef word UNKNOWN = 0xFFFFFFFF  # Above every number.
 
@@ -74,6 +74,7 @@ cdef inline void next_triple(Scan* scan, word* triple) noexcept nogil:
 cdef void read_triples(const List* spo, word* triples) noexcept nogil:
     cdef Scan scan = scan_from(spo, 0)
     while scan.left:
+        soft_checkpoint(scan.left)
         next_triple(&scan, triples)
         triples += 3
 
@@ -89,7 +90,9 @@ cdef Py_ssize_t keep_new(List** lists, word* triples, Py_ssize_t count) except -
     cdef Scratch seen = scratch(size)  # A hash set of addresses in `triples`.
     cdef Py_ssize_t at, kept = 0
     cdef word* triple
-    memset(seen.words, 0, 8 * size)
+    cdef Window part = Window(0, 0)
+    while next_stretch(&part, size):
+        memset(seen.words + part.start, 0, 8 * part.count)
     for at in range(count):
         checkpoint(at)
         multiply(hash_triple(triples + 3 * ahead_near(at, count)), size, &slot)
@@ -108,6 +111,7 @@ cdef Batch turned(const word* triples, Py_ssize_t count, int turn):
     cdef Batch entries = new_batch(count, 2)
     cdef Py_ssize_t at
     for at in range(count):
+        soft_checkpoint(at)
         entry_of_triple(triples + 3 * at, turn, entries.row(at))
     return entries
 
@@ -131,7 +135,7 @@ cdef int reload_triples(List** lists, const word* triples, Py_ssize_t count,
 
 cdef inline void descend_all(List** lists, const word* triple, word* entries,
                              Path* paths) noexcept nogil:
-    """Lead a path to a triple in each list, a level at a time, so that their waits overlap."""
+    """Seek a triple in each list, a level at a time, so that their cache misses overlap."""
     cdef int turn, level, height = 0
     for turn in range(3):
         entry_of_triple(triple, turn, entries + 2 * turn)
@@ -192,88 +196,3 @@ cdef int insert_triples(List** lists, const word* triples, Py_ssize_t count) exc
                            done if undone == at else count, False, &ties)
             raise MemoryError
     return 0
-
-
-cdef struct Step:  # Of a join.
-    Scan scan
-    const word* slots  # Where the values of its pattern's three places are kept.
-    unsigned binds  # A bit for each place that was unknown before it.
-
-
-@cython.final
-@cython.internal
-cdef class Join:
-    """The solutions of some patterns, one at a time, by backtracking.
-
-    Each step takes the pattern with the fewest matches, given the values bound so far.
-    """
-
-    cdef List** lists
-    cdef word* values
-    cdef Step* steps
-    cdef Scratch memory
-    cdef Py_ssize_t count, depth
-    cdef word moves
-
-    cdef void choose(self) noexcept:
-        cdef Step* step = self.steps + self.depth
-        cdef word pattern[3]
-        cdef Scan scan
-        cdef Py_ssize_t at
-        cdef int place
-        for at in range(self.depth, self.count):
-            for place in range(3):
-                pattern[place] = self.values[self.steps[at].slots[place]]
-            scan = scan_for(self.lists, pattern)
-            if at == self.depth or scan.left < step.scan.left:
-                step.scan = scan
-                step.slots, self.steps[at].slots = self.steps[at].slots, step.slots
-            if scan.left <= 1:
-                break
-        step.binds = 0
-        for place in range(3):
-            step.binds |= (self.values[step.slots[place]] == UNKNOWN) << place
-
-    cdef bint advance(self) except -1:
-        """Leave the next solution in `values`. False if there is none."""
-        cdef Step* step
-        cdef word triple[3]
-        cdef word* value
-        cdef int place
-        cdef bint fits
-        while self.depth >= 0:
-            self.moves += 1
-            if self.moves % 1024 == 0:
-                check_signals()
-            step = self.steps + self.depth
-            for place in range(3):
-                if step.binds >> place & 1:
-                    self.values[step.slots[place]] = UNKNOWN
-            if step.scan.left == 0:
-                self.depth -= 1
-                continue
-            next_triple(&step.scan, triple)
-            fits = True
-            for place in range(3):  # A variable may stand in two places.
-                value = self.values + step.slots[place]
-                if value[0] == UNKNOWN:
-                    value[0] = triple[place]
-                fits &= value[0] == triple[place]
-            if fits and self.depth == self.count - 1:
-                return True
-            if fits:
-                self.depth += 1
-                self.choose()
-        return False
-
-
-cdef Join new_join(List** lists, const word* slots, Py_ssize_t count, word* values):
-    """For one or more patterns, each three indices into `values`, where variables are UNKNOWN."""
-    cdef Join join = Join.__new__(Join)
-    cdef Py_ssize_t at
-    join.memory = scratch(count * sizeof(Step) // 8 + 1)
-    join.lists, join.values, join.steps, join.count = lists, values, <Step*>join.memory.words, count
-    for at in range(count):
-        join.steps[at].slots = slots + 3 * at
-    join.choose()
-    return join

@@ -18,15 +18,17 @@ cdef inline object spaced_text(Bytes view, bytes table, Py_ssize_t start):
     cdef Py_ssize_t at, size = 1
     cdef bint in_word = False, was_in_word
     cdef unsigned char letter
+    cdef Window part = Window(0, 0)
     if len(table) != 256:
         raise ValueError("the table must have 256 bytes")
     spaced[0] = c" "
-    for at in range(view.size):
-        letter = letters[<unsigned char>view.data[at]]
-        if unlikely(letter == 255):
-            continue
-        was_in_word, in_word = in_word, letter != c" "
-        spaced[size] = letter
-        size += was_in_word | in_word
+    while next_stretch(&part, view.size):
+        for at in range(part.start, part.start + part.count):
+            letter = letters[<unsigned char>view.data[at]]
+            if unlikely(letter == 255):
+                continue
+            was_in_word, in_word = in_word, letter != c" "
+            spaced[size] = letter
+            size += was_in_word | in_word
     spaced[size] = c" "
     return text_of(spaced + start, size + in_word - start, True)

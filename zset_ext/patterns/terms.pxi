@@ -2,39 +2,26 @@
 #
 #   1. Keys are distinct. Weights are finite and not negative.
 #   2. `words` is empty, or has the words of every term. It is built when first needed.
-#   3. With a capacity, each term has a standing: `wear` at its arrival, plus all its weight since.
-#      The lowest standing goes first, and `wear` rises to it: the frequent-items rule of Misra and
-#      Gries, with one number in place of a subtraction from every term. None is below `wear`.
+#   3. With a capacity, each term has an eviction score: the eviction floor at its arrival, plus all
+#      its weight since. The term with the lowest score is evicted, and the floor rises to that
+#      score. This is the frequent-items rule of Misra and Gries, with one number in place of a
+#      subtraction from every term. A score less the floor is what docs and files call a reserve.
 
-
-def to_weight(value, str name, Py_ssize_t row=-1):
-    """A number as a float that is finite and not negative."""
-    cdef double weight = to_float(value, name, row, EXACT)
-    if not 0 <= weight < INFINITY:
-        refuse_float(name, row, weight, "is negative or infinite")
-    return weight + 0.0
-
-
-def to_count(value, str name, Py_ssize_t least):
-    """An option that counts something, as an int."""
-    return whole_number(value, name, least)
-
-
-cdef struct Weighing:
+cdef struct TermUpdate:
     Record* record
     double weight
-    double standing
+    double eviction_score
 
 
 @cython.final
 cdef class TermTable(Table):
     cdef List words
     cdef Py_ssize_t capacity  # 0 for none.
-    cdef double wear
+    cdef double eviction_floor
 
     def __cinit__(self, Py_ssize_t capacity):
         self.capacity = capacity
-        self.items.order = &standing_order if capacity else &weight_order
+        self.items.order = &eviction_order if capacity else &weight_order
         self.words = empty_list(&weight_order)
 
     def __dealloc__(self):
@@ -94,10 +81,25 @@ cdef class TermTable(Table):
         return [(text, float_of(weights.words[at]))
                 for at, text in enumerate(self._keys_at(rank, count))]
 
+    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
+        return self._column(WEIGHT, rank, count).tolist()
+
+    cdef bint _same_page(self, Table table, Py_ssize_t rank, Py_ssize_t count) except -1:
+        cdef TermTable other = <TermTable>table
+        cdef Scratch records = scratch(2 * count)
+        cdef Py_ssize_t at
+        read_column(&self.items, rank, count, ID, records.words, 1)
+        read_column(&other.items, rank, count, ID, records.words + count, 1)
+        for at in range(count):
+            if not same_bytes(id_in(next_record(records.words, at, count)),
+                              id_in(next_record(records.words + count, at, count))):
+                return False
+        return (self._column(WEIGHT, rank, count) == other._column(WEIGHT, rank, count)).all()
+
     cdef int _clear(self) except -1:
         drop_records(&self.items)
         drop_records(&self.words)
-        self.wear = 0
+        self.eviction_floor = 0
         return 0
 
     cdef size_t _other_bytes(self) except? 0:
@@ -107,23 +109,24 @@ cdef class TermTable(Table):
         cdef Path path
         check_list(&self.words)
         if self.capacity and self.items.size:
-            seek_least(&self.items, STANDING, &path)
-            require(cell_on(&path, STANDING)[0] >= self.wear, "no standing is below the wear")
+            seek_least(&self.items, EVICTION_SCORE, &path)
+            require(cell_on(&path, EVICTION_SCORE)[0] >= self.eviction_floor,
+                    "no score is below the floor")
             require(self.items.size <= self.capacity, "the terms fit the capacity")
         return 0
 
     def add(self, dict terms not None, bint replace=False):
-        """Add, all or none, from {key: (text, weight, what it adds to the standing)}."""
+        """Add, all or none, from {key: (text, weight, what it adds to the reserve)}."""
         cdef Scratch plan = scratch(3 * len(terms))
         write_lock(self)
         try:
-            self._add(terms, replace, <Weighing*>plan.words)
+            self._add(terms, replace, <TermUpdate*>plan.words)
         finally:
             unlock(self)
 
     def add_if_absent(self, key, str text not None, double weight):
         """Add a term unless its key is there, and return the weight that it has."""
-        cdef Weighing plan
+        cdef TermUpdate plan
         write_lock(self)
         try:
             held = self._get(key)
@@ -133,85 +136,92 @@ cdef class TermTable(Table):
         finally:
             unlock(self)
 
-    cdef int _add(self, dict terms, bint replace, Weighing* known) except -1:
+    cdef int _add(self, dict terms, bint replace, TermUpdate* known) except -1:
         cdef Batch new = new_batch(len(terms), self.items.order.width)
         cdef Py_ssize_t at, count = 0
-        cdef Record* rival = NULL
+        cdef Record* lowest = NULL
         cdef Path path
         new.rows.count = 0
         if len(terms) == 1 and 0 < self.capacity == self.items.size:
-            seek_least(&self.items, STANDING, &path)
-            rival = record_on(&path)
+            seek_least(&self.items, EVICTION_SCORE, &path)
+            lowest = record_on(&path)
         try:
-            for key, (text, weight, standing) in terms.items():
-                check_signals()
-                known[count] = Weighing(NULL, weight, standing)
+            for key, (text, weight, eviction_score) in terms.items():
+                checkpoint(count + new.rows.count)
+                known[count] = TermUpdate(NULL, weight, eviction_score)
                 count += self._plan(packed_text(key, True), text, replace, known + count, new)
             if self.items.size or not new.rows.count:
                 insert_records(&self.items, new)
             else:
                 reload_records(&self.items, new, True)
         except BaseException:
-            self._abandon(new)
+            self._free_staged(new)
             raise
         self.version += len(terms) > 0
         for at in range(count):
+            soft_checkpoint(at)
             seek_record(&self.items, known[at].record, &path)
             set_cell(&self.items, &path, WEIGHT, known[at].weight)
             if self.capacity:
-                set_cell(&self.items, &path, STANDING, known[at].standing)
+                set_cell(&self.items, &path, EVICTION_SCORE, known[at].eviction_score)
             weigh_words(&self.words, known[at].record, known[at].weight)
-        try:
-            for at in range(new.rows.count if self.words.size else 0):
-                add_words(&self.words, <Record*>new.row(at)[ID], float_of(new.row(at)[WEIGHT]))
-        except MemoryError:
-            drop_records(&self.words)
-        if rival != NULL and new.rows.count:  # A lone newcomer wins a tie.
-            seek_record(&self.items, rival, &path)
-            if cell_on(&path, STANDING)[0] <= float_of(new.row(0)[STANDING]):
-                self._wear_out(&path)
+        if self.words.size:
+            try:
+                for at in range(new.rows.count):
+                    soft_checkpoint(at)
+                    add_words(&self.words, <Record*>new.row(at)[ID], float_of(new.row(at)[WEIGHT]))
+            except MemoryError:
+                drop_records(&self.words)
+        if lowest != NULL and new.rows.count:  # In a tie, a single new term evicts the old one.
+            seek_record(&self.items, lowest, &path)
+            if cell_on(&path, EVICTION_SCORE)[0] <= float_of(new.row(0)[EVICTION_SCORE]):
+                self._evict(&path)
         while 0 < self.capacity < self.items.size:
-            seek_least(&self.items, STANDING, &path)
-            self._wear_out(&path)
+            soft_checkpoint(self.items.size)
+            seek_least(&self.items, EVICTION_SCORE, &path)
+            self._evict(&path)
         return 0
 
-    cdef bint _plan(self, Packed key, str text, bint replace, Weighing* term, Batch new) except -1:
+    cdef bint _plan(self, Packed key, str text, bint replace, TermUpdate* term,
+                    Batch new) except -1:
         """Work out a term's new numbers. If it is unknown, give it a row of `new` and say False."""
         cdef Path path
         cdef Bytes view
         term.record = self._find(key, &path)
         if term.record == NULL or replace:
-            term.standing += self.wear
+            term.eviction_score += self.eviction_floor
         else:
             term.weight += cell_on(&path, WEIGHT)[0]
-            term.standing += cell_on(&path, STANDING)[0] if self.capacity else 0
-        if term.weight == INFINITY or term.standing == INFINITY:
+            if self.capacity:
+                term.eviction_score += cell_on(&path, EVICTION_SCORE)[0]
+        if term.weight == INFINITY or term.eviction_score == INFINITY:
             raise ValueError(f"the weight of {shown(text)} would overflow")
         if term.record != NULL:
             return True
         _owner = view_bytes(text, &view)
-        self._stage(key.whole(), view, term.weight, term.standing, new)
+        self._stage(key.whole(), view, term.weight, term.eviction_score, new)
         return False
 
-    cdef inline int _stage(self, Bytes key, Bytes text, double weight, double standing,
+    cdef inline int _stage(self, Bytes key, Bytes text, double weight, double eviction_score,
                            Batch new) except -1:
         cdef word* entry = new.row(new.rows.count)
         entry_for(new_record(&self.items.keys, key, text), entry)
         add_reference(&self.items, entry[ID], 1)
         entry[WEIGHT] = bits_of(weight)
         if self.capacity:
-            entry[STANDING] = bits_of(standing)
+            entry[EVICTION_SCORE] = bits_of(eviction_score)
         new.rows.count += 1
         return 0
 
-    cdef void _abandon(self, Batch new) noexcept:
+    cdef void _free_staged(self, Batch new) noexcept:
         cdef Py_ssize_t at
         for at in range(new.rows.count):
+            soft_checkpoint(at)
             add_reference(&self.items, new.row(at)[ID], -1)
         shrink(&self.items)
 
-    cdef void _wear_out(self, const Path* path) noexcept:
-        self.wear = cell_on(path, STANDING)[0]
+    cdef void _evict(self, const Path* path) noexcept:
+        self.eviction_floor = cell_on(path, EVICTION_SCORE)[0]
         self._erase(path)
 
     def scale(self, double factor):
@@ -220,8 +230,8 @@ cdef class TermTable(Table):
         rescale(&self.items, WEIGHT, 0, factor)
         rescale(&self.words, WEIGHT, 0, factor)
         if self.capacity:
-            rescale(&self.items, STANDING, self.wear, factor)
-        self.wear = 0
+            rescale(&self.items, EVICTION_SCORE, self.eviction_floor, factor)
+        self.eviction_floor = 0
         self.version += 1
         unlock(self)
 
@@ -230,10 +240,7 @@ cdef class TermTable(Table):
         cdef Paging paging = to_paging(0, limit, False)
         cdef Packed start = packed_text(prefix, False)
         inner_words = inner_words and len(prefix)
-        if inner_words:
-            write_lock(self)
-        else:
-            read_lock(self)
+        read_lock_for(self, OWN_NEED if inner_words else ORDER)
         try:
             if inner_words:
                 return self._by_word(Bytes(<char*>start.data + 1, start.size - 1), paging.limit)
@@ -245,34 +252,46 @@ cdef class TermTable(Table):
         cdef Heaviest matches = heaviest_from(&self.items, prefix)
         cdef Py_ssize_t at, count = min(most, matches.stop - matches.start)
         cdef Scratch found = scratch(2 * count)
+        cdef list rows = []
         for at in range(count):  # The records arrive in cache while the search goes on.
+            checkpoint(at)
             found.words[at] = <word>matches.take(<double*>found.words + count + at)
-        return [(shown_text(<Record*>found.words[at]), float_of(found.words[count + at]))
-                for at in range(count)]
+        for at in range(count):
+            checkpoint(at)
+            rows.append((shown_text(<Record*>found.words[at]), float_of(found.words[count + at])))
+        return rows
 
     cdef list _by_word(self, Bytes prefix, Py_ssize_t most):
         cdef const Record* record
         cdef double weight = 0
         cdef dict found = {}
-        if self.words.size == 0:
-            self._list_words()
+        cdef size_t step = 0
         cdef Heaviest matches = heaviest_from(&self.words,
                                               Bytes(prefix.data, min(prefix.size, WORD_BYTES)))
         while len(found) < most:
+            step += 1
+            checkpoint(step)
             record = matches.take(&weight)
             if record == NULL:
                 break
             record = term_of(record, prefix)
             if record != NULL and <word>record not in found:
                 found[<word>record] = shown_text(record), weight
-        return list(found.values())
+        return list_of(found.values())
 
-    cdef int _list_words(self) except -1:
+    cdef bint _is_ready(self, int needs) noexcept:
+        """OWN_NEED is the list of words."""
+        return not needs & OWN_NEED or self.words.size > 0 or self.items.size == 0
+
+    cdef int _prepare(self, int needs) except -1:
         cdef const Block* leaf = first_block(&self.items, 0)
         cdef int slot
+        if self._is_ready(needs):
+            return 0
         try:
             while leaf != NULL:
-                check_signals()
+                if pause_if_due():
+                    raise_interruption()
                 for slot in range(leaf.count):
                     add_words(&self.words, <Record*>column(leaf, ID)[slot],
                               float_of(column(leaf, WEIGHT)[slot]))
@@ -283,7 +302,7 @@ cdef class TermTable(Table):
         return 0
 
     def snapshot(self):
-        """(texts as (blob, ends), weights, each standing less the wear), all of one state."""
+        """(texts as (blob, ends), weights, reserves), all of one state."""
         cdef Scratch records
         cdef Packed texts
         cdef Py_ssize_t at
@@ -294,9 +313,10 @@ cdef class TermTable(Table):
             for at in range(self.items.size):
                 texts.put_bytes(id_in(next_record(records.words, at, self.items.size)))
                 texts.end_item()
-            weights = self._column(WEIGHT)
-            return (to_blob(texts), weights,
-                    self._column(STANDING) - self.wear if self.capacity else weights)
+            reserves = weights = self._column(WEIGHT, 0, self.items.size)
+            if self.capacity:
+                reserves = self._column(EVICTION_SCORE, 0, self.items.size) - self.eviction_floor
+            return to_blob(texts), weights, reserves
         finally:
             unlock(self)
 
@@ -306,28 +326,48 @@ cdef class TermTable(Table):
         cdef Batch new = None
         cdef const Block* leaf
         cdef const Record* record
-        cdef double standing
+        cdef double eviction_score = 0
         cdef int slot
         read_lock(self)
         try:
             new = new_batch(self.items.size, self.items.order.width)
-            new.rows.count, twin.wear, leaf = 0, self.wear, first_block(&self.items, 0)
+            new.rows.count, twin.eviction_floor, leaf = 0, self.eviction_floor, first_block(
+                &self.items, 0)
             while leaf != NULL:
                 for slot in range(leaf.count):
+                    checkpoint(new.rows.count)
                     record = next_record(column(leaf, ID), slot, leaf.count)
-                    standing = float_of(column(leaf, STANDING)[slot]) if self.capacity else 0
+                    if self.capacity:
+                        eviction_score = float_of(column(leaf, EVICTION_SCORE)[slot])
                     twin._stage(value_in(record), id_in(record),
-                                float_of(column(leaf, WEIGHT)[slot]), standing, new)
+                                float_of(column(leaf, WEIGHT)[slot]), eviction_score, new)
                 leaf = leaf.next
             if new.rows.count:
                 reload_records(&twin.items, new, True)
             return twin
         except BaseException:
             if new is not None:
-                twin._abandon(new)
+                twin._free_staged(new)
             raise
         finally:
             unlock(self)
+
+    def version_now(self):
+        read_lock(self)
+        version = self.version
+        unlock(self)
+        return version
+
+    def swap_if_unchanged(self, TermTable other not None, uint32_t version):
+        """Swap terms with a table of the same capacity that no other thread has, or say False."""
+        write_lock(self)
+        cdef bint unchanged = self.version == version and self.capacity == other.capacity
+        if unchanged:
+            self.items, other.items = other.items, self.items
+            self.words, other.words = other.words, self.words
+            self.eviction_floor, self.version = other.eviction_floor, version + 1
+        unlock(self)
+        return unchanged
 
     def load(self, cnp.ndarray blob not None, ends, weights, reserves, bytes table, key_of):
         """Fill a new table, which no other thread has yet, from a snapshot that fits it.
@@ -358,19 +398,19 @@ cdef class TermTable(Table):
                 weight, reserve = float_of(words_of(weights)[at]), float_of(words_of(reserves)[at])
                 if not (0 <= weight < INFINITY and 0 <= reserve < INFINITY) or at and compare_bytes(
                         value_in(<Record*>new.row(at - 1)[ID]), key.whole()) >= 0:
-                    self._abandon(new)
+                    self._free_staged(new)
                     return False
                 self._stage(key.whole(), text, weight + 0.0, reserve + 0.0, new)
             if count:
                 reload_records(&self.items, new, True)
         except BaseException:
-            self._abandon(new)
+            self._free_staged(new)
             raise
         return True
 
-    cdef object _column(self, int number):
-        cdef cnp.ndarray cells = new_vector(self.items.size, cnp.NPY_FLOAT64)
-        read_column(&self.items, 0, self.items.size, number, words_of(cells), 1)
+    cdef object _column(self, int number, Py_ssize_t rank, Py_ssize_t count):
+        cdef cnp.ndarray cells = new_vector(count, cnp.NPY_FLOAT64)
+        read_column(&self.items, rank, count, number, words_of(cells), 1)
         return cells
 
 

@@ -2,12 +2,12 @@
 
 cdef enum:  # The columns after a record.
     WEIGHT = 2
-    STANDING = 3  # Only in a list of `standing_order`.
+    EVICTION_SCORE = 3  # Only in a list of `eviction_order`.
 
-cdef Order weight_order = record_order, standing_order = record_order
+cdef Order weight_order = record_order, eviction_order = record_order
 weight_order.width, weight_order.boxed = 3, 1
-standing_order.width, standing_order.boxed = 4, 2
-weight_order.first_slots = standing_order.first_slots = 8
+eviction_order.width, eviction_order.boxed = 4, 2
+weight_order.first_slots = eviction_order.first_slots = 8
 
 
 cdef inline Record* record_on(const Path* path) noexcept nogil:
@@ -33,9 +33,12 @@ cdef void rescale(List* items, int number, double less, double factor) noexcept 
     cdef Block* block
     cdef double* cells
     cdef int level, side, slot
+    cdef size_t blocks = 0
     for level in range(items.root.level + 1):
         block = first_block(items, level)
         while block != NULL:
+            blocks += 1
+            soft_checkpoint(blocks)
             for side in range(2 if level else 1):
                 cells = bounds_of(items, block, number, side) if level else <double*>column(
                     block, number)
@@ -60,7 +63,7 @@ cdef void seek_least(const List* items, int number, Path* path) noexcept nogil:
             block = child(block, items.order.width, best)
 
 
-cdef struct Lead:  # A block that may hold the next heaviest entry.
+cdef struct Candidate:  # A block that may hold the next heaviest entry.
     double weight  # No entry that is left in it is heavier.
     Py_ssize_t first  # The rank of its first entry.
     const Block* block
@@ -68,7 +71,7 @@ cdef struct Lead:  # A block that may hold the next heaviest entry.
     int best  # In a leaf: the slot that has `weight`, or -1 before it has been read.
 
 
-cdef inline bint leads_before(const Lead* a, const Lead* b) noexcept nogil:
+cdef inline bint comes_before(const Candidate* a, const Candidate* b) noexcept nogil:
     return a.weight > b.weight or (a.weight == b.weight and a.first < b.first)
 
 
@@ -79,95 +82,97 @@ cdef inline bint leads_before(const Lead* a, const Lead* b) noexcept nogil:
 cdef class Heaviest:
     """The entries of a window, heaviest first and equal ones in the list's order.
 
-    A best-first descent over a heap of leads: O(log n) blocks an entry, however wide the window.
+    A best-first search with a heap: O(log n) blocks an entry, however wide the window.
     """
 
     cdef const List* items
-    cdef Py_ssize_t start, stop, count, room
-    cdef Lead* heap
-    cdef Lead small[192]
+    cdef Py_ssize_t start, stop, count, capacity
+    cdef Candidate* heap
+    cdef Candidate small[192]
 
     def __dealloc__(self):
         if self.heap != self.small:
             free(self.heap)
 
     cdef int grow(self) except -1:
-        cdef Lead* heap = <Lead*>allocate(2 * self.room * sizeof(Lead))
+        cdef Candidate* heap = <Candidate*>allocate(2 * self.capacity * sizeof(Candidate))
         if heap == NULL:
             raise MemoryError
-        memcpy(heap, self.heap, self.count * sizeof(Lead))
+        memcpy(heap, self.heap, self.count * sizeof(Candidate))
         if self.heap != self.small:
             free(self.heap)
-        self.heap, self.room = heap, 2 * self.room
+        self.heap, self.capacity = heap, 2 * self.capacity
         return 0
 
-    cdef inline void rise(self, Py_ssize_t at, Lead lead) noexcept:
-        while at and leads_before(&lead, self.heap + (at - 1) // 2):
+    cdef inline void rise(self, Py_ssize_t at, Candidate candidate) noexcept:
+        while at and comes_before(&candidate, self.heap + (at - 1) // 2):
             self.heap[at] = self.heap[(at - 1) // 2]
             at = (at - 1) // 2
-        self.heap[at] = lead
+        self.heap[at] = candidate
 
-    cdef inline int push(self, Lead lead) except -1:
-        if unlikely(self.count == self.room):
+    cdef inline int push(self, Candidate candidate) except -1:
+        if unlikely(self.count == self.capacity):
             self.grow()
         self.count += 1
-        self.rise(self.count - 1, lead)
+        self.rise(self.count - 1, candidate)
         return 0
 
-    cdef inline Lead pop(self) noexcept:
-        cdef Lead top = self.heap[0]
+    cdef inline Candidate pop(self) noexcept:
+        cdef Candidate top = self.heap[0]
         cdef Py_ssize_t at = 0, below = 1
         self.count -= 1
         while below < self.count:
-            below += below + 1 < self.count and leads_before(self.heap + below + 1,
+            below += below + 1 < self.count and comes_before(self.heap + below + 1,
                                                              self.heap + below)
             self.heap[at] = self.heap[below]
             at, below = below, 2 * below + 1
         self.rise(at, self.heap[self.count])
         return top
 
-    cdef int open_lane(self, Lead lead) except -1:
+    cdef int open_inner(self, Candidate candidate) except -1:
         cdef int slot, width = self.items.order.width
-        cdef const word* spans = links(lead.block, width, SPAN)
-        cdef const double* weights = bounds_of(self.items, lead.block, WEIGHT, True)
-        cdef Py_ssize_t first = lead.first
+        cdef const word* spans = links(candidate.block, width, SPAN)
+        cdef const double* weights = bounds_of(self.items, candidate.block, WEIGHT, True)
+        cdef Py_ssize_t first = candidate.first
         prefetch_words(<word*>weights, INNER_SLOTS)
-        prefetch_words(links(lead.block, width, CHILD), 2 * INNER_SLOTS)
-        for slot in range(lead.block.count):
+        prefetch_words(links(candidate.block, width, CHILD), 2 * INNER_SLOTS)
+        for slot in range(candidate.block.count):
             if first < self.stop and first + <Py_ssize_t>spans[slot] > self.start:
-                self.push(Lead(weights[slot], first, child(lead.block, width, slot), 0, -1))
+                self.push(Candidate(weights[slot], first, child(candidate.block, width, slot), 0,
+                                    -1))
             first += spans[slot]
         return 0
 
-    cdef int read_leaf(self, Lead lead) except -1:
-        cdef const double* weights = <double*>column(lead.block, WEIGHT)
+    cdef int read_leaf(self, Candidate candidate) except -1:
+        cdef const double* weights = <double*>column(candidate.block, WEIGHT)
         cdef Py_ssize_t slot
-        lead.weight, lead.best = -1, -1
-        for slot in range(max(self.start - lead.first, 0),
-                          min(self.stop - lead.first, lead.block.count)):
-            if weights[slot] > lead.weight and not lead.given >> slot & 1:
-                lead.weight, lead.best = weights[slot], slot
-        if lead.best < 0:
+        candidate.weight, candidate.best = -1, -1
+        for slot in range(max(self.start - candidate.first, 0),
+                          min(self.stop - candidate.first, candidate.block.count)):
+            if weights[slot] > candidate.weight and not candidate.given >> slot & 1:
+                candidate.weight, candidate.best = weights[slot], slot
+        if candidate.best < 0:
             return 0
-        prefetch(column(lead.block, ID) + lead.best)
-        return self.push(lead)
+        prefetch(column(candidate.block, ID) + candidate.best)
+        return self.push(candidate)
 
     cdef Record* take(self, double* weight) except? NULL:
         """The next record, or NULL. Weights must not be negative."""
-        cdef Lead lead
+        cdef Candidate candidate
         cdef Record* record
         while self.count:
-            lead = self.pop()
-            if lead.best >= 0:
-                record, weight[0] = <Record*>column(lead.block, ID)[lead.best], lead.weight
+            candidate = self.pop()
+            if candidate.best >= 0:
+                record, weight[0] = <Record*>column(candidate.block,
+                                                    ID)[candidate.best], candidate.weight
                 prefetch(record)
-                lead.given |= <word>1 << lead.best
-                self.read_leaf(lead)
+                candidate.given |= <word>1 << candidate.best
+                self.read_leaf(candidate)
                 return record
-            if lead.block.level:
-                self.open_lane(lead)
+            if candidate.block.level:
+                self.open_inner(candidate)
             else:
-                self.read_leaf(lead)
+                self.read_leaf(candidate)
         return NULL
 
 
@@ -175,9 +180,9 @@ cdef Heaviest heaviest_from(const List* items, Bytes prefix):
     """Of the keys that start with `prefix`. They must hold no byte 255, as UTF-8 does not."""
     cdef Heaviest found = Heaviest.__new__(Heaviest)
     found.items = items
-    found.heap, found.room = &found.small[0], sizeof(found.small) // sizeof(Lead)
+    found.heap, found.capacity = &found.small[0], sizeof(found.small) // sizeof(Candidate)
     found.start = rank_of_bytes(items, prefix, NO_BYTES)
     found.stop = rank_of_bytes(items, prefix, Bytes(b"\xff", 1))
     if found.start < found.stop:
-        found.push(Lead(INFINITY, 0, items.root, 0, -1))
+        found.push(Candidate(INFINITY, 0, items.root, 0, -1))
     return found

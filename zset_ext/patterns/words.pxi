@@ -1,13 +1,13 @@
 # The list that finds a term by any of its words: an entry for each word, with the term's weight.
 #
 # A key is the term's key from that word on, a zero and the start of the term's key, both cut short
-# so that memory stays in proportion to the text. Its id is a Mention.
+# so that memory stays in proportion to the text. Its id is a WordPosition.
 
 cdef enum:
     WORD_BYTES = 64
     TIE_BYTES = 24
 
-cdef struct Mention:
+cdef struct WordPosition:
     const Record* term
     Py_ssize_t offset
 
@@ -20,6 +20,7 @@ cdef inline Py_ssize_t next_word(const Record* term, Py_ssize_t offset) noexcept
     cdef const unsigned char* key = (<Record*>term).data
     cdef Py_ssize_t at
     for at in range(offset + 1, term.split - 1):
+        soft_checkpoint(at)
         if key[at - 1] == c" " and key[at] != c" ":
             return at
     return 0
@@ -27,7 +28,7 @@ cdef inline Py_ssize_t next_word(const Record* term, Py_ssize_t offset) noexcept
 
 cdef Record* word_key(const Record* term, Py_ssize_t offset, WordKey* key) noexcept:
     cdef char text[WORD_BYTES + 1 + TIE_BYTES]
-    cdef Mention mention = Mention(term, offset)
+    cdef WordPosition position = WordPosition(term, offset)
     cdef Bytes whole = value_in(term)
     cdef Py_ssize_t size = min(whole.size - 1 - offset, WORD_BYTES)
     cdef Py_ssize_t tie = min(whole.size, TIE_BYTES)
@@ -35,18 +36,18 @@ cdef Record* word_key(const Record* term, Py_ssize_t offset, WordKey* key) noexc
     text[size] = 0
     memcpy(text + size + 1, whole.data, tie)
     return fill_record(<Record*>key, Bytes(&text[0], size + 1 + tie),
-                       Bytes(<char*>&mention, sizeof(mention)))
+                       Bytes(<char*>&position, sizeof(position)))
 
 
 cdef inline const Record* term_of(const Record* word_record, Bytes prefix) noexcept:
     """The term that a word's entry stands for, or NULL if all of `prefix` does not follow."""
-    cdef Mention mention
-    memcpy(&mention, id_in(word_record).data, sizeof(mention))
-    cdef Bytes key = value_in(mention.term)
-    if prefix.size > WORD_BYTES and (key.size - mention.offset < prefix.size or memcmp(
-            key.data + mention.offset, prefix.data, prefix.size)):
+    cdef WordPosition position
+    memcpy(&position, id_in(word_record).data, sizeof(position))
+    cdef Bytes key = value_in(position.term)
+    if prefix.size > WORD_BYTES and (key.size - position.offset < prefix.size or memcmp(
+            key.data + position.offset, prefix.data, prefix.size)):
         return NULL
-    return mention.term
+    return position.term
 
 
 cdef int add_words(List* words, const Record* term, double weight) except -1:

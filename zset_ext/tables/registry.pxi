@@ -1,7 +1,10 @@
-# Names that may be str, bytes or int, mixed freely, each with a note of its owner's.
+# A hash table of names that may be str, bytes or int, mixed freely. Its owner's lock guards it.
 #
-# A name is a byte for its kind and then its contents. It is the id of a record whose value is the
-# note, after padding that aligns it and has room for a mark. The registry alone holds the records.
+# A name is packed as a byte for its kind and then its contents, and is the id of a record. The
+# record's value is space for the owner: a uint32 (`mark_of`), then an aligned struct (`note_of`).
+
+cdef enum:
+    QUICK_REHASH = 32768  # So many names can be rehashed in a few milliseconds.
 
 cdef char[64] BLANK_NOTE
 
@@ -27,6 +30,7 @@ cdef inline Packed packed_name(object name, str role):
 cdef Packed packed_names(list names, str role):
     cdef Packed out = packed_batch(len(names))
     for name in names:
+        checkpoint(out.count)
         put_name(out, name, role, -1)
         out.end_item()
     return out
@@ -58,7 +62,9 @@ cdef void remove_name(Registry* registry, Record* record) noexcept:
     vacate_record(&registry.directory, look_up(&registry.directory, name, hash_bytes(name)))
     registry.count -= 1
     free_record(&registry.records, record)
-    shrink_directory(&registry.directory, registry.count)
+    # A large directory shrinks only once it outweighs its records, as that is a long pause.
+    if registry.count < QUICK_REHASH or registry.directory.size > <word>(64 * registry.count):
+        shrink_directory(&registry.directory, registry.count)
 
 
 cdef void close_registry(Registry* registry) noexcept:

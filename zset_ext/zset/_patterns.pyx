@@ -3,17 +3,21 @@ cimport cython
 
 from zset._core cimport *
 
+from collections import deque
 from collections.abc import Mapping
+from itertools import islice, product
 
 import numpy as np
 
 cnp.import_array()
 
+include "../patterns/arguments.pxi"
 include "../patterns/spacing.pxi"
 include "../patterns/weighted.pxi"
 include "../patterns/words.pxi"
 include "../patterns/terms.pxi"
 include "../patterns/rotations.pxi"
+include "../patterns/joins.pxi"
 include "../patterns/triples.pxi"
 include "../patterns/board.pxi"
 include "../patterns/hits.pxi"

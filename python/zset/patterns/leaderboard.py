@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset._patterns import BoardTable
+from zset._patterns import BoardCodec, BoardTable, as_list
 from zset.asynchronous import asynchronous
 from zset.files import Clock, State
 from zset.indexes.base import TableIndex
+from zset.interfaces.leaderboard import AnyLeaderboard, Ties
 from zset.interfaces.mapping import ID_TYPES, type_name
+from zset.patterns.compiled import share_docstrings
 
 if TYPE_CHECKING:
     from zset.remote.leaderboard import RemoteLeaderboard
 
+share_docstrings(AnyLeaderboard, BoardTable)
 
-class Leaderboard(BoardTable, TableIndex, saved_as="Leaderboard"):
+
+class Leaderboard(BoardTable, AnyLeaderboard, TableIndex, saved_as="Leaderboard"):
     """A mapping from member to score that iterates from the best, with ranks from 1 in O(log n).
-
-    `Leaderboard(ties="shared", lowest_wins=False, id_type=None)`
 
     Equal scores rank 1, 2, 2, 4 under "shared" and 1, 2, 2, 3 under "dense", and are listed by
     member; under "first", whoever got there first ranks higher. Members are str, bytes or int, one
@@ -36,11 +37,16 @@ class Leaderboard(BoardTable, TableIndex, saved_as="Leaderboard"):
 
     __slots__ = ("__weakref__",)
 
+    def __init__(
+        self, ties: Ties = "shared", lowest_wins: bool = False, id_type: type | None = None
+    ) -> None:
+        BoardTable.__init__(self, BoardCodec(ties, lowest_wins), id_type)
+
     @staticmethod
     def on(
         client: Any,
         name: str,
-        ties: Literal["shared", "dense", "first"] = "shared",
+        ties: Ties = "shared",
         lowest_wins: bool = False,
         id_type: type | None = None,
         *,
@@ -57,15 +63,8 @@ class Leaderboard(BoardTable, TableIndex, saved_as="Leaderboard"):
 
     on_async = asynchronous(on)
 
-    def _options(self) -> dict[str, Any]:
-        return {"ties": self.ties, "lowest_wins": self.lowest_wins}
-
     def _initialise(self, id_type: type | None, **options: Any) -> None:
-        BoardTable.__init__(self, options["ties"], options["lowest_wins"], id_type)
-
-    def _details(self) -> Iterable[str]:
-        yield f"{self.ties!r} ties"
-        yield "lowest wins" if self.lowest_wins else "highest wins"
+        Leaderboard.__init__(self, options["ties"], options["lowest_wins"], id_type)
 
     def _state(self) -> State:
         members, (blob, _), id_type, next_id = self._snapshot()
@@ -80,12 +79,12 @@ class Leaderboard(BoardTable, TableIndex, saved_as="Leaderboard"):
         options = state.options
         id_type = ID_TYPES[options["id_type"]]
         self._initialise(id_type, ties=options["ties"], lowest_wins=options["lowest_wins"])
-        scores = state.columns["integers"].astype(np.int64, casting="safe")
+        scores: Any = state.columns["integers"].astype(np.int64, casting="safe")
         floats, members = state.columns["floats"], state.ids(id_type)
         if scores.ndim != 1 or scores.shape != floats.shape:
             raise ValueError("it is damaged: its columns do not fit each other")
         if floats.any():
-            scores = np.where(floats != 0, floats.astype(object), scores.astype(object))
-        self._add_values(scores.tolist(), members)
+            scores = [one or other for one, other in zip(as_list(floats), as_list(scores))]
+        self._add_values(scores, members)
         self._resume_ids(options["next_id"])
         self._require_all(members)

@@ -4,40 +4,31 @@ from __future__ import annotations
 
 import datetime
 import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset._patterns import HitTable
+from zset._patterns import HitTable, as_list
 from zset.asynchronous import asynchronous
-from zset.files import Clock, Saveable, State
-from zset.patterns.names import get_names, put_names, whole_numbers
+from zset.files import Clock, State
+from zset.interfaces.limiter import AnyRateLimiter, Decision, checked_options
+from zset.interfaces.names import get_names, whole_numbers
+from zset.patterns.compiled import share_docstrings
 
 if TYPE_CHECKING:
+    from zset.interfaces.limiter import Logs
     from zset.remote.limiter import RemoteRateLimiter
 
-
-class Decision(NamedTuple):
-    """The answer to a hit, which is true if it is allowed.
-
-    `remaining` is the cost that the key may still spend now. `retry_after` is the seconds until
-    the same hit would be allowed, and 0 if it is.
-    """
-
-    allowed: bool
-    remaining: int
-    retry_after: float
-
-    def __bool__(self) -> bool:
-        return self.allowed
+share_docstrings(AnyRateLimiter, HitTable)
 
 
-class RateLimiter(HitTable, Saveable, saved_as="RateLimiter"):
+class RateLimiter(HitTable, AnyRateLimiter):
     """Allows each key hits that cost up to `limit` in all, in any `window` seconds.
 
     A hit stops counting exactly `window` seconds after it. Keys are str, bytes or int; `len`, `in`
-    and iteration see those with a hit that counts, and the others hold no memory. If the clock
-    steps back, the limiter's time stands still until the clock has caught up.
+    and iteration see those with a hit that counts, and later calls free the others. Setting the
+    machine's time has no effect on it. If a `clock` of your own steps back, the limiter's time
+    stands still until the clock has caught up.
 
     >>> limiter = zset.RateLimiter(limit=3, window=10, clock=lambda: 0)
     >>> limiter.hit("ann", cost=2)
@@ -54,9 +45,7 @@ class RateLimiter(HitTable, Saveable, saved_as="RateLimiter"):
         window: float | datetime.timedelta = 60.0,
         clock: Clock | None = None,
     ) -> None:
-        if isinstance(window, datetime.timedelta):
-            window = window.total_seconds()
-        HitTable.__init__(self, limit, window, time.time if clock is None else clock, Decision)
+        HitTable.__init__(self, *checked_options(limit, window, clock), time.time(), Decision)
 
     @staticmethod
     def on(
@@ -76,47 +65,53 @@ class RateLimiter(HitTable, Saveable, saved_as="RateLimiter"):
         """
         from zset.remote.limiter import RemoteRateLimiter
 
-        return RemoteRateLimiter(client, name, limit, window, clock)
+        return RemoteRateLimiter(RateLimiter, client, name, limit, window, clock)
 
     on_async = asynchronous(on)
 
-    def __bool__(self) -> bool:
-        """True even with no keys, so that `if limiter:` never skips the limit."""
-        return True
+    @property
+    def clock(self) -> Clock:
+        """The function that was given, or else `time.time`, whose jumps the limiter ignores."""
+        return time.time if self._clock is None else self._clock
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.limit:,} in {self.window:g} s, {len(self):,} keys>"
 
-    def _state(self) -> State:
-        latest, keys, counts, ends, costs = self._snapshot()
-        options = {"limit": self.limit, "window": self.window, "latest": latest}
-        state = State(options, {"ends": np.array(ends, np.float64)})
-        put_names(state, "keys", keys)
-        state.put_integers("counts", np.array(counts, np.int64))
-        state.put_integers("costs", np.array(costs, np.int64))
-        return state
+    def _snapshot(self) -> Logs:
+        """With no clock, its times are moved to where the machine's Unix time now has them."""
+        latest, keys, counts, ends, costs = self._hits()
+        if self._clock is None:
+            shift = time.time() - self._steady_time()
+            latest += shift
+            # Rounding must not take an end out of the window.
+            ends = np.clip(ends + shift, *np.nextafter([latest, latest + self.window], np.inf))
+        return latest, keys, counts, ends, costs
 
     def _restore(self, state: State, clock: Clock | None) -> None:
-        RateLimiter.__init__(self, state.options["limit"], state.options["window"], clock)
+        latest = state.options["latest"]
+        options = checked_options(state.options["limit"], state.options["window"], clock)
+        # If the machine's time has been set back since, the limiter's goes on from where it was.
+        HitTable.__init__(self, *options, max(time.time(), latest), Decision)
         self._load(
-            state.options["latest"],
+            latest,
             get_names(state, "keys"),
             whole_numbers(state, "counts"),
-            state.columns["ends"].tolist(),
+            as_list(state.columns["ends"]),
             whole_numbers(state, "costs"),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle or a copy, unlike a file, keeps the clock."""
         revive, arguments, attributes = super().__reduce__()
-        return revive, (*arguments, None if self.clock is time.time else self.clock), attributes
+        return revive, (*arguments, self._clock), attributes
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         """Shares the clock: a copy of one would stand still."""
         from copy import deepcopy
 
-        revive, arguments, attributes = self.__reduce__()
+        revive, arguments, _ = self.__reduce__()
         twin = memo[id(self)] = revive(*arguments)
-        if attributes:
-            vars(twin).update(deepcopy(attributes, memo))
+        for attributes in self._subclass_state():
+            for name, value in attributes.items():
+                object.__setattr__(twin, name, deepcopy(value, memo))
         return twin

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zset._patterns import in_doubt
+from zset.interfaces.autocomplete import AnyAutocomplete
 from zset.interfaces.mapping import Index
-from zset.patterns.autocomplete import Autocomplete
 from zset.patterns.errors import blame
 
 PAGE = 4096
@@ -131,7 +131,7 @@ def reconcile(
     {'ann': 26, 'cy': 40}
     """
     # An Autocomplete knows one term by many spellings, so a good term could pass for an orphan.
-    if not isinstance(index, MutableMapping) or isinstance(index, Autocomplete):
+    if not isinstance(index, MutableMapping) or isinstance(index, AnyAutocomplete):
         raise TypeError(f"index must be a mutable mapping by id, not {type(index).__name__}")
     if not (hasattr(source, "keys") and hasattr(source, "get")):
         raise TypeError(f"source must be a mapping from id to value, not {type(source).__name__}")

@@ -1,4 +1,4 @@
-"""Autocomplete on a server: the same class over another table. See lua/terms.lua."""
+"""Autocomplete on a server: AnyAutocomplete over another table. See lua/terms.lua."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from redis.exceptions import NoPermissionError
 
 from zset import _core
-from zset.files import FORMAT_VERSION, revive
-from zset.patterns.autocomplete import Autocomplete, Normalize
+from zset.files import FORMAT_VERSION, Saveable, revive
+from zset.interfaces.autocomplete import AnyAutocomplete, Normalize
 from zset.remote import columns, paging, wire
 from zset.remote.base import Remote
 from zset.remote.shards import BUDGET, Ask, Call, Meta, Shards, writer
@@ -54,7 +55,7 @@ def _weight(data: bytes) -> float:
 
 
 def _parts(row: bytes) -> tuple[bytes, ...]:
-    """A term's key, its weight and standing, and its text."""
+    """A term's key, its weight and eviction score, and its text."""
     key, _, rest = row.partition(b"\0")
     return key, rest[:16], rest[16:]
 
@@ -104,15 +105,15 @@ class _Terms:
             self._finish_decay()
 
     def _rows(self, tags: str = "s", prefix: bytes = b"") -> tuple[float, list[tuple[bytes, ...]]]:
-        """In one state: the wear, and rows that include all terms with a prefix in the lists."""
+        """In one state: the eviction floor, and rows that include all terms with a prefix in the lists."""
 
         def query(snapshot: Snapshot) -> tuple[float, list[tuple[bytes, ...]]]:
             def step(tag: str, after: bytes) -> Any:
                 return _settled(snapshot.ask("list", BUDGET, tag, prefix, after))
 
-            wear = _weight(_settled(snapshot.first)[0])
+            floor = _weight(_settled(snapshot.first)[0])
             rows = (row for tag in tags for row in snapshot.scan(partial(step, tag), b"", list))
-            return wear, list(map(_parts, rows))
+            return floor, list(map(_parts, rows))
 
         script = writer("terms", "snapshot")
         return self._after_decay(lambda: in_snapshot(self._shards, script, 0, query, "get", "", ""))
@@ -122,9 +123,9 @@ class _Terms:
         texts = columns.of_ids([text for text, _, _ in terms.values()])
         numbers = np.array([term[1:] for term in terms.values()], ">f8").reshape(-1, 2)
         words = np.array([key.count(b" ") + 1 + len(key) // 256 for key in keys.tolist()])
-        order, wear = np.arange(len(keys)), b""
+        order, floor = np.arange(len(keys)), b""
         if len(keys) > 1 and words.sum() > WORDS_A_SCRIPT:
-            order, wear = self._plan(keys, texts, numbers)
+            order, floor = self._plan(keys, texts, numbers)
         calls: list[Call] = []
         for part in columns.stretches(words[order], WORDS_A_SCRIPT):
             rows = order[part]
@@ -133,7 +134,7 @@ class _Terms:
                 *columns.packed(keys[rows]),
                 *columns.packed(texts[rows]),
             )
-            calls.append((0, "add", self._capacity, how, wear, *given))
+            calls.append((0, "add", self._capacity, how, floor, *given))
         replies = self._write(calls)
         for reply in replies:
             if isinstance(reply, list):
@@ -143,18 +144,18 @@ class _Terms:
     def _plan(self, keys: Any, texts: Any, numbers: Any) -> tuple[NDArray[np.intp], bytes]:
         """For a batch of several scripts: check its sums, and put the terms that are here first.
 
-        Those then gain their weight before any newcomer can wear them away.
+        Those then gain their weight before any newcomer can evict them.
         """
         starts = range(0, len(keys), BUDGET // 8)
         parts = (columns.packed(keys[start : start + starts.step]) for start in starts)
         replies = [reply for _, reply in self._read([(0, "get", *part) for part in parts])]
-        wear, held = replies[0][0], [pair for _, pairs in replies for pair in pairs]
-        before = np.frombuffer(b"".join(pair or bytes(8) + wear for pair in held), ">f8")
+        floor, held = replies[0][0], [pair for _, pairs in replies for pair in pairs]
+        before = np.frombuffer(b"".join(pair or bytes(8) + floor for pair in held), ">f8")
         with np.errstate(over="ignore"):
             sums = numbers + before.reshape(-1, 2) * [1, self._capacity > 0]
         for row in np.flatnonzero(np.isinf(sums).any(axis=1)):
             raise _overflow(texts[row])
-        return np.argsort([not pair for pair in held], kind="stable"), wear
+        return np.argsort([not pair for pair in held], kind="stable"), floor
 
     def add(self, terms: dict[str, tuple[str, float, float]], replace: bool = False) -> None:
         self._add(terms, "replace" if replace else "add")
@@ -231,17 +232,20 @@ class _Terms:
         return self._shards.unchanged(pages())
 
     def snapshot(self) -> tuple[Any, NDArray[np.float64], NDArray[np.float64]]:
-        wear, rows = self._rows()
+        floor, rows = self._rows()
         numbers = np.frombuffer(b"".join(row[1] for row in rows), ">f8").astype(np.float64)
-        weights, standings = numbers.reshape(-1, 2).T.copy()
+        weights, scores = numbers.reshape(-1, 2).T.copy()
         texts = _core.join_texts([row[2] for row in rows])
-        return texts, weights, np.maximum(standings - wear, 0) if self._capacity else weights
+        return texts, weights, np.maximum(scores - floor, 0) if self._capacity else weights
 
     def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
         return reversed(list(self.items())) if backward else self.items()
 
+    def _iter_values(self, backward: bool) -> Iterator[float]:
+        return map(itemgetter(1), self._iter_items(backward))
+
     def __iter__(self) -> Iterator[str]:
-        return (text for text, _ in self.items())
+        return map(itemgetter(0), self.items())
 
     def __len__(self) -> int:
         return int(self._shards.about()[0][1])
@@ -251,7 +255,7 @@ def _overflow(text: bytes) -> ValueError:
     return ValueError(f"the weight of {_text(text)!r:.80} would overflow")
 
 
-class RemoteAutocomplete(Remote, Autocomplete):
+class RemoteAutocomplete(Remote, AnyAutocomplete):
     """What `Autocomplete.on` returns. Its methods mean what they do in memory.
 
     A change to a term takes O(log n) for each of its words, and `decay` O(n log n). `complete` is
@@ -263,18 +267,19 @@ class RemoteAutocomplete(Remote, Autocomplete):
     [('band', 5.0), ('banana', 3.0)]
     """
 
-    _local_class = Autocomplete
     _terms: Any
 
     def __init__(
         self,
+        local_class: type[Saveable],
         client: Client,
         name: str,
         max_terms: int | None,
         normalize: Normalize | None,
         missing: str,
     ) -> None:
-        Autocomplete.__init__(self, max_terms, normalize)
+        self._set_options(max_terms, normalize)
+        self._local_class = local_class
         specimen = None if normalize is None else self._key(SPECIMEN)
         options = {"class": "Autocomplete", "max_terms": self.max_terms, "normalize": specimen}
         self._shards = Shards(client, name, options, 3, missing)
@@ -293,4 +298,5 @@ class RemoteAutocomplete(Remote, Autocomplete):
         ('Autocomplete', {'banana': 3.0})
         """
         options, saved = self._state()
-        return revive(Autocomplete, FORMAT_VERSION, options | {"normalize": self.normalize}, saved)
+        options["normalize"] = self.normalize
+        return revive(self._local_class, FORMAT_VERSION, options, saved)

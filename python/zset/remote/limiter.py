@@ -6,48 +6,54 @@ import json
 import math
 import os
 import struct
+import time
+from collections import deque
 from collections.abc import Iterator
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_to_bytes
 
-from zset.files import FORMAT_VERSION, Clock, State, revive
-from zset.patterns.limiter import Decision, RateLimiter
-from zset.patterns.names import Name, name_from_bytes, name_to_bytes
+import numpy as np
+
+from zset import _patterns
+from zset.files import FORMAT_VERSION, Clock, Saveable, revive
+from zset.interfaces.limiter import AnyRateLimiter, Decision, checked_options
+from zset.interfaces.names import Name, name_from_bytes, name_to_bytes
 from zset.remote import wire
 from zset.remote.base import Remote
 from zset.remote.keys import escaped, key_of, scan_keys, tag_beside
 from zset.remote.shards import ALL, Meta, Shards, drop, memory_of, unlink
 from zset.remote.wire import Client, Command
 
+if TYPE_CHECKING:
+    from zset.interfaces.limiter import Logs
+
 DEFAULT_LIMIT = 100
 HITS_A_SCRIPT = 800
 
 
-def _rules(limit: int, window: Any) -> RateLimiter:
-    """A limiter in memory, which checks arguments and counts no hits."""
-    rules = RateLimiter(limit, window)
-    if rules.limit >= ALL:
-        raise ValueError(f"limit must be below 2**52 on a server, not {rules.limit}")
-    return rules
+def _to_limit(limit: int) -> int:
+    limit = _patterns.to_rate_limit(limit)
+    if limit >= ALL:
+        raise ValueError(f"limit must be below 2**52 on a server, not {limit}")
+    return limit
 
 
-class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
+class RemoteRateLimiter(Remote, AnyRateLimiter):
     """What `RateLimiter.on` returns. A key's hits expire from the server with the last of them."""
 
-    _local_class = RateLimiter
     _keeps_ledger = False
 
     def __init__(
-        self, client: Client, name: str, limit: int | None, window: Any, clock: Clock | None
+        self, local_class: type[Saveable], client: Client, name: str, limit: int | None, window: Any, clock: Clock | None
     ) -> None:
-        RateLimiter(clock=clock)  # It refuses a bad clock.
-        self._rules = _rules(DEFAULT_LIMIT if limit is None else limit, window)
-        self._clock, self._latest = clock, -math.inf
-        options = {"class": "RateLimiter", "limit": self._rules.limit, "window": self.window}
+        first_limit = _to_limit(DEFAULT_LIMIT if limit is None else limit)
+        self._limit, self._window, self._clock = checked_options(first_limit, window, clock)
+        self._local_class, self._latest = local_class, -math.inf
+        options = {"class": "RateLimiter", "limit": self._limit, "window": self.window}
         self._shards = shards = Shards(client, name, options, 1, changeable=("limit",))
-        if limit is not None and json.loads(shards.options)["limit"] != self._rules.limit:
-            shards.amend(limit=self._rules.limit)
+        if limit is not None and json.loads(shards.options)["limit"] != self._limit:
+            shards.amend(limit=self._limit)
         self._refresh()
         ask = self._command("needs_ledger", shards.keys[0][0])
         self._keeps_ledger = bool(wire.send(client, [ask])[0])
@@ -55,25 +61,13 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
     def _learn(self, held: Meta) -> None:
         """Check that the limiter is still there, and take up its limit."""
         self._shards.require_ours(held)
-        limit = json.loads(held.options)["limit"]
-        if limit != self._rules.limit:
-            self._rules = _rules(limit, self.window)
+        self._limit = _to_limit(json.loads(held.options)["limit"])
 
     def _look(self) -> Command:
         return self._shards.lifecycle("look", self._shards.keys[0])
 
     def _refresh(self) -> None:
         self._learn(Meta(*wire.send(self._shards.client, [self._look()])[0]))
-
-    @property
-    def limit(self) -> int:
-        """The cost that each key may spend in a window, as stored at the time of the last call."""
-        return self._rules.limit
-
-    @property
-    def window(self) -> float:
-        """The window, in seconds."""
-        return self._rules.window
 
     @property
     def clock(self) -> Clock | None:
@@ -84,8 +78,7 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         """The time now and the latest seen; or nothing, for the server's own."""
         if self._clock is None:
             return b""
-        reading = self._clock()
-        now = RateLimiter(clock=lambda: reading)._snapshot()[0]
+        now = _patterns.read_clock(self._clock)
         self._latest = latest = max(self._latest, now)
         return struct.pack("<dd", now, latest)
 
@@ -107,16 +100,16 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
 
         A hit is taken back if they prove to have changed or gone.
         """
-        if limit is None and isinstance(cost, Integral) and int(cost) > self._rules.limit:
+        _patterns.check_name(key, "key")
+        if limit is None and isinstance(cost, Integral) and int(cost) > self._limit:
             self._refresh()  # The limit may have been raised.
         while True:
-            rules = self._rules if limit is None else _rules(limit, self.window)
-            rules.peek(key, cost)
-            command, stands = self._command(op, self._log_of(key), rules.limit, cost), False
+            most, stands = self._limit if limit is None else _to_limit(limit), False
+            command = self._command(op, self._log_of(key), most, _patterns.to_cost(cost, most))
             reply, held = wire.send(self._shards.client, [command, self._look()])
             try:
                 self._learn(Meta(*held))
-                stands = op == "reset" or limit is not None or rules.limit == self._rules.limit
+                stands = op == "reset" or limit is not None or most == self._limit
             finally:
                 if op == "hit" and not stands:
                     undo = command._replace(arguments=("undo", *command.arguments[1:]))
@@ -132,37 +125,17 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         return Decision(wait == 0, max(int(remaining), 0), wait)
 
     def hit(self, key: Name, cost: int = 1, limit: int | None = None) -> Decision:
-        """Count a hit if it fits, and return the `Decision`. Atomic; O(log limit) at most.
-
-        A `limit` holds for this call alone.
-
-        >>> limiter = zset.RateLimiter.on(client, "api", limit=1)
-        >>> limiter.hit("ann").allowed, limiter.hit("ann").allowed
-        (True, False)
-        """
         return self._decide("hit", key, cost, limit)
 
     def peek(self, key: Name, cost: int = 1, limit: int | None = None) -> Decision:
-        """Return whether `hit` would be allowed, and what remains now. O(log limit) at most.
-
-        >>> limiter = zset.RateLimiter.on(client, "api", limit=5)
-        >>> limiter.hit("ann", cost=2).remaining, limiter.peek("ann").remaining
-        (3, 3)
-        """
         return self._decide("peek", key, cost, limit)
 
     def reset(self, key: Name) -> bool:
-        """Forget a key's hits, and return whether any still counted. O(log limit).
-
-        >>> limiter = zset.RateLimiter.on(client, "api", limit=1)
-        >>> limiter.hit("ann").allowed, limiter.reset("ann"), limiter.hit("ann").allowed
-        (True, True, True)
-        """
         return bool(self._ask("reset", key))
 
     def __contains__(self, key: Any) -> bool:
         try:
-            self._rules.peek(key)
+            _patterns.check_name(key, "key")
         except TypeError:
             return False
         return self.peek(key, limit=ALL - 1).remaining < ALL - 1
@@ -189,23 +162,14 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         return found
 
     def __iter__(self) -> Iterator[Name]:
-        """Over a copy of the keys. It scans all the keys of every node."""
-        return iter(self._hits(1))
+        """Over a copy of the keys, which threads may share. It scans all the keys of every node."""
+        return iter(deque(self._hits(1)))
 
     def __len__(self) -> int:
         """It scans all the keys of every node."""
         return len(self._hits(1))
 
-    def __bool__(self) -> bool:
-        return True
-
-    def clear(self) -> None:
-        """Forget every hit, and the latest time seen. It scans every node: O(all their keys).
-
-        >>> limiter = zset.RateLimiter.on(client, "api")
-        >>> limiter.hit("ann").allowed, limiter.clear(), list(limiter)
-        (True, None, [])
-        """
+    def _clear(self) -> None:
         self._rebuild([])
         wire.send(self._shards.client, (self._command("clear", log) for log in self._logs()))
         self._latest = -math.inf
@@ -228,16 +192,15 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         """The servers' own estimate of its memory. It scans all the keys of every node."""
         return memory_of(self._shards.client, self._logs())
 
-    def _state(self) -> State:
-        held, local = self._hits(ALL), RateLimiter(self.limit, self.window, self._clock)
-        latest = max((time for time, _ in held.values()), default=local._snapshot()[0])
+    def _snapshot(self) -> Logs:
+        held, now = self._hits(ALL), _patterns.read_clock(self._clock or time.time)
+        latest = max((seen for seen, _ in held.values()), default=now)
         logs = {key: [hit for hit in hits if hit[0] > latest] for key, (_, hits) in held.items()}
         keys = sorted((key for key in logs if logs[key]), key=lambda key: logs[key][-1][0])
         merged = [_merged(logs[key]) for key in keys]
-        ends = [end for log in merged for end in log]
-        costs = [cost for log in merged for cost in log.values()]
-        local._load(latest, keys, list(map(len, merged)), ends, costs)
-        return local._state()
+        ends = np.fromiter((end for log in merged for end in log), np.float64)
+        costs = np.fromiter((cost for log in merged for cost in log.values()), np.int64)
+        return latest, keys, np.fromiter(map(len, merged), np.int64), ends, costs
 
     def copy(self) -> Any:
         """Return an independent copy in this process's memory. O(hits + all the servers' keys).
@@ -246,11 +209,11 @@ class RemoteRateLimiter(Remote, saved_as="RateLimiter"):
         >>> limiter.hit("ann").remaining, limiter.copy().peek("ann").remaining
         (4, 4)
         """
-        return revive(RateLimiter, FORMAT_VERSION, *self._state(), self._clock)
+        return revive(self._local_class, FORMAT_VERSION, *self._state(), self._clock)
 
     def __repr__(self) -> str:
         return (
-            f"<{type(self).__name__} of {self._rules.limit:,} in {self.window:g} s, {self.name!r}>"
+            f"<{type(self).__name__} of {self._limit:,} in {self.window:g} s, {self.name!r}>"
         )
 
 

@@ -1,16 +1,17 @@
-"""TripleStore on a server: the same class over another table. See lua/triples.lua."""
+"""TripleStore on a server: AnyTripleStore over another table. See lua/triples.lua."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from zset import _patterns
-from zset.patterns.names import Name, name_from_bytes, name_to_bytes
-from zset.patterns.triples import Triple, TripleStore
+from zset.interfaces.names import Name, name_from_bytes, name_to_bytes
+from zset.interfaces.triples import AnyTripleStore, Join, Solutions, Triple
 from zset.remote import columns, paging, reading
 from zset.remote.base import Remote
 from zset.remote.shards import Ask, Meta, Shards, reader, writer
@@ -24,8 +25,7 @@ TRIPLES_A_SCRIPT = 200
 BYTES_A_TRIPLE = 256  # Longer ones go fewer to a script.
 
 Pattern = tuple[Name | None, Name | None, Name | None]
-
-_BLANK = _patterns.TripleTable()  # It checks arguments.
+Answer = TypeVar("Answer")
 
 
 def _packed(term: Name | None) -> bytes:
@@ -33,6 +33,10 @@ def _packed(term: Name | None) -> bytes:
         return b""
     data = name_to_bytes(term)
     return len(data).to_bytes(4, "big") + data
+
+
+def _entry(triple: Any, row: int = -1) -> bytes:
+    return b"".join(map(_packed, _patterns.to_triple(triple, row)))
 
 
 def _triple_in(entry: bytes) -> Triple:
@@ -45,12 +49,40 @@ def _triple_in(entry: bytes) -> Triple:
 
 def _bounds(pattern: Pattern) -> tuple[bytes, bytes]:
     """The range of a pattern's matches, in the turn that puts its known terms first."""
-    _BLANK.count(pattern)
+    _patterns.check_pattern(pattern)
     known = [_packed(term) for term in pattern]
     turns = (known[turn:] + known[:turn] for turn in range(3))
     turn, terms = next((n, t) for n, t in enumerate(turns) if all(t[: 3 - t.count(b"")]))
     start = bytes([turn]) + b"".join(terms)
     return b"[" + start, b"(" + start + b"\xff"
+
+
+def _join_there(
+    ask: Ask, variables: list[str], terms: list[Name], places: list[int], limit: int | None
+) -> Solutions:
+    """Join on the server, in as many scripts as it takes."""
+    slots = columns.objects([b""] * len(variables) + [_packed(term) for term in terms])
+    numbers = [1 + (place if place >= 0 else len(variables) + ~place) for place in places]
+    patterns = json.dumps([numbers[at : at + 3] for at in range(0, len(numbers), 3)])
+    given = len(variables), patterns.encode(), *columns.packed(slots)
+    found: list[list[bytes]] = []
+    take, state = paging.to_limit(limit), [b""]
+    while state:
+        solutions, *state = ask([(0, "join", *state, take - len(found), *given)])[0]
+        found += solutions
+    return [dict(zip(variables, (name_from_bytes(t[4:]) for t in row))) for row in found]
+
+
+def _join_here(
+    snapshot: Snapshot, local: _patterns.TripleTable, fetched: set[Pattern], *part: Any
+) -> Solutions:
+    """Join in memory, once `local` has the triples with the terms of each pattern."""
+    _, terms, places, _ = part
+    known = iter([terms[~place] if place < 0 else None for place in places])
+    for pattern in set(zip(known, known, known)) - fetched:
+        local.add(list(map(_triple_in, snapshot.range(*_bounds(pattern)))))
+        fetched.add(pattern)
+    return local.join(*part)
 
 
 class _Triples:
@@ -60,27 +92,26 @@ class _Triples:
         self._shards, self._script = shards, writer("triples")
 
     def add(self, triples: list[Any]) -> int:
-        staged = _patterns.TripleTable()
-        staged.add(triples)
-        return self.load(*staged.snapshot())
+        rows = range(len(triples)) if len(triples) != 1 else [-1]
+        return self._send(columns.objects({_entry(*pair): None for pair in zip(triples, rows)}))
 
     def load(self, terms: list[Name], triples: NDArray[np.int64]) -> int:
-        entries = columns.objects(map(_packed, terms))[triples].sum(axis=1)
+        return self._send(columns.objects(map(_packed, terms))[triples].sum(axis=1))
+
+    def _send(self, entries: NDArray[Any]) -> int:
         weights = np.maximum(columns.sizes(entries), BYTES_A_TRIPLE)
         parts = columns.stretches(weights, TRIPLES_A_SCRIPT * BYTES_A_TRIPLE)
         calls = ((0, "add", *columns.packed(entries[part])) for part in parts)
         return sum(self._shards.write(self._script, calls))
 
     def remove(self, triple: Triple) -> bool:
-        _BLANK.remove(triple)
-        call = 0, "remove", b"".join(map(_packed, triple))
-        return bool(self._shards.write(self._script, [call])[0])
+        return bool(self._shards.write(self._script, [(0, "remove", _entry(triple))])[0])
 
     def clear(self) -> None:
         self._shards.clear()
 
     def has(self, triple: Triple) -> bool:
-        return None not in triple and self.count((triple[0], triple[1], triple[2])) > 0
+        return self.count(_patterns.to_triple(triple)) > 0
 
     def count(self, pattern: Pattern) -> int:
         return reading.count_one(self._shards, *_bounds(pattern))
@@ -93,37 +124,25 @@ class _Triples:
 
     def join(
         self, variables: list[str], terms: list[Name], places: list[int], limit: int | None
-    ) -> list[dict[str, Name]]:
-        trivial, take = _BLANK.join(variables, terms, places, limit), paging.to_limit(limit)
-        if not places:
-            return trivial
-        slots = columns.objects([b""] * len(variables) + [_packed(term) for term in terms])
-        numbers = [1 + (place if place >= 0 else len(variables) + ~place) for place in places]
-        patterns = json.dumps([numbers[at : at + 3] for at in range(0, len(numbers), 3)])
-        given = len(variables), patterns.encode(), *columns.packed(slots)
+    ) -> Solutions:
+        return self.in_one_state(lambda join: join(variables, terms, places, limit))
 
-        def query(ask: Ask) -> list[dict[str, Name]]:
-            found: list[list[bytes]] = []
-            state = [b""]
-            while state:
-                solutions, *state = ask([(0, "join", *state, take - len(found), *given)])[0]
-                found += solutions
-            return [dict(zip(variables, (name_from_bytes(t[4:]) for t in row))) for row in found]
+    def in_one_state(self, solve: Callable[[Join], Answer]) -> Answer:
+        def from_snapshot(snapshot: Snapshot) -> Answer:
+            return solve(partial(_join_here, snapshot, _patterns.TripleTable(), set()))
 
-        def query_snapshot(snapshot: Snapshot) -> list[dict[str, Name]]:
-            """Join here, over the triples that have the terms of some pattern."""
-            local, known = _core.TripleTable(), iter([terms[~p] if p < 0 else None for p in places])
-            for pattern in set(zip(known, known, known)):
-                local.add(list(map(_triple_in, snapshot.range(*_bounds(pattern)))))
-            return local.join(variables, terms, places, limit)
-
-        def otherwise() -> list[dict[str, Name]]:
-            return in_snapshot(self._shards, reader("snapshot"), 0, query_snapshot)
-
-        return self._shards.in_one_state(self._script, query, otherwise)
+        return self._shards.in_one_state(
+            self._script,
+            lambda ask: solve(partial(_join_there, ask)),
+            lambda: in_snapshot(self._shards, reader("snapshot"), 0, from_snapshot),
+        )
 
     def snapshot(self) -> tuple[list[Name], NDArray[np.int64]]:
-        return TripleStore(self.match((None, None, None), None))._triples.snapshot()
+        terms: dict[Name, int] = {}
+        triples = self.match((None, None, None), None)
+        numbers = (terms.setdefault(term, len(terms)) for triple in triples for term in triple)
+        positions = np.fromiter(numbers, np.int64).reshape(-1, 3)
+        return list(terms), positions
 
     def __iter__(self) -> Iterator[Triple]:
         pages = paging.walk(self._shards, 0, False, *_bounds((None, None, None)))
@@ -135,7 +154,7 @@ class _Triples:
         return int(self._shards.about()[0][0]) // 3
 
 
-class RemoteTripleStore(Remote, TripleStore):
+class RemoteTripleStore(Remote, AnyTripleStore):
     """What `TripleStore.on` returns. Its methods mean what they do in memory, at the same O().
 
     Joins run on the server. A call takes a round trip for each 4,000 rows, or 200 steps of a join.
@@ -147,10 +166,10 @@ class RemoteTripleStore(Remote, TripleStore):
     [('bob', 'knows', 'cy')]
     """
 
-    _local_class = TripleStore
-    _triples: Any
+    _triples: Any = None
 
-    def __init__(self, client: Client, name: str, missing: str) -> None:
+    def __init__(self, local_class: type[Any], client: Client, name: str, missing: str) -> None:
+        self._local_class = local_class
         self._shards = Shards(client, name, {"class": "TripleStore"}, 2, missing)
         self._triples = _Triples(self._shards)
         self._check_or_repair()
@@ -158,6 +177,19 @@ class RemoteTripleStore(Remote, TripleStore):
     def _rebuild(self, metas: list[Meta]) -> None:
         self._shards.repair(("triples",), TRIPLES_A_SCRIPT)
 
-    @classmethod
-    def _from_iterable(cls, triples: Iterable[Any]) -> Any:
-        return TripleStore(triples)
+    def add(self, subject: Name, predicate: Name, object: Name) -> bool:
+        return bool(self._triples.add([(subject, predicate, object)]))
+
+    def remove(self, subject: Name, predicate: Name, object: Name) -> bool:
+        return bool(self._triples.remove((subject, predicate, object)))
+
+    def __contains__(self, triple: object) -> bool:
+        try:
+            return isinstance(triple, tuple) and len(triple) == 3 and self._triples.has(triple)
+        except TypeError:
+            return False
+
+    def _from_iterable(self, triples: Iterable[Any]) -> Any:  # type: ignore[override]
+        """What the operators of a set return."""
+        local_class: Any = self._local_class
+        return local_class(triples)

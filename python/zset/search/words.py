@@ -12,7 +12,7 @@ from typing import Any
 
 from zset._patterns import respaced
 from zset.extras import needing
-from zset.patterns.folding import LetterTable, fold
+from zset.interfaces.folding import LetterTable, fold
 
 STEM = "+"  # Starts a stem, and no word.
 

@@ -34,7 +34,10 @@ _COMPOUND_VOWELS = {
 
 
 class LetterTable(dict[int, str]):
-    """For `str.translate`: works out each character when it first meets it."""
+    """For `str.translate`: works out each character when it first meets it.
+
+    Threads may share one: if two work out the same character, they store the same text.
+    """
 
     def __init__(self, rule: Callable[[str], str]) -> None:
         self._rule = rule

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from zset import _core
+from zset import _core, _patterns
 from zset.files import State
 
 Name = str | bytes | int
@@ -30,18 +30,17 @@ def _name(kind: int, text: bytes) -> Name:
 
 
 def put_names(state: State, column: str, names: list[Name]) -> None:
-    state.columns[f"{column}.kinds"] = np.array([_KINDS[type(name)] for name in names], np.uint8)
+    state.columns[f"{column}.kinds"] = np.fromiter((_KINDS[type(n)] for n in names), np.uint8)
     texts = [f"{name:x}" if isinstance(name, int) else name for name in names]
     state.put_texts(column, *_core.join_texts(texts))
 
 
 def get_names(state: State, column: str) -> list[Name]:
     kinds = whole_numbers(state, f"{column}.kinds")
-    if not set(kinds) <= set(_KINDS.values()):
+    if not all(0 <= kind < len(_KINDS) for kind in kinds):
         raise ValueError(f"it is damaged: one of its {column} is of no known kind")
     return [_name(*pair) for pair in zip(kinds, state.texts(column, bytes), strict=True)]
 
 
 def whole_numbers(state: State, column: str) -> list[int]:
-    numbers: list[int] = state.columns[column].astype(np.int64, casting="safe").tolist()
-    return numbers
+    return _patterns.as_list(state.columns[column].astype(np.int64, casting="safe"))

@@ -1,0 +1,322 @@
+"""The calls of an Autocomplete, over a table in memory or on Redis."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, ItemsView, Iterable, Iterator, MutableMapping, ValuesView
+from typing import TYPE_CHECKING, Any, NoReturn, cast
+
+from zset import _core, _patterns
+from zset._patterns import as_list
+from zset.files import Saveable, State
+from zset.interfaces.mapping import _Items, _Values, keys_and_values
+from zset.interfaces.folding import as_typed, fold, typed_words
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Normalize = Callable[[str], str]
+
+_ABSENT: Any = object()
+
+
+def _default_prefix(text: str) -> str:
+    """Words parted by single spaces. Text that is all punctuation keeps it."""
+    typed = as_typed(text)
+    if typed.isalnum():
+        return typed
+    if not typed.strip():
+        typed = fold(text) or text
+    words = typed.split()
+    return " ".join(words) + (" " if words and typed[-1].isspace() else "")
+
+
+def _default_key(text: str) -> str:
+    """Ends in a space, so that a prefix which ends a word matches the term's last word too."""
+    if words := typed_words(text):
+        return words
+    words = _default_prefix(text).rstrip(" ")
+    return words and words + " "
+
+
+def _require_text(text: object, name: str) -> None:
+    if not isinstance(text, str):
+        raise TypeError(f"{name} must be str, not {type(text).__name__}")
+
+
+class _NoTerms:
+    """Stands in for the table until __init__ has run."""
+
+    def _refuse(self, *name: str) -> NoReturn:
+        raise RuntimeError("this object has not been initialised")
+
+    __getattr__ = __iter__ = __len__ = _refuse
+
+
+class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomplete"):
+    """The type of an `Autocomplete` in memory, and of one on Redis."""
+
+    __slots__ = ("_awaited", "_max_terms", "_normalize", "_terms")
+    _awaited: str | None  # The name of a function that a file could not hold.
+    _max_terms: int | None
+    _normalize: Normalize | None
+    _terms: _patterns.TermTable
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        made = super().__new__(cls)
+        made._awaited = made._max_terms = made._normalize = None
+        made._terms = cast("Any", _NoTerms())
+        return made
+
+    def _set_options(self, max_terms: int | None, normalize: Normalize | None) -> None:
+        if not isinstance(cast("Any", self._terms), _NoTerms):
+            raise RuntimeError(f"this {type(self).__name__} has been initialised already")
+        if normalize is not None and not callable(normalize):
+            raise TypeError(f"normalize must be a function, not {type(normalize).__name__}")
+        if max_terms is not None:
+            max_terms = _patterns.to_count(max_terms, "max_terms", 1)
+        self._max_terms, self._normalize = max_terms, normalize
+
+    @property
+    def max_terms(self) -> int | None:
+        """The most terms that it keeps, or None."""
+        return self._max_terms
+
+    @property
+    def normalize(self) -> Normalize | None:
+        """The function given in place of the default rules.
+
+        A file holds no code, so after `zset.load` it must be assigned again, once. O(n log n).
+        """
+        return self._normalize
+
+    @normalize.setter
+    def normalize(self, function: Normalize) -> None:
+        if self._awaited is None:
+            raise AttributeError("normalize can be set only where loading a file left it out")
+        if function is None:
+            raise TypeError("normalize must be a function, not None")
+        self._normalize_again(function)
+
+    def _normalize_again(self, function: Normalize) -> None:
+        raise NotImplementedError
+
+    def _key(self, text: str, default: Normalize = _default_key) -> str:
+        if self._awaited is not None:
+            raise ValueError(
+                f"this Autocomplete was saved with normalize={self._awaited}, which a file cannot "
+                "hold: assign that function to its .normalize first"
+            )
+        if self._normalize is None:
+            return default(text)
+        key = self._normalize(text)
+        _require_text(key, "what normalize returns")
+        return key
+
+    def _term_key(self, text: str, row: int | None = None) -> str:
+        if isinstance(text, str) and (key := self._key(text)):
+            return key
+        name = "a term" if row is None else f"terms, row {row}: a term"
+        _require_text(text, name)
+        raise ValueError(f"{name} must not be empty once it is normalised, but {text!r:.80} is")
+
+    def _add(self, texts: Iterable[str], weights: Iterable[Any], reserves: Iterable[Any]) -> None:
+        """`reserves` is what each adds to its term's reserve, by which terms are evicted."""
+        terms: dict[str, tuple[str, float, float]] = {}
+        for row, (text, weight, reserve) in enumerate(zip(texts, weights, reserves, strict=True)):
+            key = self._term_key(text, row)
+            first, weighed, reserved = terms.get(key) or (str.__str__(text), 0.0, 0.0)
+            weighed += _patterns.to_weight(weight, "weights", row)
+            terms[key] = first, weighed, reserved + _patterns.to_weight(reserve, "weights", row)
+        self._terms.add(terms)
+
+    def _columns(self) -> tuple[list[str], list[float], list[float]]:
+        """The arguments of `_add` that would make a copy."""
+        texts, weights, reserves = self._terms.snapshot()
+        return _core.split_texts(*texts, True), as_list(weights), as_list(reserves)
+
+    def _put(self, text: str, weight: float, replace: bool) -> None:
+        key, weight = self._term_key(text), _patterns.to_weight(weight, "weight")
+        self._terms.add({key: (str.__str__(text), weight, weight)}, replace)
+
+    def add(self, text: str, weight: float = 1) -> None:
+        """Add to a term's weight, which starts from 0. Atomic, O(log n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.add("NEWARK")
+        >>> words["newark"]
+        1.5
+        """
+        self._put(text, weight, False)
+
+    def update(self, terms: Any = (), /, **named: float) -> None:
+        """Add a mapping's weights, (text, weight) pairs, or 1 for each text. O(m log n).
+
+        All are added or none. Where they are too many for `max_terms`, the heaviest stay.
+
+        >>> words = zset.Autocomplete()
+        >>> words.update(["tea", "Tea"])
+        >>> dict(words)
+        {'tea': 2.0}
+        """
+        if isinstance(terms, (str, bytes)):
+            raise TypeError("update takes many terms, not one text: use add")
+        if isinstance(terms, AnyAutocomplete):
+            terms = zip(*terms._columns()[:2])
+        elif not hasattr(terms, "keys"):
+            terms = [(term, 1) if isinstance(term, (str, bytes)) else term for term in terms]
+        texts, weights = keys_and_values(terms, named)
+        self._add(texts, weights, weights)
+
+    def complete(
+        self, prefix: str, limit: int | None = 10, inner_words: bool = False
+    ) -> list[tuple[str, float]]:
+        """Return (text, weight) of the heaviest terms that start with `prefix`. O(limit log n).
+
+        Equal weights come in the order of the normalised text that matched. With `inner_words`,
+        a match may start at any word; the first such call lists the words, in O(n log n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.complete("yo", inner_words=True)
+        [('New York', 8.0)]
+        """
+        if type(prefix) is not str:
+            _require_text(prefix, "a prefix")
+        key = self._key(prefix, _default_prefix) if prefix else ""
+        found = self._terms.heaviest(key, limit, inner_words)
+        if not found and self._normalize is None and not as_typed(prefix).strip():
+            return self._terms.heaviest("", limit, False)  # Punctuation that no term is made of.
+        return found
+
+    def decay(self, factor: float) -> None:
+        """Multiply every weight by a factor from 0 to 1, so that new uses count for more. O(n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.decay(0.5)
+        >>> words["new york"]
+        4.0
+        """
+        factor = _patterns.to_weight(factor, "factor")
+        if factor > 1:
+            raise ValueError(f"factor must be from 0 to 1, not {factor}")
+        self._terms.scale(factor)
+
+    def remove(self, text: str) -> bool:
+        """Remove a term, in any spelling, and return whether it was there. O(log n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.remove("newark")
+        True
+        """
+        _require_text(text, "a term")
+        return self.pop(text, None) is not None
+
+    def pop(self, text: str, default: Any = _ABSENT) -> Any:
+        """Remove a term and return its weight, or `default` if it is absent. Atomic, O(log n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.pop("newark")
+        0.5
+        """
+        weight = self._terms.pop(self._key(text), default) if isinstance(text, str) else default
+        if weight is _ABSENT:
+            raise KeyError(text)
+        return weight
+
+    def popitem(self) -> tuple[str, float]:
+        """Remove and return the first (text, weight). Atomic, O(log n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.popitem()
+        ('New York', 8.0)
+        """
+        return self._terms.popitem()
+
+    def setdefault(self, text: str, default: float = 0) -> float:
+        """Return a term's weight, after adding it with `default` if absent. Atomic, O(log n).
+
+        >>> zset.Autocomplete().setdefault("tea", 2)
+        2.0
+        """
+        key, weight = self._term_key(text), _patterns.to_weight(default, "weight")
+        return self._terms.add_if_absent(key, str.__str__(text), weight)
+
+    def clear(self) -> None:
+        """Remove every term. O(n).
+
+        >>> words = zset.Autocomplete()
+        >>> words.update({"New York": 8, "Newark": 0.5})
+        >>> words.clear()
+        >>> len(words)
+        0
+        """
+        self._terms.clear()
+
+    def __getitem__(self, text: str) -> float:
+        weight: float | None = self._terms.get(self._key(text)) if isinstance(text, str) else None
+        if weight is None:
+            raise KeyError(text)
+        return weight
+
+    def __setitem__(self, text: str, weight: float) -> None:
+        self._put(text, weight, True)
+
+    def __delitem__(self, text: str) -> None:
+        self.pop(text)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._terms)
+
+    def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
+        return self._terms._iter_items(backward)
+
+    def _iter_values(self, backward: bool) -> Iterator[float]:
+        return self._terms._iter_values(backward)
+
+    def items(self) -> ItemsView[str, float]:
+        """Return a view of the (text, weight) pairs. Reading it through is O(n).
+
+        >>> words = zset.Autocomplete()
+        >>> words["tea"] = 3
+        >>> list(words.items())
+        [('tea', 3.0)]
+        """
+        return _Items(self)
+
+    def values(self) -> ValuesView[float]:
+        """Return a view of the weights. Reading it through is O(n).
+
+        >>> words = zset.Autocomplete()
+        >>> words["tea"] = 3
+        >>> list(words.values())
+        [3.0]
+        """
+        return _Values(self)
+
+    def __len__(self) -> int:
+        return len(self._terms)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of memory held."""
+        return self._terms.nbytes
+
+    def __repr__(self) -> str:
+        most = "" if self._max_terms is None else f", at most {self._max_terms:,}"
+        return f"<{type(self).__name__} of {len(self):,} terms{most}>"
+
+    def _state(self) -> State:
+        texts, weights, reserves = self._terms.snapshot()
+        name = self._awaited
+        if self._normalize is not None:
+            name = getattr(self._normalize, "__qualname__", type(self._normalize).__name__)
+        state = State({"max_terms": self._max_terms, "normalize": name}, {"weights": weights})
+        state.put_texts("terms", *texts)
+        if self._max_terms:
+            state.columns["reserves"] = reserves
+        return state
