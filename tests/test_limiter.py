@@ -3,6 +3,8 @@ import datetime
 import math
 import pickle
 import random
+from time import sleep
+from time import time as unix_time
 
 import pytest
 
@@ -70,6 +72,19 @@ def test_a_clock_that_steps_back_refills_nothing(clock):
     assert [decision.retry_after for decision in decisions] == [0, 0, 0, 4, 110, 1, 0, 2]
 
 
+def test_a_limit_for_one_call(clock):
+    limiter = zset.RateLimiter(2, 10, clock)
+    for clock.now in range(5):
+        assert limiter.hit("key", limit=5) == (True, 4 - clock.now, 0)
+    for held in limiter, limiter.copy():
+        assert (held.limit, held.hit("key")) == (2, (False, 0, 9))
+        assert held.peek("key", limit=5) == (False, 0, 6)
+        assert held.peek("key", 3, limit=9) == (True, 4, 0)
+    for message, cost, limit in ("never fit", 2, 1), ("limit", 1, 0), ("int64", 1, 2**63):
+        with pytest.raises(ValueError, match=message):
+            limiter.hit("key", cost, limit)
+
+
 def test_waiting_retry_after_is_always_enough(clock):
     rng = random.Random(0)
     for _ in range(2000):
@@ -87,6 +102,29 @@ def test_idle_keys_give_back_their_memory(clock):
     assert limiter.nbytes > 50_000_000
     hits_at(limiter, [10])
     assert (len(limiter), limiter.nbytes < 1000) == (1, True)
+
+
+def test_idle_keys_are_never_seen_while_they_wait_to_be_freed(clock):
+    limiter = zset.RateLimiter(1, 10, clock)
+    for key in range(5000):
+        limiter.hit(key)
+    clock.now = 10
+    assert (4999 in limiter, limiter.reset(4998), limiter.hit(4997).allowed) == (False, False, True)
+    assert list(limiter.copy()) == list(limiter) == [4997]
+
+
+@pytest.mark.parametrize("jump", [-3600, 3600, -1.5e9, 3e9])
+def test_a_live_or_saved_limiter_ignores_a_change_of_the_machines_time(jump, monkeypatch):
+    slow, quick = zset.RateLimiter(1, 600), zset.RateLimiter(1, 0.05)
+    assert all([slow.hit("key"), quick.hit("key")])
+    saved_before = pickle.dumps(quick)
+    monkeypatch.setattr("time.time", lambda: unix_time() + jump)
+    revived, saved_after = pickle.loads(saved_before), pickle.dumps(slow)
+    sleep(0.06)
+    assert all([quick.hit("key"), revived.hit("key")])
+    for held in slow, slow.copy(), pickle.loads(saved_after):
+        assert 500 < held.hit("key").retry_after < 600
+    assert 500 < slow._state().columns["ends"][0] - unix_time() - jump < 600
 
 
 def test_huge_costs(clock):

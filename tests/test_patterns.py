@@ -1,10 +1,14 @@
 """What the pattern classes have in common: files, memory, threads and signals."""
 
+import contextlib
 import copy
 import pickle
 import random
 import sys
+import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -190,6 +194,107 @@ def test_threads_lose_no_change():
         sys.setswitchinterval(interval)
     assert (words["one a"], len(graph)) == (2400, 8 * (900 + 291 * 2))
     assert dict(board) == {"sum": 2400, "best": 2399}
+
+
+def test_readers_that_start_together_build_a_lazy_list_once():
+    words, board = zset.Autocomplete(), zset.Leaderboard("dense")
+    words.update({f"new town {number}": number for number in range(30_000)})
+    board.add(np.arange(300_000) // 3)
+    start = threading.Barrier(4)
+
+    def read(_):
+        start.wait()
+        return board.rank(0), words.complete("town", 1, inner_words=True)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(read, range(4))) == [(100_000, [("new town 29999", 29_999)])] * 4
+    board._check()
+    words._terms._check()
+
+
+@pytest.mark.parametrize("cls", CHANGES)
+def test_a_shared_iterator_gives_each_item_once(cls):
+    held, add = cls(), CHANGES[cls][0]
+    for number in range(30_000):
+        add(held, number)
+    for view in [held, *([held.items(), held.values()] if hasattr(held, "items") else [])]:
+        with ThreadPoolExecutor(4) as pool:
+            shares = pool.map(lambda items: [item for item in items], [iter(view)] * 4)  # noqa: C416
+        assert Counter(chain.from_iterable(shares)) == Counter(iter(view))
+
+
+@each_class
+def test_a_second_init_is_refused(make):
+    held = make()
+    with pytest.raises(RuntimeError, match="initialised already"):
+        held.__init__()
+    assert contents(held) == contents(make())
+
+
+@pytest.mark.parametrize("cls", CHANGES)
+def test_use_before_init_is_refused_and_does_no_harm(cls):
+    held, add = cls.__new__(cls), CHANGES[cls][0]
+    with pytest.raises(RuntimeError, match="not been initialised"):
+        add(held, 1)
+    for call in len, list, lambda held: (1, 2, 3) in held, cls.clear:
+        with contextlib.suppress(RuntimeError):
+            assert not call(held)
+    held.__init__()
+    add(held, 1)
+    assert len(held.copy()) == len(list(held)) == 1
+
+
+class Words(zset.Autocomplete):
+    __slots__ = ("note",)
+
+
+class Graph(zset.TripleStore):
+    __slots__ = ("note",)
+
+
+class Board(zset.Leaderboard):
+    __slots__ = ("note",)
+
+
+class Limits(zset.RateLimiter):
+    __slots__ = ("__dict__", "note")
+
+
+@pytest.mark.parametrize("cls", [Words, Graph, Board, Limits])
+def test_copies_keep_the_slots_of_a_subclass(cls):
+    held = cls()
+    held.note = ["kept"]
+    CHANGES[cls.__base__][0](held, 1)
+    for twin in held.copy(), copy.deepcopy(held), pickle.loads(pickle.dumps(held)):
+        assert (type(twin), twin.note, list(twin)) == (cls, ["kept"], list(held))
+    assert copy.deepcopy(held).note is not held.note
+
+
+@pytest.mark.parametrize("cls", [zset.Autocomplete, zset.TripleStore, zset.Leaderboard])
+def test_equality_makes_no_object_for_each_entry(cls):
+    held, backward, (add, remove) = cls(), cls(), CHANGES[cls]
+    for number in range(20_000):
+        add(held, number)
+        add(backward, 19_999 - number)
+    twin = held.copy()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in "__iter__", "items":
+            patch.setattr(cls, name, None, raising=False)
+        assert held == twin == backward
+    remove(twin, 19_000)
+    assert held != twin
+    add(twin, 20_000)
+    assert held != twin
+    remove(twin, 20_000)
+    add(twin, 19_000)
+    assert held == twin
+    add(twin, 19_000)  # It changes a weight or a score, but not a set.
+    assert (held == twin) == (cls is zset.TripleStore)
+
+
+def test_a_decision_hashes_as_its_tuple():
+    decision = limiter().hit("bob")
+    assert decision in {(True, 4, 0.0)}
 
 
 def test_a_signal_stops_a_long_join_and_cannot_reenter_it():

@@ -100,6 +100,41 @@ def test_a_join_is_lazy_and_starts_from_the_rarest_pattern():
     assert graph.query(common + rare) == [dict.fromkeys("abcd", 7)]
 
 
+def wide_graph():
+    """Each of three predicates has 1,000 objects, and 1,001 strangers live in Oslo."""
+    graph = zset.TripleStore(("me", p, n) for p in ("wrote", "likes", "knows") for n in range(1000))
+    graph.update((-1 - number, "lives in", "Oslo") for number in range(1001))
+    return graph
+
+
+def test_parts_that_share_no_variable_are_solved_once():
+    graph, names = wide_graph(), [zset.Var(name) for name in "abcdef"]
+    apart = [("me", "wrote", name) for name in names]
+    in_oslo = [("me", "knows", X), (X, "lives in", "Oslo")]
+    assert graph.query(apart + in_oslo) == graph.query(in_oslo + apart) == []  # Not 10**21 steps.
+    graph.add(999, "lives in", "Oslo")
+    found = graph.query([apart[0], in_oslo[0], apart[1], in_oslo[1]], limit=50_000)
+    assert len({(row["a"], row["b"]) for row in found if row["x"] == 999}) == 50_000
+    assert list(found[0]) == ["a", "x", "b"]
+
+
+def test_a_dead_end_skips_the_choices_that_have_no_bearing_on_it():
+    graph = wide_graph()
+    graph.add("me", "is", "author")
+    patterns = [(Y, "is", "author"), *((Y, "wrote", zset.Var(name)) for name in "abcdef")]
+    assert graph.query([*patterns, (Y, "knows", X), (X, "lives in", "Oslo")]) == []
+
+
+def test_sparse_joins_of_many_variables_against_nested_loops():
+    rng, names = random.Random(2), [zset.Var(name) for name in "abcdef"]
+    for _ in range(150):
+        triples = list({(rng.randrange(5), rng.choice("pqr"), rng.randrange(5)) for _ in range(12)})
+        patterns = [(rng.choice(names), rng.choice("pqr"), rng.choice(names)) for _ in range(5)]
+        graph, expected = zset.TripleStore(triples), unordered(solve(triples, patterns))
+        assert unordered(graph.query(patterns)) == expected
+        assert unordered(graph.query(patterns[:1] * 62 + patterns)) == expected
+
+
 def test_only_none_is_a_wildcard():
     graph = zset.TripleStore([("s", "p", ""), ("s", "p", 0), ("s", "p", "v")])
     assert graph.match(object="") == [("s", "p", "")]

@@ -121,7 +121,12 @@ class HitTable:
     def _steady_time(self) -> float: ...
     def _hits(self) -> Logs: ...
     def _load(
-        self, latest: float, keys: list[Name], counts: list[int], ends: list[float], costs: list[int]
+        self,
+        latest: float,
+        keys: list[Name],
+        counts: list[int],
+        ends: list[float],
+        costs: list[int],
     ) -> None: ...
 
 def in_doubt(

@@ -39,7 +39,7 @@ NOT_HERE = {
         "one_neighbour"
     ),
     test_spatial_options: "",
-    test_triples: "leave_no_memory",
+    test_triples: "leave_no_memory dead_end sparse_joins",
 }
 globals().update(
     (f"{module.__name__}_{name.removeprefix('test_')}", function)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, cast
 from zset import _core, _patterns
 from zset._patterns import as_list
 from zset.files import Saveable, State
-from zset.interfaces.mapping import _Items, _Values, keys_and_values
 from zset.interfaces.folding import as_typed, fold, typed_words
+from zset.interfaces.mapping import _Items, _Values, keys_and_values
 
 if TYPE_CHECKING:
     from typing_extensions import Self

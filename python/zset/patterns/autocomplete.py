@@ -51,7 +51,7 @@ class Autocomplete(AnyAutocomplete):
         from zset.remote.autocomplete import RemoteAutocomplete
 
         Autocomplete.register(RemoteAutocomplete)
-        return RemoteAutocomplete(Autocomplete, client, name, max_terms, normalize, missing)
+        return RemoteAutocomplete(client, name, Autocomplete, max_terms, normalize, missing)
 
     on_async = asynchronous(on)
 

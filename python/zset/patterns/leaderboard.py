@@ -59,7 +59,8 @@ class Leaderboard(BoardTable, AnyLeaderboard, TableIndex, saved_as="Leaderboard"
         """
         from zset.remote.leaderboard import RemoteLeaderboard
 
-        return RemoteLeaderboard(client, name, Leaderboard(ties, lowest_wins, id_type), missing)
+        codec = BoardCodec(ties, lowest_wins)
+        return RemoteLeaderboard(client, name, Leaderboard, codec, id_type, missing)
 
     on_async = asynchronous(on)
 

@@ -65,7 +65,7 @@ class RateLimiter(HitTable, AnyRateLimiter):
         """
         from zset.remote.limiter import RemoteRateLimiter
 
-        return RemoteRateLimiter(RateLimiter, client, name, limit, window, clock)
+        return RemoteRateLimiter(client, name, RateLimiter, limit, window, clock)
 
     on_async = asynchronous(on)
 

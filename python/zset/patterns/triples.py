@@ -50,7 +50,7 @@ class TripleStore(TripleSet, AnyTripleStore):
         from zset.remote.triples import RemoteTripleStore
 
         TripleStore.register(RemoteTripleStore)
-        return RemoteTripleStore(TripleStore, client, name, missing)
+        return RemoteTripleStore(client, name, TripleStore, missing)
 
     on_async = asynchronous(on)
 

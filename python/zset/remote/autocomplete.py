@@ -105,7 +105,7 @@ class _Terms:
             self._finish_decay()
 
     def _rows(self, tags: str = "s", prefix: bytes = b"") -> tuple[float, list[tuple[bytes, ...]]]:
-        """In one state: the eviction floor, and rows that include all terms with a prefix in the lists."""
+        """In one state: the eviction floor, and at least the rows with a prefix in these lists."""
 
         def query(snapshot: Snapshot) -> tuple[float, list[tuple[bytes, ...]]]:
             def step(tag: str, after: bytes) -> Any:
@@ -271,9 +271,9 @@ class RemoteAutocomplete(Remote, AnyAutocomplete):
 
     def __init__(
         self,
-        local_class: type[Saveable],
         client: Client,
         name: str,
+        local_class: type[Saveable],
         max_terms: int | None,
         normalize: Normalize | None,
         missing: str,

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from zset import _patterns
-from zset.patterns.leaderboard import Leaderboard
+from zset.files import Saveable
+from zset.interfaces.leaderboard import AnyLeaderboard, Row
 from zset.remote import columns, paging
 from zset.remote.index import RemoteIndex
 from zset.remote.shards import ALL, BUDGET, Ask, reader, writer
@@ -17,70 +17,44 @@ from zset.remote.wire import Client
 
 SCORE_BYTES = 10
 
-Row = tuple[int, Any, float]
 
-
-class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
+class RemoteLeaderboard(RemoteIndex, AnyLeaderboard, saved_as="Leaderboard"):
     """What `Leaderboard.on` returns."""
 
     _bytes_ids = True
     _writer = ("store", "write", "board")
 
-    def __init__(self, client: Client, name: str, blank: Leaderboard, missing: str) -> None:
-        self._value_width = SCORE_BYTES + 8 * (blank.ties == "first")
-        self._board_options, parts = blank._options(), 4 if blank.ties == "dense" else 3
-        super().__init__(client, name, Leaderboard, blank._codec, blank.id_type, 1, missing, parts)
-
-    def _options(self) -> dict[str, Any]:
-        return self._board_options
-
-    def _details(self) -> Iterator[str]:
-        yield from self._new_local()._details()
-        yield from super()._details()
-
-    @property
-    def ties(self) -> str:
-        """The rule for equal scores: "shared", "dense" or "first"."""
-        return str(self._board_options["ties"])
-
-    @property
-    def lowest_wins(self) -> bool:
-        """Whether the lowest score ranks first."""
-        return bool(self._board_options["lowest_wins"])
+    def __init__(
+        self,
+        client: Client,
+        name: str,
+        local_class: type[Saveable],
+        codec: _patterns.BoardCodec,
+        id_type: type | None,
+        missing: str,
+    ) -> None:
+        self._value_width = SCORE_BYTES + 8 * (codec.ties == "first")
+        parts = 4 if codec.ties == "dense" else 3
+        super().__init__(client, name, local_class, codec, id_type, 1, missing, parts)
 
     def _score(self, *call: Any) -> Any:
         """The commonest writes have a script with nothing else in it, which starts sooner."""
         return self._shards.write(writer("store", "board"), [(0, *call)])[0]
 
     def incr(self, member: Any, amount: float = 1) -> float:
-        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n).
-
-        >>> board = zset.Leaderboard.on(client, "board")
-        >>> board.incr("ann", 5), board.incr("ann")
-        (5, 6)
-        """
-        self._empty_like().incr(member, amount)
+        amount = _patterns.to_score(amount, "amount")
         _, next_id, name, step = self._stage_one(member, amount)
         order = "lowest" if self.lowest_wins else "highest"
         done, held = self._score("incr", next_id, name, step, order)
         while not done:  # The sum needs more than Lua's 53 bits, so it is made here.
-            local = self._empty_like()
-            if held:
-                local[member] = self._value_of(held)
-            local.incr(member, amount)
-            new, seen = self._codec.encode_one(local[member]), held
+            total = _patterns.add_scores(self._value_of(held) if held else 0, amount)
+            new, seen = self._codec.encode_one(total), held
             held = self._write_one(0, "swap", next_id, name, new, seen)
             done, held = (True, new) if held == seen else (False, held)
         score: float = self._value_of(held)
         return score
 
     def submit(self, member: Any, score: float) -> float:
-        """Keep the better of a member's score and this one, and return it. Atomic, O(log n).
-
-        >>> board = zset.Leaderboard.on(client, "board")
-        >>> board.submit("ann", 5), board.submit("ann", 3)
-        (5, 5)
-        """
         _, next_id, name, value = self._stage_one(member, score)
         best: float = self._value_of(self._score("submit", next_id, name, value))
         return best
@@ -121,13 +95,6 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
         return list(zip(ranks.tolist(), members, self._decode(values)))
 
     def rank(self, member: Any) -> int:
-        """Return a member's rank, from 1; KeyError if it is absent. O(log n).
-
-        >>> board = zset.Leaderboard.on(client, "board")
-        >>> board.update({"ann": 5, "bob": 9})
-        >>> board.rank("ann")
-        2
-        """
         name = self._id_bytes(member)
         call = 0, "rank", self.ties, name
         rank: int = 0 if name is None else self._shards.read(reader("ranks"), [call])[0][1]
@@ -135,25 +102,11 @@ class RemoteLeaderboard(RemoteIndex, saved_as="Leaderboard"):
             raise KeyError(member)
         return rank
 
-    def top(self, count: int | None = 10, offset: int = 0) -> list[Row]:
-        """Return `count` rows of (rank, member, score), after the best `offset`. O(log n + m).
-
-        >>> board = zset.Leaderboard.on(client, "board")
-        >>> board.update({"ann": 5, "bob": 9, "cy": 1})
-        >>> board.top(2)
-        [(1, 'bob', 9), (2, 'ann', 5)]
-        """
+    def _top(self, count: int | None, offset: int) -> list[Row]:
         start = paging.to_offset(offset)
         return self._rows(start, start + paging.to_limit(count, "count")) or []
 
-    def around(self, member: Any, count: int = 2) -> list[Row]:
-        """Return a member's row, with up to `count` rows on either side. O(log n + m).
-
-        >>> board = zset.Leaderboard.on(client, "board")
-        >>> board.update({"ann": 5, "bob": 9, "cy": 1})
-        >>> board.around("cy", 1)
-        [(2, 'ann', 5), (3, 'cy', 1)]
-        """
+    def _around(self, member: Any, count: int) -> list[Row]:
         reach, name = min(_patterns.to_count(count, "count", 0), ALL), self._id_bytes(member)
         rows = None if name is None else self._rows(-reach, reach + 1, name)
         if rows is None:

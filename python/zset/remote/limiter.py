@@ -45,7 +45,13 @@ class RemoteRateLimiter(Remote, AnyRateLimiter):
     _keeps_ledger = False
 
     def __init__(
-        self, local_class: type[Saveable], client: Client, name: str, limit: int | None, window: Any, clock: Clock | None
+        self,
+        client: Client,
+        name: str,
+        local_class: type[Saveable],
+        limit: int | None,
+        window: Any,
+        clock: Clock | None,
     ) -> None:
         first_limit = _to_limit(DEFAULT_LIMIT if limit is None else limit)
         self._limit, self._window, self._clock = checked_options(first_limit, window, clock)
@@ -212,9 +218,7 @@ class RemoteRateLimiter(Remote, AnyRateLimiter):
         return revive(self._local_class, FORMAT_VERSION, *self._state(), self._clock)
 
     def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__} of {self._limit:,} in {self.window:g} s, {self.name!r}>"
-        )
+        return f"<{type(self).__name__} of {self._limit:,} in {self.window:g} s, {self.name!r}>"
 
 
 def _merged(hits: list[tuple[float, ...]]) -> dict[float, int]:

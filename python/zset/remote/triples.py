@@ -168,7 +168,7 @@ class RemoteTripleStore(Remote, AnyTripleStore):
 
     _triples: Any = None
 
-    def __init__(self, local_class: type[Any], client: Client, name: str, missing: str) -> None:
+    def __init__(self, client: Client, name: str, local_class: type[Any], missing: str) -> None:
         self._local_class = local_class
         self._shards = Shards(client, name, {"class": "TripleStore"}, 2, missing)
         self._triples = _Triples(self._shards)
