@@ -134,3 +134,15 @@ def test_iteration_notices_another_clients_write(client):
     theirs[next(ids)] = 999
     with pytest.raises(RuntimeError, match="changed during iteration"):
         list(ids)
+
+
+def test_a_shared_iterator_gives_each_item_once(server):
+    graph, board = zset.TripleStore.on(server, "graph"), zset.Leaderboard.on(server, "board")
+    words = zset.Autocomplete.on(server, "words")
+    graph.update((number, "is", "here") for number in range(9000))
+    board.add(np.arange(9000))
+    words.update(map(str, range(3000)))
+    for view in graph, board, board.items(), words, words.values():
+        with ThreadPoolExecutor(4) as pool:
+            shares = pool.map(list, [iter(view)] * 4)
+        assert sorted(item for share in shares for item in share) == sorted(view)

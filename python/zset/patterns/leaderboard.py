@@ -10,16 +10,15 @@ from zset._patterns import BoardCodec, BoardTable, as_list
 from zset.asynchronous import asynchronous
 from zset.files import Clock, State
 from zset.indexes.base import TableIndex
+from zset.interfaces.docstrings import inherits_docstrings
 from zset.interfaces.leaderboard import AnyLeaderboard, Ties
 from zset.interfaces.mapping import ID_TYPES, type_name
-from zset.patterns.compiled import share_docstrings
 
 if TYPE_CHECKING:
     from zset.remote.leaderboard import RemoteLeaderboard
 
-share_docstrings(AnyLeaderboard, BoardTable)
 
-
+@inherits_docstrings
 class Leaderboard(BoardTable, AnyLeaderboard, TableIndex, saved_as="Leaderboard"):
     """A mapping from member to score that iterates from the best, with ranks from 1 in O(log n).
 

@@ -11,17 +11,16 @@ import numpy as np
 from zset._patterns import HitTable, as_list
 from zset.asynchronous import asynchronous
 from zset.files import Clock, State
+from zset.interfaces.docstrings import inherits_docstrings
 from zset.interfaces.limiter import AnyRateLimiter, Decision, checked_options
 from zset.interfaces.names import get_names, whole_numbers
-from zset.patterns.compiled import share_docstrings
 
 if TYPE_CHECKING:
     from zset.interfaces.limiter import Logs
     from zset.remote.limiter import RemoteRateLimiter
 
-share_docstrings(AnyRateLimiter, HitTable)
 
-
+@inherits_docstrings
 class RateLimiter(HitTable, AnyRateLimiter):
     """Allows each key hits that cost up to `limit` in all, in any `window` seconds.
 

@@ -10,18 +10,17 @@ import numpy as np
 from zset._patterns import TripleSet
 from zset.asynchronous import asynchronous
 from zset.files import Clock, State
+from zset.interfaces.docstrings import inherits_docstrings
 from zset.interfaces.names import get_names
 from zset.interfaces.triples import AnyTripleStore, Triple, Var
-from zset.patterns.compiled import share_docstrings
 
 if TYPE_CHECKING:
     from zset.remote.triples import RemoteTripleStore
 
 __all__ = ["TripleStore", "Var"]  # Old pickles look for Var here.
 
-share_docstrings(AnyTripleStore, TripleSet)
 
-
+@inherits_docstrings
 class TripleStore(TripleSet, AnyTripleStore):
     """A set of (subject, predicate, object) triples in which every pattern is one range.
 

@@ -229,7 +229,7 @@ class _Terms:
                 version, (rows, *after) = self._read([(0, "list", BUDGET, "s", "", *after)])[0]
                 yield [version], ((_text(t), _weight(n)) for _, n, t in map(_parts, rows))
 
-        return self._shards.unchanged(pages())
+        return paging.SharedIterator(self._shards.unchanged(pages()))
 
     def snapshot(self) -> tuple[Any, NDArray[np.float64], NDArray[np.float64]]:
         floor, rows = self._rows()

@@ -497,7 +497,8 @@ class RemoteIndex(Remote, BatchIndex):
         if not self._current().in_use:
             return iter(())
         pages = paging.walk(self._shards, self._width, reverse)
-        return self._shards.unchanged((versions, read(entries)) for versions, entries in pages)
+        items = self._shards.unchanged((versions, read(entries)) for versions, entries in pages)
+        return paging.SharedIterator(items)
 
     def __iter__(self) -> Iterator[Any]:
         return self._walk(lambda entries: self._ids_in(entries).tolist())

@@ -8,6 +8,7 @@ import numpy as np
 
 from zset import _patterns
 from zset.files import Saveable
+from zset.interfaces.docstrings import inherits_docstrings
 from zset.interfaces.leaderboard import AnyLeaderboard, Row
 from zset.remote import columns, paging
 from zset.remote.index import RemoteIndex
@@ -18,6 +19,7 @@ from zset.remote.wire import Client
 SCORE_BYTES = 10
 
 
+@inherits_docstrings
 class RemoteLeaderboard(RemoteIndex, AnyLeaderboard, saved_as="Leaderboard"):
     """What `Leaderboard.on` returns."""
 

@@ -17,6 +17,7 @@ import numpy as np
 
 from zset import _patterns
 from zset.files import FORMAT_VERSION, Clock, Saveable, revive
+from zset.interfaces.docstrings import inherits_docstrings
 from zset.interfaces.limiter import AnyRateLimiter, Decision, checked_options
 from zset.interfaces.names import Name, name_from_bytes, name_to_bytes
 from zset.remote import wire
@@ -39,6 +40,7 @@ def _to_limit(limit: int) -> int:
     return limit
 
 
+@inherits_docstrings
 class RemoteRateLimiter(Remote, AnyRateLimiter):
     """What `RateLimiter.on` returns. A key's hits expire from the server with the last of them."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset import _patterns
+from zset import _core, _patterns
 from zset.remote import columns, reading
 from zset.remote.columns import Column
 from zset.remote.reading import BACKWARD, COUNT, FORWARD, Ranges, Reading, between
@@ -23,6 +23,17 @@ def to_limit(limit: int | None, name: str = "limit") -> int:
 
 def to_offset(offset: int) -> int:
     return min(_patterns.to_count(offset, "offset", 0), ALL)
+
+
+class SharedIterator(Iterator[Any]):
+    """Lets threads share a generator, which refuses a second thread while it awaits a page."""
+
+    def __init__(self, items: Iterator[Any]) -> None:
+        self._items, self._lock = items, _core.Lock()
+
+    def __next__(self) -> Any:
+        with self._lock:
+            return next(self._items)
 
 
 class _Approach:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from zset import _patterns
+from zset.interfaces.docstrings import inherits_docstrings
 from zset.interfaces.names import Name, name_from_bytes, name_to_bytes
 from zset.interfaces.triples import AnyTripleStore, Join, Solutions, Triple
 from zset.remote import columns, paging, reading
@@ -146,14 +147,14 @@ class _Triples:
 
     def __iter__(self) -> Iterator[Triple]:
         pages = paging.walk(self._shards, 0, False, *_bounds((None, None, None)))
-        return self._shards.unchanged(
-            (v, map(_triple_in, entries.tolist())) for v, entries in pages
-        )
+        triples = ((versions, map(_triple_in, entries.tolist())) for versions, entries in pages)
+        return paging.SharedIterator(self._shards.unchanged(triples))
 
     def __len__(self) -> int:
         return int(self._shards.about()[0][0]) // 3
 
 
+@inherits_docstrings
 class RemoteTripleStore(Remote, AnyTripleStore):
     """What `TripleStore.on` returns. Its methods mean what they do in memory, at the same O().
 
