@@ -9,6 +9,8 @@
 cdef enum:
     SWEEP_STEP = 256  # The most idle logs that are freed in one hold of the lock.
 
+cdef object ONE = 1  # The usual cost, which needs no check.
+
 cdef struct Hit:
     double end  # When it stops counting.
     word total  # Its cost, and that of all before it.
@@ -21,6 +23,7 @@ cdef struct Log:  # The registry's note for a key.
     Py_ssize_t count
     Py_ssize_t capacity  # A power of two.
     word lapsed  # The running total before the oldest.
+    Hit only  # `hits` points here while the capacity is 1, as many keys never need more.
 
 
 cdef inline Record* owner_of(const Log* log) noexcept nogil:
@@ -104,10 +107,15 @@ cdef class HitTable:
         (&self.newest if log.newer == NULL else &log.newer.older)[0] = log.older
 
     @cython.final
+    cdef inline void _free_hits(self, Log* log) noexcept:
+        if log.hits != &log.only:
+            self.hit_bytes -= log.capacity * sizeof(Hit)
+            PyMem_Free(log.hits)
+
+    @cython.final
     cdef void _drop(self, Log* log) noexcept:
         self._unchain(log)
-        self.hit_bytes -= log.capacity * sizeof(Hit)
-        PyMem_Free(log.hits)
+        self._free_hits(log)
         remove_name(&self.keys, owner_of(log))
 
     @cython.final
@@ -126,8 +134,8 @@ cdef class HitTable:
         for at in range(log.count):
             soft_checkpoint(at)
             hits[at] = hit_at(log, at)[0]
-        PyMem_Free(log.hits)
-        self.hit_bytes += (capacity - log.capacity) * sizeof(Hit)
+        self._free_hits(log)
+        self.hit_bytes += capacity * sizeof(Hit)
         log.hits, log.first, log.capacity = hits, 0, capacity
         return True
 
@@ -150,12 +158,11 @@ cdef class HitTable:
         cdef Bytes name = key.whole()
         if log == NULL:
             log = <Log*>note_of(intern(&self.keys, name, hash_bytes(name), sizeof(Log)))
+            log.hits, log.capacity = &log.only, 1
         cdef word total = log.lapsed + counted(log) + cost
         cdef bint chained = log.count > 0
         if not chained or last_hit(log).end != end:
-            if log.count == log.capacity and not self._resize(log, max(2 * log.capacity, 1)):
-                if not chained:
-                    remove_name(&self.keys, owner_of(log))
+            if log.count == log.capacity and not self._resize(log, 2 * log.capacity):
                 raise MemoryError
             log.count += 1
         last_hit(log)[0] = Hit(end, total)
@@ -202,7 +209,7 @@ cdef class HitTable:
         if self.decision is None:
             refuse_uninitialised()
         cdef Py_ssize_t most = self._limit if limit is None else to_rate_limit(limit)
-        cdef Py_ssize_t price = to_cost(cost, most), remaining
+        cdef Py_ssize_t price = 1 if cost is ONE else to_cost(cost, most), remaining
         cdef double end, wait = 0, now = self._enter()
         cdef Log* log
         try:
@@ -221,7 +228,9 @@ cdef class HitTable:
                 remaining -= price
         finally:
             release(&self.lock)
-        return new_named_tuple(self.decision, (wait == 0, max(remaining, 0), wait))
+        if wait == 0:
+            return new_named_tuple(self.decision, (True, remaining, 0.0))
+        return new_named_tuple(self.decision, (False, max(remaining, 0), wait))
 
     def hit(self, key, cost=1, limit=None):
         return self._judge(key, cost, limit, True)
