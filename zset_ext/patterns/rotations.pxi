@@ -87,12 +87,9 @@ cdef inline word hash_triple(const word* triple) noexcept nogil:
 cdef Py_ssize_t keep_new(List** lists, word* triples, Py_ssize_t count) except -1:
     """Keep one of each triple that the lists lack, and return how many those are."""
     cdef word size = 2 * count + 1, slot
-    cdef Scratch seen = scratch(size)  # A hash set of addresses in `triples`.
+    cdef Scratch seen = empty_set(size)  # Of addresses in `triples`.
     cdef Py_ssize_t at, kept = 0
     cdef word* triple
-    cdef Window part = Window(0, 0)
-    while next_stretch(&part, size):
-        memset(seen.words + part.start, 0, 8 * part.count)
     for at in range(count):
         checkpoint(at)
         multiply(hash_triple(triples + 3 * ahead_near(at, count)), size, &slot)

@@ -262,12 +262,13 @@ cdef class TermTable(Table):
         return rows
 
     cdef list _by_word(self, Bytes prefix, Py_ssize_t most):
-        cdef const Record* record
-        cdef double weight = 0
-        cdef dict found = {}
-        cdef size_t step = 0
         cdef Heaviest matches = heaviest_from(&self.words,
                                               Bytes(prefix.data, min(prefix.size, WORD_BYTES)))
+        cdef word slot, step = 0, size = 2 * min(most, matches.stop - matches.start) + 1
+        cdef Scratch seen = empty_set(size)  # Of terms, as several words of one may match.
+        cdef const Record* record
+        cdef double weight = 0
+        cdef list found = []
         while len(found) < most:
             step += 1
             checkpoint(step)
@@ -275,9 +276,15 @@ cdef class TermTable(Table):
             if record == NULL:
                 break
             record = term_of(record, prefix)
-            if record != NULL and <word>record not in found:
-                found[<word>record] = shown_text(record), weight
-        return list_of(found.values())
+            if record == NULL:
+                continue
+            multiply(<word>record * 0x9E3779B97F4A7C15ULL, size, &slot)
+            while seen.words[slot] and seen.words[slot] != <word>record:
+                slot = slot + 1 if slot + 1 < size else 0
+            if not seen.words[slot]:
+                seen.words[slot] = <word>record
+                found.append((shown_text(record), weight))
+        return found
 
     cdef bint _is_ready(self, int needs) noexcept:
         """OWN_NEED is the list of words."""

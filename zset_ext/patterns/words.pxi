@@ -15,6 +15,15 @@ cdef struct WordKey:  # Room for the longest record.
     word space[16]
 
 
+cdef Scratch empty_set(Py_ssize_t size):
+    """The slots of a hash set of addresses."""
+    cdef Scratch slots = scratch(size)
+    cdef Window part = Window(0, 0)
+    while next_stretch(&part, size):
+        memset(slots.words + part.start, 0, 8 * part.count)
+    return slots
+
+
 cdef inline Py_ssize_t next_word(const Record* term, Py_ssize_t offset) noexcept nogil:
     """Where the word after the one at `offset` starts, or 0. The first is at 1, after the tag."""
     cdef const unsigned char* key = (<Record*>term).data
