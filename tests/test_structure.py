@@ -12,7 +12,7 @@ import zset
 
 PACKAGE = Path(zset.__file__).parent
 EXTENSION = Path(__file__).parent.parent / "zset_ext"
-LAYERS = ["interfaces", "remote", "indexes", "patterns", "search", "store"]
+LAYERS = ["interfaces", "remote", "indexes", "patterns", "store", "search"]
 FOLDERS = ["port", "engine", "convert", "tables"]
 
 MODULES = {

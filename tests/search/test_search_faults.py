@@ -71,11 +71,12 @@ def test_a_long_query_hears_a_signal_whose_handler_is_refused():
     expected = answers(index)
 
     def handler(number, frame):
-        if index._guard.busy and not refusals:
-            refusals.append(None)
-            with pytest.raises(RuntimeError, match="within another call"):
-                index.clear()
-            raise KeyboardInterrupt
+        try:
+            index.remove([])
+        except RuntimeError as error:
+            if not refusals:
+                refusals.append(str(error))
+                raise KeyboardInterrupt from None
 
     before = signal.signal(signal.SIGALRM, handler)
     signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
@@ -86,4 +87,5 @@ def test_a_long_query_hears_a_signal_whose_handler_is_refused():
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
+    assert "inside one of its own calls" in refusals[0]
     assert answers(index) == expected

@@ -22,13 +22,13 @@ def check(table, model, chance):
     assert sorted(table.all_terms()) == sorted({term for held in model.values() for term in held})
     within = sorted(chance.sample(range(SIZE), chance.choice([3, 200, SIZE])))
     terms = chance.choices(TERMS, ODDS, k=chance.randint(2, 4))
-    holders = [slot for slot in sorted(model) if not {*terms}.isdisjoint(model[slot])]
+    holders = [doc for doc in sorted(model) if not {*terms}.isdisjoint(model[doc])]
     assert [*table.holding_any(terms)] == holders
     needle = f" {' '.join(terms)} "
-    expected = [slot for slot in within if needle in f" {' '.join(model.get(slot, ()))} "]
-    assert [*table.phrase(terms, _search.SlotSet.of(within))] == expected
-    rows, numbers, firsts = table.cells(TERMS, _search.SlotSet.of(within))
-    held = [term for term in TERMS if any(term in model.get(slot, ()) for slot in within)]
+    expected = [doc for doc in within if needle in f" {' '.join(model.get(doc, ()))} "]
+    assert [*table.phrase(terms, _search.DocSet.of(within))] == expected
+    rows, numbers, firsts = table.cells(TERMS, _search.DocSet.of(within))
+    held = [term for term in TERMS if any(term in model.get(doc, ()) for doc in within)]
     cells = [(row, term) for row in range(len(within)) for term in held]
     cells = [(row, term) for row, term in cells if term in model.get(within[row], ())]
     assert [(row, held[number]) for row, number in zip(rows, numbers)] == cells
@@ -39,16 +39,16 @@ def check(table, model, chance):
 def test_random_changes(strip_bytes):
     chance, table, model = random.Random(strip_bytes), _search.PostingTable(strip_bytes), {}
     for turn in range(150):
-        slots = chance.sample(range(SIZE), chance.choice([1, 30, 300]))
-        for slot in sorted(slots) if turn % 3 == 0 else slots:
-            if slot in model:
-                table.remove(slot, " ".join(model.pop(slot)))
+        docs = chance.sample(range(SIZE), chance.choice([1, 30, 300]))
+        for doc in sorted(docs) if turn % 3 == 0 else docs:
+            if doc in model:
+                table.remove(doc, " ".join(model.pop(doc)))
             if turn % 50 < 35:
-                model[slot] = chance.choices(TERMS, ODDS, k=chance.choice([1, 5, 20, 90]))
-                assert table.add(slot, " ".join(model[slot])) == len(model[slot])
+                model[doc] = chance.choices(TERMS, ODDS, k=chance.choice([1, 5, 20, 90]))
+                assert table.add(doc, " ".join(model[doc])) == len(model[doc])
         check(table, model, chance)
-    for slot, terms in model.items():
-        table.remove(slot, tuple(terms))
+    for doc, terms in model.items():
+        table.remove(doc, tuple(terms))
     assert (len(table), table.nbytes) == (0, 0)
 
 

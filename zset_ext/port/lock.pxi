@@ -250,6 +250,13 @@ cdef class ReadLock:
     def __exit__(self, kind, error, traceback):
         release(&self.lock)
 
+    def call(self, function, tuple arguments not None):
+        acquire_read(&self.lock)
+        try:
+            return function(*arguments)
+        finally:
+            release(&self.lock)
+
 
 @cython.final
 cdef class Lock:
@@ -265,3 +272,11 @@ cdef class Lock:
 
     def __exit__(self, kind, error, traceback):
         release(&self.reading.lock)
+
+    def call(self, function, tuple arguments not None):
+        """Call a function under the lock. On Python 3.14, Ctrl-C can make `with` skip its exit."""
+        acquire_write(&self.reading.lock)
+        try:
+            return function(*arguments)
+        finally:
+            release(&self.reading.lock)

@@ -1,8 +1,8 @@
-# The best few of many slots, by a key. Of equal keys, the lower slot is the better.
+# The best few of many docs, by a key. Of equal keys, the lower doc is the better.
 
 cdef struct Ranked:
     word key
-    word slot
+    word doc
 
 
 @cython.final
@@ -19,22 +19,23 @@ cdef class Best:
         if self.items != self.small:
             free(self.items)
 
-    cdef inline void offer(self, word key, uint32_t slot) noexcept:
-        """Slots must come in order."""
-        if key > self.items.key or unlikely(self.items.slot == NO_SLOT):
-            replace_worst(self.items, self.count, Ranked(key, slot))
+    cdef inline void offer(self, word key, uint32_t doc) noexcept:
+        """Docs must be offered in ascending order."""
+        if key > self.items.key or unlikely(self.items.doc == NO_DOC):
+            replace_worst(self.items, self.count, Ranked(key, doc))
 
     cdef void finish(self) noexcept:
         cdef Py_ssize_t at
         cdef Ranked worst
         for at in range(self.count - 1, 0, -1):
+            soft_checkpoint(at)
             worst = self.items[0]
             replace_worst(self.items, at, self.items[at])
             self.items[at] = worst
 
 
 cdef Best new_best(Py_ssize_t count):
-    """Full of blanks, which anything beats."""
+    """A heap full of placeholders, which any doc beats."""
     cdef Best best = Best.__new__(Best)
     cdef Py_ssize_t at
     best.items = &best.small[0] if count <= 16 else <Ranked*>allocate(sizeof(Ranked) * count)
@@ -42,21 +43,23 @@ cdef Best new_best(Py_ssize_t count):
         raise MemoryError
     best.count = count
     for at in range(count):
-        best.items[at] = Ranked(0, NO_SLOT)
+        soft_checkpoint(at)
+        best.items[at] = Ranked(0, NO_DOC)
     return best
 
 
 cdef Best page_from(Best first, Py_ssize_t start, list rest):
-    """Some ranked slots, if any, and then some more; from a place in all those on."""
+    """The docs of `first`, which may be None, and then of `rest`, less the first `start`."""
     cdef Py_ssize_t at, count = 0 if first is None else first.count
     cdef Best page = new_best(max(count + len(rest) - start, 0))
     for at in range(start, start + page.count):
-        page.items[at - start].slot = first.items[at].slot if at < count else rest[at - count]
+        soft_checkpoint(at)
+        page.items[at - start].doc = first.items[at].doc if at < count else rest[at - count]
     return page
 
 
 cdef inline bint is_worse(Ranked a, Ranked b) noexcept nogil:
-    return (a.key < b.key) | ((a.key == b.key) & (a.slot > b.slot))
+    return (a.key < b.key) | ((a.key == b.key) & (a.doc > b.doc))
 
 
 cdef inline void replace_worst(Ranked* heap, Py_ssize_t size, Ranked item) noexcept nogil:

@@ -14,46 +14,61 @@ cdef enum:
     MAX_NESTING = 64
 
 
-cdef class Grammar(Scanner):
-    """The subclass reads parameters' values, places, shapes and vectors, and words the errors."""
+@cython.final
+cdef class Grammar:
+    """An index's columns, and the functions of search/parser.py, where each is described.
 
-    cdef readonly dict columns
+    It never changes, so queries share it. Each has its own Parser.
+    """
+
+    cdef dict columns
     cdef list texts  # The Text columns.
-    cdef SlotSet every
+    cdef DocSet every
+    cdef object runs, as_text, as_texts, as_number, measured, nearest, misuse, refusal
+
+    def __cinit__(self, dict columns not None, DocSet every not None, *, runs, as_text, as_texts,
+                  as_number, measured, nearest, misuse, refusal):
+        self.columns, self.every = columns, every
+        self.texts = [column for column in columns.values() if isinstance(column, TextColumn)]
+        self.runs, self.as_text, self.as_texts, self.as_number = runs, as_text, as_texts, as_number
+        self.measured, self.nearest, self.misuse, self.refusal = measured, nearest, misuse, refusal
+
+
+@cython.final
+@cython.no_gc
+cdef class Parser(Scanner):
+    """The reading of one query."""
+
+    cdef Grammar grammar
     cdef object params
 
-    def __cinit__(self, dict columns not None, SlotSet every not None):
-        self.columns, self.every, self.text = columns, every, ""
-        self.texts = [column for column in columns.values() if isinstance(column, TextColumn)]
+    def __cinit__(self, Grammar grammar not None, str text not None, params):
+        self.grammar, self.text, self.params = grammar, text, params
 
-    @cython.final
-    cdef tuple parse(self, str text, object params):
+    cdef tuple parse(self):
         """The tree, and the KNN clause or None."""
-        self.text, self.params, self.at = text, params, 0
         try:
             node = self._union(None, 0)
             if self.letter(self.mark) == ")":
                 raise ValueError("this bracket closes nothing")
-            return node, None if self.letter(self.mark) == PAST_END else self._nearest()
+            return node, None if self.letter(self.mark) == PAST_END else self.grammar.nearest(self)
         except (TypeError, ValueError) as error:
-            raise self._refusal(error) from None
-        finally:
-            self.text, self.params = "", None
+            raise self.grammar.refusal(self, error) from None
 
-    @cython.final
     cdef Node _union(self, list scope, int depth):
-        """`mark` is left at what ended it."""
+        """`mark` is left at the token that ended the union."""
         cdef list branches = None, parts = []
-        cdef bint blank = True
+        cdef bint is_empty = True
         cdef Token token
         while True:
+            checkpoint(len(parts) + (len(branches) if branches else 0))
             token = self.token()
             if token != END_TOKEN:
-                part, blank = self._clause(token, scope, depth), False
+                part, is_empty = self._clause(token, scope, depth), False
                 if part is not None:
                     parts.append(part)
                 continue
-            if blank:
+            if is_empty:
                 raise ValueError("expected something to search for")
             if branches is None and self.letter(self.mark) != "|":
                 return conjunction(parts)
@@ -61,9 +76,8 @@ cdef class Grammar(Scanner):
             branches.append(conjunction(parts))
             if self.letter(self.mark) != "|":
                 return disjunction(branches)
-            parts, blank = [], True
+            parts, is_empty = [], True
 
-    @cython.final
     cdef Node _clause(self, Token token, list scope, int depth):
         """None for punctuation, which asks for nothing."""
         cdef Py_UCS4 first = self.letter(self.mark)
@@ -73,13 +87,15 @@ cdef class Grammar(Scanner):
             return self._words(token == PARAM_TOKEN, scope)
         if token == QUOTED_TOKEN:
             text = unescaped(self.text[self.mark + 1:self.at - 1])
-            return in_fields(scope or self.texts, text, False, False) if text else empty_text(scope)
+            if not text:
+                return empty_text(scope)
+            return in_fields(scope or self.grammar.texts, text, False, False)
         if token == FIELD_TOKEN:
             return self._field(depth)
         if token == SIGN_TOKEN:
             return self._sign(first, scope, depth)
         if token == MISSING_TOKEN:
-            return lacking(known(self._typed(self.names()[0], FieldColumn).present))
+            return lacking(known(self.column(self.names()[0], FieldColumn).present))
         if token == UNSUPPORTED_TOKEN:
             raise ValueError("fuzzy, suffix, infix and wildcard matching are not supported")
         if token == END_TOKEN:
@@ -90,33 +106,31 @@ cdef class Grammar(Scanner):
             raise ValueError("expected a field's name and a colon")
         raise ValueError(f"{self.text[self.mark:self.mark + 1]!r} has no meaning here; quote it")
 
-    @cython.final
     cdef Node _words(self, bint is_param, list scope):
-        cdef list columns = scope or self.texts
+        cdef list columns = scope or self.grammar.texts
         cdef str text = self.text[self.mark:self.at]
         cdef bint prefix = self.letter(self.at) == "*"
         self.at += prefix
         if prefix and (self.letter(self.at) == "*" or self.text[self.at:self.at + 1].isalnum()):
             raise ValueError("a star can only end a word")
         if is_param:
-            value = self._param(text)
-            text = value if type(value) is str else self._as_text(value)
+            value = self.param(text)
+            text = value if type(value) is str else self.grammar.as_text(value)
             if not text and not prefix:
                 return empty_text(scope)
         if is_simple(text, False):
             return in_fields(columns, text, True, prefix)
         text = text if is_param else unescaped(text)
-        node = each_run(columns, text.split() if is_simple(text, True) else self._runs(text),
+        node = each_run(columns, text.split() if is_simple(text, True) else self.grammar.runs(text),
                         prefix)
-        return known(NO_SLOTS) if node is None and is_param else node
+        return known(NO_DOCS) if node is None and is_param else node
 
-    @cython.final
     cdef Node _sign(self, Py_UCS4 sign, list scope, int depth):
         cdef Py_ssize_t opening = self.mark
         if sign == "*":
             if scope:
                 raise ValueError("* takes no field; -ismissing(@field) finds those that have one")
-            return known(self.every)
+            return known(self.grammar.every)
         if sign != "(":
             node = self._clause(self.token(), scope, depth + 1)
             return None if node is None else <Node>lacking(node) if sign == "-" else bonus(node)
@@ -128,7 +142,7 @@ cdef class Grammar(Scanner):
             raise ValueError("this bracket is not closed")
         return node
 
-    cpdef object _param(self, str text):
+    cpdef object param(self, str text):
         if not text.startswith("$"):
             raise ValueError("expected a $parameter")
         name = text[1:]
@@ -136,15 +150,14 @@ cdef class Grammar(Scanner):
             raise ValueError(f"params has no {name!r}")
         return self.params[name]
 
-    cpdef FieldColumn _typed(self, str name, type kind):
-        column = self.columns.get(name)
+    cpdef FieldColumn column(self, str name, type kind):
+        column = self.grammar.columns.get(name)
         if column is None:
             raise ValueError(f"there is no field {name!r}")
         if not PyObject_TypeCheck(column, <PyTypeObject*>kind):
-            raise self._misuse(name)
+            raise self.grammar.misuse(name, column)
         return column
 
-    @cython.final
     cdef Node _field(self, int depth):
         cdef list names = self.names(), scope, arguments
         cdef Py_ssize_t sign = self.past_space(self.names_end), start = self.mark
@@ -152,27 +165,26 @@ cdef class Grammar(Scanner):
         if relation == ":" and opening not in "{[":
             scope = []
             for name in names if len(names) == 1 else dict.fromkeys(names):
-                scope.append(self._typed(name, TextColumn))
-            return self._clause(self.token(), scope, depth + 1) or known(NO_SLOTS)
+                scope.append(self.column(name, TextColumn))
+            return self._clause(self.token(), scope, depth + 1) or known(NO_DOCS)
         if len(names) > 1:
             raise ValueError("only Text fields can be asked together")
         if relation != ":":
-            return self._comparison(<NumberColumn>self._typed(names[0], NumberColumn), relation,
+            return self._comparison(<NumberColumn>self.column(names[0], NumberColumn), relation,
                                     self.letter(sign + 1) == "=")
         if opening == "{":
-            return self._tags(<TagColumn>self._typed(names[0], TagColumn))
-        column, arguments = self._typed(names[0], FieldColumn), self._arguments()
+            return self._tags(<TagColumn>self.column(names[0], TagColumn))
+        column, arguments = self.column(names[0], FieldColumn), self.arguments()
         if isinstance(column, NumberColumn) and 0 < len(arguments) < 3:
             low, high = self._bound(arguments[0]), self._bound(arguments[-1])
             return in_range(<NumberColumn>column, low, high, self.letter(arguments[0][1]) != "(",
                             self.letter(arguments[-1][1]) != "(")
-        node = self._measured(column, arguments)
+        node = self.grammar.measured(self, column, arguments)
         if node is None:
             self.mark = start
-            raise self._misuse(names[0])
+            raise self.grammar.misuse(names[0], column)
         return node
 
-    @cython.final
     cdef Node _tags(self, TagColumn column):
         cdef Py_ssize_t start, end
         cdef list tags, keys = []
@@ -181,37 +193,36 @@ cdef class Grammar(Scanner):
             if self.ends_tag(end := self.past_quoted(start)):
                 tags = [unescaped(self.text[start + 1:end - 1])]
             elif self.ends_tag(end := self.past_param(start)):
-                value = self._param(self.text[start:end])
-                tags = [value] if type(value) is str else self._as_texts(value)
+                value = self.param(self.text[start:end])
+                tags = [value] if type(value) is str else self.grammar.as_texts(value)
             elif self.ends_tag(end := self.past_bare_tag(start)):
                 tags = [unescaped(self.text[start:end])]
             else:
                 raise ValueError("expected a tag, and then | or }; give an odd one as a $parameter")
             for tag in tags:
-                key = column.field._key(tag)
-                keys += column.postings.starting(key) if self.letter(end) == "*" else [key]
+                checkpoint(len(keys))
+                key = column.key(tag)
+                keys += column.starting(key) if self.letter(end) == "*" else [key]
         self.at += 1
-        return known(column.postings.holding_any(keys))
+        return known(column.table.holding_any(keys))
 
-    cpdef object _number(self, tuple argument):
+    cpdef object number(self, tuple argument):
         cdef str text
         text, self.mark = argument
         if "$" not in text:
             return to_number(text)
-        value = self._param(text[1:] if text[0] in "+-" else text)
+        value = self.param(text[1:] if text[0] in "+-" else text)
         if not (type(value) is int or (type(value) is float and value == value)):
-            value = self._as_number(value)
+            value = self.grammar.as_number(value)
         return -value if text[0] == "-" else value
 
-    @cython.final
     cdef object _bound(self, tuple argument):
         cdef str text = argument[0]
-        return self._number((text[1:].lstrip(), argument[1]) if text[0] == "(" else argument)
+        return self.number((text[1:].lstrip(), argument[1]) if text[0] == "(" else argument)
 
-    @cython.final
     cdef Node _comparison(self, NumberColumn column, Py_UCS4 relation, bint closed):
         start = self.at
-        number = self._number((self.argument()[0], start))
+        number = self.number((self.argument()[0], start))
         node = in_range(column, None if relation == "<" else number,
                         None if relation == ">" else number, closed, closed)
         return <Node>lacking(node) if relation == "!" else node

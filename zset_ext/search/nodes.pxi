@@ -1,5 +1,5 @@
-# A parsed query: a tree that finds its matches, and then scores them. It is run once, under the
-# index's lock, so its nodes may point into the postings.
+# A parsed query: a tree that finds its matches, and then scores them. One thread runs it once,
+# under the index's read lock, so its nodes may point into the postings.
 
 cdef enum Effort:  # What matching costs for each document that is still in question, by rank.
     LOOKED_UP
@@ -11,24 +11,24 @@ cdef enum Effort:  # What matching costs for each document that is still in ques
 @cython.no_gc
 cdef class Node:
     cdef Effort effort
-    cdef Py_ssize_t size  # At least as many as it matches.
+    cdef Py_ssize_t size  # An upper bound on the number of matches.
     cdef double ceiling  # No score is higher.
     cdef bint weak  # A stop word, which is required only where nothing else is.
     cdef bint one_term  # It can score any documents, as its postings say which of them match.
 
-    cdef SlotSet match(self, SlotSet within):
-        """Those of some documents that match."""
-        return NO_SLOTS
+    cdef DocSet match(self, DocSet within):
+        """The docs of `within` that match."""
+        return NO_DOCS
 
-    cdef SlotSet match_all(self, SlotSet every):
+    cdef DocSet match_all(self, DocSet every):
         return self.match(every)
 
-    cdef int score(self, SlotSet found, Tally tally) except -1:
+    cdef int score(self, DocSet found, Tally tally) except -1:
         """Add scorers for some of its matches, of which there is at least one."""
         return 0
 
     @cython.final
-    cdef int score_among(self, SlotSet within, SlotSet matches, Tally tally) except -1:
+    cdef int score_among(self, DocSet within, DocSet matches, Tally tally) except -1:
         """The same for any documents. `matches` has those of them that match, or is None."""
         if self.ceiling == 0:
             return 0
@@ -41,32 +41,32 @@ cdef class Node:
 @cython.internal
 @cython.no_gc
 cdef class Known(Node):
-    cdef SlotSet slots
+    cdef DocSet docs
 
-    cdef SlotSet match(self, SlotSet within):
-        return in_both(self.slots, within)
+    cdef DocSet match(self, DocSet within):
+        return in_both(self.docs, within)
 
-    cdef SlotSet match_all(self, SlotSet every):
-        return self.slots
+    cdef DocSet match_all(self, DocSet every):
+        return self.docs
 
 
-cdef Known known(SlotSet slots):
+cdef Known known(DocSet docs):
     cdef Known node = Known.__new__(Known)
-    node.slots, node.size = slots, slots.count
+    node.docs, node.size = docs, docs.count
     return node
 
 
 @cython.final
 cdef class Filter(Node):
-    """It calls a function for those of a set that match, which is `measured` if it is slow."""
+    """`keep(within)` returns the docs that match. A `measured` one is slow, so it runs last."""
 
     cdef object keep
 
     def __cinit__(self, keep, bint measured):
-        self.keep, self.effort, self.size = keep, MEASURED if measured else COMPARED, NO_SLOT
+        self.keep, self.effort, self.size = keep, MEASURED if measured else COMPARED, NO_DOC
 
-    cdef SlotSet match(self, SlotSet within):
-        return self.keep(within)
+    cdef DocSet match(self, DocSet within):
+        return <DocSet?>self.keep(within)
 
 
 @cython.final
@@ -76,14 +76,14 @@ cdef class InRange(Node):
     cdef NumberColumn column
     cdef Batch bounds
 
-    cdef SlotSet match(self, SlotSet within):
+    cdef DocSet match(self, DocSet within):
         return self.column.between(self.bounds, within)
 
 
 cdef InRange in_range(NumberColumn column, object low, object high, bint low_in, bint high_in):
     cdef InRange node = InRange.__new__(InRange)
     node.column, node.bounds = column, column.index._bounds(low, high, (low_in, high_in))
-    node.effort, node.size = COMPARED, NO_SLOT - 1
+    node.effort, node.size = COMPARED, NO_DOC - 1
     return node
 
 
@@ -96,28 +96,28 @@ cdef class Word(Node):
     cdef TextColumn column
     cdef list terms
     cdef bint summed  # Whether the terms' counts add up, or the greatest stands.
-    cdef PostingList* holders  # Of its one term.
-    cdef SlotSet slots  # For one term, None until they are needed.
+    cdef PostingList* postings  # NULL unless it has one term, which some document holds.
+    cdef DocSet docs  # For one term, None until they are needed.
 
-    cdef SlotSet match(self, SlotSet within):
-        if self.slots is None and self.holders.bitmap == NULL and within.items != NULL and (
-                8 * within.count < self.size):
-            return held_among(self.holders, within.view())
+    cdef DocSet match(self, DocSet within):
+        if self.docs is None and within.items != NULL and 8 * within.count < self.size and (
+                cached_bitmap(self.postings) == NULL):
+            return held_among(self.postings, within.view())
         return in_both(self.match_all(within), within)
 
-    cdef SlotSet match_all(self, SlotSet every):
-        if self.slots is None:
-            self.slots = self.column.postings.slots_of(self.holders)
-        return self.slots
+    cdef DocSet match_all(self, DocSet every):
+        if self.docs is None:
+            self.docs = self.column.table.docs_of(self.postings)
+        return self.docs
 
-    cdef int score(self, SlotSet found, Tally tally) except -1:
+    cdef int score(self, DocSet found, Tally tally) except -1:
         cdef Scorer* scorer = tally.add(self.ceiling)
         self.column.weigh(scorer)
         if self.one_term and (found is tally.found or found.count == self.size
                               or found.count == self.match(tally.found).count):
-            scorer.tracker, scorer.holders = tracker_of(self.holders), self.size
+            scorer.cursor, scorer.frequency = cursor_of(self.postings), self.size
         else:
-            tally.keep(merge_terms(scorer, self.column.postings, self.terms, self.summed,
+            tally.keep(merge_terms(scorer, self.column.table, self.terms, self.summed,
                                    as_list(found)))
         return 0
 
@@ -125,11 +125,11 @@ cdef class Word(Node):
 cdef Word any_term(TextColumn column, list terms, bint summed):
     cdef Word node = Word.__new__(Word)
     node.column, node.terms, node.summed = column, terms, summed
-    node.holders = column.postings.holders_of(terms[0]) if len(terms) == 1 else NULL
-    node.one_term = node.holders != NULL
+    node.postings = column.table.postings_of(terms[0]) if len(terms) == 1 else NULL
+    node.one_term = node.postings != NULL
     if not node.one_term:
-        node.slots = NO_SLOTS if len(terms) == 1 else column.postings.holding_any(terms)
-    node.size = node.holders.count if node.one_term else node.slots.count
+        node.docs = NO_DOCS if len(terms) == 1 else column.table.holding_any(terms)
+    node.size = node.postings.count if node.one_term else node.docs.count
     node.ceiling = column.ceiling(node.size)
     return node
 
@@ -151,21 +151,21 @@ cdef class Branch(Node):
 @cython.internal
 @cython.no_gc
 cdef class All(Branch):
-    cdef SlotSet match(self, SlotSet within):
+    cdef DocSet match(self, DocSet within):
         return self.narrow((<Node>self.parts[0]).match(within))
 
-    cdef SlotSet match_all(self, SlotSet every):
+    cdef DocSet match_all(self, DocSet every):
         return self.narrow((<Node>self.parts[0]).match_all(every))
 
-    cdef SlotSet narrow(self, SlotSet found):
+    cdef DocSet narrow(self, DocSet found):
         cdef Py_ssize_t at
         for at in range(1, len(self.parts)):
             if found.count:
-                check_signals()
+                pause()
                 found = (<Node>self.parts[at]).match(found)
         return found
 
-    cdef int score(self, SlotSet found, Tally tally) except -1:
+    cdef int score(self, DocSet found, Tally tally) except -1:
         cdef Node part
         for part in self.parts:
             if part.ceiling:
@@ -178,13 +178,13 @@ cdef class All(Branch):
         cdef Py_ssize_t at, count = len(parts)
         cdef Best order = new_best(count)
         cdef Node part
-        self.size = NO_SLOT
+        self.size = NO_DOC
         for at in range(count):
             part = parts[at]
             order.offer(~(<word>part.effort << 32 | <word>part.size), at)
             self.size = min(self.size, part.size)
         order.finish()
-        self.adopt([parts[order.items[at].slot] for at in range(count)])
+        self.adopt([parts[order.items[at].doc] for at in range(count)])
         return 0
 
 
@@ -197,12 +197,13 @@ cdef class Phrase(All):
     cdef list words
     cdef Word ending
 
-    cdef SlotSet narrow(self, SlotSet found):
+    cdef DocSet narrow(self, DocSet found):
         found = All.narrow(self, found)
         if found.count == 0:
             return found
         sets = []
         for ending in self.ending.terms:
+            pause()
             sets.append(self.ending.column.in_a_row(self.words + [ending], found))
         return in_any(sets)
 
@@ -224,23 +225,24 @@ cdef Phrase in_a_row(list words, Word ending):
 cdef class Either(Branch):
     cdef list matches  # Each part's, at the last match.
 
-    cdef SlotSet match(self, SlotSet within):
+    cdef DocSet match(self, DocSet within):
         return self._join(within, False)
 
-    cdef SlotSet match_all(self, SlotSet every):
+    cdef DocSet match_all(self, DocSet every):
         return self._join(every, True)
 
-    cdef SlotSet _join(self, SlotSet within, bint is_every):
+    cdef DocSet _join(self, DocSet within, bint is_every):
         cdef Node part
         self.matches = []
         for part in self.parts:
-            check_signals()
+            pause()
             self.matches.append(part.match_all(within) if is_every else part.match(within))
         return in_any(self.matches)
 
-    cdef int score(self, SlotSet found, Tally tally) except -1:
+    cdef int score(self, DocSet found, Tally tally) except -1:
         cdef Py_ssize_t at
         for at in range(len(self.parts)):
+            pause()
             (<Node>self.parts[at]).score_among(found, self.matches[at], tally)
         return 0
 
@@ -251,13 +253,13 @@ cdef class Either(Branch):
 cdef class Lacking(Node):
     cdef Node part
 
-    cdef SlotSet match(self, SlotSet within):
+    cdef DocSet match(self, DocSet within):
         return without(within, self.part.match(within))
 
 
 cdef Lacking lacking(Node part):
     cdef Lacking node = Lacking.__new__(Lacking)
-    node.part, node.effort, node.size = part, part.effort, NO_SLOT
+    node.part, node.effort, node.size = part, part.effort, NO_DOC
     return node
 
 
@@ -269,27 +271,27 @@ cdef class Bonus(Node):
 
     cdef Node part
 
-    cdef SlotSet match(self, SlotSet within):
+    cdef DocSet match(self, DocSet within):
         return within
 
-    cdef int score(self, SlotSet found, Tally tally) except -1:
+    cdef int score(self, DocSet found, Tally tally) except -1:
         return self.part.score_among(found, None, tally)
 
 
 cdef Bonus bonus(Node part):
     cdef Bonus node = Bonus.__new__(Bonus)
-    node.part, node.ceiling, node.size = part, part.ceiling, NO_SLOT
+    node.part, node.ceiling, node.size = part, part.ceiling, NO_DOC
     return node
 
 
 cdef Node conjunction(list parts):
     if len(parts) < 2:
-        return parts[0] if parts else known(NO_SLOTS)
+        return parts[0] if parts else known(NO_DOCS)
     cdef All node = All.__new__(All)
     cdef Py_ssize_t at
     node.adopt(parts)
-    for at in range(0 if node.weak else len(parts)):
-        if (<Node>parts[at]).weak:
+    for at in range(len(parts)):
+        if (<Node>parts[at]).weak and not node.weak:
             parts[at] = bonus(parts[at])
     node.ceiling = 0
     node.arrange(parts)
@@ -298,10 +300,10 @@ cdef Node conjunction(list parts):
 
 cdef Node disjunction(list parts):
     if len(parts) < 2:
-        return parts[0] if parts else known(NO_SLOTS)
+        return parts[0] if parts else known(NO_DOCS)
     cdef Either node = Either.__new__(Either)
     cdef Node part
     node.adopt(parts)
     for part in parts:
-        node.size = min(node.size + part.size, <Py_ssize_t>NO_SLOT)
+        node.size = min(node.size + part.size, <Py_ssize_t>NO_DOC)
     return node

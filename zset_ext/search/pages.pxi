@@ -6,11 +6,23 @@
 @cython.no_gc
 cdef class Matches:
     cdef Node node
-    cdef SlotSet slots
-    cdef object nearest  # The KNN clause, or None.
-    cdef dict distances  # Then by slot, the nearest first.
+    cdef DocSet docs
+    cdef dict distances  # By doc, the nearest first. None without a KNN clause.
+    cdef object distance_name
 
-    cdef Tally tally(self, SlotSet found):
+    cdef Best by_distance(self, Py_ssize_t count, bint farthest_first):
+        if not (farthest_first and count):
+            return page_from(None, 0, list(self.distances)[:count])
+        cdef Best best = new_best(count)
+        cdef DocSet docs = as_list(self.docs)
+        cdef Py_ssize_t at
+        for at in range(docs.count):
+            checkpoint(at)
+            best.offer(float_key(self.distances[docs.items[at]]), docs.items[at])
+        best.finish()
+        return best
+
+    cdef Tally tally(self, DocSet found):
         cdef Tally tally = new_tally(found)
         if found.count and self.node.ceiling:
             self.node.score(found, tally)
@@ -20,37 +32,34 @@ cdef class Matches:
         """Make each key a score."""
         cdef Py_ssize_t at
         cdef Scratch scores = scratch(page.count + 1)
-        if self.nearest is not None:
+        if self.distances is not None:
             for at in range(page.count):
-                page.items[at].key = bits_of(self.distances[page.items[at].slot])
+                checkpoint(at)
+                page.items[at].key = bits_of(self.distances[page.items[at].doc])
             return 0
         for at in range(page.count):
-            scores.words[at] = page.items[at].slot
-        cdef SlotSet slots = as_list(set_of(scores.words, page.count))
-        self.tally(slots).score_all(<double*>scores.words)
+            checkpoint(at)
+            scores.words[at] = page.items[at].doc
+        cdef DocSet docs = as_list(set_of(scores.words, page.count))
+        self.tally(docs).score_all(<double*>scores.words)
         for at in range(page.count):
-            page.items[at].key = scores.words[place_from(slots.view(), 0, page.items[at].slot)]
+            checkpoint(at)
+            page.items[at].key = scores.words[place_from(docs.view(), 0, page.items[at].doc)]
         return 0
 
 
-cdef class FoundPage:
-    """What a search returns, as the subclass."""
+cdef class Searcher(Documents):
+    """Runs queries on its documents. They change nothing, so threads may run them at once.
 
-    cdef public Py_ssize_t total
-    cdef public list ids
-    cdef public list scores
-    cdef public list _kept
-    cdef public object _read
+    `sorter(name)` gives the column to sort by, and a function (docs, count, descending) that
+    lists the first docs in that column's order.
+    """
 
+    cdef Grammar grammar
+    cdef object sorter
 
-cdef class Searchable:
-    """What a query reads of a corpus, which is the subclass."""
-
-    cdef public list ids  # By slot.
-    cdef public list kept
-    cdef public Grammar parser
-    cdef public object read  # Makes a document of what is kept.
-    cdef public type result_type
+    def __init__(self, Grammar grammar not None, sorter):
+        self.grammar, self.sorter = grammar, sorter
 
     @cython.final
     cdef Matches _matches(self, object query, object params):
@@ -59,65 +68,65 @@ cdef class Searchable:
             raise TypeError(f"query must be str, not {type_name(query)}")
         if params is not None and type(params) is not dict and not isinstance(params, Mapping):
             raise TypeError(f"params must be a mapping, not {type_name(params)}")
-        matches.node, matches.nearest = self.parser.parse(PyUnicode_FromObject(query), params)
-        matches.slots = matches.node.match_all(self.parser.every)
-        if matches.nearest is not None:
-            matches.distances = matches.nearest.distances(matches.slots)
-            matches.slots = SlotSet.of(list(matches.distances))
+        cdef Parser parser = Parser.__new__(Parser, self.grammar, PyUnicode_FromObject(query),
+                                            params)
+        matches.node, nearest = parser.parse()
+        matches.docs = matches.node.match_all(self.grammar.every)
+        if nearest is not None:
+            measure, matches.distance_name = nearest
+            matches.distances = measure(matches.docs)
+            matches.docs = DocSet.of(list(matches.distances))
         return matches
 
     def matching(self, query, params):
-        return self._matches(query, params).slots
+        return self._matches(query, params).docs
 
     @cython.final
-    cdef Best _sorted(self, SlotSet slots, object sort_by, bint descending, Py_ssize_t start,
+    cdef Best _sorted(self, DocSet docs, object sort_by, bint descending, Py_ssize_t start,
                       Py_ssize_t stop):
-        """Those that lack the field come last."""
-        cdef FieldColumn column = self.parser.columns.get(sort_by) if type(sort_by) is str else None
-        if not isinstance(column, NumberColumn):
-            column = self.comparable(sort_by, "sort_by")
-        cdef SlotSet having = slots
+        """Documents that lack the field come last."""
+        cdef FieldColumn column = self.grammar.columns.get(sort_by) if (
+            type(sort_by) is str) else None
+        cdef DocSet having = docs
         cdef Best first = None
         cdef list rest = []
-        if column.present.count < self.parser.every.count:
-            having = in_both(slots, column.present)
+        list_first = None
+        if not isinstance(column, NumberColumn):
+            column, list_first = self.sorter(sort_by)
+        if column.present.count < self.grammar.every.count:
+            having = in_both(docs, column.present)
         if isinstance(column, NumberColumn):
             first = (<NumberColumn>column).extremes(having, stop, descending)
         elif stop:
-            rest = column.first(having, stop, descending)
+            rest = list_first(having, stop, descending)
         if having.count < stop:
-            rest += without(slots, having).slice(0, stop - having.count)
+            rest += without(docs, having).slice(0, stop - having.count)
         return first if first is not None and not rest and not start else page_from(
             first, start, rest)
 
     def search(self, query, params, sort_by, bint descending, offset, limit):
+        """The number of matches, and the page's ids, scores and pickles."""
         cdef Paging paging = to_paging(offset, limit, False)
         cdef Matches matches = self._matches(query, params)
-        cdef Window window = page_of(between(0, matches.slots.count), paging)
+        cdef Window window = page_of(between(0, matches.docs.count), paging)
         cdef Py_ssize_t at, stop = window.start + window.count if window.count else 0, skipped = 0
         cdef Best page
-        if matches.nearest is not None and sort_by in (None, matches.nearest.name):
-            order = list(matches.distances)
-            if descending and sort_by is not None:
-                order.sort(key=matches.distances.get, reverse=True)
-            page = page_from(None, window.start, order[:stop])
+        if matches.distances is not None and sort_by in (None, matches.distance_name):
+            page = matches.by_distance(stop, descending and sort_by is not None)
+            skipped = min(window.start, stop)
         elif sort_by is not None:
-            page = self._sorted(matches.slots, sort_by, descending, window.start, stop)
+            page = self._sorted(matches.docs, sort_by, descending, window.start, stop)
         elif matches.node.ceiling and stop:
-            page, skipped = matches.tally(matches.slots).best(stop), window.start
+            page, skipped = matches.tally(matches.docs).best(stop), window.start
         else:
-            page = page_from(None, 0, matches.slots.slice(window.start, stop))
-        if sort_by is not None or matches.nearest is not None:
+            page = page_from(None, 0, matches.docs.slice(window.start, stop))
+        if sort_by is not None or matches.distances is not None:
             matches.score(page)
-        return self._result(matches.slots.count, page.items + skipped, page.count - skipped)
-
-    @cython.final
-    cdef FoundPage _result(self, Py_ssize_t total, const Ranked* items, Py_ssize_t count):
-        cdef FoundPage page = self.result_type()
-        cdef Py_ssize_t at
-        page.total, page._read = total, self.read
-        page.ids, page.scores, page._kept = [None] * count, [None] * count, [None] * count
+        cdef const Ranked* items = page.items + skipped
+        cdef Py_ssize_t count = page.count - skipped
+        cdef list ids = [None] * count, scores = [None] * count, kept = [None] * count
         for at in range(count):
-            page.ids[at], page._kept[at] = self.ids[items[at].slot], self.kept[items[at].slot]
-            page.scores[at] = float_of(items[at].key)
-        return page
+            checkpoint(at)
+            ids[at], kept[at] = self.ids[items[at].doc], self.kept[items[at].doc]
+            scores[at] = float_of(items[at].key)
+        return matches.docs.count, ids, scores, kept

@@ -12,7 +12,7 @@ cdef enum Token:
     STRAY_TOKEN
 
 cdef enum:
-    PAST_END = 0x110000  # What is read there.
+    PAST_END = 0x110000  # The letter beyond the end of the text.
 
 cdef enum Run:  # What a run of characters is part of.
     IN_WORD
@@ -170,7 +170,7 @@ cdef class Scanner:
 
     @cython.final
     cdef Token token(self) except *:
-        """Read the next, which then lies from `mark` to `at`."""
+        """Read the next token, which then lies from `mark` to `at`."""
         cdef Py_ssize_t start = self.past_space(self.at)
         cdef Py_UCS4 first = self.letter(start), second = self.letter(start + 1)
         cdef Token kind = WORD_TOKEN
@@ -198,7 +198,7 @@ cdef class Scanner:
 
     @cython.final
     cdef list names(self):
-        """Those of the last token."""
+        """The names of the fields in the last token."""
         cdef Py_ssize_t end, at = self.mark
         while self.letter(at) != "@":
             at += 1
@@ -218,7 +218,7 @@ cdef class Scanner:
 
     @cython.final
     cdef Py_ssize_t past_bare_tag(self, Py_ssize_t end) noexcept:
-        """It may have spaces within it."""
+        """A tag without quotes, which may have spaces within it."""
         if self.letter(end) == "$" or self.letter(end) == '"':
             return end
         while self.past_run(self.past_space(end), IN_TAG) > self.past_space(end):
@@ -227,7 +227,7 @@ cdef class Scanner:
 
     @cython.final
     cdef tuple argument(self):
-        """Read the text of the next, which may be empty, and where it starts."""
+        """Read an argument: its text, which may be empty, and where that starts."""
         cdef Py_ssize_t start = self.at, body
         while is_space(self.letter(start)) or self.letter(start) == ",":
             start += 1
@@ -237,8 +237,8 @@ cdef class Scanner:
             self.at = start + (self.letter(start) == "]")
         return self.text[start:self.at], start
 
-    cpdef list _arguments(self):
-        """Those in the square brackets that open here."""
+    cpdef list arguments(self):
+        """Read the arguments in the square brackets that open here."""
         cdef tuple argument
         arguments = []
         self.at += 1
@@ -252,7 +252,7 @@ cdef class Scanner:
             raise ValueError("expected a number, a $parameter or ]")
         return arguments
 
-    def _next(self):
+    def peek(self):
         """Pass any space, and look at one character."""
         self.at = self.mark = self.past_space(self.at)
         return self.text[self.at:self.at + 1]

@@ -8,11 +8,11 @@
 cdef enum:
     FIRST_ROUND = 128  # Documents that are scored together, which doubles up to ROUND.
     ROUND = 1024
-    ROUND_SPAN = 8192  # Of slots, within which a table can give each its place in a round.
+    ROUND_SPAN = 8192  # Of docs, within which a table can give each its place in a round.
 
 cdef struct Scorer:
-    Tracker tracker
-    Py_ssize_t holders
+    Cursor cursor
+    Py_ssize_t frequency  # How many documents have the term.
     const uint32_t* lengths
     double slope
     double base
@@ -25,86 +25,91 @@ cdef inline uint32_t combined(uint32_t a, uint32_t b, bint summed) noexcept nogi
 
 
 cdef Scratch merge_terms(Scorer* scorer, PostingTable table, list terms, bint summed,
-                         SlotSet listed):
-    """Give a scorer the sum or the greatest of some terms' counts, in just these slots."""
-    cdef Slots slots = listed.view()
-    cdef Scratch memory = scratch(sizeof(Strip) // 8 + slots.count + 1), by_slot = None
+                         DocSet listed):
+    """Give a scorer the sum or the greatest of some terms' counts, in just these docs."""
+    cdef Docs docs = listed.view()
+    cdef Scratch memory = scratch(sizeof(Strip) // 8 + docs.count + 1), by_doc = None
     cdef Strip* merged = <Strip*>memory.words
     cdef Posting* postings = <Posting*>(merged + 1) + 1
     cdef uint32_t* counts = NULL
-    cdef Tracker tracker
-    cdef Py_ssize_t at
-    for at in range(-1, slots.count):
-        postings[at] = Posting(slots.items[at] if at >= 0 else 0, 0)
-    if len(terms) > 2 and 64 * slots.count > table.size:  # Searching the slots would take longer.
-        by_slot = scratch(table.size // 2 + 1)
-        counts = <uint32_t*>memset(by_slot.words, 0, 4 * table.size)
+    cdef Cursor cursor
+    cdef Py_ssize_t at, step = 0, work = 0
+    for at in range(-1, docs.count):
+        postings[at] = Posting(docs.items[at] if at >= 0 else 0, 0)
+    if len(terms) > 2 and 64 * docs.count > table.size:  # Searching the docs would take longer.
+        by_doc = scratch(table.size // 2 + 1)
+        counts = <uint32_t*>memset(by_doc.words, 0, 4 * table.size)
     for term in terms:
-        tracker = tracker_of(table.holders_of(term))
+        pause_after(&work, docs.count)
+        cursor = cursor_of(table.postings_of(term))
         if counts != NULL:
-            while tracker.at.slot != NO_SLOT:
-                at = tracker.at.slot
-                counts[at] = combined(counts[at], times_in(tracker.at), summed)
-                next_posting(&tracker)
-        at = next_shared(&tracker, slots, 0)
-        while at < slots.count:
-            postings[at].end = combined(postings[at].end, times_in(tracker.at), summed)
-            at = next_shared(&tracker, slots, at + 1)
-    for at in range(slots.count):
+            while cursor.at.doc != NO_DOC:
+                at, step = cursor.at.doc, step + 1
+                checkpoint(step)
+                counts[at] = combined(counts[at], times_in(cursor.at), summed)
+                next_posting(&cursor)
+        at = next_shared(&cursor, docs, 0)
+        while at < docs.count:
+            step += 1
+            checkpoint(step)
+            postings[at].end = combined(postings[at].end, times_in(cursor.at), summed)
+            at = next_shared(&cursor, docs, at + 1)
+    for at in range(docs.count):
         postings[at].end = postings[at - 1].end + (
-            postings[at].end if counts == NULL else counts[postings[at].slot])
-    merged[0] = Strip(postings, slots.count, postings[slots.count - 1].slot, 0, 0)
-    scorer.tracker = Tracker(postings, postings + slots.count, merged, merged)
-    scorer.holders = slots.count
+            postings[at].end if counts == NULL else counts[postings[at].doc])
+    merged[0] = Strip(postings, docs.count, postings[docs.count - 1].doc, 0, 0)
+    scorer.cursor = Cursor(postings, postings + docs.count, merged, merged)
+    scorer.frequency = docs.count
     return memory
 
 
 cdef inline double score_of(const Scorer* scorer, const Posting* posting) noexcept nogil:
     cdef double times = times_in(posting)
-    cdef double divisor = scorer.lengths[posting.slot] * scorer.slope + (times + scorer.base)
+    cdef double divisor = scorer.lengths[posting.doc] * scorer.slope + (times + scorer.base)
     return times / divisor * scorer.ceiling
 
 
-cdef inline void add_scores(Scorer* shared, Slots slots, double* scores) noexcept nogil:
+cdef inline void add_scores(Scorer* shared, Docs docs, double* scores) noexcept nogil:
     cdef Scorer scorer = shared[0]
-    cdef Py_ssize_t at = next_shared(&scorer.tracker, slots, 0)
-    while at < slots.count:
-        scores[at] += score_of(&scorer, scorer.tracker.at)
-        next_posting(&scorer.tracker)
-        at = next_shared(&scorer.tracker, slots, at + 1)
-    shared.tracker = scorer.tracker
+    cdef Py_ssize_t at = next_shared(&scorer.cursor, docs, 0)
+    while at < docs.count:
+        scores[at] += score_of(&scorer, scorer.cursor.at)
+        next_posting(&scorer.cursor)
+        at = next_shared(&scorer.cursor, docs, at + 1)
+    shared.cursor = scorer.cursor
 
 
-cdef inline void add_by_table(Scorer* shared, Slots slots, const uint16_t* places,
+cdef inline void add_by_table(Scorer* shared, Docs docs, const uint16_t* places,
                               double* scores) noexcept nogil:
-    """The same with no search, given the place of every slot from the first to the last."""
+    """The same with no search, given the place of every doc from the first to the last."""
     cdef Scorer scorer = shared[0]
-    cdef uint32_t first = slots.items[0], last = slots.items[slots.count - 1]
-    track_to(&scorer.tracker, first)
-    while scorer.tracker.at.slot <= last and scorer.tracker.at != &no_posting:
-        scores[places[scorer.tracker.at.slot - first]] += score_of(&scorer, scorer.tracker.at)
-        next_posting(&scorer.tracker)
-    shared.tracker = scorer.tracker
+    cdef uint32_t first = docs.items[0], last = docs.items[docs.count - 1]
+    advance_to(&scorer.cursor, first)
+    while scorer.cursor.at.doc <= last and scorer.cursor.at != &no_posting:
+        scores[places[scorer.cursor.at.doc - first]] += score_of(&scorer, scorer.cursor.at)
+        next_posting(&scorer.cursor)
+    shared.cursor = scorer.cursor
 
 
 cdef Py_ssize_t score_round(Scorer* scorers, Py_ssize_t count, Py_ssize_t matches, double bar,
                             uint32_t* chosen, Py_ssize_t size, double* scores) noexcept nogil:
-    """Score some of the matches. Those that are left include all that reach the bar."""
+    """Score some of the matches. Those that cannot reach `bar` may be dropped."""
     cdef uint16_t places[ROUND_SPAN]
     cdef Py_ssize_t turn, at, kept, span = <uint32_t>(chosen[size - 1] - chosen[0]) + <word>1
     cdef bint tabled = count > 1 and span <= min(<Py_ssize_t>ROUND_SPAN, 16 * size)
     cdef double needed, tried = 0
-    memset(scores, 0, 8 * (size + 1))  # The last is for slots that are not in the round.
+    memset(scores, 0, 8 * (size + 1))  # The last is for docs that are not in the round.
     if tabled:
         for at in range(span):
             places[at] = size
         for at in range(size):
             places[(chosen[at] - chosen[0]) % ROUND_SPAN] = at
     for turn in range(count):
-        if tabled and scorers[turn].holders < 4 * matches:
-            add_by_table(scorers + turn, Slots(chosen, size), places, scores)
+        soft_checkpoint(turn)
+        if tabled and scorers[turn].frequency < 4 * matches:
+            add_by_table(scorers + turn, Docs(chosen, size), places, scores)
         else:
-            add_scores(scorers + turn, Slots(chosen, size), scores)
+            add_scores(scorers + turn, Docs(chosen, size), scores)
         needed, kept = bar - scorers[turn].rest, 0
         if not needed > tried or turn == count - 1:
             continue
@@ -120,32 +125,33 @@ cdef Py_ssize_t score_round(Scorer* scorers, Py_ssize_t count, Py_ssize_t matche
     return size
 
 
-cdef Py_ssize_t skim(const Scorer* scorer, double score, SlotSet found, word* start,
+cdef Py_ssize_t skim(const Scorer* scorer, double score, DocSet found, word* start,
                      uint32_t* chosen) noexcept:
-    """Choose a small round of matches, from a slot on, to which a scorer gives that score."""
+    """Choose a small round of matches, from a doc on, to which a scorer gives that score."""
     cdef double odds = scorer.ceiling / score - 1
     cdef double by_time = odds / scorer.slope, least = scorer.base / scorer.slope
     cdef const uint32_t* lengths = scorer.lengths
-    cdef Tracker tracker = scorer.tracker
+    cdef Cursor cursor = scorer.cursor
     cdef Py_ssize_t count = 0, at = 0
     cdef const Posting* posting
-    track_to(&tracker, start[0])
-    while tracker.at.slot != NO_SLOT:
-        posting = tracker.at
-        while posting != tracker.stop:
-            if unlikely(lengths[posting.slot] + least <= times_in(posting) * by_time):
+    advance_to(&cursor, start[0])
+    while cursor.at.doc != NO_DOC:
+        posting = cursor.at
+        while posting != cursor.stop:
+            if unlikely(lengths[posting.doc] + least <= times_in(posting) * by_time):
                 if count == FIRST_ROUND:
-                    start[0] = posting.slot
+                    start[0] = posting.doc
                     return count
-                chosen[count] = posting.slot
+                chosen[count] = posting.doc
                 if found.items == NULL:
-                    count += found.has_bit(posting.slot)
+                    count += found.has_bit(posting.doc)
                 else:
-                    at = place_from(found.view(), at, posting.slot)
-                    count += at < found.count and found.items[at] == posting.slot
+                    at = place_from(found.view(), at, posting.doc)
+                    count += at < found.count and found.items[at] == posting.doc
             posting += 1
-        next_strip(&tracker)
-    start[0] = NO_SLOT
+        next_strip(&cursor)
+        soft_checkpoint(cursor.final - cursor.strip)
+    start[0] = NO_DOC
     return count
 
 
@@ -158,19 +164,19 @@ cdef class Tally:
     Each gives ceiling * n / (n + base + slope * length) to a document with its term n times.
     """
 
-    cdef SlotSet found
-    cdef Scratch memory  # Of the scorers.
+    cdef DocSet found
+    cdef Scratch memory  # The array of scorers.
     cdef Py_ssize_t count
-    cdef Py_ssize_t room
-    cdef list kept  # What they point into.
+    cdef Py_ssize_t capacity
+    cdef list kept  # The buffers that the scorers point into.
 
     cdef Scorer* add(self, double ceiling) except NULL:
         cdef Scratch larger
-        if self.count == self.room:
-            larger = scratch((4 * self.room + 2) * sizeof(Scorer) // 8)
+        if self.count == self.capacity:
+            larger = scratch((4 * self.capacity + 2) * sizeof(Scorer) // 8)
             if self.count:
                 memcpy(larger.words, self.memory.words, self.count * sizeof(Scorer))
-            self.memory, self.room = larger, 4 * self.room + 2
+            self.memory, self.capacity = larger, 4 * self.capacity + 2
         cdef Scorer* scorer = <Scorer*>self.memory.words + self.count
         scorer.ceiling = ceiling
         self.count += 1
@@ -182,7 +188,7 @@ cdef class Tally:
         return 0
 
     cdef Scorer* _in_order(self) except NULL:
-        """The strongest first."""
+        """Sort the scorers by ceiling, the highest first."""
         cdef Scratch given = self.memory
         cdef Scorer* scorers = <Scorer*>given.words
         cdef Py_ssize_t at
@@ -194,7 +200,7 @@ cdef class Tally:
                 order.offer(bits_of(scorers[at].ceiling), at)
             order.finish()
             for at in range(self.count):
-                (<Scorer*>self.memory.words)[at] = scorers[order.items[at].slot]
+                (<Scorer*>self.memory.words)[at] = scorers[order.items[at].doc]
             scorers = <Scorer*>self.memory.words
         for at in range(self.count - 1, -1, -1):
             scorers[at].rest = rest
@@ -202,34 +208,36 @@ cdef class Tally:
         return scorers
 
     cdef int score_all(self, double* scores) except -1:
-        """Of matches that are a list. There must be room for one more."""
+        """Score every match. `found` must be a list, and `scores` needs one spare cell."""
         cdef Scorer* scorers = self._in_order() if self.count else NULL
         cdef Py_ssize_t at, total = self.found.count
         for at in range(0, total, ROUND):
+            pause()
             score_round(scorers, self.count, total, -1, self.found.items + at,
                         min(<Py_ssize_t>ROUND, total - at), scores + at)
         return 0
 
     cdef Best best(self, Py_ssize_t wanted):
-        """From one to all of the matches. Each key is a score."""
+        """The `wanted` best matches, at least one and at most all. Each key is a score."""
         if self.count == 0:
             return page_from(None, 0, self.found.slice(0, wanted))
         cdef Best best = new_best(wanted)
         cdef Scorer* scorers = self._in_order()
         cdef double margin = 1e-9 * (scorers.ceiling + scorers.rest)  # Far more than any rounding.
-        cdef bint may_skim = scorers.holders < 16 * self.found.count
+        cdef bint may_skim = scorers.frequency < 16 * self.found.count
         cdef uint32_t chosen[ROUND]
         cdef double scores[ROUND + 1]
         cdef Py_ssize_t most = FIRST_ROUND, size, at
         cdef double bar
         cdef word start = 0
-        while start < NO_SLOT:
+        while start < NO_DOC:
+            pause()
             bar = float_of(best.items.key) - margin
             if may_skim and bar > scorers.rest:
                 size = skim(scorers, bar - scorers.rest, self.found, &start, chosen)
             else:
                 size = self.found.read(start, chosen, most)
-                start = chosen[size - 1] + 1 if size + 64 > most else NO_SLOT
+                start = chosen[size - 1] + 1 if size + 64 > most else NO_DOC
                 most = min(2 * most, <Py_ssize_t>ROUND)
             if size:
                 size = score_round(scorers, self.count, self.found.count, bar, chosen, size, scores)
@@ -239,7 +247,7 @@ cdef class Tally:
         return best
 
 
-cdef inline Tally new_tally(SlotSet found):
+cdef inline Tally new_tally(DocSet found):
     cdef Tally tally = Tally.__new__(Tally)
     tally.found = found
     return tally

@@ -1,11 +1,12 @@
 # The inverted index of one field: a registry of terms, each with its postings as its note.
 #
-# Threads: every call keeps the GIL, and the owner's lock is held round it. A change that runs out
-# of memory leaves a table that is sound but part done, which the owner rebuilds.
+# Threads: the index's lock is held, for writing round `add` and `remove`, and at least for reading
+# round the rest. Readers cache bitmaps under `cache_lock`, and only a writer changes or drops one.
+# A change that fails leaves a table that is sound but part done, which the index rebuilds.
 
 cdef enum:
-    HANDFUL = 32  # Terms whose waits for memory overlap.
-    COMMON = 128  # A term that is in one slot of this many gets a bitmap when it is asked for.
+    HANDFUL = 32  # Terms that are looked up together, so that their cache misses overlap.
+    COMMON = 128  # A term that is in one document of this many gets a bitmap when it is asked for.
 
 cdef struct Occurrence:
     Bytes term
@@ -18,14 +19,17 @@ cdef inline object term_in(const Record* record):
     return text_of(id_in(record).data, id_in(record).size, True)
 
 
+cdef inline PyObject* cached_bitmap(const PostingList* postings) noexcept:
+    return <PyObject*>atomic_load(<word*>&postings.bitmap)
+
+
 cdef class PostingTable:
-    """A document is a tuple of terms, or a str in which a term's position is the spaces before it.
-    The subclass has `starting`, for the terms with a prefix.
-    """
+    """A document is a tuple of terms, or a str of terms between spaces, which count positions."""
 
     cdef Registry terms
     cdef size_t strip_bytes
-    cdef Py_ssize_t size  # Above every slot.
+    cdef Py_ssize_t size  # Above every doc.
+    cdef RWLock cache_lock
 
     def __init__(self, size_t strip_bytes):
         self.strip_bytes = strip_bytes
@@ -33,18 +37,22 @@ cdef class PostingTable:
     def __dealloc__(self):
         cdef word at
         for at in range(self.terms.directory.size):
-            if self._holders_at(at) != NULL:
-                Py_CLEAR(self._holders_at(at).bitmap)
-                close_holders(self._holders_at(at))
+            soft_checkpoint(at)
+            if self._postings_at(at) != NULL:
+                Py_CLEAR(self._postings_at(at).bitmap)
+                close_postings(self._postings_at(at))
+            if at % 4096 == 4095:  # Or glibc would merge all the small free blocks in one long go.
+                free(allocate(4096))
         close_registry(&self.terms)
+        close_lock(&self.cache_lock)
 
     @cython.final
-    cdef inline PostingList* _holders_at(self, word at) noexcept:
+    cdef inline PostingList* _postings_at(self, word at) noexcept:
         cdef Record* record = record_in(self.terms.directory.slots[at])
         return NULL if record == NULL else <PostingList*>note_of(record)
 
     @cython.final
-    cdef PostingList* holders_of(self, str term) except? NULL:
+    cdef PostingList* postings_of(self, str term) except? NULL:
         cdef Bytes view
         if term is None:
             raise TypeError("a term must be str")
@@ -61,8 +69,10 @@ cdef class PostingTable:
             some[at].hash = hash_bytes(some[at].term)
             if directory.size:
                 prefetch(home_of(directory, some[at].hash))
-        for at in range(count if directory.size else 0):
-            prefetch_words(<word*>or_zeros(<void*>probe_first_slots(directory, some[at].hash)), 16)
+        if directory.size:
+            for at in range(count):
+                prefetch_words(
+                    <word*>or_zeros(<void*>probe_first_slots(directory, some[at].hash)), 16)
         for at in range(count):
             some[at].record = (find_hashed(directory, some[at].term, some[at].hash)
                                if directory.size else NULL)
@@ -74,26 +84,26 @@ cdef class PostingTable:
         return 0
 
     @cython.final
-    cdef int _change_terms(self, Occurrence* some, Py_ssize_t count, uint32_t slot, bint adding,
+    cdef int _change_terms(self, Occurrence* some, Py_ssize_t count, uint32_t doc, bint adding,
                            list changed) except -1:
         cdef Py_ssize_t at, emptied = 0
-        cdef PostingList* holders
+        cdef PostingList* postings
         self._find_records(some, count, adding, changed)
         for at in range(count):
             if some[at].record != NULL:
-                prefetch_posting(<PostingList*>note_of(some[at].record), slot)
+                prefetch_posting(<PostingList*>note_of(some[at].record), doc)
         for at in range(count):
             if some[at].record == NULL:
                 continue
-            holders = <PostingList*>note_of(some[at].record)
+            postings = <PostingList*>note_of(some[at].record)
             if adding:
-                add_position(holders, slot, some[at].position, self.strip_bytes)
-            elif holders.count:
-                drop_posting(holders, slot)
+                add_position(postings, doc, some[at].position, self.strip_bytes)
+            elif postings.count:
+                drop_posting(postings, doc)
                 some[emptied].record = some[at].record
-                emptied += holders.count == 0
-            if unlikely(holders.bitmap != NULL):
-                self._mend_bitmap(holders, slot, adding)
+                emptied += postings.count == 0
+            if unlikely(postings.bitmap != NULL):
+                self._update_bitmap(postings, doc, adding)
         for at in range(emptied):
             if changed is not None:
                 changed.append(term_in(some[at].record))
@@ -101,31 +111,34 @@ cdef class PostingTable:
         return 0
 
     @cython.final
-    cdef int _mend_bitmap(self, PostingList* holders, uint32_t slot, bint adding) except -1:
-        if 2 * COMMON * <Py_ssize_t>holders.count < self.size:
-            Py_CLEAR(holders.bitmap)
+    cdef int _update_bitmap(self, PostingList* postings, uint32_t doc, bint adding) except -1:
+        if 2 * COMMON * <Py_ssize_t>postings.count < self.size:
+            Py_CLEAR(postings.bitmap)
             return 0
-        cdef SlotSet bitmap = <SlotSet>holders.bitmap
-        return bitmap.add(slot) if adding else bitmap.discard(slot)
+        cdef DocSet bitmap = <DocSet>postings.bitmap
+        return bitmap.add(doc) if adding else bitmap.discard(doc)
 
     @cython.final
-    cdef Py_ssize_t _change(self, uint32_t slot, object document, bint adding,
+    cdef Py_ssize_t _change(self, uint32_t doc, object document, bint adding,
                             list changed) except -1:
         cdef Py_ssize_t count = 0, position = 0, start = 0, size
         cdef const char* space
         cdef Occurrence some[HANDFUL]
         cdef Bytes view
-        if slot >= NO_SLOT:
+        if doc >= NO_DOC:
             raise ValueError("there are too many documents")
-        self.size = max(self.size, slot + 1)
+        pause()
+        self.size = max(self.size, doc + 1)
         if type(document) is tuple:
             for term in <tuple>document:
                 if not PyUnicode_Check(term):
                     raise TypeError(f"a term must be str, not {type_name(term)}")
                 _owner = view_bytes(term, &some[0].term)
                 some[0].position = 0
-                self._change_terms(some, 1, slot, adding, changed)
-            return len(<tuple>document)
+                checkpoint(count)
+                count += 1
+                self._change_terms(some, 1, doc, adding, changed)
+            return count
         if not PyUnicode_Check(document):
             raise TypeError(f"a document must be str or a tuple, not {type_name(document)}")
         _owner = view_bytes(document, &view)
@@ -137,19 +150,20 @@ cdef class PostingTable:
                 some[count % HANDFUL].position = position
                 count += 1
                 if count % HANDFUL == 0:
-                    self._change_terms(some, HANDFUL, slot, adding, changed)
+                    self._change_terms(some, HANDFUL, doc, adding, changed)
+            checkpoint(position)
             start += size + 1
             position += 1
-        self._change_terms(some, count % HANDFUL, slot, adding, changed)
+        self._change_terms(some, count % HANDFUL, doc, adding, changed)
         return count
 
-    def add(self, uint32_t slot, document, list new=None):
+    def add(self, uint32_t doc, document, list new=None):
         """Return the document's number of terms. Those that no other has are appended to `new`."""
-        return self._change(slot, document, True, new)
+        return self._change(doc, document, True, new)
 
-    def remove(self, uint32_t slot, document, list gone=None):
+    def remove(self, uint32_t doc, document, list gone=None):
         """The terms that no other document has are appended to `gone`."""
-        self._change(slot, document, False, gone)
+        self._change(doc, document, False, gone)
 
     def __len__(self):
         return self.terms.count
@@ -159,73 +173,85 @@ cdef class PostingTable:
         cdef word at
         terms = []
         for at in range(self.terms.directory.size):
+            soft_checkpoint(at)
             record = record_in(self.terms.directory.slots[at])
             if record != NULL:
                 terms.append(term_in(record))
         return terms
 
     @cython.final
-    cdef SlotSet slots_of(self, PostingList* holders):
-        if holders == NULL:
-            return NO_SLOTS
-        if holders.bitmap != NULL:
-            return <SlotSet>holders.bitmap
-        cdef SlotSet slots = new_list(holders.count)
-        cdef uint32_t* items = slots.items
+    cdef DocSet docs_of(self, PostingList* postings):
+        if postings == NULL:
+            return NO_DOCS
+        if cached_bitmap(postings) != NULL:
+            return <DocSet>postings.bitmap
+        cdef DocSet docs = new_list(postings.count)
+        cdef uint32_t* items = docs.items
         cdef Strip strip
         cdef Py_ssize_t at, place
-        for place in range(holders.length):
-            strip = holders.strips[place]
+        for place in range(postings.length):
+            checkpoint(place)
+            strip = postings.strips[place]
             for at in range(strip.count):
-                items[at] = strip.postings[at].slot
+                items[at] = strip.postings[at].doc
             items += strip.count
-        slots.count = holders.count
-        if COMMON * slots.count >= self.size and slots.count >= 32:
-            slots = as_bitmap(slots)
-            Py_INCREF(slots)
-            holders.bitmap = <PyObject*>slots
-        return slots
+        docs.count = postings.count
+        if COMMON * docs.count >= self.size and docs.count >= 32:
+            docs = as_bitmap(docs)
+            acquire_write(&self.cache_lock)
+            if postings.bitmap == NULL:
+                Py_INCREF(docs)
+                atomic_store(<word*>&postings.bitmap, <word><PyObject*>docs)
+            release(&self.cache_lock)
+        return docs
 
-    cpdef SlotSet holding_any(self, list terms):
+    cpdef DocSet holding_any(self, list terms):
         if len(terms) == 1:
-            return self.slots_of(self.holders_of(terms[0]))
+            return self.docs_of(self.postings_of(terms[0]))
+        cdef Py_ssize_t work = 0
+        cdef DocSet docs
         sets = []
         for term in terms:
-            sets.append(self.slots_of(self.holders_of(term)))
+            docs = self.docs_of(self.postings_of(term))
+            sets.append(docs)
+            pause_after(&work, docs.count)
         return in_any(sets)
 
-    cpdef SlotSet phrase(self, list terms, SlotSet within):
-        """Those of some slots in which the positions of two or more terms follow on."""
+    cpdef DocSet phrase(self, list terms, DocSet within):
+        """The docs of `within` in which two or more terms stand next to each other, in order."""
         cdef Py_ssize_t at, count = len(terms)
-        cdef Scratch memory = scratch(count * sizeof(Tracker) // 8)
-        cdef Tracker* trackers = <Tracker*>memory.words
+        cdef Scratch memory = scratch(count * sizeof(Cursor) // 8)
+        cdef Cursor* cursors = <Cursor*>memory.words
         if count < 2 or within is None:
-            raise ValueError("a phrase needs two terms or more, and slots")
+            raise ValueError("a phrase needs two terms or more, and docs")
         for at in range(count):
-            trackers[at] = tracker_of(self.holders_of(terms[at]))
-            if trackers[at].strip == NULL:
-                return NO_SLOTS
+            cursors[at] = cursor_of(self.postings_of(terms[at]))
+            if cursors[at].strip == NULL:
+                return NO_DOCS
         within = as_list(within)
-        cdef SlotSet found = new_list(within.count)
-        found.count = find_phrase(trackers, count, within.view(), found.items)
+        cdef DocSet found = new_list(within.count)
+        found.count = find_phrase(cursors, count, within.view(), found.items)
         return found
 
-    def cells(self, list terms not None, SlotSet within not None):
-        """Each (place in `within`, number of a term that it holds), in order, as two arrays.
+    def cells(self, list terms not None, DocSet within not None):
+        """Two arrays that pair each position in `within` with each term of that document.
 
-        Only the terms that are held are numbered. A dict gives the first holder of each.
+        Terms are numbered in order, skipping those that `within` lacks. The third result is a dict
+        from each numbered term to the first doc that has it.
         """
-        cdef SlotSet listed = as_list(within), shared, places
+        cdef DocSet listed = as_list(within), shared, places
         cdef Scratch memory = scratch(listed.count + 1)
         cdef word* starts = <word*>memset(memory.words, 0, 8 * (listed.count + 1))
         cdef Py_ssize_t at, row, number
         cdef bint has_gaps = listed.top() > listed.count
         sets, firsts = [], {}
         for term in terms:
-            shared = as_list(in_both(self.slots_of(self.holders_of(term)), within))
+            pause()
+            shared = as_list(in_both(self.docs_of(self.postings_of(term)), within))
             if shared.count:
                 firsts[term], places, row = shared.items[0], new_list(shared.count), 0
                 for at in range(shared.count):
+                    soft_checkpoint(at)
                     row = places.items[at] = place_from(
                         listed.view(), row, shared.items[at]) if has_gaps else shared.items[at]
                     starts[row + 1] += 1
@@ -236,7 +262,9 @@ cdef class PostingTable:
         rows = new_vector(starts[listed.count], cnp.NPY_INT64)
         numbers = new_vector(starts[listed.count], cnp.NPY_INT64)
         for number, places in enumerate(sets):
+            pause()
             for at in range(places.count):
+                soft_checkpoint(at)
                 row = places.items[at]
                 words_of(rows)[starts[row]], words_of(numbers)[starts[row]] = row, number
                 starts[row] += 1
@@ -247,14 +275,16 @@ cdef class PostingTable:
         cdef size_t size = registry_bytes(&self.terms)
         cdef word at
         for at in range(self.terms.directory.size):
-            if self._holders_at(at) != NULL:
-                size += holders_bytes(self._holders_at(at))
-                if self._holders_at(at).bitmap != NULL:
-                    size += (<SlotSet>self._holders_at(at).bitmap).nbytes
+            soft_checkpoint(at)
+            if self._postings_at(at) != NULL:
+                size += postings_bytes(self._postings_at(at))
+                if cached_bitmap(self._postings_at(at)) != NULL:
+                    size += (<DocSet>self._postings_at(at).bitmap).nbytes
         return size
 
     def _check(self):
         cdef word at
         for at in range(self.terms.directory.size):
-            if self._holders_at(at) != NULL:
-                check_holders(self._holders_at(at))
+            soft_checkpoint(at)
+            if self._postings_at(at) != NULL:
+                check_postings(self._postings_at(at))

@@ -2,7 +2,7 @@
 
 
 cdef bint is_simple(str text, bint spaces) noexcept:
-    """Whether it has only ASCII letters and digits, of which the words are plain, and `spaces`."""
+    """Whether a text has only ASCII letters and digits and, if allowed, spaces."""
     cdef const unsigned char* letters = <const unsigned char*>PyUnicode_DATA(text)
     cdef Py_ssize_t at
     if not PyUnicode_IS_COMPACT_ASCII(text):
@@ -20,16 +20,16 @@ cdef Node in_field(TextColumn column, str text, bint stemmed, bint prefix):
     if column.plain and is_simple(text, True):
         found = (<str>text.lower()).split() if " " in text else [text.lower()]
     else:
-        found = column.field._words(text, prefix)
+        found = column.words(text, prefix)
     if not found:
         return None
     if len(found) == 1 and not prefix:
-        stems = column.field._stems(text) if stemmed and not column.plain else None
+        stems = column.stems(text) if stemmed and not column.plain else None
         if stems:  # Wherever an ASCII word is, so is its stem.
             found = stems if text.isascii() else found + stems
         return any_term(column, found, False)
     last = found.pop()
-    ending = any_term(column, column.postings.starting(last) if prefix else [last], prefix)
+    ending = any_term(column, column.starting(last) if prefix else [last], prefix)
     return in_a_row(found, ending) if found else ending
 
 
@@ -52,6 +52,7 @@ cdef Node each_run(list columns, list runs, bint prefix):
     cdef Py_ssize_t at, last = len(runs) - 1
     parts = []
     for at in range(last + 1):
+        checkpoint(at)
         parts.append(in_fields(columns, runs[at], True, prefix and at == last))
     return conjunction(parts) if parts else None
 

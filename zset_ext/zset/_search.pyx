@@ -6,11 +6,13 @@ from zset._core cimport *
 import sys
 from collections.abc import Mapping
 
+from zset._core import immortal, make_functions_immortal
+
 cnp.import_array()
 
-include "../search/slots.pxi"
+include "../search/docsets.pxi"
 include "../search/postings.pxi"
-include "../search/trackers.pxi"
+include "../search/cursors.pxi"
 include "../search/phrases.pxi"
 include "../search/table.pxi"
 include "../search/best.pxi"
@@ -23,3 +25,5 @@ include "../search/words.pxi"
 include "../search/scanner.pxi"
 include "../search/grammar.pxi"
 include "../search/pages.pxi"
+
+make_functions_immortal(globals())

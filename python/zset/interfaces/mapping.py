@@ -16,6 +16,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from zset.files import Saveable
+from zset.pauses import paced
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -33,7 +34,7 @@ def keys_and_values(other: Any, named: Mapping[str, Any]) -> tuple[list[Any], li
     """The arguments of `dict.update` as two lists."""
     if type(other) is dict:
         other = other.copy()
-        keys, values = list(other), list(other.values())
+        keys, values = list(paced(other)), list(paced(other.values()))
     else:
         if hasattr(other, "items"):
             other = other.items()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import KW_ONLY, dataclass
@@ -13,8 +12,7 @@ import numpy as np
 from zset import _core, _patterns, _search
 from zset._search import to_number
 from zset.extras import needing
-from zset.indexes.geo import GeoIndex
-from zset.indexes.numeric import NumericIndex
+from zset.interfaces.geo import GEO_CODEC
 from zset.paths import to_path
 from zset.search.words import spaced, stemmer, stems, words
 
@@ -23,6 +21,7 @@ if TYPE_CHECKING:
 
 SEVERAL = (list, tuple, set, frozenset)
 _LARGEST = 1e150  # Of a coordinate, whose square must be finite.
+_NUMBERS = {dtype: _core.NumberCodec(dtype, aware=False) for dtype in ("float64", "int64")}
 
 
 def _require(value: object, kind: type, name: str) -> None:
@@ -30,13 +29,8 @@ def _require(value: object, kind: type, name: str) -> None:
         raise TypeError(f"{name} must be {kind.__name__}, not {type(value).__name__}")
 
 
-def _as_held(trial: Any, value: Any) -> Any:
-    """A value as an empty index takes it, so that the rules and the errors are that index's."""
-    try:
-        trial[0] = value
-    except (TypeError, ValueError) as error:
-        raise type(error)(re.sub(r"^values, row 0: |, row 0", "", str(error))) from None
-    return trial[0]
+def _as_held(codec: _core.ArrayCodec, value: Any) -> Any:
+    return codec.decode_one(codec.encode_one(value))
 
 
 def as_items(value: Any) -> list[Any]:
@@ -198,7 +192,7 @@ class Numeric(Field):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._set("dtype", np.dtype(self.dtype).name)
-        if self.dtype not in ("float64", "int64"):
+        if self.dtype not in _NUMBERS:
             raise ValueError(f"dtype must be float64 or int64, not {self.dtype}")
 
     def _number(self, value: Any) -> Any:
@@ -206,7 +200,7 @@ class Numeric(Field):
             return value
         if type(value) is float and value == value and self.dtype == "float64":
             return value
-        return _as_held(NumericIndex(dtype=self.dtype), value)
+        return _as_held(_NUMBERS[self.dtype], value)
 
     def _parse(self, value: Any) -> tuple[Any, ...] | None:
         if type(value) not in SEVERAL:
@@ -235,7 +229,7 @@ class Geo(Field):
             lon, lat = value
             if type(lon) is type(lat) is float and -180 <= lon <= 180 and -90 <= lat <= 90:
                 return lon, lat
-        place: tuple[float, float] = _as_held(GeoIndex(), value)
+        place: tuple[float, float] = _as_held(GEO_CODEC, value)
         return place
 
     def _parse(self, value: Any) -> tuple[Any, ...] | None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from typing import Any
 
+from zset.pauses import paced
 from zset.search.schema import Entry, Schema, Source
 from zset.store.arguments import encode_all, listed
 from zset.store.command import Command
@@ -45,6 +47,7 @@ class Follower:
         self.store, self._feed = store, Feed()
         self._feed.known = {id.encode(errors="surrogateescape") for id in ids}
         self._take = Command("FOLLOW", self._feed.take)
+        self._peek = Command("FOLLOW", self._feed.has_changes)
         self.rejected: dict[str, str] = {}
 
     @property
@@ -57,22 +60,26 @@ class Follower:
     def close(self) -> None:
         self.store._run(Command("UNFOLLOW", self._feed.close), ())
 
-    def changes(self, schema: Schema) -> dict[str, Entry | None]:
-        """All since `settle`. The store first removes whatever has expired."""
-        changes: dict[str, Entry | None] = {}
-        for key, value in self.store._run(self._take, ()) or ():
+    def is_behind(self) -> bool:
+        """Whether there are changes. Threads may ask at once, but only one may take them."""
+        return bool(self.store._run(self._peek, ()))
+
+    def changes(self, schema: Schema) -> Iterator[tuple[str, Entry | None]]:
+        """All since `acknowledge`. The store first removes whatever has expired."""
+        for key, value in self.store._run(self._take, ()):
             id = key.decode(errors="surrogateescape")
             self.rejected.pop(id, None)
             try:
-                changes[id] = None if value is None else schema.entry(_source(value))
+                entry = None if value is None else schema.entry(_source(value))
             except (TypeError, ValueError) as error:
-                changes[id], self.rejected[id] = None, str(error)
-        return changes
+                entry, self.rejected[id] = None, str(error)
+            yield id, entry
 
-    def settle(self) -> None:
-        self._feed.settle()
+    def acknowledge(self) -> None:
+        self._feed.acknowledge()
 
     @property
     def nbytes(self) -> int:
         feed, rejected = self._feed, self.rejected
-        return sum(map(sys.getsizeof, [feed.known, rejected, *rejected, *rejected.values()]))
+        held = [feed.known, rejected, *rejected, *rejected.values()]
+        return sum(map(sys.getsizeof, paced(held)))

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from itertools import chain, repeat
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import repeat
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from zset import _patterns
-from zset._search import SlotSet
+from zset._search import DocSet
+from zset.pauses import STRETCH, paced
 from zset.runs import Runs
-from zset.search.columns.base import Array, Cells, Column, coded
+from zset.search.columns.base import Array, Cells, Column, coded, flattened
 from zset.search.columns.ordered import Numbers
 from zset.search.columns.tags import Tags
+from zset.search.corpus import Corpus, comparable
 from zset.search.fields import as_items
 from zset.search.schema import restored
-
-if TYPE_CHECKING:
-    from zset.search.corpus import Corpus
 
 _OF_NUMBERS = ("sum", "avg", "stddev", "quantile")
 _OF_ANY = ("count", "count_distinct", "min", "max", "tolist")
@@ -43,7 +43,7 @@ def _to_reducer(corpus: Corpus, name: str, given: Any) -> Reducer:
     if len(arguments) != 1 + (function == "quantile"):
         more = ", a fraction" * (function == "quantile")
         raise ValueError(f"{use} must be ({function!r}, a field{more})")
-    column = corpus.comparable(arguments[0], use)
+    column = comparable(corpus.columns, arguments[0], use)
     if function in _OF_NUMBERS and not isinstance(column, Numbers):
         raise ValueError(f"{use}: {function} needs a Numeric field, which {arguments[0]!r} is not")
     fraction = _patterns.to_weight(arguments[1], f"{use}'s fraction") if arguments[1:] else 0.0
@@ -67,9 +67,22 @@ def _join(members: Array, rows: Array, documents: int) -> tuple[Any, Any]:
     return lefts, np.arange(len(lefts)) + (starts - counts.cumsum() + counts)[lefts]
 
 
+def _argsort(values: Array, stable: bool = False) -> Array:
+    """NumPy's, which hears no signal, so many values are first parted into 64 or so ranges."""
+    if len(values) <= 8 * STRETCH or values.itemsize <= 2:
+        return values.argsort(stable=stable)
+    pivots = np.sort(values[:: len(values) // 1024])[::16]
+    parts = np.array_split(values, len(values) // STRETCH)
+    ranges = np.concatenate([pivots.searchsorted(part).astype(np.uint8) for part in parts])
+    order = ranges.argsort(stable=True)
+    for part in np.split(order, np.bincount(ranges).cumsum()):
+        part[:] = part[values[part].argsort(stable=stable)]
+    return order
+
+
 def _order(keys: Array, bound: int) -> Array:
     """A stable sort of keys below a bound. NumPy's is a radix sort for small types."""
-    return keys.astype(np.min_scalar_type(bound)).argsort(kind="stable")
+    return _argsort(keys.astype(np.min_scalar_type(bound)), True)
 
 
 def _quantiles(runs: Runs, values: Array, fraction: float) -> Any:
@@ -83,12 +96,12 @@ def _quantiles(runs: Runs, values: Array, fraction: float) -> Any:
 
 
 class Groups:
-    """`members` lists the documents, by position in `slots`, group after group.
+    """`members` lists the documents, by position in `docs`, group after group.
 
     A document is in a group for each of its values, or in that of None if it has none.
     """
 
-    def __init__(self, corpus: Corpus, found: SlotSet, columns: list[Column[Any]]) -> None:
+    def __init__(self, corpus: Corpus, found: DocSet, columns: list[Column[Any]]) -> None:
         self._corpus, self._found, self._slots = corpus, found, found.to_array()
         self.members = np.arange(len(found))
         self.numbers = np.zeros(len(found), np.intp)
@@ -101,13 +114,16 @@ class Groups:
             return column.cells(self._found, self._slots)
         if isinstance(column, Numbers):
             rows, numbers = column.numbers(self._slots)
-            labels, codes = np.unique(numbers, return_inverse=True)
-            return Cells(rows, codes, (labels + 0).tolist())  # No zero is negative.
+            order, codes = _argsort(numbers), np.empty(len(numbers), np.intp)
+            if not len(numbers):
+                return Cells(rows, codes, [])
+            runs = Runs(numbers[order])
+            codes[order] = np.arange(len(runs.keys)).repeat(runs.counts)
+            return Cells(rows, codes, (runs.keys + 0).tolist())  # No zero is negative.
         corpus = self._corpus
         name = next(name for name, other in corpus.columns.items() if other is column)
-        sources = (restored(corpus.kept[slot]) for slot in self._found)
-        held = [as_items(corpus.schema.value(source, name)) for source in sources]
-        return coded(np.arange(len(held)).repeat([*map(len, held)]), [*chain.from_iterable(held)])
+        sources = (restored(corpus.kept[doc]) for doc in self._found)
+        return coded(*flattened([as_items(corpus.schema.readers[name](one)) for one in sources]))
 
     def _split(self, cells: Cells, distinct: bool) -> None:
         rows, codes, labels = cells
@@ -149,10 +165,11 @@ class Groups:
                 runs, found = self._reduce(function, numbers, values, labels, fraction)
             if len(runs.keys) == len(self.keys):
                 return [*found]
-            results = dict(zip(runs.keys.tolist(), found))
-        blank = _OF_NOTHING.get(function)
+            results = dict(zip(paced(runs.keys.tolist()), found))
+        of_nothing = _OF_NOTHING.get(function)
         return [
-            results.get(at, [] if function == "tolist" else blank) for at in range(len(self.keys))
+            results.get(at, [] if function == "tolist" else of_nothing)
+            for at in range(len(self.keys))
         ]
 
     def _reduce(
@@ -164,14 +181,14 @@ class Groups:
         runs = Runs(numbers)
         if function == "tolist":
             listed = [*map(labels.__getitem__, values.tolist())]
-            return runs, map(listed.__getitem__, map(slice, runs.starts, runs.stops))
+            return runs, map(listed.__getitem__, map(slice, paced(runs.starts), runs.stops))
         if function in ("count", "count_distinct"):
             return runs, runs.counts.tolist()
         if function in ("min", "max"):
             extremes = getattr(runs, function)(values).tolist()
             return runs, extremes if labels is None else map(labels.__getitem__, extremes)
         if function == "quantile":
-            order = values.argsort()
+            order = _argsort(values)
             values = values[order[_order(numbers[order], len(self.keys))]]
             return runs, _quantiles(runs, values, fraction).tolist()
         if values.dtype.kind == "i" and np.abs(values.astype(float)).sum() > 2**61:
@@ -182,14 +199,14 @@ class Groups:
 
 
 def aggregate(
-    corpus: Corpus, found: SlotSet, group_by: list[str], reduce: Mapping[str, Any]
+    corpus: Corpus, found: DocSet, group_by: list[str], reduce: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
     """A row for each group, in the order of their values, with None last."""
-    columns = [corpus.comparable(name, "group_by") for name in group_by]
+    columns = [comparable(corpus.columns, name, "group_by") for name in group_by]
     reducers = [_to_reducer(corpus, name, given) for name, given in reduce.items()]
     names = [*group_by, *reduce]
     if len(set(names)) < len(names):
         raise ValueError(f"a row cannot have a name twice, as in {names}")
     groups = Groups(corpus, found, columns)
-    rows = zip(*zip(*groups.keys), *map(groups.reduced, reducers)) if names else groups.keys
-    return [*map(dict, map(zip, repeat(names), rows))]
+    results = zip(*map(groups.reduced, reducers)) if reducers else repeat(())
+    return [*map(dict, map(zip, repeat(names), map(add, paced(groups.keys), results)))]

@@ -1,4 +1,4 @@
-"""An index's ids, which the core checks and makes as it does for every other index."""
+"""An index's ids, which follow the same rules as those of every other index."""
 
 from __future__ import annotations
 
@@ -6,55 +6,48 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from zset._core import MISSING
-from zset.indexes.numeric import NumericIndex
-
-_Trial = type("SearchIndex", (NumericIndex,), {})  # So named for its errors.
-
-
-def as_id(id: Any) -> Any:
-    """The int or str that something stands for as an id, or None."""
-    if type(id) is str or type(id) is int:
-        return id
-    if isinstance(id, (int, np.integer)) and not isinstance(id, (bool, np.timedelta64)):
-        return int(id)
-    return str.__str__(id) if isinstance(id, str) else None
+from zset._core import IdRules
+from zset.pauses import paced, stretches
 
 
-def once(ids: Any) -> Any:
-    """A batch that can be read twice, and runs no caller's code under the lock."""
-    return list(ids) if isinstance(ids, Iterator) else ids
+def as_array(ids: list[Any], id_type: type | None) -> NDArray[Any]:
+    return np.fromiter(paced(ids), object if id_type is str else np.int64, len(ids))
 
 
 class Ids(NamedTuple):
-    """Their kind, if it is decided, and the next to be made."""
+    """The rules for the type of id, if that is decided, and the next id to make."""
 
-    kind: type | None = None
+    rules: IdRules
     next: int = 0
 
-    def trial(self) -> Any:
-        table = _Trial(dtype=np.int64, id_type=self.kind)
-        table._resume_ids(self.next)
-        return table
+    @staticmethod
+    def of(id_type: type | None, next_id: int = 0) -> Ids:
+        return Ids(IdRules("SearchIndex", id_type), next_id)
 
-    def admit(self, ids: Any, count: int) -> tuple[Any, Ids]:
-        """Ids for `count` documents, as an array, and the state once they have been stored."""
-        table = self.trial()
-        array = table.add(np.zeros(count, np.int64), ids)
-        top = int(array.max()) + 1 if count and table.id_type is int else 0
-        return array, Ids(table.id_type, max(self.next, top))
+    def _after(self, greatest: Any) -> Ids:
+        rules = self.rules if self.rules.id_type else Ids.of(type(greatest)).rules
+        if type(greatest) is int and greatest >= self.next:
+            return Ids(rules, greatest + 1)
+        return self if rules is self.rules else Ids(rules, self.next)
+
+    def admit(self, ids: Any, count: int) -> tuple[NDArray[Any], Ids]:
+        """The ids for `count` documents, and the state once they have been stored."""
+        ids = self.rules.all_to_store(ids, count, False, self.next)
+        if not count:
+            return as_array([], self.rules.id_type), self
+        if type(ids) is list:
+            return as_array(ids, str), self._after(ids[0])
+        return ids, self._after(int(ids.max()))
 
     def admit_one(self, id: Any) -> tuple[Any, Ids]:
-        if self.kind is str and type(id) is str:
-            return id, self
-        if self.kind is int and type(id) is int and MISSING < id < 2**62:
-            return id, self if id < self.next else Ids(int, id + 1)
-        self.trial()[id] = 0  # Its error names no row.
-        array, state = self.admit([id], 1)
-        return array.item(), state
+        id = self.rules.to_store(id)
+        return id, self._after(id)
 
     def sought(self, ids: Any) -> list[Any]:
-        """A batch of ids to look for."""
-        self.trial().remove(ids)
-        return list(ids)
+        """A batch as the caller gave it, once it has proved to be one of ids."""
+        if isinstance(ids, Iterator):
+            ids = [id for stretch in stretches(ids) for id in stretch]
+        self.rules.all_to_find(ids)
+        return [*paced(ids)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import repeat
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,13 +12,13 @@ import numpy as np
 
 from zset import _core, _patterns
 from zset.files import Clock, State
-from zset.guarded import Guarded
 from zset.interfaces.mapping import ID_TYPES, Index, type_name
+from zset.pauses import STRETCH, free_items, paced, paced_sort
 from zset.search import groups
-from zset.search.corpus import Corpus
+from zset.search.corpus import Changes, Corpus
 from zset.search.documents import as_rows, from_json, to_json
 from zset.search.fields import Field
-from zset.search.ids import Ids, as_id, once
+from zset.search.ids import Ids, as_array
 from zset.search.results import Found
 from zset.search.schema import Entry, Schema, restored, saved_fields
 
@@ -31,10 +31,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _ABSENT: Any = object()
-_BUSY = (
-    "this SearchIndex is within another call: it was used by a signal handler or a finalizer, "
-    "or the process forked while another thread was using it"
-)
+_BEHIND: Any = _core.immortal(object())
+_STR_IDS = Ids.of(str)
 
 
 def _window(offset: int, limit: int | None) -> tuple[int, int]:
@@ -59,7 +57,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
     ['user:1']
     """
 
-    __slots__ = ("__weakref__", "_corpus", "_followed", "_follower", "_guard", "_ids", "_version")
+    __slots__ = ("__weakref__", "_corpus", "_followed", "_follower", "_ids", "_lock")
 
     def __init__(
         self,
@@ -69,45 +67,70 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         *,
         id_type: type | None = None,
     ) -> None:
-        self._corpus = Corpus(Schema(fields))
-        self._ids = Ids(Ids(id_type).trial().id_type)
-        self._guard = Guarded()
-        self._version = 0
+        if hasattr(self, "_lock"):
+            raise RuntimeError(f"this {type(self).__name__} has been initialised already")
+        self._corpus, self._ids = Corpus(Schema(fields)), Ids.of(id_type)
         self._follower: Follower | None = None
         self._followed: set[str] = set()  # Ids from a store that is no longer followed.
+        self._lock = _core.Lock()
         if isinstance(documents, Mapping) and ids is None:
             self.update(documents)
         elif documents is not None or ids is not None:
             self.add(documents, ids)
 
-    # Every call's way in.
+    # Every call's way in. Each calls `work(corpus, *arguments)` on a corpus that is up to date.
 
-    def _locked(self, work: Callable[..., T], *arguments: Any) -> T:
-        guard = self._guard
-        with guard.lock:
-            if guard.busy:
-                raise RuntimeError(_BUSY)
-            try:
-                guard.busy = True
-                if self._corpus.undo is not None:
-                    self._corpus = self._corpus.repaired()
-                if self._follower:
-                    self._catch_up(self._follower)
-                return work(self._corpus, *arguments)
-            finally:
-                guard.busy = False
+    def _read(self, work: Callable[..., T], *arguments: Any) -> T:
+        reading = self._lock.reading
+        result: T | None = reading.call(self._read_locked, (work, arguments, self._follower))
+        while result is _BEHIND:
+            self._write(len)
+            result = reading.call(self._read_locked, (work, arguments, None))
+        return result  # type: ignore[return-value]
+
+    def _read_locked(
+        self, work: Callable[..., Any], arguments: tuple[Any, ...], follower: Follower | None
+    ) -> Any:
+        """A reader changes nothing, so it returns `_BEHIND` if there is work for a writer."""
+        if self._corpus.undo is not None or (follower and follower.is_behind()):
+            return _BEHIND
+        return work(self._corpus, *arguments)
+
+    def _write(self, work: Callable[..., T], *arguments: Any) -> T:
+        return self._lock.call(self._write_locked, (work, arguments))
+
+    def _write_locked(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        if self._corpus.undo is not None:
+            self._corpus = self._corpus.repaired()
+        if self._follower:
+            self._catch_up(self._follower)
+        return work(self._corpus, *arguments)
 
     def _catch_up(self, follower: Follower) -> None:
-        if changes := follower.changes(self._corpus.schema):
-            self._write(changes, Ids(str))
-            follower.settle()
+        if follower.is_behind():
+            self._apply(follower.changes(self._corpus.schema), _STR_IDS)
+            follower.acknowledge()
 
-    def _write(self, changes: Mapping[Any, Entry | None], ids: Ids) -> None:
-        self._version += 1
-        corpus = self._corpus.changed(changes)
+    def _apply(self, changes: Changes, ids: Ids) -> None:
+        old = self._corpus
+        corpus, undo = old.changed(changes), old.undo or []
         self._corpus, self._ids, corpus.undo = corpus, ids, None
         if self._followed:
-            self._followed.difference_update(changes)
+            for doc, id in zip(undo[::3], undo[1::3]):
+                self._followed.discard(old.ids[doc] if id is None else id)
+        if len(undo) > STRETCH:
+            free_items(undo)
+
+    def _kept(self, corpus: Corpus, id: Any) -> bytes | None:
+        doc = corpus.doc_of(self._ids.rules.to_find(id))
+        return None if doc is None else corpus.kept[doc]
+
+    def _require(self, corpus: Corpus, id: Any) -> bytes:
+        doc = corpus.doc_of(self._ids.rules.to_find(id))
+        if doc is None:
+            raise KeyError(id)
+        kept: bytes = corpus.kept[doc]
+        return kept
 
     # Queries.
 
@@ -130,7 +153,12 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         >>> books.search("$q", {"q": "SEA!"}, sort_by="year", descending=True)
         <Found 2 of 2: ['a', 'b']>
         """
-        return self._locked(Corpus.search, query, params, sort_by, descending, offset, limit)
+        page = Found.__new__(Found)
+        page.total, page.ids, page.scores, kept = self._read(
+            Corpus.search, query, params, sort_by, descending, offset, limit
+        )
+        page._documents, page._unread = None, (self._corpus.schema.document, kept)
+        return page
 
     def aggregate(
         self,
@@ -162,14 +190,14 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         for name in order:
             if name not in fields and name not in reducers:
                 raise ValueError(f"sort_by: {name!r} is in neither group_by nor reduce")
-        rows = self._locked(
+        rows = self._read(
             lambda corpus: groups.aggregate(
                 corpus, corpus.matching(query, params), fields, reducers
             )
         )
         for name in reversed(order):
             known = [row for row in rows if row[name] is not None and row[name] == row[name]]
-            known.sort(key=itemgetter(name), reverse=bool(descending))
+            known = paced_sort(known, itemgetter(name), bool(descending))
             rows = known + [row for row in rows if row[name] is None or row[name] != row[name]]
         return rows[start:stop]
 
@@ -191,16 +219,16 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         prefixes = to_prefixes(store, prefix)
 
         def work(corpus: Corpus) -> None:
-            if self._ids.kind is int:
+            if self._ids.rules.id_type is int:
                 raise TypeError("this SearchIndex holds int ids, and a store's keys are str")
             if self._follower and self._follower.store is not store:
                 raise ValueError("this SearchIndex follows another store: unfollow it first")
             follower = self._follower or Follower(store, self._followed)
             follower.open(prefixes)
             self._catch_up(follower)
-            self._follower, self._followed, self._ids = follower, set(), Ids(str)
+            self._follower, self._followed, self._ids = follower, set(), _STR_IDS
 
-        self._locked(work)
+        self._write(work)
 
     def unfollow(self) -> None:
         """Stop following, and keep the documents as they now are. O(n).
@@ -215,7 +243,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
                 self._follower, self._followed = None, follower.ids
                 follower.close()
 
-        self._locked(work)
+        self._write(work)
 
     @property
     def rejected(self) -> dict[str, str]:
@@ -225,7 +253,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         >>> users.follow(r), r.hset("a", "age", "old"), users.rejected
         (None, 1, {'a': "field 'age': expected a number, not 'old'"})
         """
-        return self._locked(lambda _: dict(self._follower.rejected) if self._follower else {})
+        return self._read(lambda _: dict(self._follower.rejected) if self._follower else {})
 
     # Batches.
 
@@ -237,20 +265,22 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         >>> zset.SearchIndex({"name": zset.Text()}).add([{"name": "Ann"}, {"name": "Bo"}])
         array([0, 1])
         """
-        entries, ids = self._corpus.schema.take_all(as_rows(values)), once(ids)
-        if existing_only and ids is None:
-            raise ValueError("existing_only needs ids")
+        entries = self._corpus.schema.take_all(as_rows(values))
+        if ids is not None or existing_only:  # Reading them may run the caller's code.
+            ids = self._ids.rules.all_to_store(ids, len(entries), existing_only)
+        array = self._write(self._store, entries, ids, existing_only)
+        free_items(entries)
+        return array
 
-        def work(corpus: Corpus) -> Any:
-            array, after = self._ids.admit(ids, len(entries))
-            changes = dict(zip(array.tolist(), entries))
-            if existing_only:
-                changes = {id: entry for id, entry in changes.items() if id in corpus.slot_of}
-            if changes:
-                self._write(changes, self._ids if existing_only else after)
-            return array
-
-        array: NDArray[Any] = self._locked(work)
+    def _store(
+        self, corpus: Corpus, entries: list[Entry], ids: Any, existing_only: bool
+    ) -> NDArray[Any]:
+        array, after = self._ids.admit(ids, len(entries))
+        changes: Changes = zip(array.tolist(), entries)
+        if existing_only:
+            changes = [(id, entry) for id, entry in changes if corpus.doc_of(id) is not None]
+        if entries and changes:
+            self._apply(changes, self._ids if existing_only else after)
         return array
 
     def _add_values(self, values: Any, ids: Any) -> None:
@@ -262,16 +292,15 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         >>> zset.SearchIndex({}, [{}, {}]).remove([1, 7])
         1
         """
-        ids = once(ids)
+        ids = self._ids.sought(ids)
 
         def work(corpus: Corpus) -> int:
-            sought = map(as_id, self._ids.sought(ids))
-            changes = {id: None for id in sought if id in corpus.slot_of}
-            if changes:
-                self._write(changes, self._ids)
-            return len(changes)
+            before, sought = len(corpus), map(self._ids.rules.to_find, ids)
+            if present := [id for id in sought if corpus.doc_of(id) is not None]:
+                self._apply(zip(present, repeat(None)), self._ids)
+            return before - len(self._corpus)
 
-        return self._locked(work)
+        return self._write(work)
 
     def lookup(self, ids: Any) -> list[dict[Any, Any]]:
         """Return the documents of some ids. `KeyError` names an absent one. O(their size).
@@ -279,14 +308,9 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         >>> zset.SearchIndex({}, [{"a": 1}, {"a": 2}]).lookup([1])
         [{'a': 2}]
         """
-        ids = once(ids)
-        kept = self._locked(lambda corpus: [corpus.kept_for(id) for id in self._ids.sought(ids)])
+        ids = self._ids.sought(ids)
+        kept = self._read(lambda corpus: [self._require(corpus, id) for id in ids])
         return [*map(self._corpus.schema.document, kept)]
-
-    def _contents(self, corpus: Corpus) -> tuple[NDArray[Any], list[bytes]]:
-        ids = [*map(corpus.ids.__getitem__, corpus.live)]
-        kind = object if self._ids.kind is str else np.int64
-        return np.fromiter(ids, kind, len(ids)), [*filter(None, corpus.kept)]
 
     def to_arrays(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return the ids, and an array of their documents. O(n).
@@ -294,32 +318,32 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         >>> zset.SearchIndex({}, [{"a": 1}]).to_arrays()
         (array([0]), array([{'a': 1}], dtype=object))
         """
-        ids, kept = self._locked(self._contents)
-        return ids, np.fromiter(map(self._corpus.schema.document, kept), object, len(kept))
+        ids, kept = self._read(Corpus.contents)
+        documents = np.fromiter(map(self._corpus.schema.document, kept), object, len(kept))
+        return as_array(ids, self._ids.rules.id_type), documents
 
     # The mapping.
 
     def __getitem__(self, id: Any) -> dict[Any, Any]:
-        return self._corpus.schema.document(self._locked(Corpus.kept_for, id))
+        return self._corpus.schema.document(self._read(self._require, id))
 
     def __contains__(self, id: object) -> bool:
-        return self._locked(lambda corpus: as_id(id) in corpus.slot_of)
+        return self._read(self._kept, id) is not None
 
-    def _put(self, id: Any, entry: Entry) -> None:
+    def _put(self, corpus: Corpus, id: Any, entry: Entry) -> None:
         id, after = self._ids.admit_one(id)
-        self._write({id: entry}, after)
+        self._apply([(id, entry)], after)
 
     def __setitem__(self, id: Any, document: Mapping[Any, Any]) -> None:
-        entry = self._corpus.schema.take(document)
-        self._locked(lambda _: self._put(id, entry))
+        self._write(self._put, id, self._corpus.schema.take(document))
 
-    def _take_out(self, id: Any) -> bytes:
-        kept = self._corpus.kept_for(id)
-        self._write({as_id(id): None}, self._ids)
+    def _take_out(self, corpus: Corpus, id: Any) -> bytes:
+        kept = self._require(corpus, id)
+        self._apply([(self._ids.rules.to_find(id), None)], self._ids)
         return kept
 
     def __delitem__(self, id: Any) -> None:
-        self._locked(lambda _: self._take_out(id))
+        self._write(self._take_out, id)
 
     def pop(self, id: Any, default: Any = _ABSENT) -> Any:
         """Remove a document and return it, or `default` if it is absent. Atomic, O(its size).
@@ -328,7 +352,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         {'a': 1}
         """
         try:
-            return self._corpus.schema.document(self._locked(lambda _: self._take_out(id)))
+            return self._corpus.schema.document(self._write(self._take_out, id))
         except KeyError:
             if default is _ABSENT:
                 raise
@@ -345,9 +369,9 @@ class SearchIndex(Index, saved_as="SearchIndex"):
             if not corpus.live:
                 raise KeyError("the index is empty")
             id = corpus.ids[corpus.live.slice(0, 1)[0]]
-            return id, self._take_out(id)
+            return id, self._take_out(corpus, id)
 
-        id, kept = self._locked(work)
+        id, kept = self._write(work)
         return id, self._corpus.schema.document(kept)
 
     def setdefault(self, id: Any, default: Any = None) -> dict[Any, Any]:
@@ -358,11 +382,11 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         """
 
         def work(corpus: Corpus) -> bytes:
-            if as_id(id) not in corpus.slot_of:
-                self._put(id, corpus.schema.take(default))
-            return self._corpus.kept_for(id)
+            if self._kept(corpus, id) is None:
+                self._put(corpus, id, corpus.schema.take(default))
+            return self._require(self._corpus, id)
 
-        return self._corpus.schema.document(self._locked(work))
+        return self._corpus.schema.document(self._write(work))
 
     def clear(self) -> None:
         """Remove every document. O(n).
@@ -374,36 +398,32 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         """
 
         def work(corpus: Corpus) -> None:
-            self._version += 1
+            corpus.end_iterators()
             self._corpus, self._followed = Corpus(corpus.schema), set()
 
-        self._locked(work)
+        self._write(work)
 
     def __len__(self) -> int:
-        return self._locked(lambda corpus: len(corpus.slot_of))
-
-    def _walk(self, backward: bool) -> Iterator[tuple[Any, Any]]:
-        """Each id and its kept document."""
-        ids, kept, version = self._locked(lambda corpus: (corpus.ids, corpus.kept, self._version))
-
-        def each() -> Iterator[tuple[Any, Any]]:
-            pairs = zip(reversed(ids), reversed(kept)) if backward else zip(ids, kept)
-            for pair in chain(pairs, [(None, None)]):
-                if self._version != version:
-                    raise RuntimeError("this SearchIndex changed during iteration")
-                if pair[0] is not None:
-                    yield pair
-
-        return each()
+        return self._read(len)
 
     def __iter__(self) -> Iterator[Any]:
-        return map(itemgetter(0), self._walk(False))
+        return self._read(Corpus.iterate, False, None)
 
     def __reversed__(self) -> Iterator[Any]:
-        return map(itemgetter(0), self._walk(True))
+        return self._read(Corpus.iterate, True, None)
 
     def _iter_items(self, backward: bool) -> Iterator[tuple[Any, Any]]:
-        return ((id, self._corpus.schema.document(kept)) for id, kept in self._walk(backward))
+        return self._read(Corpus.iterate, backward, self._corpus.schema.document)
+
+    def _equals(self, other: Mapping[Any, Any]) -> bool:
+        """Between two indexes, only the documents whose pickles differ are unpickled."""
+        if not (isinstance(other, SearchIndex) and other.fields == self.fields):
+            return super()._equals(other)
+        (ids, ours), document = self._read(Corpus.contents), self._corpus.schema.document
+        theirs = other._read(lambda corpus: [other._kept(corpus, id) for id in ids])
+        return all(
+            a == b or (b is not None and document(a) == document(b)) for a, b in zip(ours, theirs)
+        )
 
     # About it.
 
@@ -415,7 +435,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
     @property
     def id_type(self) -> type | None:
         """int or str, or None until the first id decides."""
-        return self._ids.kind
+        return self._ids.rules.id_type
 
     @property
     def nbytes(self) -> int:
@@ -425,7 +445,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
             following = self._follower.nbytes if self._follower else 0
             return corpus.nbytes + following + sys.getsizeof(self._followed)
 
-        return self._locked(work)
+        return self._read(work)
 
     def _options(self) -> dict[str, Any]:
         return {"fields": self._corpus.schema.options()}
@@ -444,19 +464,22 @@ class SearchIndex(Index, saved_as="SearchIndex"):
     def __copy__(self) -> Any:
         twin = type(self).__new__(type(self))
         SearchIndex.__init__(twin, {})
-        twin._corpus, twin._ids, twin._followed = self._locked(
-            lambda corpus: (corpus.copy(), self._ids, set(self._from_store()))
+        twin._corpus, twin._ids, twin._followed = self._read(
+            lambda corpus: (corpus.copy(), self._ids, set(paced(self._from_store())))
         )
         return self._with_attributes(twin)
 
     def _state(self) -> State:
         def work(corpus: Corpus) -> tuple[Any, ...]:
-            return *self._contents(corpus), self._ids, sorted(self._from_store())
+            return *corpus.contents(), self._ids, paced_sort(self._from_store())
 
-        ids, kept, (kind, next_id), followed = self._locked(work)
+        ids, kept, (rules, next_id), followed = self._read(work)
+        kind = rules.id_type
         state = State({**self._options(), "id_type": type_name(kind), "next_id": next_id}, {})
-        state.put_ids(ids)
-        state.put_texts("documents", *_core.join_texts([to_json(restored(one)) for one in kept]))
+        state.put_ids(as_array(ids, kind))
+        texts = [to_json(restored(one)) for one in kept]
+        state.put_texts("documents", *_core.join_texts(texts))
+        free_items(texts)
         state.put_texts("followed", *_core.join_texts(followed))
         return state
 
@@ -465,8 +488,8 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         self._initialise(id_type, fields=state.options["fields"])
         schema, ids = self._corpus.schema, state.ids(id_type)
         entries = [schema.take_saved(from_json(text)) for text in state.texts("documents", str)]
-        next_id = state.options["next_id"]
-        array, after = Ids(id_type, next_id).admit(ids, len(entries))
-        self._write(dict(zip(array.tolist(), entries)), after)
+        self._ids = Ids.of(id_type, state.options["next_id"])
+        self._store(self._corpus, entries, ids, False)
+        free_items(entries)
         self._require_all(ids)
-        self._followed = set(state.texts("followed", str))
+        self._followed = set(paced(state.texts("followed", str)))

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
-
-from zset._search import FoundPage
 
 _PARTS = ("total", "ids", "scores", "documents")
 
@@ -20,10 +18,12 @@ class QueryError(ValueError):
     at position 11 of the query, near '@agee:[3 4]': there is no field 'agee'
     """
 
-    position = 0
+    def __init__(self, message: str = "", position: int = 0) -> None:
+        super().__init__(message)
+        self.position = position
 
 
-class Found(FoundPage):
+class Found:
     """One page of a search: `total` counts every match, and the three lists are the page's.
 
     A score is BM25, a KNN query's distance, or 0 where the query has no words.
@@ -33,10 +33,29 @@ class Found(FoundPage):
     (1, [0], [0.0], [{'name': 'Ann'}])
     """
 
-    @cached_property
+    __slots__ = ("__weakref__", "_documents", "_unread", "ids", "scores", "total")
+    _unread: tuple[Callable[[bytes], dict[Any, Any]], list[bytes]]
+
+    def __init__(
+        self,
+        total: int = 0,
+        ids: list[Any] | None = None,
+        scores: list[float] | None = None,
+        documents: list[dict[Any, Any]] | None = None,
+    ) -> None:
+        self.total, self.ids, self.scores = total, ids or [], scores or []
+        self._documents: list[dict[Any, Any]] | None = documents or []
+
+    @property
     def documents(self) -> list[dict[Any, Any]]:
         """Copies of the documents as they were at the search, made at first use. O(their size)."""
-        return [*map(self._read, self._kept)]
+        if self._documents is None:
+            self._documents = [*map(*self._unread)]
+        return self._documents
+
+    @documents.setter
+    def documents(self, documents: list[dict[Any, Any]]) -> None:
+        self._documents = documents
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -45,7 +64,7 @@ class Found(FoundPage):
         return type(other) is Found and all(getattr(self, x) == getattr(other, x) for x in _PARTS)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Found, (), (None, {name: getattr(self, name) for name in _PARTS})
+        return Found, tuple(getattr(self, name) for name in _PARTS)
 
     def __repr__(self) -> str:
         ids = ", ".join([*map(repr, self.ids[:10]), *["..."] * (len(self.ids) > 10)])

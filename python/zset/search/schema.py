@@ -33,12 +33,28 @@ def _pick(path: Path, field: Field, document: dict[Any, Any]) -> Any:
     return [item for value in values for item in (value if type(value) is list else [value])]
 
 
-class Schema(DocumentReader):
+def _read(get: Callable[[dict[Any, Any]], Any], field: Field, source: Source) -> Any:
+    if isinstance(source, dict):
+        return get(source)
+    value = get(source[0])
+    return field._from_hash(value) if isinstance(value, (str, bytes)) else value
+
+
+def _to_plain(document: Any) -> Any:
+    if type(document) is not dict:
+        if not hasattr(document, "keys"):
+            raise TypeError(f"a document must be a mapping, not {type(document).__name__}")
+        document = dict(document)
+    return plain(document)
+
+
+class Schema:
     def __init__(self, fields: Mapping[str, Field]) -> None:
         if not isinstance(fields, Mapping):
             raise TypeError(f"fields must map names to fields, not be {type(fields).__name__}")
         self.fields = dict(fields)
-        self._getters: dict[str, Callable[[dict[Any, Any]], Any]] = {}
+        self.readers: dict[str, Callable[[Source], Any]] = {}  # What each field finds.
+        get: Callable[[dict[Any, Any]], Any]
         self._members: dict[str, Any] = {}  # The member that each field reads, if it is at the top.
         for name, field in self.fields.items():
             if not isinstance(name, str) or type(field) not in KINDS.values():
@@ -48,29 +64,16 @@ class Schema(DocumentReader):
             steps = (name,) if field.path is None else to_path(field.path).steps
             if steps is not None and len(steps) == 1:
                 self._members[name] = steps[0]
-                self._getters[name] = methodcaller("get", steps[0])
+                get = methodcaller("get", steps[0])
             else:
-                self._getters[name] = partial(_pick, to_path(field.path), field)
-        self._pickle = pickle.dumps
-        self._readers = [
-            (name, self._members.get(name), field._parse) for name, field in self.fields.items()
+                get = partial(_pick, to_path(field.path), field)
+            self.readers[name] = partial(_read, get, field)
+        parts = [
+            (name, self._members.get(name), self.readers[name], field._parse)
+            for name, field in self.fields.items()
         ]
-
-    _blame = staticmethod(blame)
-
-    def value(self, source: Source, name: str) -> Any:
-        """What a field reads in a document."""
-        if isinstance(source, dict):
-            return self._getters[name](source)
-        value = self._getters[name](source[0])
-        return self.fields[name]._from_hash(value) if isinstance(value, (str, bytes)) else value
-
-    def _plain(self, document: Any) -> Any:
-        if type(document) is not dict:
-            if not hasattr(document, "keys"):
-                raise TypeError(f"a document must be a mapping, not {type(document).__name__}")
-            document = dict(document)
-        return plain(document)
+        reader = DocumentReader(parts, pickle.dumps, _to_plain, blame)
+        self.entry, self.take, self.take_all = reader.entry, reader.take, reader.take_all
 
     def take_saved(self, source: Any) -> Entry:
         if type(source) is tuple and len(source) == 1 and type(source[0]) is dict:
@@ -82,7 +85,7 @@ class Schema(DocumentReader):
         source = restored(kept)
         if isinstance(source, dict):
             return source
-        values = ((member, self.value(source, name)) for name, member in self._members.items())
+        values = ((member, self.readers[name](source)) for name, member in self._members.items())
         return source[0] | {
             member: value for member, value in values if not isinstance(value, (str, type(None)))
         }

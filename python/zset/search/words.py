@@ -6,8 +6,8 @@ spaces each character is a word, and so is each pictograph; a run of them is fou
 
 from __future__ import annotations
 
+import threading
 import unicodedata
-from functools import cache
 from typing import Any
 
 from zset._patterns import respaced
@@ -62,13 +62,17 @@ def spaced(text: str) -> str:
     return respaced(text if text.isascii() else _parted(text), _ASCII)
 
 
-@cache
+_stemmers = threading.local()  # By language. A stemmer keeps its current word, so none is shared.
+
+
 def stemmer(language: str) -> Any:
+    if found := vars(_stemmers).get(language):
+        return found
     with needing("PyStemmer", "stemming"):
         import Stemmer  # type: ignore[import-not-found]
 
     try:
-        return Stemmer.Stemmer(language, 0)  # Its cache is its only state.
+        return vars(_stemmers).setdefault(language, Stemmer.Stemmer(language, 0))
     except KeyError:
         known = ", ".join(Stemmer.algorithms())
         raise ValueError(f"stem must be one of {known}, not {language!r}") from None

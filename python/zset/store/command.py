@@ -1,4 +1,4 @@
-"""The table of commands, and what each family's methods stand on."""
+"""The table of commands, and the base class of each family's methods."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from inspect import CO_VARARGS
 from typing import Any
 
+from zset._core import immortal
 from zset.store.arguments import encode_all, to_int
 from zset.store.errors import ResponseError, wrong_arity
 from zset.store.replies import Shape
@@ -78,7 +79,7 @@ def command(
         least = code.co_argcount - 1 + more
         most = sys.maxsize if code.co_flags & CO_VARARGS else least
         entry = Command(name or run.__name__, run, least, most, keys, bare)
-        return COMMANDS.setdefault(entry.name, entry)
+        return COMMANDS.setdefault(entry.name, immortal(entry))
 
     return enter
 

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
+from zset.pauses import STRETCH, paced
 from zset.sorted_set import SortedSet
 from zset.store.items import Items
 from zset.store.json.document import Document
@@ -26,10 +27,15 @@ chance = random.Random()  # Not the shared generator, whose sequence a program m
 os.register_at_fork(after_in_child=chance.seed)
 
 
+def pairs_of(table: dict[Any, T]) -> Any:
+    """The argument for `dict` or `update` that copies a dict, with pauses if it is large."""
+    return table if len(table) <= STRETCH else paced(table.items())
+
+
 def shrink(table: dict[Any, Any]) -> None:
     """A dict gives no memory back as it empties, so rebuild one that is mostly holes."""
     if table.__sizeof__() > 256 * len(table) + 1024:
-        kept = dict(table)
+        kept = dict(pairs_of(table))
         try:
             table.clear()
         finally:
@@ -47,7 +53,7 @@ class Roster(dict[bytes, int]):
 
     def __init__(self, distinct: Iterable[bytes] = ()) -> None:
         self.members = list(distinct)
-        self.update(zip(self.members, range(len(self.members))))
+        self.update(zip(paced(self.members), range(len(self.members))))
 
     def add(self, member: bytes) -> None:
         if member not in self:
@@ -162,7 +168,7 @@ def duplicate(value: Any) -> Any:
     if type(value) is not Hash:
         return type(value)(value)
     twin = Hash()
-    twin.update(value)
+    twin.update(pairs_of(value))
     if value.deadlines:
         twin.deadlines = value.deadlines.copy()
     return twin
@@ -178,13 +184,13 @@ def size_of(value: Any) -> int:
     if isinstance(value, SortedSet):
         size = max(size, value.nbytes)
     elif isinstance(value, Roster):
-        size += sys.getsizeof(value.members) + sum(map(sys.getsizeof, value.values()))
+        size += sys.getsizeof(value.members) + sum(map(sys.getsizeof, paced(value.values())))
     elif isinstance(value, Items):
         size += sys.getsizeof(value.cells)
     elif isinstance(value, Table):
         size += sum(map(size_of, value.values()))
     if isinstance(value, (dict, Items)):
-        size += sum(map(sys.getsizeof, value))
+        size += sum(sys.getsizeof(item) for item in value)
     return size + sum(size_of(getattr(value, part, None)) for part in ("roster", "deadlines"))
 
 

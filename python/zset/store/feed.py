@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from zset.pauses import paced
 from zset.store.containers import Hash
 from zset.store.json.document import Document
 
@@ -22,7 +23,7 @@ class Feed:
         self.prefixes: tuple[bytes, ...] = ()
         self.known: set[bytes] = set()  # The keys of which the reader has a document.
         self.noted: dict[bytes, None] = {}
-        self.taken: dict[bytes, None] = {}  # Given again and again until `settle`.
+        self.taken: dict[bytes, None] = {}  # Given again by each `take` until `acknowledge`.
         self.doubtful = False  # A change may have gone unnoted.
 
     def note(self, key: bytes, value: Any) -> None:
@@ -44,14 +45,18 @@ class Feed:
         db.detach(self)
         self.noted = {}
 
+    def has_changes(self, db: Keyspace) -> bool:
+        return bool(self.doubtful or self.noted or self.taken)
+
     def take(self, db: Keyspace) -> Any:
         """(key, a copy of its hash or Document, or None) for each key that has changed."""
         if self.doubtful:
             self.open(db, self.prefixes)
             self.doubtful = False
-        if not self.noted and not self.taken:
-            return None
-        self.taken |= self.noted
+        if self.taken:
+            self.taken.update(paced(self.noted.items()))
+        else:
+            self.taken = self.noted
         self.noted = {}
         changes: list[tuple[bytes, Any]] = []
         for key in self.taken:
@@ -63,9 +68,9 @@ class Feed:
                 self.known.discard(key)
                 changes.append((key, None))
         if self.known.__sizeof__() > 256 * len(self.known) + 1024:
-            self.known = set(self.known)
-        return iter(changes)  # Which no `decode_responses` will look into.
+            self.known = set(paced(self.known))
+        return iter(changes)  # Unlike a list, an iterator is not decoded by `decode_responses`.
 
-    def settle(self) -> None:
+    def acknowledge(self) -> None:
         """The reader has dealt with what it took."""
         self.taken = {}

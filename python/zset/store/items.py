@@ -33,7 +33,7 @@ class Items:
         return self.cells[self.start + first : self.start + stop]
 
     def replace(self, first: int, stop: int, values: list[bytes]) -> None:
-        """Move the items before it, if they are few and capacity allows, or else those after."""
+        """Replace a slice, moving the items before it if they are few, and otherwise the rest."""
         old, new = self.start, self.start + stop - first - len(values)
         if 8 * first < len(self) - stop and new >= 0:
             moved = [b""] * (new - old) + self.between(0, first) + values
@@ -43,7 +43,7 @@ class Items:
         self._tidy()
 
     def push(self, front: bool, values: list[bytes]) -> None:
-        """Each in turn."""
+        """Push each value in turn, so that at the front they end up reversed."""
         if not front:
             self.cells += values
             return
@@ -53,7 +53,7 @@ class Items:
         self.start -= len(values)
 
     def take(self, front: bool, count: int) -> list[bytes]:
-        """Up to `count`, from the end inwards."""
+        """Remove and return up to `count` items, the outermost first."""
         cells, start = self.cells, self.start
         if front:
             taken = cells[start : start + count]

@@ -6,18 +6,20 @@ Invariants:
      due at its `instant`, so nothing else has to ask whether a key has expired.
   3. Every change to a key ends in `changed`, while `watched` is set.
   4. `labels` has exactly the time series that have labels.
-Threads: a command holds `lock` and sets `busy` (see `Store._run`); nothing here locks.
+Threads: a command holds `lock` (see `Store._run`); nothing here locks.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence, Sized
+from itertools import islice
 from math import floor, inf
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary, ref
 
+from zset._core import Lock
 from zset.files import Clock
-from zset.guarded import Guarded
+from zset.pauses import STRETCH
 from zset.sorted_set import SortedSet
 from zset.store.arguments import encode, encode_all
 from zset.store.containers import Hash, Table
@@ -34,14 +36,14 @@ TOO_LONG = "string exceeds maximum allowed size (proto-max-bulk-len)"
 
 
 class Watch:
-    """Shared by all who have watched a key since its last change, and gone when they are."""
+    """Shared by the pipelines that have watched a key since its last change. They own it."""
 
     broken = False
 
 
-class Keyspace(Guarded):
+class Keyspace:
     def __init__(self, clock: Clock, cluster: bool) -> None:
-        super().__init__()
+        self.lock = Lock()
         self.clock, self.cluster = clock, cluster
         self.instant = 0.0  # In Unix seconds, as `alarm` is. Deadlines are in milliseconds.
         self.watches: WeakValueDictionary[bytes, Watch] = WeakValueDictionary()
@@ -103,7 +105,7 @@ class Keyspace(Guarded):
             self.deadlines.pop(key, None)
 
     def commit(self, key: bytes, collection: object) -> None:
-        """Follow a change to a collection from `open`."""
+        """After a change to a collection from `open`: store it if new, or delete it if empty."""
         if not collection:
             self.delete(key)
         elif key not in self.values:
@@ -146,6 +148,8 @@ class Keyspace(Guarded):
         for key in old if self.feeds else list(self.watches):
             if key in old:
                 self.changed(key)
+        while len(old) > STRETCH:  # Free the keys a stretch at a time, with pauses between.
+            list(islice(iter(old.popitem, None), STRETCH))
 
     def changed(self, key: bytes) -> None:
         if watch := self.watches.pop(key, None):
@@ -158,7 +162,7 @@ class Keyspace(Guarded):
         self.watched = bool(self.feeds or self.watches)
 
     def interrupted(self) -> None:
-        """A command may have changed a key, and not reached `changed`."""
+        """Make the feeds rescan, as a command may have changed a key and not reached `changed`."""
         for reference in self.feeds:
             if feed := reference():
                 feed.doubtful = True
@@ -207,7 +211,7 @@ class Keyspace(Guarded):
         return found
 
     def schedule_fields(self, key: bytes) -> None:
-        """Follow the arrival at a key of what may be a hash with deadlines."""
+        """Set a key's alarm from the first deadline of its fields, if it is a hash with any."""
         value = self.values.get(key)
         if type(value) is Hash and value.deadlines:
             deadline = self.field_alarms[key] = _first(value.deadlines)

@@ -8,6 +8,8 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from zset.pauses import paced
+
 Cast = Callable[[Any], Any]
 Shape = Callable[[Any], Any]
 
@@ -17,7 +19,8 @@ def decoded(reply: Any) -> Any:
     if kind is bytes:
         return reply.decode()
     if kind is list or kind is tuple or kind is set:
-        return kind([item.decode() if type(item) is bytes else decoded(item) for item in reply])
+        items = [item.decode() if type(item) is bytes else decoded(item) for item in reply]
+        return items if kind is list else kind(paced(items))
     if kind is dict:
         return {name.decode(): value.decode() for name, value in reply.items()}
     return reply

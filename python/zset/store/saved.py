@@ -13,6 +13,7 @@ import numpy as np
 
 from zset import _core
 from zset.files import State
+from zset.pauses import paced
 from zset.store.arguments import flattened
 from zset.store.containers import TYPE_NAMES, Hash, Roster, Scores
 from zset.store.errors import ResponseError
@@ -32,7 +33,8 @@ def _put_texts(state: State, name: str, texts: Iterable[bytes]) -> None:
 
 
 def _put_deadlines(state: State, name: str, deadlines: Iterable[int | None]) -> None:
-    state.columns[name] = np.array([NEVER if at is None else at for at in deadlines], np.int64)
+    numbers = [NEVER if at is None else at for at in deadlines]
+    state.columns[name] = np.fromiter(paced(numbers), np.int64, len(numbers))
 
 
 def describe(db: Keyspace) -> State:
@@ -47,7 +49,7 @@ def describe(db: Keyspace) -> State:
         _put_texts(state, f"{kind}.keys", group)
         _put_deadlines(state, f"{kind}.deadlines", map(db.deadlines.get, group))
         if kind == "string":
-            _put_texts(state, "string.values", map(bytes, values))
+            _put_texts(state, "string.values", map(bytes, paced(values)))
         elif kind == "json":
             _put_texts(state, "json.values", (as_text(value.holder[0]) for value in values))
         elif kind == "series":
@@ -58,7 +60,7 @@ def describe(db: Keyspace) -> State:
 
 
 def _put_collections(state: State, kind: str, values: Collection[Any]) -> None:
-    state.put_integers(f"{kind}.sizes", np.array([*map(len, values)], np.int64))
+    state.put_integers(f"{kind}.sizes", np.array([*map(len, paced(values))], np.int64))
     _put_texts(state, f"{kind}.members", chain.from_iterable(values))
     if kind == "zset":
         scores = (score for value in values for _, score in value.slice(scores=True))

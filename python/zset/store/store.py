@@ -19,14 +19,35 @@ from zset.store.pipeline import Pipeline
 from zset.store.replies import Shape, decoded
 from zset.store.saved import describe, restore
 
-_BUSY = (
-    "this Store is within another command: it was used by a signal handler or a finalizer, "
-    "or the process forked while another thread was using it"
-)
+_OMITTED: Any = object()
 _DESCRIBE = Command("SAVE", describe)
 _MEASURE = Command(
     "MEMORY", lambda db: size_of(db.values) + size_of(db.field_alarms) + db.labels.nbytes
 )
+
+
+def _execute(db: Keyspace, command: Command, words: Words) -> Any:
+    """Run under the lock. Even a command that reads needs it alone, as it removes expired keys."""
+    run, count, clock = command.run, len(words), db.clock
+    try:
+        db.instant = instant = clock()
+        if instant >= db.alarm:
+            db.remove_expired()
+        if count == 2:  # `run(db, *words)` would add a tenth to most commands.
+            return run(db, words[0], words[1])
+        if count == 3:
+            return run(db, words[0], words[1], words[2])
+        if count == 1:
+            return run(db, words[0])
+        if count == 4:
+            return run(db, words[0], words[1], words[2], words[3])
+        return run(db, *words)
+    except (ResponseError, TypeError):
+        command.admit(words, False)  # A server would report a bad word or their number first.
+        raise
+    except (KeyboardInterrupt, MemoryError):
+        db.interrupted()
+        raise
 
 
 class Store(Client, Saveable, saved_as="Store"):
@@ -51,50 +72,18 @@ class Store(Client, Saveable, saved_as="Store"):
     def __init__(
         self, decode_responses: bool = False, clock: Clock | None = None, *, cluster: bool = False
     ) -> None:
+        if hasattr(self, "_db"):
+            raise RuntimeError(f"this {type(self).__name__} has been initialised already")
         if clock is not None and not callable(clock):
             raise TypeError(f"clock must be a function that returns Unix seconds, not {clock!r}")
         self._decode = bool(decode_responses)
         self._db = Keyspace(time.time if clock is None else clock, bool(cluster))
 
     def _run(self, command: Command, words: Words, shape: Shape | None = None) -> Any:
-        # This is half the cost of most commands. `with lock` and `run(db, *words)` would each add
-        # a tenth, so both are spelled out.
-        db, count, run = self._db, len(words), command.run
-        if count < command.least or db.cluster:
+        db = self._db
+        if len(words) < command.least or db.cluster:
             command.admit(words, db.cluster)
-        lock, clock = db.lock, db.clock
-        try:
-            lock.acquire()
-            if db.busy:
-                raise RuntimeError(_BUSY)
-            try:
-                db.busy = True
-                db.instant = instant = clock()
-                if instant >= db.alarm:
-                    db.remove_expired()
-                if count == 2:
-                    reply = run(db, words[0], words[1])
-                elif count == 3:
-                    reply = run(db, words[0], words[1], words[2])
-                elif count == 1:
-                    reply = run(db, words[0])
-                elif count == 4:
-                    reply = run(db, words[0], words[1], words[2], words[3])
-                else:
-                    reply = run(db, *words)
-            except (ResponseError, TypeError):
-                command.admit(words, False)  # What it finds is found first with a server.
-                raise
-            except (KeyboardInterrupt, MemoryError):
-                db.interrupted()
-                raise
-            finally:
-                db.busy = False
-        finally:
-            try:  # noqa: SIM105
-                lock.release()
-            except RuntimeError:  # Ctrl-C ended the wait for it.
-                pass
+        reply = db.lock.call(_execute, (db, command, words))
         if self._decode:
             reply = decoded(reply)
         return reply if shape is None else shape(reply)
@@ -172,7 +161,13 @@ class Store(Client, Saveable, saved_as="Store"):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def copy(self, *args: Any, **kwargs: Any) -> Any:
+    def copy(
+        self,
+        source: Value = _OMITTED,
+        destination: Value = _OMITTED,
+        destination_db: Value | None = None,
+        replace: bool = False,
+    ) -> Any:
         """`copy(source, destination, replace=False)` is Redis's COPY; `copy()` copies the store.
 
         Either takes O(what is copied).
@@ -180,24 +175,27 @@ class Store(Client, Saveable, saved_as="Store"):
         >>> r.set("a", 1), r.copy("a", "b"), r.copy().keys()
         (True, True, ['a', 'b'])
         """
-        return Client.copy(self, *args, **kwargs) if args or kwargs else Saveable.copy(self)
+        if source is _OMITTED and destination is _OMITTED:
+            return Saveable.copy(self)
+        if source is _OMITTED or destination is _OMITTED:
+            raise TypeError("copy() takes both a source and a destination, or neither")
+        return Client.copy(self, source, destination, destination_db, replace)
 
     def __copy__(self) -> Any:
         twin = revive(type(self), FORMAT_VERSION, *self._state(), clock=self._db.clock)
-        vars(twin).update(self._attributes())
-        return twin
+        return self._with_attributes(twin)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         twin = memo[id(self)] = self.__copy__()
-        vars(twin).update(deepcopy(self._attributes(), memo))
+        attributes, slots = deepcopy(self._subclass_state(), memo)
+        vars(twin).update(attributes)
+        for name, value in slots.items():
+            setattr(twin, name, value)
         return twin
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return *super().__reduce__()[:2], self._attributes() or None
-
-    def _attributes(self) -> dict[str, Any]:
-        """Those that a user or a subclass added."""
-        return {name: value for name, value in vars(self).items() if name not in ("_db", "_decode")}
+    def _subclass_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        attributes, slots = super()._subclass_state()
+        return {name: attributes[name] for name in attributes.keys() - {"_db", "_decode"}}, slots
 
     @property
     def nbytes(self) -> int:

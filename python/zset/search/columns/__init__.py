@@ -1,1 +1,1 @@
-"""The index of each kind of field, by slot."""
+"""The index of each kind of field, by document number, or "doc"."""

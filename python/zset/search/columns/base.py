@@ -1,20 +1,24 @@
-"""What every column does."""
+"""What every column does. Only `insert` and `remove` change one, and threads share the rest."""
 
 from __future__ import annotations
 
 import heapq
 import sys
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from zset._search import FieldColumn, SlotSet
+from zset._search import DocSet, FieldColumn
+from zset.pauses import paced, paced_sort
 from zset.search.fields import Field
 
 Array: TypeAlias = "np.ndarray[Any, Any]"
 
 F = TypeVar("F", bound=Field)
+
+_COPIED = 1 << 20  # Numbers between two pauses.
 
 
 class Cells(NamedTuple):
@@ -29,20 +33,30 @@ class Cells(NamedTuple):
 
 
 def coded(rows: Sequence[int] | Array, keys: list[Any]) -> Cells:
-    labels = sorted(set(keys))
-    code = dict(zip(labels, range(len(labels)))).__getitem__
-    return Cells(
-        np.asarray(rows, np.intp), np.fromiter(map(code, keys), np.intp, len(keys)), labels
-    )
+    labels = paced_sort(set(paced(keys)))
+    code = dict(zip(paced(labels), range(len(labels)))).__getitem__
+    codes = np.fromiter(map(code, paced(keys)), np.intp, len(keys))
+    return Cells(np.asarray(rows, np.intp), codes, labels)
+
+
+def flattened(held: list[Any]) -> tuple[Array, list[Any]]:
+    """The items of some collections, after the position in `held` of each one's collection."""
+    sizes = np.fromiter(map(len, paced(held)), np.intp, len(held))
+    return np.arange(len(held)).repeat(sizes), [*chain.from_iterable(paced(held))]
+
+
+def resized(array: Array, size: int, dtype: Any = None) -> Array:
+    """A copy with that many rows, of which any new ones are zeros."""
+    copy = np.zeros((size, *array.shape[1:]), dtype or array.dtype)
+    source, target = array[:size].reshape(-1), copy.reshape(-1)
+    for at in range(0, len(source), _COPIED):
+        target[at : min(at + _COPIED, len(source))] = source[at : at + _COPIED]
+    return copy
 
 
 def grown(array: Array, size: int) -> Array:
-    """The array, or a copy with room for that many rows and more."""
-    if size <= len(array):
-        return array
-    larger = np.zeros((max(size, len(array) * 3 // 2 + 4), *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
-    return larger
+    """The array, or a copy with capacity for that many rows and more."""
+    return array if size <= len(array) else resized(array, max(size, len(array) * 3 // 2 + 4))
 
 
 def deep_size(value: Any) -> int:
@@ -52,33 +66,30 @@ def deep_size(value: Any) -> int:
 class Column(FieldColumn, Generic[F]):
     field: F
 
-    def __init__(self, field: F) -> None:
-        self.field, self.values, self.present = field, [], SlotSet()
-
-    def held(self, slots: list[int]) -> list[Any]:
+    def held(self, docs: list[int]) -> list[Any]:
         """The values, as they were put."""
-        return [*map(self.values.__getitem__, slots)]
+        return [*map(self.values.__getitem__, paced(docs))]
 
-    def _same(self, old: Any, new: Any) -> bool:
-        return bool(old == new)
-
-    def _remove(self, slots: list[int]) -> None:
+    def remove(self, docs: list[int]) -> None:
         raise NotImplementedError
 
-    def _insert(self, slots: list[int], values: list[Any]) -> None:
+    def insert(self, docs: list[int], values: list[Any]) -> None:
         raise NotImplementedError
 
-    def _sort_keys(self, slots: list[int]) -> list[Any]:
-        return self.held(slots)
+    def _sort_keys(self, docs: list[int]) -> list[Any]:
+        return self.held(docs)
 
-    def first(self, slots: SlotSet, count: int, descending: bool) -> list[int]:
-        """The `count` first of some present slots by value, and by slot among equals."""
+    def first(self, docs: DocSet, count: int, descending: bool) -> list[int]:
+        """The first `count` of some docs that have values, by value and then by number."""
         pick = heapq.nlargest if descending else heapq.nsmallest
-        listed = [*slots]
+        listed = docs.slice(0, len(docs))
         keys = self._sort_keys(listed)
-        return [listed[at] for at in pick(count, range(len(keys)), keys.__getitem__)]
+        places, key = range(len(keys)), keys.__getitem__
+        if count > 1000:
+            return [listed[at] for at in paced_sort(places, key, descending)[:count]]
+        return [listed[at] for at in pick(count, paced(places), key)]
 
     @property
     def nbytes(self) -> int:
-        held = {id(value): value for value in self.values if value is not None}.values()
+        held = (value for value in self.values if value is not None)
         return sys.getsizeof(self.values) + sum(map(deep_size, held)) + self.present.nbytes

@@ -1,6 +1,6 @@
 """The columns that stand on one of the package's own indexes: numbers, places and shapes.
 
-The id there of a document's nth value is n over its slot, in 32 bits each.
+The id there of a document's nth value is `n << 32 | doc`.
 """
 
 from __future__ import annotations
@@ -10,29 +10,30 @@ from typing import Any
 
 import numpy as np
 
-from zset._search import NumberColumn, SlotSet
+from zset._search import DocSet, NumberColumn
 from zset.indexes.geo import GeoIndex
 from zset.indexes.numeric import NumericIndex
 from zset.indexes.spatial import SpatialIndex
-from zset.search.columns.base import Array, Column, F, grown
+from zset.pauses import paced
+from zset.search.columns.base import Array, Column, F, flattened, grown
 from zset.search.fields import Geo, GeoShape, Numeric
 
 
 class _Indexed(Column[F]):
     index: Any
 
-    def _ids(self, slots: list[int]) -> list[int]:
-        return [slot | n << 32 for slot in slots for n in range(len(self.values[slot]))]
+    def _ids(self, docs: list[int]) -> list[int]:
+        return [doc | n << 32 for doc in docs for n in range(len(self.values[doc]))]
 
-    def _remove(self, slots: list[int]) -> None:
-        self.index.remove(self._ids(slots))
+    def remove(self, docs: list[int]) -> None:
+        self.index.remove(self._ids(docs))
 
-    def _insert(self, slots: list[int], values: list[Any]) -> None:
+    def insert(self, docs: list[int], values: list[Any]) -> None:
         items = [*chain.from_iterable(values)]
         if len(items) == 1:
-            self.index[slots[0]] = items[0]
+            self.index[docs[0]] = items[0]
         else:
-            self.index._add_values(items, slots if len(items) == len(slots) else self._ids(slots))
+            self.index._add_values(items, docs if len(items) == len(docs) else self._ids(docs))
 
     @property
     def single(self) -> bool:
@@ -46,28 +47,26 @@ class _Indexed(Column[F]):
 
 class Numbers(_Indexed[Numeric], NumberColumn):
     def __init__(self, field: Numeric) -> None:
-        super().__init__(field)
-        self.index = NumericIndex(dtype=field.dtype)
-        self.firsts = np.zeros(0, field.dtype)
+        NumberColumn.__init__(self, NumericIndex(dtype=field.dtype))
+        self.field, self.firsts = field, np.zeros(0, field.dtype)
 
-    def _insert(self, slots: list[int], values: list[Any]) -> None:
-        super()._insert(slots, values)
+    def insert(self, docs: list[int], values: list[Any]) -> None:
+        super().insert(docs, values)
         firsts = self.firsts = grown(self.firsts, len(self.values))
-        for slot, numbers in zip(slots, values):
-            firsts[slot] = numbers[0]
+        for doc, numbers in zip(docs, values):
+            firsts[doc] = numbers[0]
 
-    def numbers(self, slots: Array) -> tuple[Array, Array]:
-        """Each value in some documents, after the position in `slots` of its own."""
+    def numbers(self, docs: Array) -> tuple[Array, Array]:
+        """Two arrays that pair each position in `docs` with each value of that document."""
         if self.single and len(self.present) == len(self.values):
-            return np.arange(len(slots)), self.firsts[slots]
-        if self.single and len(slots) > len(self.present) // 20:
+            return np.arange(len(docs)), self.firsts[docs]
+        if self.single and len(docs) > len(self.present) // 20:
             has = np.zeros(len(self.values), bool)
             has[self.present.to_array()] = True
-            rows = has[slots].nonzero()[0]
-            return rows, self.firsts[slots[rows]]
-        held = [self.values[slot] or () for slot in slots.tolist()]
-        rows = np.arange(len(held)).repeat([*map(len, held)])
-        return rows, np.fromiter(chain.from_iterable(held), self.firsts.dtype, len(rows))
+            rows = has[docs].nonzero()[0]
+            return rows, self.firsts[docs[rows]]
+        rows, numbers = flattened([self.values[doc] or () for doc in docs.tolist()])
+        return rows, np.fromiter(paced(numbers), self.firsts.dtype, len(rows))
 
     @property
     def nbytes(self) -> int:
@@ -76,33 +75,31 @@ class Numbers(_Indexed[Numeric], NumberColumn):
 
 class Places(_Indexed[Geo]):
     def __init__(self, field: Geo) -> None:
-        super().__init__(field)
-        self.index = GeoIndex()
+        self.field, self.index = field, GeoIndex()
 
-    def near(self, lon: float, lat: float, metres: float, within: SlotSet) -> SlotSet:
+    def near(self, lon: float, lat: float, metres: float, within: DocSet) -> DocSet:
         reach = 50 * len(within)
         may_pay = reach < len(self.index) and self.single
         few = may_pay and reach < self.index.count_within(lon=lon, lat=lat, radius=metres)
         among = within.to_array() if few else None
-        return SlotSet.of(self.index.within(lon=lon, lat=lat, radius=metres, among=among)) & within
+        return DocSet.of(self.index.within(lon=lon, lat=lat, radius=metres, among=among)) & within
 
 
 class Shapes(_Indexed[GeoShape]):
     """The index holds each bounding box as a point: west, south, east and north."""
 
     def __init__(self, field: GeoShape) -> None:
-        super().__init__(field)
-        self.index = SpatialIndex(dims=4, metric=None)
+        self.field, self.index = field, SpatialIndex(dims=4, metric=None)
 
-    def _ids(self, slots: list[int]) -> list[int]:
-        return slots
+    def _ids(self, docs: list[int]) -> list[int]:
+        return docs
 
-    def _insert(self, slots: list[int], values: list[Any]) -> None:
+    def insert(self, docs: list[int], values: list[Any]) -> None:
         import shapely
 
-        self.index.add(shapely.bounds(values), slots)
+        self.index.add(shapely.bounds(values), docs)
 
-    def related(self, relation: str, shape: Any, within: SlotSet) -> SlotSet:
+    def related(self, relation: str, shape: Any, within: DocSet) -> DocSet:
         import shapely
 
         if relation == "DISJOINT":
@@ -117,15 +114,15 @@ class Shapes(_Indexed[GeoShape]):
                 shapely.intersects,
             ),
         }[relation]
-        slots = (SlotSet.of(self.index.box(*corners)) & within).to_array()
+        docs = (DocSet.of(self.index.box(*corners)) & within).to_array()
         shapely.prepare(shape)
-        shapes = np.fromiter(self.held(slots.tolist()), object, len(slots))
+        shapes = np.fromiter(paced(self.held(docs.tolist())), object, len(docs))
         with np.errstate(all="ignore"):
-            return SlotSet.of(slots[test(shape, shapes)])
+            return DocSet.of(docs[test(shape, shapes)])
 
     @property
     def nbytes(self) -> int:
         import shapely
 
-        points = shapely.get_num_coordinates(np.fromiter(self.values, object)).sum()
+        points = shapely.get_num_coordinates(np.fromiter(paced(self.values), object)).sum()
         return super().nbytes + 24 * int(points) + 200 * len(self.present)  # What GEOS holds.

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from itertools import repeat
 
+import numpy as np
+
+from zset._core import Lock
 from zset._search import PostingTable
+from zset.pauses import free_items
 from zset.sorted_set import SortedSet
 
 STRIP_BYTES = 4096
@@ -13,31 +17,39 @@ Terms = str | tuple[str, ...]  # A str has them between spaces.
 
 
 class Postings(PostingTable):
-    """`_sorted`, once a prefix has been asked for, has exactly the terms."""
+    """`_sorted` has exactly the terms, once a reader has made it under `_sorting`."""
 
     _sorted: SortedSet | None = None
 
     def __init__(self) -> None:
         super().__init__(STRIP_BYTES)
+        self._sorting = Lock()
 
-    def insert(self, slots: list[int], documents: list[Terms]) -> list[int]:
-        """Add each slot's terms, and return how many each has."""
+    def insert(self, docs: list[int], documents: list[Terms]) -> list[int]:
+        """Add each doc's terms, and return how many each has."""
         new: list[str] | None = None if self._sorted is None else []
-        sizes = [*map(self.add, slots, documents, repeat(new))]
+        sizes = [*map(self.add, docs, documents, repeat(new))]
         if new and self._sorted is not None:
             self._sorted.update(dict.fromkeys(new, 0))
         return sizes
 
-    def erase(self, slot: int, terms: Terms) -> None:
+    def erase(self, doc: int, terms: Terms) -> None:
         gone: list[str] | None = None if self._sorted is None else []
-        self.remove(slot, terms, gone)
+        self.remove(doc, terms, gone)
         if gone and self._sorted is not None:
             self._sorted.remove(gone)
 
-    def starting(self, prefix: str) -> list[str]:
+    def _sort_terms(self) -> SortedSet:
         if self._sorted is None:
-            self._sorted = SortedSet(dict.fromkeys(self.all_terms(), 0))
-        terms: list[str] = self._sorted.prefix(prefix)
+            in_order, terms = SortedSet(), self.all_terms()
+            in_order._add_values(np.zeros(len(terms)), terms)
+            free_items(terms)
+            self._sorted = in_order
+        return self._sorted
+
+    def starting(self, prefix: str) -> list[str]:
+        in_order = self._sorted or self._sorting.call(self._sort_terms, ())
+        terms: list[str] = in_order.prefix(prefix)
         return terms
 
     @property

@@ -2,74 +2,71 @@
 
 from __future__ import annotations
 
-from itertools import chain, islice
-from operator import itemgetter
+from itertools import islice
 from typing import Any
 
-import numpy as np
-
-from zset._search import SlotSet, TagColumn
-from zset.search.columns.base import Array, Cells, Column, coded
+from zset._search import DocSet, TagColumn
+from zset.pauses import paced, paced_sort
+from zset.search.columns.base import Array, Cells, Column, coded, flattened
 from zset.search.columns.postings import Postings
 from zset.search.fields import Tag
 
 
 class Tags(Column[Tag], TagColumn):
-    postings: Postings
+    table: Postings
 
     def __init__(self, field: Tag) -> None:
-        super().__init__(field)
-        self.postings = Postings()
+        self.field, table = field, Postings()
+        TagColumn.__init__(self, table, table.starting, field._key)
 
-    def _insert(self, slots: list[int], values: list[Any]) -> None:
+    def insert(self, docs: list[int], values: list[Any]) -> None:
         keys = {tags: (*map(self.field._key, tags),) for tags in set(values)}
-        self.postings.insert(slots, [*map(keys.__getitem__, values)])
+        self.table.insert(docs, [*map(keys.__getitem__, values)])
 
-    def _remove(self, slots: list[int]) -> None:
-        for slot in slots:
-            self.postings.erase(slot, (*map(self.field._key, self.values[slot]),))
+    def remove(self, docs: list[int]) -> None:
+        for doc in docs:
+            self.table.erase(doc, (*map(self.field._key, self.values[doc]),))
 
-    def _sort_keys(self, slots: list[int]) -> list[Any]:
-        tags = [*map(itemgetter(0), self.held(slots))]
-        keys = {tag: self.field._key(tag) for tag in set(tags)}
-        return [*map(keys.__getitem__, tags)]
+    def _sort_keys(self, docs: list[int]) -> list[Any]:
+        tags = [held[0] for held in self.held(docs)]
+        keys = {tag: self.field._key(tag) for tag in set(paced(tags))}
+        return [keys[tag] for tag in tags]
 
-    def _has_few_tags(self, slots: SlotSet) -> bool:
+    def _has_few_tags(self, docs: DocSet) -> bool:
         """Whether going through every tag is less work than going through these documents."""
-        return 0 < 10 * len(self.postings) < len(slots)
+        return 0 < 10 * len(self.table) < len(docs)
 
-    def first(self, slots: SlotSet, count: int, descending: bool) -> list[int]:
-        if not self._has_few_tags(slots):
-            return super().first(slots, count, descending)
+    def first(self, docs: DocSet, count: int, descending: bool) -> list[int]:
+        if not self._has_few_tags(docs):
+            return super().first(docs, count, descending)
         in_order = (
-            slot
-            for key in sorted(self.postings.all_terms(), reverse=descending)
-            for slot in self.postings.holding_any([key]) & slots
-            if self.field._key(self.values[slot][0]) == key
+            doc
+            for key in paced_sort(self.table.all_terms(), reverse=descending)
+            for doc in self.table.holding_any([key]) & docs
+            if self.field._key(self.values[doc][0]) == key
         )
         return [*islice(in_order, count)]
 
-    def cells(self, found: SlotSet, slots: Array) -> Cells:
+    def cells(self, found: DocSet, docs: Array) -> Cells:
         """A tag's label is its spelling in the first of the documents that has it."""
         key = self.field._key
         if self._has_few_tags(found):
             return self._cells_by_tag(found)
-        held = [self.values[slot] or () for slot in slots.tolist()]
-        tags = [*chain.from_iterable(held)]
+        rows, tags = flattened([self.values[doc] or () for doc in docs.tolist()])
         keys = [*map(key, tags)]
-        rows, codes, labels = coded(np.arange(len(held)).repeat([*map(len, held)]), keys)
-        spellings = dict(zip(reversed(keys), reversed(tags)))
-        return Cells(rows, codes, [*map(spellings.__getitem__, labels)])
+        rows, codes, labels = coded(rows, keys)
+        spellings = dict(zip(paced(keys[::-1]), reversed(tags)))
+        return Cells(rows, codes, [spellings[label] for label in labels])
 
-    def _cells_by_tag(self, found: SlotSet) -> Cells:
-        keys = sorted(self.postings.all_terms())
-        rows, codes, firsts = self.postings.cells(keys, found)
+    def _cells_by_tag(self, found: DocSet) -> Cells:
+        keys = paced_sort(self.table.all_terms())
+        rows, codes, firsts = self.table.cells(keys, found)
         labels: list[str] = []
-        for key, slot in firsts.items():
-            tags = self.values[slot]
+        for key, doc in firsts.items():
+            tags = self.values[doc]
             labels += tags if len(tags) == 1 else [t for t in tags if self.field._key(t) == key]
         return Cells(rows, codes, labels)
 
     @property
     def nbytes(self) -> int:
-        return super().nbytes + self.postings.nbytes
+        return super().nbytes + self.table.nbytes

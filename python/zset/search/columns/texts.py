@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zset._search import SlotSet, TextColumn
+from zset._search import DocSet, TextColumn
 from zset.search.columns.base import Column, grown
 from zset.search.columns.postings import Postings
 from zset.search.fields import Text
@@ -16,35 +16,36 @@ _POSITIONS = 1 << 16  # The postings hold a position modulo this.
 
 
 class Texts(Column[Text], TextColumn):
-    postings: Postings
+    table: Postings
 
-    def __init__(self, field: Text, every: SlotSet) -> None:
-        super().__init__(field)
-        self.every, self.empty, self.huge = every, SlotSet(), SlotSet()
-        self.postings, self.lengths = Postings(), np.zeros(0, np.uint32)
-        self.weight, self.plain = field.weight, not field.stem and not field.stop_words
+    def __init__(self, field: Text, every: DocSet) -> None:
+        self.field, self.lengths = field, np.zeros(0, np.uint32)
+        table, plain = Postings(), not field.stem and not field.stop_words
+        TextColumn.__init__(
+            self, table, table.starting, field._words, field._stems, every, field.weight, plain
+        )
 
-    def _insert(self, slots: list[int], values: list[Any]) -> None:
-        lengths = self.postings.insert(slots, values)
+    def insert(self, docs: list[int], values: list[Any]) -> None:
+        lengths = self.table.insert(docs, values)
         self.lengths = grown(self.lengths, len(self.values))
         if self.field.stem:
             lengths = [length - text.count(STEM) for text, length in zip(values, lengths)]
-        self.lengths.put(slots, lengths)
+        self.lengths.put(docs, lengths)
         self.total += sum(lengths)
-        for slot, text in zip(slots, values):
+        for doc, text in zip(docs, values):
             if not text:
-                self.empty.add(slot)
+                self.empty.add(doc)
             elif len(text) >= _POSITIONS and text.count(" ") >= _POSITIONS:
-                self.huge.add(slot)
+                self.huge.add(doc)
 
-    def _remove(self, slots: list[int]) -> None:
-        for slot in slots:
-            self.postings.erase(slot, self.values[slot])
-            self.empty.discard(slot)
-            self.huge.discard(slot)
-            self.total -= int(self.lengths[slot])
+    def remove(self, docs: list[int]) -> None:
+        for doc in docs:
+            self.table.erase(doc, self.values[doc])
+            self.empty.discard(doc)
+            self.huge.discard(doc)
+            self.total -= int(self.lengths[doc])
 
     @property
     def nbytes(self) -> int:
-        parts = self.postings, self.empty, self.huge, self.lengths
+        parts = self.table, self.empty, self.huge, self.lengths
         return super().nbytes + sum(part.nbytes for part in parts)

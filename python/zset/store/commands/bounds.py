@@ -39,7 +39,7 @@ def score_ranks(scores: Scores, bounds: ScoreRange) -> tuple[int, int]:
 
 
 def _lex_end(value: Any, passing: bytes) -> bytes | None:
-    """The least member beyond an end. The bracket `passing` puts its own member before that."""
+    """The least member beyond an end. With the bracket `passing`, that is after its member."""
     text = encode(value)
     bracket = text[:1]
     if bracket == b"[" or bracket == b"(":

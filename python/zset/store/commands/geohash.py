@@ -66,7 +66,7 @@ class Area(NamedTuple):
     is_box: bool
 
     def distance_to(self, point: Point) -> float | None:
-        """From the centre, or None for a point outside."""
+        """Metres from the centre, or None for a point outside."""
         if not self.is_box:
             metres = distance(self.centre, point)
             return metres if metres <= self.east else None
@@ -91,7 +91,7 @@ class Area(NamedTuple):
         return [(code << shift, (code + 1) << shift) for code in codes]
 
     def _bits(self) -> int:
-        """The bits an axis of a grid whose cells are about as large as the area."""
+        """The bits for each axis of a grid whose cells are about as large as the area."""
         reach = hypot(self.east, self.north) if self.is_box else self.east
         if not reach:
             return BITS
@@ -123,7 +123,7 @@ class _Axis(NamedTuple):
         )
 
     def cells(self, bits: int) -> dict[int, int]:
-        """The middle's cell at 0, and at -1 and 1 its neighbours, if the area reaches them."""
+        """Cells by offset: the centre's at 0, and at -1 and 1 any neighbours in the area."""
         cells = self._around(bits)
         if bits > 1 and self._edge(cells[0], bits) < self.middle - self.reach:
             del cells[-1]

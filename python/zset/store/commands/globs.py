@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from zset.pauses import paced
+
 _TOKEN = re.compile(rb"\[(\^?)((?:\\.|[^\]]-.|[^\]])*)\]?|\\.|.", re.DOTALL)
 _CLASS_ITEM = re.compile(rb"\\(.)|(.)-(.)|(.)", re.DOTALL)
 
 
 def matching(pattern: bytes, names: list[bytes]) -> list[bytes]:
     """The names that match, in O(pattern x name) each at worst."""
-    return names if pattern == b"*" else list(filter(_compile(pattern).fullmatch, names))
+    return names if pattern == b"*" else list(filter(_compile(pattern).fullmatch, paced(names)))
 
 
 @lru_cache(maxsize=32)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from zset.pauses import paced
 from zset.store.arguments import (
     Value,
     Values,
@@ -20,7 +21,7 @@ from zset.store.arguments import (
 )
 from zset.store.command import Family, command
 from zset.store.commands.counters import add_float, add_integer, to_long_double
-from zset.store.containers import Hash, chance, draw, roster_of
+from zset.store.containers import Hash, chance, draw, pairs_of, roster_of
 from zset.store.errors import DataError, ResponseError, wrong_arity
 from zset.store.keyspace import Keyspace
 
@@ -61,12 +62,12 @@ def HGET(db: Keyspace, key: Any, field: Any) -> bytes | None:
 
 @command(1)
 def HMGET(db: Keyspace, key: Any, *names: Any) -> list[bytes | None]:
-    return [*map(db.open(encode(key), Hash).get, encode_all(names))]
+    return [*map(db.open(encode(key), Hash).get, paced(encode_all(names)))]
 
 
 @command()
 def HGETALL(db: Keyspace, key: Any) -> dict[bytes, bytes]:
-    return dict(db.open(encode(key), Hash))
+    return dict(pairs_of(db.open(encode(key), Hash)))
 
 
 @command()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import filterfalse, islice
 from typing import Any
 
+from zset.pauses import paced
 from zset.store.arguments import (
     NOT_POSITIVE,
     Value,
@@ -19,7 +20,7 @@ from zset.store.arguments import (
     to_negatable,
 )
 from zset.store.command import Command, Family, all_keys, command, counted_keys, two_keys
-from zset.store.containers import Roster, chance, draw
+from zset.store.containers import Roster, chance, draw, pairs_of
 from zset.store.errors import SYNTAX, ResponseError
 from zset.store.keyspace import Keyspace
 
@@ -50,7 +51,7 @@ def SCARD(db: Keyspace, key: Any) -> int:
 
 @command()
 def SMEMBERS(db: Keyspace, key: Any) -> set[bytes]:
-    return set(db.open(encode(key), Roster))
+    return set(paced(db.open(encode(key), Roster)))
 
 
 @command()
@@ -105,8 +106,8 @@ def intersection(sets: Sequence[Members]) -> Iterator[bytes]:
 
 
 def _as_keys(members: Members) -> dict[bytes, Any]:
-    """A dict is copied whole, with no hashing."""
-    return dict(members) if isinstance(members, dict) else dict.fromkeys(members)
+    """A new dict of the members. Copying a dict saves hashing them."""
+    return dict(pairs_of(members)) if isinstance(members, dict) else dict.fromkeys(paced(members))
 
 
 def difference(sets: Sequence[Members]) -> Iterable[bytes]:
@@ -116,14 +117,14 @@ def difference(sets: Sequence[Members]) -> Iterable[bytes]:
             for member in other:
                 kept.pop(member, None)
         else:
-            kept = dict.fromkeys(filterfalse(other.__contains__, kept))
+            kept = dict.fromkeys(filterfalse(other.__contains__, paced(kept)))
     return kept
 
 
 def union(sets: Sequence[Members]) -> Iterable[bytes]:
     kept = _as_keys(sets[0])
     for other in sets[1:]:
-        kept |= _as_keys(other)
+        kept.update(pairs_of(other if isinstance(other, dict) else _as_keys(other)))
     return kept
 
 
@@ -145,7 +146,8 @@ def _algebra(
 ) -> tuple[Command, Command]:
     @command(1, all_keys, name=name)
     def read(db: Keyspace, *keys: Any) -> set[bytes]:
-        return set(combine(_open_all(db, keys)))
+        members = combine(_open_all(db, keys))
+        return set(paced(members) if isinstance(members, dict) else members)
 
     @command(1, all_keys, name=f"{name}STORE")
     def store(db: Keyspace, target: Any, *keys: Any) -> int:

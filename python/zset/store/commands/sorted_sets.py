@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import compress
 from typing import Any
 
+from zset.pauses import paced
 from zset.store.arguments import (
     NOT_POSITIVE,
     Value,
@@ -129,7 +130,7 @@ def ZSCORE(db: Keyspace, key: Any, member: Any) -> Any:
 
 @command(1)
 def ZMSCORE(db: Keyspace, key: Any, *members: Any) -> list[float | None]:
-    return [*map(db.open(encode(key), Scores).get, encode_all(members))]
+    return [*map(db.open(encode(key), Scores).get, paced(encode_all(members)))]
 
 
 def _ranker(name: str, reverse: bool) -> Command:

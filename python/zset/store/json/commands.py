@@ -47,7 +47,7 @@ def _distinct(places: list[Place]) -> list[Place]:
 
 
 def _outermost(places: list[Place]) -> list[Place]:
-    """Those that lie within no other, once each."""
+    """The places that lie within no other of the places, once each."""
     trails = {place.trail for place in places}
     return [
         place

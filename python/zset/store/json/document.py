@@ -31,7 +31,7 @@ def _parse(text: str) -> Any:
     if text[:1].isspace() or text[-1:].isspace():
         return _DECODER.decode(text)
     value, end = _DECODER.raw_decode(text)
-    return value if end == len(text) else _DECODER.decode(text)  # That raises.
+    return value if end == len(text) else _DECODER.decode(text)  # To raise its error.
 
 
 def _levels(value: Any) -> Iterator[list[Any]]:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from zset.pauses import paced_sort
 from zset.store.containers import SHRINK_EVERY, shrink
 from zset.store.errors import ResponseError
 
@@ -39,7 +40,7 @@ def to_filter(text: bytes) -> Filter:
 
 
 def require_labels(labels: Labels) -> Labels:
-    """Refuse any that no filter could ask for."""
+    """Refuse any label that no filter could ask for."""
     for name, value in labels.items():
         if not name or not value or b"=" in name or name.endswith(b"!"):
             raise ResponseError(
@@ -93,7 +94,7 @@ class LabelIndex(dict[bytes, Labels]):
         keys = [key for group in narrowest for key in group]
         for name, values, wanted in filters:
             keys = [key for key in keys if (self[key].get(name) in values) is wanted]
-        return sorted(keys)
+        return paced_sort(keys)
 
     @property
     def nbytes(self) -> int:

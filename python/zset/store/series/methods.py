@@ -35,7 +35,7 @@ def _settings(
 
 
 def _range_words(given: dict[str, Any]) -> list[Any]:
-    """From the arguments that one series and many have in common."""
+    """The words for the options that queries of one series and of many have in common."""
     words = [given["from_time"], given["to_time"], *flags(empty=given["empty"])]
     words += named(
         count=given["count"], align=given["align"], buckettimestamp=given["bucket_timestamp"]

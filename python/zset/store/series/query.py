@@ -98,7 +98,7 @@ class Query:
         return zip(*[column[::step][: self.count].tolist() for column in columns])
 
     def columns(self, series: Series) -> list[NDArray[Any]]:
-        """Times and values, oldest first. With a count, those that it keeps are all there."""
+        """Times and values, oldest first. With COUNT, at least the samples that it needs."""
         if self.aggregators and self.empty:
             return self._every_bucket(series)
         samples = self._enough(series, self.low, self.high, self.count, self.reverse)

@@ -1,19 +1,19 @@
-"""Sets of slots, sparse and dense, against Python's sets."""
+"""Sets of document numbers, sparse and dense, against Python's sets."""
 
 import random
 
 import pytest
 
 import zset
-from zset._search import SlotSet
+from zset._search import DocSet
 
 TOPS = [1, 64, 130, 3000, 30_000, 10**6]
 
 
 def drawn(chance):
     top = chance.choice(TOPS)
-    slots = chance.choices(range(top), k=chance.choice([0, 1, 5, 70, 700, 6000]))
-    return SlotSet.of([slot + (chance.randrange(3) << 32) for slot in slots]), set(slots)
+    docs = chance.choices(range(top), k=chance.choice([0, 1, 5, 70, 700, 6000]))
+    return DocSet.of([doc + (chance.randrange(3) << 32) for doc in docs]), set(docs)
 
 
 def test_operations(simd):
@@ -28,18 +28,18 @@ def test_operations(simd):
 
 @pytest.mark.parametrize("top", TOPS)
 def test_changes(top):
-    chance, slots, model = random.Random(top), SlotSet(), set()
+    chance, docs, model = random.Random(top), DocSet(), set()
     for turn in range(2000):
-        slot = chance.randrange(1 + top * turn // 2000)
+        doc = chance.randrange(1 + top * turn // 2000)
         if chance.random() < 0.6:
-            slots.add(slot)
-            model.add(slot)
+            docs.add(doc)
+            model.add(doc)
         else:
-            slot = min(model, default=slot) if turn % 2 else slot
-            slots.discard(slot)
-            model.discard(slot)
-        assert (len(slots), slots.slice(0, 2)) == (len(model), sorted(model)[:2])
-    assert [*slots] == sorted(model)
+            doc = min(model, default=doc) if turn % 2 else doc
+            docs.discard(doc)
+            model.discard(doc)
+        assert (len(docs), docs.slice(0, 2)) == (len(model), sorted(model)[:2])
+    assert [*docs] == sorted(model)
 
 
 def test_rare_and_common_terms_meet_as_documents_come_and_go():
