@@ -97,7 +97,8 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         return work(self._corpus, *arguments)
 
     def _write(self, work: Callable[..., T], *arguments: Any) -> T:
-        return self._lock.call(self._write_locked, (work, arguments))
+        result: T = self._lock.call(self._write_locked, (work, arguments))
+        return result
 
     def _write_locked(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         if self._corpus.undo is not None:
