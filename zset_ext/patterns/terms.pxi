@@ -81,9 +81,6 @@ cdef class TermTable(Table):
         return [(text, float_of(weights.words[at]))
                 for at, text in enumerate(self._keys_at(rank, count))]
 
-    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
-        return self._column(WEIGHT, rank, count).tolist()
-
     cdef bint _same_page(self, Table table, Py_ssize_t rank, Py_ssize_t count) except -1:
         cdef TermTable other = <TermTable>table
         cdef Scratch records = scratch(2 * count)

@@ -9,6 +9,8 @@ from itertools import islice, product
 
 import numpy as np
 
+from zset import _core
+
 cnp.import_array()
 
 include "../patterns/arguments.pxi"
@@ -22,3 +24,5 @@ include "../patterns/triples.pxi"
 include "../patterns/board.pxi"
 include "../patterns/hits.pxi"
 include "../patterns/differences.pxi"
+
+_core.make_functions_immortal(globals())

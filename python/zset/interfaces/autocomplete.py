@@ -275,9 +275,6 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
         return self._terms._iter_items(backward)
 
-    def _iter_values(self, backward: bool) -> Iterator[float]:
-        return self._terms._iter_values(backward)
-
     def items(self) -> ItemsView[str, float]:
         """Return a view of the (text, weight) pairs. Reading it through is O(n).
 

@@ -241,9 +241,6 @@ class _Terms:
     def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
         return reversed(list(self.items())) if backward else self.items()
 
-    def _iter_values(self, backward: bool) -> Iterator[float]:
-        return map(itemgetter(1), self._iter_items(backward))
-
     def __iter__(self) -> Iterator[str]:
         return map(itemgetter(0), self.items())
 
