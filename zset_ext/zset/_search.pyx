@@ -8,8 +8,6 @@ from collections.abc import Mapping
 
 from zset._core import immortal, make_functions_immortal
 
-from zset import _core
-
 cnp.import_array()
 
 include "../search/docsets.pxi"
@@ -29,5 +27,3 @@ include "../search/grammar.pxi"
 include "../search/pages.pxi"
 
 make_functions_immortal(globals())
-
-_core.make_functions_immortal(globals())
