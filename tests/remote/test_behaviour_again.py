@@ -30,7 +30,7 @@ NOT_HERE = {
     test_key_indexes: "",
     test_leaderboard: "",
     test_limiter: "idle_keys huge_costs saved_limiter against_a_list waiting_retry",
-    test_mapping: "memory_falls never_initialised",
+    test_mapping: "memory_falls never_initialised before_init makes_none steady_size",
     test_numeric: "every_density",
     test_reconcile: "",
     test_spatial_input: "blocks_stay counted_before",
@@ -39,7 +39,7 @@ NOT_HERE = {
         "one_neighbour"
     ),
     test_spatial_options: "",
-    test_triples: "leave_no_memory",
+    test_triples: "leave_no_memory dead_end sparse_joins",
 }
 globals().update(
     (f"{module.__name__}_{name.removeprefix('test_')}", function)
