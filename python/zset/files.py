@@ -38,16 +38,20 @@ class State(NamedTuple):
         return _core.split_texts(*self.blob(name), kind is str)
 
     def put_ids(self, ids: Any) -> None:
-        """An array of integers or of texts, or texts as (blob, ends)."""
+        """An array of ids, or stored texts as (blob, ends)."""
         if isinstance(ids, tuple):
             self.put_texts("ids", *ids)
         elif ids.dtype == object:
-            self.put_texts("ids", *_core.join_texts(ids.tolist()))
+            self.put_texts("ids", *_core.join_texts(_core.as_stored(ids)))
         else:
             self.put_integers("ids", ids)
 
     def ids(self, id_type: type | None) -> Any:
-        return self.texts("ids", id_type) if id_type in (str, bytes) else self.columns["ids"]
+        if id_type in (None, int, np.uint64):
+            return self.columns["ids"]
+        if id_type in (str, bytes):
+            return self.texts("ids", id_type)
+        return _core.from_stored(self.texts("ids", str), id_type)
 
     def put_integers(self, name: str, numbers: NDArray[np.int64]) -> None:
         small = numbers.min(initial=0) >= -(2**31) and numbers.max(initial=0) < 2**31

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from zset._core import ScoreTable
+from zset._core import ScoreTable, named_type
 from zset.files import Clock, State
 from zset.indexes.base import TableIndex
-from zset.interfaces.mapping import ID_TYPES, type_name
+from zset.interfaces.mapping import Index, keys_and_values, type_name
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,7 +20,7 @@ class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
     """A mapping from member to score that is kept in (score, member) order.
 
     `items` is a mapping or (member, score) pairs; or give `members` and `scores` as two batches.
-    Members are str, bytes or int, one kind a set. Scores are float64, or exact int64 with
+    Members are str, bytes, int or UUID, one kind a set. Scores are float64, or exact int64 with
     `score_type=int`. A score is found in O(1); changes, ranks and counts take O(log n).
 
     >>> racers = zset.SortedSet({"Norem": 10, "Ford": 6, "Royce": 10})
@@ -43,10 +44,16 @@ class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
         if score_type is not float and score_type is not int:
             raise TypeError(f"score_type must be float or int, not {score_type!r}")
         ScoreTable.__init__(self, score_type is int, id_type)
-        if items is not None:
+        if items is not None and (members is not None or scores is not None):
+            more = SortedSet(members=members, scores=scores, score_type=score_type, id_type=id_type)
+            items = chain(zip(*keys_and_values(items, {})), more.items())
+        if isinstance(items, Index):
             self.update(items)
-        if members is not None or scores is not None:
-            self._add_values(scores, () if members is None else members)
+        elif items is not None:
+            members, scores = keys_and_values(items, {})
+            self._add_first(scores, members)
+        elif members is not None or scores is not None:
+            self._add_first(scores, () if members is None else members)
 
     @property
     def score_type(self) -> type:
@@ -93,7 +100,7 @@ class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
         return state
 
     def _restore(self, state: State, clock: Clock | None) -> None:
-        id_type = ID_TYPES[state.options["id_type"]]
+        id_type = named_type(state.options["id_type"])
         self._initialise(id_type, score_type=state.options["score_type"])
         members = state.ids(id_type)
         self._add_values(state.columns["values"], members)

@@ -7,6 +7,7 @@ from stored import check_shards, check_terms, check_triples
 import kinds
 import test_autocomplete
 import test_geo
+import test_ids
 import test_key_indexes
 import test_leaderboard
 import test_limiter
@@ -27,6 +28,7 @@ pytest.importorskip("redis")
 NOT_HERE = {
     test_autocomplete: "long_terms_match a_file_asks newly_popular",
     test_geo: "distance_is_accurate",
+    test_ids: "constructor_refuses",
     test_key_indexes: "",
     test_leaderboard: "",
     test_limiter: "idle_keys huge_costs saved_limiter against_a_list waiting_retry",

@@ -13,6 +13,8 @@ cdef enum IdKind:
     INT_IDS
     STR_IDS
     BYTES_IDS  # For the members of a sorted set.
+    UINT_IDS = 5  # From here on, each is stored as the kind in its lowest two bits.
+    UUID_IDS = 6
 
 cdef enum Family:  # Values compare only within a family.
     NUMBERS
@@ -104,8 +106,6 @@ cdef class IdRules:
     cdef bint bytes_too
     cdef str owner
 
-    cdef int require(self, IdKind given) except -1
-
 # arrays.pxi
 cdef str at_row(Py_ssize_t row)
 cdef str type_name(object value)
@@ -126,6 +126,9 @@ cdef int refuse_float(str name, Py_ssize_t row, double value, str rule) except -
 # texts.pxi
 cdef cnp.ndarray checked_ends(cnp.ndarray blob, object ends)
 cdef tuple to_blob(Packed packed)
+
+# idkinds.pxi
+cdef object public_id(IdKind kind, object stored)
 
 # ids.pxi
 cdef IdKind other_kind_of_id(object id) noexcept
@@ -192,10 +195,19 @@ cdef inline object text_of(const char* data, Py_ssize_t size, bint is_str):
 
 
 cdef inline IdKind kind_of_id(object id) noexcept:
-    """UNDECIDED for what cannot be an id."""
+    """Whether something is an integer, a str or bytes. UNDECIDED if it is none of them."""
     if type(id) is int:
         return INT_IDS
-    return STR_IDS if isinstance(id, str) else other_kind_of_id(id)
+    return STR_IDS if type(id) is str else other_kind_of_id(id)
+
+
+cdef inline IdKind stored_kind(IdKind kind) noexcept:
+    return <IdKind>(<int>kind & 3)
+
+
+cdef inline bint is_mapped(IdKind kind) noexcept:
+    """Whether ids of a kind are stored as another."""
+    return unlikely(kind > BYTES_IDS)
 
 
 cdef inline int64_t sought_int(object id) noexcept:
@@ -217,7 +229,7 @@ cdef inline object new_named_tuple(type kind, tuple items):
 
 
 cdef inline object id_bytes(object id, word* buffer, Bytes* view):
-    """Point `view` at the bytes of a plain id, and return the object that keeps them alive."""
+    """Point `view` at the bytes of a stored id, and return the object that keeps them alive."""
     if type(id) is int:
         view[0] = write_word(<word>sought_int(id) ^ SIGN, buffer)
         return None
@@ -227,4 +239,8 @@ cdef inline object id_bytes(object id, word* buffer, Bytes* view):
 cdef inline object id_from_bytes(Bytes id, IdKind kind):
     if kind == INT_IDS:
         return <int64_t>(read_word(id.data) ^ SIGN)
-    return text_of(id.data, id.size, kind == STR_IDS)
+    if not is_mapped(kind):
+        return text_of(id.data, id.size, kind == STR_IDS)
+    if stored_kind(kind) == INT_IDS:
+        return public_id(kind, <int64_t>(read_word(id.data) ^ SIGN))
+    return public_id(kind, text_of(id.data, id.size, stored_kind(kind) == STR_IDS))

@@ -1,28 +1,153 @@
 # The rules for ids, and their bytes. The tables call the functions; Python calls IdRules.
 #
-# An object holds ids of one kind, which its first id decides if its maker did not. As bytes, an int
-# is 8 bytes in the order of the numbers, and a str is UTF-8.
+# An object holds ids of one kind, which its first ids decide if its maker did not. As bytes, a
+# stored int is 8 bytes in the order of the numbers, and a str is UTF-8. `owner` is the object, or
+# the name that errors give it.
 
 
-cdef int refuse_kind(IdKind held, IdKind given, str owner, bint bytes_too) except -1:
-    raise TypeError(f"this {owner} holds {ID_TYPES[held].__name__} "
-                    f"{'members' if bytes_too else 'ids'}, not {ID_TYPES[given].__name__}")
+cdef str holder(object owner, IdKind held, bint bytes_too):
+    return (f"this {owner if type(owner) is str else type_name(owner)} holds "
+            f"{ID_TYPE_NAMES[held]} {'members' if bytes_too else 'ids'}")
 
 
-cdef IdKind kind_sought(object ids) noexcept:
-    """The kind of a batch from to_ids, or UNDECIDED if it has only what can be no one's id."""
-    if type(ids) is not list and survey_ids(words_of(ids), len(ids)).greatest == no_id():
-        return UNDECIDED
-    return kind_of_batch(ids)
+cdef inline bint are_alike(IdKind one, IdKind other) noexcept:
+    """Whether an id of one kind can be of the other."""
+    return one == other or stored_kind(one) == stored_kind(other) == INT_IDS
 
 
-cdef int require_fresh_ids(IdKind held, word next_id, Py_ssize_t count, str owner) except -1:
+cdef inline int require_kind(IdKind held, IdKind given, object owner, bint bytes_too) except -1:
+    if unlikely(not are_alike(held, given) and held != UNDECIDED != given):
+        raise TypeError(f"{holder(owner, held, bytes_too)}, not {ID_TYPE_NAMES[given]}")
+    return 0
+
+
+cdef int refuse_range(IdKind held, object id, Py_ssize_t row, object owner,
+                      bint bytes_too) except -1:
+    raise ValueError(f"{'id' if row < 0 else 'ids'}{at_row(row)}: {id} is " + (
+        f"negative, and {holder(owner, held, bytes_too)}" if held == UINT_IDS else
+        f"beyond int64, and {holder(owner, held, bytes_too)}: make it with id_type=numpy.uint64"))
+
+
+cdef inline IdKind kind_with(IdKind held, object id, object owner, bint bytes_too) except UNDECIDED:
+    """The kind of an object once it has stored a plain id, or an error if it cannot."""
+    cdef IdKind given = kind_of_plain(id)
+    if given == held or held == UNDECIDED:
+        return given
+    require_kind(held, given, owner, bytes_too)
+    if held == INT_IDS or id < 0:
+        refuse_range(held, id, -1, owner, bytes_too)
+    return held
+
+
+cdef object fitted_ids(IdKind held, object ids, object owner, bint bytes_too):
+    """A batch to store, as one of the kind that an object will then hold."""
+    cdef IdKind given = kind_of_batch(ids)
+    cdef Py_ssize_t at
+    if given == held or held == UNDECIDED or len(ids) == 0:
+        return ids
+    require_kind(held, given, owner, bytes_too)
+    for at in range(len(ids)):
+        if words_of(ids)[at] & SIGN:
+            refuse_range(held, ids.item(at), at, owner, bytes_too)
+    return ids.view(np.uint64 if held == UINT_IDS else np.int64)
+
+
+cdef object stored_batch(object ids):
+    """A fitted batch as it is stored: an int64 array, or a list of texts."""
+    cdef IdKind kind = kind_of_batch(ids)
+    return mapped(kind).store_all(ids) if is_mapped(kind) else ids
+
+
+cdef object sought_ids(IdKind held, object ids, object owner, bint bytes_too):
+    """A batch to find, as an object stores ids, with MISSING or None for those it cannot have."""
+    cdef IdKind given = kind_of_batch(ids)
+    cdef cnp.ndarray numbers
+    cdef Py_ssize_t at
+    if given == held and not is_mapped(held):
+        return ids
+    if not are_alike(held, given):
+        if given != INT_IDS or survey_ids(words_of(ids), len(ids)).greatest != no_id():
+            require_kind(held, given, owner, bytes_too)
+        return np.full(len(ids), MISSING)
+    if given == UINT_IDS and (held == INT_IDS or type(ids) is list):
+        numbers = new_vector(len(ids), cnp.NPY_INT64)
+        for at in range(len(ids)):
+            checkpoint(at)
+            id = stored_id(held, ids[at] if type(ids) is list else ids.item(at))
+            words_of(numbers)[at] = no_id() if id is None else sought_int(id)
+        return numbers
+    return mapped(held).store_all(ids)
+
+
+cdef inline object id_at(object ids, Py_ssize_t at):
+    """A plain id from a batch."""
+    return ids[at] if type(ids) is list else ids.item(at)
+
+
+cdef tuple id_bound(object id, bint after):
+    """The kind of a bound on ids, and its place before or `after` that id, for bound_bytes."""
+    cdef Bytes view
+    plain = plain_id(id, True)
+    if plain is None:
+        refuse_own_equality(id, "a bound")
+        return UNDECIDED, None
+    if type(plain) is int:
+        return INT_IDS, plain + after
+    cdef IdKind kind = kind_of_plain(plain)
+    _owner = view_bytes(stored_id(kind, plain), &view)
+    return kind, PyBytes_FromStringAndSize(view.data, view.size) + b"\0" * after
+
+
+cdef bytes bound_bytes(IdKind held, object place):
+    if type(place) is not int:
+        return place
+    place += 1 if held == UINT_IDS else SIGN
+    return b"\xff" * 9 if place > UNSIGNED_MISSING else max(place, 0).to_bytes(8, "big")
+
+
+cdef int require_fresh_ids(IdKind held, word next_id, Py_ssize_t count, object owner) except -1:
     """Check that `count` omitted ids can count up from `next_id`."""
-    if count and held > INT_IDS:
-        raise TypeError(f"this {owner} holds {ID_TYPES[held].__name__} ids, so ids must be given")
-    if next_id + count > SIGN:
+    if count and stored_kind(held) > INT_IDS:
+        raise TypeError(f"{holder(owner, held, False)}, so ids must be given")
+    if count and next_id > SIGN - count:
         raise ValueError("no int64 is left above the ids already seen, so ids must be given")
     return 0
+
+
+cpdef int refuse_repeats(object ids) except -1:
+    """For the batch that a constructor is given, once it has proved to have a repeated id."""
+    cdef Py_ssize_t at
+    rows = {}
+    for at in range(len(ids)):
+        checkpoint(at)
+        id = id_at(ids, at)
+        if rows.setdefault(id, at) != at:
+            raise ValueError(f"ids, row {at}: {id!r} is also the id of row {rows[id]}. Give each "
+                             "row its own, or use add(), in which the last wins")
+    return 0
+
+
+cpdef cnp.ndarray to_ranks(object ranks):
+    try:
+        ranks = list_or_array(ranks, "ranks")
+        if isinstance(ranks, ndarray) and ranks.dtype != object:
+            if ranks.dtype.kind == "f" and ranks.size:
+                raise TypeError
+        elif any([isinstance(rank, FLOATS) for rank in ranks if type(rank) is not int]):
+            raise TypeError
+        return sought_ids(INT_IDS, to_ids(ranks, "ranks", False), "", False)
+    except TypeError:
+        raise TypeError("ranks must be integers") from None
+
+
+def as_stored(ids):
+    """An array of ids that an index gave, as an int64 array or a list of texts."""
+    return stored_batch(list_of(ids) if ids.dtype == object else contiguous(ids, ids.dtype.num))
+
+
+def from_stored(stored, id_type):
+    """The reverse of as_stored, as an array."""
+    return public_ids(kind_for_type(id_type, "id_type", True), as_array(stored))
 
 
 cdef object ids_to_store(object ids, Py_ssize_t values, bint existing_only, bint bytes_too):
@@ -38,7 +163,7 @@ cdef object ids_to_store(object ids, Py_ssize_t values, bint existing_only, bint
 
 
 cdef Packed pack_ids(object ids):
-    """The bytes of a batch from to_ids, which are empty for None."""
+    """The bytes of a stored batch, which are empty for None."""
     cdef Py_ssize_t at, count = len(ids)
     cdef Packed packed = packed_batch(count)
     cdef const word* numbers
@@ -72,42 +197,56 @@ cdef class IdRules:
 
     @property
     def id_type(self):
-        return ID_TYPES[self.kind]
-
-    cdef int require(self, IdKind given) except -1:
-        if UNDECIDED != self.kind != given != UNDECIDED:
-            refuse_kind(self.kind, given, self.owner, self.bytes_too)
-        return 0
+        return type_of_kind(self.kind)
 
     def to_store(self, id):
-        """One id as a plain int, str or bytes, or an error if it cannot be stored here."""
+        """One plain id, or an error if it cannot be stored here."""
         id = to_id(id, True, self.bytes_too)
-        self.require(kind_of_id(id))
+        kind_with(self.kind, id, self.owner, self.bytes_too)
         return id
 
     def to_find(self, id):
-        """One id as a plain int, str or bytes, or None if it cannot be here."""
+        """One plain id, or None if it cannot be here."""
         id = to_id(id, False, self.bytes_too)
-        return id if kind_of_id(id) == self.kind else None
+        if is_mapped(self.kind):
+            return None if stored_id(self.kind, id) is None else id
+        return id if kind_of_plain(id) == self.kind else None
+
+    def type_with(self, ids):
+        """The type of the ids once what to_store or all_to_store gave is stored, or an error."""
+        if type(ids) is list or type(ids) is ndarray:
+            ids = fitted_ids(self.kind, ids, self.owner, self.bytes_too)
+            return type_of_kind(kind_of_batch(ids))
+        return type_of_kind(kind_with(self.kind, ids, self.owner, self.bytes_too))
 
     def encode(self, id):
         """The bytes of an id that could be stored here, were it of the right kind."""
         cdef word buffer
         cdef Bytes view
-        _owner = id_bytes(to_id(id, True, self.bytes_too), &buffer, &view)
+        id = to_id(id, True, self.bytes_too)
+        cdef IdKind kind = kind_of_plain(id)
+        if self.kind == UINT_IDS and kind == INT_IDS and id >= 0:
+            kind = UINT_IDS
+        id = stored_id(kind, id)
+        _owner = id_bytes(id, &buffer, &view)
         return PyBytes_FromStringAndSize(view.data, view.size)
 
     def all_to_store(self, ids, Py_ssize_t count, bint existing_only=False, word next_id=0):
-        """The ids for `count` values, as an int64 array or a list. If omitted, they count up."""
+        """The ids for `count` values, as an array or a list. If omitted, they count up."""
         ids = ids_to_store(ids, count, existing_only, self.bytes_too)
         if ids is None:
             require_fresh_ids(self.kind, next_id, count, self.owner)
-            return np.arange(count, dtype=np.int64) + <int64_t>next_id
-        self.require(kind_sought(ids))
-        return ids
+            ids = np.arange(count, dtype=np.int64) + <int64_t>next_id
+        return fitted_ids(self.kind, ids, self.owner, self.bytes_too)
 
     def all_to_find(self, ids, str name="ids"):
-        """An int64 array or a list, with MISSING or None for each that can be no one's id."""
+        """A batch as to_ids gives it, and a mask of those that could be here."""
         ids = to_ids(ids, name, False, 1, self.bytes_too)
-        self.require(kind_sought(ids))
-        return ids
+        stored = sought_ids(self.kind, ids, self.owner, self.bytes_too)
+        if type(stored) is not list:
+            return ids, stored != MISSING
+        cdef cnp.ndarray possible = new_vector(len(stored), cnp.NPY_BOOL)
+        cdef Py_ssize_t at
+        for at in range(len(stored)):
+            (<char*>words_of(possible))[at] = stored[at] is not None
+        return ids, possible

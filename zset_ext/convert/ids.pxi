@@ -1,37 +1,34 @@
-# Reading ids: one in any form to a plain int, str or bytes, and a batch to an int64 array or a
-# list.
-
-cdef tuple ID_TYPES = (None, int, str, bytes)
+# Reading ids: one in any form to a plain id, and a batch to an array or a list.
+#
+# A plain id is exactly an int, a str, bytes or a UUID. A batch of integers is an int64 array, or a
+# uint64 array if one is above int64; any other batch is a list of plain ids.
 
 MISSING = no_id()
 
-
-cdef IdKind kind_for_type(object id_type, str name, bint bytes_too) except *:
-    if id_type not in ID_TYPES[:4 if bytes_too else 3]:
-        raise TypeError(f"{name} must be int{', bytes' if bytes_too else ''} or str, "
-                        f"not {id_type!r}")
-    return <IdKind><int>ID_TYPES.index(id_type)
+cdef tuple INTEGERS = (int, np.integer), NOT_INTEGERS = (bool, np.timedelta64)
+cdef tuple FLOATS = (float, np.floating)
+cdef tuple TEXT_EQUALITIES = (str.__eq__, bytes.__eq__, np.str_.__eq__, np.bytes_.__eq__)
 
 
 cdef IdKind other_kind_of_id(object id) noexcept:
-    if isinstance(id, INTEGERS) and not isinstance(id, NOT_INTEGERS):
-        return INT_IDS
-    return BYTES_IDS if isinstance(id, bytes) else UNDECIDED
+    if isinstance(id, (str, bytes)):
+        if has_own_equality(id):
+            return UNDECIDED
+        return STR_IDS if isinstance(id, str) else BYTES_IDS
+    return INT_IDS if isinstance(id, INTEGERS) and not isinstance(id, NOT_INTEGERS) else UNDECIDED
 
 
-cdef tuple INTEGERS = (int, np.integer), NOT_INTEGERS = (bool, np.timedelta64)
+cpdef bint has_own_equality(object text) except -1:
+    """Whether something is a str or bytes that need not equal another of the same text."""
+    return (type(text) is not str and type(text) is not bytes and isinstance(text, (str, bytes))
+            and type(text).__eq__ not in TEXT_EQUALITIES)
 
 
-cdef int64_t to_int_id(object id, str name, Py_ssize_t row, bint storing) except? -1:
-    """An integer as an id. One that is no one's id is refused if `storing`, and MISSING if not."""
-    cdef int overflow
-    cdef int64_t number = PyLong_AsLongLongAndOverflow(id, &overflow)
-    if overflow or number == no_id():
-        if storing:
-            raise ValueError(f"{name}{at_row(row)}: {shown(id)} is " + (
-                "beyond int64" if overflow else "zset.MISSING, which is no one's id"))
-        return no_id()
-    return number
+cpdef int refuse_own_equality(object text, str name, Py_ssize_t row=-1) except -1:
+    if has_own_equality(text):
+        raise TypeError(f"{name}{at_row(row)}: {type_name(text)} has its own equality, so its text "
+                        "may not tell it from another: give a plain str or bytes that does")
+    return 0
 
 
 cdef inline str plain_str(object text):
@@ -44,33 +41,91 @@ cdef inline bytes plain_bytes(object data):
                                                                       PyBytes_GET_SIZE(data))
 
 
-cdef str id_kinds(bint bytes_too):
-    return "a str, bytes or int member" if bytes_too else "an int or str id"
+cdef object greatest_whole(object float_type):
+    """Above it, a float of this type may be an integer that was rounded."""
+    return 2 ** 53 if issubclass(float_type, float) else 1 << min(np.finfo(float_type).nmant + 1,
+                                                                  53)
 
 
-cdef object to_id(object id, bint storing, bint bytes_too):
-    """An id as a plain int, str or bytes. If it cannot be one: an error if `storing`, or None."""
+cdef object plain_id(object id, bint bytes_too):
+    """None for what is of no kind. An int may be of any size."""
     cdef IdKind kind = kind_of_id(id)
-    cdef int64_t number
+    if kind == INT_IDS:
+        return id if type(id) is int else PyNumber_Index(id)
     if kind == STR_IDS:
         return plain_str(id)
-    if kind == INT_IDS:
-        number = to_int_id(id, "id", -1, storing)
-        return None if number == no_id() else id if type(id) is int else number
-    if kind == BYTES_IDS and bytes_too:
-        return plain_bytes(id)
-    if storing:
-        raise TypeError(f"expected {id_kinds(bytes_too)}, not {type_name(id)}")
+    if kind == BYTES_IDS:
+        return plain_bytes(id) if bytes_too else None
+    if isinstance(id, FLOATS):
+        return int(id) if abs(id) <= greatest_whole(type(id)) and id == int(id) else None
+    for other in MAPPED_KINDS.values():
+        plain = (<MappedKind>other).plain(id)
+        if plain is not None:
+            return plain
     return None
+
+
+cdef inline IdKind kind_of_plain(object id) noexcept:
+    if type(id) is int:
+        return INT_IDS if sought_int(id) != no_id() or id < 0 else UINT_IDS
+    return STR_IDS if type(id) is str else kind_of_other_plain(id)
+
+
+cdef IdKind kind_of_other_plain(object id) noexcept:
+    for kind, other in MAPPED_KINDS.items():
+        if (<MappedKind>other).plain(id) is not None:
+            return kind
+    return kind_of_id(id)
 
 
 cdef IdKind kind_of_batch(object ids) noexcept:
     """Of a batch from to_ids."""
-    if type(ids) is list:
-        for id in <list>ids:
-            if id is not None:
-                return kind_of_id(id)
+    if type(ids) is not list:
+        return UINT_IDS if cnp.PyArray_TYPE(ids) == cnp.NPY_UINT64 else INT_IDS
+    for id in <list>ids:
+        if id is not None:
+            return UINT_IDS if type(id) is int else kind_of_plain(id)
     return INT_IDS
+
+
+cdef str id_kinds(bint bytes_too):
+    return "a str, bytes or int member, or a UUID" if bytes_too else "an int or str id, or a UUID"
+
+
+cdef int refuse_id(object id, str name, Py_ssize_t row, bint bytes_too) except -1:
+    """For what is of no kind, or not of the kind of the ids before it."""
+    refuse_own_equality(id, name, row)
+    if isinstance(id, FLOATS) and not abs(id) <= greatest_whole(type(id)):
+        raise ValueError(f"{name}{at_row(row)}: " + (
+            "NaN is no one's id: drop the row" if id != id else
+            f"{shown(id)} is too large for {type_name(id)} to hold every integer, so it may have "
+            "been rounded: keep the ids as integers"))
+    if row < 0:
+        raise TypeError(f"expected {id_kinds(bytes_too)}, not {type_name(id)}")
+    raise TypeError(f"{name}{at_row(row)}: expected {id_kinds(bytes_too)}, all of one kind, but "
+                    f"{shown(id)} is {type_name(id)}")
+
+
+cdef bint is_int_id(object number, str name, Py_ssize_t row, bint storing) except -1:
+    """Whether an int can be someone's id. If not, it is refused when `storing`."""
+    if sought_int(number) != no_id() or 0 < number < UNSIGNED_MISSING:
+        return True
+    if storing:
+        raise ValueError(f"{name}{at_row(row)}: {shown(number)} is " + (
+            "zset.MISSING, which is no one's id" if number == MISSING else
+            "the greatest uint64, which is no one's id" if number == UNSIGNED_MISSING else
+            "beyond int64 and uint64"))
+    return False
+
+
+cdef object to_id(object id, bint storing, bint bytes_too):
+    """A plain id. If it cannot be one: an error if `storing`, or None."""
+    plain = id if type(id) is int else plain_id(id, bytes_too)
+    if type(plain) is int and sought_int(plain) == no_id():
+        return plain if is_int_id(plain, "id", -1, storing) else None
+    if plain is None and storing:
+        refuse_id(id, "id", -1, bytes_too)
+    return plain
 
 
 cdef object as_array(object items):
@@ -94,35 +149,70 @@ cdef inline void hold_objects(PyObject** objects, Py_ssize_t count) noexcept:
             Py_XINCREF(objects[at])
 
 
+cdef inline bint is_null(object id) except -1:
+    return id is None or (isinstance(id, FLOATS) and id != id)
+
+
 cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_row,
                            bint bytes_too):
-    cdef Py_ssize_t count = len(items), at
-    cdef IdKind kind = UNDECIDED
-    cdef cnp.ndarray numbers
-    cdef list texts
-    for at in range(count):
-        if items[at] is not None:
-            kind = kind_of_id(items[at])
-            break
-    if kind == STR_IDS or (kind == BYTES_IDS and bytes_too):
-        texts = [None] * count
-    else:
-        kind = INT_IDS
-        numbers = new_vector(count, cnp.NPY_INT64)
+    cdef Py_ssize_t at, count = len(items)
+    cdef list ids = [None] * count
+    first = None
     for at in range(count):
         checkpoint(at)
-        id = items[at]
-        if id is None and not storing:
-            if kind == INT_IDS:
-                words_of(numbers)[at] = no_id()
-        elif kind_of_id(id) != kind:
-            raise TypeError(f"{name}{at_row(at // per_row)}: expected {id_kinds(bytes_too)}, "
-                            f"all of one kind, but {shown(id)} is {type_name(id)}")
-        elif kind == INT_IDS:
-            words_of(numbers)[at] = to_int_id(id, name, at // per_row, storing)
+        id = plain_id(items[at], bytes_too)
+        if id is None and not storing and is_null(items[at]):
+            continue
+        first = id if first is None else first
+        if id is None or type(id) is not type(first):
+            refuse_id(items[at], name, at // per_row, bytes_too)
+        if type(id) is not int or is_int_id(id, name, at // per_row, storing):
+            ids[at] = id
+    if first is None or type(first) is int:
+        return integer_batch(ids, name, storing, per_row)
+    return ids
+
+
+cdef object integer_batch(list ids, str name, bint storing, Py_ssize_t per_row):
+    """An array of plain int ids and None. If no dtype holds all that are sought, their list."""
+    cdef Py_ssize_t at, negative = -1, count = len(ids)
+    cdef cnp.ndarray numbers = new_vector(count, cnp.NPY_INT64)
+    cdef int64_t* cells = <int64_t*>words_of(numbers)
+    cdef bint unsigned_too = False
+    for at in range(count):
+        checkpoint(at)
+        cells[at] = no_id() if ids[at] is None else sought_int(ids[at])
+        if cells[at] == no_id():
+            unsigned_too |= ids[at] is not None
+        elif cells[at] < 0 and negative < 0:
+            negative = at
+    if not unsigned_too:
+        return numbers
+    if negative >= 0 and storing:
+        raise ValueError(f"{name}{at_row(negative // per_row)}: {ids[negative]} is negative and "
+                         "another id is beyond int64, so neither int64 nor uint64 holds both")
+    if negative >= 0:
+        return ids
+    for at in range(count):
+        checkpoint(at)
+        words_of(numbers)[at] = UNSIGNED_MISSING if ids[at] is None else ids[at]
+    return numbers.view(np.uint64)
+
+
+cdef cnp.ndarray ids_from_floats(cnp.ndarray array, str name, bint storing, Py_ssize_t per_row):
+    cdef cnp.ndarray numbers = copy_as(array, cnp.NPY_FLOAT64)
+    cdef double number, greatest = greatest_whole(array.dtype.type)
+    cdef Py_ssize_t at
+    for at in range(numbers.shape[0]):
+        checkpoint(at)
+        number = float_of(words_of(numbers)[at])
+        if fabs(number) <= greatest and number == <double><int64_t>number:
+            words_of(numbers)[at] = <int64_t>number
+        elif number != number and not storing:
+            words_of(numbers)[at] = no_id()
         else:
-            texts[at] = plain_str(id) if kind == STR_IDS else plain_bytes(id)
-    return numbers if kind == INT_IDS else texts
+            refuse_id(array[at], name, at // per_row, False)
+    return numbers.view(np.int64)
 
 
 cdef bint copy_plain(object items, Window part, Py_ssize_t count, word* target,
@@ -181,9 +271,9 @@ cdef object ids_from_sequence(object items, str name, bint storing, Py_ssize_t p
 
 
 cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bint bytes_too=False):
-    """A batch of ids as an int64 array or a list of str, of our own.
+    """A batch of ids as an array of integers or a list of plain ids, of our own.
 
-    Unless `storing`, None and integers that can be no one's id pass, as None or MISSING.
+    Unless `storing`, None, NaN and integers that can be no one's id pass, as the missing id.
     """
     cdef cnp.ndarray array, numbers
     cdef Py_ssize_t at
@@ -193,26 +283,42 @@ cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bin
     array = ids
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, not of shape {ids.shape}")
-    if array.descr.kind in b"OUTS" or array.shape[0] == 0:
+    if array.descr.kind in b"OUTS" or array.shape[0] == 0 or (
+            cnp.PyArray_TYPE(array) == cnp.NPY_LONGDOUBLE):
         return ids_from_sequence(ids if array.descr.kind == b"O" else list_of(ids), name, storing,
                                  per_row, bytes_too)
+    if array.descr.kind == b"f":
+        return ids_from_floats(array, name, storing, per_row)
     if array.descr.kind not in b"iu":
         raise TypeError(f"{name} must be integers or str, not an array of {ids.dtype}")
     numbers = copy_as(array, cnp.NPY_INT64)
     cdef int64_t* cells = <int64_t*>words_of(numbers)
     cdef int64_t least = 0 if array.descr.kind == b"u" else no_id() + storing
+    cdef bint unsigned_too = False
     if least != no_id():
         for at in range(numbers.shape[0]):
             if unlikely(cells[at] < least):
-                cells[at] = to_int_id(ids[at], name, at // per_row, storing)
-    return numbers
+                unsigned_too = least == 0
+                if least or cells[at] == -1:
+                    is_int_id(array.item(at), name, at // per_row, storing)
+    return numbers.view(np.uint64) if unsigned_too else numbers
 
 
-cpdef cnp.ndarray to_ranks(object ranks):
-    try:
-        places = to_ids(ranks, "ranks", False)
-    except TypeError:
-        places = None
-    if not isinstance(places, ndarray):
-        raise TypeError("ranks must be integers")
-    return places
+def flat_ids(ids):
+    """Ids of any shape as one batch, and that shape. It is None if they are a batch already."""
+    cdef list flat
+    ids = list_of(ids) if type(ids) is dict else list_or_array(ids, "ids")
+    if isinstance(ids, ndarray) and cnp.PyArray_NDIM(ids) != 1:
+        return ids.reshape(-1), ids.shape
+    if not (len(ids) and is_batch(ids[0])):
+        return ids, None
+    flat, shape = [], None
+    for number, row in enumerate(ids):
+        checkpoint(number)
+        row, inner = flat_ids(row) if is_batch(row) else ([row], ())
+        inner = (len(row),) if inner is None else inner
+        if number and inner != shape:
+            raise ValueError(f"ids, row {number}: its shape is {inner}, and the first's is {shape}")
+        flat += list_of(row)
+        shape = inner
+    return flat, (len(ids), *shape)

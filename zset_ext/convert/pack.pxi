@@ -182,10 +182,13 @@ cdef Fit put_value(Packed out, Column column, int number, object value, bint sto
     if value is None:
         out.put(NONE_TAG)
     elif column == STR_COLUMN and isinstance(value, str):
+        if type(value) is not str:
+            refuse_own_equality(value, name, row)
         put_text(out, value, True)
     elif column == INT_COLUMN and type(value) is int:
         put_int(out, value)
     elif column == BYTES_COLUMN and isinstance(value, (bytes, bytearray, memoryview)):
+        refuse_own_equality(value, name, row)
         put_text(out, value if isinstance(value, bytes) else bytes(value), True)
     elif column == DECIMAL_COLUMN:
         put_decimal(out, decimal_text(value, name, row))

@@ -10,6 +10,7 @@ cdef inline int put_name(Packed out, object name, str role, Py_ssize_t row) exce
     cdef IdKind kind = kind_of_id(name)
     cdef Bytes view
     if kind == UNDECIDED:
+        refuse_own_equality(name, role, row)
         raise TypeError(f"{role}{at_row(row)}: expected str, bytes or int, not {type_name(name)}")
     out.put(kind)
     if kind == INT_IDS:

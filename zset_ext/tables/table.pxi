@@ -98,21 +98,18 @@ cdef class Table:
         raise NotImplementedError
 
     @cython.final
-    cdef int _require_kind(self, IdKind kind) except -1:
-        if unlikely(UNDECIDED != self.id_kind != kind != UNDECIDED):
-            refuse_kind(self.id_kind, kind, type_name(self), self._takes_bytes())
-        return 0
-
-    @cython.final
     cdef cnp.ndarray _fresh_ids(self, Py_ssize_t count):
-        require_fresh_ids(self.id_kind, self.next_id, count, type_name(self))
+        require_fresh_ids(self.id_kind, self.next_id, count, self)
         cdef cnp.ndarray ids = new_vector(count, cnp.NPY_INT64)
         count_up(words_of(ids), count, 1, self.next_id)
-        return ids
+        return ids.view(np.uint64) if self.id_kind == UINT_IDS else ids
 
     @cython.final
     cdef inline void _saw_id(self, int64_t id) noexcept:
-        if id >= 0 and <word>id >= self.next_id:
+        """Of a stored id."""
+        if self.id_kind == UINT_IDS:
+            self.next_id = max(self.next_id, <word>id ^ SIGN)
+        elif id >= 0 and <word>id >= self.next_id:
             self.next_id = <word>id + 1
 
     @cython.final
@@ -307,7 +304,7 @@ cdef class Table:
     @property
     def id_type(self):
         """The type of the ids, or None until the first id decides it."""
-        return ID_TYPES[self.id_kind]
+        return type_of_kind(self.id_kind)
 
     @property
     def nbytes(self):
@@ -321,7 +318,7 @@ cdef class Table:
     def _resume_ids(self, next_id):
         """Count omitted ids from no lower than `next_id`, as a saved index did."""
         if next_id:
-            self._saw_id(next_id - 1)
+            self._saw_id(stored_id(self.id_kind, next_id - 1))
 
     def _check(self):
         """Verify every invariant, or raise AssertionError. O(n)."""

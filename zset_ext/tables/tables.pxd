@@ -44,7 +44,6 @@ cdef class Table:
     cdef int _clear(self) except -1
     cdef size_t _other_bytes(self) except? 0
     cdef int _verify(self) except -1
-    cdef int _require_kind(self, IdKind kind) except -1
     cdef cnp.ndarray _fresh_ids(self, Py_ssize_t count)
     cdef inline void _saw_id(self, int64_t id) noexcept
     cdef inline bint _can_peek(self, object id) noexcept
@@ -99,6 +98,7 @@ cdef class ArrayTable(Table):
     cdef cnp.ndarray _numbers(self, object ids, bint storing)
     cdef inline object _public_ids(self, cnp.ndarray numbers)
     cdef inline word* _find(self, object key) except? NULL
+    cdef inline word* _find_stored(self, object key) except? NULL
     cdef inline IdRange _slot_range(self, IdRange ids) noexcept
     cdef int _index_ids(self) except -1
     cdef inline void _entry_of(self, const word* given, word* entry) noexcept
@@ -138,7 +138,8 @@ cdef class KeyTable(Table):
     cdef int _put(self, object key, Bytes value) except -1
     cdef int _put_batch(self, Packed values, object ids, bint existing_only) except -1
     cdef Py_ssize_t _remove_batch(self, Scratch records, Py_ssize_t count) except -1
-    cdef object _store(self, Packed values, object ids, bint existing_only, bint listing)
+    cdef object _store(self, Packed values, object ids, bint existing_only, bint listing,
+                       bint distinct)
 
 # registry.pxi
 cdef int put_name(Packed out, object name, str role, Py_ssize_t row) except -1

@@ -32,6 +32,7 @@ from machine cimport *
 cdef extern from "Python.h":
     int PyThread_acquire_lock_timed(PyThread_type_lock, long long microseconds, int signals) nogil
     Py_ssize_t PyNumber_AsSsize_t(object, PyObject* overflow) except? -1
+    object PyNumber_Index(object)
     str PyUnicode_FromObject(object)
     bint PyUnicode_IS_COMPACT_ASCII(object)
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from zset._core import named_type
 from zset.files import Clock, State
-from zset.interfaces.mapping import ID_TYPES, BatchIndex, type_name
+from zset.interfaces.mapping import BatchIndex, type_name
 
 
 class TableIndex(BatchIndex):
@@ -20,6 +21,10 @@ class TableIndex(BatchIndex):
 
         def _fill(self, target: Any) -> None: ...
         def _same_entries(self, other: Any) -> bool: ...
+
+    def _add_first(self, values: Any, ids: Any) -> None:
+        """A constructor's batch, in which no id may be repeated."""
+        self._add(values, ids, False, False, True)  # type: ignore[call-arg]
 
     def _is_like(self, other: Any) -> bool:
         return type(other) is type(self) and other._options() == self._options()
@@ -61,7 +66,7 @@ class _SavedByColumn(TableIndex):
 
     def _restore(self, state: State, clock: Clock | None) -> None:
         options = dict(state.options)
-        id_type, next_id = ID_TYPES[options.pop("id_type")], options.pop("next_id")
+        id_type, next_id = named_type(options.pop("id_type")), options.pop("next_id")
         ids = state.ids(id_type)
         self._initialise(id_type, **options)
         self._load_values(state, ids)

@@ -41,7 +41,7 @@ class CompositeIndex(TupleTable, AnyCompositeIndex, KeyIndex, saved_as="Composit
     ) -> None:
         TupleTable.__init__(self, RowCodec(columns), id_type)
         if values is not None or ids is not None:
-            self._add(values, ids, False, False)
+            self._add_first(values, ids)
 
     @staticmethod
     def on(

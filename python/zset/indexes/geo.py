@@ -32,7 +32,7 @@ class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
     ) -> None:
         PointTable.__init__(self, GEO_CODEC, id_type)
         if lon is not None or lat is not None or ids is not None:
-            self._add(GEO_CODEC.rows(lon, lat), ids, False, False)
+            self._add_first(GEO_CODEC.rows(lon, lat), ids)
 
     @staticmethod
     def on(

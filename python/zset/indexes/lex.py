@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from zset._core import LexTable, TextCodec
+from zset._core import LexTable, TextCodec, named_type
 from zset.asynchronous import asynchronous
 from zset.indexes.base import KeyIndex
 from zset.interfaces.lex import AnyLexIndex
-from zset.interfaces.mapping import ID_TYPES
 
 if TYPE_CHECKING:
     from zset.remote.packed import RemoteLexIndex
@@ -36,7 +35,7 @@ class LexIndex(LexTable, AnyLexIndex, KeyIndex, saved_as="LexIndex"):
     ) -> None:
         LexTable.__init__(self, TextCodec(key_type, type(self).__name__), id_type)
         if keys is not None or ids is not None:
-            self._add(keys, ids, False, False)
+            self._add_first(keys, ids)
 
     @staticmethod
     def on(
@@ -61,4 +60,4 @@ class LexIndex(LexTable, AnyLexIndex, KeyIndex, saved_as="LexIndex"):
     on_async = asynchronous(on)
 
     def _initialise(self, id_type: type | None, **options: Any) -> None:
-        LexIndex.__init__(self, key_type=ID_TYPES[options["key_type"]], id_type=id_type)
+        LexIndex.__init__(self, key_type=named_type(options["key_type"]), id_type=id_type)

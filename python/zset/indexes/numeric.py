@@ -33,7 +33,7 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
             values = number_column(values)
         NumberTable.__init__(self, NumberCodec(dtype, values), id_type)
         if values is not None or ids is not None:
-            self._add(values, ids, False, False)
+            self._add_first(values, ids)
 
     @staticmethod
     def on(

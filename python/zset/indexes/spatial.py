@@ -54,7 +54,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
             dims = points.shape[1]
         PointTable.__init__(self, SpatialCodec(dims, metric, period), id_type)
         if points is not None:
-            self._add(points, ids, False, False)
+            self._add_first(points, ids)
 
     @staticmethod
     def on(

@@ -16,13 +16,12 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from zset.files import Saveable
+from zset.interfaces.lookup import NO_FILL, look_up
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Ends = tuple[bool, bool]  # Whether a range includes its low end, and its high end.
-
-ID_TYPES: dict[str | None, type | None] = {None: None, "int": int, "str": str, "bytes": bytes}
 
 
 def type_name(kind: type | None) -> str | None:
@@ -201,6 +200,7 @@ class BatchIndex(Index):
 
         def _remove(self, ids: Any) -> int: ...
         def _lookup(self, ids: Any) -> Any: ...
+        def _lookup_present(self, ids: Any) -> tuple[NDArray[Any], Any]: ...
         def _to_arrays(self) -> tuple[NDArray[Any], Any]: ...
         def _add(self, values: Any, ids: Any, only: bool, listing: bool, /) -> NDArray[Any]: ...
 
@@ -228,15 +228,15 @@ class BatchIndex(Index):
         """
         return self._remove(ids)
 
-    def lookup(self, ids: Any) -> Any:
-        """Return the values of ids; KeyError if one is absent. O(m).
+    def lookup(self, ids: Any, fill: Any = NO_FILL) -> Any:
+        """Return the values of ids, in their shape. An absent one gives `fill`, or KeyError. O(m).
 
         Numbers and points come as an array, and keys and tuples as a list.
 
-        >>> zset.NumericIndex([25, 18]).lookup([1, 0])
-        array([18, 25])
+        >>> zset.NumericIndex([25, 18]).lookup([1, 7, 0], fill=-1)
+        array([18, -1, 25])
         """
-        return self._lookup(ids)
+        return look_up(self, ids, fill)
 
     def to_arrays(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return (ids, values) as new arrays, in the order of iteration. O(n).

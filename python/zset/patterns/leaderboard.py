@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from zset._core import named_type
 from zset._patterns import BoardTable
 from zset.asynchronous import asynchronous
 from zset.files import Clock, State
 from zset.indexes.base import TableIndex
-from zset.interfaces.mapping import ID_TYPES, type_name
+from zset.interfaces.mapping import type_name
 
 if TYPE_CHECKING:
     from zset.remote.leaderboard import RemoteLeaderboard
@@ -78,7 +79,7 @@ class Leaderboard(BoardTable, TableIndex, saved_as="Leaderboard"):
 
     def _restore(self, state: State, clock: Clock | None) -> None:
         options = state.options
-        id_type = ID_TYPES[options["id_type"]]
+        id_type = named_type(options["id_type"])
         self._initialise(id_type, ties=options["ties"], lowest_wins=options["lowest_wins"])
         scores = state.columns["integers"].astype(np.int64, casting="safe")
         floats, members = state.columns["floats"], state.ids(id_type)

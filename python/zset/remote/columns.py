@@ -89,18 +89,20 @@ def packed(column: Column) -> tuple[bytes, bytes]:
 
 
 def of_ids(ids: Any) -> Column:
-    """An array of int ids, or a list or array of texts, as bytes in the same order."""
-    if isinstance(ids, np.ndarray) and ids.dtype != object:
-        return fixed((ids.astype(np.int64, copy=False).view(np.uint64) ^ _SIGN).astype(">u8"))
-    return from_blob(*_core.join_texts(list(ids)))
+    """An array of ids as bytes in the same order."""
+    stored = _core.as_stored(ids)
+    if isinstance(stored, list):
+        return from_blob(*_core.join_texts(stored))
+    return fixed((stored.view(np.uint64) ^ _SIGN).astype(">u8"))
 
 
 def to_ids(column: Column, id_type: type | None) -> NDArray[Any]:
     if id_type is bytes:
         return column
-    if id_type is str:
-        return objects(_core.split_texts(*_core.join_texts(column.tolist()), True))
-    return np.asarray(np.frombuffer(packed(column)[0], ">u8") ^ _SIGN).view(np.int64)
+    if id_type in (None, int, np.uint64):
+        numbers = np.asarray(np.frombuffer(packed(column)[0], ">u8") ^ _SIGN)
+        return _core.from_stored(numbers.view(np.int64), id_type)
+    return _core.from_stored(_core.split_texts(*_core.join_texts(column.tolist()), True), id_type)
 
 
 def stretches(weights: NDArray[Any], most: float) -> Iterator[slice]:

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from zset._core import MISSING, IdRules, Lock
+from zset._core import IdRules, Lock, named_type
 from zset.files import Saveable, State
-from zset.interfaces.mapping import ID_TYPES, BatchIndex, type_name
+from zset.interfaces.mapping import BatchIndex, type_name
 from zset.remote import columns, paging
 from zset.remote.base import Remote
 from zset.remote.columns import Column
@@ -121,7 +121,7 @@ class RemoteIndex(Remote, BatchIndex):
         return {name: value for name, value in options.items() if value is not None}
 
     def _schema_for(self, inferred_options: Options) -> Schema:
-        ids = IdRules(self._saved_as, ID_TYPES[inferred_options.get("id_type")], self._bytes_ids)
+        ids = IdRules(self._saved_as, named_type(inferred_options.get("id_type")), self._bytes_ids)
         codec = self._new_codec(inferred_options)
         in_use = inferred_options.keys() >= {"id_type", *self._inferable}
         complete = in_use and inferred_options.keys() >= self._codec_options(codec).keys()
@@ -159,20 +159,20 @@ class RemoteIndex(Remote, BatchIndex):
         codec = schema.codec if schema.complete else self._new_codec(schema.inferred_options)
         return schema.ids, codec
 
-    def _agree(self, codec: Any, id: Any, values: Column) -> Column:
-        """Store the options that a write infers from its first id and its encoded values.
+    def _agree(self, codec: Any, ids: Any, values: Column) -> Column:
+        """Store the options that a write infers from its id or ids and its encoded values.
 
         If another client has just stored others, the values are encoded again under those.
         """
         while True:
-            schema, wanted = self._schema, self._inferred_from(codec, type(id))
+            schema = self._schema
+            wanted = self._inferred_from(codec, schema.ids.type_with(ids))
             known = schema.inferred_options
             if wanted.items() <= known.items():
                 return values
             if all(known.get(option, value) == value for option, value in wanted.items()):
                 self._propose(known | wanted)
             else:
-                schema.ids.to_store(id)  # It refuses an id of the wrong kind.
                 given, codec = self._decode_as_given(codec, values), self._new_codec(known)
                 values = codec.encode(given)
 
@@ -197,7 +197,8 @@ class RemoteIndex(Remote, BatchIndex):
     @property
     def _width(self) -> int:
         """The size of every entry, or 0."""
-        return self._value_width + 8 if self._value_width and self._schema.ids.id_type is int else 0
+        numbered = self._schema.ids.id_type in (int, np.uint64)
+        return self._value_width + 8 if self._value_width and numbered else 0
 
     def _split(self, entries: Column) -> tuple[Column, Column]:
         """The bytes of the values and of the ids."""
@@ -262,12 +263,19 @@ class RemoteIndex(Remote, BatchIndex):
         return schema.ids.encode(key) if schema.in_use and key is not None else None
 
     def _given_ids(self, ids: Any, name: str = "ids") -> tuple[Any, NDArray[Any]]:
-        """A batch as an int64 array or a list, and an array of those that could be here."""
+        """A batch as an array or a list, and an array of those that could be here."""
+        return self._sought(ids, name)[:2]
+
+    def _sought(self, ids: Any, name: str) -> tuple[Any, NDArray[Any], NDArray[np.bool_]]:
+        """`_given_ids`, and the mask that picks the second from the first."""
         schema = self._current()
-        given, in_use = schema.ids.all_to_find(ids, name), schema.in_use
-        if isinstance(given, list):
-            return given, columns.objects(id for id in given if in_use and id is not None)
-        return given, given[(given != MISSING) & in_use]
+        given, mask = schema.ids.all_to_find(ids, name)
+        mask &= schema.in_use
+        possible = (columns.objects(given) if isinstance(given, list) else given)[mask]
+        id_type = schema.ids.id_type
+        if id_type in (int, np.uint64):
+            possible = possible.astype(np.int64 if id_type is int else np.uint64, copy=False)
+        return given, possible, mask
 
     def _ask_by_id(self, op: str, ids: Column) -> Iterator[tuple[NDArray[np.intp], Any]]:
         parts = self._deal(ids)
@@ -335,10 +343,13 @@ class RemoteIndex(Remote, BatchIndex):
         rules, codec = self._for_writing()
         encoded = codec.encode(values)
         given = rules.all_to_store(ids, len(encoded), existing_only)
-        given = columns.objects(given) if isinstance(given, list) else given
         if not len(given) or (existing_only and not self._schema.in_use):
-            return np.asarray(given)
-        stored = self._to_stored(self._agree(codec, given.item(0), encoded))
+            return columns.objects(given) if isinstance(given, list) else np.asarray(given)
+        stored = self._to_stored(self._agree(codec, given, encoded))
+        if isinstance(given, list):
+            given = columns.objects(given)
+        elif self._schema.ids.id_type is np.uint64:  # Another client may have just decided that.
+            given = given.view(np.uint64)
         only, next_id = "held" if existing_only else "", b""
         if ids is None:  # If another client stores a reserved id first, its write is kept.
             given, only = given + self._reserve(len(given)), "absent"
@@ -387,7 +398,7 @@ class RemoteIndex(Remote, BatchIndex):
         rules, codec = self._for_writing()
         key, data = rules.to_store(id), codec.encode_one(value)
         encoded = self._agree(codec, key, np.frombuffer(data, f"V{len(data)}"))
-        name, next_id = rules.encode(key), _id_after(key) if type(key) is int else b""
+        name, next_id = self._schema.ids.encode(key), _id_after(key) if type(key) is int else b""
         return self._home(name), next_id, name, self._to_stored(encoded).item(0)
 
     def __setitem__(self, id: Any, value: Any) -> None:
@@ -483,6 +494,12 @@ class RemoteIndex(Remote, BatchIndex):
         self._require_held(given, possible[held])
         return self._decode(values)
 
+    def _lookup_present(self, ids: Any) -> tuple[NDArray[np.bool_], Any]:
+        _, possible, mask = self._sought(ids, "ids")
+        held, values = self._get(possible)
+        mask[mask.copy()] = held
+        return mask, self._decode(values)
+
     def _everything(self, in_order: bool = True) -> Column:
         if not self._current().in_use:
             return columns.from_list([], self._width)
@@ -546,6 +563,8 @@ class RemoteIndex(Remote, BatchIndex):
         >>> zset.NumericIndex.on(client, "ages").hash_tag("ann")
         '{ages#0}'
         """
+        if self._schema.ids.id_type is None:  # An integer's bytes depend on it.
+            self._refresh()
         return f"{{{self._shards.tags[self._home(self._schema.ids.encode(id))]}}}"
 
     def _details(self) -> Iterator[str]:

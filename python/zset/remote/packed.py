@@ -6,10 +6,10 @@ import datetime
 from itertools import chain
 from typing import Any
 
-from zset._core import Prefix, Range, RowCodec, TextCodec
+from zset._core import Prefix, Range, RowCodec, TextCodec, named_type
 from zset.interfaces.composite import AnyCompositeIndex, Where
 from zset.interfaces.lex import AnyLexIndex
-from zset.interfaces.mapping import ID_TYPES, type_name
+from zset.interfaces.mapping import type_name
 from zset.remote import columns, paging, reading
 from zset.remote.columns import Column
 from zset.remote.index import Options, RemoteIndex
@@ -29,7 +29,7 @@ class RemoteLexIndex(_PackedIndex, AnyLexIndex, saved_as="LexIndex"):
     _inferable = ("key_type",)
 
     def _new_codec(self, inferred_options: Options) -> TextCodec:
-        return TextCodec(ID_TYPES[inferred_options.get("key_type")], self._saved_as)
+        return TextCodec(named_type(inferred_options.get("key_type")), self._saved_as)
 
     def _codec_options(self, codec: TextCodec) -> Options:
         return {"key_type": type_name(codec.key_type)}

@@ -103,7 +103,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         return super()._load(ids[order], values[order])
 
     def _limit_for(self, ids: NDArray[Any]) -> Any:
-        return None if self._schema.ids.id_type is str else _IdLimit(self, ids)
+        return _IdLimit(self, ids) if self._schema.ids.id_type in (None, int) else None
 
     def _nearby(
         self, regions: Boxes, among: Any = None, **options: Any

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from zset import _core, _patterns
+from zset._core import named_type
 from zset.files import Clock, State
 from zset.guarded import Guarded
-from zset.interfaces.mapping import ID_TYPES, Index, type_name
+from zset.interfaces.mapping import Index, type_name
 from zset.search import groups
 from zset.search.corpus import Corpus
 from zset.search.documents import as_rows, from_json, to_json
@@ -461,7 +462,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         return state
 
     def _restore(self, state: State, clock: Clock | None) -> None:
-        id_type = ID_TYPES[state.options["id_type"]]
+        id_type = named_type(state.options["id_type"])
         self._initialise(id_type, fields=state.options["fields"])
         schema, ids = self._corpus.schema, state.ids(id_type)
         entries = [schema.take_saved(from_json(text)) for text in state.texts("documents", str)]

@@ -249,6 +249,8 @@ cdef Packed checked_keys(cnp.ndarray blob, cnp.ndarray offsets, const Column* co
 
 cdef inline object noted(Packed out, object key, str name, Py_ssize_t row):
     """A key, once `out` has noted whether it is str or bytes."""
+    if type(key) is not str:
+        refuse_own_equality(key, name, row)
     if isinstance(key, str):
         out.kinds[0] = 1
     elif isinstance(key, bytes):

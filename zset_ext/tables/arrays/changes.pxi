@@ -2,27 +2,33 @@
 
 
 cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) except -1:
-    """Store a staged batch under ids from to_ids, one id or, for None, the next that are free."""
+    """Store a staged batch under fitted ids, one plain id or, for None, the next free ids."""
     cdef Names names = table.names
     cdef Py_ssize_t named = 0 if names is None else len(names.names)
-    cdef IdKind kind = STR_IDS if type(ids) is list or type(ids) is str else INT_IDS
+    cdef IdKind kind = INT_IDS
     cdef Py_ssize_t count = batch.rows.count
     cdef int64_t greatest
+    if ids is None and table.id_kind > INT_IDS:
+        ids = table._fresh_ids(count)
     if ids is None:
-        require_fresh_ids(table.id_kind, table.next_id, batch.rows.count, type_name(table))
-    table._require_kind(kind)
+        require_fresh_ids(table.id_kind, table.next_id, count, table)
+    elif type(ids) is list or type(ids) is ndarray:
+        kind = kind_of_batch(ids)
+    else:
+        kind = kind_with(table.id_kind, ids, table, False)
+        ids = stored_id(kind, ids)
     if existing_only and table.items.size == 0:
         return 0
     table._codec.admit(batch)
     if names is not None:
         reclaim_places(table, batch.rows.count)
     try:
-        if kind == STR_IDS and names is None:
+        if stored_kind(kind) == STR_IDS and names is None:
             table._use_names(Names())
         if ids is None:
             greatest = store_fresh(table, batch)
         elif type(ids) is int or type(ids) is str:
-            greatest = <int64_t>ids if kind == INT_IDS else table.names.intern(
+            greatest = <int64_t>ids if type(ids) is int else table.names.intern(
                 ids, hash_name(<PyObject*>ids))
             store_one(table, &batch.rows, greatest)
         else:
@@ -36,7 +42,7 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
         raise
     table._codec.accept(batch)
     table.id_kind = kind
-    if kind == INT_IDS:
+    if stored_kind(kind) == INT_IDS:
         table._saw_id(greatest)
     after_change(table, count)
     return 0

@@ -27,7 +27,7 @@ cdef class ArrayTable(Table):
         self.id_kind = kind_for_type(id_type, "id_type", False)
         self.order, self.given, self.given_count = order, codec.given, codec.given_count
         self.items = empty_list(&self.order)
-        self._use_names(Names() if self.id_kind == STR_IDS else None)
+        self._use_names(Names() if stored_kind(self.id_kind) == STR_IDS else None)
         self._codec = codec
         return 0
 
@@ -58,21 +58,24 @@ cdef class ArrayTable(Table):
     @cython.final
     cdef cnp.ndarray _numbers(self, object ids, bint storing):
         """The numbers of a batch from to_ids, which the caller may overwrite."""
-        if (type(ids) is list) != (self.id_kind == STR_IDS):
-            self._require_kind(kind_sought(ids))
-        if type(ids) is not list:
-            return ids
-        if self.names is None:
-            return np.full(len(ids), MISSING)
-        return self.names.number_all(ids, storing)
+        ids = stored_batch(ids) if storing else sought_ids(self.id_kind, ids, self, False)
+        return self.names.number_all(ids, storing) if type(ids) is list else ids
 
     @cython.final
     cdef inline object _public_ids(self, cnp.ndarray numbers):
-        return numbers if self.names is None else self.names.name_all(numbers)
+        return public_ids(self.id_kind,
+                          numbers if self.names is None else self.names.name_all(numbers))
 
     @cython.final
     cdef inline word* _find(self, object key) except? NULL:
-        if key is None or (self.names is None) == (type(key) is str) or self.items.size == 0:
+        if is_mapped(self.id_kind):
+            return self._find_stored(stored_id(self.id_kind, key))
+        return self._find_stored(key)
+
+    @cython.final
+    cdef inline word* _find_stored(self, object key) except? NULL:
+        if self.items.size == 0 or not (type(key) is int if self.names is None else
+                                        type(key) is str):
             return NULL
         if unlikely(self.by_id.slots == NULL):
             self._index_ids()
@@ -162,7 +165,7 @@ cdef class ArrayTable(Table):
         else:
             at = fetch_all(self.by_id, self.given_count, wanted, count, target)
         if at < count:
-            raise KeyError(ids[at] if type(ids) is list else <int64_t>wanted[at])
+            raise KeyError(id_at(ids, at))
         return result
 
     @cython.final
@@ -185,7 +188,7 @@ cdef class ArrayTable(Table):
     cdef object _key(self, object id, bint storing):
         key = Table._key(self, id, storing)
         if storing and type(key) is int:
-            prefetch_id(&self.by_id, key)  # It arrives while the value is being converted.
+            prefetch_id(&self.by_id, sought_int(key))  # It arrives while the value is converted.
         return key
 
     cdef object _get(self, object key):
@@ -193,7 +196,8 @@ cdef class ArrayTable(Table):
         return absent if given == NULL else self._codec.value(given)
 
     cdef bint _has(self, object key) except -1:
-        if type(key) is str and self.names is not None and len(self.names.names) == self.items.size:
+        if type(key) is str and self.id_kind == STR_IDS and self.names is not None and (
+                len(self.names.names) == self.items.size):
             return self.names.number_of(key) != no_id()  # No name is that of a removed id.
         return self._find(key) != NULL
 
@@ -207,6 +211,8 @@ cdef class ArrayTable(Table):
         return given != NULL
 
     cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count):
+        if is_mapped(self.id_kind):
+            return list_of(self._public_ids(self._numbers_at(rank, count)))
         cdef Scratch numbers = scratch(count)
         cdef list keys = PyList_New(count)
         cdef Py_ssize_t at
@@ -285,7 +291,7 @@ cdef class ArrayTable(Table):
         cdef Py_ssize_t rank
         require(self.by_id.count == entries.rows.count == self.items.size, "ids are distinct")
         if self.names is not None:
-            found = self.names.number_all(self._keys_at(0, self.items.size), False)
+            found = self.names.number_all(list_of(self.names.name_all(numbers)), False)
             require(np.array_equal(found, numbers) and <Py_ssize_t>self.names.places.used
                     == len(self.names.names) - len(self.names.free_places), "names have numbers")
         self._derive(&entries.rows, False)
@@ -310,20 +316,24 @@ cdef class ArrayTable(Table):
 
     # Batches.
 
-    def _add(self, values, ids, bint existing_only, bint listing):
-        """Returns the ids as an array if `listing`."""
+    def _add(self, values, ids, bint existing_only, bint listing, bint distinct=False):
+        """Returns the ids as an array if `listing`. `distinct` is for the first batch of all."""
         cdef Batch batch = self._codec.stage(values, self.items.size)
         cdef Py_ssize_t count = batch.rows.count
         ids = ids_to_store(ids, count, existing_only, False)
         stored = as_array(ids) if listing else None
         write_lock(self)
         try:
-            if listing and ids is None:
-                stored = self._fresh_ids(count)
+            if ids is not None:
+                ids = fitted_ids(self.id_kind, ids, self, False)
+            if listing and type(ids) is not list:
+                stored = self._fresh_ids(count) if ids is None else ids
             if count:
                 store(self, batch, ids, existing_only)
         finally:
             unlock(self)
+        if distinct and self.items.size < count:
+            refuse_repeats(ids)
         return stored
 
     def _remove(self, ids):
@@ -343,6 +353,28 @@ cdef class ArrayTable(Table):
         finally:
             unlock(self)
         return self._codec.values(given)
+
+    def _lookup_present(self, ids):
+        """A mask of the ids that are there, and the values of those."""
+        cdef cnp.ndarray numbers, present
+        cdef Py_ssize_t at, kept = 0
+        cdef word* cells
+        ids = to_ids(ids, "ids", False)
+        present = np.zeros(len(ids), bool)
+        read_lock_for(self, BY_ID)
+        try:
+            numbers = self._numbers(ids, False)
+            cells = words_of(numbers)
+            for at in range(numbers.shape[0] if self.items.size else 0):
+                checkpoint(at)
+                prefetch_id(&self.by_id, cells[ahead_near(at, numbers.shape[0])])
+                if find_id(&self.by_id, cells[at]) != NULL:
+                    (<char*>words_of(present))[at], cells[kept] = True, cells[at]
+                    kept += 1
+            given = self._given_of(numbers[:kept], None)
+        finally:
+            unlock(self)
+        return present, self._codec.values(given)
 
     def _to_arrays(self):
         return self._snapshot(False)[:2]

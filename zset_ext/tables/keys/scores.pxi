@@ -173,18 +173,17 @@ cdef class ScoreTable(KeyTable):
                 ranks[end] = size if span.cuts[end].past_all else rank_of_bytes(
                     &self.items, write_word(span.cuts[end].key, &buffer), NO_BYTES)
         else:
-            if span.kind != UNDECIDED:
-                self._require_kind(span.kind)
+            require_kind(self.id_kind, span.kind, self, True)
             if size == 0:
                 return Window(0, 0)
             score = value_in(record_at(&reader, 0))
             if not has_value(record_at(&reader, size - 1), score):
                 raise ValueError("members are in lexicographic order only where all scores are "
                                  "equal, and this set's differ")
-            if span.low is not None:
-                ranks[0] = rank_of_bytes(&self.items, score, bytes_in(span.low))
-            if span.high is not None:
-                ranks[1] = rank_of_bytes(&self.items, score, bytes_in(span.high))
+            for end in range(2):
+                edge = bound_bytes(self.id_kind, span.high if end else span.low)
+                if edge is not None:
+                    ranks[end] = rank_of_bytes(&self.items, score, bytes_in(edge))
         return between(ranks[0], ranks[1])
 
     @cython.final
@@ -305,7 +304,7 @@ cdef class Span:
     cdef Py_ssize_t ranks[2]
     cdef bint from_end
     cdef Cut cuts[2]
-    cdef bytes low, high
+    cdef object low, high  # From id_bound.
     cdef IdKind kind
 
 
@@ -333,15 +332,11 @@ cdef Span by_member(object low, object high, object inclusive):
     return span
 
 
-cdef bytes member_edge(Span span, object member, bint after):
-    cdef IdKind kind = kind_of_id(member)
-    cdef Bytes view
+cdef object member_edge(Span span, object member, bint after):
+    cdef IdKind kind
+    kind, place = id_bound(member, after)
     if kind == UNDECIDED or span.kind not in (UNDECIDED, kind):
         raise TypeError(
             f"each bound must be {id_kinds(True)}, of one kind, not {type_name(member)}")
     span.kind = kind
-    if kind == INT_IDS:
-        number = int(member) + after + 2 ** 63
-        return b"\xff" * 9 if number >= 2 ** 64 else max(number, 0).to_bytes(8, "big")
-    _owner = view_bytes(member, &view)
-    return PyBytes_FromStringAndSize(view.data, view.size) + b"\0" * after
+    return place

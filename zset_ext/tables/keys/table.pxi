@@ -72,14 +72,17 @@ cdef class KeyTable(Table):
 
     @cython.final
     cdef inline cnp.ndarray _new_ids(self, Py_ssize_t count):
-        return new_vector(count, cnp.NPY_OBJECT if self.id_kind > INT_IDS else cnp.NPY_INT64)
+        return new_vector(count, cnp.NPY_INT64 if self.id_kind <= INT_IDS else
+                          cnp.NPY_UINT64 if self.id_kind == UINT_IDS else cnp.NPY_OBJECT)
 
     @cython.final
     cdef inline int _put_id(self, cnp.ndarray ids, Py_ssize_t at, const Record* record) except -1:
-        if self.id_kind > INT_IDS:
-            fill_cell(<PyObject**>words_of(ids) + at, self._id_of(record))
-        else:
+        if self.id_kind == INT_IDS:
             words_of(ids)[at] = read_word(id_in(record).data) ^ SIGN
+        elif self.id_kind == UINT_IDS:
+            words_of(ids)[at] = self._id_of(record)
+        else:
+            fill_cell(<PyObject**>words_of(ids) + at, self._id_of(record))
         return 0
 
     @cython.final
@@ -87,7 +90,9 @@ cdef class KeyTable(Table):
         """The record of an id that is there, or NULL."""
         cdef word buffer
         cdef Bytes id
-        if self.items.size == 0 or kind_of_id(key) != self.id_kind:
+        if is_mapped(self.id_kind):
+            key = stored_id(self.id_kind, key)
+        if self.items.size == 0 or kind_of_id(key) != stored_kind(self.id_kind):
             return NULL
         if type(key) is int:  # Compiled apart, for an id whose size is known.
             id_bytes(key, &buffer, &id)
@@ -100,18 +105,17 @@ cdef class KeyTable(Table):
         """The record of each of a batch from to_ids, or NULL; KeyError if `all_needed`."""
         cdef Py_ssize_t at, count = len(ids)
         cdef Scratch records = scratch(count)
-        cdef IdKind kind = kind_of_batch(ids)
-        if kind != self.id_kind:
-            self._require_kind(kind_sought(ids))
-        if self.items.size and kind == self.id_kind:
-            find_records(&self.directory, pack_ids(ids), kind == INT_IDS, records.words)
+        cdef bint numbered = stored_kind(self.id_kind) == INT_IDS
+        stored = sought_ids(self.id_kind, ids, self, self._takes_bytes())
+        if self.items.size and numbered != (type(stored) is list):
+            find_records(&self.directory, pack_ids(stored), numbered, records.words)
         else:
             memset(records.words, 0, 8 * count)
         for at in range(count):
             if type(ids) is list and list_item(<PyObject*>ids, at) == <PyObject*>None:
                 records.words[at] = 0
             if all_needed and records.words[at] == 0:
-                raise KeyError(ids[at] if type(ids) is list else ids.item(at))
+                raise KeyError(id_at(ids, at))
         return records
 
     # Reading by rank.
@@ -166,21 +170,24 @@ cdef class KeyTable(Table):
 
     @cython.final
     cdef int _put(self, object key, Bytes value) except -1:
-        cdef IdKind kind = kind_of_id(key)
+        cdef IdKind kind = kind_with(self.id_kind, key, self, self._takes_bytes())
         cdef word buffer
         cdef Bytes id
-        self._require_kind(kind)
+        if is_mapped(kind):
+            key = stored_id(kind, key)
         _owner = id_bytes(key, &buffer, &id)
         put_record(self, value, id)
         self.id_kind = kind
-        if kind == INT_IDS:
+        if type(key) is int:
             self._saw_id(key)
         return 0
 
     cdef bint _delete(self, object key) except -1:
         cdef word buffer
         cdef Bytes id
-        if self.items.size == 0 or kind_of_id(key) != self.id_kind:
+        if is_mapped(self.id_kind):
+            key = stored_id(self.id_kind, key)
+        if self.items.size == 0 or kind_of_id(key) != stored_kind(self.id_kind):
             return False
         _owner = id_bytes(key, &buffer, &id)
         cdef word hash = hash_bytes(id)
@@ -261,38 +268,43 @@ cdef class KeyTable(Table):
     # Batches.
 
     cdef int _put_batch(self, Packed values, object ids, bint existing_only) except -1:
-        return put_records(self, values, pack_ids(ids), existing_only)
+        return put_records(self, values, pack_ids(stored_batch(ids)), existing_only)
 
     cdef Py_ssize_t _remove_batch(self, Scratch records, Py_ssize_t count) except -1:
         return remove_records(self, records, count)
 
-    def _add(self, values, ids, bint existing_only, bint listing):
-        """Returns the ids as an array if `listing`."""
-        return self._store(self._codec.stage(values), ids, existing_only, listing)
+    def _add(self, values, ids, bint existing_only, bint listing, bint distinct=False):
+        """Returns the ids as an array if `listing`. `distinct` is for the first batch of all."""
+        return self._store(self._codec.stage(values), ids, existing_only, listing, distinct)
 
     def _load(self, cnp.ndarray blob not None, ends, ids):
         """Store values as `_snapshot` gave them."""
-        self._store(self._codec.stage_saved(blob, ends), ids, False, False)
+        self._store(self._codec.stage_saved(blob, ends), ids, False, False, False)
 
     @cython.final
-    cdef object _store(self, Packed values, object ids, bint existing_only, bint listing):
+    cdef object _store(self, Packed values, object ids, bint existing_only, bint listing,
+                       bint distinct):
+        cdef int64_t greatest = no_id()
         ids = ids_to_store(ids, values.count, existing_only, self._takes_bytes())
         write_lock(self)
         try:
             if ids is None:
                 ids = self._fresh_ids(values.count)
+            ids = fitted_ids(self.id_kind, ids, self, self._takes_bytes())
             stored = as_array(ids) if listing else None
-            if values.count:
-                self._require_kind(kind_of_batch(ids))
+            if type(ids) is not list and not existing_only:
+                numbers = stored_batch(ids)
+                greatest = survey_ids(words_of(numbers), values.count).greatest
             if values.count and (self.items.size or not existing_only):
                 self._codec.admit(values)
                 self._put_batch(values, ids, existing_only)
                 self._codec.accept(values)
                 self.id_kind = kind_of_batch(ids)
-                if self.id_kind == INT_IDS and not existing_only:
-                    self._saw_id(survey_ids(words_of(ids), values.count).greatest)
+                self._saw_id(greatest)
         finally:
             unlock(self)
+        if distinct and self.items.size < values.count:
+            refuse_repeats(ids)
         return stored
 
     def _remove(self, ids):
@@ -310,6 +322,23 @@ cdef class KeyTable(Table):
         try:
             records = self._records_of(ids, True)
             return self._values(records.words, len(ids))
+        finally:
+            unlock(self)
+
+    def _lookup_present(self, ids):
+        """A mask of the ids that are there, and the values of those."""
+        cdef Scratch records
+        cdef Py_ssize_t at, kept = 0
+        ids = to_ids(ids, "ids", False, 1, self._takes_bytes())
+        cdef cnp.ndarray present = np.zeros(len(ids), bool)
+        read_lock_for(self, BY_ID)
+        try:
+            records = self._records_of(ids, False)
+            for at in range(present.shape[0]):
+                if records.words[at]:
+                    (<char*>words_of(present))[at], records.words[kept] = True, records.words[at]
+                    kept += 1
+            return present, self._values(records.words, kept)
         finally:
             unlock(self)
 
@@ -340,9 +369,9 @@ cdef class KeyTable(Table):
                 ids.end_item()
                 values.put_bytes(value_in(record))
                 values.end_item()
-            if self.id_kind > INT_IDS:
+            if stored_kind(self.id_kind) > INT_IDS:
                 return to_blob(ids), to_blob(values), self.id_type, self.next_id
             numbers = (to_blob(ids)[0].view(">u8") ^ np.uint64(SIGN)).view(np.int64)
-            return numbers, to_blob(values), self.id_type, self.next_id
+            return public_ids(self.id_kind, numbers), to_blob(values), self.id_type, self.next_id
         finally:
             unlock(self)

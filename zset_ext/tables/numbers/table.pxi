@@ -178,7 +178,8 @@ cdef class NumberTable(ArrayTable):
         try:
             rank = from_start(rank, self.items.size, -1)
             read_column(&self.items, rank, 1, ID, <word*>&number, 1)
-            return number if self.names is None else <object>self.names.name(number)
+            return public_id(self.id_kind,
+                             number if self.names is None else <object>self.names.name(number))
         finally:
             unlock(self)
 

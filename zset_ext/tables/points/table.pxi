@@ -108,11 +108,11 @@ cdef class PointTable(ArrayTable):
 
     @cython.final
     cdef object _id_limit(self):
-        """One more than the largest int id; None for str ids."""
+        """One more than the largest int id; None for other kinds."""
         cdef const Block* root = self.items.root
         cdef const word* ids = column(root, self.order.width + GREATEST_ID if root.level else ID)
         cdef int64_t greatest = max(survey_ids(ids, root.count).greatest, -1)
-        return <word>greatest + 1 if self.names is None else None
+        return <word>greatest + 1 if self.id_kind <= INT_IDS else None
 
     @cython.final
     cdef int _answer(self, Search search, Question question) except -1:

@@ -1,0 +1,77 @@
+"""`lookup` for every class: ids of any shape, and a value to stand in for absent ones."""
+
+from __future__ import annotations
+
+import datetime
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zset._core import flat_ids
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+NO_FILL: Any = object()
+
+
+def look_up(index: Any, ids: Any, fill: Any) -> Any:
+    """The index has `_lookup`, and `_lookup_present`, which returns a mask and those values."""
+    ids, shape = flat_ids(ids)
+    values = index._lookup(ids) if fill is NO_FILL else _filled(*index._lookup_present(ids), fill)
+    if shape is None:
+        return values
+    if isinstance(values, list):
+        return _nested(values, shape)
+    return values.reshape(shape + values.shape[1:])
+
+
+def _nested(values: list[Any], shape: tuple[int, ...]) -> Any:
+    if len(shape) < 2:
+        return values if shape else values[0]
+    size = math.prod(shape[1:])
+    return [_nested(values[row * size : (row + 1) * size], shape[1:]) for row in range(shape[0])]
+
+
+def _filled(present: NDArray[np.bool_], values: Any, fill: Any) -> Any:
+    if isinstance(values, list):
+        found = iter(values)
+        return [next(found) if there else fill for there in present.tolist()]
+    filler = _time(fill, values.dtype) if values.dtype.kind in "mM" else np.asarray(fill)
+    if filler.shape not in ((), values.shape[1:]):
+        raise ValueError(f"fill must be one value, not of shape {filler.shape}")
+    result = np.empty((len(present), *values.shape[1:]), _dtype_for(values, filler))
+    result[~present], result[present] = filler, values
+    return result
+
+
+def _time(fill: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    if fill is None or fill != fill:
+        return np.array("NaT", dtype)
+    if isinstance(fill, datetime.datetime) and fill.tzinfo:
+        fill = fill.astimezone(datetime.timezone.utc).replace(tzinfo=None)
+    try:
+        return np.asarray(dtype.type(fill.to_numpy() if hasattr(fill, "to_numpy") else fill))
+    except ValueError:
+        raise TypeError(f"fill must be None or fit {dtype}, not {fill!r}") from None
+
+
+def _holds(dtype: np.dtype[Any], values: NDArray[Any]) -> bool:
+    if values.dtype == dtype:
+        return True
+    with np.errstate(all="ignore"):
+        cast = values.astype(dtype)
+        same = (cast == values) & (cast.astype(values.dtype) == values)
+    return bool(np.all(same | ((cast != cast) & (values != values))))
+
+
+def _dtype_for(values: NDArray[Any], filler: NDArray[Any]) -> np.dtype[Any]:
+    """The values' own if it holds the fill, or else the least that holds both exactly."""
+    if filler.dtype.kind in "biuf" or filler.dtype.kind == values.dtype.kind:
+        for dtype in values.dtype, np.result_type(values.dtype, filler.dtype):
+            if _holds(dtype, filler) and _holds(dtype, values):
+                return dtype
+    if values.dtype.kind in "mM":
+        raise ValueError(f"fill: no unit of time holds both {filler} and the values")
+    return np.dtype(object)
