@@ -28,7 +28,7 @@ pytest.importorskip("redis")
 NOT_HERE = {
     test_autocomplete: "long_terms_match a_file_asks newly_popular",
     test_geo: "distance_is_accurate",
-    test_ids: "constructor_refuses",
+    test_ids: "constructor_refuses saved_files",
     test_key_indexes: "",
     test_leaderboard: "",
     test_limiter: "idle_keys huge_costs saved_limiter against_a_list waiting_retry",
