@@ -138,6 +138,18 @@ def test_iteration_notices_another_clients_write(client):
         list(ids)
 
 
+def test_a_shared_iterator_gives_each_item_once(client):
+    graph, board = zset.TripleStore.on(client, "graph"), zset.Leaderboard.on(client, "board")
+    words = zset.Autocomplete.on(client, "words")
+    graph.update((number, "is", "here") for number in range(9000))
+    board.add(np.arange(9000))
+    words.update(map(str, range(3000)))
+    for view in graph, board, board.items(), words, words.values():
+        with ThreadPoolExecutor(4) as pool:
+            shares = pool.map(list, [iter(view)] * 4)
+        assert sorted(item for share in shares for item in share) == sorted(view)
+
+
 NOON = datetime.datetime(2020, 1, 1, 12)
 NOON_UTC = NOON.replace(tzinfo=datetime.timezone.utc)
 
