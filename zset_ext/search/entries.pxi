@@ -144,7 +144,7 @@ cdef class Documents:
         """None if the id is absent, or is None."""
         if id is None:
             return None
-        cdef Packed name = packed_name(id, "id")
+        cdef Packed name = packed_id(id)
         cdef Record* record = find_record(&self.docs.directory, name.whole())
         return None if record == NULL else mark_of(record)[0]
 
@@ -153,7 +153,7 @@ cdef class Documents:
 
         The doc, and its id and pickle as they were, are first appended to `undo`.
         """
-        cdef Packed name = packed_name(id, "id")
+        cdef Packed name = packed_id(id)
         cdef Record* record = find_record(&self.docs.directory, name.whole())
         if record != NULL:
             doc = mark_of(record)[0]

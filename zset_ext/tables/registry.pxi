@@ -37,6 +37,11 @@ cdef Packed packed_names(list names, str role):
     return out
 
 
+cdef Packed packed_id(object id):
+    """A plain id as a name, for a registry that has ids of one kind."""
+    return packed_name(id if type(id) is int else stored_id(kind_of_plain(id), id), "id")
+
+
 cdef inline object name_in(const Record* record):
     cdef Bytes name = id_in(record)
     if name.data[0] == INT_IDS:

@@ -142,6 +142,7 @@ cdef class KeyTable(Table):
 # registry.pxi
 cdef int put_name(Packed out, object name, str role, Py_ssize_t row) except -1
 cdef Packed packed_name(object name, str role)
+cdef Packed packed_id(object id)
 cdef Packed packed_names(list names, str role)
 cdef object name_in(const Record* record)
 cdef Record* intern(Registry* registry, Bytes name, word hash, size_t note_size) except NULL

@@ -38,6 +38,10 @@ def _default_key(text: str) -> str:
     return words and words + " "
 
 
+def _is_text(text: object) -> bool:
+    return type(text) is str or (isinstance(text, str) and not _core.has_own_equality(text))
+
+
 def _require_text(text: object, name: str) -> None:
     if not isinstance(text, str):
         raise TypeError(f"{name} must be str, not {type(text).__name__}")
@@ -106,6 +110,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
                 f"this Autocomplete was saved with normalize={self._awaited}, which a file cannot "
                 "hold: assign that function to its .normalize first"
             )
+        if type(text) is not str:
+            text = str.__str__(text)
         if self._normalize is None:
             return default(text)
         key = self._normalize(text)
@@ -113,10 +119,11 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         return key
 
     def _term_key(self, text: str, row: int | None = None) -> str:
-        if isinstance(text, str) and (key := self._key(text)):
+        if _is_text(text) and (key := self._key(text)):
             return key
         name = "a term" if row is None else f"terms, row {row}: a term"
         _require_text(text, name)
+        _core.refuse_own_equality(text, name)
         raise ValueError(f"{name} must not be empty once it is normalised, but {text!r:.80} is")
 
     def _add(self, texts: Iterable[str], weights: Iterable[Any], reserves: Iterable[Any]) -> None:
@@ -222,7 +229,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         >>> words.pop("newark")
         0.5
         """
-        weight = self._terms.pop(self._key(text), default) if isinstance(text, str) else default
+        weight = self._terms.pop(self._key(text), default) if _is_text(text) else default
         if weight is _ABSENT:
             raise KeyError(text)
         return weight
@@ -258,7 +265,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         self._terms.clear()
 
     def __getitem__(self, text: str) -> float:
-        weight: float | None = self._terms.get(self._key(text)) if isinstance(text, str) else None
+        weight: float | None = self._terms.get(self._key(text)) if _is_text(text) else None
         if weight is None:
             raise KeyError(text)
         return weight

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zset._core import IdRules
-from zset.pauses import paced, stretches
+from zset._patterns import as_list
+from zset.pauses import paced
 
 
 def as_array(ids: list[Any], id_type: type | None) -> NDArray[Any]:
-    return np.fromiter(paced(ids), object if id_type is str else np.int64, len(ids))
+    dtype = np.int64 if id_type in (None, int) else np.uint64 if id_type is np.uint64 else object
+    return np.fromiter(paced(ids), dtype, len(ids))
 
 
 class Ids(NamedTuple):
@@ -27,7 +28,7 @@ class Ids(NamedTuple):
         return Ids(IdRules("SearchIndex", id_type), next_id)
 
     def _after(self, greatest: Any) -> Ids:
-        rules = self.rules if self.rules.id_type else Ids.of(type(greatest)).rules
+        rules = self.rules if self.rules.id_type else Ids.of(self.rules.type_with(greatest)).rules
         if type(greatest) is int and greatest >= self.next:
             return Ids(rules, greatest + 1)
         return self if rules is self.rules else Ids(rules, self.next)
@@ -38,7 +39,7 @@ class Ids(NamedTuple):
         if not count:
             return as_array([], self.rules.id_type), self
         if type(ids) is list:
-            return as_array(ids, str), self._after(ids[0])
+            return as_array(ids, object), self._after(ids[0])
         return ids, self._after(int(ids.max()))
 
     def admit_one(self, id: Any) -> tuple[Any, Ids]:
@@ -46,8 +47,6 @@ class Ids(NamedTuple):
         return id, self._after(id)
 
     def sought(self, ids: Any) -> list[Any]:
-        """A batch as the caller gave it, once it has proved to be one of ids."""
-        if isinstance(ids, Iterator):
-            ids = [id for stretch in stretches(ids) for id in stretch]
-        self.rules.all_to_find(ids)
-        return [*paced(ids)]
+        """A batch as plain ids, once it has proved to be one of ids."""
+        ids, _ = self.rules.all_to_find(ids)
+        return ids if type(ids) is list else as_list(ids)

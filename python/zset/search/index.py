@@ -13,6 +13,7 @@ import numpy as np
 from zset import _core, _patterns
 from zset._core import named_type
 from zset.files import Clock, State
+from zset.interfaces.lookup import NO_FILL, look_up
 from zset.interfaces.mapping import Index, type_name
 from zset.pauses import STRETCH, free_items, paced, paced_sort
 from zset.search import groups
@@ -77,7 +78,9 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         if isinstance(documents, Mapping) and ids is None:
             self.update(documents)
         elif documents is not None or ids is not None:
-            self.add(documents, ids)
+            ids = self.add(documents, ids)
+            if len(self) < len(ids):
+                _core.refuse_repeats(ids)
 
     # Every call's way in. Each calls `work(corpus, *arguments)` on a corpus that is up to date.
 
@@ -221,8 +224,9 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         prefixes = to_prefixes(store, prefix)
 
         def work(corpus: Corpus) -> None:
-            if self._ids.rules.id_type is int:
-                raise TypeError("this SearchIndex holds int ids, and a store's keys are str")
+            if self.id_type not in (None, str):
+                held = type_name(self.id_type)
+                raise TypeError(f"this SearchIndex holds {held} ids, and a store's keys are str")
             if self._follower and self._follower.store is not store:
                 raise ValueError("this SearchIndex follows another store: unfollow it first")
             follower = self._follower or Follower(store, self._followed)
@@ -304,12 +308,23 @@ class SearchIndex(Index, saved_as="SearchIndex"):
 
         return self._write(work)
 
-    def lookup(self, ids: Any) -> list[dict[Any, Any]]:
-        """Return the documents of some ids. `KeyError` names an absent one. O(their size).
+    def lookup(self, ids: Any, fill: Any = NO_FILL) -> Any:
+        """Return the documents of ids, in lists of their shape. O(the documents' size).
+
+        An absent id gives `fill`, or `KeyError`.
 
         >>> zset.SearchIndex({}, [{"a": 1}, {"a": 2}]).lookup([1])
         [{'a': 2}]
         """
+        return look_up(self, ids, fill)
+
+    def _lookup_present(self, ids: Any) -> tuple[NDArray[np.bool_], list[dict[Any, Any]]]:
+        ids = self._ids.sought(ids)
+        kept = self._read(lambda corpus: [self._kept(corpus, id) for id in ids])
+        present = np.fromiter((one is not None for one in kept), bool, len(kept))
+        return present, [*map(self._corpus.schema.document, filter(None, kept))]
+
+    def _lookup(self, ids: Any) -> list[dict[Any, Any]]:
         ids = self._ids.sought(ids)
         kept = self._read(lambda corpus: [self._require(corpus, id) for id in ids])
         return [*map(self._corpus.schema.document, kept)]
@@ -436,7 +451,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
 
     @property
     def id_type(self) -> type | None:
-        """int or str, or None until the first id decides."""
+        """The type of the ids, or None until the first id decides."""
         return self._ids.rules.id_type
 
     @property

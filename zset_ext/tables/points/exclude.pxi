@@ -66,11 +66,12 @@ cdef class Exclusions:
         return 0
 
     cdef object padded(self):
-        """The ids as a matrix, in which short rows end with MISSING or None."""
+        """The ids as a matrix, in which short rows end with the missing id."""
         ids = as_array(self.ids)
         if self.starts is None:
             return ids.reshape(self.count, self.longest)
-        matrix = np.full((self.count, self.longest), None if ids.dtype == object else MISSING)
+        missing = {"O": None, "i": MISSING, "u": UNSIGNED_MISSING}[ids.dtype.kind]
+        matrix = np.full((self.count, self.longest), missing, ids.dtype)
         matrix[np.arange(self.longest) < np.diff(self.starts)[:, None]] = ids
         return matrix
 
