@@ -37,6 +37,7 @@ include "../engine/directory.pxi"
 
 include "../convert/arrays.pxi"
 include "../convert/floats.pxi"
+include "../convert/grids.pxi"
 include "../convert/texts.pxi"
 include "../convert/strings.pxi"
 include "../convert/ids.pxi"

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from zset._core import PointTable
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
-from zset.interfaces.geo import GEO_CODEC, AnyGeoIndex
+from zset.interfaces.coordinates import geo_codec
+from zset.interfaces.geo import NO_POINTS, AnyGeoIndex
 
 if TYPE_CHECKING:
     from zset.remote.geo import RemoteGeoIndex
@@ -16,8 +17,9 @@ if TYPE_CHECKING:
 class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
     """A mapping from id to (lon, lat) that answers queries in great-circle metres.
 
-    Longitudes run from -180 to 360 degrees and latitudes from -90 to 90. Both are always passed by
-    keyword, so that they cannot be swapped unseen. The poles and the antimeridian need no care.
+    Longitudes wrap, from -720 to 720 degrees, and latitudes run from -90 to 90. Both are passed by
+    keyword, so that they cannot be swapped unseen; Shapely points, such as a GeoSeries, go by
+    position in their place. The poles and the antimeridian need no care.
 
     >>> cities = zset.GeoIndex(lon=[2.35, -0.13], lat=[48.86, 51.51], ids=["Paris", "London"])
     >>> metres, city = cities.nearest(lon=4.35, lat=50.85)
@@ -28,11 +30,17 @@ class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
     __slots__ = ("__weakref__",)
 
     def __init__(
-        self, *, lon: Any = None, lat: Any = None, ids: Any = None, id_type: type | None = None
+        self,
+        points: Any = NO_POINTS,
+        ids: Any = None,
+        *,
+        lon: Any = None,
+        lat: Any = None,
+        id_type: type | None = None,
     ) -> None:
-        PointTable.__init__(self, GEO_CODEC, id_type)
-        if lon is not None or lat is not None or ids is not None:
-            self._add(GEO_CODEC.rows(lon, lat), ids, False, False)
+        PointTable.__init__(self, geo_codec(), id_type)
+        if points is not NO_POINTS or lon is not None or lat is not None or ids is not None:
+            self._add(self._entries(points, lon, lat), ids, False, False)
 
     @staticmethod
     def on(
@@ -50,9 +58,9 @@ class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
         """
         from zset.remote.geo import RemoteGeoIndex
 
-        return RemoteGeoIndex(client, name, GeoIndex, GEO_CODEC, id_type, shards, missing)
+        return RemoteGeoIndex(client, name, GeoIndex, geo_codec(), id_type, shards, missing)
 
     on_async = asynchronous(on)
 
     def _initialise(self, id_type: type | None, **options: Any) -> None:
-        PointTable.__init__(self, GEO_CODEC, id_type)
+        PointTable.__init__(self, geo_codec(**options), id_type)

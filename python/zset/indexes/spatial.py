@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from zset._core import PointTable, SpatialCodec, point_array
+from zset._core import PointTable, are_plain_points, float_array
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
+from zset.interfaces.coordinates import EXACT, PointReader, spatial_codec
 from zset.interfaces.spatial import AnySpatialIndex, Metric
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
     bounds, and no rebuild however its points move. `metric` is "euclidean", "manhattan",
     "chebyshev", or None for columns in unrelated units, which allows box queries only. `period`,
     one number or one for each axis with None for an open one, wraps distances.
+
+    Points may also be a table, a grid of shape (..., d), or Shapely points. The index remembers a
+    table's column names, and matches later tables by them; and a GeoSeries' CRS, refusing another.
 
     >>> index = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]])
     >>> index.nearest([3, 0], k=2)
@@ -43,16 +47,19 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
     ) -> None:
         if points is None and (dims is None or ids is not None):
             raise TypeError("give points, or dims= for an empty index")
-        if points is not None:
-            points = point_array(points)
+        if are_plain_points(points):
+            points = array = float_array(points, "points", EXACT)
+        elif points is not None:
+            points = PointReader("points", dims, lambda _: {}).entries(points)
+            array = points.array
         if dims is None:
-            if points.ndim != 2:
+            if array.ndim != 2:
                 raise ValueError(
-                    f"points must have shape (n, d), not {points.shape}; "
+                    f"points must have shape (n, d), not {array.shape}; "
                     "for an empty list or one dimension, give dims="
                 )
-            dims = points.shape[1]
-        PointTable.__init__(self, SpatialCodec(dims, metric, period), id_type)
+            dims = array.shape[1]
+        PointTable.__init__(self, spatial_codec(dims, metric, period), id_type)
         if points is not None:
             self._add(points, ids, False, False)
 
@@ -85,4 +92,4 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
     on_async = asynchronous(on)
 
     def _initialise(self, id_type: type | None, **options: Any) -> None:
-        PointTable.__init__(self, SpatialCodec(**options), id_type)
+        PointTable.__init__(self, spatial_codec(**options), id_type)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -28,12 +29,14 @@ class AnyGeoIndex(PointIndex):
 
     __slots__ = ()
 
-    if TYPE_CHECKING:
-
-        def _places_in_boxes(self, *arguments: Any) -> tuple[Hits, NDArray[np.float64]]: ...
-
     def add(  # type: ignore[override]
-        self, *, lon: Any, lat: Any, ids: Any = None, existing_only: bool = False
+        self,
+        points: Any = NO_POINTS,
+        ids: Any = None,
+        *,
+        lon: Any = None,
+        lat: Any = None,
+        existing_only: bool = False,
     ) -> NDArray[Any]:
         """Insert places, or move the ids that are there already, and return the ids.
 
@@ -44,17 +47,19 @@ class AnyGeoIndex(PointIndex):
         >>> zset.GeoIndex().add(lon=[2.35], lat=[48.86], ids=["Paris"])
         array(['Paris'], dtype=object)
         """
-        return self._add(GEO_CODEC.rows(lon, lat), ids, existing_only, True)
+        return self._add(self._entries(points, lon, lat), ids, existing_only, True)
 
     def nearest(
         self,
-        *,
-        lon: Any,
-        lat: Any,
+        points: Any = NO_POINTS,
         k: int | None = None,
         max_distance: Any = None,
+        *,
+        lon: Any = None,
+        lat: Any = None,
         exclude: Any = None,
         among: Any = None,
+        skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Neighbors:
@@ -62,14 +67,23 @@ class AnyGeoIndex(PointIndex):
 
         Returns `Neighbors`, (distances, ids), of shape (m,) without `k` and (m, k) with it. A place
         with no neighbour within `max_distance` holds inf and `zset.MISSING`. `exclude` is an id or
-        a row of ids that each query may not return; `among` is the ids that all may.
+        a row of ids that each query may not return; `among` is the ids that all may, or a mask over
+        ids that are row numbers. With `skip_missing`, a query with a NaN or a null finds nothing.
         O(log n + k log k) a query.
 
         >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
         >>> places.nearest(lon=-180, lat=0, k=2).ids
         array([0, 1])
         """
-        return self._nearest((lon, lat), k, max_distance, exclude, among, workers, max_hits)
+        among = among if among is None else self._ids_among(among)
+        try:
+            if points is NO_POINTS and lon is not None and not skip_missing:
+                return self._nearest((lon, lat), k, max_distance, exclude, among, workers, max_hits)
+        except NotPlain:
+            pass
+        asked = self._places(points, lon, lat, skip_missing)
+        options = among, workers, max_hits
+        return self._ask_nearest(asked, k, max_distance, exclude, skip_missing, *options)
 
     @overload
     def within(
@@ -77,14 +91,18 @@ class AnyGeoIndex(PointIndex):
     ) -> NDArray[Any]: ...
     @overload
     def within(self, *, lon: Any, lat: Any, radius: Any, **options: Unpack[Options]) -> Hits: ...
+    @overload
+    def within(self, points: Any, radius: Any, **options: Unpack[Options]) -> Any: ...
     def within(
         self,
+        points: Any = NO_POINTS,
+        radius: Any = None,
         *,
-        lon: Any,
-        lat: Any,
-        radius: Any,
+        lon: Any = None,
+        lat: Any = None,
         exclude: Any = None,
         among: Any = None,
+        skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
@@ -96,7 +114,15 @@ class AnyGeoIndex(PointIndex):
         >>> places.within(lon=-180, lat=0, radius=12_000)
         array([0])
         """
-        return self._within((lon, lat), radius, exclude, among, workers, max_hits)
+        among = among if among is None else self._ids_among(among)
+        try:
+            if points is NO_POINTS and lon is not None and not skip_missing:
+                return self._within((lon, lat), radius, exclude, among, workers, max_hits)
+        except NotPlain:
+            pass
+        asked = self._places(points, lon, lat, skip_missing)
+        options = among, workers, max_hits
+        return self._ask_near(self._within, asked, radius, exclude, skip_missing, *options)
 
     @overload
     def nearest_within(
@@ -106,14 +132,18 @@ class AnyGeoIndex(PointIndex):
     def nearest_within(
         self, *, lon: Any, lat: Any, radius: Any, **options: Unpack[Options]
     ) -> Hits: ...
+    @overload
+    def nearest_within(self, points: Any, radius: Any, **options: Unpack[Options]) -> Any: ...
     def nearest_within(
         self,
+        points: Any = NO_POINTS,
+        radius: Any = None,
         *,
-        lon: Any,
-        lat: Any,
-        radius: Any,
+        lon: Any = None,
+        lat: Any = None,
         exclude: Any = None,
         among: Any = None,
+        skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
@@ -125,7 +155,15 @@ class AnyGeoIndex(PointIndex):
         >>> places.nearest_within(lon=-180, lat=0, radius=50_000).distances.round()
         array([11120., 22239.])
         """
-        return self._nearest_within((lon, lat), radius, exclude, among, workers, max_hits)
+        among = among if among is None else self._ids_among(among)
+        try:
+            if points is NO_POINTS and lon is not None and not skip_missing:
+                return self._nearest_within((lon, lat), radius, exclude, among, workers, max_hits)
+        except NotPlain:
+            pass
+        asked = self._places(points, lon, lat, skip_missing)
+        options = among, workers, max_hits
+        return self._ask_near(self._nearest_within, asked, radius, exclude, skip_missing, *options)
 
     @overload
     def count_within(
@@ -135,14 +173,18 @@ class AnyGeoIndex(PointIndex):
     def count_within(
         self, *, lon: Any, lat: Any, radius: Any, **options: Unpack[Filters]
     ) -> NDArray[np.int64]: ...
+    @overload
+    def count_within(self, points: Any, radius: Any, **options: Unpack[Filters]) -> Any: ...
     def count_within(
         self,
+        points: Any = NO_POINTS,
+        radius: Any = None,
         *,
-        lon: Any,
-        lat: Any,
-        radius: Any,
+        lon: Any = None,
+        lat: Any = None,
         exclude: Any = None,
         among: Any = None,
+        skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
         """Count the places at most `radius` metres from each query, without listing them.
@@ -153,7 +195,15 @@ class AnyGeoIndex(PointIndex):
         >>> places.count_within(lon=180, lat=0, radius=50_000)
         2
         """
-        return self._count_within((lon, lat), radius, exclude, among, workers)
+        among = among if among is None else self._ids_among(among)
+        try:
+            if points is NO_POINTS and lon is not None and not skip_missing:
+                return self._count_within((lon, lat), radius, exclude, among, workers)
+        except NotPlain:
+            pass
+        asked = self._places(points, lon, lat, skip_missing)
+        options = among, workers
+        return self._ask_near(self._count_within, asked, radius, exclude, skip_missing, *options)
 
     @overload
     def box(
@@ -170,6 +220,7 @@ class AnyGeoIndex(PointIndex):
         south: Any,
         east: Any,
         north: Any,
+        skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
@@ -181,7 +232,12 @@ class AnyGeoIndex(PointIndex):
         >>> places.box(west=179, south=-1, east=-179.9, north=1)
         array([0])
         """
-        return self._box((west, south, east, north), workers, max_hits)
+        try:
+            if not skip_missing:
+                return self._box((west, south, east, north), workers, max_hits)
+        except NotPlain:
+            pass
+        return self._ask_boxes(self._box, (west, south, east, north), skip_missing, workers, max_hits)
 
     @overload
     def count_box(
@@ -192,7 +248,7 @@ class AnyGeoIndex(PointIndex):
         self, *, west: Any, south: Any, east: Any, north: Any, **options: Unpack[Workers]
     ) -> NDArray[np.int64]: ...
     def count_box(
-        self, *, west: Any, south: Any, east: Any, north: Any, workers: int | None = None
+        self, *, west: Any, south: Any, east: Any, north: Any, skip_missing: bool = False, workers: int | None = None
     ) -> Any:
         """Count the places in each box, without listing them.
 
@@ -202,7 +258,49 @@ class AnyGeoIndex(PointIndex):
         >>> places.count_box(west=179, south=-1, east=-179, north=1)
         2
         """
-        return self._count_box((west, south, east, north), workers)
+        try:
+            if not skip_missing:
+                return self._count_box((west, south, east, north), workers)
+        except NotPlain:
+            pass
+        return self._ask_boxes(self._count_box, (west, south, east, north), skip_missing, workers)
+
+    def _places(self, points: Any, lon: Any, lat: Any, skip: bool = False) -> Points:
+        """Shapely points, or else longitudes and latitudes, in any shape."""
+        if points is NO_POINTS:
+            if (lon is None or lat is None) and not skip:
+                raise TypeError("give lon= and lat=, or Shapely points")
+            axes = {"lon": lon, "lat": lat}
+            numbers = {name: read_numbers(axis, name, EXACT, skip) for name, axis in axes.items()}
+            return Points(side_by_side(numbers), {})
+        if lon is not None or lat is not None:
+            raise TypeError("give Shapely points, or lon= and lat=, but not both")
+        return self._reader("points", skip=skip).geometries(points)
+
+    def _entries(self, points: Any, lon: Any, lat: Any) -> Any:
+        try:
+            if points is NO_POINTS and lon is not None:
+                return GEO_CODEC.rows(lon, lat)
+        except NotPlain:
+            pass
+        places = self._places(points, lon, lat)
+        places.array = places.array.reshape(-1, 2)
+        return places
+
+    def _as_query(self, points: NDArray[np.float64]) -> Any:
+        return tuple(points.T)
+
+    def _ask_boxes(self, hook: Hook, edges: tuple[Any, ...], skip: bool, *options: Any) -> Any:
+        """Call `hook(edges, *options)` for boxes of any shape."""
+        sides = zip(("west", "south", "east", "north"), edges, (UP, UP, DOWN, DOWN))
+        boxes = side_by_side(
+            {name: read_numbers(edge, name, rounding, skip) for name, edge, rounding in sides}
+        )
+        batch = Batch(boxes.shape[:-1], Points(boxes, {}).missing(skip))
+        return batch.ask(hook, tuple(batch.rows(boxes, (4,)).T), *options)
+
+    def _details(self) -> Iterable[str]:
+        return self._label_details()
 
     def in_shape(
         self, shapes: Any, *, workers: int | None = None, max_hits: int | None = None

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
-from zset._core import InUTC
+from zset._core import InUTC, NotPlain
+from zset.interfaces.batches import ask_ranges
 from zset.interfaces.mapping import BatchIndex, Ends
 
 if TYPE_CHECKING:
@@ -74,14 +75,22 @@ class AnyNumericIndex(BatchIndex):
         high: Any = None,
         inclusive: Ends = (True, True),
         *,
+        skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
         """Count the values from `low` to `high`; for arrays of bounds, in each range. O(log n).
 
+        With `skip_missing`, a range with a NaN, NaT or null bound holds nothing.
+
         >>> zset.NumericIndex([25, 18, 35]).count([0, 20], [20, 99])
         array([1, 2])
         """
-        return self._count(low, high, inclusive, workers)
+        try:
+            if not skip_missing:
+                return self._count(low, high, inclusive, workers)
+        except NotPlain:
+            pass
+        return ask_ranges(self._count, low, high, skip_missing, inclusive, workers)
 
     @overload
     def range(
@@ -114,18 +123,26 @@ class AnyNumericIndex(BatchIndex):
         offset: int = 0,
         limit: int | None = None,
         *,
+        skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
         """Return the ids of the values from `low` to `high`, in (value, id) order.
 
         None is an open end. Arrays of bounds give `Hits`, and `offset` and `limit` then apply to
-        each range. O(log n + hits) a range.
+        each range. With `skip_missing`, a range with a NaN, NaT or null bound holds nothing.
+        O(log n + hits) a range.
 
         >>> zset.NumericIndex([25, 18, 35]).range(20, None, reverse=True)
         array([2, 0])
         """
-        return self._range(low, high, inclusive, reverse, offset, limit, workers, max_hits)
+        try:
+            if not skip_missing:
+                return self._range(low, high, inclusive, reverse, offset, limit, workers, max_hits)
+        except NotPlain:
+            pass
+        options = inclusive, reverse, offset, limit, workers, max_hits
+        return ask_ranges(self._range, low, high, skip_missing, *options)
 
     def pop_range(
         self,

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from zset._core import NotPlain
+from zset.interfaces.batches import Batch, Hook, common_shape
+from zset.interfaces.coordinates import DOWN, UP
 from zset.interfaces.points import PointIndex
 
 if TYPE_CHECKING:
@@ -57,6 +60,7 @@ class AnySpatialIndex(PointIndex):
         *,
         exclude: Any = None,
         among: Any = None,
+        skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Neighbors:
@@ -64,14 +68,23 @@ class AnySpatialIndex(PointIndex):
 
         Returns `Neighbors`, (distances, ids), of shape (m,) without `k` and (m, k) with it. A place
         with no neighbour within `max_distance` holds inf and `zset.MISSING`. `exclude` is an id or
-        a row of ids that each query may not return; `among` is the ids that all may.
+        a row of ids that each query may not return; `among` is the ids that all may, or a mask over
+        ids that are row numbers. With `skip_missing`, a query with a NaN or a null finds nothing.
         O(log n + k log k) a query.
 
         >>> index = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]])
         >>> index.nearest([[3, 0], [9, 8]])
         Neighbors(distances=array([3., 1.]), ids=array([0, 2]))
         """
-        return self._nearest(points, k, max_distance, exclude, among, workers, max_hits)
+        among = among if among is None else self._ids_among(among)
+        try:
+            if not skip_missing:
+                return self._nearest(points, k, max_distance, exclude, among, workers, max_hits)
+        except NotPlain:
+            pass
+        asked = self._reader("points", skip=skip_missing).read(points)
+        options = among, workers, max_hits
+        return self._ask_nearest(asked, k, max_distance, exclude, skip_missing, *options)
 
     @overload
     def within(self, points: Point, radius: Any, **options: Unpack[Options]) -> NDArray[Any]: ...
@@ -86,6 +99,7 @@ class AnySpatialIndex(PointIndex):
         *,
         exclude: Any = None,
         among: Any = None,
+        skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
@@ -96,7 +110,15 @@ class AnySpatialIndex(PointIndex):
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).within([[3, 0], [0, 9]], 3).counts
         array([1, 0])
         """
-        return self._within(points, radius, exclude, among, workers, max_hits)
+        among = among if among is None else self._ids_among(among)
+        try:
+            if not skip_missing:
+                return self._within(points, radius, exclude, among, workers, max_hits)
+        except NotPlain:
+            pass
+        asked = self._reader("points", skip=skip_missing).read(points)
+        options = among, workers, max_hits
+        return self._ask_near(self._within, asked, radius, exclude, skip_missing, *options)
 
     @overload
     def nearest_within(
@@ -113,6 +135,7 @@ class AnySpatialIndex(PointIndex):
         *,
         exclude: Any = None,
         among: Any = None,
+        skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
@@ -123,7 +146,15 @@ class AnySpatialIndex(PointIndex):
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).nearest_within([3, 0], 4)
         Neighbors(distances=array([3., 4.]), ids=array([0, 1]))
         """
-        return self._nearest_within(points, radius, exclude, among, workers, max_hits)
+        among = among if among is None else self._ids_among(among)
+        try:
+            if not skip_missing:
+                return self._nearest_within(points, radius, exclude, among, workers, max_hits)
+        except NotPlain:
+            pass
+        asked = self._reader("points", skip=skip_missing).read(points)
+        options = among, workers, max_hits
+        return self._ask_near(self._nearest_within, asked, radius, exclude, skip_missing, *options)
 
     @overload
     def count_within(self, points: Point, radius: Any, **options: Unpack[Filters]) -> int: ...
@@ -140,6 +171,7 @@ class AnySpatialIndex(PointIndex):
         *,
         exclude: Any = None,
         among: Any = None,
+        skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
         """Count the points at most `radius` from each query, without listing them.
@@ -149,7 +181,15 @@ class AnySpatialIndex(PointIndex):
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).count_within([3, 0], 4)
         2
         """
-        return self._count_within(points, radius, exclude, among, workers)
+        among = among if among is None else self._ids_among(among)
+        try:
+            if not skip_missing:
+                return self._count_within(points, radius, exclude, among, workers)
+        except NotPlain:
+            pass
+        asked = self._reader("points", skip=skip_missing).read(points)
+        options = among, workers
+        return self._ask_near(self._count_within, asked, radius, exclude, skip_missing, *options)
 
     @overload
     def box(self, low: Corner, high: Corner, **options: Unpack[Limits]) -> NDArray[Any]: ...
@@ -158,7 +198,7 @@ class AnySpatialIndex(PointIndex):
     @overload
     def box(self, low: Any, high: Any, **options: Unpack[Limits]) -> Any: ...
     def box(
-        self, low: Any, high: Any, *, workers: int | None = None, max_hits: int | None = None
+        self, low: Any, high: Any, *, skip_missing: bool = False, workers: int | None = None, max_hits: int | None = None
     ) -> Any:
         """Find the points in each box, edges included, in no order. inf or None is an open side.
 
@@ -167,7 +207,12 @@ class AnySpatialIndex(PointIndex):
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).box([1, 1], [5, None])
         array([1])
         """
-        return self._box((low, high), workers, max_hits)
+        try:
+            if not skip_missing:
+                return self._box((low, high), workers, max_hits)
+        except NotPlain:
+            pass
+        return self._ask_boxes(self._box, (low, high), skip_missing, workers, max_hits)
 
     @overload
     def count_box(self, low: Corner, high: Corner, **options: Unpack[Workers]) -> int: ...
@@ -177,7 +222,7 @@ class AnySpatialIndex(PointIndex):
     ) -> NDArray[np.int64]: ...
     @overload
     def count_box(self, low: Any, high: Any, **options: Unpack[Workers]) -> Any: ...
-    def count_box(self, low: Any, high: Any, *, workers: int | None = None) -> Any:
+    def count_box(self, low: Any, high: Any, *, skip_missing: bool = False, workers: int | None = None) -> Any:
         """Count the points in each box, without listing them.
 
         O(log n + the points near the edge) a box.
@@ -185,13 +230,37 @@ class AnySpatialIndex(PointIndex):
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).count_box([1, 1], [9, 9])
         2
         """
-        return self._count_box((low, high), workers)
+        try:
+            if not skip_missing:
+                return self._count_box((low, high), workers)
+        except NotPlain:
+            pass
+        return self._ask_boxes(self._count_box, (low, high), skip_missing, workers)
+
+    def _ask_boxes(self, hook: Hook, corners: tuple[Any, Any], skip: bool, *options: Any) -> Any:
+        """Call `hook(corners, *options)` for boxes of any shape."""
+        cell, arrays, missing = (self.dims,), {}, []
+        for name, corner, rounding in zip(("low", "high"), corners, (UP, DOWN)):
+            reader = self._reader(name, rounding, skip)
+            points = reader.read([None] * self.dims if corner is None else corner)
+            if points.array.shape == (0,):
+                points.array = points.array.reshape(0, *cell)
+            if points.array.shape[-1:] != cell:
+                shape = points.array.shape
+                raise ValueError(f"{name} must have shape (n, {self.dims}) or {cell}, not {shape}")
+            arrays[name] = points.array
+            missing.append(points.missing(skip))
+        shape = common_shape({name: array.shape[:-1] for name, array in arrays.items()})
+        batch = Batch(shape, missing[0] | missing[1])
+        return batch.ask(hook, tuple(batch.rows(array, cell) for array in arrays.values()), *options)
 
     def _options(self) -> dict[str, Any]:
-        return {"dims": self.dims, "metric": self.metric, "period": self.period}
+        space = {"dims": self.dims, "metric": self.metric, "period": self.period}
+        return space | super()._options()
 
     def _details(self) -> Iterable[str]:
         yield f"{self.dims}-D"
         yield self.metric or "no metric"
         if self.period:
             yield f"period {self.period}"
+        yield from self._label_details()

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset.interfaces.geo import GEO_CODEC, AnyGeoIndex
+from zset.interfaces.coordinates import Labels, geo_codec
+from zset.interfaces.geo import NO_POINTS, AnyGeoIndex
 from zset.remote.cover import Boxes
 from zset.remote.grid import Floats, Globe
 from zset.remote.points import RemotePointIndex
-from zset.results import Hits
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+    from zset._core import PointCodec
 
 
 class RemoteGeoIndex(RemotePointIndex, AnyGeoIndex, saved_as="GeoIndex"):
@@ -26,10 +28,11 @@ class RemoteGeoIndex(RemotePointIndex, AnyGeoIndex, saved_as="GeoIndex"):
 
     def add(  # type: ignore[override]
         self,
-        *,
-        lon: Any,
-        lat: Any,
+        points: Any = NO_POINTS,
         ids: Any = None,
+        *,
+        lon: Any = None,
+        lat: Any = None,
         existing_only: bool = False,
         pipeline: Any = None,
     ) -> NDArray[Any]:
@@ -41,34 +44,20 @@ class RemoteGeoIndex(RemotePointIndex, AnyGeoIndex, saved_as="GeoIndex"):
         >>> zset.GeoIndex.on(client, "cars").add(lon=[2.35, 4.84], lat=[48.86, 45.76])
         array([0, 1])
         """
-        return self._add(GEO_CODEC.rows(lon, lat), ids, existing_only, True, pipeline)
+        return self._add(self._entries(points, lon, lat), ids, existing_only, True, pipeline)
 
-    def _as_query(self, points: Floats) -> Any:
-        return tuple(points.T)
+    def _labelled_codec(self, labels: Labels) -> PointCodec:
+        return geo_codec(**labels)
 
     def _as_boxes(self, lows: Floats, highs: Floats) -> tuple[Floats, ...]:
         return *lows.T, *highs.T
 
     def _cover(self, lows: Floats, highs: Floats) -> Boxes:
-        """Each box goes from a west of at most 180 eastwards, past 180 if it must."""
+        """Each box goes from a west within 180 of 0 eastwards, past 180 if it must."""
         edges = np.hstack([lows, highs])
         whole = edges[:, 2] - edges[:, 0] >= 360
-        edges[:, ::2] -= 360 * (edges[:, ::2] > 180)
+        for _ in range(2):
+            edges[:, ::2] -= np.copysign(360, edges[:, ::2]) * (abs(edges[:, ::2]) > 180)
         edges[:, 2] += 360 * (edges[:, 0] > edges[:, 2])
         edges[whole, ::2] = -180, 360
         return Boxes(self._grid, edges[:, :2], edges[:, 2:])
-
-    def _places_in_boxes(
-        self, edges: tuple[Any, ...], workers: int | None, max_hits: int
-    ) -> tuple[Hits, Floats]:
-        boxes, _, find, count = self._read_boxes(edges, workers)
-
-        def find_places(local: Any, rows: Any, most: int) -> Hits:
-            """Hits in Z-order, whose `distances` carry their places."""
-            hits = find(local, rows, most)
-            places = local.lookup(hits.ids)
-            order = np.lexsort((hits.ids, self._grid.codes(places), hits.queries))
-            return Hits(hits.ids[order], hits.offsets, places[order])
-
-        found = self._hits(boxes, find_places, count, max_hits)
-        return found, np.asarray(found.distances)

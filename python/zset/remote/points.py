@@ -5,18 +5,20 @@ A value is a Morton code, which only orders the points, and then the exact coord
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from zset import _core, _patterns
+from zset.interfaces.coordinates import Labels, Points
 from zset.interfaces.points import PointIndex
 from zset.remote import columns
 from zset.remote.columns import Column
 from zset.remote.cover import Balls, Boxes, Found, Neighbourhoods, Survey
 from zset.remote.grid import Floats, Grid
-from zset.remote.index import RemoteIndex
+from zset.remote.index import Options, RemoteIndex
 from zset.results import Hits, Neighbors, Pairs
 
 if TYPE_CHECKING:
@@ -75,9 +77,52 @@ class RemotePointIndex(RemoteIndex, PointIndex):
 
     _grid: Grid
 
-    def _as_query(self, points: Floats) -> Any:
-        """An (n, dims) array in the form that the codec takes for queries."""
-        return points
+    # The columns' names and the CRS are inferred options, which any write may be the first to give.
+
+    def _labelled_codec(self, labels: Labels) -> _core.PointCodec:
+        raise NotImplementedError
+
+    def _new_codec(self, inferred_options: Options) -> _core.PointCodec:
+        kept = inferred_options.keys() & {"names", "crs"}
+        return self._labelled_codec({name: json.loads(inferred_options[name]) for name in kept})
+
+    def _codec_options(self, codec: _core.PointCodec) -> Options:
+        """Each is JSON text, since the scripts can compare texts but not lists."""
+        return {name: json.dumps(label) for name, label in codec.labels.items()}
+
+    def _for_writing(self) -> tuple[_core.IdRules, Any]:
+        schema = self._current()
+        return schema.ids, self._new_codec(schema.inferred_options)
+
+    def _decode_as_given(self, codec: _core.PointCodec, values: Column) -> Any:
+        return Points(codec.decode(values), codec.labels)
+
+    def _labels(self, *wanted: str) -> Labels:
+        if not self._codec.labels.keys() >= set(wanted):
+            self._learn(about[3] for about in self._shards.about())
+        return super()._labels()
+
+    def _add(self, values: Any, /, *arguments: Any, **options: Any) -> NDArray[Any]:  # type: ignore[override]
+        if not _core.are_plain_points(values):
+            values = self._reader("points").entries(values)
+        return super()._add(values, *arguments, **options)
+
+    def _stage_one(self, id: Any, value: Any) -> tuple[int, bytes, bytes, bytes]:
+        if not _core.are_plain_points(value):
+            value = self._reader("point").read(value)
+        return super()._stage_one(id, value)
+
+    def _empty_like(self) -> Any:
+        self._labels("names", "crs")
+        return super()._empty_like()
+
+    def _everything(self, in_order: bool = True) -> Column:
+        entries = super()._everything(in_order)
+        if in_order:  # It may be for a copy, which has the labels that these entries came with.
+            self._labels("names", "crs")
+        return entries
+
+    # Entries, and the regions that hold them.
 
     def _as_boxes(self, lows: Floats, highs: Floats) -> tuple[Floats, ...]:
         """Corners in the form that the codec takes."""
@@ -306,3 +351,18 @@ class RemotePointIndex(RemoteIndex, PointIndex):
     def _count_box(self, corners: tuple[Any, ...], workers: int | None) -> Any:
         boxes, single, _, count = self._read_boxes(corners, workers)
         return self._counts(boxes, single, count)
+
+    def _places_in_boxes(
+        self, edges: tuple[Any, ...], workers: int | None, max_hits: int
+    ) -> tuple[Hits, Floats]:
+        boxes, _, find, count = self._read_boxes(edges, workers)
+
+        def find_places(local: Any, rows: Any, most: int) -> Hits:
+            """Hits in Z-order, whose `distances` carry their places."""
+            hits = find(local, rows, most)
+            places = local.lookup(hits.ids)
+            order = np.lexsort((hits.ids, self._grid.codes(places), hits.queries))
+            return Hits(hits.ids[order], hits.offsets, places[order])
+
+        found = self._hits(boxes, find_places, count, max_hits)
+        return found, np.asarray(found.distances)

@@ -8,6 +8,7 @@ import numpy as np
 
 from zset import _core, _patterns
 from zset.files import Saveable
+from zset.interfaces.coordinates import DOWN, Labels, spatial_codec
 from zset.interfaces.spatial import AnySpatialIndex, Metric
 from zset.remote.grid import Floats, Grid
 from zset.remote.points import RemotePointIndex
@@ -18,7 +19,7 @@ def _corners(bounds: Any, dims: int | None) -> Floats:
     """(2, d), from two corners or, given `dims`, from two numbers."""
     if not _core.holds_many(bounds) or len(bounds) != 2:
         raise TypeError("bounds must be (low, high): two corners between which most points lie")
-    low, high = (_core.corner_array(corner, "bounds") for corner in bounds)
+    low, high = (_core.float_array(corner, "bounds", DOWN) for corner in bounds)
     sizes = {*low.shape, *high.shape, *([] if dims is None else [dims])}
     if len(sizes) != 1 or max(low.ndim, high.ndim) > 1:
         raise ValueError("bounds must be two corners of one size, or two numbers along with dims=")
@@ -48,7 +49,7 @@ class RemoteSpatialIndex(RemotePointIndex, AnySpatialIndex, saved_as="SpatialInd
         missing: str,
     ) -> None:
         low, high = _corners(bounds, None if dims is None else _patterns.to_count(dims, "dims", 1))
-        codec = _core.SpatialCodec(len(low), metric, period)
+        codec = spatial_codec(len(low), metric, period)
         periods = np.array(codec.period or [None] * len(low), float)
         wraps, extent = ~np.isnan(periods), np.where(low < high, high - low, 1)
         self._grid = Grid(np.where(wraps, 0, low), np.where(wraps, periods, extent), wraps, metric)
@@ -57,6 +58,9 @@ class RemoteSpatialIndex(RemotePointIndex, AnySpatialIndex, saved_as="SpatialInd
         super().__init__(
             client, name, local_class, codec, id_type, shards, missing, bounds=self._bounds
         )
+
+    def _labelled_codec(self, labels: Labels) -> _core.PointCodec:
+        return spatial_codec(self.dims, self.metric, self.period, **labels)
 
     @property
     def bounds(self) -> tuple[tuple[float, ...], tuple[float, ...]]:

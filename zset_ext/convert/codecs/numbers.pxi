@@ -100,6 +100,8 @@ cdef class NumberCodec(ArrayCodec):
             bounds = new_batch(2, 2)
             self.cut(low, low_edge, "low", 0, <Cut*>bounds.row(0))
             self.cut(high, high_edge, "high", 1, <Cut*>bounds.row(1))
+        elif is_grid(low) or is_grid(high):
+            raise NotPlain("low and high must be one-dimensional")
         else:
             lows, highs = self.cuts(low, low_edge, "low", 0), self.cuts(high, high_edge, "high", 1)
             count = highs.rows.count if one_low else lows.rows.count

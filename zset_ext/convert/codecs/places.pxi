@@ -2,9 +2,9 @@
 
 
 cdef inline int check_place(double lon, double lat, Py_ssize_t row, str suffix) except -1:
-    if unlikely(not (-180 <= lon <= 360 and -90 <= lat <= 90)):
-        if not -180 <= lon <= 360:
-            refuse_float(f"lon{suffix}", row, lon, "is outside -180 to 360")
+    if unlikely(not (fabs(lon) <= 720 and fabs(lat) <= 90)):
+        if not fabs(lon) <= 720:
+            refuse_float(f"lon{suffix}", row, lon, "is outside -720 to 720")
         refuse_float(f"lat{suffix}", row, lat, "is outside -90 to 90"
                      + "; are lon and lat swapped?" * (fabs(lon) <= 90 and -180 <= lat <= 360))
     return 0
@@ -25,6 +25,9 @@ cdef cnp.ndarray side_by_side(tuple columns, tuple names, tuple roundings):
         for at in range(width):
             (<double*>words_of(result))[at] = columns[at]
         return result
+    for at in range(width):
+        if is_grid(columns[at]):
+            raise NotPlain(f"{names[at]} must be a number or one-dimensional")
     arrays = []
     for at in range(width):
         array = to_floats(columns[at], names[at], roundings[at])
@@ -94,7 +97,8 @@ def geo_distance(*, lon1, lat1, lon2, lat2):
 cdef class GeoCodec(PointCodec):
     """A query is the pair (lon, lat), each a number or a column. A box is four such edges."""
 
-    def __cinit__(self):
+    def __cinit__(self, read, dict labels not None):
+        self.read, self.labels = read, labels
         self.open_space(SPHERE, 3, 2)
 
     cdef int copy_points(self, Batch batch, const double* source, str name, bint single) except -1:
@@ -121,14 +125,14 @@ cdef class GeoCodec(PointCodec):
         cdef cnp.ndarray boxes = side_by_side(edges, names, (1, 1, -1, -1))
         cdef double* cells = <double*>words_of(boxes)
         cdef Py_ssize_t at
-        cdef double low, high
+        cdef double limit
         for at in range(cnp.PyArray_SIZE(boxes)):
             checkpoint(at)
-            low, high = (-90, 90) if at % 2 else (-180, 360)
+            limit = 90 if at % 2 else 720
             if cells[at] == (INFINITY if at & 2 else -INFINITY):  # An open side.
-                cells[at] = copysign(low, cells[at])
-            if not low <= cells[at] <= high:
+                cells[at] = copysign(90 if at % 2 else 180, cells[at])
+            if not fabs(cells[at]) <= limit:
                 refuse_float(names[at % 4], at // 4 if boxes.ndim == 2 else -1, cells[at],
-                             f"is outside {low:.0f} to {high:.0f}"
+                             f"is outside -{limit:.0f} to {limit:.0f}"
                              + "; are lon and lat swapped?" * (at % 2))
         return self.box_rows(cells, 4, cells + 2, 4, cnp.PyArray_SIZE(boxes) // 4, boxes.ndim == 1)

@@ -2,6 +2,7 @@
 
 cdef double COORDINATE_LIMIT = 1e150
 cdef tuple METRICS = ("euclidean", "manhattan", "chebyshev", "sphere", None)
+cdef object NUMPY_NUMBER = np.number
 
 
 cdef inline Py_ssize_t copy_coordinates(Rows rows, const double* source, int first,
@@ -36,8 +37,57 @@ cdef inline bint read_plain_point(object point, int dims, double* target) except
     return True
 
 
+cdef inline bint is_plain_number(object cell) except -1:
+    return isinstance(cell, (float, int)) or isinstance(cell, NUMPY_NUMBER)
+
+
+cdef inline bint is_plain_array(object points, int most_axes) noexcept:
+    return type(points) is ndarray and cnp.PyArray_NDIM(points) <= most_axes and (
+        (<cnp.ndarray>points).descr.kind not in b"OV")
+
+
+cpdef bint are_plain_points(object points, bint corners=False) except -1:
+    """Whether it is a row or rows of bare numbers, to judge by the first. Corners may have None."""
+    if type(points) is not list and type(points) is not tuple:
+        return is_plain_array(points, 2) or (corners and points is None)
+    if len(points) == 0:
+        return True
+    first = points[0]
+    if (type(first) is list or type(first) is tuple) and len(first):
+        first = first[0]
+    elif type(first) is ndarray:
+        return is_plain_array(first, 1)
+    return is_plain_number(first) or (corners and first is None)
+
+
 cdef class PointCodec(ArrayCodec):
+    """`read(codec, values, single)` gives an array for values that are not plain, and their labels.
+
+    `labels` has the first of each label that was stored: the columns' names, and the CRS.
+    """
+
     cdef Space space
+    cdef object read
+    cdef readonly dict labels
+
+    @property
+    def dims(self):
+        return self.space.dims
+
+    cdef int admit(self, Batch staged) except -1:
+        if staged.note is not None:
+            for name, label in (<dict>staged.note).items():
+                if self.labels.get(name, label) != label:
+                    raise ValueError(f"another thread has just given this index the {name} "
+                                     f"{self.labels[name]}; add these points again")
+        return 0
+
+    cdef void accept(self, Batch staged) noexcept:
+        if staged.note is not None:
+            self.labels.update(staged.note)
+
+    cdef void copy_decisions(self, ArrayCodec source) noexcept:
+        self.labels.update((<PointCodec>source).labels)
 
     @cython.final
     cdef void open_space(self, Metric metric, int axes, int dims) noexcept:
@@ -61,6 +111,8 @@ cdef class PointCodec(ArrayCodec):
         cdef double point[MAX_AXES]
         cdef int axis
         if type(value) is not tuple:
+            if not (are_plain_points(value) or is_plain_number(value)):
+                value = self.read(self, value, True)[0]
             value = tuple(list_or_array(value, "point")) if is_batch(value) else (value,)
         if len(<tuple>value) != self.given_count:
             raise ValueError(f"a point here is {self.given_count} numbers, not {len(value)}")
@@ -70,12 +122,15 @@ cdef class PointCodec(ArrayCodec):
         return batch
 
     cdef Batch stage(self, object values, Py_ssize_t held):
+        labels = None
+        if not are_plain_points(values):
+            values, labels = self.read(self, values, False)
         cdef cnp.ndarray points = to_floats(values, "points", EXACT)
         if points.ndim == 1 and self.given_count == 1:
             points = points.reshape(-1, 1)
         cdef Py_ssize_t count = self.count_points(points, "points", False)
         cdef Batch batch = new_batch(count + held * is_large(count, held), self.width)
-        batch.rows.count = count
+        batch.rows.count, batch.note = count, labels
         self.copy_points(batch, <double*>words_of(points), "points", False)
         return batch
 
@@ -124,6 +179,8 @@ cdef class PointCodec(ArrayCodec):
         return queries
 
     cdef cnp.ndarray query_array(self, object points):
+        if not are_plain_points(points):
+            raise NotPlain("points must be plain numbers")
         return to_floats(points, "points", EXACT)
 
     cdef Batch boxes(self, tuple corners):
@@ -169,12 +226,13 @@ cdef int refuse_distances() except -1:
 
 @cython.final
 cdef class SpatialCodec(PointCodec):
-    def __init__(self, dims, metric, period):
+    def __init__(self, dims, metric, period, read, dict labels not None):
         if metric not in METRICS or metric == "sphere":
             raise ValueError("metric must be 'euclidean', 'manhattan', 'chebyshev' or None, "
                              f"not {metric!r}")
         if not 1 <= whole_number(dims, "dims", 0) <= MAX_AXES:
             raise ValueError(f"points must have 1 to {MAX_AXES} dimensions, not {dims}")
+        self.read, self.labels = read, labels
         self.set_period(period, dims, metric)
         self.open_space(<Metric><int>METRICS.index(metric), dims, dims)
 
@@ -194,10 +252,6 @@ cdef class SpatialCodec(PointCodec):
         return 0
 
     @property
-    def dims(self):
-        return self.space.dims
-
-    @property
     def metric(self):
         return METRICS[self.space.metric]
 
@@ -214,6 +268,8 @@ cdef class SpatialCodec(PointCodec):
         if read_plain_point(corners[0], self.space.dims, low) and (
                 read_plain_point(corners[1], self.space.dims, high)):
             return self.box_rows(low, 0, high, 0, 1, True)
+        if not (are_plain_points(corners[0], True) and are_plain_points(corners[1], True)):
+            raise NotPlain("low and high must be plain numbers")
         cdef cnp.ndarray lows = self.corners_of(corners[0], "low", UP)
         cdef cnp.ndarray highs = self.corners_of(corners[1], "high", DOWN)
         if lows.ndim == highs.ndim == 2 and lows.shape[0] != highs.shape[0]:
@@ -234,11 +290,6 @@ cdef class SpatialCodec(PointCodec):
         return array
 
 
-def point_array(points):
-    """Points in any form as a float64 array, so that their shape can be seen."""
-    return to_floats(points, "points", EXACT)
-
-
-def corner_array(corner, str name):
-    """As `point_array`, but None is inf, and what float64 cannot hold is rounded down."""
-    return to_floats(corner, name, DOWN)
+def float_array(values, str name, Rounding rounding):
+    """A number, a row or rows as a float64 array, which may be the caller's own."""
+    return to_floats(values, name, rounding)

@@ -1,0 +1,157 @@
+"""Batches of queries that are grids, or have rows to skip.
+
+A table answers only a flat batch with nothing missing. So the queries are laid flat, those that
+are missing are left out, and the answers are spread back over the shape that was asked about.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zset._core import MISSING, excluded_ids, holds_many
+from zset.columns import Column, is_null
+from zset.interfaces.coordinates import DOWN, column_with_nulls, nulls_of, read_numbers
+from zset.results import Hits, Neighbors
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Shape = tuple[int, ...]
+Hook = Callable[..., Any]
+
+
+def common_shape(shapes: dict[str, Shape]) -> Shape:
+    """The shape of a batch, from its arguments'. Grids broadcast, but columns must be as long."""
+    given = {shape for shape in shapes.values() if shape}
+    if len(given) <= 1:
+        return given.pop() if given else ()
+    try:
+        if max(map(len, given)) > 1:
+            return np.broadcast_shapes(*given)
+    except ValueError:
+        pass
+    raise ValueError(
+        f"{' and '.join(shapes)} must be of one length or shape, "
+        f"not {' and '.join(map(str, shapes.values()))}"
+    )
+
+
+def side_by_side(columns: dict[str, NDArray[np.float64]]) -> NDArray[np.float64]:
+    """Numbers, columns or grids as one array, whose last axis runs over them."""
+    shape = common_shape({name: column.shape for name, column in columns.items()})
+    return np.stack([np.broadcast_to(column, shape) for column in columns.values()], -1)
+
+
+class Batch:
+    """The layout of queries of some `shape`, of which those in the mask `missing` find nothing."""
+
+    def __init__(self, shape: Shape, missing: Any = False) -> None:
+        self.shape, self.count = shape, math.prod(shape)
+        skips = np.any(missing)
+        self.kept = np.flatnonzero(~np.broadcast_to(missing, shape)) if skips else None
+        self.is_plain = len(shape) <= 1 and not skips
+
+    def rows(self, array: NDArray[Any], cell: Shape = ()) -> NDArray[Any]:
+        """An argument, of shape `cell` for each query, for the queries that are to be asked."""
+        if self.is_plain:
+            return array
+        flat = np.broadcast_to(array, self.shape + cell).reshape(self.count, *cell)
+        return flat if self.kept is None else flat[self.kept]
+
+    def excluded(self, exclude: Any) -> Any:
+        if self.is_plain or not holds_many(exclude):
+            return exclude
+        if len(self.shape) > 1:
+            exclude = column_with_nulls(exclude, "exclude", False).values
+            if exclude.shape[: len(self.shape)] == self.shape:
+                exclude = exclude.reshape(self.count, *exclude.shape[len(self.shape) :])
+        if self.kept is None:
+            return exclude
+        return excluded_ids(exclude, self.count, not self.shape)[self.kept]
+
+    def ask(self, hook: Hook, *arguments: Any) -> Any:
+        """Call a table with `rows` of the arguments, and answer as if it had been given all."""
+        try:
+            found = hook(*arguments)
+        except (TypeError, ValueError) as error:
+            if (kept := self.kept) is not None and str(error).partition(":")[0].count(", row "):
+                row = re.compile(r"(?<=, row )\d+")
+                error.args = (row.sub(lambda at: str(kept[int(at[0])]), str(error), 1),)
+            raise
+        if self.is_plain:
+            return found
+        if isinstance(found, Hits):
+            return self._hits(found)
+        if isinstance(found, Neighbors):
+            fill = {"O": None, "u": 2**64 - 1}.get(found.ids.dtype.kind, MISSING)
+            distances, ids = self._spread(found.distances, np.inf), self._spread(found.ids, fill)
+            return self._neighbors(distances, ids, found._extent[1])
+        return self._spread(found, 0)
+
+    def _spread(self, answers: NDArray[Any], fill: Any) -> Any:
+        if self.kept is not None:
+            given, answers = answers, np.full((self.count, *answers.shape[1:]), fill, answers.dtype)
+            answers[self.kept] = given
+        answers = answers.reshape(self.shape + answers.shape[1:])
+        return answers if answers.ndim else answers.item()
+
+    def _hits(self, hits: Hits) -> Any:
+        if not self.shape:
+            ranked = hits.distances is not None
+            return self._neighbors(hits.distances, hits.ids, hits._columns) if ranked else hits.ids
+        if self.kept is not None:
+            counts = np.zeros(self.count + 1, np.int64)
+            counts[self.kept + 1] = hits.counts
+            hits.offsets = counts.cumsum()
+        return hits
+
+    def _neighbors(self, distances: Any, ids: Any, id_limit: Any) -> Neighbors:
+        neighbors = Neighbors(distances, ids)
+        neighbors._extent = self.count, id_limit
+        return neighbors
+
+
+def read_radii(radius: Any, argument: str, shape: Shape, skip: bool) -> NDArray[np.float64]:
+    """One radius, or one for each query of a batch, whether laid out as it is or flat."""
+    radii = read_numbers(radius, argument, DOWN, skip)
+    if radii.shape == (math.prod(shape),):
+        return radii.reshape(shape)
+    if radii.ndim and common_shape({"the queries": shape, argument: radii.shape}) != shape:
+        raise ValueError(
+            f"{argument} must be one number, or one for each query: "
+            f"of shape {shape}, not {radii.shape}"
+        )
+    return radii
+
+
+def ask_ranges(hook: Hook, low: Any, high: Any, skip: bool, *options: Any) -> Any:
+    """Put ranges of numbers or times to a table. In a list, None is an open end."""
+    bounds = {"low": low, "high": high}
+    columns = {
+        name: column_with_nulls(bound, name, skip)
+        for name, bound in bounds.items()
+        if holds_many(bound)
+    }
+    shape = common_shape({name: column.values.shape for name, column in columns.items()})
+    missing: Any = False
+    for name, bound in bounds.items() if skip else ():
+        if name in columns:
+            plain = isinstance(bound, (list, tuple, np.ndarray))
+            missing = missing | nulls_of(columns[name], plain)
+        elif bound is not None and is_null(bound):
+            missing, bounds[name] = True, None
+    batch = Batch(shape, missing)
+    for name, column in columns.items():
+        values = batch.rows(column.values)
+        if isinstance(bounds[name], (list, tuple, np.ndarray)):
+            bounds[name] = values.tolist() if values.dtype == object else values
+        else:
+            bounds[name] = Column(values, column.name, typed=column.typed, zone=column.zone)
+    if not columns and not batch.is_plain:
+        bounds["low"] = []
+    return batch.ask(hook, *bounds.values(), *options)

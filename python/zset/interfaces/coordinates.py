@@ -1,0 +1,387 @@
+"""Points that are not plain numbers: Shapely points, named columns, records and grids.
+
+Such points may have labels: the `names` of their columns, and their `crs`. An index keeps the
+first of each that it stores, and holds later points to them.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import sys
+from collections.abc import Callable, Sequence, Sized
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zset import _core
+from zset.columns import Column, Table, is_null, read_column, read_record, read_table
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Labels = dict[str, Any]  # "names", a list of str, and "crs", a str. Either may be absent.
+Held = Callable[[str], Labels]
+
+EXACT, UP, DOWN = 0, 1, -1  # What becomes of a number that float64 cannot hold.
+POINTS_A_CALL = 32768  # Shapely gets this many at a time, so that signals are answered between.
+
+
+class Points:
+    """Coordinates along the last axis of `array`. `absent` masks rows that had no geometry."""
+
+    def __init__(
+        self, array: NDArray[np.float64], labels: Labels, absent: NDArray[np.bool_] | None = None
+    ) -> None:
+        self.array, self.labels, self.absent = array, labels, absent
+
+    def missing(self, skip: bool) -> Any:
+        """The mask of the rows that find nothing, or False for none."""
+        if skip:
+            return functools.reduce(np.logical_or, map(np.isnan, np.moveaxis(self.array, -1, 0)))
+        return False if self.absent is None else self.absent
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        return np.array(self.array, dtype)
+
+
+class PointReader:
+    """Reads one argument for an index of `dims` axes, or for a new one whose points decide that.
+
+    `held` takes the name of a label and returns the index's labels, which on Redis it may have to
+    fetch. With `skip`, a missing coordinate is read as NaN instead of being refused.
+    """
+
+    def __init__(
+        self,
+        argument: str,
+        dims: int | None,
+        held: Held,
+        globe: bool = False,
+        rounding: int = EXACT,
+        skip: bool = False,
+    ) -> None:
+        self.argument, self.dims, self.held, self.globe = argument, dims, held, globe
+        self.rounding, self.skip = rounding, skip
+
+    @classmethod
+    def of(
+        cls, codec: _core.PointCodec, argument: str, held: Held, rounding: int, skip: bool
+    ) -> PointReader:
+        return cls(argument, codec.dims, held, isinstance(codec, _core.GeoCodec), rounding, skip)
+
+    def entries(self, source: Any) -> Points:
+        """Points to store, a row each."""
+        points = self.read(source, one_too=False)
+        if points.absent is not None and points.absent.any():
+            raise ValueError(
+                f"{self.argument}, row {points.absent.argmax()}: a geometry is missing or empty; "
+                "drop such rows"
+            )
+        if points.array.ndim > 2 or points.absent is not None:
+            *grid, dims = points.array.shape
+            points.array = points.array.reshape(math.prod(grid), dims)
+        return points
+
+    def read(self, source: Any, one_too: bool = True) -> Points:
+        """A batch of any shape or, if `one_too`, a single point."""
+        if isinstance(source, Points):
+            return self._relabelled(source)
+        if source is None or is_geometry(source):
+            return self._geometries(np.array(source, object), None)
+        if type(source) in (list, tuple):
+            return self._rows(source)
+        if one_too and not hasattr(type(source), "iloc") and (record := read_record(source)):
+            return self._record(record)
+        if not _core.holds_many(source):
+            return Points(self._numbers(source), {})
+        if (table := read_table(source, self.argument)) is not None:
+            return self._table(table)
+        column = column_with_nulls(source, self.argument, self.skip)
+        if one_too and _holds_scalars(column) and (record := read_record(source)):
+            return self._record(record)  # A frame's row.
+        return self._column(column)
+
+    def geometries(self, source: Any) -> Points:
+        """As `read`, where bare numbers are refused because their order would be a guess."""
+        refusal = "only Shapely points go by position; give numbers as lon= and lat="
+        table = read_table(source, self.argument)
+        if table is not None and table.geometry is None and len(table.names) != 1:
+            raise TypeError(refusal)
+        points = self.read(source)
+        if points.absent is None and points.array.size:
+            raise TypeError(refusal)
+        return points if points.absent is not None else Points(points.array.reshape(0, 2), {})
+
+    def crs_of(self, crs: Any) -> Labels:
+        """The label for a pyproj CRS, its text, or None, once the index has accepted it."""
+        if crs is None:
+            return {}
+        given = crs if isinstance(crs, str) else _crs_text(crs.srs)
+        held = self.held("crs").get("crs")
+        if given != held and (objection := _objection(given, held, self.globe)):
+            raise ValueError(f"{self.argument}: {objection}")
+        return {"crs": held or given}
+
+    def _numbers(self, source: Any) -> NDArray[np.float64]:
+        return read_numbers(source, self.argument, self.rounding, self.skip, self.dims)
+
+    def _may_be_geometries(self, nones: Sized) -> bool:
+        """In the corner of a box, None is an open side and not a missing geometry."""
+        return self.rounding == EXACT and len(nones) > 0
+
+    def _rows(self, rows: Sequence[Any]) -> Points:
+        first = _first_cell(rows)
+        all_none = first is None and type(rows) is list and self._may_be_geometries(rows)
+        while isinstance(first, (list, tuple, np.ndarray)) and _core.holds_many(first):
+            first = _first_cell(first)
+        if all_none or is_geometry(first):
+            return self._geometries(_object_grid(rows), None)
+        if isinstance(first, (dict, np.void)) and (fields := read_record(first)):
+            records = [read_record(row) or {} for row in rows]
+            columns = [[record.get(name) for record in records] for name in fields]
+            return self._table(Table(fields, columns.__getitem__, len(rows)))
+        return Points(self._numbers(rows), {})
+
+    def _column(self, column: Column) -> Points:
+        cells = column.values
+        if cells.dtype == object:
+            first = _first_cell(cells.flat)
+            all_none = first is None and cells.ndim == 1 and self._may_be_geometries(cells)
+            if all_none or column.crs is not None or is_geometry(first):
+                return self._geometries(cells, column.crs)
+            if isinstance(first, dict):
+                return self._rows(cells.tolist())
+        return Points(self._numbers(column), {})
+
+    def _record(self, record: dict[Any, Any]) -> Points:
+        names, values = list(record), list(record.values())
+        positions, labels = self._match(names)
+        return Points(self._numbers([values[at] for at in positions]), labels)
+
+    def _table(self, table: Table) -> Points:
+        if table.geometry is not None:
+            return self._column(table.column(table.geometry, self.argument))
+        positions, labels = self._match(table.names)
+        matrix = table.matrix()
+        if matrix is not None:
+            in_order = positions == list(range(len(table.names)))
+            return Points(self._numbers(matrix if in_order else matrix[:, positions]), labels)
+        columns = [table.column_at(at, self.argument) for at in positions]
+        if not columns:
+            raise ValueError(f"{self.argument}: the table has no columns")
+        if len(columns) == 1 and self.dims != 1 and not _holds_scalars(columns[0]):
+            return self._column(columns[0])
+        axes = [read_numbers(c, c.label(self.argument), self.rounding, self.skip) for c in columns]
+        if len({axis.shape for axis in axes}) > 1:
+            shapes = " and ".join(str(axis.shape) for axis in axes)
+            raise ValueError(f"{self.argument}: the columns must have one shape, not {shapes}")
+        return Points(np.stack(axes, -1), labels)
+
+    def _relabelled(self, points: Points) -> Points:
+        array, labels = points.array, self.crs_of(points.labels.get("crs"))
+        if "names" in points.labels:
+            positions, names = self._match(points.labels["names"])
+            array = array if positions == list(range(array.shape[-1])) else array[..., positions]
+            labels |= names
+        return Points(array, labels, points.absent)
+
+    def _match(self, names: Sequence[Any]) -> tuple[list[int], Labels]:
+        """The positions of the columns that are the index's axes, in order, and their label."""
+        everything = list(range(len(names)))
+        if self.globe or not any(isinstance(name, str) for name in names):
+            return everything, {}
+        held = self.held("names").get("names")
+        if held is None:
+            distinct = len({name for name in names if isinstance(name, str)}) == len(names)
+            return everything, {"names": list(map(str, names))} if distinct else {}
+        if all(names.count(name) == 1 for name in held):
+            return [names.index(name) for name in held], {"names": held}
+        if any(name in held and held.index(name) != at for at, name in enumerate(names)):
+            raise ValueError(
+                f"{self.argument}: the columns {list(names)} are not the index's, {held}; "
+                "rename them, or give an array"
+            )
+        return everything, {}
+
+    def _geometries(self, cells: NDArray[Any], crs: Any) -> Points:
+        labels, flat = self.crs_of(crs), cells.ravel()
+        if self.dims not in (None, 2, 3) and _first_cell(flat) is not None:
+            raise ValueError(f"{self.argument}: a Shapely point has 2 or 3 axes, not {self.dims}")
+        array, absent = np.full((len(flat), self.dims or 3), np.nan), np.ones(len(flat), bool)
+        for start in range(0, len(flat) if _first_cell(flat) is not None else 0, POINTS_A_CALL):
+            import shapely
+
+            part = only_geometries(flat[start : start + POINTS_A_CALL], self.argument, start)
+            kinds = shapely.get_type_id(part)
+            for row in np.flatnonzero(kinds > 0):
+                raise TypeError(
+                    f"{self.argument}, row {start + row}: expected a Point, not a "
+                    f"{part[row].geom_type}; give its centroid, or ask with in_shape"
+                )
+            found, rows = shapely.get_coordinates(part, self.dims != 2, return_index=True)
+            array[start + rows], absent[start + rows] = found, False
+        if self.dims in (None, 3):
+            flat_rows = np.isnan(array[:, 2]) & ~absent
+            if self.dims is None and (flat_rows | absent).all():
+                array = array[:, :2]
+            elif flat_rows.any() and not self.skip:
+                raise ValueError(
+                    f"{self.argument}, row {flat_rows.argmax()}: the point has no z; "
+                    "an index with dims=2 needs none"
+                )
+        shape = cells.shape
+        return Points(array.reshape(*shape, array.shape[1]), labels, absent.reshape(shape))
+
+
+def read_entries(codec: _core.PointCodec, source: Any, single: bool) -> tuple[Any, Labels]:
+    """What a codec calls for the values that are not plain."""
+    argument = "point" if single else "points"
+    reader = PointReader.of(codec, argument, lambda _: codec.labels, EXACT, False)
+    points = reader.read(source) if single else reader.entries(source)
+    if single and points.absent is not None and points.absent.any():
+        raise ValueError("point: a value is missing (None, or an empty geometry)")
+    return points.array, points.labels
+
+
+def spatial_codec(dims: int, metric: Any, period: Any, **labels: Any) -> _core.SpatialCodec:
+    return _core.SpatialCodec(dims, metric, period, read_entries, _checked(labels, dims))
+
+
+def geo_codec(**labels: Any) -> _core.GeoCodec:
+    return _core.GeoCodec(read_entries, _checked(labels, 2))
+
+
+def _checked(labels: Labels, dims: int) -> Labels:
+    """Labels that a file or a server has kept."""
+    for name, label in labels.items():
+        sound = name == "crs" and type(label) is str
+        if name == "names" and type(label) is list:
+            sound = len(label) == len({axis for axis in label if type(axis) is str}) == dims
+        if not sound:
+            raise ValueError(f"it is damaged: it has {name}={label!r:.80}")
+    return labels
+
+
+def is_geometry(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("shapely"), "Geometry", ()))
+
+
+def only_geometries(cells: NDArray[Any], argument: str, start: int) -> NDArray[Any]:
+    """Rows from `start` on, with None for any other null, such as the NaN of a left join."""
+    import shapely
+
+    others = np.flatnonzero(~shapely.is_valid_input(cells))
+    cells = cells.copy() if len(others) else cells
+    for row in others:
+        if not is_null(cells[row]):
+            kind = type(cells[row]).__name__
+            raise TypeError(
+                f"{argument}, row {start + row}: expected a Shapely geometry, not {kind}"
+            )
+        cells[row] = None
+    return cells
+
+
+def column_with_nulls(source: Any, argument: str, skip: bool) -> Column:
+    """As `read_column`, but with `skip` a masked cell is a null and not an error."""
+    if skip and isinstance(source, np.ndarray) and hasattr(source, "mask"):
+        data = read_column(np.ma.getdata(source), argument)
+        return Column(data.values, nulls=np.ma.getmaskarray(source) | data.nulls)
+    if type(source) in (list, tuple):
+        return Column(_object_grid(source))
+    return read_column(source, argument)
+
+
+def read_numbers(
+    source: Any, argument: str, rounding: int, skip: bool, width: int | None = None
+) -> NDArray[np.float64]:
+    """A number or a batch of any shape. With `skip` a null is NaN, and a null row `width` NaNs.
+
+    A bound, which has a rounding, is open where a list or an array of objects has None.
+    """
+    if not _core.holds_many(source):
+        missing = skip and is_null(source) and (source is not None or rounding == EXACT)
+        return _core.float_array(np.nan if missing else source, argument, rounding)
+    if type(source) in (list, tuple) and not skip and not (source and _core.is_grid(source[0])):
+        return _core.float_array(source, argument, rounding)
+    column = column_with_nulls(source, argument, skip)
+    values, open_ends = column.values, rounding != EXACT and not column.typed
+    if not skip and values.ndim <= 2:
+        return _core.float_array(column, argument, rounding)
+    if skip and values.dtype == object and values.ndim == 1 and not _holds_scalars(column):
+        blank = [np.nan] * (width or 1)
+        rows = [blank if is_null(row) else row for row in values]
+        if len({len(row) if _core.holds_many(row) else None for row in rows}) > 1:
+            return _core.float_array(rows, argument, rounding)  # It names the odd row.
+        column = Column(values := _object_grid(rows))
+    nulls = nulls_of(column, open_ends) if skip else None
+    if nulls is not None and values.dtype == object:
+        values = np.where(nulls, 0, values)
+    flat = values.reshape(-1, values.shape[-1]) if values.ndim > 2 and values.size else values
+    numbers = _core.float_array(flat, argument, rounding).reshape(values.shape)
+    return numbers if nulls is None or not nulls.any() else np.where(nulls, np.nan, numbers)
+
+
+def nulls_of(column: Column, but_none: bool) -> NDArray[np.bool_]:
+    """The mask of a column's missing cells. With `but_none`, a None is not one of them."""
+    if but_none and column.values.dtype == object:
+        given = np.fromiter((cell is not None for cell in column.values.flat), bool)
+        return column.nulls & given.reshape(column.values.shape)
+    return column.nulls
+
+
+def _first_cell(cells: Any) -> Any:
+    """The first that is not null, or None if all are None."""
+    last = None
+    for cell in cells:
+        if not is_null(cell):
+            return cell
+        last = last if cell is None else cell
+    return last
+
+
+def _holds_scalars(column: Column) -> bool:
+    if column.values.dtype != object:
+        return column.values.ndim == 1
+    first = _first_cell(column.values.flat)
+    return column.crs is None and not (is_geometry(first) or _core.holds_many(first))
+
+
+def _object_grid(rows: Sequence[Any]) -> NDArray[Any]:
+    """Nested rows as an array of their cells, as they are, with an axis for each level."""
+    cells = np.fromiter((row for row in rows), object, len(rows))
+    shape = [len(rows)]
+    while len(cells) and all(isinstance(row, (list, tuple, np.ndarray)) for row in cells):
+        if not all(map(_core.holds_many, cells)) or len({len(row) for row in cells}) > 1:
+            break
+        shape.append(len(cells[0]))
+        cells = np.fromiter((cell for row in cells for cell in row), object)
+    return cells.reshape(shape)
+
+
+@functools.lru_cache(maxsize=64)
+def _crs_text(definition: str) -> str:
+    """Its code, such as "EPSG:4326", if it has one. Finding that searches a database."""
+    import pyproj
+
+    return pyproj.CRS(definition).to_string()
+
+
+@functools.lru_cache(maxsize=64)
+def _objection(given: str, held: str | None, globe: bool) -> str | None:
+    """Why an index cannot take coordinates in the CRS `given`, if it cannot."""
+    import pyproj
+
+    crs = pyproj.CRS(given)
+    named = f"the CRS is {given:.80} ({crs.name})"
+    if globe and not (
+        crs.is_geographic and np.isclose(crs.axis_info[0].unit_conversion_factor, np.pi / 180)
+    ):
+        return (
+            f"{named}, which is {'projected' if crs.is_projected else 'not in degrees'}; "
+            f"convert it with to_crs({held or 'EPSG:4326'!r:.80}), or use a SpatialIndex"
+        )
+    if held is not None and not crs.equals(held, ignore_axis_order=True):
+        return f"{named}, but the index's is {held:.80}; convert it with to_crs"
+    return None
