@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, TypeAlias, TypeVar, final
 
 import numpy as np
@@ -160,7 +160,9 @@ class PointCodec(ArrayCodec):
 
 @final
 class SpatialCodec(PointCodec):
-    def __init__(self, dims: int, metric: _Metric, period: Any, read: _ReadPoints, labels: dict[str, Any]) -> None: ...
+    def __init__(
+        self, dims: int, metric: _Metric, period: Any, read: _ReadPoints, labels: dict[str, Any]
+    ) -> None: ...
     @property
     def metric(self) -> _Metric: ...
     @property

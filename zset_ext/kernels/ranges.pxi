@@ -150,21 +150,41 @@ cdef inline double turned(double lon, int turns, double inward) noexcept nogil:
     return moved
 
 
-cdef void globe_box(const Job* job, const double* low, const double* high,
+cdef inline double within_half_turn(double lon) noexcept nogil:
+    """The same meridian from -180 to 180, exactly."""
+    while fabs(lon) > 180:
+        lon -= 360 if lon > 0 else -360
+    return lon
+
+
+cdef void survey_longitudes(const Job* job, double* held) noexcept nogil:
+    """The least and the greatest longitude of the places, as the root has them."""
+    cdef const Block* root = job.points.root
+    cdef const double* lows = <const double*>column(root, VALUES + job.space.given)
+    cdef const double* highs = lows
+    cdef double least = INFINITY, greatest = -INFINITY
+    cdef int slot
+    if root.level:
+        lows = <const double*>links(root, job.points.order.width, BOX + 2 * job.space.given)
+        highs = lows + INNER_SLOTS
+    for slot in range(root.count):
+        least, greatest = min(least, lows[slot]), max(greatest, highs[slot])
+    held[0], held[1] = least, greatest
+
+
+cdef void globe_box(const Job* job, const double* low, const double* high, const double* held,
                     HitBuffer* found) noexcept nogil:
-    """Longitudes are kept as given, from -180 to 360, so a box is up to three ranges of them."""
-    cdef double[2] start = [-180, low[1]]
-    cdef double[2] end = [360, high[1]]
-    cdef double west = low[0] - 360 if low[0] > 180 else low[0]
-    cdef double east = high[0] - 360 if high[0] > 180 else high[0]
-    cdef int turns
+    """Longitudes are kept as given, so a box is a range of them for each turn that is `held`."""
+    cdef double[2] start = [held[0], low[1]]
+    cdef double[2] end = [held[1], high[1]]
+    cdef double west = within_half_turn(low[0]), east = within_half_turn(high[0])
+    cdef int turns, crosses = west > east
     if high[0] - low[0] >= 360:
         box(job, start, end, found)
         return
-    for turns in range(-1, 2):
-        start[0] = turned(west, turns, 1)
-        end[0] = turned(east, turns + (west > east), -1)
-        if start[0] <= 360 and end[0] >= -180:
+    for turns in range(-3, 3):
+        if west + 360.0 * turns <= held[1] and east + 360.0 * (turns + crosses) >= held[0]:
+            start[0], end[0] = turned(west, turns, 1), turned(east, turns + crosses, -1)
             box(job, start, end, found)
 
 
@@ -237,9 +257,12 @@ cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
     cdef const double* low
     cdef Py_ssize_t position
     cdef Finger ahead
+    cdef double[2] longitudes = [0, 0]
     if job.onward:
         onward_balls(job, found, start, stop)
         return
+    if job.boxes and job.space.metric == SPHERE:
+        survey_longitudes(job, longitudes)
     reset_finger(&ahead)
     for position in range(start, stop):
         prefetch_ahead(job, &ahead, position, reach.key)
@@ -248,7 +271,7 @@ cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
         if not job.boxes:
             whole_ball(job, query, key_of_reach(job, query[ID], &reach), found)
         elif job.space.metric == SPHERE:
-            globe_box(job, low, low + 2, found)
+            globe_box(job, low, low + 2, longitudes, found)
         else:
             box(job, low, low + job.space.dims, found)
         if not finish(job, found, query[ID]):

@@ -41,10 +41,14 @@ cdef inline vec series(vec square, const double* terms, int count) noexcept nogi
     return total
 
 
+cdef inline vec rounded(vec x) noexcept nogil:
+    cdef vec rounder = splat(6755399441055744.0)  # 1.5 * 2**52
+    return (x + rounder) - rounder
+
+
 cdef inline void sine_cosine(vec degrees, vec* sine, vec* cosine) noexcept nogil:
     """For -180 to 180 degrees; exact at every quarter turn."""
-    cdef vec rounder = splat(6755399441055744.0)  # 1.5 * 2**52
-    cdef vec turns = (degrees * splat(1.0 / 90) + rounder) - rounder
+    cdef vec turns = rounded(degrees * splat(1.0 / 90))
     cdef vec x = (degrees - turns * splat(90)) * splat(M_PI / 180)
     cdef vec s = x + x * series(x * x, sine_terms, SINE_TERMS)
     cdef vec c = splat(1) + series(x * x, cosine_terms, SINE_TERMS)
@@ -56,7 +60,7 @@ cdef inline void sine_cosine(vec degrees, vec* sine, vec* cosine) noexcept nogil
 
 cdef inline void unit_vectors(vec lon, vec lat, vec* xyz) noexcept nogil:
     cdef vec lon_sine, lon_cosine, lat_sine, lat_cosine
-    sine_cosine(choose(at_most(lon, splat(180)), lon, lon - splat(360)), &lon_sine, &lon_cosine)
+    sine_cosine(lon - rounded(lon * splat(1.0 / 360)) * splat(360), &lon_sine, &lon_cosine)
     sine_cosine(lat, &lat_sine, &lat_cosine)
     xyz[0] = lat_cosine * lon_cosine + splat(0)  # Adding 0 turns -0.0 into 0.0.
     xyz[1] = lat_cosine * lon_sine + splat(0)

@@ -7,21 +7,29 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from zset._core import GeoCodec, hit_limit, immortal
+from zset._core import NotPlain, immortal
+from zset.interfaces.batches import Batch, Hook, side_by_side
+from zset.interfaces.coordinates import DOWN, EXACT, UP, Points, geo_codec, read_numbers
 from zset.interfaces.points import PointIndex
-from zset.results import Hits
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Unpack
 
     from zset.interfaces.points import Filters, Limits, Options, Workers
-    from zset.results import Neighbors
+    from zset.results import Hits, Neighbors
 
     Number = float | np.number[Any]
     Edge = Number | None
 
-GEO_CODEC = immortal(GeoCodec())
+
+class _NoPoints:
+    def __repr__(self) -> str:
+        return "<lon and lat>"
+
+
+NO_POINTS: Any = immortal(_NoPoints())  # The default, since None is a missing geometry.
+GEO_CODEC = immortal(geo_codec())  # It only reads. An index has its own, which keeps its CRS.
 
 
 class AnyGeoIndex(PointIndex):
@@ -237,7 +245,9 @@ class AnyGeoIndex(PointIndex):
                 return self._box((west, south, east, north), workers, max_hits)
         except NotPlain:
             pass
-        return self._ask_boxes(self._box, (west, south, east, north), skip_missing, workers, max_hits)
+        return self._ask_boxes(
+            self._box, (west, south, east, north), skip_missing, workers, max_hits
+        )
 
     @overload
     def count_box(
@@ -248,7 +258,14 @@ class AnyGeoIndex(PointIndex):
         self, *, west: Any, south: Any, east: Any, north: Any, **options: Unpack[Workers]
     ) -> NDArray[np.int64]: ...
     def count_box(
-        self, *, west: Any, south: Any, east: Any, north: Any, skip_missing: bool = False, workers: int | None = None
+        self,
+        *,
+        west: Any,
+        south: Any,
+        east: Any,
+        north: Any,
+        skip_missing: bool = False,
+        workers: int | None = None,
     ) -> Any:
         """Count the places in each box, without listing them.
 
@@ -290,6 +307,9 @@ class AnyGeoIndex(PointIndex):
     def _as_query(self, points: NDArray[np.float64]) -> Any:
         return tuple(points.T)
 
+    def _as_boxes(self, lows: NDArray[np.float64], highs: NDArray[np.float64]) -> tuple[Any, ...]:
+        return *lows.T, *highs.T
+
     def _ask_boxes(self, hook: Hook, edges: tuple[Any, ...], skip: bool, *options: Any) -> Any:
         """Call `hook(edges, *options)` for boxes of any shape."""
         sides = zip(("west", "south", "east", "north"), edges, (UP, UP, DOWN, DOWN))
@@ -301,29 +321,3 @@ class AnyGeoIndex(PointIndex):
 
     def _details(self) -> Iterable[str]:
         return self._label_details()
-
-    def in_shape(
-        self, shapes: Any, *, workers: int | None = None, max_hits: int | None = None
-    ) -> Any:
-        """Find the places in each Shapely polygon or multipolygon, edge included, in no order.
-
-        Returns `Hits`, or an array of ids for one shape. Shapes are planar in (lon, lat), and do
-        not wrap: split one at the antimeridian. A place given at lon 350 is also at -10. A shape
-        costs O(log n + the places in its bounding box).
-
-        >>> import shapely
-        >>> zset.GeoIndex(lon=[1, 5], lat=[1, 1]).in_shape(shapely.Point(0, 0).buffer(2))
-        array([0])
-        """
-        return places_in_shapes(self, shapes, workers, max_hits)
-
-
-def places_in_shapes(index: Any, shapes: Any, workers: int | None, max_hits: int | None) -> Any:
-    from zset.interfaces.shapes import boxes_round, hits_inside, own_shapes
-
-    most = hit_limit(max_hits)
-    shapes, single = own_shapes(shapes)
-    most_candidates = max(max_hits or 0, hit_limit(None, 24))  # Each is an id and a place.
-    near, places = index._places_in_boxes(boxes_round(shapes), workers, most_candidates)
-    hits = hits_inside(shapes, near, places, most)
-    return hits.ids if single else hits

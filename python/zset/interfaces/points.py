@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
-from zset._core import PointCodec, holds_many
+from zset._core import PointCodec, hit_limit, holds_many
 from zset.columns import read_column
 from zset.interfaces.batches import Batch, Hook, read_radii
 from zset.interfaces.coordinates import EXACT, Labels, PointReader, Points
@@ -78,6 +78,38 @@ class PointIndex(BatchIndex):
         among = among if among is None else self._ids_among(among)
         return self._pairs(radius, vectors, among, workers, max_hits)
 
+    def in_shape(
+        self,
+        shapes: Any,
+        *,
+        skip_missing: bool = False,
+        workers: int | None = None,
+        max_hits: int | None = None,
+    ) -> Any:
+        """Find the points in each Shapely polygon or multipolygon, edge included, in no order.
+
+        Returns `Hits`, or an array of ids for one shape. None finds nothing, and so with
+        `skip_missing` does a shape that has a NaN. A `SpatialIndex` must be 2-D. On the globe a
+        shape is planar in (lon, lat) and wraps, so one from 170 to 190 crosses the antimeridian.
+        A shape costs O(log n + the points in its bounding box).
+
+        >>> import shapely
+        >>> zset.GeoIndex(lon=[1, 5], lat=[1, 1]).in_shape(shapely.Point(0, 0).buffer(2))
+        array([0])
+        """
+        from zset.interfaces.shapes import boxes_round, hits_inside, own_shapes
+
+        reader, most = self._reader("shapes", skip=skip_missing), hit_limit(max_hits)
+        if reader.dims != 2:
+            raise ValueError(f"in_shape needs an index of 2 dimensions, not {reader.dims}")
+        shapes, single = own_shapes(shapes, reader)
+        most_candidates = max(max_hits or 0, hit_limit(None, 24))  # Each is an id and a point.
+        boxes = boxes_round(shapes, reader.globe)
+        corners = self._as_boxes(boxes[:, :2], boxes[:, 2:])
+        near, points = self._places_in_boxes(corners, workers, most_candidates)
+        hits = hits_inside(shapes, near, points, most, boxes if reader.globe else None)
+        return hits.ids if single else hits
+
     def update(self, other: Any = (), /, **named: Any) -> None:
         """Store every (id, point) of a mapping, an iterable or a GeoSeries, all or none.
 
@@ -118,6 +150,10 @@ class PointIndex(BatchIndex):
     def _as_query(self, points: NDArray[np.float64]) -> Any:
         """One point or rows of them in the form that the codec takes for queries."""
         return points
+
+    def _as_boxes(self, lows: NDArray[np.float64], highs: NDArray[np.float64]) -> tuple[Any, ...]:
+        """Rows of corners in the form that the codec takes."""
+        return lows, highs
 
     def _ask_near(
         self,

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset._core import too_many_hits
+from zset._core import holds_many, too_many_hits
+from zset.columns import is_null
+from zset.interfaces.coordinates import PointReader, column_with_nulls, only_geometries
 from zset.results import Hits
 
 try:
@@ -27,34 +29,53 @@ PLACES_A_CALL = 32768
 SHAPES_A_CALL = 1024
 
 
-def own_shapes(shapes: Any) -> tuple[NDArray[Any], bool]:
-    """Prepared copies of one shape or a batch, and whether it was one."""
-    single = isinstance(shapes, shapely.Geometry)
-    if not single and (isinstance(shapes, (str, bytes, dict)) or not hasattr(shapes, "__iter__")):
+def own_shapes(shapes: Any, reader: PointReader) -> tuple[NDArray[Any], bool]:
+    """Prepared copies of one shape or a batch, laid flat, and whether it was one."""
+    single = isinstance(shapes, shapely.Geometry) or is_null(shapes)
+    if not single and (isinstance(shapes, dict) or not holds_many(shapes)):
         raise TypeError(f"shapes must be Shapely geometries, not {type(shapes).__name__}")
-    batch = np.fromiter([shapes] if single else shapes, object)
+    column = column_with_nulls([shapes] if single else shapes, "shapes", False)
+    reader.crs_of(column.crs)
+    batch = column.values.astype(object).ravel()
     for start in range(0, len(batch), SHAPES_A_CALL):
-        part = batch[start : start + SHAPES_A_CALL]
-        for row in np.flatnonzero(~shapely.is_geometry(part)):
-            kind = type(part[row]).__name__
-            raise TypeError(f"shapes, row {start + row}: expected a Shapely geometry, not {kind}")
+        part = only_geometries(batch[start : start + SHAPES_A_CALL], "shapes", start)
+        part = shapely.force_2d(part)  # A copy, since a prepared shape is not safe to share.
         coordinates, rows = shapely.get_coordinates(part, return_index=True)
+        if reader.skip:
+            part[rows[np.isnan(coordinates).any(axis=1)]] = None
+            coordinates, rows = shapely.get_coordinates(part, return_index=True)
         for cell in np.flatnonzero(~np.isfinite(coordinates)):
             raise ValueError(f"shapes, row {start + rows[cell // 2]}: a coordinate is not finite")
-        part[:] = shapely.force_2d(part)  # A copy, since a prepared shape is not safe to share.
+        for at in np.flatnonzero(abs(coordinates[:, 0]) > 720) if reader.globe else ():
+            raise ValueError(
+                f"shapes, row {start + rows[at]}: the longitude {coordinates[at, 0]} is outside "
+                "-720 to 720; is the shape projected?"
+            )
         shapely.prepare(part)
+        batch[start : start + SHAPES_A_CALL] = part
     return batch, single
 
 
-def boxes_round(shapes: NDArray[Any]) -> tuple[NDArray[np.float64], ...]:
-    """West, south, east and north, within the globe. South is above north for an empty shape."""
-    bounds = shapely.bounds(shapes)
-    bounds[shapely.is_empty(shapes)] = 0, 1, 0, 0
-    return tuple(np.clip(bounds, [-180, -90] * 2, [360, 90] * 2).T)
+def boxes_round(shapes: NDArray[Any], globe: bool) -> NDArray[np.float64]:
+    """Rows of west, south, east and north. South is above north for None or an empty shape."""
+    bounds: NDArray[np.float64] = shapely.bounds(shapes)
+    bounds[np.isnan(bounds[:, 0])] = 0, 1, 0, 0
+    if globe:
+        bounds[:, 1::2] = bounds[:, 1::2].clip(-90, 90)
+    return bounds
 
 
-def hits_inside(shapes: NDArray[Any], near: Hits, places: NDArray[np.float64], most: int) -> Hits:
-    """The candidates `near` each shape, which are at `places`, that lie in it."""
+def hits_inside(
+    shapes: NDArray[Any],
+    near: Hits,
+    places: NDArray[np.float64],
+    most: int,
+    globe_boxes: NDArray[np.float64] | None,
+) -> Hits:
+    """The candidates `near` each shape, which are at `places`, that lie in it.
+
+    Given the shapes' `globe_boxes`, a place is also at each whole turn from its longitude.
+    """
     by_cells = near.counts >= MANY
     for number in np.flatnonzero(by_cells):
         shape = shapes[number]
@@ -65,7 +86,10 @@ def hits_inside(shapes: NDArray[Any], near: Hits, places: NDArray[np.float64], m
         first, last = near.offsets.searchsorted([start, stop - 1], "right")
         owners = slice(first - 1, last)
         edges = near.offsets[first - 1 : last + 1].clip(start, stop) - start
-        kept = np.flatnonzero(_inside(shapes[owners], edges, places[start:stop], by_cells[owners]))
+        (x, y), found = places[start:stop].T, np.zeros(stop - start, bool)
+        for turns in (0,) if globe_boxes is None else _turns(x, globe_boxes[owners]):
+            found |= _inside(shapes[owners], edges, x + 360 * turns, y, by_cells[owners])
+        kept = np.flatnonzero(found)
         offsets[first : last + 1] += np.diff(kept.searchsorted(edges))
         ids[total : total + len(kept)] = ids[start + kept]
         total += len(kept)
@@ -77,41 +101,47 @@ def hits_inside(shapes: NDArray[Any], near: Hits, places: NDArray[np.float64], m
     return Hits(inside, offsets.cumsum())
 
 
+def _turns(lon: NDArray[np.float64], boxes: NDArray[np.float64]) -> list[int]:
+    """The numbers of whole turns that may bring one of the longitudes into one of the boxes."""
+    least, greatest, west, east = lon.min(), lon.max(), boxes[:, 0].min(), boxes[:, 2].max()
+    return [n for n in range(-4, 5) if least + 360 * n <= east and greatest + 360 * n >= west]
+
+
 def _inside(
     shapes: NDArray[Any],
     offsets: NDArray[np.int64],
-    places: NDArray[np.float64],
+    x: NDArray[np.float64],
+    y: NDArray[np.float64],
     by_cells: NDArray[np.bool_],
 ) -> NDArray[np.bool_]:
     """Whether each place is in its shape, edge included. Shape i has offsets[i]:offsets[i + 1]."""
-    lon, lat = places[:, 0], places[:, 1]
     counts = np.diff(offsets)
-    found = np.zeros(len(places), bool)
-    doubtful = np.ones(len(places), bool)
+    found = np.zeros(len(x), bool)
+    doubtful = np.ones(len(x), bool)
     for number in np.flatnonzero(by_cells & (counts > 0)):
         part = slice(offsets[number], offsets[number + 1])
-        found[part], doubtful[part] = _by_cells(shapes[number], lon[part], lat[part])
+        found[part], doubtful[part] = _by_cells(shapes[number], x[part], y[part])
     owners = np.repeat(np.arange(len(shapes)), counts)
     rest = slice(None) if doubtful.all() else np.flatnonzero(doubtful)
-    found[rest] = shapely.intersects_xy(shapes[owners[rest]], lon[rest], lat[rest])
-    rest = np.flatnonzero(~found & (lon > 180))
-    found[rest] = shapely.intersects_xy(shapes[owners[rest]], lon[rest] - 360, lat[rest])
+    found[rest] = shapely.intersects_xy(shapes[owners[rest]], x[rest], y[rest])
     return found
 
 
 def _by_cells(
-    shape: Any, lon: NDArray[np.float64], lat: NDArray[np.float64]
+    shape: Any, x: NDArray[np.float64], y: NDArray[np.float64]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Which places are surely in a valid polygon, and which are left in doubt, a run at a time.
 
     Candidates come from the index in Z-order, so each run of them has a small box.
     """
-    starts = np.arange(0, len(lon), POINTS_A_CELL)
-    edges = [
-        side.reduceat(axis, starts) for side in (np.minimum, np.maximum) for axis in (lon, lat)
-    ]
-    cells = shapely.box(edges[0] - 1e-9, edges[1] - 1e-9, edges[2] + 1e-9, edges[3] + 1e-9)
+    starts = np.arange(0, len(x), POINTS_A_CELL)
+    low, high = (
+        np.array([side.reduceat(axis, starts) for axis in (x, y)])
+        for side in (np.minimum, np.maximum)
+    )
+    margin = 1e-11 * (1 + np.maximum(-low, high))  # So that no box is a line, whatever the scale.
+    cells = shapely.box(*(low - margin), *(high + margin))
     within = shapely.contains_properly(shape, cells)
     crossed = ~within
     crossed[crossed] = shapely.intersects(shape, cells[crossed])
-    return within.repeat(POINTS_A_CELL)[: len(lon)], crossed.repeat(POINTS_A_CELL)[: len(lon)]
+    return within.repeat(POINTS_A_CELL)[: len(x)], crossed.repeat(POINTS_A_CELL)[: len(x)]

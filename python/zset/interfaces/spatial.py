@@ -198,7 +198,13 @@ class AnySpatialIndex(PointIndex):
     @overload
     def box(self, low: Any, high: Any, **options: Unpack[Limits]) -> Any: ...
     def box(
-        self, low: Any, high: Any, *, skip_missing: bool = False, workers: int | None = None, max_hits: int | None = None
+        self,
+        low: Any,
+        high: Any,
+        *,
+        skip_missing: bool = False,
+        workers: int | None = None,
+        max_hits: int | None = None,
     ) -> Any:
         """Find the points in each box, edges included, in no order. inf or None is an open side.
 
@@ -222,7 +228,9 @@ class AnySpatialIndex(PointIndex):
     ) -> NDArray[np.int64]: ...
     @overload
     def count_box(self, low: Any, high: Any, **options: Unpack[Workers]) -> Any: ...
-    def count_box(self, low: Any, high: Any, *, skip_missing: bool = False, workers: int | None = None) -> Any:
+    def count_box(
+        self, low: Any, high: Any, *, skip_missing: bool = False, workers: int | None = None
+    ) -> Any:
         """Count the points in each box, without listing them.
 
         O(log n + the points near the edge) a box.
@@ -252,7 +260,9 @@ class AnySpatialIndex(PointIndex):
             missing.append(points.missing(skip))
         shape = common_shape({name: array.shape[:-1] for name, array in arrays.items()})
         batch = Batch(shape, missing[0] | missing[1])
-        return batch.ask(hook, tuple(batch.rows(array, cell) for array in arrays.values()), *options)
+        return batch.ask(
+            hook, tuple(batch.rows(array, cell) for array in arrays.values()), *options
+        )
 
     def _options(self) -> dict[str, Any]:
         space = {"dims": self.dims, "metric": self.metric, "period": self.period}

@@ -49,9 +49,6 @@ class RemoteGeoIndex(RemotePointIndex, AnyGeoIndex, saved_as="GeoIndex"):
     def _labelled_codec(self, labels: Labels) -> PointCodec:
         return geo_codec(**labels)
 
-    def _as_boxes(self, lows: Floats, highs: Floats) -> tuple[Floats, ...]:
-        return *lows.T, *highs.T
-
     def _cover(self, lows: Floats, highs: Floats) -> Boxes:
         """Each box goes from a west within 180 of 0 eastwards, past 180 if it must."""
         edges = np.hstack([lows, highs])

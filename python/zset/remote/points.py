@@ -102,10 +102,12 @@ class RemotePointIndex(RemoteIndex, PointIndex):
             self._learn(about[3] for about in self._shards.about())
         return super()._labels()
 
-    def _add(self, values: Any, /, *arguments: Any, **options: Any) -> NDArray[Any]:  # type: ignore[override]
+    def _add(
+        self, values: Any, ids: Any, existing_only: bool, listing: bool, /, pipeline: Any = None
+    ) -> NDArray[Any]:
         if not _core.are_plain_points(values):
             values = self._reader("points").entries(values)
-        return super()._add(values, *arguments, **options)
+        return super()._add(values, ids, existing_only, listing, pipeline)
 
     def _stage_one(self, id: Any, value: Any) -> tuple[int, bytes, bytes, bytes]:
         if not _core.are_plain_points(value):
@@ -123,10 +125,6 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         return entries
 
     # Entries, and the regions that hold them.
-
-    def _as_boxes(self, lows: Floats, highs: Floats) -> tuple[Floats, ...]:
-        """Corners in the form that the codec takes."""
-        return lows, highs
 
     def _cover(self, lows: Floats, highs: Floats) -> Boxes:
         """The regions to read for boxes."""

@@ -155,6 +155,12 @@ cdef class PointTable(ArrayTable):
         find(search, question)
         return 0
 
+    def _next_id(self):
+        read_lock(self)
+        cdef word next_id = self.next_id
+        unlock(self)
+        return next_id
+
     def _blocks(self, int level=0):
         """The bounding boxes of a level's blocks, as (blocks, dims, 2), in the user's axes."""
         cdef word summary[MAX_LINK_WIDTH]
