@@ -111,8 +111,8 @@ def test_bad_places():
         index.add(lon=[0, 35.7], lat=[0, 139.7])
     with pytest.raises(ValueError, match="swapped"):
         index[1] = (35.7, 139.7)
-    with pytest.raises(ValueError, match=r"lon: 361\.0 is outside"):
-        index.nearest(lon=361, lat=0)
+    with pytest.raises(ValueError, match=r"lon: 721\.0 is outside"):
+        index.nearest(lon=721, lat=0)
     with pytest.raises(ValueError, match="one length"):
         index.add(lon=[1, 2], lat=[1])
     with pytest.raises(ValueError, match="north, row 1: NaN"):

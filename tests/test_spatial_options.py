@@ -175,7 +175,8 @@ def test_shapes_agree_with_shapely(rng):
         list(np.flatnonzero(row)) for row in inside
     ]
     for shape, ids in zip(shapes[:5], hits):
-        assert sorted(ids) == list(np.flatnonzero(shapely.intersects_xy(shape, *places.T)))
+        inside = shapely.intersects_xy(shape, places[:, 0] + [[0], [360]], places[:, 1])
+        assert sorted(ids) == list(np.flatnonzero(inside.any(0)))
     assert_array_equal(index.in_shape(ring), hits[0])
     assert len(index.in_shape([])) == 0
 
@@ -184,6 +185,6 @@ def test_shapes_and_longitudes_past_180():
     index = zset.GeoIndex(lon=[350, -10, 10], lat=0, ids=[*"abc"])
     assert sorted(index.in_shape(shapely.box(-11, -1, -9, 1))) == ["a", "b"]
     with pytest.raises(TypeError, match="row 1"):
-        index.in_shape([shapely.box(0, 0, 1, 1), None])
+        index.in_shape([shapely.box(0, 0, 1, 1), "a shape"])
     with pytest.raises(ValueError, match="max_hits"):
         index.in_shape(shapely.box(-11, -1, -9, 1), max_hits=1)

@@ -98,8 +98,10 @@ def point_queries(one: str, one_box: str, many: str, many_boxes: str) -> dict[st
 CLASSES = [
     Subject("SpatialIndex", BOTH_IDS, *INDEX, ADD,
         point_queries("value", "value, [value[0] + r, value[1] + r]", "values", "values, highs"),
+        each("x.in_shape(disc)", once="x.in_shape([disc] * 50)"),
         x="SpatialIndex(all_values, all_ids)", on="SpatialIndex.on(client, name, ([0, 0], [1, 1]))",
-        draw="lambda count: random(count, 2)", r="(5 / size) ** 0.5", highs="values + r"),
+        draw="lambda count: random(count, 2)", r="(5 / size) ** 0.5", highs="values + r",
+        disc="module('shapely').Point(0.5, 0.5).buffer(r)"),
     Subject("GeoIndex", BOTH_IDS, *INDEX,
         point_queries("lon=value[0], lat=value[1]", "**box", "lon=lon, lat=lat", "**boxes"),
         each("x.in_shape(disc); geo_distance(lon1=0, lat1=0, lon2=value[0], lat2=value[1])",

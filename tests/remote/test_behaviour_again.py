@@ -12,6 +12,7 @@ import test_leaderboard
 import test_limiter
 import test_mapping
 import test_numeric
+import test_point_forms
 import test_reconcile
 import test_spatial_input
 import test_spatial_model
@@ -19,6 +20,7 @@ import test_spatial_options
 import test_triples
 import zset
 from test_limiter import clock  # noqa: F401
+from test_point_forms import gpd, space  # noqa: F401
 from test_reconcile import small_pages  # noqa: F401
 
 pytest.importorskip("redis")
@@ -32,6 +34,7 @@ NOT_HERE = {
     test_limiter: "idle_keys huge_costs saved_limiter against_a_list waiting_retry",
     test_mapping: "memory_falls never_initialised",
     test_numeric: "every_density",
+    test_point_forms: "saved_and_copied",
     test_reconcile: "",
     test_spatial_input: "blocks_stay counted_before",
     test_spatial_model: (
@@ -89,7 +92,7 @@ def constructors(place):
     return {
         "NumericIndex": numbers,
         "SpatialIndex": points,
-        "GeoIndex": lambda **options: moved_in(geo(**options)),
+        "GeoIndex": lambda *arguments, **options: moved_in(geo(*arguments, **options)),
         "LexIndex": lambda *arguments, **options: moved_in(lex(*arguments, **options)),
         "CompositeIndex": lambda columns, *a, **o: moved_in(composite(columns, *a, **o), columns),
         "TripleStore": graph,
