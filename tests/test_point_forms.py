@@ -417,6 +417,6 @@ def test_among_takes_a_mask_of_rows(space, rng):
         index.nearest(**at, among=pd.Series(mask, rng.permutation(200)))
     with pytest.raises(TypeError, match="row 1: a mask"):
         index.nearest(**at, among=pd.Series([True, None] * 100, dtype="boolean"))
-    for ids in (["a", "b"], [1, 2]):
-        with pytest.raises(ValueError, match="row numbers"):
+    for ids, error in ((["a", "b"], TypeError), ([1, 2], ValueError)):
+        with pytest.raises(error, match="row numbers"):
             zset.SpatialIndex([[0], [1]], ids).nearest([0], among=[True, False])

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from zset._core import PointTable, are_plain_points, float_array
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
-from zset.interfaces.coordinates import EXACT, PointReader, spatial_codec
+from zset.interfaces.cells import EXACT
+from zset.interfaces.coordinates import PointReader, spatial_codec
 from zset.interfaces.spatial import AnySpatialIndex, Metric
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ import numpy as np
 
 from zset._core import MISSING, excluded_ids, holds_many
 from zset.columns import Column, is_null
-from zset.interfaces.coordinates import DOWN, column_with_nulls, nulls_of, read_numbers
+from zset.interfaces.cells import DOWN, column_with_nulls, nulls_of, read_numbers
 from zset.results import Hits, Neighbors
 
 if TYPE_CHECKING:

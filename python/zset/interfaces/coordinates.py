@@ -8,14 +8,23 @@ from __future__ import annotations
 
 import functools
 import math
-import sys
 from collections.abc import Callable, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from zset import _core
-from zset.columns import Column, Table, is_null, read_column, read_record, read_table
+from zset.columns import Column, Table, is_null, read_record, read_table
+from zset.interfaces.cells import (
+    EXACT,
+    column_with_nulls,
+    first_cell,
+    holds_scalars,
+    is_geometry,
+    object_grid,
+    read_numbers,
+)
+from zset.interfaces.crs import crs_text, objection_to
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -23,7 +32,6 @@ if TYPE_CHECKING:
 Labels = dict[str, Any]  # "names", a list of str, and "crs", a str. Either may be absent.
 Held = Callable[[str], Labels]
 
-EXACT, UP, DOWN = 0, 1, -1  # What becomes of a number that float64 cannot hold.
 POINTS_A_CALL = 32768  # Shapely gets this many at a time, so that signals are answered between.
 
 
@@ -98,7 +106,7 @@ class PointReader:
         if (table := read_table(source, self.argument)) is not None:
             return self._table(table)
         column = column_with_nulls(source, self.argument, self.skip)
-        if one_too and _holds_scalars(column) and (record := read_record(source)):
+        if one_too and holds_scalars(column) and (record := read_record(source)):
             return self._record(record)  # A frame's row.
         return self._column(column)
 
@@ -117,9 +125,9 @@ class PointReader:
         """The label for a pyproj CRS, its text, or None, once the index has accepted it."""
         if crs is None:
             return {}
-        given = crs if isinstance(crs, str) else _crs_text(crs.srs)
+        given = crs if isinstance(crs, str) else crs_text(crs.srs)
         held = self.held("crs").get("crs")
-        if given != held and (objection := _objection(given, held, self.globe)):
+        if given != held and (objection := objection_to(given, held, self.globe)):
             raise ValueError(f"{self.argument}: {objection}")
         return {"crs": held or given}
 
@@ -131,12 +139,12 @@ class PointReader:
         return self.rounding == EXACT and len(nones) > 0
 
     def _rows(self, rows: Sequence[Any]) -> Points:
-        first = _first_cell(rows)
+        first = first_cell(rows)
         all_none = first is None and type(rows) is list and self._may_be_geometries(rows)
         while isinstance(first, (list, tuple, np.ndarray)) and _core.holds_many(first):
-            first = _first_cell(first)
+            first = first_cell(first)
         if all_none or is_geometry(first):
-            return self._geometries(_object_grid(rows), None)
+            return self._geometries(object_grid(rows), None)
         if isinstance(first, (dict, np.void)) and (fields := read_record(first)):
             records = [read_record(row) or {} for row in rows]
             columns = [[record.get(name) for record in records] for name in fields]
@@ -146,7 +154,7 @@ class PointReader:
     def _column(self, column: Column) -> Points:
         cells = column.values
         if cells.dtype == object:
-            first = _first_cell(cells.flat)
+            first = first_cell(cells.flat)
             all_none = first is None and cells.ndim == 1 and self._may_be_geometries(cells)
             if all_none or column.crs is not None or is_geometry(first):
                 return self._geometries(cells, column.crs)
@@ -170,7 +178,7 @@ class PointReader:
         columns = [table.column_at(at, self.argument) for at in positions]
         if not columns:
             raise ValueError(f"{self.argument}: the table has no columns")
-        if len(columns) == 1 and self.dims != 1 and not _holds_scalars(columns[0]):
+        if len(columns) == 1 and self.dims != 1 and not holds_scalars(columns[0]):
             return self._column(columns[0])
         axes = [read_numbers(c, c.label(self.argument), self.rounding, self.skip) for c in columns]
         if len({axis.shape for axis in axes}) > 1:
@@ -206,10 +214,10 @@ class PointReader:
 
     def _geometries(self, cells: NDArray[Any], crs: Any) -> Points:
         labels, flat = self.crs_of(crs), cells.ravel()
-        if self.dims not in (None, 2, 3) and _first_cell(flat) is not None:
+        if self.dims not in (None, 2, 3) and first_cell(flat) is not None:
             raise ValueError(f"{self.argument}: a Shapely point has 2 or 3 axes, not {self.dims}")
         array, absent = np.full((len(flat), self.dims or 3), np.nan), np.ones(len(flat), bool)
-        for start in range(0, len(flat) if _first_cell(flat) is not None else 0, POINTS_A_CALL):
+        for start in range(0, len(flat) if first_cell(flat) is not None else 0, POINTS_A_CALL):
             import shapely
 
             part = only_geometries(flat[start : start + POINTS_A_CALL], self.argument, start)
@@ -219,7 +227,7 @@ class PointReader:
                     f"{self.argument}, row {start + row}: expected a Point, not a "
                     f"{part[row].geom_type}; give its centroid, or ask with in_shape"
                 )
-            found, rows = shapely.get_coordinates(part, self.dims != 2, return_index=True)
+            found, rows = shapely.get_coordinates(part, include_z=self.dims != 2, return_index=True)
             array[start + rows], absent[start + rows] = found, False
         if self.dims in (None, 3):
             flat_rows = np.isnan(array[:, 2]) & ~absent
@@ -263,10 +271,6 @@ def _checked(labels: Labels, dims: int) -> Labels:
     return labels
 
 
-def is_geometry(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("shapely"), "Geometry", ()))
-
-
 def only_geometries(cells: NDArray[Any], argument: str, start: int) -> NDArray[Any]:
     """Rows from `start` on, with None for any other null, such as the NaN of a left join."""
     import shapely
@@ -281,107 +285,3 @@ def only_geometries(cells: NDArray[Any], argument: str, start: int) -> NDArray[A
             )
         cells[row] = None
     return cells
-
-
-def column_with_nulls(source: Any, argument: str, skip: bool) -> Column:
-    """As `read_column`, but with `skip` a masked cell is a null and not an error."""
-    if skip and isinstance(source, np.ndarray) and hasattr(source, "mask"):
-        data = read_column(np.ma.getdata(source), argument)
-        return Column(data.values, nulls=np.ma.getmaskarray(source) | data.nulls)
-    if type(source) in (list, tuple):
-        return Column(_object_grid(source))
-    return read_column(source, argument)
-
-
-def read_numbers(
-    source: Any, argument: str, rounding: int, skip: bool, width: int | None = None
-) -> NDArray[np.float64]:
-    """A number or a batch of any shape. With `skip` a null is NaN, and a null row `width` NaNs.
-
-    A bound, which has a rounding, is open where a list or an array of objects has None.
-    """
-    if not _core.holds_many(source):
-        missing = skip and is_null(source) and (source is not None or rounding == EXACT)
-        return _core.float_array(np.nan if missing else source, argument, rounding)
-    if type(source) in (list, tuple) and not skip and not (source and _core.is_grid(source[0])):
-        return _core.float_array(source, argument, rounding)
-    column = column_with_nulls(source, argument, skip)
-    values, open_ends = column.values, rounding != EXACT and not column.typed
-    if not skip and values.ndim <= 2:
-        return _core.float_array(column, argument, rounding)
-    if skip and values.dtype == object and values.ndim == 1 and not _holds_scalars(column):
-        blank = [np.nan] * (width or 1)
-        rows = [blank if is_null(row) else row for row in values]
-        if len({len(row) if _core.holds_many(row) else None for row in rows}) > 1:
-            return _core.float_array(rows, argument, rounding)  # It names the odd row.
-        column = Column(values := _object_grid(rows))
-    nulls = nulls_of(column, open_ends) if skip else None
-    if nulls is not None and values.dtype == object:
-        values = np.where(nulls, 0, values)
-    flat = values.reshape(-1, values.shape[-1]) if values.ndim > 2 and values.size else values
-    numbers = _core.float_array(flat, argument, rounding).reshape(values.shape)
-    return numbers if nulls is None or not nulls.any() else np.where(nulls, np.nan, numbers)
-
-
-def nulls_of(column: Column, but_none: bool) -> NDArray[np.bool_]:
-    """The mask of a column's missing cells. With `but_none`, a None is not one of them."""
-    if but_none and column.values.dtype == object:
-        given = np.fromiter((cell is not None for cell in column.values.flat), bool)
-        return column.nulls & given.reshape(column.values.shape)
-    return column.nulls
-
-
-def _first_cell(cells: Any) -> Any:
-    """The first that is not null, or None if all are None."""
-    last = None
-    for cell in cells:
-        if not is_null(cell):
-            return cell
-        last = last if cell is None else cell
-    return last
-
-
-def _holds_scalars(column: Column) -> bool:
-    if column.values.dtype != object:
-        return column.values.ndim == 1
-    first = _first_cell(column.values.flat)
-    return column.crs is None and not (is_geometry(first) or _core.holds_many(first))
-
-
-def _object_grid(rows: Sequence[Any]) -> NDArray[Any]:
-    """Nested rows as an array of their cells, as they are, with an axis for each level."""
-    cells = np.fromiter((row for row in rows), object, len(rows))
-    shape = [len(rows)]
-    while len(cells) and all(isinstance(row, (list, tuple, np.ndarray)) for row in cells):
-        if not all(map(_core.holds_many, cells)) or len({len(row) for row in cells}) > 1:
-            break
-        shape.append(len(cells[0]))
-        cells = np.fromiter((cell for row in cells for cell in row), object)
-    return cells.reshape(shape)
-
-
-@functools.lru_cache(maxsize=64)
-def _crs_text(definition: str) -> str:
-    """Its code, such as "EPSG:4326", if it has one. Finding that searches a database."""
-    import pyproj
-
-    return pyproj.CRS(definition).to_string()
-
-
-@functools.lru_cache(maxsize=64)
-def _objection(given: str, held: str | None, globe: bool) -> str | None:
-    """Why an index cannot take coordinates in the CRS `given`, if it cannot."""
-    import pyproj
-
-    crs = pyproj.CRS(given)
-    named = f"the CRS is {given:.80} ({crs.name})"
-    if globe and not (
-        crs.is_geographic and np.isclose(crs.axis_info[0].unit_conversion_factor, np.pi / 180)
-    ):
-        return (
-            f"{named}, which is {'projected' if crs.is_projected else 'not in degrees'}; "
-            f"convert it with to_crs({held or 'EPSG:4326'!r:.80}), or use a SpatialIndex"
-        )
-    if held is not None and not crs.equals(held, ignore_axis_order=True):
-        return f"{named}, but the index's is {held:.80}; convert it with to_crs"
-    return None

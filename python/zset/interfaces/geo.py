@@ -9,7 +9,8 @@ import numpy as np
 
 from zset._core import NotPlain, immortal
 from zset.interfaces.batches import Batch, Hook, side_by_side
-from zset.interfaces.coordinates import DOWN, EXACT, UP, Points, geo_codec, read_numbers
+from zset.interfaces.cells import DOWN, EXACT, UP, read_numbers
+from zset.interfaces.coordinates import Points, geo_codec
 from zset.interfaces.points import PointIndex
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ import numpy as np
 from zset._core import PointCodec, hit_limit, holds_many
 from zset.columns import read_column
 from zset.interfaces.batches import Batch, Hook, read_radii
-from zset.interfaces.coordinates import EXACT, Labels, PointReader, Points
+from zset.interfaces.cells import EXACT
+from zset.interfaces.coordinates import Labels, PointReader, Points
 from zset.interfaces.mapping import BatchIndex
 
 if TYPE_CHECKING:
@@ -211,8 +212,8 @@ class PointIndex(BatchIndex):
             return among
         rows, by_label = self._next_id(), getattr(among, "index", None)
         if self.id_type not in (int, None) or mask.size != rows:
-            raise ValueError(
-                f"among: a mask needs ids that are its row numbers, here 0 to {mask.size - 1}, "
+            raise (ValueError if self.id_type in (int, None) else TypeError)(
+                f"among: a mask of bools needs ids that are its row numbers, 0 to {mask.size - 1}, "
                 "and this index has others; give the ids themselves"
             )
         if hasattr(by_label, "is_monotonic_increasing") and _is_shuffled(np.asarray(by_label)):

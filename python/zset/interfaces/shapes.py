@@ -8,7 +8,8 @@ import numpy as np
 
 from zset._core import holds_many, too_many_hits
 from zset.columns import is_null
-from zset.interfaces.coordinates import PointReader, column_with_nulls, only_geometries
+from zset.interfaces.cells import column_with_nulls
+from zset.interfaces.coordinates import PointReader, only_geometries
 from zset.results import Hits
 
 try:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from zset._core import NotPlain
 from zset.interfaces.batches import Batch, Hook, common_shape
-from zset.interfaces.coordinates import DOWN, UP
+from zset.interfaces.cells import DOWN, UP
 from zset.interfaces.points import PointIndex
 
 if TYPE_CHECKING:

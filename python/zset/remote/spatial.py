@@ -8,7 +8,8 @@ import numpy as np
 
 from zset import _core, _patterns
 from zset.files import Saveable
-from zset.interfaces.coordinates import DOWN, Labels, spatial_codec
+from zset.interfaces.cells import DOWN
+from zset.interfaces.coordinates import Labels, spatial_codec
 from zset.interfaces.spatial import AnySpatialIndex, Metric
 from zset.remote.grid import Floats, Grid
 from zset.remote.points import RemotePointIndex
