@@ -97,5 +97,5 @@ cdef Exclusions to_exclusions(object exclude, Py_ssize_t count, bint single):
 
 
 def excluded_ids(exclude, Py_ssize_t count, bint single):
-    """The `exclude` of `count` point queries, as an array with a row of ids for each."""
+    """The `exclude` of `count` queries, as an array with a row of ids for each."""
     return to_exclusions(exclude, count, single).padded()
