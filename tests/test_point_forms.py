@@ -185,6 +185,9 @@ def test_bare_numbers_never_go_by_position():
         for call in (index.add, index.nearest, zset.GeoIndex):
             with pytest.raises(TypeError, match="lon= and lat="):
                 call(numbers)
+    index[1] = {"Lat": 2, "Lon": 1}
+    index.update(zset.SpatialIndex({"y": [2], "x": [1]}, ids=[2]))
+    assert index == dict.fromkeys(range(3), (1, 2))
     with pytest.raises(TypeError, match="not both"):
         index.nearest(shapely.Point(1, 2), lon=1, lat=2)
     with pytest.raises(TypeError, match="lon= and lat="):

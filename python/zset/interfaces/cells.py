@@ -41,6 +41,8 @@ def read_numbers(
         return _core.float_array(source, argument, rounding)
     column = column_with_nulls(source, argument, skip)
     values, open_ends = column.values, rounding != EXACT and not column.typed
+    if not skip:
+        column.refuse_nulls(argument)  # Or a null would be an open side.
     if not skip and values.ndim <= 2:
         return _core.float_array(column, argument, rounding)
     if skip and values.dtype == object and values.ndim == 1 and not holds_scalars(column):
@@ -61,7 +63,7 @@ def nulls_of(column: Column, but_none: bool) -> NDArray[np.bool_]:
     """The mask of a column's missing cells. With `but_none`, a None is not one of them."""
     if but_none and column.values.dtype == object:
         given = np.fromiter((cell is not None for cell in column.values.flat), bool)
-        return column.nulls & given.reshape(column.values.shape)
+        return np.asarray(column.nulls & given.reshape(column.values.shape))
     return column.nulls
 
 
@@ -87,7 +89,7 @@ def object_grid(rows: Sequence[Any]) -> NDArray[Any]:
     cells = np.fromiter((row for row in rows), object, len(rows))
     shape = [len(rows)]
     while len(cells) and all(isinstance(row, (list, tuple, np.ndarray)) for row in cells):
-        if not all(map(_core.holds_many, cells)) or len({len(row) for row in cells}) > 1:
+        if not all(_core.holds_many(row) and len(row) == len(cells[0]) for row in cells):
             break
         shape.append(len(cells[0]))
         cells = np.fromiter((cell for row in cells for cell in row), object)

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 Labels = dict[str, Any]  # "names", a list of str, and "crs", a str. Either may be absent.
 Held = Callable[[str], Labels]
 
+LON_LAT = ("lon", "lat"), ("lng", "lat"), ("long", "lat"), ("longitude", "latitude"), ("x", "y")
 POINTS_A_CALL = 32768  # Shapely gets this many at a time, so that signals are answered between.
 
 
@@ -197,7 +198,11 @@ class PointReader:
     def _match(self, names: Sequence[Any]) -> tuple[list[int], Labels]:
         """The positions of the columns that are the index's axes, in order, and their label."""
         everything = list(range(len(names)))
-        if self.globe or not any(isinstance(name, str) for name in names):
+        if self.globe:
+            lowered = [str(name).lower() for name in names]
+            pair = next((pair for pair in LON_LAT if set(pair) <= set(lowered)), ())
+            return [lowered.index(name) for name in pair] or everything, {}
+        if not any(isinstance(name, str) for name in names):
             return everything, {}
         held = self.held("names").get("names")
         if held is None:

@@ -201,7 +201,7 @@ class PointIndex(BatchIndex):
         elif type(among) is np.ndarray:
             if among.dtype.kind not in "bO":
                 return among
-        elif not (holds_many(among) and hasattr(among, "__len__")):
+        elif not (holds_many(among) and hasattr(type(among), "__array__")):
             return among
         mask = read_column(among, "among").values
         if mask.dtype == object and mask.size and isinstance(mask.flat[0], (bool, np.bool_)):
