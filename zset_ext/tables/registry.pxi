@@ -13,6 +13,7 @@ cdef inline int put_name(Packed out, object name, str role, Py_ssize_t row) exce
     cdef IdKind kind = kind_of_id(name)
     cdef Bytes view
     if kind == UNDECIDED:
+        refuse_own_equality(name, role, row)
         raise TypeError(f"{role}{at_row(row)}: expected str, bytes or int, not {type_name(name)}")
     out.put(kind)
     if kind == INT_IDS:
@@ -34,6 +35,11 @@ cdef Packed packed_names(list names, str role):
         put_name(out, name, role, -1)
         out.end_item()
     return out
+
+
+cdef Packed packed_id(object id):
+    """A plain id as a name, for a registry that has ids of one kind."""
+    return packed_name(id if type(id) is int else stored_id(kind_of_plain(id), id), "id")
 
 
 cdef inline object name_in(const Record* record):

@@ -40,7 +40,7 @@ class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
     ) -> None:
         PointTable.__init__(self, geo_codec(), id_type)
         if points is not NO_POINTS or lon is not None or lat is not None or ids is not None:
-            self._add(self._entries(points, lon, lat), ids, False, False)
+            self._add_first(self._entries(points, lon, lat), ids)
 
     @staticmethod
     def on(

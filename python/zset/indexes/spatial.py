@@ -62,7 +62,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
             dims = array.shape[1]
         PointTable.__init__(self, spatial_codec(dims, metric, period), id_type)
         if points is not None:
-            self._add(points, ids, False, False)
+            self._add_first(points, ids)
 
     @staticmethod
     def on(

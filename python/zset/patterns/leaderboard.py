@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from zset._core import named_type
 from zset._patterns import BoardCodec, BoardTable, as_list
 from zset.asynchronous import asynchronous
 from zset.files import Clock, State
 from zset.indexes.base import TableIndex
 from zset.interfaces.docstrings import inherits_docstrings
 from zset.interfaces.leaderboard import AnyLeaderboard, Ties
-from zset.interfaces.mapping import ID_TYPES, type_name
+from zset.interfaces.mapping import type_name
 
 if TYPE_CHECKING:
     from zset.remote.leaderboard import RemoteLeaderboard
@@ -77,7 +78,7 @@ class Leaderboard(BoardTable, AnyLeaderboard, TableIndex, saved_as="Leaderboard"
 
     def _restore(self, state: State, clock: Clock | None) -> None:
         options = state.options
-        id_type = ID_TYPES[options["id_type"]]
+        id_type = named_type(options["id_type"])
         self._initialise(id_type, ties=options["ties"], lowest_wins=options["lowest_wins"])
         scores: Any = state.columns["integers"].astype(np.int64, casting="safe")
         floats, members = state.columns["floats"], state.ids(id_type)
