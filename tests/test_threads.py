@@ -138,15 +138,13 @@ def test_more_threads_may_read_than_the_lock_has_cells():
     lock, inside, go = zset._core.Lock(), [], threading.Event()
 
     def read():
-        with lock.reading:
-            inside.append(True)
-            if len(inside) == 64:
-                go.set()
-            assert go.wait(60)
+        inside.append(True)
+        if len(inside) >= 64:
+            go.set()
+        assert go.wait(60)
 
-    together(*[read] * 100)
-    with lock:
-        assert len(inside) == 100
+    together(*[lambda: lock.reading.call(read, ())] * 100)
+    assert lock.call(len, (inside,)) == 100
 
 
 @pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="this Python has a GIL")

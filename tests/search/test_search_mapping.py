@@ -163,7 +163,7 @@ def test_ctrl_c_at_any_moment_leaves_all_or_nothing():
 def test_a_signal_handler_gets_an_error_and_no_deadlock():
     index, batch = zset.SearchIndex(PLAIN), [{"body": f"w{n}"} for n in range(3000)]
     with (
-        pytest.raises(RuntimeError, match="inside one of its own calls"),
+        pytest.raises(RuntimeError, match="within another call"),
         alarms(index.__len__, 1e-3, 1e-3),
     ):
         for _ in range(1000):
@@ -202,8 +202,7 @@ def test_memory_is_counted_and_returned():
     traced = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     full = index.nbytes
-    id_table = zset._search.Documents.nbytes.__get__(index._corpus)  # tracemalloc cannot see it.
-    assert 0.9 * traced < full - id_table < 2 * traced
+    assert 0.9 * traced < full < 2 * traced
     for n in range(3000):  # Ever new words and ids take the place of the old.
         del index[n]
         index[n + 3000] = {"body": f"other{n} and and more", "tags": f"u{n}", "n": n}

@@ -8,7 +8,8 @@ cdef enum:
     SHORT_RUN = 8
     PLACE_BITS = 8
     SHARED_SORT = 256
-    LONGEST_SORT = 300000  # NumPy sorts this many words in 2 to 15 ms, with no pause.
+    SHORT_SORT = 200000  # NumPy sorts this many words in 10 ms at worst, with no pause.
+    SORT_SAMPLE = 2048
 
 ctypedef int (*SortFunction)(void* start, cnp.npy_intp count, void* array) noexcept nogil
 
@@ -23,16 +24,23 @@ if numpy_sort == NULL:
     raise ImportError("this version of NumPy does not export its sort for uint64")
 
 
+cdef double sample_sort(const word* words, Py_ssize_t count, word* median) noexcept nogil:
+    """Sort a sample, and guess from it the seconds for the whole: processors differ twentyfold."""
+    cdef word sample[SORT_SAMPLE]
+    cdef Py_ssize_t at
+    for at in range(SORT_SAMPLE):
+        sample[at] = words[at * (count // SORT_SAMPLE)]
+    cdef double began = seconds()
+    numpy_sort(sample, SORT_SAMPLE, NULL)
+    median[0] = sample[SORT_SAMPLE // 2]
+    return 2.5 * (seconds() - began) * count / SORT_SAMPLE
+
+
 cdef void sort_words(word* words, Py_ssize_t count) noexcept nogil:
-    """Partitions a long array until its parts are short enough for NumPy."""
-    cdef word sample[255]
+    """Partitions a long array until NumPy can sort each part between two pauses."""
     cdef word pivot, moved
     cdef Py_ssize_t at, below = 0
-    if count > LONGEST_SORT:
-        for at in range(255):
-            sample[at] = words[at * (count // 255)]
-        numpy_sort(sample, 255, NULL)
-        pivot = sample[127]
+    if count > SHORT_SORT and sample_sort(words, count, &pivot) > PAUSE_SECONDS:
         for at in range(count):
             soft_checkpoint(at)
             moved = words[at]

@@ -222,8 +222,8 @@ cdef int acquire_slowly(RWLock* lock, bint writing) except -1:
     if taken:
         return 0
     if own:
-        raise RuntimeError("this object was used from inside one of its own calls, "
-                           "by a signal handler or a finalizer")
+        raise RuntimeError("a signal handler or a finalizer used this object within another call: "
+                           "it cannot be used from inside one of its own calls")
     return wait_in_queue(lock, writing)
 
 
@@ -244,12 +244,6 @@ cdef class ReadLock:
     def __dealloc__(self):
         close_lock(&self.lock)
 
-    def __enter__(self):
-        acquire_read(&self.lock)
-
-    def __exit__(self, kind, error, traceback):
-        release(&self.lock)
-
     def call(self, function, tuple arguments not None):
         acquire_read(&self.lock)
         try:
@@ -260,21 +254,17 @@ cdef class ReadLock:
 
 @cython.final
 cdef class Lock:
-    """The lock of an object whose state is in Python: `with lock`, or `with lock.reading`."""
+    """The lock of an object whose state is in Python: `lock.call`, or `lock.reading.call`.
+
+    It is no context manager, since on Python 3.14 Ctrl-C can make `with` skip its exit.
+    """
 
     cdef readonly ReadLock reading
 
     def __cinit__(self):
         self.reading = ReadLock()
 
-    def __enter__(self):
-        acquire_write(&self.reading.lock)
-
-    def __exit__(self, kind, error, traceback):
-        release(&self.reading.lock)
-
     def call(self, function, tuple arguments not None):
-        """Call a function under the lock. On Python 3.14, Ctrl-C can make `with` skip its exit."""
         acquire_write(&self.reading.lock)
         try:
             return function(*arguments)

@@ -32,8 +32,7 @@ class SharedIterator(Iterator[Any]):
         self._items, self._lock = items, _core.Lock()
 
     def __next__(self) -> Any:
-        with self._lock:
-            return next(self._items)
+        return self._lock.call(next, (self._items,))
 
 
 class _Approach:

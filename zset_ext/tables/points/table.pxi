@@ -37,10 +37,8 @@ cdef class PointTable(ArrayTable):
             kernels.place(&self.space, rows.data + part.start * rows.width, part.count, rows.width)
 
     @cython.final
-    cdef inline PointCodec _point_codec(self):
-        if self._codec is NO_ARRAY_CODEC:
-            refuse_uninitialised()
-        return <PointCodec>self._codec
+    cdef inline int _require_open(self) except -1:
+        return refuse_uninitialised() if self._codec is NO_ARRAY_CODEC else 0
 
     def _nearest(self, points, k, max_distance, exclude, among, workers, max_hits):
         return self._ask_near(points, NEAREST_K, k, max_distance, exclude, among, workers, max_hits)
@@ -61,7 +59,7 @@ cdef class PointTable(ArrayTable):
         return self._ask(self._box_search(corners, workers, None), COUNT_HITS)
 
     def _pairs(self, radius, vectors, among, workers, max_hits):
-        self._point_codec()
+        self._require_open()
         return find_pairs(self, &self.space, radius, vectors, among, workers, max_hits)
 
     def _places_in_boxes(self, tuple corners not None, workers, max_hits):
@@ -77,7 +75,8 @@ cdef class PointTable(ArrayTable):
 
     @cython.final
     cdef Search _box_search(self, tuple corners, object workers, object max_hits):
-        cdef Batch boxes = self._point_codec().boxes(corners)
+        self._require_open()
+        cdef Batch boxes = (<PointCodec>self._codec).boxes(corners)
         cdef Search search = new_search(boxes, boxes.note, workers, max_hits, 8)
         search.run.job.boxes = True
         return search
@@ -85,7 +84,8 @@ cdef class PointTable(ArrayTable):
     @cython.final
     cdef object _ask_near(self, object points, Question question, object k, object reach,
                           object exclude, object among, object workers, object max_hits):
-        cdef Batch queries = self._point_codec().queries(points)
+        self._require_open()
+        cdef Batch queries = (<PointCodec>self._codec).queries(points)
         cdef Search search = new_search(queries, queries.note, workers, max_hits,
                                         8 if question == LIST_HITS else 16)
         if question > NEAREST_K and reach is None:
