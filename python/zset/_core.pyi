@@ -43,10 +43,12 @@ def column_types() -> tuple[type, ...]: ...
 def geo_distance(*, lon1: _Batch, lat1: _Batch, lon2: _Batch, lat2: _Batch) -> Any: ...
 
 @disjoint_base
-class InUTC:
+class Times:
     def __init__(self, times: NDArray[np.datetime64]) -> None: ...
     @property
     def times(self) -> NDArray[np.datetime64]: ...
+
+class InUTC(Times): ...
 
 @disjoint_base
 class Table:
@@ -135,8 +137,17 @@ class BytesCodec:
 @disjoint_base
 class NumberCodec(ArrayCodec):
     def __init__(
-        self, dtype: Any = None, values: _Batch = None, aware: bool | None = None
+        self,
+        dtype: Any = None,
+        values: _Batch = None,
+        aware: bool | None = None,
+        widens: bool = False,
+        remedy: str = ...,
     ) -> None: ...
+    @property
+    def widens(self) -> bool: ...
+    @property
+    def dtype_name(self) -> str | None: ...
     @property
     def dtype(self) -> np.dtype[Any] | None: ...
     @property

@@ -7,10 +7,11 @@ a plain array comes here first. narwhals is imported when the first such column 
 
 from __future__ import annotations
 
+import copy
 import datetime
 import functools
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -90,7 +91,7 @@ class Column:
 
     def _cells(self, values: NDArray[Any]) -> Iterable[Any]:
         kind = values.dtype.kind
-        if kind in "mM" and self.typed:
+        if kind in "mM" and self.typed and values.ndim == 1:
             return _times(values, self.zone)
         if kind in "mM" or (kind == "f" and values.itemsize != 8):
             return iter(values)  # As NumPy's scalars.
@@ -123,7 +124,7 @@ class Table:
     def column_at(self, position: int, argument: str) -> Column:
         name = self.names[position]
         label = f"{argument}, column {name!r}"
-        column = read_column(self._fetch(position), label)
+        column = copy.copy(read_column(self._fetch(position), label))
         if column.values.ndim == 0 or len(column) != self._rows:
             raise ValueError(f"{label}: the columns must be of one length, here {self._rows}")
         column.name = name
@@ -131,6 +132,10 @@ class Table:
 
     def columns(self, argument: str) -> list[Column]:
         return [self.column_at(position, argument) for position in range(len(self.names))]
+
+    def rows(self, argument: str) -> Iterator[tuple[Any, ...]]:
+        """Each row's Python values, with None for each null."""
+        return zip(*[column.cells() for column in self.columns(argument)])
 
     def matrix(self) -> NDArray[Any] | None:
         """A pandas frame of one NumPy number type as an array, which is quicker than by column."""
@@ -163,6 +168,20 @@ def read_table(source: Any, argument: str) -> Table | None:
     if _is(source, "pandas", "DataFrame"):  # narwhals refuses a name that is used twice.
         return Table(source.columns.tolist(), lambda at: source.iloc[:, at], len(source), source)
     return _foreign_table(_native(source), argument)
+
+
+def read_rows(source: Any, argument: str) -> Iterable[Any]:
+    """A table's rows as tuples, or a column's cells, as Python values. Other iterables pass."""
+    if (table := read_table(source, argument)) is not None:
+        return table.rows(argument)
+    if isinstance(source, np.ndarray) or _is_foreign(type(source)):
+        return read_column(source, argument).cells()
+    return source  # type: ignore[no-any-return]
+
+
+def is_labelled(source: Any) -> bool:
+    """Whether it is a pandas Series, which is both a column and a mapping from its labels."""
+    return _is(source, "pandas", "Series")
 
 
 def read_record(source: Any) -> dict[Any, Any] | None:

@@ -6,6 +6,7 @@ from stored import check_shards, check_terms, check_triples
 
 import kinds
 import test_autocomplete
+import test_columns
 import test_geo
 import test_ids
 import test_key_indexes
@@ -29,6 +30,7 @@ pytest.importorskip("redis")
 # Those that are about memory, files, kernels or an order that is not promised; and the slowest.
 NOT_HERE = {
     test_autocomplete: "long_terms_match a_file_asks newly_popular",
+    test_columns: "widen float32 only_when search",
     test_geo: "distance_is_accurate",
     test_ids: "constructor_refuses saved_files",
     test_key_indexes: "",

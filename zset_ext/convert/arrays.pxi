@@ -1,10 +1,14 @@
 # The first step of all conversion: seeing what a batch is, before NumPy can coerce it.
 #
 # numpy.asarray would round [2**53 + 1, 0.5], turn [1, "a"] into text, strip trailing NULs and
-# drop masks. So lists stay lists, tables are taken a column at a time, and only objects that
-# have a dtype of their own become arrays.
+# drop masks. So lists stay lists, plain arrays stay arrays, and zset.columns reads all else.
+
+cdef extern from "Python.h":
+    bint PyIter_Check(object)
 
 ndarray = np.ndarray
+
+cdef str NULL_REMEDY = "; drop or fill such rows"
 
 
 cdef str at_row(Py_ssize_t row):
@@ -34,46 +38,35 @@ cdef bint is_batch(object value) except -1:
         return False
     if isinstance(value, ndarray):
         return cnp.PyArray_NDIM(value) > 0
-    return hasattr(value, "__iter__") or (
-        hasattr(value, "__array__") and not isinstance(value, np.generic))
+    if isinstance(value, np.generic):
+        return is_record(value)
+    return (hasattr(value, "__iter__") or hasattr(value, "__array__")
+            or hasattr(value, "__arrow_c_stream__"))
 
 
-cdef inline bint is_pandas(object batch) except -1:
-    """A Series or a DataFrame. The object itself is slow to ask, and would look in its labels."""
-    return hasattr(type(batch), "iloc")
+cdef inline bint is_record(object value) except -1:
+    """Whether it is one row of a structured array."""
+    return isinstance(value, np.void) and value.dtype.names is not None
 
 
-cdef list table_columns(object batch):
-    """The columns of a DataFrame or a record array, or None for anything else."""
-    if isinstance(batch, ndarray):
-        names = batch.dtype.names
-        return None if names is None else [batch[name] for name in names]
-    if is_pandas(batch):
-        return [cells for _, cells in batch.items()] if batch.ndim == 2 else None
-    if not hasattr(batch, "columns"):
-        return None
-    return [batch[name] if isinstance(name, str) else name for name in batch.columns]
+cdef inline bint is_plain(object batch) noexcept:
+    """Whether it is a list, a tuple or an array that zset.columns would leave as it is."""
+    return type(batch) is list or type(batch) is tuple or (
+        type(batch) is ndarray and (<cnp.ndarray>batch).descr.kind != b"V")
 
 
-cdef object list_or_array(object batch, str name):
-    """A batch as a list or tuple of its items, or as a plain array."""
+cdef object list_or_array(object batch, str name, bint complete=False):
+    """A batch as a list or tuple of its items, or as a plain array. `complete` refuses a null."""
     if type(batch) is ndarray or type(batch) is list or type(batch) is tuple:
         return batch
-    if isinstance(batch, ndarray) and hasattr(batch, "mask"):
-        masked = np.argwhere(np.atleast_1d(np.ma.getmaskarray(batch)))
-        if len(masked):
-            raise ValueError(f"{name}{at_row(masked[0, 0])}: a cell is masked")
-    if is_pandas(batch) and batch.ndim == 1:
-        dtype = batch.dtype
-        if isinstance(dtype, np.dtype) or getattr(dtype, "type", None) is str:
-            return np.asarray(batch.values)
-    if hasattr(batch, "__array__") or isinstance(batch, memoryview):
-        if getattr(batch, "hasnans", False) and not isinstance(batch.dtype, np.dtype):
-            return list_of(batch)  # pandas would round nullable integers through float64.
-        return np.asarray(batch)
-    if not is_batch(batch) or isinstance(batch, Mapping):
-        raise TypeError(f"{name} must be an array or a list, not {type_name(batch)}")
-    return list_of(batch)
+    if type(batch) is range or type(batch) is set or PyIter_Check(batch):
+        return list_of(batch)
+    if is_record(batch):
+        return tuple(batch)
+    column = foreign.read_column(batch, name)
+    if complete:
+        column.refuse_nulls(name)
+    return column.values
 
 
 cdef list list_of(object items):

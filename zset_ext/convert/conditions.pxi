@@ -103,6 +103,8 @@ cdef list intervals_of(Packed out, Column column, int number, object condition, 
     if type(condition) is Range or isinstance(condition, memoryview) or not is_batch(condition):
         interval = interval_of(out, column, number, condition, name)
         return [interval] if interval[0] < interval[1] else merged
+    if not (is_plain(condition) or isinstance(condition, (set, frozenset))):
+        condition = foreign.read_column(condition, name).cells()
     for interval in sorted([interval_of(out, column, number, one, name) for one in condition]):
         if merged and interval[0] < merged[-1][1]:
             if interval[1] > merged[-1][1]:

@@ -38,8 +38,12 @@ cdef extern from "Python.h" nogil:
 cdef object ndarray, FAR
 
 
-cdef class InUTC:
+cdef class Times:
     cdef readonly object times
+
+
+cdef class InUTC(Times):
+    pass
 
 
 @cython.final
@@ -47,10 +51,13 @@ cdef class Scale:
     cdef object dtype
     cdef Family family
     cdef bint is_float
+    cdef bint is_float32  # Its keys are float64's, but it takes only what float32 holds.
+    cdef str name  # Of its dtype, as it is saved.
     cdef word bias  # The key of zero.
     cdef object unit  # Of times. Dates in months or years are held as days.
     cdef int64_t unit_nanoseconds  # 0 unless that is a whole number of them.
     cdef str remedy  # For a value that it cannot hold.
+    cdef str refusal  # If it was made to widen another: what that one said.
 
     cdef int refuse(self, object value, str name, Py_ssize_t row) except -1
     cdef inline bint cut_at(self, wide whole, bint exact, Edge edge, Cut* cut) noexcept
@@ -91,9 +98,14 @@ cdef class BytesCodec:
 cdef class NumberCodec(ArrayCodec):
     cdef Scale scale  # None until a dtype is known.
     cdef Scale first_scale  # It stays alive, as another thread may be reading with it.
-    cdef word settled  # Whether `scale` is final.
+    cdef word settled  # Whether values have decided `scale`.
+    cdef readonly bint widens  # Whether later values may still change it.
+    cdef str remedy  # For a value that it cannot hold.
+    cdef word rescalings  # Bounds that were read before this last changed are out of date.
+    cdef list past_scales  # They stay alive, as `first_scale` does.
 
     cdef Scale scale_of(self, object values)
+    cdef void use_scale(self, Scale scale) noexcept
     cdef Batch bounds(self, object low, object high, object inclusive)
     cdef int cut(self, object bound, Edge edge, str name, int open_end, Cut* cut) except -1
     cdef Batch cuts(self, object bounds, Edge edge, str name, int open_end)
@@ -119,7 +131,8 @@ cdef cnp.ndarray new_matrix(Py_ssize_t rows, Py_ssize_t columns, int kind)
 # floats.pxi
 cdef object exact_number(object value, str name, Py_ssize_t row)
 cdef str shown(object value)
-cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding rounding) except? -1
+cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding rounding,
+                           bint is_value) except? -1
 cdef int refuse_float(str name, Py_ssize_t row, double value, str rule) except -1
 
 # texts.pxi
@@ -218,7 +231,16 @@ cdef inline int64_t sought_int(object id) noexcept:
 
 cdef inline double to_float(object value, str name, Py_ssize_t row, Rounding rounding) except? -1:
     """One number. NaN passes: the caller knows what range it allows."""
-    return <double>value if type(value) is float else other_to_float(value, name, row, rounding)
+    if type(value) is float:
+        return <double>value
+    return other_to_float(value, name, row, rounding, False)
+
+
+cdef inline double to_value(object value, str name, Py_ssize_t row, Rounding rounding) except? -1:
+    """As to_float, for a value or a score: a Decimal is its float only if that prints as it."""
+    if type(value) is float:
+        return <double>value
+    return other_to_float(value, name, row, rounding, True)
 
 
 cdef inline object new_named_tuple(type kind, tuple items):

@@ -5,6 +5,8 @@ cdef object exact_number(object value, str name, Py_ssize_t row):
     """Any real number as an int, a float, a Fraction or a Decimal, which compare exactly."""
     if isinstance(value, ndarray) and value.ndim == 0:
         value = list_or_array(value, name)[()]
+    if type(value) is not float and type(value) is not int and not isinstance(value, np.generic):
+        foreign.refuse_unit(value, name + at_row(row))
     if isinstance(value, float):
         return float(value)
     if isinstance(value, (int, np.bool_)) or (
@@ -17,8 +19,12 @@ cdef object exact_number(object value, str name, Py_ssize_t row):
         return Fraction(*value.as_integer_ratio())
     if hasattr(value, "as_integer_ratio"):
         return NAN if hasattr(value, "is_nan") and value.is_nan() else value
-    if value is None or type_name(value) in ("NAType", "NaTType"):
-        raise ValueError(f"{name}{at_row(row)}: a value is missing ({value})")
+    if not isinstance(value, np.generic) and foreign.is_null(value):
+        raise ValueError(f"{name}{at_row(row)}: a value is missing ({value})"
+                         f"{NULL_REMEDY if row >= 0 else ''}")
+    if isinstance(value, str):
+        raise TypeError(f"{name}{at_row(row)}: expected a number, not str: {shown(str(value))} is "
+                        "text, so convert it first")
     raise TypeError(f"{name}{at_row(row)}: expected a number, not {type_name(value)}")
 
 
@@ -29,7 +35,9 @@ cdef str shown(object value):
     return f"{value!r:.80}"
 
 
-cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding rounding) except? -1:
+cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding rounding,
+                           bint is_value) except? -1:
+    """A Decimal means the nearest float; if `is_value`, only where that prints back the same."""
     cdef double near
     cdef int overflow
     if type(value) is int:
@@ -46,9 +54,16 @@ cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding roun
         near = INFINITY if value > 0 else -INFINITY
     if near != near or near == value:
         return near
+    if fabs(near) < INFINITY and type(value) is not int and is_decimal(value) and (
+            not is_value or type(value)(repr(near)) == value):
+        return near
     if rounding == EXACT:
         raise ValueError(f"{name}{at_row(row)}: float64 cannot hold {shown(value)} exactly")
     return nextafter(near, INFINITY * <int>rounding) if (near < value) == (rounding == UP) else near
+
+
+cdef inline bint is_decimal(object value) except -1:
+    return "decimal" in sys.modules and isinstance(value, sys.modules["decimal"].Decimal)
 
 
 cdef cnp.ndarray floats_from_items(object items, str name, Rounding rounding):
@@ -66,9 +81,11 @@ cdef cnp.ndarray floats_from_items(object items, str name, Rounding rounding):
         item = items[row]
         if type(item) is not tuple and type(item) is not list:
             if not is_batch(item):
+                if foreign.is_null(item):
+                    exact_number(None, name, row)  # It says that a value is missing.
                 raise ValueError(f"{name}{at_row(row)}: expected a row, not {shown(item)}")
             numeric = type(item) is ndarray and (<cnp.ndarray>item).descr.kind in b"fiu"
-            item = item.tolist() if numeric else list(item)
+            item = item.tolist() if numeric else list_or_array(item, name + at_row(row))
         if row == 0:
             columns = len(item)
             result = new_matrix(count, columns, cnp.NPY_FLOAT64)
@@ -93,9 +110,11 @@ cdef cnp.ndarray floats_from_array(cnp.ndarray array, str name, Rounding roundin
     if kind == b"O":
         if array.ndim == 0:
             return to_floats(array.item(), name, rounding)
-        return floats_from_items(list_of(array), name, rounding).reshape(np.shape(array))
+        result = floats_from_items(list_of(array), name, rounding)
+        return result if array.ndim == 1 else result.reshape(np.shape(array))
     if kind not in b"fiub":
-        raise TypeError(f"{name} must be numbers, not an array of {array.dtype}")
+        raise TypeError(f"{name} must be numbers, not an array of {array.dtype}"
+                        + (", which is text, so convert it first" if kind in b"UT" else ""))
     if cnp.PyArray_ITEMSIZE(array) < (9 if kind == b"f" else 8):
         return contiguous(array, cnp.NPY_FLOAT64)
     with np.errstate(all="ignore"):
@@ -122,26 +141,29 @@ cdef cnp.ndarray to_floats(object values, str name, Rounding rounding):
         result = cnp.PyArray_EMPTY(0, NULL, cnp.NPY_FLOAT64, 0)
         (<double*>words_of(result))[0] = to_float(values, name, -1, rounding)
         return result
-    if is_pandas(values) and values.ndim == 2:
-        # Taking its columns apart is slow, and pandas can only have rounded large integers.
-        whole = np.asarray(values.values)
-        if whole.dtype.kind in "fiu" and whole.itemsize <= 8:
-            result = contiguous(whole, cnp.NPY_FLOAT64)
-            if is_below_rounding(result):
-                return result
-    columns = table_columns(values)
-    if columns:
-        return contiguous(np.stack([to_floats(cells, name, rounding) for cells in columns], -1),
-                          cnp.NPY_FLOAT64)
-    values = list_or_array(values, name)
-    if isinstance(values, ndarray):
-        return floats_from_array(values, name, rounding)
-    return floats_from_items(values, name, rounding)
+    if is_record(values) or PyIter_Check(values):
+        return floats_from_items(list_or_array(values, name), name, rounding)
+    table = foreign.read_table(values, name)
+    if table is None or not table.names:
+        return floats_from_column(foreign.read_column(values, name), name, rounding)
+    whole = table.matrix()
+    if whole is not None:
+        return floats_from_array(whole, name, rounding)
+    return contiguous(np.stack([floats_from_column(column, name, rounding)
+                                for column in table.columns(name)], -1), cnp.NPY_FLOAT64)
+
+
+cdef cnp.ndarray floats_from_column(object column, str name, Rounding rounding):
+    """A null that its library marked becomes NaN, since None would be read as an open end."""
+    values = column.values
+    if column.typed and values.dtype.kind == "O":
+        values = np.where(column.nulls, NAN, values)
+    return floats_from_array(values, column.label(name), rounding)
 
 
 cdef int refuse_float(str name, Py_ssize_t row, double value, str rule) except -1:
     if value != value:
-        raise ValueError(f"{name}{at_row(row)}: NaN is not allowed")
+        raise ValueError(f"{name}{at_row(row)}: NaN is not allowed{NULL_REMEDY if row >= 0 else ''}")
     raise ValueError(f"{name}{at_row(row)}: {value!r} {rule}")
 
 

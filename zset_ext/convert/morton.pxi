@@ -10,11 +10,13 @@ def exact_floats(values, str name):
 
 def unsigned(values, str name):
     """Whole numbers in any form as a uint32 or uint64 array, which may be the caller's own."""
-    columns = table_columns(values)
-    if columns:
-        return np.stack([unsigned(cells, name) for cells in columns], -1)
-    if is_batch(values):
-        values = list_or_array(values, name)
+    table = None if is_plain(values) or not is_batch(values) else foreign.read_table(values, name)
+    if table is not None and table.names:
+        return np.stack([unsigned(cells, cells.label(name)) for cells in table.columns(name)], -1)
+    if is_batch(values) or isinstance(values, ndarray):
+        values = list_or_array(values, name, True)
+    if type(values) is ndarray and values.dtype.kind == "O" and values.ndim == 1:
+        values = list_of(values)  # Its cells may be rows.
     cdef cnp.ndarray array = values if isinstance(values, ndarray) else np.array(values, object)
     cdef cnp.ndarray result
     cdef Py_ssize_t cell

@@ -194,12 +194,12 @@ cdef Fit put_value(Packed out, Column column, int number, object value, bint sto
     elif column == DECIMAL_COLUMN:
         put_decimal(out, decimal_text(value, name, row))
     elif column == FLOAT_COLUMN:
-        near = to_float(value, name, row, EXACT if storing else UP)
+        near = to_value(value, name, row, EXACT if storing else UP)
         if near != near:
             refuse_float(name, row, near, "")
         out.put(VALUE_TAG)
         out.put_number(float_key(near), 8)
-        fit = SAME if storing or near == exact_number(value, name, row) else ABOVE
+        fit = SAME if storing or near == to_value(value, name, row, DOWN) else ABOVE
     elif column == INT_COLUMN:
         fit = put_near_int(out, exact_number(value, name, row), name, row)
     elif column == BOOL_COLUMN and (isinstance(value, (int, np.bool_)) and value in (0, 1)):
@@ -207,7 +207,8 @@ cdef Fit put_value(Packed out, Column column, int number, object value, bint sto
     elif column == DATE_COLUMN and type(value) is datetime.date:
         out.put(VALUE_TAG)
         out.put_number(value.toordinal(), 3)
-    elif (column == DATE_COLUMN or column == DATETIME_COLUMN) and isinstance(value, TIME_TYPES):
+    elif (column == DATE_COLUMN or column == DATETIME_COLUMN) and (
+            isinstance(value, TIME_TYPES) or (isinstance(value, str) and not storing)):
         fit = put_time(out, column, number, value, name, row)
     elif column == UUID_COLUMN and isinstance(value, UUID):
         out.put(VALUE_TAG)

@@ -4,7 +4,7 @@
 @cython.final
 cdef class Scale:
     cdef int refuse(self, object value, str name, Py_ssize_t row) except -1:
-        raise ValueError(f"{name}{at_row(row)}: {self.dtype} cannot hold {shown(value)} exactly"
+        raise ValueError(f"{name}{at_row(row)}: {self.name} cannot hold {shown(value)} exactly"
                          f"{self.remedy}")
 
     cdef inline bint cut_at(self, wide whole, bint exact, Edge edge, Cut* cut) noexcept:
@@ -22,10 +22,15 @@ cdef class Scale:
         cdef wide steps
         cdef bint fits
         if self.is_float:
-            number = to_float(value, name, row, EXACT if edge == ITSELF else
+            number = to_value(value, name, row, EXACT if edge == ITSELF else
                               UP if edge == BEFORE else DOWN)
             if number != number:
                 refuse_float(name, row, number, "")
+            if unlikely(self.is_float32) and <float>number != number:
+                if edge == ITSELF:
+                    self.refuse(value, name, row)
+                if type(value) is float:
+                    number = <float>number  # As NumPy compares them.
             cut[0] = Cut(float_key(number) + (edge == AFTER), 0)
             return 0
         if type(value) is int and self.family == NUMBERS:
@@ -38,8 +43,11 @@ cdef class Scale:
                 return 0
         if isinstance(value, ndarray) and value.ndim == 0:
             value = list_or_array(value, name)[()]
-        if isinstance(value, TIME_TYPES):
+        if isinstance(value, TIME_TYPES) or (isinstance(value, str) and edge != ITSELF
+                                             and self.family in (NAIVE_TIMES, AWARE_TIMES)):
             exact = exact_time(value, name, row, &family)
+            if self.family == AWARE_TIMES and type(value) is DATETIME64:
+                family = AWARE_TIMES
         else:
             exact = exact_number(value, name, row)
             if exact != exact:
@@ -60,7 +68,7 @@ cdef class Scale:
 
     cdef Batch cuts(self, object values, Edge edge, str name, object open_end=None):
         """A Cut for each of a batch from one_column. None becomes `open_end`, if that is given."""
-        cdef Py_ssize_t row, count = len(values.times if type(values) is InUTC else values)
+        cdef Py_ssize_t row, count = len(values.times if isinstance(values, Times) else values)
         cdef Batch batch = new_batch(count, 2)
         cdef Cut* cuts = <Cut*>batch.rows.data
         if not (type(values) is list or type(values) is tuple) and self.cut_array(
@@ -68,7 +76,7 @@ cdef class Scale:
             return batch
         for row in range(count):
             checkpoint(row)
-            value = values[row]
+            value = values.times[row] if isinstance(values, Times) else values[row]
             if value is None and open_end is not None:
                 cuts[row] = Cut(0, open_end)
             elif value is None:
@@ -79,11 +87,12 @@ cdef class Scale:
 
     cdef bint cut_array(self, object values, Edge edge, str name, Cut* cuts) except -1:
         """Cut a whole array at once, or return False if it must go an item at a time."""
-        cdef bint aware = type(values) is InUTC
-        cdef cnp.ndarray array = values.times if aware else values
+        cdef bint marked = isinstance(values, Times)
+        cdef bint aware = type(values) is InUTC if marked else self.family == AWARE_TIMES
+        cdef cnp.ndarray array = values.times if marked else values
         cdef char kind = array.descr.kind
         cdef Family family = family_of(array.dtype, aware)
-        if kind == b"O" or array.shape[0] == 0:
+        if kind in b"OUT" or array.shape[0] == 0:
             return array.shape[0] == 0
         if family != self.family:
             refuse_family(name, 0, family, self.family)
@@ -101,7 +110,7 @@ cdef class Scale:
     cdef bint cut_floats(self, cnp.ndarray array, Edge edge, str name, Cut* cuts) except -1:
         cdef const double* numbers = <double*>words_of(array)
         cdef Py_ssize_t row, count = array.shape[0]
-        cdef bint is_float = self.is_float
+        cdef bint is_float = self.is_float, narrow = self.is_float32 and edge == ITSELF
         cdef double x
         for row in range(count):
             checkpoint(row)
@@ -109,6 +118,8 @@ cdef class Scale:
             if unlikely(x != x):
                 refuse_float(name, row, x, "")
             if is_float:
+                if unlikely(narrow) and <float>x != x:
+                    self.refuse(x, name, row)
                 cuts[row].key, cuts[row].past_all = float_key(x) + (edge == AFTER), 0
             elif not self.cut_at(<wide>floor(max(-1e30, min(x, 1e30))), floor(x) == x, edge,
                                  cuts + row):
@@ -133,7 +144,7 @@ cdef class Scale:
             x = <wide>numbers[row] if is_unsigned else <wide><int64_t>numbers[row]
             if timed:
                 if numbers[row] == SIGN:
-                    raise ValueError(f"{name}{at_row(row)}: NaT is not allowed")
+                    raise ValueError(f"{name}{at_row(row)}: NaT is not allowed{NULL_REMEDY}")
                 x = floor_divide(x * times, per, &exact)
             if not self.cut_at(x, exact, edge, cuts + row):
                 self.refuse(array[row], name, row)
@@ -192,6 +203,7 @@ cdef Scale scale_for(object dtype, bint aware, str remedy):
     if dtype.kind not in "fiubmM":
         raise TypeError(f"an index holds numbers or times, not {dtype}")
     scale.family, scale.is_float = family_of(dtype, aware), dtype.kind == "f"
+    scale.is_float32 = scale.is_float and dtype.itemsize == 4
     if scale.family == NUMBERS:
         dtype = "f8" if scale.is_float else "u8" if dtype.str[1:] == "u8" else "i8"
     elif dtype.kind == "M" and in_months(dtype):
@@ -202,21 +214,53 @@ cdef Scale scale_for(object dtype, bint aware, str remedy):
             scale.unit <= 7 * DAY):
         scale.unit_nanoseconds = scale.unit // 10 ** 9
     scale.dtype = np.dtype(dtype).newbyteorder("=")
+    scale.name = "float32" if scale.is_float32 else scale.dtype.name
     scale.bias, scale.remedy = 0 if scale.dtype.kind == "u" else SIGN, remedy
     return scale
 
 
+cdef Scale wider_scale(Scale held, Scale given):
+    """The scale that may hold the values of two, or None if they have no order between them."""
+    if held.family != given.family:
+        return None
+    if held.family != NUMBERS:
+        try:
+            dtype = np.promote_types(held.dtype, given.dtype)
+        except OverflowError:
+            return None
+    else:
+        dtype = np.dtype("f8") if held.is_float or given.is_float else given.dtype
+    return scale_for(dtype, held.family == AWARE_TIMES, held.remedy)
+
+
+cdef int rescale(Batch entries, Scale old, Scale new) except -1:
+    """Give entries their keys on another scale. If one has none there, nothing is changed."""
+    cdef Py_ssize_t row, count = entries.rows.count
+    cdef cnp.ndarray keys = new_vector(count, cnp.NPY_UINT64)
+    for row in range(count):
+        checkpoint(row)
+        words_of(keys)[row] = entries.row(row)[HEAD]
+    cdef Batch scaled = new.keys(old.values(keys), "values")
+    for row in range(count):
+        soft_checkpoint(row)
+        entries.row(row)[HEAD] = scaled.row(row)[HEAD]
+    return 0
+
+
 cdef object one_column(object values, str name):
-    """A batch of single values as a list, a one-dimensional array or InUTC."""
-    if type(values) is list or type(values) is tuple:
+    """A batch of single values as a list, a one-dimensional array or Times."""
+    if type(values) is list or type(values) is tuple or isinstance(values, Times):
         return values
-    columns = table_columns(values)
-    if columns is not None and len(columns) == 1:
-        values = columns[0]
-    values = unwrap_times(values)
-    if type(values) is InUTC:
-        return values
-    values = list_or_array(values, name)
+    if PyIter_Check(values) or type(values) is range or is_record(values):
+        return list_or_array(values, name)
+    if not is_plain(values):
+        column = foreign.read_column(values, name)
+        if column.values.dtype.names and len(column.values.dtype.names) == 1:
+            column = foreign.read_column(column.values[column.values.dtype.names[0]], name)
+        column.refuse_nulls(name)
+        values = column.values
+        if column.typed and values.dtype.kind == "M":
+            return Times(values) if column.zone is None else InUTC(values)
     if isinstance(values, ndarray) and values.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, not of shape {values.shape}")
     return values
@@ -227,9 +271,9 @@ cdef tuple infer_dtype(object values):
     cdef Py_ssize_t row
     cdef Window part = Window(0, 0)
     cdef bint beyond_int64 = False
-    if type(values) is InUTC:
-        return values.times.dtype, True
-    if isinstance(values, ndarray) and values.dtype.kind != "O":
+    if isinstance(values, Times):
+        return values.times.dtype, type(values) is InUTC
+    if isinstance(values, ndarray) and values.dtype.kind not in "OUT":
         return values.dtype, False
     if len(values) == 0:
         return None, False
@@ -241,6 +285,8 @@ cdef tuple infer_dtype(object values):
             if other != dtype and family_of(other, False) == family_of(dtype, False):
                 dtype = np.promote_types(dtype, other)
         return dtype, getattr(values[0], "tzinfo", None) is not None
+    if type(values[0]) is np.float32 and all([type(one) is np.float32 for one in list_of(values)]):
+        return values[0].dtype, False
     while next_stretch(&part, len(values)):
         some = values[part.start:part.start + part.count]
         if type(values[0]) is float or not all([issubclass(kind, (int, np.integer, np.bool_))

@@ -17,19 +17,31 @@ cdef object UTC_EPOCH = EPOCH.replace(tzinfo=datetime.timezone.utc)
 cdef tuple TIME_TYPES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
-cdef class InUTC:
-    """Marks an array of datetime64 as times with a zone, which NumPy cannot say."""
+cdef class Times:
+    """Marks an array of datetime64 as times with no zone. A bare array may be of either kind."""
 
     def __init__(self, times):
         self.times = times
 
 
-cdef object unwrap_times(object values):
-    """A pandas column of times with a zone as InUTC; anything else as it is."""
-    dtype = getattr(values, "dtype", None)
-    if getattr(dtype, "tz", None) is None:
-        return values
-    return InUTC(values.to_numpy(dtype=f"datetime64[{dtype.unit}]"))
+cdef class InUTC(Times):
+    """Marks an array of datetime64 as times with a zone, which NumPy cannot say."""
+
+
+cdef object time_from_text(object text, str name, Py_ssize_t row):
+    """ISO 8601 text as a datetime64, which is within InUTC if the text has an offset."""
+    parts = re.fullmatch(r"(\d{4}(?:-[\d-]+)?)(?:([T ][\d:.]+)(Z|[+-]\d\d:?\d\d)?)?", text)
+    try:
+        if parts is not None:
+            time = np.datetime64(parts[1] + (parts[2] or ""))
+            if parts[3] is None:
+                return time
+            offset = DATETIME.strptime(parts[3], "%z").utcoffset()
+            return InUTC(time - np.timedelta64(int(offset.total_seconds()), "s"))
+    except ValueError:
+        pass
+    raise ValueError(f"{name}{at_row(row)}: {shown(str(text))} is text that is not a time; write "
+                     "it as 2024-02-01, 2024-02-01T09:30 or 2024-02-01T09:30+01:00")
 
 
 cdef bint in_months(object dtype) except -1:
@@ -84,9 +96,15 @@ cdef bint common_time(object value, wide* nanoseconds, Family* family) except -1
 
 
 cdef object exact_time(object value, str name, Py_ssize_t row, Family* family):
-    """A value of one of TIME_TYPES as attoseconds, since 1970 if it is a time; or as months."""
+    """One of TIME_TYPES, or text, as attoseconds, since 1970 if it is a time; or as months."""
+    if isinstance(value, str):
+        value = time_from_text(value, name, row)
+        if type(value) is InUTC:
+            value = exact_time(value.times, name, row, family)
+            family[0] = AWARE_TIMES
+            return value
     if value != value:
-        raise ValueError(f"{name}{at_row(row)}: NaT is not allowed")
+        raise ValueError(f"{name}{at_row(row)}: NaT is not allowed{NULL_REMEDY if row >= 0 else ''}")
     if isinstance(value, datetime.timedelta):
         family[0] = DURATIONS
     elif isinstance(value, datetime.datetime):
@@ -120,6 +138,7 @@ cdef object time_dtype(object value):
 cdef int refuse_family(str name, Py_ssize_t row, Family given, Family held) except -1:
     if given and held and (given >= DURATIONS) == (held >= DURATIONS):
         raise ValueError(f"{name}{at_row(row)}: {FAMILY_NAMES[given]} cannot be ordered against "
-                         f"{FAMILY_NAMES[held]}")
+                         f"{FAMILY_NAMES[held]}"
+                         + ("; give both a zone, or neither" if held < DURATIONS else ""))
     raise TypeError(f"{name}{at_row(row)}: expected {FAMILY_NAMES[held].partition(' with')[0]}, "
                     f"not {FAMILY_NAMES[given]}")

@@ -30,7 +30,8 @@ cdef class Codec:
         if type(values) is not tuple:
             if not is_batch(values) or isinstance(values, (Mapping, set, frozenset)):
                 raise TypeError(f"values{at_row(row)}: expected a tuple, not {type_name(values)}")
-            values = tuple(values)
+            values = tuple(values if is_plain(values) or is_record(values) else
+                           foreign.read_column(values, "values" + at_row(row)).cells())
         cdef tuple cells = <tuple>values
         if len(cells) > self.count or (whole and len(cells) < self.count):
             raise ValueError(f"values{at_row(row)}: expected {self.count} columns, "

@@ -14,7 +14,7 @@ def as_list(items):
 
 def to_weight(value, str name, Py_ssize_t row=-1):
     """A number as a float that is finite and not negative."""
-    cdef double weight = to_float(value, name, row, EXACT)
+    cdef double weight = to_value(value, name, row, EXACT)
     if not 0 <= weight < INFINITY:
         refuse_float(name, row, weight, "is negative or infinite")
     return weight + 0.0

@@ -39,7 +39,7 @@ cdef inline object plain_score(object score, str name, Py_ssize_t row):
         if overflow:
             raise ValueError(f"{name}{at_row(row)}: {shown(score)} is beyond int64")
         return score
-    number = to_float(score, name, row, EXACT)
+    number = to_value(score, name, row, EXACT)
     if number != number:
         refuse_float(name, row, number, "")
     return whole_if_possible(number, 0)
@@ -117,7 +117,7 @@ cdef class BoardCodec(BytesCodec):
     cdef Packed stage(self, object values):
         cdef Py_ssize_t row
         values = one_column(values, "scores")
-        if type(values) is InUTC:
+        if isinstance(values, Times):
             raise TypeError("scores must be numbers, not times")
         if isinstance(values, ndarray) and values.dtype.kind in "iuf":
             values = list_of(values)

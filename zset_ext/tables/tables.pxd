@@ -109,6 +109,7 @@ cdef class ArrayTable(Table):
 
 cdef class NumberTable(ArrayTable):
     cdef Batch _bounds(self, object low, object high, object inclusive)
+    cdef Batch _lock_bounds(self, object low, object high, object inclusive, bint writing)
     cdef Scratch _locate_cuts(self, Batch cuts, int workers)
     cdef Window _window(self, Batch bounds) noexcept
     cdef object _ranges(self, Batch bounds, Paging paging, int workers, Py_ssize_t max_hits)

@@ -5,11 +5,13 @@ import datetime
 import importlib
 import math
 import os
+import re
 import sys
 from collections.abc import Mapping
 
 import numpy as np
 
+from zset import columns as foreign
 from zset import results
 
 cnp.import_array()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from zset import _core, _patterns
 from zset._patterns import as_list
+from zset.columns import is_labelled, read_column, read_rows, read_table
 from zset.files import Saveable, State
 from zset.interfaces.folding import as_typed, fold, typed_words
 from zset.interfaces.mapping import _Items, _Values, keys_and_values
@@ -17,6 +18,23 @@ if TYPE_CHECKING:
 Normalize = Callable[[str], str]
 
 _ABSENT: Any = object()
+
+
+def _has_weights(terms: Any) -> bool:
+    """Whether `update` has a mapping to weights, as `value_counts` gives, and not rows of terms."""
+    if is_labelled(terms):
+        first = next((cell for cell in read_column(terms, "terms") if cell is not None), "")
+        return not isinstance(first, (str, bytes)) and not _core.holds_many(first)
+    return hasattr(terms, "keys") and read_table(terms, "terms") is None
+
+
+def _weighted(term: Any, row: int) -> Any:
+    """A row of `update` as (text, weight)."""
+    if type(term) is tuple and len(term) == 1:
+        term = term[0]
+    if term is None:
+        raise ValueError(f"terms, row {row}: a term is missing; drop or fill such rows")
+    return (term, 1) if isinstance(term, (str, bytes)) else term
 
 
 def _default_prefix(text: str) -> str:
@@ -159,6 +177,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def update(self, terms: Any = (), /, **named: float) -> None:
         """Add a mapping's weights, (text, weight) pairs, or 1 for each text. O(m log n).
 
+        Texts may be a column, and pairs a table of two columns.
         All are added or none. Where they are too many for `max_terms`, the heaviest stay.
 
         >>> words = zset.Autocomplete()
@@ -170,8 +189,10 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
             raise TypeError("update takes many terms, not one text: use add")
         if isinstance(terms, AnyAutocomplete):
             terms = zip(*terms._columns()[:2])
-        elif not hasattr(terms, "keys"):
+        elif type(terms) in (list, tuple):
             terms = [(term, 1) if isinstance(term, (str, bytes)) else term for term in terms]
+        elif not _has_weights(terms):
+            terms = [_weighted(term, row) for row, term in enumerate(read_rows(terms, "terms"))]
         texts, weights = keys_and_values(terms, named)
         self._add(texts, weights, weights)
 

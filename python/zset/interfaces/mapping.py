@@ -15,6 +15,7 @@ from collections.abc import (
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
+from zset.columns import is_labelled, read_rows
 from zset.files import Saveable
 from zset.interfaces.lookup import NO_FILL, look_up
 from zset.pauses import paced
@@ -35,11 +36,15 @@ def keys_and_values(other: Any, named: Mapping[str, Any]) -> tuple[list[Any], li
         other = other.copy()
         keys, values = list(paced(other)), list(paced(other.values()))
     else:
+        if not isinstance(other, Mapping) and not is_labelled(other):
+            other = read_rows(other, "pairs")
         if hasattr(other, "items"):
             other = other.items()
         elif hasattr(other, "keys"):
             other = [(key, other[key]) for key in other.keys()]  # noqa: SIM118
         pairs = list(other)
+        if pairs and type(pairs[0]) is tuple and len(pairs[0]) != 2:
+            raise ValueError(f"update takes two columns, keys and values, not {len(pairs[0])}")
         keys, values = [key for key, _ in pairs], [value for _, value in pairs]
     keys += named
     values += named.values()

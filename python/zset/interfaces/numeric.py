@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
-from zset._core import InUTC, NotPlain
+from zset._core import InUTC, Times, NotPlain
 from zset.interfaces.batches import ask_ranges
 from zset.interfaces.mapping import BatchIndex, Ends
 
@@ -26,8 +26,15 @@ if TYPE_CHECKING:
 
 
 def number_options(codec: NumberCodec) -> dict[str, Any]:
-    aware, dtype = codec.aware, codec.dtype  # In this order: another thread may be deciding both.
-    return {"dtype": None if dtype is None else dtype.name, "aware": aware}
+    aware = codec.aware  # First, since another thread may be deciding both.
+    return {"dtype": codec.dtype_name, "aware": aware}
+
+
+def marked(values: Any, aware: bool | None) -> Any:
+    """An index's values, in a form that says whether times have a zone."""
+    if values.dtype.kind != "M":
+        return values
+    return InUTC(values) if aware else Times(values)
 
 
 class AnyNumericIndex(BatchIndex):
@@ -188,7 +195,7 @@ class AnyNumericIndex(BatchIndex):
         return number_options(self._codec)
 
     def _as_given(self, values: Any) -> Any:
-        return InUTC(values) if self.aware else values
+        return marked(values, self.aware)
 
     def _details(self) -> Iterable[str]:
         if self.dtype is not None:

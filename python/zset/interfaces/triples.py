@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from zset import _patterns
+from zset.columns import read_rows
 from zset.files import Saveable, State
 from zset.interfaces.names import Name, put_names
 
@@ -72,7 +73,7 @@ class AnyTripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
     def update(self, triples: Any) -> int:
         """Add triples, all or none, and return how many were new. O(m log n).
 
-        They may be any iterable of rows, an (m, 3) array or a DataFrame of three columns.
+        They may be any iterable of rows, an (m, 3) array or a table of three columns.
 
         >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
         >>> graph.update([("ann", "knows", "bob"), ("ann", "age", 31)])
@@ -82,9 +83,7 @@ class AnyTripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
             return self._triples.load(*triples._triples.snapshot())
         if isinstance(triples, (str, bytes)):
             raise TypeError(f"triples must be an iterable of rows, not {type(triples).__name__}")
-        if hasattr(triples, "itertuples"):
-            triples = triples.itertuples(index=False, name=None)
-        return self._triples.add(_patterns.as_list(iter(triples)))
+        return self._triples.add(_patterns.as_list(iter(read_rows(triples, "triples"))))
 
     def clear(self) -> None:
         """Remove every triple. O(n).

@@ -10,7 +10,7 @@ import numpy as np
 
 from zset import _core
 from zset.interfaces.mapping import Ends
-from zset.interfaces.numeric import AnyNumericIndex, number_options
+from zset.interfaces.numeric import AnyNumericIndex, marked, number_options
 from zset.remote import columns, paging, reading
 from zset.remote.columns import Column
 from zset.remote.index import IDS_A_SCRIPT, Options, RemoteIndex
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 POPPED_A_SCRIPT = 1000
+DTYPE_REMEDY = "; choose another with dtype= in on(), under a new name: on Redis it never widens"
 
 
 class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
@@ -35,13 +36,14 @@ class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
     _value_width = 8
 
     def _new_codec(self, inferred_options: Options) -> _core.NumberCodec:
-        return _core.NumberCodec(inferred_options.get("dtype"), None, inferred_options.get("aware"))
+        dtype, aware = inferred_options.get("dtype"), inferred_options.get("aware")
+        return _core.NumberCodec(dtype, None, aware, remedy=DTYPE_REMEDY)
 
     def _codec_options(self, codec: _core.NumberCodec) -> Options:
         return number_options(codec)
 
     def _decode_as_given(self, codec: _core.NumberCodec, values: Column) -> Any:
-        return _core.InUTC(codec.decode(values)) if codec.aware else codec.decode(values)
+        return marked(codec.decode(values), codec.aware)
 
     def _bounds(self, low: Any, high: Any, inclusive: Ends) -> tuple[Column, Column, bool]:
         """The low and the high ends of ranges of entries, and whether there is just one range."""

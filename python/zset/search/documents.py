@@ -18,6 +18,7 @@ import numpy as np
 
 from zset._core import exact_floats
 from zset._search import holds_atoms, is_atom, is_json_object
+from zset.columns import read_column, read_rows, read_table, refuse_unit
 from zset.extras import needing
 from zset.paths import MAX_DEPTH
 from zset.search.fields import SEVERAL
@@ -42,8 +43,11 @@ def plain(value: Any, depth: int = 0) -> Any:
         return kind([plain(item, depth + 1) for item in copy])
     if isinstance(value, Mapping):
         return plain(dict(value), depth)
+    if isinstance(value, np.generic):
+        return _from_numpy(np.asarray(value), depth)
     if hasattr(value, "__array__"):
-        return _from_numpy(np.asanyarray(value), depth)
+        column = read_column(value, "a value")
+        return plain(column.cells(), depth) if column.typed else _from_numpy(column.values, depth)
     for base in SEVERAL:
         if isinstance(value, base):
             return plain(base(value), depth)
@@ -51,8 +55,6 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 
 def _from_numpy(array: Any, depth: int) -> Any:
-    if np.ma.is_masked(array):
-        raise ValueError("a cell is masked")
     if array.dtype.kind in "mM":
         return plain(list(array), depth) if array.ndim else array[()]
     if array.dtype.kind in "cV":
@@ -66,6 +68,10 @@ def _from_numpy(array: Any, depth: int) -> Any:
 def _scalar(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
+    refuse_unit(value, "a value")
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(value, (pandas.Interval, pandas.Period)):
+        return str(value)  # The label of a bin, as `cut` and `to_period` make.
     for base, exact in _EXACT:
         if isinstance(value, base):
             return exact(value)
@@ -170,20 +176,12 @@ def from_json(text: str) -> Any:
 
 def as_rows(batch: Any) -> list[Any]:
     """The documents of a list, or of a table, in which NaN is missing."""
-    names = getattr(batch, "columns", None)
-    if isinstance(batch, np.ndarray):
-        names = batch.dtype.names
-    if names is None:
+    table = read_table(batch, "documents")
+    if table is None:
         if isinstance(batch, (str, bytes, Mapping)) or not isinstance(batch, Iterable):
             raise TypeError(f"documents must be a list or a table, not {type(batch).__name__}")
-        return list(batch)
+        return list(batch if type(batch) is list else read_rows(batch, "documents"))
+    names = table.names
     if len({*names}) != len(names):
         raise ValueError("the table has two columns of one name")
-    columns = [
-        [
-            None if isinstance(cell, (float, np.floating)) and cell != cell else cell
-            for cell in cells
-        ]
-        for cells in map(batch.__getitem__, names)
-    ]
-    return [dict(zip(names, row)) for row in zip(*columns)] or [{}] * len(batch)
+    return [dict(zip(names, row)) for row in table.rows("documents")] or [{}] * len(table)

@@ -9,7 +9,10 @@ from functools import partial
 from operator import methodcaller
 from typing import Any
 
+import numpy as np
+
 from zset._search import DocumentReader
+from zset.columns import read_record
 from zset.paths import Path, to_path
 from zset.patterns.errors import blame
 from zset.search.documents import plain
@@ -42,6 +45,8 @@ def _read(get: Callable[[dict[Any, Any]], Any], field: Field, source: Source) ->
 
 def _to_plain(document: Any) -> Any:
     if type(document) is not dict:
+        if isinstance(document, np.void):
+            document = read_record(document) or document
         if not hasattr(document, "keys"):
             raise TypeError(f"a document must be a mapping, not {type(document).__name__}")
         document = dict(document)

@@ -23,6 +23,7 @@ cdef class ArrayCodec:
         refuse_uninitialised()
 
     cdef int admit(self, Batch staged) except -1:
+        """0, but for a NumberCodec that must widen."""
         return 0
 
     cdef void accept(self, Batch staged) noexcept:

@@ -31,6 +31,8 @@ cdef class TextCodec(BytesCodec):
     cdef Packed stage(self, object values):
         cdef Py_ssize_t row
         values = one_column(values, "keys")
+        if isinstance(values, Times):
+            raise TypeError("keys must be str or bytes, not times")
         if isinstance(values, ndarray):
             values = list_of(values)
         cdef Packed packed = packed_batch(len(values))
@@ -128,7 +130,7 @@ cdef class RowCodec(BytesCodec):
         return packed
 
     cdef inline int put_row(self, Packed out, object values, Py_ssize_t row) except -1:
-        if type(values) is not tuple and (isinstance(values, Mapping) or hasattr(values, "keys")):
+        if type(values) is not tuple and (hasattr(values, "keys") or is_record(values)):
             values = tuple([self.cell_named(values, name, row) for name in self.numbers])
         return self.codec.put_row(out, values, True, row)
 
@@ -138,15 +140,28 @@ cdef class RowCodec(BytesCodec):
         except (KeyError, ValueError):
             raise ValueError(f"values{at_row(row)}: there is no column {name!r}") from None
 
+    cdef list cells_by_column(self, object values):
+        """A table's cells in each of our columns, or None if it is no table. Others are not read."""
+        if isinstance(values, Mapping):
+            values = {name: self.cell_named(values, name, -1) for name in self.numbers}
+            for name, source in values.items():
+                if not is_batch(source):
+                    raise ValueError(f"column {name!r} must be one-dimensional")
+        table = foreign.read_table(values, "values")
+        if table is None:
+            return None
+        columns = [table.column(name, "values") for name in self.numbers]
+        for column in columns:
+            if column.values.ndim != 1:
+                raise ValueError(f"column {column.name!r} must be one-dimensional")
+        return [column.cells() for column in columns]
+
     cdef Packed stage(self, object values):
         cdef Packed packed
         cdef Py_ssize_t row, count
         cdef int number
-        if isinstance(values, Mapping) or hasattr(values, "columns") or (
-                isinstance(values, ndarray) and values.dtype.names):
-            columns = [cells_of(self.cell_named(values, name, -1), name) for name in self.numbers]
-            if len({len(cells) for cells in columns}) > 1:
-                raise ValueError("the columns must be of one length")
+        columns = None if is_plain(values) else self.cells_by_column(values)
+        if columns is not None:
             count = len(columns[0])
             packed = packed_batch(count)
             for row in range(count):
@@ -156,7 +171,7 @@ cdef class RowCodec(BytesCodec):
                         <list>columns[number])[row], True, <str>self.codec.names[number], row)
                 packed.end_item()
             return packed
-        values = list_or_array(values, "values")
+        values = list_or_array(values, "values", True)
         packed = packed_batch(len(values))
         for row in range(len(values)):
             checkpoint(row)
@@ -250,43 +265,7 @@ cdef inline object noted(Packed out, object key, str name, Py_ssize_t row):
     elif isinstance(key, bytes):
         out.kinds[1] = 1
     elif key is None or (isinstance(key, float) and key != key):
-        raise ValueError(f"{name}{at_row(row)}: a key is missing")
+        raise ValueError(f"{name}{at_row(row)}: a key is missing{NULL_REMEDY if row >= 0 else ''}")
     else:
         raise TypeError(f"{name}{at_row(row)}: expected str or bytes, not {type_name(key)}")
     return key
-
-
-cdef list cells_of(object source, str name):
-    """A column of a table as Python values, with None for each that is NaN or otherwise missing."""
-    cdef Py_ssize_t row
-    cdef list cells
-    if not is_batch(source) or getattr(source, "ndim", 1) != 1:
-        raise ValueError(f"column {name!r} must be one-dimensional")
-    dtype = getattr(source, "dtype", None)
-    if isinstance(source, ndarray) and hasattr(source, "mask"):
-        source = list_or_array(source, f"column {name!r}")
-    if getattr(dtype, "kind", "") == "f" and getattr(dtype, "itemsize", 8) != 8:
-        cells = list_of(source.array if hasattr(source, "array") else source)  # Not widened.
-    elif isinstance(dtype, np.dtype) and dtype.kind == "M":
-        times = np.asarray(source)
-        cells = list_of(iter(times))
-        for row in np.flatnonzero(np.isnat(times)):
-            cells[row] = None
-        return cells
-    else:
-        cells = list_of(source) if isinstance(source, ndarray) or not hasattr(
-            source, "tolist") else source.tolist()
-    if getattr(dtype, "kind", "") in ("i", "u", "b") and isinstance(dtype, np.dtype):
-        return cells
-    for row in range(len(cells)):
-        checkpoint(row)
-        cell = cells[row]
-        if type(cell) is not str and type(cell) is not int and is_missing(cell):
-            cells[row] = None
-    return cells
-
-
-cdef bint is_missing(object cell) except -1:
-    if type(cell) is Decimal:
-        return cell.is_nan()
-    return type_name(cell) == "NAType" or (cell != cell) is not False and bool(np.all(cell != cell))

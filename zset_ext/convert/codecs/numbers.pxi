@@ -1,16 +1,17 @@
 # Numbers and times: the values of a NumericIndex, and the scores of a SortedSet.
 
-cdef str DTYPE_REMEDY = "; choose another with dtype="
-
 
 cdef class NumberCodec(ArrayCodec):
     """`values`, a batch from `number_column`, may settle a dtype that is missing or has no unit.
 
     `aware` says whether times have a zone, for an index whose first values have decided that.
+    If it `widens`, `admit` may ask its table to move to a dtype that holds later values too.
     """
 
-    def __init__(self, dtype=None, values=None, aware=None):
+    def __init__(self, dtype=None, values=None, aware=None, bint widens=False,
+                 str remedy not None="; choose another with dtype="):
         self.width, self.given, self.given_count = 2, HEAD, 1
+        self.widens, self.remedy, self.past_scales = widens, remedy, []
         if getattr(dtype, "tz", None) is not None:
             dtype, aware = dtype.base, True
         if dtype is not None:
@@ -18,7 +19,7 @@ cdef class NumberCodec(ArrayCodec):
             if dtype.kind in "mM" and np.datetime_data(dtype)[0] == "generic":
                 own = None if values is None else infer_dtype(values)[0]
                 dtype = own if own is not None and own.kind == dtype.kind else f"{dtype}[us]"
-            self.scale = scale_for(np.dtype(dtype), aware, DTYPE_REMEDY)
+            self.scale = scale_for(np.dtype(dtype), aware, self.remedy)
         elif aware is not None:
             raise ValueError("it is damaged: it has no dtype")
         elif values is not None and type(values) not in (list, tuple):
@@ -28,6 +29,11 @@ cdef class NumberCodec(ArrayCodec):
     @property
     def dtype(self):
         return None if self.scale is None else self.scale.dtype
+
+    @property
+    def dtype_name(self):
+        """What makes a codec like this one. For float32 values, which are given back as float64."""
+        return None if self.scale is None else self.scale.name
 
     @property
     def aware(self):
@@ -44,12 +50,27 @@ cdef class NumberCodec(ArrayCodec):
         dtype, aware = infer_dtype(values)
         if dtype is None:
             return scale
-        return scale_for(dtype if scale is None else scale.dtype, aware, DTYPE_REMEDY)
+        return scale_for(dtype if scale is None else scale.dtype, aware, self.remedy)
 
     cdef Batch stage(self, object values, Py_ssize_t held):
         values = one_column(values, "values")
         cdef Scale scale = self.scale_of(values)
-        cdef Batch batch = new_batch(0, 2) if scale is None else scale.keys(values, "values")
+        cdef Scale wider
+        cdef Batch batch
+        try:
+            batch = new_batch(0, 2) if scale is None else scale.keys(values, "values")
+        except ValueError as refusal:
+            if not self.widens:
+                raise
+            dtype, aware = infer_dtype(values)
+            aware = aware or scale.family == AWARE_TIMES
+            wider = wider_scale(scale, scale_for(dtype, aware, self.remedy))
+            if wider is None or wider.name == scale.name:
+                raise
+            scale, wider.refusal = wider, str(refusal)
+            batch = None
+        if batch is None:
+            batch = scale.keys(values, "values")
         batch.note = scale
         return batch
 
@@ -57,17 +78,39 @@ cdef class NumberCodec(ArrayCodec):
         if not self.settled or self.scale.family != NUMBERS or value is None:
             return self.stage([value], 0)
         cdef Batch batch = new_batch(1, 2)
-        batch.note = self.scale
-        self.scale.cut(value, ITSELF, "value", -1, <Cut*>batch.rows.data)
-        return batch
+        cdef Scale scale = self.scale
+        batch.note = scale
+        try:
+            scale.cut(value, ITSELF, "value", -1, <Cut*>batch.rows.data)
+            return batch
+        except ValueError:
+            if not self.widens or (scale.is_float and not scale.is_float32) or foreign.is_null(value):
+                raise
+        return self.stage([value], 0)
 
     cdef int admit(self, Batch staged) except -1:
-        cdef Scale used = <Scale>staged.note
-        if self.settled and used is not self.scale and (
-                used.dtype != self.scale.dtype or used.family != self.scale.family):
+        """1 if the table's entries must first move to the scale in `staged.note`."""
+        cdef Scale wider, used = <Scale>staged.note
+        if not self.settled or used is self.scale or (
+                used.name == self.scale.name and used.family == self.scale.family):
+            return 0
+        wider = wider_scale(self.scale, used) if self.widens else None
+        if wider is None:
             raise ValueError(f"another thread has just made this an index of {self.scale.dtype}; "
                              "give dtype= when making it")
-        return 0
+        try:  # Another thread may have widened it since the values were read.
+            rescale(staged, used, self.scale)
+            return 0
+        except ValueError as refusal:
+            wider.refusal = used.refusal or str(refusal)
+        rescale(staged, used, wider)
+        staged.note = wider
+        self.past_scales += [self.scale, wider]
+        return 1
+
+    cdef void use_scale(self, Scale scale) noexcept:
+        self.scale = scale
+        atomic_store(&self.rescalings, self.rescalings + 1)
 
     cdef void accept(self, Batch staged) noexcept:
         if not self.settled:
@@ -132,6 +175,10 @@ cdef class NumberCodec(ArrayCodec):
             return 0
         if self.settled:
             return self.scale.cut(bound, edge, name, -1, cut)
+        if isinstance(bound, str) and re.match(r"\d{4}-", bound) and (
+                self.first_scale is None or self.first_scale.family == NAIVE_TIMES):
+            time_from_text(bound, name, -1)  # It is only checked, since there are no entries.
+            return 0
         return self.scale_of([bound]).cut(bound, edge, name, -1, cut)
 
     cdef Batch cuts(self, object bounds, Edge edge, str name, int open_end):
@@ -146,7 +193,7 @@ cdef class NumberCodec(ArrayCodec):
 
 
 def number_column(values):
-    """A batch of values as a list, an array or InUTC, so that an iterator is read just once."""
+    """A batch of values as a list, an array or Times, so that an iterator is read just once."""
     return one_column(values, "values")
 
 

@@ -8,6 +8,7 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
     cdef IdKind kind = INT_IDS
     cdef Py_ssize_t count = batch.rows.count
     cdef int64_t greatest
+    given_ids = ids
     if ids is None and table.id_kind > INT_IDS:
         ids = table._fresh_ids(count)
     if ids is None:
@@ -19,7 +20,8 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
         ids = stored_id(kind, ids)
     if existing_only and table.items.size == 0:
         return 0
-    table._codec.admit(batch)
+    if unlikely(table._codec.admit(batch)):
+        return store_widened(table, batch, given_ids, existing_only)
     if names is not None:
         reclaim_places(table, batch.rows.count)
     try:
@@ -45,6 +47,35 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
     if stored_kind(kind) == INT_IDS:
         table._saw_id(greatest)
     after_change(table, count)
+    return 0
+
+
+cdef int store_widened(ArrayTable table, Batch batch, object ids, bint existing_only) except -1:
+    """`store`, in a copy of the list on the batch's wider scale. The old list stays till the end."""
+    cdef NumberCodec codec = <NumberCodec>table._codec
+    cdef Scale narrow = codec.scale, wider = <Scale>batch.note
+    cdef Batch entries = new_batch(table.items.size, table.order.width)
+    cdef List unwanted = table.items
+    entries.rows.count = 0
+    keep_others(&table.items, &entries.rows, NULL, IdRange(0, -1, False))
+    try:
+        rescale(entries, narrow, wider)
+    except ValueError:
+        raise ValueError(f"{wider.refusal} (it cannot widen, as {wider.name} would not hold all "
+                         "that is here)") from None
+    table.items = sorted_list(&table.items, entries, True)
+    close_ids(&table.by_id)
+    codec.use_scale(wider)
+    try:
+        store(table, batch, ids, existing_only)
+        table.version += 1
+    except BaseException:
+        table.items, unwanted = unwanted, table.items
+        close_ids(&table.by_id)
+        codec.use_scale(narrow)
+        raise
+    finally:
+        free_blocks(&unwanted)
     return 0
 
 

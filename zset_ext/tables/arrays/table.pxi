@@ -341,10 +341,9 @@ cdef class ArrayTable(Table):
         ids = to_ids(ids, "ids", False)
         read_lock_for(self, BY_ID)
         try:
-            given = self._given_of(self._numbers(ids, False), ids)
+            return self._codec.values(self._given_of(self._numbers(ids, False), ids))
         finally:
             unlock(self)
-        return self._codec.values(given)
 
     def _lookup_present(self, ids):
         """A mask of the ids that are there, and the values of those."""
@@ -363,10 +362,9 @@ cdef class ArrayTable(Table):
                 if find_id(&self.by_id, cells[at]) != NULL:
                     (<char*>words_of(present))[at], cells[kept] = True, cells[at]
                     kept += 1
-            given = self._given_of(numbers[:kept], None)
+            return present, self._codec.values(self._given_of(numbers[:kept], None))
         finally:
             unlock(self)
-        return present, self._codec.values(given)
 
     def _to_arrays(self):
         return self._snapshot(False)[:2]

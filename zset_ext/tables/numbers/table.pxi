@@ -12,6 +12,26 @@ cdef class NumberTable(ArrayTable):
             refuse_uninitialised()
         return (<NumberCodec>self._codec).bounds(low, high, inclusive)
 
+    @cython.final
+    cdef Batch _lock_bounds(self, object low, object high, object inclusive, bint writing):
+        """Read bounds and take the lock; again if the dtype has widened between the two."""
+        if self._codec is NO_ARRAY_CODEC:
+            refuse_uninitialised()
+        cdef NumberCodec codec = <NumberCodec>self._codec
+        cdef word rescalings
+        low = list_of(low) if PyIter_Check(low) else low
+        high = list_of(high) if PyIter_Check(high) else high
+        while True:
+            rescalings = atomic_load(&codec.rescalings)
+            bounds = codec.bounds(low, high, inclusive)
+            if writing:
+                write_lock(self)
+            else:
+                read_lock(self)
+            if rescalings == codec.rescalings:
+                return bounds
+            unlock(self)
+
     cdef void _use_names(self, Names names) noexcept:
         self.names, self.order = names, pair_order
         if names is not None:
@@ -43,16 +63,15 @@ cdef class NumberTable(ArrayTable):
         return between(ranks[0], ranks[1])
 
     def _count(self, low, high, inclusive, workers):
-        cdef Batch bounds = self._bounds(low, high, inclusive)
-        cdef Py_ssize_t number, count = bounds.rows.count // 2
-        cdef int limit = worker_limit(workers, count // BRIEF)
         cdef Scratch found
         cdef Place* places
-        read_lock(self)
+        workers = plain_workers(workers)
+        cdef Batch bounds = self._lock_bounds(low, high, inclusive, False)
+        cdef Py_ssize_t number, count = bounds.rows.count // 2
         try:
             if bounds.note:
                 return self._window(bounds).count
-            found = self._locate_cuts(bounds, limit)
+            found = self._locate_cuts(bounds, worker_limit(workers, count // BRIEF))
         finally:
             unlock(self)
         counts, places = new_vector(count, cnp.NPY_INT64), <Place*>found.words
@@ -63,14 +82,14 @@ cdef class NumberTable(ArrayTable):
         return counts
 
     def _range(self, low, high, inclusive, reverse, offset, limit, workers, max_hits):
-        cdef Batch bounds = self._bounds(low, high, inclusive)
         cdef Py_ssize_t most = hit_limit(max_hits)
         cdef Paging paging = to_paging(offset, limit, reverse)
-        cdef int threads = worker_limit(workers, bounds.rows.count // BRIEF)
         cdef Window window
-        read_lock(self)
+        workers = plain_workers(workers)
+        cdef Batch bounds = self._lock_bounds(low, high, inclusive, False)
         try:
             if not bounds.note:
+                threads = worker_limit(workers, bounds.rows.count // BRIEF)
                 return self._ranges(bounds, paging, threads, most)
             window = page_of(self._window(bounds), paging)
             if window.count > most:
@@ -103,13 +122,12 @@ cdef class NumberTable(ArrayTable):
         return hits_type(self._public_ids(numbers), offsets)
 
     def _pop_range(self, low, high, inclusive, limit):
-        cdef Batch bounds = self._bounds(low, high, inclusive)
         cdef Paging paging = to_paging(0, limit, False)
         cdef Window window
-        if not bounds.note:
-            raise TypeError("pop_range takes one range, not arrays of bounds")
-        write_lock(self)
+        cdef Batch bounds = self._lock_bounds(low, high, inclusive, True)
         try:
+            if not bounds.note:
+                raise TypeError("pop_range takes one range, not arrays of bounds")
             window = page_of(self._window(bounds), paging)
             numbers = self._numbers_at(window.start, window.count)
             ids = self._public_ids(numbers)
@@ -182,6 +200,15 @@ cdef class NumberTable(ArrayTable):
                              number if self.names is None else <object>self.names.name(number))
         finally:
             unlock(self)
+
+
+cdef inline object plain_workers(object workers):
+    """`workers=`, checked, in a form that runs none of the user's code under a lock."""
+    if workers is None:
+        return None
+    workers = whole_number(workers, "workers", -1)
+    worker_limit(workers, 1)
+    return workers
 
 
 cdef inline Py_ssize_t from_start(Py_ssize_t rank, Py_ssize_t size, Py_ssize_t row) except -1:

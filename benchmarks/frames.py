@@ -1,0 +1,37 @@
+"""A numeric column of each library, against zset itself on the same numbers as an array."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+
+import zset
+from harness import Entrant, Race, Rows
+
+COLUMNS = {
+    "pandas": pd.Series,
+    "nullable pandas": partial(pd.Series, dtype="Float64"),
+    "polars": pl.Series,
+    "chunked Arrow": lambda array: pa.chunked_array(np.array_split(array, 8)),
+}
+SIZE = 100_000
+
+
+def race(library: str, building: bool) -> Race:
+    array = np.random.default_rng(0).random(SIZE)
+    call = zset.NumericIndex if building else zset.NumericIndex(array).count
+
+    def entrant(values: object) -> Entrant:
+        return Entrant(partial(call, values), list if building else np.asarray)
+
+    return Race(0.77, SIZE, entrant(COLUMNS[library](array)), {"zset, array": entrant(array)})
+
+
+def rows() -> Rows:
+    for library in COLUMNS:
+        yield f"Columns: build from {library}", partial(race, library, True)
+        yield f"Columns: count by {library}", partial(race, library, False)
