@@ -87,13 +87,10 @@ def test_readers_do_not_starve_a_writer():
 
 
 def test_a_shared_iterator_gives_each_item_once():
-    index, store = zset.SearchIndex({}, [{"n": n} for n in range(6000)]), zset.Store()
+    index = zset.SearchIndex({}, [{"n": n} for n in range(6000)])
     index.remove(range(0, 6000, 3))
-    store.mset(dict.fromkeys(range(4000), 1))
-    store.hset("h", mapping=dict.fromkeys(range(4000), 1))
     items, values = index.items(), index.values()
-    makers = index.__iter__, items.__reversed__, values.__iter__, store.scan_iter
-    for make in (*makers, lambda: store.hscan_iter("h")):
+    for make in index.__iter__, items.__reversed__, values.__iter__:
         shared = make()
         parts = in_threads(lambda _, shared=shared: [*map(repr, shared)])
         assert sorted(item for part in parts for item in part) == sorted(map(repr, make()))

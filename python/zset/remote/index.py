@@ -132,15 +132,17 @@ class RemoteIndex(Remote, BatchIndex):
         held = [item for text in set(stored) for item in json.loads(text or b"{}").items()]
         if all(item in self._schema.inferred_options.items() for item in held):
             return
-        with self._learning:
-            known = dict(self._schema.inferred_options)
-            for option, value in held:
-                if known.setdefault(option, value) != value:
-                    raise MissingKeyError(
-                        f"{self.name!r} now has {option}={value!r}, and this handle has "
-                        f"{known[option]!r}: call on() again"
-                    )
-            self._shards.inferred_options, self._schema = _dump(known), self._schema_for(known)
+        self._learning.call(self._adopt, (held,))
+
+    def _adopt(self, held: list[tuple[str, Any]]) -> None:
+        known = dict(self._schema.inferred_options)
+        for option, value in held:
+            if known.setdefault(option, value) != value:
+                raise MissingKeyError(
+                    f"{self.name!r} now has {option}={value!r}, and this handle has "
+                    f"{known[option]!r}: call on() again"
+                )
+        self._shards.inferred_options, self._schema = _dump(known), self._schema_for(known)
 
     def _propose(self, inferred_options: Options) -> None:
         self._learn(self._shards.decide(_dump(inferred_options)))

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from zset._core import Lock
 from zset.store.arguments import (
     Options,
     Value,
@@ -80,30 +78,12 @@ def ZSCAN(db: Keyspace, key: Any, cursor: Any, *words: Any) -> tuple[int, Any]:
     return cursor, [(member, scores[member]) for member in members]
 
 
-class _Walk(Iterator[Any]):
-    """The items of a scan, a page at a time. Threads that share it get each item once."""
-
-    def __init__(self, scan: Callable[[int], Any]) -> None:
-        self._scan, self._lock = scan, Lock()
-        self._cursor: int | None = None
-        self._page: deque[Any] = deque()
-
-    def __next__(self) -> Any:
-        while self._page or bool(self._lock.call(self._refill, ())):
-            try:
-                return self._page.popleft()
-            except IndexError:  # Another thread took the last of the page.
-                continue
-        raise StopIteration
-
-    def _refill(self) -> bool:
-        """Fetch pages until one has items. False if the scan has ended."""
-        while not self._page:
-            if self._cursor == 0:
-                return False
-            self._cursor, page = self._scan(self._cursor or 0)
-            self._page.extend(page.items() if type(page) is dict else page)
-        return True
+def _walk(scan: Callable[[int], Any]) -> Iterator[Any]:
+    """A generator of a scan's items, as redis-py gives."""
+    cursor = None
+    while cursor != 0:
+        cursor, page = scan(cursor or 0)
+        yield from page.items() if type(page) is dict else page
 
 
 class ScanCommands(Family):
@@ -175,7 +155,7 @@ class ScanCommands(Family):
         >>> r.set("a", 1), r.sadd("s", "x"), list(r.scan_iter(_type="set"))
         (True, 1, ['s'])
         """
-        return _Walk(lambda cursor: self.scan(cursor, match, count, _type))
+        return _walk(lambda cursor: self.scan(cursor, match, count, _type))
 
     def sscan_iter(
         self, name: Value, match: Value | None = None, count: int | None = None
@@ -185,7 +165,7 @@ class ScanCommands(Family):
         >>> r.sadd("s", "ant", "bee"), sorted(r.sscan_iter("s"))
         (2, ['ant', 'bee'])
         """
-        return _Walk(lambda cursor: self.sscan(name, cursor, match, count))
+        return _walk(lambda cursor: self.sscan(name, cursor, match, count))
 
     def hscan_iter(
         self,
@@ -199,7 +179,7 @@ class ScanCommands(Family):
         >>> r.hset("h", "age", 25), list(r.hscan_iter("h"))
         (1, [('age', '25')])
         """
-        return _Walk(lambda cursor: self.hscan(name, cursor, match, count, no_values))
+        return _walk(lambda cursor: self.hscan(name, cursor, match, count, no_values))
 
     def zscan_iter(
         self,
@@ -213,4 +193,4 @@ class ScanCommands(Family):
         >>> r.zadd("z", {"ann": 3}), list(r.zscan_iter("z"))
         (1, [('ann', 3.0)])
         """
-        return _Walk(lambda cursor: self.zscan(name, cursor, match, count, score_cast_func))
+        return _walk(lambda cursor: self.zscan(name, cursor, match, count, score_cast_func))
