@@ -193,16 +193,25 @@ def test_a_whole_float_is_that_int(kind):
     assert sorted(index) == [-(2**53), 11, 13] and {type(id) for id in index} == {int}
     assert 11.0 in index and index[13.0] == index.get(np.float64(13)) == model[13]
     assert 11.5 not in index and float("nan") not in index and float("inf") not in index
-    kept = pd.Series([11, None, 13]).dropna()
+    kept, narrow = pd.Series([11, None, 13]).dropna(), np.array([2**24 + 2], np.float32)
     assert same(index.lookup(kept), [model[11], model[13]])
     assert add(index, [model[11]] * 2, kept).dtype == np.int64
     for bad, error in (2.5, TypeError), (np.nan, ValueError), (2.0**53 + 2, ValueError):
         for ids in [1.0, bad], np.array([1, bad]):
             with pytest.raises(error, match="row 1"):
                 add(index, [model[11]] * 2, ids)
-    with pytest.raises(ValueError, match="may have been rounded"):
-        index.remove(np.array([2**24 + 2], np.float32))
+    for call, ids in (index.remove, narrow), (index.lookup, [narrow]):
+        with pytest.raises(ValueError, match="may have been rounded"):
+            call(ids)
     assert index.remove(np.array([11, np.nan])) == 1 and len(index) == 2
+
+
+def test_a_float_is_no_rank():
+    for ranks in [0.0], [0, 1.0], np.zeros(1):
+        with pytest.raises(TypeError, match="ranks must be integers"):
+            zset.NumericIndex([1, 2]).at(ranks)
+    with pytest.raises(IndexError):
+        zset.NumericIndex([1, 2]).at([-1, 2**63])
 
 
 @pytest.mark.parametrize("name", [int, str, *NAMES.values()])

@@ -57,7 +57,7 @@ def test_batches_and_ids():
         (TypeError, lambda: index.add({"n": 1})),
         (TypeError, lambda: index.add([{}, {}], [1, "a"])),
         (TypeError, lambda: index.__setitem__("a", {})),
-        (TypeError, lambda: index.__setitem__(1.0, {})),
+        (TypeError, lambda: index.__setitem__(1.5, {})),
         (ValueError, lambda: index.__setitem__(zset.MISSING, {})),
         (ValueError, lambda: index.add([{}], [1, 2])),
         (ValueError, lambda: index.search("*", limit=-1)),

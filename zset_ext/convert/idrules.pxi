@@ -47,6 +47,7 @@ cdef object fitted_ids(IdKind held, object ids, object owner, bint bytes_too):
         return ids
     require_kind(held, given, owner, bytes_too)
     for at in range(len(ids)):
+        checkpoint(at)
         if words_of(ids)[at] & SIGN:
             refuse_range(held, ids.item(at), at, owner, bytes_too)
     return ids.view(np.uint64 if held == UINT_IDS else np.int64)
@@ -128,16 +129,20 @@ cpdef int refuse_repeats(object ids) except -1:
 
 
 cpdef cnp.ndarray to_ranks(object ranks):
-    try:
-        ranks = list_or_array(ranks, "ranks")
-        if isinstance(ranks, ndarray) and ranks.dtype != object:
-            if ranks.dtype.kind == "f" and ranks.size:
-                raise TypeError
-        elif any([isinstance(rank, FLOATS) for rank in ranks if type(rank) is not int]):
-            raise TypeError
-        return sought_ids(INT_IDS, to_ids(ranks, "ranks", False), "", False)
-    except TypeError:
-        raise TypeError("ranks must be integers") from None
+    ranks = list_or_array(ranks, "ranks")
+    if isinstance(ranks, ndarray) and ranks.dtype != object:
+        integers = ranks.dtype.kind in "iu" or ranks.size == 0
+    else:
+        places = plain_batch(ranks, False)
+        if places is not None:
+            return places
+        integers = True
+        for at, rank in enumerate(ranks):
+            checkpoint(at)
+            integers &= rank is None or kind_of_id(rank) == INT_IDS
+    if not integers:
+        raise TypeError("ranks must be integers")
+    return sought_ids(INT_IDS, to_ids(ranks, "ranks", False), "", False)
 
 
 def as_stored(ids):
@@ -248,5 +253,6 @@ cdef class IdRules:
         cdef cnp.ndarray possible = new_vector(len(stored), cnp.NPY_BOOL)
         cdef Py_ssize_t at
         for at in range(len(stored)):
+            checkpoint(at)
             (<char*>words_of(possible))[at] = stored[at] is not None
         return ids, possible

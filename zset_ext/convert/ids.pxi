@@ -18,10 +18,15 @@ cdef IdKind other_kind_of_id(object id) noexcept:
     return INT_IDS if isinstance(id, INTEGERS) and not isinstance(id, NOT_INTEGERS) else UNDECIDED
 
 
-cpdef bint has_own_equality(object text) except -1:
+cdef bint has_own_equality(object text) except -1:
     """Whether something is a str or bytes that need not equal another of the same text."""
     return (type(text) is not str and type(text) is not bytes and isinstance(text, (str, bytes))
             and type(text).__eq__ not in TEXT_EQUALITIES)
+
+
+def is_text(value):
+    """Whether something is a str that stands for its text."""
+    return isinstance(value, str) and not has_own_equality(value)
 
 
 cpdef int refuse_own_equality(object text, str name, Py_ssize_t row=-1) except -1:
@@ -43,8 +48,9 @@ cdef inline bytes plain_bytes(object data):
 
 cdef object greatest_whole(object float_type):
     """Above it, a float of this type may be an integer that was rounded."""
-    return 2 ** 53 if issubclass(float_type, float) else 1 << min(np.finfo(float_type).nmant + 1,
-                                                                  53)
+    if issubclass(float_type, float):
+        return 2 ** 53
+    return 1 << min(np.finfo(float_type).nmant + 1, 53)
 
 
 cdef object plain_id(object id, bint bytes_too):
@@ -68,14 +74,14 @@ cdef object plain_id(object id, bint bytes_too):
 cdef inline IdKind kind_of_plain(object id) noexcept:
     if type(id) is int:
         return INT_IDS if sought_int(id) != no_id() or id < 0 else UINT_IDS
-    return STR_IDS if type(id) is str else kind_of_other_plain(id)
+    return STR_IDS if type(id) is str else BYTES_IDS if type(id) is bytes else mapped_kind_of(id)
 
 
-cdef IdKind kind_of_other_plain(object id) noexcept:
+cdef IdKind mapped_kind_of(object id) noexcept:
     for kind, other in MAPPED_KINDS.items():
         if (<MappedKind>other).plain(id) is not None:
             return kind
-    return kind_of_id(id)
+    return UNDECIDED
 
 
 cdef IdKind kind_of_batch(object ids) noexcept:
@@ -310,7 +316,8 @@ def flat_ids(ids):
     ids = list_of(ids) if type(ids) is dict else list_or_array(ids, "ids")
     if isinstance(ids, ndarray) and cnp.PyArray_NDIM(ids) != 1:
         return ids.reshape(-1), ids.shape
-    if not (len(ids) and is_batch(ids[0])):
+    if (isinstance(ids, ndarray) and cnp.PyArray_TYPE(ids) != cnp.NPY_OBJECT) or not (
+            len(ids) and is_batch(ids[0])):
         return ids, None
     flat, shape = [], None
     for number, row in enumerate(ids):
@@ -319,6 +326,7 @@ def flat_ids(ids):
         inner = (len(row),) if inner is None else inner
         if number and inner != shape:
             raise ValueError(f"ids, row {number}: its shape is {inner}, and the first's is {shape}")
-        flat += list_of(row)
+        # Python's numbers would hide that a cell is a narrow float, or a time.
+        flat += list_of(iter(row) if type(row) is ndarray and row.dtype.kind in "fmM" else row)
         shape = inner
     return flat, (len(ids), *shape)

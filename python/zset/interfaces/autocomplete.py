@@ -38,10 +38,6 @@ def _default_key(text: str) -> str:
     return words and words + " "
 
 
-def _is_text(text: object) -> bool:
-    return type(text) is str or (isinstance(text, str) and not _core.has_own_equality(text))
-
-
 def _require_text(text: object, name: str) -> None:
     if not isinstance(text, str):
         raise TypeError(f"{name} must be str, not {type(text).__name__}")
@@ -119,7 +115,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         return key
 
     def _term_key(self, text: str, row: int | None = None) -> str:
-        if _is_text(text) and (key := self._key(text)):
+        if _core.is_text(text) and (key := self._key(text)):
             return key
         name = "a term" if row is None else f"terms, row {row}: a term"
         _require_text(text, name)
@@ -229,7 +225,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         >>> words.pop("newark")
         0.5
         """
-        weight = self._terms.pop(self._key(text), default) if _is_text(text) else default
+        weight = self._terms.pop(self._key(text), default) if _core.is_text(text) else default
         if weight is _ABSENT:
             raise KeyError(text)
         return weight
@@ -265,7 +261,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         self._terms.clear()
 
     def __getitem__(self, text: str) -> float:
-        weight: float | None = self._terms.get(self._key(text)) if _is_text(text) else None
+        weight: float | None = self._terms.get(self._key(text)) if _core.is_text(text) else None
         if weight is None:
             raise KeyError(text)
         return weight

@@ -19,7 +19,11 @@ NO_FILL: Any = object()
 def look_up(index: Any, ids: Any, fill: Any) -> Any:
     """The index has `_lookup`, and `_lookup_present`, which returns a mask and those values."""
     ids, shape = flat_ids(ids)
-    values = index._lookup(ids) if fill is NO_FILL else _filled(*index._lookup_present(ids), fill)
+    if fill is NO_FILL:
+        values = index._lookup(ids)
+    else:
+        present, found = index._lookup_present(ids)
+        values = _filled(present, found, fill)
     if shape is None:
         return values
     if isinstance(values, list):

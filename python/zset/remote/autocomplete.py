@@ -120,7 +120,7 @@ class _Terms:
 
     def _add(self, terms: dict[str, tuple[str, float, float]], how: str) -> Any:
         keys = columns.objects(map(_escaped, terms))
-        texts = columns.of_ids([text for text, _, _ in terms.values()])
+        texts = columns.of_ids(columns.objects(text for text, _, _ in terms.values()))
         numbers = np.array([term[1:] for term in terms.values()], ">f8").reshape(-1, 2)
         words = np.array([key.count(b" ") + 1 + len(key) // 256 for key in keys.tolist()])
         order, floor = np.arange(len(keys)), b""

@@ -88,7 +88,7 @@ def packed(column: Column) -> tuple[bytes, bytes]:
     return b"".join(column.tolist()), sizes(column).astype("<u4").tobytes()
 
 
-def of_ids(ids: Any) -> Column:
+def of_ids(ids: NDArray[Any]) -> Column:
     """An array of ids as bytes in the same order."""
     stored = _core.as_stored(ids)
     if isinstance(stored, list):

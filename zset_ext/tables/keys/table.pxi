@@ -313,6 +313,7 @@ cdef class KeyTable(Table):
         try:
             records = self._records_of(ids, False)
             for at in range(present.shape[0]):
+                checkpoint(at)
                 if records.words[at]:
                     (<char*>words_of(present))[at], records.words[kept] = True, records.words[at]
                     kept += 1
