@@ -1,4 +1,4 @@
-"""Pairs, periods, other metrics, filters and shapes."""
+"""Pairs, periods, other metrics, filters, shapes and scikit-learn's transformers."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import shapely
 from scipy.spatial import cKDTree
+from sklearn import neighbors
 
 import zset
 from datasets import QUERIES, cloud, digest, hit_sums
@@ -74,6 +75,20 @@ def exclude() -> Race:
     return Race(2, QUERIES, ours, peers)
 
 
+def transformer(name: str) -> Race:
+    """The graph of each point's ten nearest, or of about thirty within a radius."""
+    data = cloud("2-D", QUERIES)
+    options = {"n_neighbors": 10} if name == "KNeighborsTransformer" else {"radius": data.radius}
+    ours, peer = (
+        Entrant(
+            partial(getattr(home, name)(**options).fit_transform, data.points),
+            lambda graph: graph.data,
+        )
+        for home in (zset.sklearn, neighbors)
+    )
+    return Race(2, QUERIES, ours, {"scikit-learn": peer})
+
+
 def unrelated_units() -> Race:
     """Ages by salaries, at about the speed of the same boxes on a square."""
     data, units = cloud("2-D"), np.array([64.0, 131072.0])
@@ -107,6 +122,8 @@ def rows() -> Rows:
     yield "among 1%: nearest 10", partial(among, 0.01, QUERIES)
     yield "among 90%: nearest 10, 5,000 queries", partial(among, 0.9, 5000)
     yield "exclude itself: nearest 10", exclude
+    for name in zset.sklearn.__all__:
+        yield f"{name}: fit_transform", partial(transformer, name)
     yield "no metric: box", unrelated_units
     yield "in_shape: 5,000 small polygons", partial(polygons, 5000, 0.3, 24)
     yield "in_shape: 500 middling polygons", partial(polygons, 500, 1.5, 64)

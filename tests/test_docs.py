@@ -47,6 +47,8 @@ def test_pages(page, tmp_path, monkeypatch, request):
         request.getfixturevalue("server")
         names = {"url": f"redis://127.0.0.1:{request.getfixturevalue('redis_port')}"}
     text = page.read_text("utf-8")
+    for library in re.findall(r">>> import (polars|geopandas)", text):
+        pytest.importorskip(library)
     for program in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(program, dict(names))
     sessions = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))

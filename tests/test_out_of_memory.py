@@ -190,6 +190,7 @@ CALLS = {
         lambda held: held.incr(5, 2),
         lambda held: held.remove_by_score(0.5, 3.75),
         lambda held: held.pop_max(),
+        lambda held: held.pop_by_score(0.5, scores=True, limit=90),
     ),
     "numbers": (
         [lambda: filled("NumericIndex", map(str, range(SIZE)))[0]],

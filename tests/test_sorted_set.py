@@ -1,5 +1,6 @@
 import math
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -56,6 +57,7 @@ def machine(members, scores):
         def pop(self, last):
             if self.model:
                 member = self.ordered()[-last]
+                assert (self.set.peek_max() if last else self.set.peek_min())[0] == member
                 popped = self.set.pop_max() if last else self.set.pop_min()
                 assert popped == (member, self.model.pop(member))
 
@@ -74,6 +76,12 @@ def machine(members, scores):
             assert pairs == [(member, self.model[member]) for member in page(found, **options)]
             if remove:
                 self.drop(found, self.set.remove_by_score(low, high, ends))
+
+        @rule(low=st.none() | SCORES, high=st.none() | SCORES, ends=ENDS, options=paging)
+        def pop_by_score(self, low, high, ends, options):
+            found = [m for m in self.ordered() if within(self.model[m], low, high, ends)]
+            popped = self.set.pop_by_score(low, high, ends, scores=True, **options)
+            assert popped == [(m, self.model.pop(m)) for m in page(found, **options)]
 
         @rule(
             low=members, high=st.none() | members, ends=ENDS, options=paging, remove=st.booleans()
@@ -165,6 +173,39 @@ def test_the_worked_examples():
     words = zset.SortedSet(dict.fromkeys(["baaa", "abbb", "aaaa", "bbbb"], 0))
     assert words.range_by_lex("a", "b", inclusive=(True, False)) == ["aaaa", "abbb"]
     assert words.range_by_lex("b", None) == ["baaa", "bbbb"]
+
+
+def test_workers_share_a_queue():
+    queue = zset.SortedSet(members=np.arange(30_000), scores=np.arange(30_000))
+
+    def work(_):
+        return [job for jobs in iter(lambda: queue.pop_by_score(limit=7), []) for job in jobs]
+
+    with pytest.raises(ValueError, match="limit"):
+        queue.pop_by_score(limit=-1)
+    assert (queue.peek_min(), queue.peek_max()) == ((0, 0), (29_999, 29_999))
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(job for jobs in pool.map(work, range(4)) for job in jobs) == [*range(30_000)]
+    for peek in queue.peek_min, queue.peek_max:
+        with pytest.raises(KeyError, match="empty"):
+            peek()
+
+
+def test_a_pop_that_runs_out_of_memory_loses_nothing():
+    hooks = pytest.importorskip("_testcapi")
+    jobs = {f"job {n}": n + 0.5 for n in range(40)}
+    queue, failures = zset.SortedSet(jobs), 0
+    while len(queue) == len(jobs):
+        popped = None
+        hooks.set_nomemory(failures, failures + 1)
+        try:
+            popped = queue.pop_by_score(None, 30, (True, True), False, True)
+        except MemoryError:
+            failures += 1
+        finally:
+            hooks.remove_mem_hooks()
+    assert failures >= 30
+    assert popped + list(queue.items()) == list(jobs.items())
 
 
 def test_zeros_and_negatives():

@@ -88,6 +88,8 @@ BALLS = """x.nearest(AT); x.nearest(AT, k=10); x.within(AT, radius=r); x.count_w
 
 def point_queries(one: str, one_box: str, many: str, many_boxes: str) -> dict[str, str]:
     batches = BALLS + "; x.nearest(AT, k=10, among=ids); x.nearest(AT, k=10, exclude=ids)"
+    for result in "x.nearest(AT, k=10)", "x.nearest_within(AT, radius=r)", "x.pairs(r / 3)":
+        batches += f"; {result}.to_columns(); {result}.tolist()"
     return each(
         BALLS.replace("AT", one).replace("BOX", one_box),
         once=batches.replace("AT", many).replace("BOX", many_boxes) + "; x.pairs(r / 3)",
@@ -131,9 +133,11 @@ CLASSES = [
     Subject("SortedSet", BOTH_IDS, *INDEX,
         each("""x.rank(id); x.count(value); x.slice(rank, rank + 10); w.incr(id); w.pop_min()
             x.range_by_score(value, limit=10, scores=True); w.pop_max(); w.remove_slice(9, 10)
-            w.remove_by_score(value, value + 1 / size)""",
+            w.remove_by_score(value, value + 1 / size); x.peek_min(); x.peek_max()
+            w.pop_by_score(value, limit=1)""",
             once="""x.ranks(ids); x.slice(); w.remove_slice(0, batch); w.remove_by_score(0.2, 0.7)
-            w.add(members=ids, scores=values); w.add(members=new_ids, scores=values)"""),
+            w.add(members=ids, scores=values); w.add(members=new_ids, scores=values)
+            w.pop_by_score(0.2, 0.7, scores=True)"""),
         x="SortedSet(entries)", draw="random"),
     Subject("SortedSet", STR_IDS,
         each("""x.range_by_lex(id, limit=10); x.count_by_lex(id); x.prefix(id, limit=10)

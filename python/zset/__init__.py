@@ -45,6 +45,7 @@ _LOADED_ON_FIRST_USE = {
 }
 
 if TYPE_CHECKING:
+    from zset import sklearn as sklearn
     from zset.patterns.autocomplete import Autocomplete
     from zset.patterns.leaderboard import Leaderboard
     from zset.patterns.limiter import Decision, RateLimiter
@@ -65,8 +66,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name == "store":
-            return importlib.import_module("zset.store")
+        if name in ("sklearn", "store"):
+            return importlib.import_module(f"zset.{name}")
         if name not in _LOADED_ON_FIRST_USE:
             raise AttributeError(f"module 'zset' has no attribute {name!r}")
         module = importlib.import_module(f"zset.{_LOADED_ON_FIRST_USE[name]}")

@@ -228,6 +228,8 @@ class ScoreTable(KeyTable):
     def _ranks(self, members: _Batch, reverse: bool) -> NDArray[np.int64]: ...
     def pop_min(self) -> tuple[Any, Any]: ...
     def pop_max(self) -> tuple[Any, Any]: ...
+    def peek_min(self) -> tuple[Any, Any]: ...
+    def peek_max(self) -> tuple[Any, Any]: ...
     def slice(
         self,
         start: int | None = None,
@@ -236,6 +238,16 @@ class ScoreTable(KeyTable):
         scores: bool = False,
     ) -> list[Any]: ...
     def range_by_score(
+        self,
+        low: float | None = None,
+        high: float | None = None,
+        inclusive: _Ends = ...,
+        reverse: bool = False,
+        scores: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> list[Any]: ...
+    def pop_by_score(
         self,
         low: float | None = None,
         high: float | None = None,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,17 +13,53 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from scipy.sparse import csr_matrix
 
+_STRETCH = 1 << 16  # The most items in one call to NumPy, where other threads or signals must wait.
+_ROWS_SHOWN = 5
+_MAX_SPARSE_ROWS = 500_000_000  # Their offsets take 4 GB.
+
+
+def _rows(*columns: NDArray[Any]) -> list[Any]:
+    """One column as a list of Python objects, or several as a list of tuples."""
+    rows: list[Any] = []
+    for start in range(0, len(columns[0]), _STRETCH):
+        parts = [column[start : start + _STRETCH].tolist() for column in columns]
+        rows += zip(*parts) if len(parts) > 1 else parts[0]
+    return rows
+
+
+def _by_query(rows: list[Any], offsets: NDArray[Any]) -> list[list[Any]]:
+    return [rows[start:stop] for start, stop in pairwise(_rows(offsets))]
+
+
+def _table(title: str, first_rows: dict[str, NDArray[Any]], count: int) -> str:
+    """The repr of a result that has `count` rows."""
+    columns = []
+    for name, column in first_rows.items():
+        show = "{:.6g}".format if name == "distance" else repr
+        cells = [name, *map(show, column.tolist())]
+        columns.append([cell.rjust(max(map(len, cells))) for cell in cells])
+    lines = ["  ".join(row) for row in zip(*columns)] if count else []
+    return "\n".join([f"<{title}>", *lines, *["..."] * (count > _ROWS_SHOWN)])
+
+
+def _width(ids: NDArray[Any], columns: int | None) -> int:
+    """The number of columns of a sparse matrix, once it is sure that the ids can number them."""
+    if columns is None or ids.dtype == object:
+        raise TypeError("to_sparse() needs int ids, which number the columns")
+    if ids.min(initial=0) < 0:
+        raise ValueError(f"to_sparse() needs ids from 0 up to number the columns, not {ids.min()}")
+    width = operator.index(columns)
+    if width >= 2**63:
+        raise ValueError(f"to_sparse() needs ids below 2**63 - 1, and the index has {width - 1}")
+    return width
+
 
 def _sparse(
     distances: NDArray[np.float64], ids: NDArray[Any], offsets: NDArray[Any], columns: int | None
 ) -> csr_matrix[np.float64]:
     from scipy.sparse import csr_matrix
 
-    if columns is None:
-        raise TypeError("to_sparse() needs int ids, which number the columns")
-    if ids.min(initial=0) < 0:
-        raise ValueError(f"to_sparse() needs ids from 0 up to number the columns, not {ids.min()}")
-    shape = len(offsets) - 1, operator.index(columns)
+    shape = len(offsets) - 1, _width(ids, columns)
     return csr_matrix((distances, ids, offsets), shape=shape, copy=True)
 
 
@@ -71,11 +108,35 @@ class Hits:
         return self.ids[self.offsets[query] : self.offsets[query + 1]]
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
-        offsets = self.offsets.tolist()
-        return (self.ids[start:stop] for start, stop in zip(offsets, offsets[1:]))  # noqa: RUF007
+        return (self.ids[start:stop] for start, stop in pairwise(_rows(self.offsets)))
 
     def __repr__(self) -> str:
-        return f"<Hits: {len(self.ids):,} for {len(self):,} queries>"
+        shown = np.arange(min(len(self.ids), _ROWS_SHOWN))
+        rows = self._as_columns(self.offsets.searchsorted(shown, "right") - 1)
+        return _table(f"Hits: {len(self.ids):,} for {len(self):,} queries", rows, len(self.ids))
+
+    def _as_columns(self, queries: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        """The columns of the first hits, given the query of each."""
+        columns = {"query": queries, "id": self.ids[: len(queries)]}
+        if self.distances is not None:
+            columns["distance"] = self.distances[: len(queries)]
+        return columns
+
+    def to_columns(self) -> dict[str, NDArray[Any]]:
+        """Return "query", "id" and, if there are any, "distance": 1-D arrays, a row a hit. O(hits).
+
+        >>> zset.SpatialIndex([[0], [1], [5]]).nearest_within([[9], [3]], 2).to_columns()
+        {'query': array([1, 1]), 'id': array([1, 2]), 'distance': array([2., 2.])}
+        """
+        return self._as_columns(self.queries)
+
+    def tolist(self) -> list[list[Any]]:
+        """Return a list of ids for each query, as plain Python objects. O(m + hits).
+
+        >>> zset.SpatialIndex([[0], [1], [5]]).nearest_within([[9], [3]], 2).tolist()
+        [[], [1, 2]]
+        """
+        return _by_query(_rows(self.ids), self.offsets)
 
     def to_sparse(self) -> csr_matrix[np.float64]:
         """Return the distances as a SciPy CSR matrix, a row a query and a column an id.
@@ -106,12 +167,46 @@ class Neighbors(_Neighbors):
     (array([0.25, 0.75,  inf]), array([1, 0]))
     """
 
-    _extent: tuple[int, int | None]  # The number of queries, and one more than the largest id.
+    # The flat number of queries (None for a single one), and one more than the largest id.
+    _extent: tuple[int | None, int | None]
 
     @property
     def found(self) -> Any:
         """The mask of the places that hold a neighbour."""
         return self.distances != np.inf
+
+    def _flat(self) -> tuple[NDArray[np.float64], NDArray[Any], NDArray[np.int64]]:
+        """The distances and ids of the neighbours that were found, and each query's offset."""
+        queries = 1 if self._extent[0] is None else self._extent[0]
+        found = np.reshape(self.found, (queries, -1 if queries else 0))
+        # NumPy's own str type would drop the trailing NULs of a lone id.
+        ids = np.asarray(self.ids, object if isinstance(self.ids, str) else None)
+        offsets = np.concatenate([[0], np.cumsum(found.sum(axis=1))])
+        return np.ravel(self.distances)[found.ravel()], ids.ravel()[found.ravel()], offsets
+
+    def to_columns(self) -> dict[str, NDArray[Any]]:
+        """Return "query", "id" and "distance": 1-D arrays, a row a neighbour that was found. O(mk).
+
+        The queries of a grid are numbered flat, and a single query is number 0.
+
+        >>> zset.SpatialIndex([[0], [1], [5]]).nearest([[9], [4]], max_distance=2).to_columns()
+        {'query': array([1]), 'id': array([2]), 'distance': array([1.])}
+        """
+        distances, ids, offsets = self._flat()
+        return Hits(ids, offsets, distances).to_columns()
+
+    def tolist(self) -> list[Any]:
+        """Return a list of (id, distance) of the neighbours that were found. O(mk).
+
+        A batch gives a list for each query, and a grid does too, in flat order.
+
+        >>> index = zset.SpatialIndex([[0], [1], [5]])
+        >>> index.nearest([4], k=2).tolist(), index.nearest([[9], [4]], max_distance=2).tolist()
+        ([(2, 1.0), (1, 3.0)], [[], [(2, 1.0)]])
+        """
+        distances, ids, offsets = self._flat()
+        rows = _rows(ids, distances)
+        return rows if self._extent[0] is None else _by_query(rows, offsets)
 
     def to_sparse(self) -> csr_matrix[np.float64]:
         """Return the distances as a SciPy CSR matrix, as `Hits.to_sparse` does. O(mk).
@@ -119,11 +214,7 @@ class Neighbors(_Neighbors):
         >>> zset.SpatialIndex([[0], [1], [5]]).nearest([[4]], k=2).to_sparse().toarray()
         array([[0., 3., 1.]])
         """
-        queries, columns = self._extent
-        distances, ids = (np.reshape(part, (queries, -1 if queries else 0)) for part in self)
-        found = distances != np.inf
-        offsets = np.concatenate([[0], np.cumsum(found.sum(axis=1))])
-        return _sparse(distances[found], ids[found], offsets, columns)
+        return _sparse(*self._flat(), self._extent[1])
 
 
 class Pairs:
@@ -136,20 +227,69 @@ class Pairs:
     (array([[0, 1]]), array([1.]))
     """
 
-    __slots__ = ("distances", "ids", "vectors")
+    __slots__ = ("_columns", "distances", "ids", "vectors")
 
     def __init__(
         self,
         ids: NDArray[Any],
         distances: NDArray[np.float64],
         vectors: NDArray[np.float64] | None = None,
+        _columns: int | None = None,
     ) -> None:
         self.ids = ids
         self.distances = distances
         self.vectors = vectors
+        self._columns = _columns
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __repr__(self) -> str:
-        return f"<Pairs: {len(self):,}>"
+        rows = Pairs(self.ids[:_ROWS_SHOWN], self.distances[:_ROWS_SHOWN]).to_columns()
+        return _table(f"Pairs: {len(self):,}", rows, len(self))
+
+    def to_columns(self) -> dict[str, NDArray[Any]]:
+        """Return "first", "second" and "distance": 1-D arrays, a row a pair. O(p).
+
+        >>> zset.SpatialIndex([[0], [1], [5]]).pairs(2).to_columns()
+        {'first': array([0]), 'second': array([1]), 'distance': array([1.])}
+        """
+        first, second = self.ids[:, 0].copy(), self.ids[:, 1].copy()
+        return {"first": first, "second": second, "distance": self.distances}
+
+    def tolist(self) -> list[tuple[Any, Any, float]]:
+        """Return a list of (first, second, distance), as plain Python objects. O(p).
+
+        >>> zset.SpatialIndex([[0], [1], [5]]).pairs(2).tolist()
+        [(0, 1, 1.0)]
+        """
+        return _rows(self.ids[:, 0], self.ids[:, 1], self.distances)
+
+    def to_sparse(self) -> csr_matrix[np.float64]:
+        """Return the distances as a symmetric SciPy CSR matrix, a row and a column an id.
+
+        Zero distances are kept, rows run nearest first, and the diagonal is empty.
+        O(largest id + p log p).
+
+        >>> zset.SpatialIndex([[0], [1], [5]]).pairs(2).to_sparse().toarray()
+        array([[0., 1., 0.],
+               [1., 0., 0.],
+               [0., 0., 0.]])
+        """
+        from scipy.sparse import csr_matrix
+
+        size = _width(self.ids, self._columns)
+        if size > _MAX_SPARSE_ROWS:
+            raise ValueError(
+                f"to_sparse() makes a row for each id up to the largest, {size - 1}, and that is "
+                "too many: use row numbers as ids, or to_columns()"
+            )
+        both_ways = self.ids.ravel(), self.ids[:, ::-1].ravel()
+        by_id = csr_matrix((self.distances.repeat(2), both_ways), shape=(size, size))
+        distances, ids, offsets = by_id.data, by_id.indices, by_id.indptr
+        for start, stop in pairwise([*offsets.searchsorted(range(0, len(ids), _STRETCH)), size]):
+            part = slice(offsets[start], offsets[stop])
+            rows = np.arange(start, stop).repeat(np.diff(offsets[start : stop + 1]))
+            order = np.lexsort((distances[part], rows))
+            distances[part], ids[part] = distances[part][order], ids[part][order]
+        return _sparse(distances, ids, offsets, size)

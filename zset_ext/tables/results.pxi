@@ -23,7 +23,8 @@ cdef inline int pair_cell(PyObject** cell, object value) except -1:
     return 0
 
 
-cdef object new_neighbors(object distances, object ids, Py_ssize_t queries, object id_limit):
+cdef object new_neighbors(object distances, object ids, object queries, object id_limit):
+    """`queries` is the number of queries in a batch, or None for a single query."""
     neighbors = new_named_tuple(neighbors_type, (distances, ids))
     neighbors._extent = queries, id_limit
     return neighbors

@@ -161,7 +161,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         ids, offsets, distances = _put_back(found, order)
         return Hits(ids, offsets, distances, self._limit_for(ids))
 
-    def _neighbors(self, distances: Any, ids: Any, queries: int) -> Neighbors:
+    def _neighbors(self, distances: Any, ids: Any, queries: int | None) -> Neighbors:
         neighbors = Neighbors(distances, ids)
         neighbors._extent = queries, self._limit_for(np.asarray(ids))
         return neighbors
@@ -210,7 +210,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
     def _nearest_within(self, points: Any, radius: Any, exclude: Any, *options: Any) -> Any:
         queries = self._read_balls(points, radius, exclude)
         hits = self._ball_hits(True, queries, *options)
-        return self._neighbors(hits.distances, hits.ids, 1) if queries.single else hits
+        return self._neighbors(hits.distances, hits.ids, None) if queries.single else hits
 
     def _count_within(
         self, points: Any, radius: Any, exclude: Any, among: Any, workers: int | None
@@ -269,7 +269,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
             distances, ids = distances[:, 0], ids[:, 0]
         if single:
             first = (distances.item(), ids.item()) if k is None else (distances[0], ids[0])
-            return self._neighbors(first[0], first[1], 1)
+            return self._neighbors(first[0], first[1], None)
         return self._neighbors(distances, ids, len(balls))
 
     def _pairs(
@@ -280,6 +280,8 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         else:
             local = self._subset(among, "among")
         pairs: Pairs = local._pairs(radius, vectors, None, workers, max_hits)
+        if among is not None:
+            pairs._columns = self._limit_for(pairs.ids)
         return pairs
 
     # Boxes.

@@ -136,12 +136,38 @@ cdef class ScoreTable(KeyTable):
         """
         return self._pop_end(True)
 
+    def peek_min(self):
+        """Return the first (member, score), and leave it; KeyError if there is none. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).peek_min()
+        ('b', 1.0)
+        """
+        return self._peek_end(False)
+
+    def peek_max(self):
+        """Return the last (member, score), and leave it; KeyError if there is none. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).peek_max()
+        ('a', 3.0)
+        """
+        return self._peek_end(True)
+
+    @cython.final
+    cdef tuple _peek_end(self, bint last):
+        read_lock(self)
+        try:
+            if self.items.size == 0:
+                raise KeyError(f"the {type_name(self)} is empty")
+            return self._items_at(self.items.size - 1 if last else 0, 1)[0]
+        finally:
+            unlock(self)
+
     # Each kind of range is read before the lock is taken, and becomes a window under it.
 
     @cython.final
     cdef object _use(self, Span span, Use use, Paging paging, bint scores):
         cdef Window window
-        if use == REMOVE:
+        if use == REMOVE or use == POP:
             write_lock(self)
         else:
             read_lock(self)
@@ -151,7 +177,11 @@ cdef class ScoreTable(KeyTable):
                 return window.count
             if use == REMOVE:
                 return remove_window(self, window)
-            return self._list(page_of(window, paging), paging.reverse, scores)
+            window = page_of(window, paging)
+            found = self._list(window, paging.reverse, scores)
+            if use == POP:  # Only now, so that a failure to make the list loses nothing.
+                remove_window(self, window)
+            return found
         finally:
             unlock(self)
 
@@ -218,6 +248,16 @@ cdef class ScoreTable(KeyTable):
         [('c', 2.0)]
         """
         return self._use(self._by_score(low, high, inclusive), LIST,
+                         to_paging(offset, limit, reverse), scores)
+
+    def pop_by_score(self, low=None, high=None, inclusive=(True, True), bint reverse=False,
+                     bint scores=False, offset=0, limit=None):
+        """Remove and return the members that `range_by_score` would. Atomic, O(log n + m).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).pop_by_score(high=2, limit=10)
+        ['b', 'c']
+        """
+        return self._use(self._by_score(low, high, inclusive), POP,
                          to_paging(offset, limit, reverse), scores)
 
     def range_by_lex(self, low=None, high=None, inclusive=(True, True), bint reverse=False,
@@ -287,6 +327,7 @@ cdef enum Use:
     LIST
     COUNT
     REMOVE
+    POP
 
 cdef enum By:
     RANK

@@ -35,10 +35,10 @@ cdef object find_pairs(PointTable table, object radius, bint vectors, object amo
         search.free_hits()
         ids = pair_up(<int64_t*>words_of(numbers), search, table.names)
         steps = steps_between(table, ids) if vectors else None
-        public = table._public_ids(ids)
+        public, id_limit = table._public_ids(ids), table._id_limit()
     finally:
         unlock(table)
-    return pairs_type(public, search.distances, steps)
+    return pairs_type(public, search.distances, steps, id_limit)
 
 
 cdef cnp.ndarray pair_up(const int64_t* askers, Search search, Names names):

@@ -101,9 +101,11 @@ cdef class PointTable(ArrayTable):
         if question == COUNT_HITS:
             return <int64_t>words_of(search.offsets)[0] if search.single else search.offsets
         if question == NEAREST_ONE and search.single:
-            return new_neighbors(float_of(words_of(search.distances)[0]), ids.item(), 1, id_limit)
+            return new_neighbors(float_of(words_of(search.distances)[0]), ids.item(), None,
+                                 id_limit)
         if question <= NEAREST_K or (question == RANK_HITS and search.single):
-            return new_neighbors(search.distances, ids, search.count, id_limit)
+            return new_neighbors(search.distances, ids, None if search.single else search.count,
+                                 id_limit)
         return ids if search.single else hits_type(ids, search.offsets, search.distances, id_limit)
 
     @cython.final

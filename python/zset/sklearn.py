@@ -1,0 +1,168 @@
+"""scikit-learn's neighbour transformers, with a SpatialIndex doing the search."""
+
+from __future__ import annotations
+
+import sys
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zset.extras import needing
+from zset.indexes.spatial import SpatialIndex
+
+with needing("scikit-learn", "zset.sklearn", "sklearn", "'scikit-learn>=1.6'"):
+    from joblib import effective_n_jobs
+    from scipy.sparse import csr_array, csr_matrix, issparse
+    from sklearn import get_config, neighbors
+    from sklearn.utils.validation import check_is_fitted, validate_data
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from typing_extensions import Self
+
+    from zset.interfaces.spatial import Metric
+    from zset.results import Hits
+
+__all__ = ["KNeighborsTransformer", "RadiusNeighborsTransformer"]
+
+MAX_FEATURES = 8
+METRICS: dict[Any, Metric] = {  # By scikit-learn's name, or by Minkowski's p.
+    **dict.fromkeys(["euclidean", "l2", 2], "euclidean"),
+    **dict.fromkeys(["manhattan", "cityblock", "l1", 1], "manhattan"),
+    **dict.fromkeys(["chebyshev", "infinity", np.inf], "chebyshev"),
+}
+
+
+class _Indexed:
+    """Fits a SpatialIndex, in place of the tree of the scikit-learn class that it is mixed into."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Index the rows of `X`, which has at most 8 features, as `index_`. O(n log n)."""
+        self._validate_params()
+        metric = self._metric()
+        self.index_ = SpatialIndex(self._points(X, reset=True), metric=metric)
+        self.effective_metric_ = metric
+        self.effective_metric_params_: dict[str, Any] = {}
+        self.n_samples_fit_ = self._n_features_out = len(self.index_)
+        return self
+
+    def _metric(self) -> Metric:
+        options = dict(self.metric_params or {})
+        p = options.pop("p", self.p)
+        metric = METRICS.get(p if self.metric in ("minkowski", "p") else self.metric)
+        if metric is None or any(value is not None for value in options.values()):
+            raise ValueError(
+                "zset measures euclidean, manhattan or chebyshev distance (p of 2, 1 or inf), not "
+                f"metric={self.metric!r}, p={p!r}, metric_params={self.metric_params!r}: use "
+                "the class in sklearn.neighbors"
+            )
+        return metric
+
+    def _points(self, X: Any, reset: bool) -> Any:
+        points = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+        if points.shape[1] > MAX_FEATURES:
+            raise ValueError(
+                f"X has {points.shape[1]} features, and zset indexes from 1 to {MAX_FEATURES} "
+                "dimensions: reduce them first, or use the class in sklearn.neighbors"
+            )
+        return points.toarray() if issparse(points) else points
+
+    def _queries(self, X: Any) -> tuple[Any, dict[str, Any]]:
+        """The points and options of a query. With no X, each fitted point looks for the others."""
+        check_is_fitted(self, "index_")
+        options = {"workers": effective_n_jobs(self.n_jobs), "max_hits": sys.maxsize}
+        if X is not None:
+            return self._points(X, reset=False), options
+        ids = np.arange(self.n_samples_fit_)
+        return self.index_.lookup(ids), {**options, "exclude": ids}
+
+
+class KNeighborsTransformer(_Indexed, neighbors.KNeighborsTransformer):  # type: ignore[misc]
+    """Turns points into the sparse graph of their nearest neighbours, as scikit-learn's class does.
+
+    It takes the same arguments, and ignores `algorithm` and `leaf_size`. `X` has at most 8
+    features, and the metric is euclidean, manhattan or chebyshev. Ties go to the lower row.
+
+    >>> KNeighborsTransformer(n_neighbors=1).fit_transform([[0], [1], [5]]).toarray()
+    array([[0., 1., 0.],
+           [1., 0., 0.],
+           [0., 4., 0.]])
+    """
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Return (distances, rows), both (m, k), or just the rows. O(log n + k log k) a query."""
+        points, options = self._queries(X)
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        if k > self.n_samples_fit_ - (X is None):
+            raise ValueError(
+                f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but "
+                f"n_neighbors = {k}, n_samples_fit = {self.n_samples_fit_}"
+            )
+        distances, rows = self.index_.nearest(points, k, **options)
+        return (distances, rows) if return_distance else rows
+
+
+class RadiusNeighborsTransformer(_Indexed, neighbors.RadiusNeighborsTransformer):  # type: ignore[misc]
+    """Turns points into the sparse graph of those within a radius, as scikit-learn's class does.
+
+    It takes the same arguments, and ignores `algorithm` and `leaf_size`. `X` has at most 8
+    features, and the metric is euclidean, manhattan or chebyshev.
+
+    >>> RadiusNeighborsTransformer(radius=2).fit_transform([[0], [1], [5]]).toarray()
+    array([[0., 1., 0.],
+           [1., 0., 0.],
+           [0., 0., 0.]])
+    """
+
+    def _hits(self, X: Any, radius: Any, ranked: bool) -> Hits:
+        points, options = self._queries(X)
+        ask = self.index_.nearest_within if ranked else self.index_.within
+        hits: Hits = ask(points, self.radius if radius is None else radius, **options)
+        return hits
+
+    def radius_neighbors(
+        self,
+        X: Any = None,
+        radius: Any = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """Return (distances, rows), nearest first, or just the rows: an array for each query.
+
+        O(log n + hits log hits) a query.
+        """
+        if sort_results and not return_distance:
+            raise ValueError("sort_results=True needs return_distance=True")
+        hits = self._hits(X, radius, return_distance)
+
+        def ragged(flat: NDArray[Any]) -> NDArray[np.object_]:
+            parts = (flat[start:stop] for start, stop in pairwise(hits.offsets))
+            return np.fromiter(parts, object, len(hits))
+
+        rows = ragged(hits.ids)
+        return rows if hits.distances is None else (ragged(hits.distances), rows)
+
+    def radius_neighbors_graph(
+        self,
+        X: Any = None,
+        radius: Any = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> Any:
+        """Return the graph as CSR: ones, or distances with each row nearest first.
+
+        O(log n + hits log hits) a query.
+        """
+        if mode not in ("connectivity", "distance"):
+            raise ValueError(f"mode must be 'connectivity' or 'distance', not {mode!r}")
+        hits = self._hits(X, radius, mode == "distance")
+        weights = np.ones(len(hits.ids)) if hits.distances is None else hits.distances
+        csr = csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
+        return csr((weights, hits.ids, hits.offsets), shape=(len(hits), self.n_samples_fit_))
