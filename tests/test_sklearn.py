@@ -78,9 +78,9 @@ def test_the_queries_are_equal(queries, radius):
 def test_the_estimator_checks(name):
     checks = check_estimator(getattr(zset.sklearn, name)(), on_fail=None, on_skip=None)
     failed = {c["check_name"]: c["exception"] for c in checks if c["status"] == "failed"}
-    print(failed)
-    for error in failed.values():
-        assert "from 1 to 8 dimensions" in f"{error} {error.__cause__}"
+    assert set(failed) <= {"check_dtype_object", "check_fit2d_1sample"}  # They fit 10 features.
+    assert all("from 1 to 8 dimensions" in str(error) for error in failed.values())
+    assert getattr(zset.sklearn, name)().fit(POINTS[:1].astype(object)).n_samples_fit_ == 1
     assert sum(check["status"] == "passed" for check in checks) >= 40
 
 
