@@ -70,7 +70,7 @@ class _Indexed:
                 f"X has {points.shape[1]} features, and zset indexes from 1 to {MAX_FEATURES} "
                 "dimensions: reduce them first, or use the class in sklearn.neighbors"
             )
-        return points.toarray() if issparse(points) else points
+        return csr_array(points).toarray() if issparse(points) else points
 
     def _queries(self, X: Any) -> tuple[Any, dict[str, Any]]:
         """The points and options of a query. With no X, each fitted point looks for the others."""
