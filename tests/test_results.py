@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,12 @@ from zset import results
 
 POINTS = np.random.default_rng(0).integers(0, 9, (40, 2)).astype(float)  # Some coincide.
 QUERIES = np.array([[1, 1.5], [90, 90], [4.25, 7], [8, 0], [3, 3], [-9, 0]])
-NAMES = {"int": lambda n: 3 * n, "str": lambda n: f"{n:02}\0"}
+NAMES = {
+    "int": lambda n: 3 * n,
+    "str": lambda n: f"{n:02}\0",
+    "uuid": lambda n: UUID(int=n << 100),
+    "uint64": lambda n: 2**63 + 3 * n,
+}
 
 
 @pytest.fixture(params=["memory", "redis"])
@@ -76,6 +82,20 @@ def test_neighbors(make, ids, k):
         assert rows_of(index.nearest(query, k, 2)) == flat([row])
         assert index.nearest_within(query, 2).tolist() == whole
     assert json.dumps(neighbors.tolist(), default=str) == json.dumps(expected, default=str)
+
+
+@pytest.mark.parametrize("k", [None, 3])
+def test_a_grid_of_queries_is_numbered_flat(make, ids, k):
+    index, grid = make(ids), QUERIES.reshape(2, 3, 2)
+    assert index.nearest(grid, k, 2).tolist() == scan(ids, k or 1)
+    assert rows_of(index.nearest(grid, k, 2)) == flat(scan(ids, k or 1))
+    assert rows_of(index.nearest_within(grid, 2)) == flat(scan(ids))
+
+
+def test_small_uint64_ids_number_a_matrix():
+    index = zset.SpatialIndex([[0], [1]], [2, 1], id_type=np.uint64)
+    assert index.pairs(1).to_sparse().toarray().tolist() == [[0, 0, 0], [0, 0, 1], [0, 1, 0]]
+    assert index.nearest([[3]], 3).to_sparse().toarray().tolist() == [[0, 2, 3]]
 
 
 def test_pairs(make, ids):
