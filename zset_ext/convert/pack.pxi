@@ -96,12 +96,13 @@ cdef int put_text(Packed out, object text, bint whole) except -1:
     target[0] = VALUE_TAG
     if escapes == 0:
         memcpy(target + 1, source, view.size)
-    for at in range(view.size if escapes else 0):
-        target += 1
-        if source[at] < 2:
-            target[0] = 1
+    else:
+        for at in range(view.size):
             target += 1
-        target[0] = source[at] + (source[at] < 2)
+            if source[at] < 2:
+                target[0] = 1
+                target += 1
+            target[0] = source[at] + (source[at] < 2)
     if whole:
         out.data[out.size - 1] = 0
     return 0
@@ -182,10 +183,13 @@ cdef Fit put_value(Packed out, Column column, int number, object value, bint sto
     if value is None:
         out.put(NONE_TAG)
     elif column == STR_COLUMN and isinstance(value, str):
+        if type(value) is not str:
+            refuse_own_equality(value, name, row)
         put_text(out, value, True)
     elif column == INT_COLUMN and type(value) is int:
         put_int(out, value)
     elif column == BYTES_COLUMN and isinstance(value, (bytes, bytearray, memoryview)):
+        refuse_own_equality(value, name, row)
         put_text(out, value if isinstance(value, bytes) else bytes(value), True)
     elif column == DECIMAL_COLUMN:
         put_decimal(out, decimal_text(value, name, row))

@@ -1,15 +1,15 @@
 # Ball and box queries: one depth-first traversal, which counts or collects.
 
 
-cdef inline bint has_room(const Job* job, HitBuffer* found, Py_ssize_t extra) noexcept nogil:
-    return found.size + extra <= found.capacity or job.make_room(found, extra,
-                                                                 job.want >= DISTANCES)
+cdef inline bint reserve_hits(const Job* job, HitBuffer* found, Py_ssize_t extra) noexcept nogil:
+    return found.size + extra <= found.capacity or job.grow(job, found, extra,
+                                                            job.want >= DISTANCES)
 
 
 cdef bint take_whole(const Job* job, HitBuffer* found, const Block* block,
                      Py_ssize_t span) noexcept nogil:
     """Append every id below a link, untested."""
-    if not has_room(job, found, span):
+    if not reserve_hits(job, found, span):
         return False
     while block.level:
         block = child(block, job.points.order.width, 0)
@@ -18,15 +18,19 @@ cdef bint take_whole(const Job* job, HitBuffer* found, const Block* block,
         found.size += block.count
         span -= block.count
         block = block.next
+        if not take_steps(job, found, 1):
+            return False
     return True
 
 
 cdef inline bint visit_leaf(const Job* job, const Probe* probe, HitBuffer* found, Leaf leaf,
                             Shape shape, int axes) noexcept nogil:
-    if job.want != COUNTS and not has_room(job, found, LEAF_SLOTS + LANES):
+    if job.want != COUNTS and not reserve_hits(job, found, LEAF_SLOTS + LANES):
         return False
-    if shape != BOX_SHAPE and (job.filtered or job.want >= DISTANCES):
+    if shape != BOX_SHAPE and job.filtered:
         found.size = scan(job, probe, found, leaf, found.size, job.want, True, shape, axes)
+    elif shape != BOX_SHAPE and job.want >= DISTANCES:
+        found.size = scan(job, probe, found, leaf, found.size, DISTANCES, False, shape, axes)
     elif job.want == COUNTS:
         found.size = scan(job, probe, found, leaf, found.size, COUNTS, False, shape, axes)
     else:
@@ -74,6 +78,8 @@ cdef inline void collect(const Job* job, const Probe* probe, const Path* after, 
                 elif not take_whole(job, found, child(inner, width, slot),
                                     links(inner, width, SPAN)[slot]):
                     return
+        if not take_steps(job, found, 1 + count_bits(bits)):
+            return
         prefetch_links(job, inner, bits)
         if inner.level == 1:
             while bits:
@@ -91,7 +97,7 @@ cdef inline void collect(const Job* job, const Probe* probe, const Path* after, 
 cdef inline void collect_ball(const Job* job, const word* query, double bound, const Path* after,
                               HitBuffer* found, Shape shape, int axes) noexcept nogil:
     cdef Probe probe
-    aim(&probe, query, axes)
+    start_probe(&probe, query, axes)
     probe.bound = bound
     collect(job, &probe, after, found, shape, axes)
 
@@ -144,21 +150,41 @@ cdef inline double turned(double lon, int turns, double inward) noexcept nogil:
     return moved
 
 
-cdef void globe_box(const Job* job, const double* low, const double* high,
+cdef inline double within_half_turn(double lon) noexcept nogil:
+    """The same meridian from -180 to 180, exactly."""
+    while fabs(lon) > 180:
+        lon -= 360 if lon > 0 else -360
+    return lon
+
+
+cdef void survey_longitudes(const Job* job, double* held) noexcept nogil:
+    """The least and the greatest longitude of the places, as the root has them."""
+    cdef const Block* root = job.points.root
+    cdef const double* lows = <const double*>column(root, VALUES + job.space.given)
+    cdef const double* highs = lows
+    cdef double least = INFINITY, greatest = -INFINITY
+    cdef int slot
+    if root.level:
+        lows = <const double*>links(root, job.points.order.width, BOX + 2 * job.space.given)
+        highs = lows + INNER_SLOTS
+    for slot in range(root.count):
+        least, greatest = min(least, lows[slot]), max(greatest, highs[slot])
+    held[0], held[1] = least, greatest
+
+
+cdef void globe_box(const Job* job, const double* low, const double* high, const double* held,
                     HitBuffer* found) noexcept nogil:
-    """Longitudes are kept as given, from -180 to 360, so a box is up to three ranges of them."""
-    cdef double[2] start = [-180, low[1]]
-    cdef double[2] end = [360, high[1]]
-    cdef double west = low[0] - 360 if low[0] > 180 else low[0]
-    cdef double east = high[0] - 360 if high[0] > 180 else high[0]
-    cdef int turns
+    """Longitudes are kept as given, so a box is a range of them for each turn that is `held`."""
+    cdef double[2] start = [held[0], low[1]]
+    cdef double[2] end = [held[1], high[1]]
+    cdef double west = within_half_turn(low[0]), east = within_half_turn(high[0])
+    cdef int turns, crosses = west > east
     if high[0] - low[0] >= 360:
         box(job, start, end, found)
         return
-    for turns in range(-1, 2):
-        start[0] = turned(west, turns, 1)
-        end[0] = turned(east, turns + (west > east), -1)
-        if start[0] <= 360 and end[0] >= -180:
+    for turns in range(-3, 3):
+        if west + 360.0 * turns <= held[1] and east + 360.0 * (turns + crosses) >= held[0]:
+            start[0], end[0] = turned(west, turns, 1), turned(east, turns + crosses, -1)
             box(job, start, end, found)
 
 
@@ -168,14 +194,15 @@ cdef void deliver(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept 
     cdef int64_t* ids = found.ids + found.start
     cdef double* keys = found.keys + found.start
     cdef Ranking ranking
-    if job.want == DISTANCES:
+    if job.want == DISTANCES and count <= HITS_PER_PAUSE:
         measure_all(job.space.metric, keys, count, keys)
+    elif job.want == DISTANCES:
+        measure_many(job, found, keys, count, keys)
     elif job.want == RANKED and count:
-        if not rank_hits(job, found, keys, ids, count, &ranking):
+        if not rank_hits(job, found, keys, ids, count, False, &ranking):
             return
-        arrange(&ranking, ranking.distances, ids, count)
-        memcpy(keys, ranking.ordered, 8 * count)
-        memcpy(ids, ranking.ordered_ids, 8 * count)
+        copy_hits(job, found, keys, ranking.numbers, count)
+        copy_hits(job, found, ids, ranking.ids, count)
     if job.offsets == NULL:
         job.counts[number] = count
         job.ids_at[number] = ids
@@ -183,14 +210,15 @@ cdef void deliver(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept 
             job.distances_at[number] = keys
         found.start = found.size
     elif count:
-        memcpy(job.ids + job.offsets[number], ids, 8 * count)
+        copy_hits(job, found, job.ids + job.offsets[number], ids, count)
         if job.want >= DISTANCES:
-            memcpy(job.distances + job.offsets[number], keys, 8 * count)
+            copy_hits(job, found, job.distances + job.offsets[number], keys, count)
         found.size = found.start
 
 
 cdef inline bint finish(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept nogil:
     """After each query. False if the batch must stop."""
+    cdef Py_ssize_t count = found.size - found.start
     if found.failure:
         return False
     if job.want == COUNTS:
@@ -198,38 +226,16 @@ cdef inline bint finish(const Job* job, HitBuffer* found, Py_ssize_t number) noe
         found.size = 0
     else:
         deliver(job, found, number)
-    if unlikely(found.sifted > job.max_sifted):
-        found.failure = TOO_MUCH_SIFTING
-    return found.failure == NO_FAILURE
-
-
-cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
-                 Py_ssize_t stop) noexcept nogil:
-    cdef Reach reach = Reach(-1, 0)
-    cdef const word* query
-    cdef const double* low
-    cdef Py_ssize_t position
-    cdef Finger ahead
-    if job.onward:
-        onward_balls(job, found, start, stop)
-        return
-    reset_finger(&ahead)
-    for position in range(start, stop):
-        prefetch_ahead(job, &ahead, position, reach.key)
-        query = sorted_row(&job.queries, position)
-        low = <const double*>query + job.points.order.width
-        if not job.boxes:
-            whole_ball(job, query, key_of_reach(job, query[ID], &reach), found)
-        elif job.space.metric == SPHERE:
-            globe_box(job, low, low + 2, found)
-        else:
-            box(job, low, low + job.space.dims, found)
-        if not finish(job, found, query[ID]):
-            return
+    found.finished_hits += count
+    found.finished_queries += 1
+    if unlikely(found.tested > job.max_tested):
+        found.failure = TOO_MUCH_FILTERING
+    return found.failure == NO_FAILURE and take_steps(job, found, 1)
 
 
 cdef void onward_balls(const Job* job, HitBuffer* found, Py_ssize_t start,
                        Py_ssize_t stop) noexcept nogil:
+    """For pairs: the point at each rank finds the points after it that are within reach."""
     cdef double bound = largest_key(job.space.metric, job.reach[0])
     cdef word query[MAX_WIDTH]
     cdef Py_ssize_t rank
@@ -239,7 +245,34 @@ cdef void onward_balls(const Job* job, HitBuffer* found, Py_ssize_t start,
             seek_rank(job.points, rank, &path)
         get_row(path.block[0], path.slot[0], job.points.order.width, query)
         ball(job, query, bound, &path, found)
-        found.sifted += found.size - found.start
         if not finish(job, found, rank):
             return
         path.slot[0] += 1
+
+
+cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
+                 Py_ssize_t stop) noexcept nogil:
+    cdef Reach reach = Reach(-1, 0)
+    cdef const word* query
+    cdef const double* low
+    cdef Py_ssize_t position
+    cdef Finger ahead
+    cdef double[2] longitudes = [0, 0]
+    if job.onward:
+        onward_balls(job, found, start, stop)
+        return
+    if job.boxes and job.space.metric == SPHERE:
+        survey_longitudes(job, longitudes)
+    reset_finger(&ahead)
+    for position in range(start, stop):
+        prefetch_ahead(job, &ahead, position, reach.key)
+        query = sorted_row(&job.queries, position)
+        low = <const double*>query + job.points.order.width
+        if not job.boxes:
+            whole_ball(job, query, key_of_reach(job, query[ID], &reach), found)
+        elif job.space.metric == SPHERE:
+            globe_box(job, low, low + 2, longitudes, found)
+        else:
+            box(job, low, low + job.space.dims, found)
+        if not finish(job, found, query[ID]):
+            return

@@ -41,10 +41,14 @@ cdef inline vec series(vec square, const double* terms, int count) noexcept nogi
     return total
 
 
+cdef inline vec rounded(vec x) noexcept nogil:
+    cdef vec rounder = splat(6755399441055744.0)  # 1.5 * 2**52
+    return (x + rounder) - rounder
+
+
 cdef inline void sine_cosine(vec degrees, vec* sine, vec* cosine) noexcept nogil:
     """For -180 to 180 degrees; exact at every quarter turn."""
-    cdef vec rounder = splat(6755399441055744.0)  # 1.5 * 2**52
-    cdef vec turns = (degrees * splat(1.0 / 90) + rounder) - rounder
+    cdef vec turns = rounded(degrees * splat(1.0 / 90))
     cdef vec x = (degrees - turns * splat(90)) * splat(M_PI / 180)
     cdef vec s = x + x * series(x * x, sine_terms, SINE_TERMS)
     cdef vec c = splat(1) + series(x * x, cosine_terms, SINE_TERMS)
@@ -56,7 +60,7 @@ cdef inline void sine_cosine(vec degrees, vec* sine, vec* cosine) noexcept nogil
 
 cdef inline void unit_vectors(vec lon, vec lat, vec* xyz) noexcept nogil:
     cdef vec lon_sine, lon_cosine, lat_sine, lat_cosine
-    sine_cosine(choose(at_most(lon, splat(180)), lon, lon - splat(360)), &lon_sine, &lon_cosine)
+    sine_cosine(lon - rounded(lon * splat(1.0 / 360)) * splat(360), &lon_sine, &lon_cosine)
     sine_cosine(lat, &lat_sine, &lat_cosine)
     xyz[0] = lat_cosine * lon_cosine + splat(0)  # Adding 0 turns -0.0 into 0.0.
     xyz[1] = lat_cosine * lon_sine + splat(0)
@@ -88,27 +92,6 @@ cdef inline double rough_sphere_key(double metres) noexcept nogil:
     cdef double half_angle = min(metres / (2 * EARTH_RADIUS), M_PI / 2)
     cdef double sine = sin(min(half_angle, M_PI / 2 - half_angle))
     return 4 * sine * sine if half_angle <= M_PI / 4 else 1 / (sine * sine)
-
-
-cdef inline vec load_some(const double* source, Py_ssize_t step, Py_ssize_t count) noexcept nogil:
-    """A vector of numbers that lie `step` apart; the last of `count` fills any lanes left."""
-    cdef double lanes[LANES]
-    cdef Py_ssize_t lane
-    if step == 1 and count >= LANES:
-        return vload(source)
-    for lane in range(LANES):
-        lanes[lane] = source[min(lane, count - 1) * step]
-    return vload(lanes)
-
-
-cdef inline void store_some(double* target, Py_ssize_t step, Py_ssize_t count,
-                            vec v) noexcept nogil:
-    cdef double lanes[LANES]
-    cdef Py_ssize_t lane
-    vstore(lanes, v)
-    for lane in range(LANES):
-        if lane < count:
-            target[lane * step] = lanes[lane]
 
 
 cdef void great_circles(const double* lon1, const double* lat1, const double* lon2,

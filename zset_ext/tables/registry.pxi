@@ -1,7 +1,10 @@
-# Names that may be str, bytes or int, mixed freely, each with a note of its owner's.
+# A hash table of names that may be str, bytes or int, mixed freely. Its owner's lock guards it.
 #
-# A name is a byte for its kind and then its contents. It is the id of a record whose value is the
-# note, after padding that aligns it and has room for a mark. The registry alone holds the records.
+# A name is packed as a byte for its kind and then its contents, and is the id of a record. The
+# record's value is space for the owner: a uint32 (`mark_of`), then an aligned struct (`note_of`).
+
+cdef enum:
+    QUICK_REHASH = 32768  # So many names can be rehashed in a few milliseconds.
 
 cdef char[64] BLANK_NOTE
 
@@ -10,6 +13,7 @@ cdef inline int put_name(Packed out, object name, str role, Py_ssize_t row) exce
     cdef IdKind kind = kind_of_id(name)
     cdef Bytes view
     if kind == UNDECIDED:
+        refuse_own_equality(name, role, row)
         raise TypeError(f"{role}{at_row(row)}: expected str, bytes or int, not {type_name(name)}")
     out.put(kind)
     if kind == INT_IDS:
@@ -27,9 +31,15 @@ cdef inline Packed packed_name(object name, str role):
 cdef Packed packed_names(list names, str role):
     cdef Packed out = packed_batch(len(names))
     for name in names:
+        checkpoint(out.count)
         put_name(out, name, role, -1)
         out.end_item()
     return out
+
+
+cdef Packed packed_id(object id):
+    """A plain id as a name, for a registry that has ids of one kind."""
+    return packed_name(id if type(id) is int else stored_id(kind_of_plain(id), id), "id")
 
 
 cdef inline object name_in(const Record* record):
@@ -58,7 +68,9 @@ cdef void remove_name(Registry* registry, Record* record) noexcept:
     vacate_record(&registry.directory, look_up(&registry.directory, name, hash_bytes(name)))
     registry.count -= 1
     free_record(&registry.records, record)
-    shrink_directory(&registry.directory, registry.count)
+    # A large directory shrinks only once it outweighs its records, as that is a long pause.
+    if registry.count < QUICK_REHASH or registry.directory.size > <word>(64 * registry.count):
+        shrink_directory(&registry.directory, registry.count)
 
 
 cdef void close_registry(Registry* registry) noexcept:

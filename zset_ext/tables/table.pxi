@@ -3,11 +3,6 @@
 # A table puts off some work, such as building its id table, until a call needs it. Only a writer
 # may do that work, so a reader says what it needs as it takes the lock.
 
-cdef enum Part:  # Of an entry.
-    THE_ID
-    THE_VALUE
-    THE_ITEM
-
 absent = immortal(object())
 
 
@@ -78,9 +73,6 @@ cdef class Table:
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
         return [(key, self._get(key)) for key in self._keys_at(rank, count)]
 
-    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
-        raise NotImplementedError
-
     cdef int _copy_to(self, Table target) except -1:
         raise NotImplementedError
 
@@ -98,21 +90,18 @@ cdef class Table:
         raise NotImplementedError
 
     @cython.final
-    cdef int _require_kind(self, IdKind kind) except -1:
-        if unlikely(UNDECIDED != self.id_kind != kind != UNDECIDED):
-            refuse_kind(self.id_kind, kind, type_name(self), self._takes_bytes())
-        return 0
-
-    @cython.final
     cdef cnp.ndarray _fresh_ids(self, Py_ssize_t count):
-        require_fresh_ids(self.id_kind, self.next_id, count, type_name(self))
+        require_fresh_ids(self.id_kind, self.next_id, count, self)
         cdef cnp.ndarray ids = new_vector(count, cnp.NPY_INT64)
         count_up(words_of(ids), count, 1, self.next_id)
-        return ids
+        return ids.view(np.uint64) if self.id_kind == UINT_IDS else ids
 
     @cython.final
     cdef inline void _saw_id(self, int64_t id) noexcept:
-        if id >= 0 and <word>id >= self.next_id:
+        """Of a stored id."""
+        if self.id_kind == UINT_IDS:
+            self.next_id = max(self.next_id, <word>id ^ SIGN)
+        elif id >= 0 and <word>id >= self.next_id:
             self.next_id = <word>id + 1
 
     @cython.final
@@ -258,16 +247,13 @@ cdef class Table:
             unlock(self)
 
     def __iter__(self):
-        return iterate(self, False, THE_ID)
+        return iterate(self, False, False)
 
     def __reversed__(self):
-        return iterate(self, True, THE_ID)
+        return iterate(self, True, False)
 
     def _iter_items(self, bint backward):
-        return iterate(self, backward, THE_ITEM)
-
-    def _iter_values(self, bint backward):
-        return iterate(self, backward, THE_VALUE)
+        return iterate(self, backward, True)
 
     def _fill(self, Table target not None):
         """Copy the entries to an empty table of the same options, which no other thread has."""
@@ -307,7 +293,7 @@ cdef class Table:
     @property
     def id_type(self):
         """The type of the ids, or None until the first id decides it."""
-        return ID_TYPES[self.id_kind]
+        return type_of_kind(self.id_kind)
 
     @property
     def nbytes(self):
@@ -321,7 +307,7 @@ cdef class Table:
     def _resume_ids(self, next_id):
         """Count omitted ids from no lower than `next_id`, as a saved index did."""
         if next_id:
-            self._saw_id(next_id - 1)
+            self._saw_id(stored_id(self.id_kind, next_id - 1))
 
     def _check(self):
         """Verify every invariant, or raise AssertionError. O(n)."""
@@ -336,7 +322,7 @@ cdef class Table:
 @cython.final
 @cython.internal
 cdef class TableIterator:
-    """The ids, the values or the items of a table in its order, fetched a page at a time.
+    """The ids or the items of a table in its order, fetched a page at a time.
 
     Threads may share one. Its fields change only in critical sections that run no other code.
     """
@@ -344,8 +330,7 @@ cdef class TableIterator:
     cdef Table table
     cdef uint32_t version
     cdef Py_ssize_t fetched
-    cdef bint backward
-    cdef Part part
+    cdef bint backward, with_values
     cdef list page  # What is still to come of it, last first.
 
     def __iter__(self):
@@ -383,9 +368,7 @@ cdef class TableIterator:
             if count == 0:
                 return []
             rank = table.items.size - fetched - count if self.backward else fetched
-            page = table._keys_at(rank, count) if self.part == THE_ID else (
-                table._items_at(rank, count) if self.part == THE_ITEM else
-                table._values_at(rank, count))
+            page = table._items_at(rank, count) if self.with_values else table._keys_at(rank, count)
         finally:
             unlock(table)
         if not self.backward:
@@ -393,10 +376,10 @@ cdef class TableIterator:
         return page
 
 
-cdef TableIterator iterate(Table table, bint backward, Part part):
+cdef TableIterator iterate(Table table, bint backward, bint with_values):
     cdef TableIterator iterator = TableIterator.__new__(TableIterator)
     acquire_read(&table.lock)
     iterator.table, iterator.version = table, table.version
-    iterator.backward, iterator.part = backward, part
+    iterator.backward, iterator.with_values = backward, with_values
     unlock(table)
     return iterator

@@ -45,9 +45,6 @@ cdef class TextCodec(BytesCodec):
     cdef object value(self, Bytes value):
         return read_text(<const unsigned char*>value.data, value.size, self.kinds[0])
 
-    cdef object value_after(self, Bytes value, Bytes before, object was):
-        return was if same_bytes(value, before) else self.value(value)
-
     cdef Packed stage_saved(self, cnp.ndarray blob, object ends):
         cdef Column column = STR_COLUMN if self.kinds[0] else BYTES_COLUMN
         cdef cnp.ndarray offsets = checked_ends(blob, ends)
@@ -168,10 +165,7 @@ cdef class RowCodec(BytesCodec):
         return packed
 
     cdef object value(self, Bytes value):
-        return self.codec.read_row(value, 0, None)
-
-    cdef object value_after(self, Bytes value, Bytes before, object was):
-        return self.codec.read_row(value, shared_start(value, before), <tuple>was)
+        return self.codec.read_row(value)
 
     cdef list conditions(self, object where, Packed out):
         """Each column's intervals, or None, up to the last column that has any."""
@@ -249,6 +243,8 @@ cdef Packed checked_keys(cnp.ndarray blob, cnp.ndarray offsets, const Column* co
 
 cdef inline object noted(Packed out, object key, str name, Py_ssize_t row):
     """A key, once `out` has noted whether it is str or bytes."""
+    if type(key) is not str:
+        refuse_own_equality(key, name, row)
     if isinstance(key, str):
         out.kinds[0] = 1
     elif isinstance(key, bytes):

@@ -29,7 +29,7 @@ cdef class NumberTable(ArrayTable):
                 key[HEAD], key[ID] = ~(<word>0), INT64_MAX
             else:
                 key[ID] = no_id()
-        return locate_bounds(&self.items, cuts, workers)
+        return locate_all(&self.items, cuts, &pair_order, workers)
 
     @cython.final
     cdef Window _window(self, Batch bounds) noexcept:
@@ -178,7 +178,8 @@ cdef class NumberTable(ArrayTable):
         try:
             rank = from_start(rank, self.items.size, -1)
             read_column(&self.items, rank, 1, ID, <word*>&number, 1)
-            return number if self.names is None else <object>self.names.name(number)
+            return public_id(self.id_kind,
+                             number if self.names is None else <object>self.names.name(number))
         finally:
             unlock(self)
 
