@@ -27,10 +27,11 @@ NAMES = {
 def make(request, monkeypatch):
     monkeypatch.setattr(results, "_STRETCH", 7)
 
-    def make(ids):
+    def make(ids, **options):
         if request.param == "memory":
-            return zset.SpatialIndex(POINTS, ids)
-        index = zset.SpatialIndex.on(request.getfixturevalue("server"), "x", ([0, 0], [9, 9]))
+            return zset.SpatialIndex(POINTS, ids, **options)
+        client = request.getfixturevalue("server")
+        index = zset.SpatialIndex.on(client, "x", ([0, 0], [9, 9]), **options)
         index.add(POINTS, ids)
         return index
 
@@ -92,10 +93,17 @@ def test_a_grid_of_queries_is_numbered_flat(make, ids, k):
     assert rows_of(index.nearest_within(grid, 2)) == flat(scan(ids))
 
 
-def test_small_uint64_ids_number_a_matrix():
-    index = zset.SpatialIndex([[0], [1]], [2, 1], id_type=np.uint64)
-    assert index.pairs(1).to_sparse().toarray().tolist() == [[0, 0, 0], [0, 0, 1], [0, 1, 0]]
-    assert index.nearest([[3]], 3).to_sparse().toarray().tolist() == [[0, 2, 3]]
+def test_small_uint64_ids_number_a_matrix(make):
+    signed, unsigned = zset.SpatialIndex(POINTS), make(range(40), id_type=np.uint64)
+    for ask in lambda x: x.pairs(2), lambda x: x.nearest(QUERIES, 3, 2):
+        np.testing.assert_array_equal(*(ask(x).to_sparse().toarray() for x in (signed, unsigned)))
+
+
+def test_a_skipped_query_finds_nothing(make, ids):
+    index, gap = make(ids), [np.nan, 0]
+    assert index.nearest(gap, 1, skip_missing=True).tolist() == []
+    assert rows_of(index.nearest(gap, skip_missing=True)) == []
+    assert index.nearest([gap, QUERIES[0]], skip_missing=True).tolist() == [[], scan(ids, 1)[0]]
 
 
 def test_pairs(make, ids):
@@ -117,7 +125,8 @@ def test_pairs_as_a_matrix(make, among):
 
 
 @pytest.mark.parametrize(
-    ("id", "message"), [("a", "int ids"), (-1, "from 0 up"), (2**40, "too many")]
+    ("id", "message"),
+    [("a", "int ids"), (-1, "from 0 up"), (2**40, "too many"), (2**62 + 1, "below")],
 )
 def test_ids_that_cannot_number_a_matrix(id, message):
     with pytest.raises((TypeError, ValueError), match=message):

@@ -112,7 +112,7 @@ class Batch:
 
     def _neighbors(self, distances: Any, ids: Any, id_limit: Any) -> Neighbors:
         neighbors = Neighbors(distances, ids)
-        neighbors._extent = self.count, id_limit
+        neighbors._extent = self.count if self.shape else None, id_limit
         return neighbors
 
 

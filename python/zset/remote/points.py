@@ -51,7 +51,8 @@ class _IdLimit:
             greatest = self._index._next_id() - 1
             if greatest >= 0 and greatest not in self._index:
                 greatest = max(self._index._all_ids(), default=-1)
-            self._limit = max(greatest, int(self._found.max(initial=-1))) + 1
+            found = self._found[self._found != 2**64 - 1]  # That uint64 marks an empty place.
+            self._limit = max(greatest, int(found.max()) if found.size else -1) + 1
         return self._limit
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -146,7 +147,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         return super()._load(ids[order], values[order])
 
     def _limit_for(self, ids: NDArray[Any]) -> Any:
-        return _IdLimit(self, ids) if self._schema.ids.id_type in (None, int) else None
+        return _IdLimit(self, ids) if self._schema.ids.id_type in (None, int, np.uint64) else None
 
     def _nearby(
         self, regions: Boxes, among: Any = None, **options: Any

@@ -1,6 +1,16 @@
 # Pairs of points within a distance: each point asks for its neighbours later in the list.
 
 
+cdef object limit_of_ids(ArrayTable table):
+    """One more than the largest int or uint64 id in a table of points; None for other kinds."""
+    cdef const Block* root = table.items.root
+    cdef const word* ids = column(root, table.order.width + GREATEST_ID if root.level else ID)
+    cdef int64_t greatest = survey_ids(ids, root.count).greatest
+    if table.id_kind == UINT_IDS:
+        return <word>greatest ^ SIGN  # An id is stored as one more, with its top bit flipped.
+    return <word>max(greatest, -1) + 1 if table.id_kind <= INT_IDS else None
+
+
 cdef object find_pairs(ArrayTable table, const Space* space, object radius, bint vectors,
                        object among, object workers, object max_hits):
     # The number of queries is known only under the lock, so this holds the arguments until then.
@@ -37,7 +47,7 @@ cdef object find_pairs(ArrayTable table, const Space* space, object radius, bint
         ids = pair_up(<int64_t*>words_of(numbers), search, table.names)
         steps = pair_vectors(table, space, ids) if vectors else None
         search.ids = None
-        public = table._public_ids(ids)
+        public, id_limit = table._public_ids(ids), limit_of_ids(table)
     finally:
         unlock(table)
     return pairs_type(public, search.distances, steps, id_limit)

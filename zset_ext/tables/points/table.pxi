@@ -105,7 +105,7 @@ cdef class PointTable(ArrayTable):
         try:
             self._answer(search, question)
             ids = None if question == COUNT_HITS else self._public_ids(search.ids)
-            id_limit = self._id_limit()
+            id_limit = limit_of_ids(self)
         finally:
             unlock(self)
         if question == COUNT_HITS:
@@ -117,14 +117,6 @@ cdef class PointTable(ArrayTable):
             return new_neighbors(search.distances, ids, None if search.single else search.count,
                                  id_limit)
         return ids if search.single else hits_type(ids, search.offsets, search.distances, id_limit)
-
-    @cython.final
-    cdef object _id_limit(self):
-        """One more than the largest int id; None for other kinds."""
-        cdef const Block* root = self.items.root
-        cdef const word* ids = column(root, self.order.width + GREATEST_ID if root.level else ID)
-        cdef int64_t greatest = max(survey_ids(ids, root.count).greatest, -1)
-        return <word>greatest + 1 if self.id_kind <= INT_IDS else None
 
     @cython.final
     cdef int _answer(self, Search search, Question question) except -1:
