@@ -133,6 +133,13 @@ def test_ids_that_cannot_number_a_matrix(id, message):
         zset.SpatialIndex([[0], [1]], [id, id * 2]).pairs(1).to_sparse()
 
 
+def test_no_hits_still_join_on_str_ids():
+    pl = pytest.importorskip("polars")
+    index, names = zset.SpatialIndex([[0]], ["a"]), pl.DataFrame({"id": ["a"]})
+    assert pl.DataFrame(index.within([[9]], 1).to_columns()).join(names, on="id").is_empty()
+    assert pl.DataFrame(index.pairs(1).to_columns()).schema["first"] == pl.String
+
+
 def test_reprs_show_the_first_rows():
     index = zset.SpatialIndex([[0], [1], [2.5]], ["a", "bb", "c"])
     assert repr(index.nearest_within([[99], [0], [2]], 3)).splitlines() == [

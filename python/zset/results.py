@@ -31,6 +31,11 @@ def _by_query(rows: list[Any], offsets: NDArray[Any]) -> list[list[Any]]:
     return [rows[start:stop] for start, stop in pairwise(_rows(offsets))]
 
 
+def _id_column(ids: NDArray[Any]) -> NDArray[Any]:
+    """An empty array of objects becomes one of str, or polars and Arrow could not join on it."""
+    return ids.astype(str) if ids.dtype == object and not len(ids) else np.ascontiguousarray(ids)
+
+
 def _table(title: str, first_rows: dict[str, NDArray[Any]], count: int) -> str:
     """The repr of a result that has `count` rows."""
     columns = []
@@ -50,7 +55,7 @@ def _width(ids: NDArray[Any], columns: int | None) -> int:
         raise ValueError(f"to_sparse() needs ids from 0 up to number the columns, not {ids.min()}")
     width = operator.index(columns)
     if width >= 2**63:
-        raise ValueError(f"to_sparse() needs ids below 2**63 - 1, and the index has {width - 1}")
+        raise TypeError(f"to_sparse() needs int ids below 2**63 - 1, and the index has {width - 1}")
     return width
 
 
@@ -117,7 +122,7 @@ class Hits:
 
     def _as_columns(self, queries: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """The columns of the first hits, given the query of each."""
-        columns = {"query": queries, "id": self.ids[: len(queries)]}
+        columns = {"query": queries, "id": _id_column(self.ids[: len(queries)])}
         if self.distances is not None:
             columns["distance"] = self.distances[: len(queries)]
         return columns
@@ -254,7 +259,7 @@ class Pairs:
         >>> zset.SpatialIndex([[0], [1], [5]]).pairs(2).to_columns()
         {'first': array([0]), 'second': array([1]), 'distance': array([1.])}
         """
-        first, second = self.ids[:, 0].copy(), self.ids[:, 1].copy()
+        first, second = map(_id_column, self.ids.T)
         return {"first": first, "second": second, "distance": self.distances}
 
     def tolist(self) -> list[tuple[Any, Any, float]]:
