@@ -51,7 +51,8 @@ class _IdLimit:
             greatest = self._index._next_id() - 1
             if greatest >= 0 and greatest not in self._index:
                 greatest = max(self._index._all_ids(), default=-1)
-            self._limit = max(greatest, int(self._found.max(initial=-1))) + 1
+            found = self._found[self._found != 2**64 - 1]  # That uint64 marks an empty place.
+            self._limit = max(greatest, int(found.max()) if found.size else -1) + 1
         return self._limit
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -146,7 +147,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         return super()._load(ids[order], values[order])
 
     def _limit_for(self, ids: NDArray[Any]) -> Any:
-        return _IdLimit(self, ids) if self._schema.ids.id_type in (None, int) else None
+        return _IdLimit(self, ids) if self._schema.ids.id_type in (None, int, np.uint64) else None
 
     def _nearby(
         self, regions: Boxes, among: Any = None, **options: Any
@@ -204,7 +205,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         ids, offsets, distances = _put_back(found, order)
         return Hits(ids, offsets, distances, self._limit_for(ids))
 
-    def _neighbors(self, distances: Any, ids: Any, queries: int) -> Neighbors:
+    def _neighbors(self, distances: Any, ids: Any, queries: int | None) -> Neighbors:
         neighbors = Neighbors(distances, ids)
         neighbors._extent = queries, self._limit_for(np.asarray(ids))
         return neighbors
@@ -253,7 +254,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
     def _nearest_within(self, points: Any, radius: Any, exclude: Any, *options: Any) -> Any:
         queries = self._read_balls(points, radius, exclude)
         hits = self._ball_hits(True, queries, *options)
-        return self._neighbors(hits.distances, hits.ids, 1) if queries.single else hits
+        return self._neighbors(hits.distances, hits.ids, None) if queries.single else hits
 
     def _count_within(
         self, points: Any, radius: Any, exclude: Any, among: Any, workers: int | None
@@ -312,7 +313,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
             distances, ids = distances[:, 0], ids[:, 0]
         if single:
             first = (distances.item(), ids.item()) if k is None else (distances[0], ids[0])
-            return self._neighbors(first[0], first[1], 1)
+            return self._neighbors(first[0], first[1], None)
         return self._neighbors(distances, ids, len(balls))
 
     def _pairs(
@@ -323,6 +324,8 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         else:
             local = self._subset(among, "among")
         pairs: Pairs = local._pairs(radius, vectors, None, workers, max_hits)
+        if among is not None:
+            pairs._columns = self._limit_for(pairs.ids)
         return pairs
 
     # Boxes.
