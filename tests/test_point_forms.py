@@ -4,6 +4,7 @@ import copy
 import pickle
 from fractions import Fraction
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -221,6 +222,8 @@ def test_columns_are_matched_by_name():
     assert index.lookup(range(6)).tolist() == [[0, 9], [9, 0]] * 3
     with pytest.raises(ValueError, match=r"\['y', 'z'\] are not the index's, \['x', 'y'\]"):
         index.nearest(frame.set_axis(["y", "z"], axis=1))
+    with pytest.raises(ValueError, match=r"column 'y', row 1: .*NaN"):
+        index.add(swapped.assign(y=[0, np.nan]))
 
 
 @pytest.mark.parametrize("library", ["polars", "pyarrow"])
@@ -382,6 +385,14 @@ def test_every_kind_of_missing_query():
     assert index.nearest_within(one, 1, **skip).ids.tolist() == []
     with pytest.raises(ValueError, match="row 2: inf"):
         index.nearest([one, (0, 0), (np.inf, 0)], **skip)
+
+
+@pytest.mark.parametrize("ids", [[2**63, 7], [UUID(int=1), UUID(int=2)]], ids=["uint64", "UUID"])
+def test_missing_queries_with_other_kinds_of_id(ids):
+    index = zset.SpatialIndex([(0, 0), (1, 1)], ids)
+    found = index.nearest([(np.nan, 0), (0, 0)], k=2, exclude=[[], ids[:1]], skip_missing=True)
+    nobody = index.nearest((9, 9), max_distance=1).ids
+    assert found.ids.tolist() == [[nobody, nobody], [ids[1], nobody]]
 
 
 def test_ranges_in_grids_and_with_missing_bounds():

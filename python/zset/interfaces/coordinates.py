@@ -175,7 +175,8 @@ class PointReader:
         matrix = table.matrix()
         if matrix is not None:
             in_order = positions == list(range(len(table.names)))
-            return Points(self._numbers(matrix if in_order else matrix[:, positions]), labels)
+            array = self._numbers(matrix if in_order else matrix[:, positions])
+            return Points(self._without_nan(array, table, positions), labels)
         columns = [table.column_at(at, self.argument) for at in positions]
         if not columns:
             raise ValueError(f"{self.argument}: the table has no columns")
@@ -185,7 +186,19 @@ class PointReader:
         if len({axis.shape for axis in axes}) > 1:
             shapes = " and ".join(str(axis.shape) for axis in axes)
             raise ValueError(f"{self.argument}: the columns must have one shape, not {shapes}")
-        return Points(np.stack(axes, -1), labels)
+        return Points(self._without_nan(np.stack(axes, -1), table, positions), labels)
+
+    def _without_nan(
+        self, array: NDArray[np.float64], table: Table, positions: list[int]
+    ) -> NDArray[np.float64]:
+        """The codec would refuse a NaN too, but could not name its column."""
+        if not self.skip and np.isnan(array.min(initial=0)):
+            row, axis = divmod(int(np.isnan(array).argmax()), len(positions))
+            raise ValueError(
+                f"{self.argument}, column {table.names[positions[axis]]!r}, row {row}: a value is "
+                "missing (NaN); drop or fill such rows"
+            )
+        return array
 
     def _relabelled(self, points: Points) -> Points:
         array, labels = points.array, self.crs_of(points.labels.get("crs"))
