@@ -83,8 +83,11 @@ def as_array(kind):
     return np.array(CLEAN[kind], dtypes.get(kind))
 
 
-def filled(index, *arguments, **options):
-    index.add(*arguments, **options)
+def filled(index, values, ids=None):
+    if isinstance(index, zset.SortedSet):
+        index.add(members=ids, scores=values)
+    else:
+        index.add(values, ids)
     return dict(index)
 
 
@@ -125,7 +128,7 @@ INDEXES = {  # Each makes an empty index, and three values for it.
 def ids_of(name):
     def use(column, kind):
         index, values = INDEXES[name]()
-        index.add(values, column)
+        filled(index, values, column)
         return dict(index), np.asarray(index.lookup(column)).tolist(), index.remove(column)
 
     return use
@@ -240,7 +243,7 @@ def test_tables_are_read_by_row(library):
 def test_other_forms():
     records = np.array([(0, 1.0), (2, 3.0)], [("x", "i4"), ("y", "f8")])
     index = zset.SpatialIndex(pd.Series([(0, 1), (2, 3)]))
-    assert index.nearest(records[1]).ids.tolist() == index.nearest((2, 3)).ids.tolist()
+    assert index.nearest(records[1]).ids == 1
     rows = zset.CompositeIndex({"y": float, "x": int})
     rows[0] = records[1]
     assert rows[0] == (3.0, 2)
@@ -386,7 +389,8 @@ def test_threads_read_and_write_while_it_widens():
     def work(index, start, wrong):
         for id in range(start, start + 200):
             index[id] = 2.5 if id == 10_100 else 5000
-            wrong += [id] * (index.count(10, 19) != 10 or index.lookup([7])[0] != 7)
+            if index.count(10, 19) != 10 or index.lookup([7])[0] != 7:
+                wrong.append(id)
 
     for _ in range(10):
         index, wrong = zset.NumericIndex(np.arange(3000)), []
@@ -398,5 +402,5 @@ def test_threads_read_and_write_while_it_widens():
 
 
 def test_narwhals_loads_only_when_a_frame_arrives():
-    code = "import sys, zset; zset.NumericIndex({1: 0}.keys()); assert 'narwhals' not in sys.modules"
+    code = "import sys, zset; zset.NumericIndex({1}); assert 'narwhals' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

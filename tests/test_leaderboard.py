@@ -108,7 +108,7 @@ def test_scores_are_exact():
         (ValueError, "NaN", lambda board: board.incr("b", -math.inf)),
         (ValueError, "beyond int64", lambda board: board.incr("a")),
         (ValueError, "exactly", lambda board: board.incr("a", -0.5)),
-        (ValueError, "exactly", lambda board: board.submit("c", Decimal("0.1"))),
+        (ValueError, "exactly", lambda board: board.submit("c", Decimal(1) / 3)),
         (TypeError, "a number", lambda board: board.submit("c", "1")),
         (TypeError, "a number", lambda board: board.add(np.array([1], "m8[ns]"), ["c"])),
         (TypeError, "str members", lambda board: board.submit(1, 1)),

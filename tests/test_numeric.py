@@ -17,7 +17,7 @@ from models import page, within
 ENDS = list(itertools.product([True, False], repeat=2))
 EDGES = [0, 1, 2, 2**53, 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 1, 2**64, 10**400]
 BOUNDS = [*EDGES, 0.5, 1.5, 2.0**53, 2.0**63, 2.0**64, 1e300, math.inf, 5e-324, Fraction(1, 3)]
-BOUNDS += [Decimal("0.1"), Decimal("1e999999")]
+BOUNDS += [Decimal("0.10000000000000000001"), Decimal("1e999999")]
 BOUNDS += [-bound for bound in BOUNDS]
 VALUES = {
     "int64": [n for edge in EDGES for n in (edge, -edge) if -(2**63) <= n < 2**63],
@@ -123,7 +123,7 @@ def test_the_first_values_decide_the_dtype():
     ],
 )
 def test_bad_values(values, error, message):
-    index = zset.NumericIndex([7])
+    index = zset.NumericIndex([7], dtype="int64")
     with pytest.raises(error, match=message):
         index.add(values)
     assert index == {0: 7}
@@ -133,7 +133,7 @@ def test_times_in_other_units():
     nanoseconds = zset.NumericIndex(np.array(["2020-01-01", "2262-01-01"], "M8[ns]"))
     for end in (np.datetime64("9999-12-31"), date(9999, 12, 31), np.array(["9999"], "M8[Y]")):
         assert nanoseconds.count(None, end) == 2
-    days = zset.NumericIndex(np.array(["1960-01-01", "1960-01-02"], "M8[D]"))
+    days = zset.NumericIndex(np.array(["1960-01-01", "1960-01-02"], "M8[D]"), dtype="M8[D]")
     noon = datetime(1960, 1, 1, 12)
     for bound in (noon, pd.Timestamp(noon), np.datetime64(noon), np.array([noon], "M8[s]")):
         assert (days.count(bound, None), days.count(None, bound)) == (1, 1)
@@ -141,7 +141,7 @@ def test_times_in_other_units():
         days[5] = noon
     with pytest.raises(ValueError, match="row 1: NaT"):
         days.add(np.array(["2020", "NaT"], "M8[D]"))
-    months = zset.NumericIndex(np.array(["2020-02", "2020-03"], "M8[M]"))
+    months = zset.NumericIndex(np.array(["2020-02", "2020-03"], "M8[M]"), dtype="M8[M]")
     assert months.range(date(2020, 2, 2), None).tolist() == [1]
     assert months[1] == np.datetime64("2020-03")
     with pytest.raises(ValueError, match="exactly"):

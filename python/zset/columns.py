@@ -130,6 +130,15 @@ class Table:
         column.name = name
         return column
 
+    def only_column(self, argument: str) -> Column:
+        """What the table means where one column is wanted. A GeoDataFrame means its geometry."""
+        if len(self.names) == 1 or self.geometry is not None:
+            return self.column(self.geometry or self.names[0], argument)
+        raise ValueError(
+            f"{argument} must be one-dimensional, not a table of {list(self.names)}; "
+            "choose a column"
+        )
+
     def columns(self, argument: str) -> list[Column]:
         return [self.column_at(position, argument) for position in range(len(self.names))]
 
@@ -215,12 +224,7 @@ def read_column(source: Any, argument: str) -> Column:
         source = source.data  # It may have a unit.
     refuse_unit(source, argument)
     if not isinstance(source, np.ndarray) and (table := read_table(source, argument)) is not None:
-        if len(table.names) == 1 or table.geometry is not None:
-            return table.column(table.geometry or table.names[0], argument)
-        raise ValueError(
-            f"{argument} must be one-dimensional, not a table of {list(table.names)}; "
-            "choose a column"
-        )
+        return table.only_column(argument)
     if hasattr(source, "__array__") or isinstance(source, memoryview):
         array = np.asanyarray(source)
         if isinstance(array, np.ma.MaskedArray):

@@ -254,9 +254,8 @@ cdef object one_column(object values, str name):
     if PyIter_Check(values) or type(values) is range or is_record(values):
         return list_or_array(values, name)
     if not is_plain(values):
-        column = foreign.read_column(values, name)
-        if column.values.dtype.names and len(column.values.dtype.names) == 1:
-            column = foreign.read_column(column.values[column.values.dtype.names[0]], name)
+        table = foreign.read_table(values, name)
+        column = foreign.read_column(values, name) if table is None else table.only_column(name)
         column.refuse_nulls(name)
         values = column.values
         if column.typed and values.dtype.kind == "M":
@@ -291,6 +290,8 @@ cdef tuple infer_dtype(object values):
         some = values[part.start:part.start + part.count]
         if type(values[0]) is float or not all([issubclass(kind, (int, np.integer, np.bool_))
                                                 for kind in set(map(type, some))]):
+            if type(values[0]) is int and any([cell is None for cell in some]):
+                return np.dtype(np.int64), False  # So that the null is what is refused.
             return np.dtype(np.float64), False
         beyond_int64 |= int(max(some)) > INT64_MAX
     return np.dtype(np.uint64 if beyond_int64 else np.int64), False

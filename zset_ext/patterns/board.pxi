@@ -29,8 +29,8 @@ cdef inline object plain_score(object score, str name, Py_ssize_t row):
     cdef int overflow
     cdef double number
     if type(score) is not int and type(score) is not float:
-        if score is None:
-            raise TypeError(f"{name}{at_row(row)}: expected a number, not None")
+        if score is None and row < 0:
+            raise TypeError(f"{name}: expected a number, not None")
         score = exact_number(score, name, row)
         if type(score) is not float and -FAR < score < FAR and score == int(score):
             score = int(score)

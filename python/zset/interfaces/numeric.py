@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
-from zset._core import InUTC, Times, NotPlain
+from zset._core import InUTC, NotPlain, Times
 from zset.interfaces.batches import ask_ranges
 from zset.interfaces.mapping import BatchIndex, Ends
 

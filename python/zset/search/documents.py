@@ -18,7 +18,7 @@ import numpy as np
 
 from zset._core import exact_floats
 from zset._search import holds_atoms, is_atom, is_json_object
-from zset.columns import read_column, read_rows, read_table, refuse_unit
+from zset.columns import is_labelled, read_column, read_rows, read_table, refuse_unit
 from zset.extras import needing
 from zset.paths import MAX_DEPTH
 from zset.search.fields import SEVERAL
@@ -172,6 +172,15 @@ def from_json(text: str) -> Any:
         return _read(text)
     except RecursionError:
         raise ValueError("a document is nested too deeply") from None
+
+
+def is_by_id(batch: Any, fields: Mapping[str, Any]) -> bool:
+    """Whether it maps ids to documents, and is not a dict of columns. A Series may be either."""
+    if not isinstance(batch, Mapping):
+        return False
+    return read_table(batch, "documents") is None or (
+        all(map(is_labelled, batch.values())) and fields.keys().isdisjoint(batch)
+    )
 
 
 def as_rows(batch: Any) -> list[Any]:

@@ -18,7 +18,7 @@ from zset.interfaces.mapping import Index, type_name
 from zset.pauses import STRETCH, free_items, paced, paced_sort
 from zset.search import groups
 from zset.search.corpus import Changes, Corpus
-from zset.search.documents import as_rows, from_json, to_json
+from zset.search.documents import as_rows, from_json, is_by_id, to_json
 from zset.search.fields import Field
 from zset.search.ids import Ids, as_array
 from zset.search.results import Found
@@ -75,7 +75,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         self._follower: Follower | None = None
         self._followed: set[str] = set()  # Ids from a store that is no longer followed.
         self._lock = _core.Lock()
-        if isinstance(documents, Mapping) and ids is None:
+        if ids is None and is_by_id(documents, fields):
             self.update(documents)
         elif documents is not None or ids is not None:
             ids = self.add(documents, ids)
