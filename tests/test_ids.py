@@ -312,3 +312,19 @@ def test_a_missing_time_is_nat():
     for fill in None, np.nan, pd.NaT:
         assert np.isnat(times.lookup([0, 1], fill=fill)).tolist() == [False, True]
     assert times.lookup([1], fill=noon) == times.lookup([0])
+
+
+@every_type
+def test_ids_from_a_frame_with_nulls(id_type):
+    pa, pl = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    ids = SAVED_IDS[id_type][:2]
+    index, cells = zset.NumericIndex([1, 2], ids), [*ids, None]
+    if id_type is UUID:
+        arrow = pa.array([id and id.bytes for id in cells], pa.uuid())
+        columns = arrow, pl.Series(cells, dtype=pl.Object), pd.Series([*ids, pd.NA])
+    else:
+        arrow = pa.array(cells, pa.uint64())
+        columns = arrow, pl.from_arrow(arrow), pd.Series(cells, dtype="UInt64")
+    for column in columns:
+        assert zset.NumericIndex([1, 2], column[:2]) == index
+        assert index.lookup(column, fill=0).tolist() == [1, 2, 0]

@@ -157,10 +157,6 @@ cdef inline void hold_objects(PyObject** objects, Py_ssize_t count) noexcept:
             Py_XINCREF(objects[at])
 
 
-cdef inline bint is_null(object id) except -1:
-    return id is None or (isinstance(id, FLOATS) and id != id)
-
-
 cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_row,
                            bint bytes_too):
     cdef Py_ssize_t at, count = len(items)
@@ -169,7 +165,7 @@ cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_
     for at in range(count):
         checkpoint(at)
         id = plain_id(items[at], bytes_too)
-        if id is None and not storing and is_null(items[at]):
+        if id is None and not storing and (items[at] is None or foreign.is_null(items[at])):
             continue
         first = id if first is None else first
         if id is None or type(id) is not type(first):
