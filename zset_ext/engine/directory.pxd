@@ -79,16 +79,17 @@ cdef inline void vacate(Directory* directory, word* gap, Rehash rehash,
                         void* context) noexcept nogil:
     """Empty a slot, and move back the later ones of its run whose home is at or before the gap."""
     cdef word* slot = next_slot(directory, gap)
-    cdef word distance, step = 1
+    cdef word distance, moves, step = 1
     while slot[0] != EMPTY_SLOT:
         distance = slot[0] & FAR_FROM_HOME
         if unlikely(distance == FAR_FROM_HOME):
             distance = distance_between(
                 directory, home_of(directory, rehash(payload_of(slot[0]), context)), slot)
-        if distance >= step:
-            gap[0] = slot[0] & ~(<word>FAR_FROM_HOME) | min(distance - step, <word>FAR_FROM_HOME)
-            gap, step = slot, 0
-        slot, step = next_slot(directory, slot), step + 1
+        # With no branch: a slot that may not move is copied too, and the gap stays where it is.
+        gap[0] = slot[0] & ~(<word>FAR_FROM_HOME) | min(distance - step, <word>FAR_FROM_HOME)
+        moves = -<word>(distance >= step)
+        gap += (slot - gap) & <Py_ssize_t>moves
+        slot, step = next_slot(directory, slot), (step & ~moves) + 1
     gap[0] = EMPTY_SLOT
     directory.used -= 1
 

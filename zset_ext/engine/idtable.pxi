@@ -63,7 +63,6 @@ cdef inline Py_ssize_t fetch_all(IdTable table, int words, const word* ids, Py_s
     for at in range(count):  # `target` first holds each id's home slot.
         target[at * words] = home_slot(&table, ids[at])
     for at in range(count):
-        soft_checkpoint(at)
         home = min(target[ahead_mid(at, count) * words], table.size - 1)
         prefetch(table.slots + home * table.width)
         prefetch(table.slots + (home + (1 if table.direct else FIRST_SLOTS)) * table.width - 1)

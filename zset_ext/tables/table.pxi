@@ -3,6 +3,11 @@
 # A table puts off some work, such as building its id table, until a call needs it. Only a writer
 # may do that work, so a reader says what it needs as it takes the lock.
 
+cdef enum Part:  # Of an entry.
+    THE_ID
+    THE_VALUE
+    THE_ITEM
+
 absent = immortal(object())
 
 
@@ -72,6 +77,9 @@ cdef class Table:
 
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
         return [(key, self._get(key)) for key in self._keys_at(rank, count)]
+
+    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
+        return [value for _, value in self._items_at(rank, count)]
 
     cdef int _copy_to(self, Table target) except -1:
         raise NotImplementedError
@@ -250,13 +258,16 @@ cdef class Table:
             unlock(self)
 
     def __iter__(self):
-        return iterate(self, False, False)
+        return iterate(self, False, THE_ID)
 
     def __reversed__(self):
-        return iterate(self, True, False)
+        return iterate(self, True, THE_ID)
 
     def _iter_items(self, bint backward):
-        return iterate(self, backward, True)
+        return iterate(self, backward, THE_ITEM)
+
+    def _iter_values(self, bint backward):
+        return iterate(self, backward, THE_VALUE)
 
     def _fill(self, Table target not None):
         """Copy the entries to an empty table of the same options, which no other thread has."""
@@ -325,7 +336,7 @@ cdef class Table:
 @cython.final
 @cython.internal
 cdef class TableIterator:
-    """The ids or the items of a table in its order, fetched a page at a time.
+    """The ids, the values or the items of a table in its order, fetched a page at a time.
 
     Threads may share one. Its fields change only in critical sections that run no other code.
     """
@@ -333,7 +344,8 @@ cdef class TableIterator:
     cdef Table table
     cdef uint32_t version
     cdef Py_ssize_t fetched
-    cdef bint backward, with_values
+    cdef bint backward
+    cdef Part part
     cdef list page  # What is still to come of it, last first.
 
     def __iter__(self):
@@ -371,7 +383,9 @@ cdef class TableIterator:
             if count == 0:
                 return []
             rank = table.items.size - fetched - count if self.backward else fetched
-            page = table._items_at(rank, count) if self.with_values else table._keys_at(rank, count)
+            page = table._keys_at(rank, count) if self.part == THE_ID else (
+                table._items_at(rank, count) if self.part == THE_ITEM else
+                table._values_at(rank, count))
         finally:
             unlock(table)
         if not self.backward:
@@ -379,10 +393,10 @@ cdef class TableIterator:
         return page
 
 
-cdef TableIterator iterate(Table table, bint backward, bint with_values):
+cdef TableIterator iterate(Table table, bint backward, Part part):
     cdef TableIterator iterator = TableIterator.__new__(TableIterator)
     acquire_read(&table.lock)
     iterator.table, iterator.version = table, table.version
-    iterator.backward, iterator.with_values = backward, with_values
+    iterator.backward, iterator.part = backward, part
     unlock(table)
     return iterator

@@ -38,6 +38,7 @@ cdef class Table:
     cdef bint _delete(self, object key) except -1
     cdef list _keys_at(self, Py_ssize_t rank, Py_ssize_t count)
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count)
+    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count)
     cdef int _copy_to(self, Table target) except -1
     cdef bint _same_page(self, Table other, Py_ssize_t rank, Py_ssize_t count) except -1
     cdef int _clear(self) except -1

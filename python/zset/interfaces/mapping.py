@@ -78,10 +78,10 @@ class _Values(ValuesView[Any]):
     _mapping: Index
 
     def __iter__(self) -> Iterator[Any]:
-        return map(itemgetter(1), self._mapping._iter_items(False))
+        return self._mapping._iter_values(False)
 
     def __reversed__(self) -> Iterator[Any]:
-        return map(itemgetter(1), self._mapping._iter_items(True))
+        return self._mapping._iter_values(True)
 
 
 class Index(Saveable, MutableMapping[Any, Any]):
@@ -131,6 +131,9 @@ class Index(Saveable, MutableMapping[Any, Any]):
         """`==`, for a mapping of the same size."""
         theirs = other if type(other) is dict else dict(other.items())
         return all(id in theirs and _same(value, theirs[id]) for id, value in self.items())
+
+    def _iter_values(self, backward: bool) -> Iterator[Any]:
+        return map(itemgetter(1), self._iter_items(backward))
 
     def update(self, other: Any = (), /, **named: Any) -> None:
         """Store every (id, value) of a mapping or an iterable, all or none, as one batch.

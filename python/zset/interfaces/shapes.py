@@ -59,6 +59,9 @@ def hits_inside(shapes: NDArray[Any], near: Hits, places: NDArray[np.float64], m
     for number in np.flatnonzero(by_cells):
         shape = shapes[number]
         by_cells[number] = shapely.get_type_id(shape) in (3, 6) and shapely.is_valid(shape)
+    if len(places) <= min(PLACES_A_CALL, most):
+        kept = np.flatnonzero(_inside(shapes, near.offsets, places, by_cells))
+        return Hits(near.ids[kept], kept.searchsorted(near.offsets))
     ids, offsets, total = near.ids, np.zeros_like(near.offsets), 0
     for start in range(0, len(ids), PLACES_A_CALL):
         stop = min(start + PLACES_A_CALL, len(ids))

@@ -32,7 +32,7 @@ cdef class Names:
 
     def __dealloc__(self):
         close_directory(&self.places)
-        while self.names and len(self.names) > STRETCH:
+        while self.names and len(self.names) > 16 * STRETCH:
             soft_checkpoint(len(self.names))
             take_last(self.names)
 

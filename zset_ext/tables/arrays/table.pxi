@@ -151,16 +151,17 @@ cdef class ArrayTable(Table):
     @cython.final
     cdef cnp.ndarray _given_of(self, cnp.ndarray numbers, object ids):
         """The given columns for each number, by the id table. `ids` names them in a KeyError."""
-        cdef Py_ssize_t at, count = cnp.PyArray_SIZE(numbers)
+        cdef Py_ssize_t at = 0, count = cnp.PyArray_SIZE(numbers)
         cdef cnp.ndarray result = new_matrix(count, self.given_count, cnp.NPY_UINT64)
         cdef const word* wanted = words_of(numbers)
         cdef word* target = words_of(result)
-        if self.items.size == 0:
-            at = 0
-        elif self.given_count == 1:
-            at = fetch_all(self.by_id, 1, wanted, count, target)
-        else:
-            at = fetch_all(self.by_id, self.given_count, wanted, count, target)
+        cdef Window part = Window(0, 0)
+        while self.items.size and at == part.start + part.count and next_stretch(&part, count):
+            if self.given_count == 1:
+                at += fetch_all(self.by_id, 1, wanted + at, part.count, target + at)
+            else:
+                at += fetch_all(self.by_id, self.given_count, wanted + at, part.count,
+                                target + at * self.given_count)
         if at < count:
             raise KeyError(ids[at] if type(ids) is list else <int64_t>wanted[at])
         return result
@@ -226,6 +227,14 @@ cdef class ArrayTable(Table):
             pair_cell(PySequence_Fast_ITEMS(items) + at,
                       self._codec.value(words_of(given) + at * self.given_count))
         return items
+
+    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
+        cdef cnp.ndarray given = self._given_at(rank, count)
+        cdef list values = PyList_New(count)
+        cdef Py_ssize_t at
+        for at in range(count):
+            fill_list(values, at, self._codec.value(words_of(given) + at * self.given_count))
+        return values
 
     cdef int _copy_to(self, Table table) except -1:
         cdef ArrayTable target = <ArrayTable>table

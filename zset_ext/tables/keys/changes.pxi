@@ -192,7 +192,7 @@ cdef Py_ssize_t forget_records(KeyTable table, word* records, Py_ssize_t count) 
     for at in range(count):
         if next_record(records, at, count) != NULL:
             if at + 8 < count and records[at + 8]:
-                prefetch(home_of(&table.directory, hash_bytes(id_in(<Record*>records[at + 8]))))
+                prefetch_home(&table.directory, hash_bytes(id_in(<Record*>records[at + 8])))
             id = id_in(<Record*>records[at])
             slot = look_up(&table.directory, id, hash_bytes(id))
             if record_in(slot[0]) != NULL:

@@ -189,6 +189,10 @@ cdef class KeyTable(Table):
     cdef list _items_at(self, Py_ssize_t rank, Py_ssize_t count):
         return self._list(Window(rank, count), False, True)
 
+    cdef list _values_at(self, Py_ssize_t rank, Py_ssize_t count):
+        cdef Scratch records = self._records_at(Window(rank, count))
+        return KeyTable._values(self, records.words, count)
+
     cdef int _copy_to(self, Table table) except -1:
         cdef KeyTable target = <KeyTable>table
         if self._codec is not target._codec:
