@@ -16,15 +16,8 @@ from chart import draw
 from harness import TABLE_HEAD
 
 SUITES = ["points", "point_changes", "point_queries", "point_variety", "codes"]
-SUITES += [
-    "ordered",
-    "keys",
-    "frames",
-    "pattern_classes",
-    "store_commands",
-    "document_search",
-    "on_redis",
-]
+SUITES += ["ordered", "keys", "frames", "pattern_classes", "store_commands", "document_search"]
+SUITES += ["on_redis"]
 
 
 def main() -> None:

@@ -172,7 +172,7 @@ def read_table(source: Any, argument: str) -> Table | None:
             return None
         parts = [part if hasattr(part, "__len__") else list(part) for part in source.values()]
         return Table(source, parts.__getitem__, len(parts[0]))
-    if not _is_foreign(type(source)) or _plain_pandas(source):
+    if not _is_foreign(source) or _plain_pandas(source):
         return None
     if _is(source, "pandas", "DataFrame"):  # narwhals refuses a name that is used twice.
         return Table(source.columns.tolist(), lambda at: source.iloc[:, at], len(source), source)
@@ -183,7 +183,7 @@ def read_rows(source: Any, argument: str) -> Iterable[Any]:
     """A table's rows as tuples, or a column's cells, as Python values. Other iterables pass."""
     if (table := read_table(source, argument)) is not None:
         return table.rows(argument)
-    if isinstance(source, np.ndarray) or _is_foreign(type(source)):
+    if isinstance(source, np.ndarray) or _is_foreign(source):
         return read_column(source, argument).cells()
     return source  # type: ignore[no-any-return]
 
@@ -216,7 +216,7 @@ def read_column(source: Any, argument: str) -> Column:
         return Column(source)
     if _plain_pandas(source):
         return Column(source.to_numpy(), source.name, typed=source.dtype.kind != "O")
-    if _is_foreign(type(source)):
+    if _is_foreign(source):
         column = _foreign_column(_native(source), argument)
         if column is not None:
             return column
@@ -268,8 +268,13 @@ def _is(value: Any, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def _is_foreign(source: object) -> bool:
+    kind: Any = type(source)
+    return _is_foreign_class(kind)
+
+
 @functools.lru_cache(maxsize=256)
-def _is_foreign(kind: type) -> bool:
+def _is_foreign_class(kind: type) -> bool:
     return any(str(base.__module__).partition(".")[0] in _LIBRARIES for base in kind.__mro__)
 
 

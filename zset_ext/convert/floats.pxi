@@ -163,7 +163,7 @@ cdef cnp.ndarray floats_from_column(object column, str name, Rounding rounding):
 
 cdef int refuse_float(str name, Py_ssize_t row, double value, str rule) except -1:
     if value != value:
-        raise ValueError(f"{name}{at_row(row)}: NaN is not allowed{NULL_REMEDY if row >= 0 else ''}")
+        raise ValueError(f"{name}{at_row(row)}: NaN is not allowed{NULL_REMEDY * (row >= 0)}")
     raise ValueError(f"{name}{at_row(row)}: {value!r} {rule}")
 
 

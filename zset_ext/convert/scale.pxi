@@ -288,10 +288,11 @@ cdef tuple infer_dtype(object values):
         return values[0].dtype, False
     while next_stretch(&part, len(values)):
         some = values[part.start:part.start + part.count]
-        if type(values[0]) is float or not all([issubclass(kind, (int, np.integer, np.bool_))
-                                                for kind in set(map(type, some))]):
-            if type(values[0]) is int and any([cell is None for cell in some]):
-                return np.dtype(np.int64), False  # So that the null is what is refused.
+        if type(values[0]) is float:
             return np.dtype(np.float64), False
+        others = [kind for kind in set(map(type, some))
+                  if not issubclass(kind, (int, np.integer, np.bool_))]
+        if others:  # Integers with a None among them are refused for that, and not as floats.
+            return np.dtype(np.int64 if others == [type(None)] else np.float64), False
         beyond_int64 |= int(max(some)) > INT64_MAX
     return np.dtype(np.uint64 if beyond_int64 else np.int64), False

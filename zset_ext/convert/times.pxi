@@ -104,7 +104,7 @@ cdef object exact_time(object value, str name, Py_ssize_t row, Family* family):
             family[0] = AWARE_TIMES
             return value
     if value != value:
-        raise ValueError(f"{name}{at_row(row)}: NaT is not allowed{NULL_REMEDY if row >= 0 else ''}")
+        raise ValueError(f"{name}{at_row(row)}: NaT is not allowed{NULL_REMEDY * (row >= 0)}")
     if isinstance(value, datetime.timedelta):
         family[0] = DURATIONS
     elif isinstance(value, datetime.datetime):

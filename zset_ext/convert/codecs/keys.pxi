@@ -141,7 +141,7 @@ cdef class RowCodec(BytesCodec):
             raise ValueError(f"values{at_row(row)}: there is no column {name!r}") from None
 
     cdef list cells_by_column(self, object values):
-        """A table's cells in each of our columns, or None if it is no table. Others are not read."""
+        """The cells of each of our columns, and no others; None if it is not a table."""
         if isinstance(values, Mapping):
             values = {name: self.cell_named(values, name, -1) for name in self.numbers}
             for name, source in values.items():

@@ -84,7 +84,7 @@ cdef class NumberCodec(ArrayCodec):
             scale.cut(value, ITSELF, "value", -1, <Cut*>batch.rows.data)
             return batch
         except ValueError:
-            if not self.widens or (scale.is_float and not scale.is_float32) or foreign.is_null(value):
+            if not self.widens or scale.name == "float64" or foreign.is_null(value):
                 raise
         return self.stage([value], 0)
 

@@ -51,7 +51,7 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
 
 
 cdef int store_widened(ArrayTable table, Batch batch, object ids, bint existing_only) except -1:
-    """`store`, in a copy of the list on the batch's wider scale. The old list stays till the end."""
+    """`store`, in a copy of the list on the batch's wider scale. A failure keeps the old list."""
     cdef NumberCodec codec = <NumberCodec>table._codec
     cdef Scale narrow = codec.scale, wider = <Scale>batch.note
     cdef Batch entries = new_batch(table.items.size, table.order.width)
