@@ -13,7 +13,7 @@ from zset.indexes.spatial import SpatialIndex
 
 with needing("scikit-learn", "zset.sklearn", "sklearn", "'scikit-learn>=1.6'"):
     from joblib import effective_n_jobs
-    from scipy.sparse import csr_array, csr_matrix, issparse
+    from scipy.sparse import csr_array, csr_matrix
     from sklearn import get_config, neighbors
     from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -70,7 +70,7 @@ class _Indexed:
                 f"X has {points.shape[1]} features, and zset indexes from 1 to {MAX_FEATURES} "
                 "dimensions: reduce them first, or use the class in sklearn.neighbors"
             )
-        return csr_array(points).toarray() if issparse(points) else points
+        return points if isinstance(points, np.ndarray) else points.toarray()
 
     def _queries(self, X: Any) -> tuple[Any, dict[str, Any]]:
         """The points and options of a query. With no X, each fitted point looks for the others."""
