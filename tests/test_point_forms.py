@@ -303,6 +303,8 @@ def test_names_and_crs_are_saved_and_copied(gpd, tmp_path):
                 twin.nearest(gpd.GeoSeries(shapely.points([(1, 2)]), crs=4326))
             if isinstance(twin, zset.SpatialIndex):
                 assert twin.nearest({"y": 0, "x": 9}) == (0, 1)
+    assert "EPSG:4269" in repr(zset.GeoIndex(gpd.GeoSeries([], crs=4269)))
+    assert "('y', 'x')" in repr(zset.SpatialIndex(pd.DataFrame(columns=["y", "x"], dtype=float)))
     assert set(zset.GeoIndex(lon=1, lat=2)._state().options) == {"id_type", "next_id"}
 
 

@@ -40,7 +40,9 @@ class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
     ) -> None:
         PointTable.__init__(self, geo_codec(), id_type)
         if points is not NO_POINTS or lon is not None or lat is not None or ids is not None:
-            self._add_first(self._entries(points, lon, lat), ids)
+            points = self._entries(points, lon, lat)
+            self._add_first(points, ids)
+            self._keep_labels(points)
 
     @staticmethod
     def on(

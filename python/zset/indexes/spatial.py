@@ -63,6 +63,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         PointTable.__init__(self, spatial_codec(dims, metric, period), id_type)
         if points is not None:
             self._add_first(points, ids)
+            self._keep_labels(points)
 
     @staticmethod
     def on(

@@ -131,6 +131,11 @@ class PointIndex(BatchIndex):
         """The columns' names and the CRS, if it has them. On Redis, `wanted` ones are fetched."""
         return self._codec.labels
 
+    def _keep_labels(self, points: Any) -> None:
+        """Those of a constructor's points count even if there are no rows to store."""
+        if isinstance(points, Points):
+            self._codec.labels.update(points.labels)
+
     def _as_given(self, values: Any) -> Any:
         labels = self._labels("names", "crs")
         return Points(values, dict(labels)) if labels else values
