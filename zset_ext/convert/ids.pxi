@@ -103,9 +103,11 @@ cdef int refuse_id(object id, str name, Py_ssize_t row, bint bytes_too) except -
     refuse_own_equality(id, name, row)
     if isinstance(id, FLOATS) and not abs(id) <= greatest_whole(type(id)):
         raise ValueError(f"{name}{at_row(row)}: " + (
-            "NaN is no one's id: drop the row" if id != id else
+            "NaN is no one's id; drop the row" if id != id else
             f"{shown(id)} is too large for {type_name(id)} to hold every integer, so it may have "
             "been rounded: keep the ids as integers"))
+    if row >= 0 and foreign.is_null(id):
+        raise ValueError(f"{name}{at_row(row)}: an id is missing{NULL_REMEDY}")
     if row < 0:
         raise TypeError(f"expected {id_kinds(bytes_too)}, not {type_name(id)}")
     raise TypeError(f"{name}{at_row(row)}: expected {id_kinds(bytes_too)}, all of one kind, but "
@@ -155,10 +157,6 @@ cdef inline void hold_objects(PyObject** objects, Py_ssize_t count) noexcept:
             Py_XINCREF(objects[at])
 
 
-cdef inline bint is_null(object id) except -1:
-    return id is None or (isinstance(id, FLOATS) and id != id)
-
-
 cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_row,
                            bint bytes_too):
     cdef Py_ssize_t at, count = len(items)
@@ -167,7 +165,7 @@ cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_
     for at in range(count):
         checkpoint(at)
         id = plain_id(items[at], bytes_too)
-        if id is None and not storing and is_null(items[at]):
+        if id is None and not storing and (items[at] is None or foreign.is_null(items[at])):
             continue
         first = id if first is None else first
         if id is None or type(id) is not type(first):
