@@ -222,3 +222,17 @@ def test_members_are_of_one_kind():
 
 def test_a_small_set_is_small():
     assert zset.SortedSet({"ann": 1, "bob": 2, "cy": 3}).nbytes <= 400
+
+
+def test_a_large_set_forgets_removed_members_as_it_grows_and_shrinks(rng):
+    held, model = zset.SortedSet(), {}
+    for size in 20_000, 100_000, 17_000, 0:
+        while len(model) != size:
+            for member in rng.integers(0, 10**9, 2 * (len(model) < size)).tolist():
+                held[member] = model[member] = member % 7
+            if model:
+                member = model.popitem()[0]
+                del held[member]
+                assert member not in held and len(held) == len(model)
+        held._check()
+        assert held == model

@@ -5,7 +5,8 @@ cdef void after_key_change(KeyTable table) noexcept:
     """After a change: give back memory."""
     table.version += 1
     shrink(&table.items)
-    shrink_directory(&table.directory, table.items.size)
+    if table.items.unerased == 0:
+        shrink_directory(&table.directory, table.items.size)
 
 
 cdef int put_record(KeyTable table, Bytes value, Bytes id) except -1:
@@ -13,7 +14,9 @@ cdef int put_record(KeyTable table, Bytes value, Bytes id) except -1:
     cdef word entry[2]
     cdef Path path
     flush_erases_of(table, hash)
-    make_directory_room(&table.directory, table.items.size, 1)
+    if not has_room_for(&table.directory, 1):
+        flush_erases(table)  # Resizing would give removed ids their tags back.
+        make_directory_room(&table.directory, table.items.size, 1)
     prefetch(home_of(&table.directory, hash))  # It arrives during the seek.
     cdef Record* record = new_record(&table.items.keys, value, id)
     entry_for(record, entry)
@@ -29,7 +32,7 @@ cdef int put_record(KeyTable table, Bytes value, Bytes id) except -1:
     add_reference(&table.items, <word>record, 1)
     occupy(&table.directory, slot, <word>record, hash)
     if old != NULL:
-        defer_erase(table, old, hash)
+        defer_erase(table, old, hash, NULL)
     after_key_change(table)
     return 0
 

@@ -2,6 +2,7 @@
 #
 # An entry whose erase is deferred has left the directory but is still in the list. Only calls that
 # go by the directory see a table in that state: any call that needs ORDER flushes the erases first.
+# A removed id keeps its slot until then too, under a wrong tag so that no search finds it.
 
 cdef enum:
     MOST_DEFERRED = 16
@@ -9,6 +10,7 @@ cdef enum:
 cdef struct Deferred:
     word entries[MOST_DEFERRED][2]
     word hashes[MOST_DEFERRED]
+    bint has_slot[MOST_DEFERRED]
 
 
 cdef inline void erase_record(List* items, Record* record) noexcept:
@@ -18,16 +20,22 @@ cdef inline void erase_record(List* items, Record* record) noexcept:
     add_reference(items, <word>record, -1)
 
 
-cdef inline void defer_erase(KeyTable table, Record* record, word hash) noexcept:
+cdef inline void defer_erase(KeyTable table, Record* record, word hash, word* slot) noexcept:
+    """`slot` is the record's in the directory, or NULL if a new record has taken that."""
     cdef bint worth_it = table.items.size > SMALL_LIST and table._defers_erases()
     if worth_it and table.deferred == NULL:
         table.deferred = <Deferred*>malloc(sizeof(Deferred))
     if not worth_it or table.deferred == NULL:
+        if slot != NULL:
+            vacate_record(&table.directory, slot)
         flush_erases(table)
         erase_record(&table.items, record)
         return
     entry_for(record, table.deferred.entries[table.items.unerased])
     table.deferred.hashes[table.items.unerased] = hash
+    table.deferred.has_slot[table.items.unerased] = slot != NULL
+    if slot != NULL:
+        slot[0] ^= SIGN
     table.items.unerased += 1
     if table.items.unerased == MOST_DEFERRED:
         flush_erases(table)
@@ -48,6 +56,7 @@ cdef void flush_erases(KeyTable table) noexcept:
     cdef uint32_t reshapes = items.reshapes
     cdef Path paths[MOST_DEFERRED]
     cdef const word* entry
+    cdef word* slot
     cdef int level, at, count = table.items.unerased
     if count == 0:
         return
@@ -58,6 +67,11 @@ cdef void flush_erases(KeyTable table) noexcept:
             step_down(items, table.deferred.entries[at], paths + at, level, 2)
     for at in range(count):
         entry = table.deferred.entries[at]
+        if table.deferred.has_slot[at]:
+            slot = home_of(&table.directory, table.deferred.hashes[at])
+            while payload_of(slot[0]) != entry[ID]:
+                slot = next_slot(&table.directory, slot)
+            vacate_record(&table.directory, slot)
         if items.reshapes == reshapes:
             paths[at].slot[0] = find_slot(items.order, paths[at].block[0], entry, False)
         else:

@@ -178,8 +178,7 @@ cdef class KeyTable(Table):
         cdef Record* record = record_in(slot[0])
         if record == NULL:
             return False
-        vacate_record(&self.directory, slot)
-        defer_erase(self, record, hash)
+        defer_erase(self, record, hash, slot)
         after_key_change(self)
         return True
 
