@@ -35,9 +35,12 @@ def own_shapes(shapes: Any, reader: PointReader) -> tuple[NDArray[Any], bool]:
     single = isinstance(shapes, shapely.Geometry) or is_null(shapes)
     if not single and (isinstance(shapes, dict) or not holds_many(shapes)):
         raise TypeError(f"shapes must be Shapely geometries, not {type(shapes).__name__}")
-    column = column_with_nulls([shapes] if single else shapes, "shapes", False)
-    reader.crs_of(column.crs)
-    batch = column.values.astype(object).ravel()
+    if single:
+        batch = np.fromiter([shapes], object)
+    else:
+        column = column_with_nulls(shapes, "shapes", False)
+        reader.crs_of(column.crs)
+        batch = column.values.astype(object).ravel()
     for start in range(0, len(batch), SHAPES_A_CALL):
         part = only_geometries(batch[start : start + SHAPES_A_CALL], "shapes", start)
         part = shapely.force_2d(part)  # A copy, since a prepared shape is not safe to share.
@@ -82,7 +85,7 @@ def hits_inside(
         shape = shapes[number]
         by_cells[number] = shapely.get_type_id(shape) in (3, 6) and shapely.is_valid(shape)
     if len(places) <= min(PLACES_A_CALL, most):
-        kept = np.flatnonzero(_inside(shapes, near.offsets, places, by_cells))
+        kept = np.flatnonzero(_at_any_turn(shapes, near.offsets, places, by_cells, globe_boxes))
         return Hits(near.ids[kept], kept.searchsorted(near.offsets))
     ids, offsets, total = near.ids, np.zeros_like(near.offsets), 0
     for start in range(0, len(ids), PLACES_A_CALL):
@@ -90,9 +93,8 @@ def hits_inside(
         first, last = near.offsets.searchsorted([start, stop - 1], "right")
         owners = slice(first - 1, last)
         edges = near.offsets[first - 1 : last + 1].clip(start, stop) - start
-        (x, y), found = places[start:stop].T, np.zeros(stop - start, bool)
-        for turns in (0,) if globe_boxes is None else _turns(x, globe_boxes[owners]):
-            found |= _inside(shapes[owners], edges, x + 360 * turns, y, by_cells[owners])
+        boxes = None if globe_boxes is None else globe_boxes[owners]
+        found = _at_any_turn(shapes[owners], edges, places[start:stop], by_cells[owners], boxes)
         kept = np.flatnonzero(found)
         offsets[first : last + 1] += np.diff(kept.searchsorted(edges))
         ids[total : total + len(kept)] = ids[start + kept]
@@ -105,10 +107,26 @@ def hits_inside(
     return Hits(inside, offsets.cumsum())
 
 
-def _turns(lon: NDArray[np.float64], boxes: NDArray[np.float64]) -> list[int]:
-    """The numbers of whole turns that may bring one of the longitudes into one of the boxes."""
-    least, greatest, west, east = lon.min(), lon.max(), boxes[:, 0].min(), boxes[:, 2].max()
-    return [n for n in range(-4, 5) if least + 360 * n <= east and greatest + 360 * n >= west]
+def _at_any_turn(
+    shapes: NDArray[Any],
+    offsets: NDArray[np.int64],
+    places: NDArray[np.float64],
+    by_cells: NDArray[np.bool_],
+    globe_boxes: NDArray[np.float64] | None,
+) -> NDArray[np.bool_]:
+    """`_inside`, for each number of whole turns that may bring a place into one of the boxes."""
+    x, y = places[:, 0], places[:, 1]
+    if globe_boxes is None or not len(x):
+        return _inside(shapes, offsets, x, y, by_cells)
+    least, greatest = (
+        float(globe_boxes[:, 0].min() - x.max()),
+        float(globe_boxes[:, 2].max() - x.min()),
+    )
+    found = np.zeros(len(x), bool)
+    for degrees in range(-1440, 1441, 360):
+        if least <= degrees <= greatest:
+            found |= _inside(shapes, offsets, x + degrees, y, by_cells)
+    return found
 
 
 def _inside(
