@@ -84,7 +84,7 @@ def test_omitted_ids_count_up_from_above_every_id_seen(kind):
         ([1, "a"], TypeError),
         (["a", "b"], TypeError),
         ("ab", TypeError),
-        ([1, None], TypeError),
+        ([1, None], ValueError),
         ([1, 2.5], TypeError),
         (np.array([True, False]), TypeError),
         ([1, zset.MISSING], ValueError),
@@ -244,7 +244,7 @@ def test_str_ids_in_any_form(kind):
         add(index, list(model.values()), given)
         assert index == model
         assert {type(id) for id in index} == {str}
-    with pytest.raises(TypeError, match="row 1"):
+    with pytest.raises(ValueError, match="row 1"):
         add(index, [model[""]] * 2, pd.Series(["a", None], dtype="string"))
     assert index.remove([None, "b"]) == 1
     assert "" in index and "b" not in index
