@@ -236,6 +236,9 @@ def test_tables_are_read_by_row(library):
         assert dict(zset.SpatialIndex(make({"x": [1, 2], "y": [0.5, 1.5]})))[1] == (2, 1.5)
         with pytest.raises(ValueError, match=r"column 'y', row 1: .*drop or fill"):
             zset.SpatialIndex(make({"x": [1, 2], "y": [1, None]}))
+        if make is not dict:
+            with pytest.raises(ValueError, match=r"column 'o', row 1: .*drop or fill"):
+                zset.TripleStore(make({"s": ["a", "b"], "p": ["c", "d"], "o": ["e", None]}))
         with pytest.raises(ValueError, match="choose a column"):
             zset.NumericIndex(pairs)
 

@@ -142,9 +142,12 @@ class Table:
     def columns(self, argument: str) -> list[Column]:
         return [self.column_at(position, argument) for position in range(len(self.names))]
 
-    def rows(self, argument: str) -> Iterator[tuple[Any, ...]]:
-        """Each row's Python values, with None for each null."""
-        return zip(*[column.cells() for column in self.columns(argument)])
+    def rows(self, argument: str, complete: bool = False) -> Iterator[tuple[Any, ...]]:
+        """Each row's Python values, with None for each null. `complete` refuses a null."""
+        columns = self.columns(argument)
+        for column in columns if complete else ():
+            column.refuse_nulls(argument)
+        return zip(*[column.cells() for column in columns])
 
     def matrix(self) -> NDArray[Any] | None:
         """A pandas frame of one NumPy number type as an array, which is quicker than by column."""
@@ -180,9 +183,12 @@ def read_table(source: Any, argument: str) -> Table | None:
 
 
 def read_rows(source: Any, argument: str) -> Iterable[Any]:
-    """A table's rows as tuples, or a column's cells, as Python values. Other iterables pass."""
+    """A table's rows as tuples, or a column's cells, as Python values. Other iterables pass.
+
+    A null in a table is refused.
+    """
     if (table := read_table(source, argument)) is not None:
-        return table.rows(argument)
+        return table.rows(argument, complete=True)
     if isinstance(source, np.ndarray) or _is_foreign(source):
         return read_column(source, argument).cells()
     return source  # type: ignore[no-any-return]

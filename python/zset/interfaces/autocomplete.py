@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, ItemsView, Iterable, Iterator, MutableMapping, ValuesView
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from zset import _core, _patterns
@@ -298,6 +299,9 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
 
     def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
         return self._terms._iter_items(backward)
+
+    def _iter_values(self, backward: bool) -> Iterator[float]:
+        return map(itemgetter(1), self._iter_items(backward))
 
     def items(self) -> ItemsView[str, float]:
         """Return a view of the (text, weight) pairs. Reading it through is O(n).
