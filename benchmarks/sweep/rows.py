@@ -88,6 +88,8 @@ BALLS = """x.nearest(AT); x.nearest(AT, k=10); x.within(AT, radius=r); x.count_w
 
 def point_queries(one: str, one_box: str, many: str, many_boxes: str) -> dict[str, str]:
     batches = BALLS + "; x.nearest(AT, k=10, among=ids); x.nearest(AT, k=10, exclude=ids)"
+    for result in "x.nearest(AT, k=10)", "x.nearest_within(AT, radius=r)", "x.pairs(r / 3)":
+        batches += f"; {result}.to_columns(); {result}.tolist()"
     return each(
         BALLS.replace("AT", one).replace("BOX", one_box),
         once=batches.replace("AT", many).replace("BOX", many_boxes) + "; x.pairs(r / 3)",
@@ -98,8 +100,10 @@ def point_queries(one: str, one_box: str, many: str, many_boxes: str) -> dict[st
 CLASSES = [
     Subject("SpatialIndex", BOTH_IDS, *INDEX, ADD,
         point_queries("value", "value, [value[0] + r, value[1] + r]", "values", "values, highs"),
+        each("x.in_shape(disc)", once="x.in_shape([disc] * 50)"),
         x="SpatialIndex(all_values, all_ids)", on="SpatialIndex.on(client, name, ([0, 0], [1, 1]))",
-        draw="lambda count: random(count, 2)", r="(5 / size) ** 0.5", highs="values + r"),
+        draw="lambda count: random(count, 2)", r="(5 / size) ** 0.5", highs="values + r",
+        disc="module('shapely').Point(0.5, 0.5).buffer(r)"),
     Subject("GeoIndex", BOTH_IDS, *INDEX,
         point_queries("lon=value[0], lat=value[1]", "**box", "lon=lon, lat=lat", "**boxes"),
         each("x.in_shape(disc); geo_distance(lon1=0, lat1=0, lon2=value[0], lat2=value[1])",
@@ -131,9 +135,11 @@ CLASSES = [
     Subject("SortedSet", BOTH_IDS, *INDEX,
         each("""x.rank(id); x.count(value); x.slice(rank, rank + 10); w.incr(id); w.pop_min()
             x.range_by_score(value, limit=10, scores=True); w.pop_max(); w.remove_slice(9, 10)
-            w.remove_by_score(value, value + 1 / size)""",
+            w.remove_by_score(value, value + 1 / size); x.peek_min(); x.peek_max()
+            w.pop_by_score(value, limit=1)""",
             once="""x.ranks(ids); x.slice(); w.remove_slice(0, batch); w.remove_by_score(0.2, 0.7)
-            w.add(members=ids, scores=values); w.add(members=new_ids, scores=values)"""),
+            w.add(members=ids, scores=values); w.add(members=new_ids, scores=values)
+            w.pop_by_score(0.2, 0.7, scores=True)"""),
         x="SortedSet(entries)", draw="random"),
     Subject("SortedSet", STR_IDS,
         each("""x.range_by_lex(id, limit=10); x.count_by_lex(id); x.prefix(id, limit=10)

@@ -6,12 +6,15 @@ from stored import check_shards, check_terms, check_triples
 
 import kinds
 import test_autocomplete
+import test_columns
 import test_geo
+import test_ids
 import test_key_indexes
 import test_leaderboard
 import test_limiter
 import test_mapping
 import test_numeric
+import test_point_forms
 import test_reconcile
 import test_spatial_input
 import test_spatial_model
@@ -19,6 +22,7 @@ import test_spatial_options
 import test_triples
 import zset
 from test_limiter import clock  # noqa: F401
+from test_point_forms import gpd, space  # noqa: F401
 from test_reconcile import small_pages  # noqa: F401
 
 pytest.importorskip("redis")
@@ -26,12 +30,15 @@ pytest.importorskip("redis")
 # Those that are about memory, files, kernels or an order that is not promised; and the slowest.
 NOT_HERE = {
     test_autocomplete: "long_terms_match a_file_asks newly_popular",
+    test_columns: "widen float32 only_when search",
     test_geo: "distance_is_accurate",
+    test_ids: "constructor_refuses saved_files",
     test_key_indexes: "",
     test_leaderboard: "",
     test_limiter: "idle_keys huge_costs saved_limiter against_a_list waiting_retry",
     test_mapping: "memory_falls never_initialised before_init makes_none steady_size",
     test_numeric: "every_density",
+    test_point_forms: "saved_and_copied",
     test_reconcile: "",
     test_spatial_input: "blocks_stay counted_before",
     test_spatial_model: (
@@ -89,7 +96,7 @@ def constructors(place):
     return {
         "NumericIndex": numbers,
         "SpatialIndex": points,
-        "GeoIndex": lambda **options: moved_in(geo(**options)),
+        "GeoIndex": lambda *arguments, **options: moved_in(geo(*arguments, **options)),
         "LexIndex": lambda *arguments, **options: moved_in(lex(*arguments, **options)),
         "CompositeIndex": lambda columns, *a, **o: moved_in(composite(columns, *a, **o), columns),
         "TripleStore": graph,

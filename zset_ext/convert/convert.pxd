@@ -13,6 +13,8 @@ cdef enum IdKind:
     INT_IDS
     STR_IDS
     BYTES_IDS  # For the members of a sorted set.
+    UINT_IDS = 5  # From here on, each is stored as the kind in its lowest two bits.
+    UUID_IDS = 6
 
 cdef enum Family:  # Values compare only within a family.
     NUMBERS
@@ -36,8 +38,12 @@ cdef extern from "Python.h" nogil:
 cdef object ndarray, FAR
 
 
-cdef class InUTC:
+cdef class Times:
     cdef readonly object times
+
+
+cdef class InUTC(Times):
+    pass
 
 
 @cython.final
@@ -45,10 +51,13 @@ cdef class Scale:
     cdef object dtype
     cdef Family family
     cdef bint is_float
+    cdef bint is_float32  # Its keys are float64's, but it takes only what float32 holds.
+    cdef str name  # Of its dtype, as it is saved.
     cdef word bias  # The key of zero.
     cdef object unit  # Of times. Dates in months or years are held as days.
     cdef int64_t unit_nanoseconds  # 0 unless that is a whole number of them.
     cdef str remedy  # For a value that it cannot hold.
+    cdef str refusal  # If it was made to widen another: what that one said.
 
     cdef int refuse(self, object value, str name, Py_ssize_t row) except -1
     cdef inline bint cut_at(self, wide whole, bint exact, Edge edge, Cut* cut) noexcept
@@ -89,9 +98,14 @@ cdef class BytesCodec:
 cdef class NumberCodec(ArrayCodec):
     cdef Scale scale  # None until a dtype is known.
     cdef Scale first_scale  # It stays alive, as another thread may be reading with it.
-    cdef word settled  # Whether `scale` is final.
+    cdef word settled  # Whether values have decided `scale`.
+    cdef readonly bint widens  # Whether later values may still change it.
+    cdef str remedy  # For a value that it cannot hold.
+    cdef word rescalings  # Bounds that were read before this last changed are out of date.
+    cdef list past_scales  # They stay alive, as `first_scale` does.
 
     cdef Scale scale_of(self, object values)
+    cdef void use_scale(self, Scale scale) noexcept
     cdef Batch bounds(self, object low, object high, object inclusive)
     cdef int cut(self, object bound, Edge edge, str name, int open_end, Cut* cut) except -1
     cdef Batch cuts(self, object bounds, Edge edge, str name, int open_end)
@@ -102,8 +116,6 @@ cdef class IdRules:
     cdef IdKind kind
     cdef bint bytes_too
     cdef str owner
-
-    cdef int require(self, IdKind given) except -1
 
 # arrays.pxi
 cdef str at_row(Py_ssize_t row)
@@ -119,12 +131,16 @@ cdef cnp.ndarray new_matrix(Py_ssize_t rows, Py_ssize_t columns, int kind)
 # floats.pxi
 cdef object exact_number(object value, str name, Py_ssize_t row)
 cdef str shown(object value)
-cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding rounding) except? -1
+cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding rounding,
+                           bint is_value) except? -1
 cdef int refuse_float(str name, Py_ssize_t row, double value, str rule) except -1
 
 # texts.pxi
 cdef cnp.ndarray checked_ends(cnp.ndarray blob, object ends)
 cdef tuple to_blob(Packed packed)
+
+# idkinds.pxi
+cdef object public_id(IdKind kind, object stored)
 
 # ids.pxi
 cdef IdKind other_kind_of_id(object id) noexcept
@@ -191,10 +207,19 @@ cdef inline object text_of(const char* data, Py_ssize_t size, bint is_str):
 
 
 cdef inline IdKind kind_of_id(object id) noexcept:
-    """UNDECIDED for what cannot be an id."""
+    """Whether something is an integer, a str or bytes. UNDECIDED if it is none of them."""
     if type(id) is int:
         return INT_IDS
-    return STR_IDS if isinstance(id, str) else other_kind_of_id(id)
+    return STR_IDS if type(id) is str else other_kind_of_id(id)
+
+
+cdef inline IdKind stored_kind(IdKind kind) noexcept:
+    return <IdKind>(<int>kind & 3)
+
+
+cdef inline bint is_mapped(IdKind kind) noexcept:
+    """Whether ids of a kind are stored as another."""
+    return unlikely(kind > BYTES_IDS)
 
 
 cdef inline int64_t sought_int(object id) noexcept:
@@ -206,7 +231,16 @@ cdef inline int64_t sought_int(object id) noexcept:
 
 cdef inline double to_float(object value, str name, Py_ssize_t row, Rounding rounding) except? -1:
     """One number. NaN passes: the caller knows what range it allows."""
-    return <double>value if type(value) is float else other_to_float(value, name, row, rounding)
+    if type(value) is float:
+        return <double>value
+    return other_to_float(value, name, row, rounding, False)
+
+
+cdef inline double to_value(object value, str name, Py_ssize_t row, Rounding rounding) except? -1:
+    """As to_float, for a value or a score: a Decimal is its float only if that prints as it."""
+    if type(value) is float:
+        return <double>value
+    return other_to_float(value, name, row, rounding, True)
 
 
 cdef inline object new_named_tuple(type kind, tuple items):
@@ -216,7 +250,7 @@ cdef inline object new_named_tuple(type kind, tuple items):
 
 
 cdef inline object id_bytes(object id, word* buffer, Bytes* view):
-    """Point `view` at the bytes of a plain id, and return the object that keeps them alive."""
+    """Point `view` at the bytes of a stored id, and return the object that keeps them alive."""
     if type(id) is int:
         view[0] = write_word(<word>sought_int(id) ^ SIGN, buffer)
         return None
@@ -226,4 +260,8 @@ cdef inline object id_bytes(object id, word* buffer, Bytes* view):
 cdef inline object id_from_bytes(Bytes id, IdKind kind):
     if kind == INT_IDS:
         return <int64_t>(read_word(id.data) ^ SIGN)
-    return text_of(id.data, id.size, kind == STR_IDS)
+    if not is_mapped(kind):
+        return text_of(id.data, id.size, kind == STR_IDS)
+    if stored_kind(kind) == INT_IDS:
+        return public_id(kind, <int64_t>(read_word(id.data) ^ SIGN))
+    return public_id(kind, text_of(id.data, id.size, stored_kind(kind) == STR_IDS))

@@ -5,11 +5,13 @@ import datetime
 import importlib
 import math
 import os
+import re
 import sys
 from collections.abc import Mapping
 
 import numpy as np
 
+from zset import columns as foreign
 from zset import results
 
 cnp.import_array()
@@ -37,8 +39,10 @@ include "../engine/directory.pxi"
 
 include "../convert/arrays.pxi"
 include "../convert/floats.pxi"
+include "../convert/grids.pxi"
 include "../convert/texts.pxi"
 include "../convert/strings.pxi"
+include "../convert/idkinds.pxi"
 include "../convert/ids.pxi"
 include "../convert/idrules.pxi"
 include "../convert/options.pxi"

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, ItemsView, Iterable, Iterator, MutableMapping, ValuesView
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from zset import _core, _patterns
 from zset._patterns import as_list
+from zset.columns import is_labelled, read_column, read_rows, read_table
 from zset.files import Saveable, State
 from zset.interfaces.folding import as_typed, fold, typed_words
 from zset.interfaces.mapping import _Items, _Values, keys_and_values
@@ -17,6 +19,23 @@ if TYPE_CHECKING:
 Normalize = Callable[[str], str]
 
 _ABSENT: Any = object()
+
+
+def _has_weights(terms: Any) -> bool:
+    """Whether `update` has a mapping to weights, as `value_counts` gives, and not rows of terms."""
+    if is_labelled(terms):
+        first = next((cell for cell in read_column(terms, "terms") if cell is not None), "")
+        return not isinstance(first, (str, bytes)) and not _core.holds_many(first)
+    return hasattr(terms, "keys") and read_table(terms, "terms") is None
+
+
+def _weighted(term: Any, row: int) -> Any:
+    """A row of `update` as (text, weight)."""
+    if type(term) is tuple and len(term) == 1:
+        term = term[0]
+    if term is None:
+        raise ValueError(f"terms, row {row}: a term is missing; drop or fill such rows")
+    return (term, 1) if isinstance(term, (str, bytes)) else term
 
 
 def _default_prefix(text: str) -> str:
@@ -106,6 +125,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
                 f"this Autocomplete was saved with normalize={self._awaited}, which a file cannot "
                 "hold: assign that function to its .normalize first"
             )
+        if type(text) is not str:
+            text = str.__str__(text)
         if self._normalize is None:
             return default(text)
         key = self._normalize(text)
@@ -113,10 +134,11 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         return key
 
     def _term_key(self, text: str, row: int | None = None) -> str:
-        if isinstance(text, str) and (key := self._key(text)):
+        if _core.is_text(text) and (key := self._key(text)):
             return key
         name = "a term" if row is None else f"terms, row {row}: a term"
         _require_text(text, name)
+        _core.refuse_own_equality(text, name)
         raise ValueError(f"{name} must not be empty once it is normalised, but {text!r:.80} is")
 
     def _add(self, texts: Iterable[str], weights: Iterable[Any], reserves: Iterable[Any]) -> None:
@@ -152,6 +174,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def update(self, terms: Any = (), /, **named: float) -> None:
         """Add a mapping's weights, (text, weight) pairs, or 1 for each text. O(m log n).
 
+        Texts may be a column, and pairs a table of two columns.
         All are added or none. Where they are too many for `max_terms`, the heaviest stay.
 
         >>> words = zset.Autocomplete()
@@ -163,8 +186,10 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
             raise TypeError("update takes many terms, not one text: use add")
         if isinstance(terms, AnyAutocomplete):
             terms = zip(*terms._columns()[:2])
-        elif not hasattr(terms, "keys"):
+        elif type(terms) in (list, tuple):
             terms = [(term, 1) if isinstance(term, (str, bytes)) else term for term in terms]
+        elif not _has_weights(terms):
+            terms = [_weighted(term, row) for row, term in enumerate(read_rows(terms, "terms"))]
         texts, weights = keys_and_values(terms, named)
         self._add(texts, weights, weights)
 
@@ -222,7 +247,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         >>> words.pop("newark")
         0.5
         """
-        weight = self._terms.pop(self._key(text), default) if isinstance(text, str) else default
+        weight = self._terms.pop(self._key(text), default) if _core.is_text(text) else default
         if weight is _ABSENT:
             raise KeyError(text)
         return weight
@@ -258,7 +283,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         self._terms.clear()
 
     def __getitem__(self, text: str) -> float:
-        weight: float | None = self._terms.get(self._key(text)) if isinstance(text, str) else None
+        weight: float | None = self._terms.get(self._key(text)) if _core.is_text(text) else None
         if weight is None:
             raise KeyError(text)
         return weight
@@ -274,6 +299,9 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
 
     def _iter_items(self, backward: bool) -> Iterator[tuple[str, float]]:
         return self._terms._iter_items(backward)
+
+    def _iter_values(self, backward: bool) -> Iterator[float]:
+        return map(itemgetter(1), self._iter_items(backward))
 
     def items(self) -> ItemsView[str, float]:
         """Return a view of the (text, weight) pairs. Reading it through is O(n).

@@ -2,27 +2,35 @@
 
 
 cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) except -1:
-    """Store a staged batch under ids from to_ids, one id or, for None, the next that are free."""
+    """Store a staged batch under fitted ids, one plain id or, for None, the next free ids."""
     cdef Names names = table.names
     cdef Py_ssize_t named = 0 if names is None else len(names.names)
-    cdef IdKind kind = STR_IDS if type(ids) is list or type(ids) is str else INT_IDS
+    cdef IdKind kind = INT_IDS
     cdef Py_ssize_t count = batch.rows.count
     cdef int64_t greatest
+    given_ids = ids
+    if ids is None and table.id_kind > INT_IDS:
+        ids = table._fresh_ids(count)
     if ids is None:
-        require_fresh_ids(table.id_kind, table.next_id, batch.rows.count, type_name(table))
-    table._require_kind(kind)
+        require_fresh_ids(table.id_kind, table.next_id, count, table)
+    elif type(ids) is list or type(ids) is ndarray:
+        kind = kind_of_batch(ids)
+    else:
+        kind = kind_with(table.id_kind, ids, table, False)
+        ids = stored_id(kind, ids)
     if existing_only and table.items.size == 0:
         return 0
-    table._codec.admit(batch)
+    if unlikely(table._codec.admit(batch)):
+        return store_widened(table, batch, given_ids, existing_only)
     if names is not None:
         reclaim_places(table, batch.rows.count)
     try:
-        if kind == STR_IDS and names is None:
+        if stored_kind(kind) == STR_IDS and names is None:
             table._use_names(Names())
         if ids is None:
             greatest = store_fresh(table, batch)
         elif type(ids) is int or type(ids) is str:
-            greatest = <int64_t>ids if kind == INT_IDS else table.names.intern(
+            greatest = <int64_t>ids if type(ids) is int else table.names.intern(
                 ids, hash_name(<PyObject*>ids))
             store_one(table, &batch.rows, greatest)
         else:
@@ -36,9 +44,38 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
         raise
     table._codec.accept(batch)
     table.id_kind = kind
-    if kind == INT_IDS:
+    if stored_kind(kind) == INT_IDS:
         table._saw_id(greatest)
     after_change(table, count)
+    return 0
+
+
+cdef int store_widened(ArrayTable table, Batch batch, object ids, bint existing_only) except -1:
+    """`store`, in a copy of the list on the batch's wider scale. A failure keeps the old list."""
+    cdef NumberCodec codec = <NumberCodec>table._codec
+    cdef Scale narrow = codec.scale, wider = <Scale>batch.note
+    cdef Batch entries = new_batch(table.items.size, table.order.width)
+    cdef List unwanted = table.items
+    entries.rows.count = 0
+    keep_others(&table.items, &entries.rows, NULL, IdRange(0, -1, False))
+    try:
+        rescale(entries, narrow, wider)
+    except ValueError:
+        raise ValueError(f"{wider.refusal} (it cannot widen, as {wider.name} would not hold all "
+                         "that is here)") from None
+    table.items = sorted_list(&table.items, entries, True)
+    close_ids(&table.by_id)
+    codec.use_scale(wider)
+    try:
+        store(table, batch, ids, existing_only)
+        table.version += 1
+    except BaseException:
+        table.items, unwanted = unwanted, table.items
+        close_ids(&table.by_id)
+        codec.use_scale(narrow)
+        raise
+    finally:
+        free_blocks(&unwanted)
     return 0
 
 

@@ -136,12 +136,38 @@ cdef class ScoreTable(KeyTable):
         """
         return self._pop_end(True)
 
+    def peek_min(self):
+        """Return the first (member, score), and leave it; KeyError if there is none. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).peek_min()
+        ('b', 1.0)
+        """
+        return self._peek_end(False)
+
+    def peek_max(self):
+        """Return the last (member, score), and leave it; KeyError if there is none. O(log n).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).peek_max()
+        ('a', 3.0)
+        """
+        return self._peek_end(True)
+
+    @cython.final
+    cdef tuple _peek_end(self, bint last):
+        read_lock(self)
+        try:
+            if self.items.size == 0:
+                raise KeyError(f"the {type_name(self)} is empty")
+            return self._items_at(self.items.size - 1 if last else 0, 1)[0]
+        finally:
+            unlock(self)
+
     # Each kind of range is read before the lock is taken, and becomes a window under it.
 
     @cython.final
     cdef object _use(self, Span span, Use use, Paging paging, bint scores):
         cdef Window window
-        if use == REMOVE:
+        if use == REMOVE or use == POP:
             write_lock(self)
         else:
             read_lock(self)
@@ -151,7 +177,11 @@ cdef class ScoreTable(KeyTable):
                 return window.count
             if use == REMOVE:
                 return remove_window(self, window)
-            return self._list(page_of(window, paging), paging.reverse, scores)
+            window = page_of(window, paging)
+            found = self._list(window, paging.reverse, scores)
+            if use == POP:  # Only now, so that a failure to make the list loses nothing.
+                remove_window(self, window)
+            return found
         finally:
             unlock(self)
 
@@ -173,18 +203,17 @@ cdef class ScoreTable(KeyTable):
                 ranks[end] = size if span.cuts[end].past_all else rank_of_bytes(
                     &self.items, write_word(span.cuts[end].key, &buffer), NO_BYTES)
         else:
-            if span.kind != UNDECIDED:
-                self._require_kind(span.kind)
+            require_kind(self.id_kind, span.kind, self, True)
             if size == 0:
                 return Window(0, 0)
             score = value_in(record_at(&reader, 0))
             if not has_value(record_at(&reader, size - 1), score):
                 raise ValueError("members are in lexicographic order only where all scores are "
                                  "equal, and this set's differ")
-            if span.low is not None:
-                ranks[0] = rank_of_bytes(&self.items, score, bytes_in(span.low))
-            if span.high is not None:
-                ranks[1] = rank_of_bytes(&self.items, score, bytes_in(span.high))
+            for end in range(2):
+                edge = bound_bytes(self.id_kind, span.high if end else span.low)
+                if edge is not None:
+                    ranks[end] = rank_of_bytes(&self.items, score, bytes_in(edge))
         return between(ranks[0], ranks[1])
 
     @cython.final
@@ -218,6 +247,16 @@ cdef class ScoreTable(KeyTable):
         [('c', 2.0)]
         """
         return self._use(self._by_score(low, high, inclusive), LIST,
+                         to_paging(offset, limit, reverse), scores)
+
+    def pop_by_score(self, low=None, high=None, inclusive=(True, True), bint reverse=False,
+                     bint scores=False, offset=0, limit=None):
+        """Remove and return the members that `range_by_score` would. Atomic, O(log n + m).
+
+        >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).pop_by_score(high=2, limit=10)
+        ['b', 'c']
+        """
+        return self._use(self._by_score(low, high, inclusive), POP,
                          to_paging(offset, limit, reverse), scores)
 
     def range_by_lex(self, low=None, high=None, inclusive=(True, True), bint reverse=False,
@@ -287,6 +326,7 @@ cdef enum Use:
     LIST
     COUNT
     REMOVE
+    POP
 
 cdef enum By:
     RANK
@@ -305,7 +345,7 @@ cdef class Span:
     cdef Py_ssize_t ranks[2]
     cdef bint from_end
     cdef Cut cuts[2]
-    cdef bytes low, high
+    cdef object low, high  # From id_bound.
     cdef IdKind kind
 
 
@@ -333,15 +373,11 @@ cdef Span by_member(object low, object high, object inclusive):
     return span
 
 
-cdef bytes member_edge(Span span, object member, bint after):
-    cdef IdKind kind = kind_of_id(member)
-    cdef Bytes view
+cdef object member_edge(Span span, object member, bint after):
+    cdef IdKind kind
+    kind, place = id_bound(member, after)
     if kind == UNDECIDED or span.kind not in (UNDECIDED, kind):
         raise TypeError(
             f"each bound must be {id_kinds(True)}, of one kind, not {type_name(member)}")
     span.kind = kind
-    if kind == INT_IDS:
-        number = int(member) + after + 2 ** 63
-        return b"\xff" * 9 if number >= 2 ** 64 else max(number, 0).to_bytes(8, "big")
-    _owner = view_bytes(member, &view)
-    return PyBytes_FromStringAndSize(view.data, view.size) + b"\0" * after
+    return place
