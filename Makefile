@@ -13,6 +13,8 @@ demo: .venv-demo/ready
 test: .venv-test/ready
 	.venv-test/bin/pytest $(ARGS)
 
+.venv-test/ready: EXTRA := test,test-frames
+
 # The tests on free-threaded Python, with the GIL kept off whatever is imported.
 FREE_THREADED ?= python3.14t
 test-nogil: .venv-nogil/ready

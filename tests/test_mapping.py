@@ -84,7 +84,7 @@ def test_omitted_ids_count_up_from_above_every_id_seen(kind):
         ([1, "a"], TypeError),
         (["a", "b"], TypeError),
         ("ab", TypeError),
-        ([1, None], ValueError),
+        ([1, None], TypeError),
         ([1, 2.5], TypeError),
         (np.array([True, False]), TypeError),
         ([1, zset.MISSING], ValueError),

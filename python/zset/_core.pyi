@@ -157,7 +157,6 @@ class NumberCodec(ArrayCodec):
         self, low: _Batch, high: _Batch, inclusive: _Ends
     ) -> tuple[NDArray[np.void], NDArray[np.bool_], bool]: ...
 
-@disjoint_base
 class NotPlain(TypeError): ...
 
 def is_grid(values: object) -> bool: ...
@@ -166,6 +165,7 @@ def float_array(values: Any, name: str, rounding: int) -> NDArray[np.float64]: .
 
 _ReadPoints: TypeAlias = Callable[[PointCodec, Any, bool], tuple[Any, dict[str, Any]]]
 
+@disjoint_base
 class PointCodec(ArrayCodec):
     @property
     def dims(self) -> int: ...
@@ -355,3 +355,21 @@ class Prefix:
     def __init__(self, text: str | bytes) -> None: ...
     @property
     def text(self) -> str | bytes: ...
+
+# For the other compiled modules alone.
+__pyx_capi__: dict[str, Any]
+
+@final
+class Batch: ...
+
+@final
+class Names: ...
+
+@final
+class Packed: ...
+
+@final
+class Scale: ...
+
+@final
+class Scratch: ...

@@ -23,6 +23,10 @@ _LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals", "modin", "cudf", "dask"
 _STRETCH = 1 << 15  # Rows made into Python objects in one call, which holds the GIL.
 
 
+class NullIdError(ValueError, TypeError):
+    """A null in a column of ids is a missing value, and as None it is of the wrong type too."""
+
+
 class Column:
     """One column, as NumPy holds it.
 
