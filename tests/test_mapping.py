@@ -244,7 +244,7 @@ def test_str_ids_in_any_form(kind):
         add(index, list(model.values()), given)
         assert index == model
         assert {type(id) for id in index} == {str}
-    with pytest.raises(ValueError, match="row 1"):
+    with pytest.raises(TypeError, match="row 1"):
         add(index, [model[""]] * 2, pd.Series(["a", None], dtype="string"))
     assert index.remove([None, "b"]) == 1
     assert "" in index and "b" not in index

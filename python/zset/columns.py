@@ -23,8 +23,8 @@ _LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals", "modin", "cudf", "dask"
 _STRETCH = 1 << 15  # Rows made into Python objects in one call, which holds the GIL.
 
 
-class NullIdError(ValueError, TypeError):
-    """A null in a column of ids is a missing value, and as None it is of the wrong type too."""
+class NullError(ValueError, TypeError):
+    """A null is a missing value, and as None it is of the wrong type too."""
 
 
 class Column:
@@ -78,7 +78,7 @@ class Column:
     def refuse_nulls(self, argument: str) -> None:
         """Raise if its library marked a row as null."""
         if self._nulls is not None:
-            raise ValueError(
+            raise NullError(
                 f"{self.label(argument)}, row {self._nulls.argmax()}: a value is missing (null); "
                 "drop or fill such rows"
             )

@@ -107,7 +107,7 @@ cdef int refuse_id(object id, str name, Py_ssize_t row, bint bytes_too) except -
             f"{shown(id)} is too large for {type_name(id)} to hold every integer, so it may have "
             "been rounded: keep the ids as integers"))
     if row >= 0 and foreign.is_null(id):
-        raise foreign.NullIdError(f"{name}{at_row(row)}: an id is missing{NULL_REMEDY}")
+        raise foreign.NullError(f"{name}{at_row(row)}: an id is missing{NULL_REMEDY}")
     if row < 0:
         raise TypeError(f"expected {id_kinds(bytes_too)}, not {type_name(id)}")
     raise TypeError(f"{name}{at_row(row)}: expected {id_kinds(bytes_too)}, all of one kind, but "
