@@ -46,7 +46,7 @@ setup(
         modules,
         c_line_in_traceback=True,
         build_dir="build/c",
-        include_path=["zset_ext/port", "zset_ext/engine", "zset_ext/kernels"],
+        include_path=["zset_ext", "zset_ext/port", "zset_ext/engine", "zset_ext/kernels"],
         compiler_directives={
             "language_level": 3,
             "auto_pickle": False,

@@ -357,7 +357,7 @@ WIDENINGS = [
     ([3, 2], 2.5, "float64"),
     ([3, 2], 2**63, "uint64"),
     (np.array([3, 2], "u8"), -1, "int64"),
-    (np.array([MS + 1, MS]), MS + np.timedelta64(1, "us"), "M8[us]"),
+    (np.array([MS + np.timedelta64(1, "ms"), MS]), MS + np.timedelta64(1, "us"), "M8[us]"),
     (np.array(["2024-03", "2024-02"], "M8[M]"), np.datetime64("2024-02-02"), "M8[D]"),
     (np.array([3, 2], "m8[s]"), np.timedelta64(2500, "ms"), "m8[ms]"),
     (pl.Series(CLEAN["zoned"][:2]).dt.cast_time_unit("ms"), MS + np.timedelta64(1, "us"), "M8[us]"),

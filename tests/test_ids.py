@@ -296,7 +296,7 @@ def test_lookup_keeps_the_shape_of_the_ids(kind, name):
         (3, "none", "object"),
         (np.uint64(2**63 + 1), -1, "object"),
         (0.5, 2**60 + 1, "object"),
-        (np.datetime64(5, "s"), np.datetime64("NaT"), "M8[s]"),
+        (np.datetime64(5, "s"), np.datetime64("NaT", "s"), "M8[s]"),
         (np.datetime64(5, "s"), np.datetime64(1, "ms"), "M8[ms]"),
     ],
 )
