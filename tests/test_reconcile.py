@@ -77,7 +77,7 @@ def test_a_report_lists_values_that_the_index_cannot_hold():
 def test_pages_agree_on_what_an_empty_index_will_hold():
     index = zset.NumericIndex()
     with pytest.raises(ValueError, match="dtype="):
-        zset.reconcile(index, dict(enumerate([1] * 20 + [0.5])), repair=True)
+        zset.reconcile(index, dict(enumerate([2**53 + 1] * 20 + [0.5])), repair=True)
     assert len(index) == 0
 
 

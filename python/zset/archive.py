@@ -104,6 +104,9 @@ def read(path: str) -> tuple[Any, dict[str, NDArray[Any]]]:
                     raise ValueError(f"it is not a zset file, or is damaged: it has no {HEADER}")
                 if sum(entry.file_size for entry in archive.infolist()) > size:
                     raise ValueError("it is damaged, or was compressed: its parts outgrow it")
+                offsets = [entry.header_offset for entry in archive.infolist()]
+                if len(set(offsets)) < len(offsets):
+                    raise ValueError("it is damaged: two of its parts start at one place")
                 with _opened(archive, HEADER, size) as (member, _):
                     header = json.load(member)
                 columns = {}

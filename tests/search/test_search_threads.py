@@ -152,7 +152,8 @@ def test_large_batches_and_answers_are_cut_into_stretches(monkeypatch):
     def answers():
         model, store = Model(6), zset.Store(decode_responses=True)
         ids = [model.random.randrange(150) for _ in range(300)]
-        index = zset.SearchIndex(FIELDS, [model.document() for _ in ids], ids)
+        index = zset.SearchIndex(FIELDS)
+        index.add([model.document() for _ in ids], ids)
         index.remove(range(0, 150, 4))
         store.sadd("a", *range(50)), store.sadd("b", *range(30, 90))
         store.hset("h", mapping=dict.fromkeys(range(50), 1)), store.copy("h", "twin")
