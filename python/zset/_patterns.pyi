@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeAlias, TypeVar, final
+from typing import Any, NoReturn, TypeAlias, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,6 +74,7 @@ class TripleTable(Table):
 
 @disjoint_base
 class TripleSet:
+    def __init__(self, *none: NoReturn) -> None: ...
     @property
     def _triples(self) -> TripleTable: ...
     def __contains__(self, triple: object, /) -> bool: ...

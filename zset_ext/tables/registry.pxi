@@ -6,7 +6,7 @@
 cdef enum:
     QUICK_REHASH = 32768  # So many names can be rehashed in a few milliseconds.
 
-cdef char[64] BLANK_NOTE
+cdef char[256] BLANK_NOTE
 
 
 cdef inline int put_name(Packed out, object name, str role, Py_ssize_t row) except -1:
@@ -51,6 +51,8 @@ cdef inline object name_in(const Record* record):
 
 cdef Record* intern(Registry* registry, Bytes name, word hash, size_t note_size) except NULL:
     """The record of a name. A new one has a mark and a note of zeros."""
+    if NOTE_OFFSET + note_size > sizeof(BLANK_NOTE):
+        raise ValueError("a note is too large")
     make_directory_room(&registry.directory, registry.count, 1)
     cdef word* slot = look_up(&registry.directory, name, hash)
     cdef Record* record = record_in(slot[0])
