@@ -99,7 +99,7 @@ cdef inline bint has_room_for(const Directory* directory, Py_ssize_t extra) noex
 
 
 cdef inline word size_for(Py_ssize_t count, Py_ssize_t extra) noexcept nogil:
-    return max(7 * count // 4, 3 * (count + extra) // 2) + 3
+    return max(7 * count // 4, 3 * (count + extra) // 2) + 1
 
 
 cdef inline bint open_directory(Directory* directory, word size) noexcept nogil:
