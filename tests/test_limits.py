@@ -1,5 +1,6 @@
 """Point queries that are large: their pauses, their limit on hits, ties and long exclusions."""
 
+import itertools
 import subprocess
 import sys
 import threading
@@ -51,11 +52,10 @@ LONG_CALLS = {
 
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_a_signal_stops_a_long_call_and_the_index_goes_on(name, million, points):
-    handled = []
+    handled = itertools.count(1)  # One step, since a handler may interrupt a handler.
 
     def stop_the_second_time():  # Signals that wait for a call to end are handled as one.
-        handled.append(True)
-        if len(handled) == 2:
+        if next(handled) == 2:
             interrupt()
 
     with pytest.raises(KeyboardInterrupt), alarms(stop_the_second_time, 0.001, 0.001):
