@@ -122,7 +122,7 @@ def rows() -> Rows:
     yield "among 1%: nearest 10", partial(among, 0.01, QUERIES)
     yield "among 90%: nearest 10, 5,000 queries", partial(among, 0.9, 5000)
     yield "exclude itself: nearest 10", exclude
-    for name in zset.sklearn.__all__:
+    for name in ("KNeighborsTransformer", "RadiusNeighborsTransformer"):
         yield f"{name}: fit_transform", partial(transformer, name)
     yield "no metric: box", unrelated_units
     yield "in_shape: 5,000 small polygons", partial(polygons, 5000, 0.3, 24)

@@ -109,14 +109,14 @@ def test_pairs(space, simd, rng):
     points, ids = rng.normal(size=(700, 3)).round(1), rng.permutation(700)
     index = zset.SpatialIndex(points[ids], ids, **space)
     matrix = brute.distances(points, points, **space)
-    pairs = index.pairs(0.5, vectors=True)
+    pairs = index.pairs(0.5, vectors=True, images="nearest")
     assert sorted(pairs.ids.tolist()) == np.argwhere(np.triu(matrix <= 0.5, 1)).tolist()
     assert_array_equal(pairs.distances, matrix[tuple(pairs.ids.T)])
     lengths = brute.distances(np.zeros((1, 3)), pairs.vectors, space["metric"])[0]
     assert_allclose(lengths, pairs.distances, atol=1e-12)
     ends = points[pairs.ids[:, 0]] + pairs.vectors
     assert brute.distances(ends[:300], points[pairs.ids[:300, 1]], **space).diagonal().max() < 1e-9
-    some = index.pairs(0.5, among=np.arange(300))
+    some = index.pairs(0.5, images="nearest", among=np.arange(300))
     assert sorted(some.ids.tolist()) == np.argwhere(np.triu(matrix[:300, :300] <= 0.5, 1)).tolist()
 
 

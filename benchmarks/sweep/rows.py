@@ -84,6 +84,7 @@ INDEX = SAVEABLE, IN_MEMORY, MAPPING, BATCHES, {"once": "reconcile(x, entries)"}
 
 BALLS = """x.nearest(AT); x.nearest(AT, k=10); x.within(AT, radius=r); x.count_within(AT, radius=r)
     x.nearest_within(AT, radius=r); x.box(BOX); x.count_box(BOX)"""
+WHOLE_SET = "; x.pairs(r / 3); x.count_pairs([r / 3, r]); x.clusters(r)"
 
 
 def point_queries(one: str, one_box: str, many: str, many_boxes: str) -> dict[str, str]:
@@ -91,8 +92,8 @@ def point_queries(one: str, one_box: str, many: str, many_boxes: str) -> dict[st
     for result in "x.nearest(AT, k=10)", "x.nearest_within(AT, radius=r)", "x.pairs(r / 3)":
         batches += f"; {result}.to_columns(); {result}.tolist()"
     return each(
-        BALLS.replace("AT", one).replace("BOX", one_box),
-        once=batches.replace("AT", many).replace("BOX", many_boxes) + "; x.pairs(r / 3)",
+        (BALLS + "; w.pop_box(BOX)").replace("AT", one).replace("BOX", one_box),
+        once=batches.replace("AT", many).replace("BOX", many_boxes) + WHOLE_SET,
     )
 
 

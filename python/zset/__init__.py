@@ -17,7 +17,7 @@ from zset.interfaces.geo import AnyGeoIndex
 from zset.interfaces.lex import AnyLexIndex
 from zset.interfaces.numeric import AnyNumericIndex
 from zset.interfaces.spatial import AnySpatialIndex
-from zset.results import Hits, Neighbors, Pairs
+from zset.results import Clusters, Hits, Neighbors, Pairs
 from zset.sorted_set import SortedSet
 
 __version__ = "0.1.0"
@@ -98,6 +98,7 @@ __all__ = [
     "AnySpatialIndex",
     "AnyTripleStore",
     "Autocomplete",
+    "Clusters",
     "CompositeIndex",
     "Decision",
     "Found",

@@ -179,8 +179,19 @@ class PointCodec(ArrayCodec):
 @final
 class SpatialCodec(PointCodec):
     def __init__(
-        self, dims: int, metric: _Metric, period: Any, read: _ReadPoints, labels: dict[str, Any]
+        self,
+        dims: int,
+        metric: _Metric,
+        period: Any,
+        cell: Any,
+        periodic: Any,
+        read: _ReadPoints,
+        labels: dict[str, Any],
     ) -> None: ...
+    @property
+    def cell(self) -> NDArray[np.float64] | None: ...
+    @property
+    def periodic(self) -> tuple[bool, ...]: ...
     @property
     def metric(self) -> _Metric: ...
     @property

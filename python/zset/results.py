@@ -225,14 +225,15 @@ class Neighbors(_Neighbors):
 class Pairs:
     """Pairs of points: `ids` (p, 2) with the lower id first, and `distances` (p,).
 
-    `vectors` (p, d), if they were asked for, lead from the first point to the second.
+    `vectors` and `shifts` are (p, d), or None if they were not asked for. A vector leads from the
+    first point to the second, or to an image of it: `second - first + shifts @ cell`.
 
     >>> pairs = zset.SpatialIndex([[0], [1], [5]]).pairs(2)
     >>> pairs.ids, pairs.distances
     (array([[0, 1]]), array([1.]))
     """
 
-    __slots__ = ("_columns", "distances", "ids", "vectors")
+    __slots__ = ("_columns", "distances", "ids", "shifts", "vectors")
 
     def __init__(
         self,
@@ -240,11 +241,16 @@ class Pairs:
         distances: NDArray[np.float64],
         vectors: NDArray[np.float64] | None = None,
         _columns: int | None = None,
+        shifts: NDArray[np.int64] | None = None,
     ) -> None:
         self.ids = ids
         self.distances = distances
         self.vectors = vectors
+        self.shifts = shifts
         self._columns = _columns
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        Pairs.__init__(self, **state[1])  # A pickle of zset 0.1 has no shifts.
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -291,6 +297,11 @@ class Pairs:
             )
         both_ways = self.ids.ravel(), self.ids[:, ::-1].ravel()
         by_id = csr_matrix((self.distances.repeat(2), both_ways), shape=(size, size))
+        if by_id.nnz != self.ids.size:
+            raise ValueError(
+                "to_sparse() has one place for each two ids, and these pairs hold several images "
+                "of a point: ask with images='nearest', or use to_columns()"
+            )
         distances, ids, offsets = by_id.data, by_id.indices, by_id.indptr
         for start, stop in pairwise([*offsets.searchsorted(range(0, len(ids), _STRETCH)), size]):
             part = slice(offsets[start], offsets[stop])
@@ -298,3 +309,17 @@ class Pairs:
             order = np.lexsort((distances[part], rows))
             distances[part], ids[part] = distances[part][order], ids[part][order]
         return _sparse(distances, ids, offsets, size)
+
+
+class Clusters(NamedTuple):
+    """What `clusters` returns: three arrays, with a row for each point, in order of id.
+
+    `labels` number the clusters from 0, with -1 for noise. `core` is the mask of the core points.
+
+    >>> zset.SpatialIndex([[0], [1], [9]], ids=["b", "a", "c"]).clusters(1, min_points=2).ids
+    array(['a', 'b', 'c'], dtype=object)
+    """
+
+    ids: NDArray[Any]
+    labels: NDArray[np.int64]
+    core: NDArray[np.bool_]

@@ -1,4 +1,4 @@
-"""scikit-learn's neighbour transformers, with a SpatialIndex doing the search."""
+"""scikit-learn's neighbour transformers and DBSCAN, with a SpatialIndex doing the search."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from zset.indexes.spatial import SpatialIndex
 with needing("scikit-learn", "zset.sklearn", "sklearn", "'scikit-learn>=1.6'"):
     from joblib import effective_n_jobs
     from scipy.sparse import csr_array, csr_matrix
-    from sklearn import get_config, neighbors
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn import cluster, get_config, neighbors
+    from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -24,9 +24,10 @@ if TYPE_CHECKING:
     from zset.interfaces.spatial import Metric
     from zset.results import Hits
 
-__all__ = ["KNeighborsTransformer", "RadiusNeighborsTransformer"]
+__all__ = ["DBSCAN", "KNeighborsTransformer", "RadiusNeighborsTransformer"]
 
 MAX_FEATURES = 8
+HITS_AT_ONCE = 1 << 22  # Where neighbours must be listed, to add up their weights.
 METRICS: dict[Any, Metric] = {  # By scikit-learn's name, or by Minkowski's p.
     **dict.fromkeys(["euclidean", "l2", 2], "euclidean"),
     **dict.fromkeys(["manhattan", "cityblock", "l1", 1], "manhattan"),
@@ -53,13 +54,13 @@ class _Indexed:
 
     def _metric(self) -> Metric:
         options = dict(self.metric_params or {})
-        p = options.pop("p", self.p)
+        p = options.pop("p", 2 if self.p is None else self.p)
         metric = METRICS.get(p if self.metric in ("minkowski", "p") else self.metric)
         if metric is None or any(value is not None for value in options.values()):
             raise ValueError(
                 "zset measures euclidean, manhattan or chebyshev distance (p of 2, 1 or inf), not "
                 f"metric={self.metric!r}, p={p!r}, metric_params={self.metric_params!r}: use "
-                "the class in sklearn.neighbors"
+                "scikit-learn's own class"
             )
         return metric
 
@@ -68,7 +69,7 @@ class _Indexed:
         if points.shape[1] > MAX_FEATURES:
             raise ValueError(
                 f"X has {points.shape[1]} features, and zset indexes from 1 to {MAX_FEATURES} "
-                "dimensions: reduce them first, or use the class in sklearn.neighbors"
+                "dimensions: reduce them first, or use scikit-learn's own class"
             )
         return points if isinstance(points, np.ndarray) else points.toarray()
 
@@ -166,3 +167,48 @@ class RadiusNeighborsTransformer(_Indexed, neighbors.RadiusNeighborsTransformer)
         weights = np.ones(len(hits.ids)) if hits.distances is None else hits.distances
         csr = csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
         return csr((weights, hits.ids, hits.offsets), shape=(len(hits), self.n_samples_fit_))
+
+
+class DBSCAN(_Indexed, cluster.DBSCAN):  # type: ignore[misc]
+    """Clusters by density as scikit-learn's class does, in O(n) memory however dense the points.
+
+    It takes the same arguments, and ignores `algorithm` and `leaf_size`. `X` has at most 8
+    features, and the metric is euclidean, manhattan or chebyshev. A border point that several
+    clusters reach goes to its nearest core point, and not to the first cluster that finds it.
+
+    >>> DBSCAN(eps=1, min_samples=2).fit_predict([[0], [1], [5], [9], [8]])
+    array([ 0,  0, -1,  1,  1])
+    """
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Set `labels_`, `core_sample_indices_` and `components_`.
+
+        About O(n log n); with `sample_weight`, O(n log n + the pairs within `eps`).
+        """
+        self._validate_params()
+        metric, points = self._metric(), self._points(X, reset=True)
+        index, workers = SpatialIndex(points, metric=metric), effective_n_jobs(self.n_jobs)
+        if sample_weight is None:
+            _, labels, core = index.clusters(self.eps, self.min_samples, workers=workers)
+        else:
+            weights = _check_sample_weight(sample_weight, points)
+            core = _weight_within(index, points, self.eps, weights, workers) >= self.min_samples
+            labels = np.full(len(points), -1)
+            labels[core] = index.clusters(self.eps, 1, among=core, workers=workers).labels
+            near = index.nearest(points, max_distance=self.eps, among=core, workers=workers)
+            labels[near.found] = labels[near.ids[near.found]]
+        self.labels_, self.core_sample_indices_ = labels, np.flatnonzero(core)
+        self.components_ = points[core]
+        return self
+
+
+def _weight_within(
+    index: SpatialIndex, points: NDArray[Any], radius: float, weights: NDArray[Any], workers: int
+) -> NDArray[np.float64]:
+    """The weight near each point, from a few million hits at a time."""
+    ends = index.count_within(points, radius, workers=workers).cumsum()
+    sums = []
+    for part in np.split(points, np.flatnonzero(np.diff(ends // HITS_AT_ONCE)) + 1):
+        hits = index.within(part, radius, workers=workers)
+        sums.append(np.bincount(hits.queries, weights[hits.ids], len(part)))
+    return np.concatenate(sums)

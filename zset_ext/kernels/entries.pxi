@@ -33,6 +33,10 @@ cdef void embed(const Space* space, word* rows, Py_ssize_t count, int width) noe
                 store_some(values + axis, width, count, xyz[axis])
             values += LANES * width
             count -= LANES
+    elif space.slanted:
+        for row in range(count):
+            wrap_slanted(space.lattice, values + space.given, values, space.axes)
+            values += width
     elif space.periodic:
         for row in range(count):
             for axis in range(space.axes):

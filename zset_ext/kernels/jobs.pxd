@@ -24,6 +24,15 @@ cdef struct Frame:  # The grid that gives points their Morton codes.
     double origin[MAX_AXES]
     double scale[MAX_AXES]  # Sides of the grid to a unit of length.
 
+cdef struct Lattice:  # The translations of a periodic cell. What is not in use is zero.
+    int rank  # The number of periodic rows.
+    double basis[MAX_AXES][MAX_AXES]  # Short rows that make the same lattice as the cell's.
+    int64_t rows[MAX_AXES][MAX_AXES]  # How many of each of the cell's rows each of those is.
+    double dual[MAX_AXES][MAX_AXES]  # A point times one of these is a fractional coordinate.
+    double planes[MAX_AXES]  # The length of each of those: lattice planes to a unit of length.
+    double shortest  # Of all translations.
+    double longest  # Of a slanted basis.
+
 # A point's values are the `axes` coordinates that are measured, and the `dims` that the user gave.
 # The two are the same columns, unless the space is a sphere or has a period.
 cdef struct Space:
@@ -32,7 +41,9 @@ cdef struct Space:
     int dims
     int given  # The first of the user's columns, counted from the first value.
     bint periodic
-    double period[MAX_AXES]  # Infinite for an open axis.
+    bint slanted  # It is periodic, but not along the axes.
+    double period[MAX_AXES]  # Infinite for an open axis; 0 if the cell is slanted.
+    const Lattice* lattice  # NULL unless it is periodic. The codec owns it.
     Frame frame
 
 cdef enum Want:
@@ -129,6 +140,9 @@ cdef struct Kernels:
     void (*place)(const Space*, word* rows, Py_ssize_t count, int width) noexcept nogil
     void (*great_circles)(const double* lon1, const double* lat1, const double* lon2,
                           const double* lat2, Py_ssize_t count, double* metres) noexcept nogil
+    double (*largest_key)(Metric, double distance) noexcept nogil
+    # The self-join of pairjobs.pxd, from some leaves. False if the worker must stop.
+    bint (*join_leaves)(void* walk, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     Kernel nearest
     Kernel ranges
 

@@ -3,7 +3,7 @@
 # Traversals compare keys, which are cheaper than distances and in the same order: the square for
 # the Euclidean metric. A box's bounds take the same steps as a point's key, and rounding keeps
 # order at each step, so they hold exactly. `plain` means Euclidean with no period, which also
-# serves the sphere while keys stay under PLAIN_SPHERE_LIMIT.
+# serves the sphere while keys stay under PLAIN_SPHERE_LIMIT. Slanted cells are in lattice.pxi.
 
 cdef double PLAIN_SPHERE_LIMIT = 1.9
 
@@ -27,6 +27,10 @@ cdef inline vec measure(const Space* space, const vec* at, int extent, const dou
     """The keys of a vector of points or boxes, whose axes lie `stride` apart."""
     cdef vec gap, total = splat(0), opposite = splat(0)
     cdef int axis
+    if not plain and unlikely(space.slanted):
+        if extent == POINT:
+            return slanted_keys(space, at, values, stride)
+        return slanted_bounds(space, at, extent == FARTHEST_SIDE, values, stride)
     for axis in range(axes):
         if plain and extent == POINT:
             gap = vload(values) - at[axis]

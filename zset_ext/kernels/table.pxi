@@ -6,7 +6,7 @@
 # An included file uses only the files above it.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_PI, fabs, fmod, nextafter, sin
+from libc.math cimport INFINITY, M_PI, fabs, floor, fmod, nextafter, sin
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -14,12 +14,14 @@ from blocks cimport *
 from idtable cimport *
 from jobs cimport *
 from machine cimport *
+from pairjobs cimport *
 from vector cimport *
 
 include "vectors.pxi"
 include "morton.pxi"
 include "ones.pxi"
 include "sphere.pxi"
+include "lattice.pxi"
 include "entries.pxi"
 include "metric.pxi"
 include "scan.pxi"
@@ -28,6 +30,10 @@ include "ranking.pxi"
 include "ranges.pxi"
 include "candidates.pxi"
 include "nearest.pxi"
+include "sides.pxi"
+include "pairs.pxi"
+include "clusters.pxi"
+include "join.pxi"
 
 cdef Kernels kernels
 kernels.encode = encode
@@ -41,6 +47,8 @@ kernels.widen = widen
 kernels.embed = embed
 kernels.place = place
 kernels.great_circles = great_circles
+kernels.largest_key = largest_key
+kernels.join_leaves = join_leaves
 kernels.nearest = nearest
 kernels.ranges = ranges
 

@@ -20,6 +20,11 @@
 #define zs_this_thread() ((uint64_t)pthread_self())
 #define zs_fetch_add(place, amount) __atomic_fetch_add(place, amount, __ATOMIC_RELAXED)
 
+/* Words that workers share without the GIL, where nothing else depends on the order of stores. */
+#define zs_load_shared(place) __atomic_load_n(place, __ATOMIC_RELAXED)
+#define zs_store_shared(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
+#define zs_swap_shared(place, old, value) __sync_bool_compare_and_swap(place, old, value)
+
 /* Operations on a lock's words. Where there is a GIL it guards them, and they need not be atomic. */
 #ifdef Py_GIL_DISABLED
 #define ZS_HAS_GIL 0

@@ -1,5 +1,5 @@
 # Declarations for machine.h, and the machine word that keys are made of.
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 ctypedef uint64_t word
@@ -20,6 +20,9 @@ cdef extern from "machine.h" nogil:
     int count_bits "zs_count_bits"(word bits)
     bint unlikely "zs_unlikely"(bint test)
     Py_ssize_t fetch_add "zs_fetch_add"(Py_ssize_t* place, Py_ssize_t amount)
+    int64_t load_shared "zs_load_shared"(const int64_t* place)
+    void store_shared "zs_store_shared"(int64_t* place, int64_t value)
+    bint swap_shared "zs_swap_shared"(int64_t* place, int64_t old, int64_t value)
     const bint HAS_GIL "ZS_HAS_GIL"
     word atomic_load "zs_load"(void* place)
     void atomic_store "zs_store"(void* place, word value)

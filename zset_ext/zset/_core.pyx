@@ -1,6 +1,8 @@
 """zset's compiled core. An included file has one job, and uses only the files above it."""
 cimport cython
 
+from pairjobs cimport *
+
 import datetime
 import importlib
 import math
@@ -54,6 +56,7 @@ include "../convert/tuples.pxi"
 include "../convert/conditions.pxi"
 include "../convert/morton.pxi"
 include "../convert/covers.pxi"
+include "../convert/lattices.pxi"
 include "../convert/codecs/base.pxi"
 include "../convert/codecs/numbers.pxi"
 include "../convert/codecs/points.pxi"
@@ -70,7 +73,9 @@ include "../tables/points/order.pxi"
 include "../tables/points/run.pxi"
 include "../tables/points/exclude.pxi"
 include "../tables/points/search.pxi"
+include "../tables/points/join.pxi"
 include "../tables/points/pairs.pxi"
+include "../tables/points/clusters.pxi"
 include "../tables/points/table.pxi"
 include "../tables/numbers/order.pxi"
 include "../tables/numbers/ranks.pxi"

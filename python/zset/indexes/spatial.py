@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from zset._core import PointTable, are_plain_points, float_array
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
@@ -21,7 +23,8 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
     `points` is (n, d), with d from 1 to 8; for an empty index give `dims` instead. It needs no
     bounds, and no rebuild however its points move. `metric` is "euclidean", "manhattan",
     "chebyshev", or None for columns in unrelated units, which allows box queries only. `period`,
-    one number or one for each axis with None for an open one, wraps distances.
+    one number or one for each axis with None for an open one, wraps distances. So does `cell`, d rows
+    of lattice vectors of any slant, along the rows that `periodic` names: one bool, or one for each.
 
     Points may also be a table, a grid of shape (..., d), or Shapely points. The index remembers a
     table's column names, and matches later tables by them; and a GeoSeries' CRS, refusing another.
@@ -43,9 +46,13 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         metric: Metric = "euclidean",
         period: Any = None,
         *,
+        cell: Any = None,
+        periodic: Any = True,
         dims: int | None = None,
         id_type: type | None = None,
     ) -> None:
+        if points is None and dims is None and cell is not None:
+            dims = len(np.atleast_1d(float_array(cell, "cell", EXACT)))
         if points is None and (dims is None or ids is not None):
             raise TypeError("give points, or dims= for an empty index")
         if are_plain_points(points):
@@ -60,7 +67,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
                     "for an empty list or one dimension, give dims="
                 )
             dims = array.shape[1]
-        PointTable.__init__(self, spatial_codec(dims, metric, period), id_type)
+        PointTable.__init__(self, spatial_codec(dims, metric, period, cell, periodic), id_type)
         if points is not None:
             self._add_first(points, ids)
             self._keep_labels(points)
@@ -73,6 +80,8 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         metric: Metric = "euclidean",
         period: Any = None,
         *,
+        cell: Any = None,
+        periodic: Any = True,
         dims: int | None = None,
         id_type: type | None = None,
         shards: int = 1,
@@ -81,14 +90,16 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
         `bounds` is (low, high), two corners. Points outside them are still found, but more slowly.
+        A `cell` must be diagonal, and is kept as its `period`.
 
         >>> zset.SpatialIndex.on(client, "grid", bounds=([0, 0], [9, 9])).add([[3, 4]])
         array([0])
         """
         from zset.remote.spatial import RemoteSpatialIndex
 
+        space = metric, period, cell, periodic
         return RemoteSpatialIndex(
-            client, name, SpatialIndex, bounds, metric, period, dims, id_type, shards, missing
+            client, name, SpatialIndex, bounds, space, dims, id_type, shards, missing
         )
 
     on_async = asynchronous(on)

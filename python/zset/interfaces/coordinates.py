@@ -270,8 +270,11 @@ def read_entries(codec: _core.PointCodec, source: Any, single: bool) -> tuple[An
     return points.array, points.labels
 
 
-def spatial_codec(dims: int, metric: Any, period: Any, **labels: Any) -> _core.SpatialCodec:
-    return _core.SpatialCodec(dims, metric, period, read_entries, _checked(labels, dims))
+def spatial_codec(
+    dims: int, metric: Any, period: Any, cell: Any = None, periodic: Any = True, **labels: Any
+) -> _core.SpatialCodec:
+    labels = _checked(labels, dims)
+    return _core.SpatialCodec(dims, metric, period, cell, periodic, read_entries, labels)
 
 
 def geo_codec(**labels: Any) -> _core.GeoCodec:

@@ -283,6 +283,17 @@ class AnyGeoIndex(PointIndex):
             pass
         return self._ask_boxes(self._count_box, (west, south, east, north), skip_missing, workers)
 
+    def pop_box(self, *, west: Edge, south: Edge, east: Edge, north: Edge) -> NDArray[Any]:
+        """Remove the places in one box, edges included, and return their ids, atomically.
+
+        An index on Redis refuses. O(log n) for each place removed.
+
+        >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
+        >>> places.pop_box(west=179, south=-1, east=-179.9, north=1), len(places)
+        (array([0]), 1)
+        """
+        return self._pop_box((west, south, east, north))
+
     def _places(self, points: Any, lon: Any, lat: Any, skip: bool = False) -> Points:
         """Shapely points, or else longitudes and latitudes, in any shape."""
         if points is NO_POINTS:

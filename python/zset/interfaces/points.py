@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 import numpy as np
 
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
-    from zset.results import Hits, Neighbors, Pairs
+    from zset.results import Clusters, Hits, Neighbors, Pairs
+
+Images = Literal["nearest", "all"] | None
 
 
 class Workers(TypedDict, total=False):
@@ -57,11 +59,16 @@ class PointIndex(BatchIndex):
         def _box(self, *arguments: Any) -> Any: ...
         def _count_box(self, *arguments: Any) -> Any: ...
         def _pairs(self, *arguments: Any) -> Pairs: ...
+        def _count_pairs(self, *arguments: Any) -> Any: ...
+        def _clusters(self, *arguments: Any) -> Clusters: ...
+        def _pop_box(self, *arguments: Any) -> NDArray[Any]: ...
 
     def pairs(
         self,
         radius: float,
         vectors: bool = False,
+        shifts: bool = False,
+        images: Images = None,
         *,
         among: Any = None,
         workers: int | None = None,
@@ -69,15 +76,53 @@ class PointIndex(BatchIndex):
     ) -> Pairs:
         """Find every pair of points at most `radius` apart, once, in no order.
 
-        Returns `Pairs`: `ids` (p, 2) with the lower id first, `distances` and, with `vectors`, the
-        step from the first point to the second (its nearest image, if there is a period).
-        O(n log n + p).
+        Returns `Pairs`: `ids` (p, 2) with the lower id first, and `distances`. `vectors` adds the
+        step from the first point to the second, and `shifts` the rows of the cell in that step.
+        If twice the radius passes the shortest lattice translation, `images` must say whether to
+        list "all" the images in reach, a point's own too, or only the "nearest". O(n log n + p).
 
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).pairs(5, vectors=True).vectors
         array([[3., 4.]])
+        >>> zset.SpatialIndex([[1], [9]], period=10).pairs(8, shifts=True, images="all").shifts
+        array([[ 0],
+               [-1]])
         """
         among = among if among is None else self._ids_among(among)
-        return self._pairs(radius, vectors, among, workers, max_hits)
+        return self._pairs(radius, vectors, shifts, images, among, workers, max_hits)
+
+    def count_pairs(
+        self,
+        distances: Any,
+        images: Images = None,
+        *,
+        among: Any = None,
+        workers: int | None = None,
+    ) -> Any:
+        """Count the pairs that `pairs` would give for each of some rising distances.
+
+        Returns an array of int64, or an int for one distance. No pair is listed, and blocks that
+        lie wholly between two distances are counted at once. At most O(n log n + p).
+
+        >>> zset.SpatialIndex([[0, 0], [3, 4], [6, 8]]).count_pairs([1, 5, 10])
+        array([0, 2, 3])
+        """
+        among = among if among is None else self._ids_among(among)
+        return self._count_pairs(distances, images, among, workers)
+
+    def clusters(
+        self, radius: float, min_points: int = 5, *, among: Any = None, workers: int | None = None
+    ) -> Clusters:
+        """Cluster the points by DBSCAN, and return (ids, labels, core) in order of id.
+
+        A core point has `min_points` within `radius`, itself included. Core points within `radius`
+        share a cluster, and clusters are numbered by their least core id. Another point goes with
+        its nearest core point within `radius`, or is noise, -1. O(n) memory, and about O(n log n).
+
+        >>> zset.SpatialIndex([[0], [1], [2], [9]]).clusters(1, min_points=3).labels
+        array([ 0,  0,  0, -1])
+        """
+        among = among if among is None else self._ids_among(among)
+        return self._clusters(radius, min_points, among, workers)
 
     def in_shape(
         self,

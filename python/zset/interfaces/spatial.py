@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+import numpy as np
+
 from zset._core import NotPlain
 from zset.interfaces.batches import Batch, Hook, common_shape
 from zset.interfaces.cells import DOWN, UP
 from zset.interfaces.points import PointIndex
 
 if TYPE_CHECKING:
-    import numpy as np
     from numpy.typing import NDArray
     from typing_extensions import Unpack
 
@@ -49,8 +50,18 @@ class AnySpatialIndex(PointIndex):
 
     @property
     def period(self) -> tuple[float | None, ...] | None:
-        """The period of each axis, None for an open one; or None if all are open."""
+        """The period of each axis, None for an open one; or None if all are, or it is slanted."""
         return self._codec.period
+
+    @property
+    def cell(self) -> NDArray[np.float64] | None:
+        """A copy of the lattice vectors, (d, d); or None if there is neither cell nor period."""
+        return self._codec.cell
+
+    @property
+    def periodic(self) -> tuple[bool, ...]:
+        """Whether distances wrap along each row of the cell."""
+        return self._codec.periodic
 
     def nearest(
         self,
@@ -245,6 +256,25 @@ class AnySpatialIndex(PointIndex):
             pass
         return self._ask_boxes(self._count_box, (low, high), skip_missing, workers)
 
+    def pop_box(self, low: Any, high: Any) -> NDArray[Any]:
+        """Remove the points in one box, edges included, and return their ids, atomically.
+
+        An index on Redis refuses. O(log n) for each point removed.
+
+        >>> index = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]])
+        >>> index.pop_box([1, 1], [5, None]), len(index)
+        (array([1]), 2)
+        """
+        try:
+            return self._pop_box((low, high))
+        except NotPlain:
+            pass
+        corners = (
+            self._reader(name, rounding).read([None] * self.dims if corner is None else corner)
+            for name, corner, rounding in (("low", low, UP), ("high", high, DOWN))
+        )
+        return self._pop_box(tuple(corner.array for corner in corners))
+
     def _ask_boxes(self, hook: Hook, corners: tuple[Any, Any], skip: bool, *options: Any) -> Any:
         """Call `hook(corners, *options)` for boxes of any shape."""
         cell, arrays, missing = (self.dims,), {}, []
@@ -266,11 +296,20 @@ class AnySpatialIndex(PointIndex):
 
     def _options(self) -> dict[str, Any]:
         space = {"dims": self.dims, "metric": self.metric, "period": self.period}
-        return space | super()._options()
+        return space | self._cell_options() | super()._options()
+
+    def _cell_options(self) -> dict[str, Any]:
+        """Empty unless there is a cell that `period` does not describe."""
+        cell, sides = self.cell, [side or 0 for side in self.period or ()]
+        if cell is None or np.array_equal(cell, np.diag(sides)):
+            return {}
+        return {"period": None, "cell": cell.tolist(), "periodic": self.periodic}
 
     def _details(self) -> Iterable[str]:
         yield f"{self.dims}-D"
         yield self.metric or "no metric"
-        if self.period:
+        if cell := self._cell_options():
+            yield f"cell {cell['cell']}, periodic {self.periodic}"
+        elif self.period:
             yield f"period {self.period}"
         yield from self._label_details()

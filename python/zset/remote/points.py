@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -316,17 +316,24 @@ class RemotePointIndex(RemoteIndex, PointIndex):
             return self._neighbors(first[0], first[1], None)
         return self._neighbors(distances, ids, len(balls))
 
-    def _pairs(
-        self, radius: float, vectors: bool, among: Any, workers: int | None, max_hits: int | None
-    ) -> Pairs:
+    def _whole_set(self, among: Any) -> Any:
         if among is None:
-            local = self._load_entries(self._everything(in_order=False))
-        else:
-            local = self._subset(among, "among")
-        pairs: Pairs = local._pairs(radius, vectors, None, workers, max_hits)
+            return self._load_entries(self._everything(in_order=False))
+        return self._subset(among, "among")
+
+    def _pairs(
+        self, radius: float, vectors: bool, shifts: bool, images: Any, among: Any, *limits: Any
+    ) -> Pairs:
+        pairs: Pairs = self._whole_set(among)._pairs(radius, vectors, shifts, images, None, *limits)
         if among is not None:
             pairs._columns = self._limit_for(pairs.ids)
         return pairs
+
+    def _count_pairs(self, distances: Any, images: Any, among: Any, workers: int | None) -> Any:
+        return self._whole_set(among)._count_pairs(distances, images, None, workers)
+
+    def _clusters(self, radius: float, min_points: int, among: Any, workers: int | None) -> Any:
+        return self._whole_set(among)._clusters(radius, min_points, None, workers)
 
     # Boxes.
 
@@ -352,6 +359,12 @@ class RemotePointIndex(RemoteIndex, PointIndex):
     def _count_box(self, corners: tuple[Any, ...], workers: int | None) -> Any:
         boxes, single, _, count = self._read_boxes(corners, workers)
         return self._counts(boxes, single, count)
+
+    def _pop_box(self, corners: tuple[Any, ...]) -> NoReturn:
+        raise TypeError(
+            "an index on Redis has no pop_box, since it cannot find and remove a box atomically: "
+            "use remove(box(...)) if no other client moves those points"
+        )
 
     def _places_in_boxes(
         self, edges: tuple[Any, ...], workers: int | None, max_hits: int

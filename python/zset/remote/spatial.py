@@ -33,7 +33,8 @@ def _corners(bounds: Any, dims: int | None) -> Floats:
 class RemoteSpatialIndex(RemotePointIndex, AnySpatialIndex, saved_as="SpatialIndex"):
     """What `SpatialIndex.on` returns. A query reads nearby points, at its cost in each shard.
 
-    A thin box reads more than it holds. `pairs` reads all the points, or all those of `among`.
+    A thin box reads more than it holds. `pairs`, `count_pairs` and `clusters` read all the points,
+    or all those of `among`.
     """
 
     def __init__(
@@ -42,15 +43,21 @@ class RemoteSpatialIndex(RemotePointIndex, AnySpatialIndex, saved_as="SpatialInd
         name: str,
         local_class: type[Saveable],
         bounds: Any,
-        metric: Metric,
-        period: Any,
+        space: tuple[Metric, Any, Any, Any],
         dims: int | None,
         id_type: type | None,
         shards: int,
         missing: str,
     ) -> None:
         low, high = _corners(bounds, None if dims is None else _patterns.to_count(dims, "dims", 1))
-        codec = spatial_codec(len(low), metric, period)
+        codec, metric = spatial_codec(len(low), *space), space[0]
+        if codec.cell is not None:
+            if (codec.cell != abs(codec.cell) * np.eye(len(low)))[list(codec.periodic)].any():
+                raise ValueError(
+                    "an index on Redis has no slanted cell: the periodic rows must be those of a "
+                    "positive diagonal; keep this index in memory"
+                )
+            codec = spatial_codec(len(low), metric, codec.period)
         periods = np.array(codec.period or [None] * len(low), float)
         wraps, extent = ~np.isnan(periods), np.where(low < high, high - low, 1)
         self._grid = Grid(np.where(wraps, 0, low), np.where(wraps, periods, extent), wraps, metric)

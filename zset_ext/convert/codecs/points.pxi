@@ -226,30 +226,76 @@ cdef int refuse_distances() except -1:
 
 @cython.final
 cdef class SpatialCodec(PointCodec):
-    def __init__(self, dims, metric, period, read, dict labels not None):
+    cdef Scratch lattice
+    cdef cnp.ndarray rows  # The cell, if it was given as one.
+    cdef bint wraps[MAX_AXES]  # For each row of the cell.
+
+    def __init__(self, dims, metric, period, cell, periodic, read, dict labels not None):
+        if self.width:
+            raise RuntimeError("this SpatialCodec has been initialised already")
         if metric not in METRICS or metric == "sphere":
             raise ValueError("metric must be 'euclidean', 'manhattan', 'chebyshev' or None, "
                              f"not {metric!r}")
         if not 1 <= whole_number(dims, "dims", 0) <= MAX_AXES:
             raise ValueError(f"points must have 1 to {MAX_AXES} dimensions, not {dims}")
         self.read, self.labels = read, labels
-        self.set_period(period, dims, metric)
-        self.open_space(<Metric><int>METRICS.index(metric), dims, dims)
+        self.space.metric = <Metric><int>METRICS.index(metric)
+        if cell is None and periodic is not True:
+            raise TypeError("periodic= says which rows of cell= wrap; in period=, None is open")
+        if cell is not None and period is not None:
+            raise TypeError("give period= or cell=, but not both")
+        if cell is None:
+            self.set_period(period, dims)
+        else:
+            self.set_cell(cell, periodic, dims)
+        if self.space.periodic and metric is None:
+            raise ValueError("a period or a cell wraps distances, and an index with metric=None "
+                             "has none")
+        self.open_space(self.space.metric, dims, dims)
 
-    cdef int set_period(self, object period, int dims, object metric) except -1:
+    cdef int set_period(self, object period, int dims) except -1:
         cdef cnp.ndarray sizes = to_floats(period, "period", DOWN)
+        cdef double cell[MAX_AXES * MAX_AXES]
         cdef int axis
         if sizes.ndim > 1 or (sizes.ndim == 1 and sizes.shape[0] != dims):
             raise ValueError(f"period must be one number, or one for each of the {dims} axes")
-        self.space.periodic = False
+        memset(cell, 0, sizeof(cell))
         for axis in range(dims):
-            size = self.space.period[axis] = (<double*>words_of(sizes))[axis * sizes.ndim]
+            size = cell[axis * (dims + 1)] = (<double*>words_of(sizes))[axis * sizes.ndim]
             if not (0 < size <= COORDINATE_LIMIT or size == INFINITY):
                 raise ValueError(f"a period must be above 0 and at most 1e150, not {size}")
-            self.space.periodic |= size != INFINITY
-        if self.space.periodic and metric is None:
-            raise ValueError("period wraps distances, and an index with metric=None has none")
+            self.wraps[axis] = size != INFINITY
+        self.lattice = new_lattice(&self.space, cell, self.wraps, dims)
         return 0
+
+    cdef int set_cell(self, object cell, object periodic, int dims) except -1:
+        cdef cnp.ndarray rows = copy_as(to_floats(cell, "cell", EXACT), cnp.NPY_FLOAT64)
+        cdef int row
+        if rows.ndim != 2 or rows.shape[0] != dims or rows.shape[1] != dims:
+            raise ValueError(f"cell must have shape ({dims}, {dims}), a lattice vector a row, not "
+                             f"{np.shape(rows)}; for the sides of a box, give period=")
+        check_range(rows, "cell", -COORDINATE_LIMIT, COORDINATE_LIMIT, "is beyond 1e150 in size")
+        flags = list_or_array(periodic, "periodic") if is_batch(periodic) else [periodic] * dims
+        if len(flags) != dims:
+            raise ValueError(f"periodic must be one bool, or one for each of the {dims} rows")
+        for row in range(dims):
+            flag = flags[row]
+            if not (isinstance(flag, (int, np.bool_, np.integer)) and flag in (0, 1)):
+                raise TypeError(f"periodic must be bools, not {shown(flag)}")
+            self.wraps[row] = flag
+        self.lattice = new_lattice(&self.space, <double*>words_of(rows), self.wraps, dims)
+        self.rows = rows
+        return 0
+
+    @property
+    def cell(self):
+        if self.rows is not None:
+            return self.rows.copy()
+        return np.diag([size or 0.0 for size in self.period]) if self.space.periodic else None
+
+    @property
+    def periodic(self):
+        return tuple([bool(self.wraps[row]) for row in range(self.space.dims)])
 
     @property
     def metric(self):
@@ -257,7 +303,7 @@ cdef class SpatialCodec(PointCodec):
 
     @property
     def period(self):
-        if not self.space.periodic:
+        if not self.space.periodic or self.space.slanted:
             return None
         return tuple([None if size == INFINITY else size
                       for size in self.space.period[:self.space.dims]])

@@ -1,4 +1,4 @@
-# Pairs of points within a distance: each point asks for its neighbours later in the list.
+# Pairs of points within a distance: their list, and their counts by distance.
 
 
 cdef object limit_of_ids(ArrayTable table):
@@ -11,92 +11,162 @@ cdef object limit_of_ids(ArrayTable table):
     return <word>max(greatest, -1) + 1 if table.id_kind <= INT_IDS else None
 
 
-cdef object find_pairs(ArrayTable table, const Space* space, object radius, bint vectors,
-                       object among, object workers, object max_hits):
-    # The number of queries is known only under the lock, so this holds the arguments until then.
-    cdef Search options = new_search(new_batch(0, 2), False, workers, max_hits,
-                                     24 + 8 * space.dims * vectors)
-    cdef const List* points = &table.items
-    cdef cnp.ndarray numbers, ids
-    cdef Search search
-    if space.metric == NO_METRIC:
-        refuse_distances()
-    if vectors and space.metric == SPHERE:
-        raise ValueError("there are no vectors between places on the globe")
-    if radius is None or is_batch(radius):
-        raise TypeError(f"radius must be one number, not {type_name(radius)}")
-    options.set_reach(radius, "radius")
-    options.set_filters(None, among)
-    workers = worker_limit(workers, MAX_WORKERS)
-    read_lock_for(table, BY_ID if among is not None else ID_TABLE if vectors else 0)
+
+cdef object find_pairs(ArrayTable table, const Space* space, object radius, int size_value,
+                       bint vectors, bint shifts, object images, object among, object workers,
+                       object max_hits):
+    """`size_value` is which of an entry's values is its own radius, or -1 to use `radius`."""
+    cdef SelfJoin self_join = new_join(space, among, workers, hit_limit(
+        max_hits, 24 + 8 * space.dims * (<int>vectors + <int>shifts)))
+    if (vectors or shifts) and space.metric == SPHERE:
+        raise ValueError(f"there are no {'vectors' if vectors else 'shifts'} between places on "
+                         "the globe")
+    cdef Images which = to_images(images)
+    cdef double reach = one_radius(radius) if size_value < 0 else 0
+    read_lock_for(table, self_join.needs())
     try:
-        if among is not None:
-            numbers = table._numbers(options.among, False)
-            distinct_ids(words_of(numbers), len(numbers),
-                         survey_ids(words_of(numbers), len(numbers)))
-            options.index_subset(table, numbers)
-            points = &options.subset
-        numbers = new_vector(points.size, cnp.NPY_INT64)
-        read_column(points, 0, points.size, ID, words_of(numbers), 1)
-        search = new_search(new_batch(0, 2), False, workers, options.run.max_hits, 0, points.size)
-        search.set_reach(options.one_reach, "radius")
-        search.run.job.points, search.run.job.space = points, space
-        search.run.job.queries.count, search.run.job.onward = points.size, True
-        search.find_hits(DISTANCES)
-        search.free_hits()
-        ids = pair_up(<int64_t*>words_of(numbers), search, table.names)
-        steps = pair_vectors(table, space, ids) if vectors else None
-        search.ids = None
+        self_join.attach(table)
+        if size_value < 0:
+            self_join.set_radius(reach, which)
+        else:
+            self_join.set_sizes(size_value, which)
+        ids, distances, steps, cells = list_pairs(self_join, vectors, shifts)
+        if table.names is not None:
+            order_by_name(&self_join.run.join, len(ids), table.names)
         public, id_limit = table._public_ids(ids), limit_of_ids(table)
     finally:
         unlock(table)
-    return pairs_type(public, search.distances, steps, id_limit)
+    return pairs_type(public, distances, steps, id_limit, cells)
 
 
-cdef cnp.ndarray pair_up(const int64_t* query_ids, Search search, Names names):
-    """Each hit beside the id of the point that found it, the lower id first."""
-    cdef cnp.ndarray pairs = new_matrix(search.ids.shape[0], 2, cnp.NPY_INT64)
-    cdef int64_t* cells = <int64_t*>words_of(pairs)
-    cdef const int64_t* offsets = <int64_t*>words_of(search.offsets)
-    cdef const int64_t* hits = <int64_t*>words_of(search.ids)
-    cdef Py_ssize_t number, at, count = pairs.shape[0]
-    cdef PyObject** texts
-    for number in range(search.count):
+cdef tuple list_pairs(SelfJoin self_join, bint vectors, bint shifts):
+    """Count each leaf's pairs, and then write them in place: ids, distances, vectors, shifts."""
+    cdef Join* join = &self_join.run.join
+    cdef Scratch offsets = scratch(self_join.leaf_count + 1), wraps
+    cdef cnp.ndarray ids, distances, steps = None, cells = None
+    join.offsets = <int64_t*>offsets.words
+    self_join.execute(COUNT_PAIRS)
+    cdef Py_ssize_t total = accumulate(join.offsets, self_join.leaf_count)
+    if total > self_join.run.max_hits:
+        refuse_hits(total, self_join.run.max_hits)
+    ids, distances = new_matrix(total, 2, cnp.NPY_INT64), new_vector(total, cnp.NPY_FLOAT64)
+    join.ids, join.distances = <int64_t*>words_of(ids), <double*>words_of(distances)
+    if vectors:
+        steps = new_matrix(total, join.space.dims, cnp.NPY_FLOAT64)
+        join.vectors = <double*>words_of(steps)
+    if shifts and join.space.lattice == NULL:
+        cells = np.zeros((total, join.space.dims), np.int64)
+    elif shifts:
+        cells, wraps = new_matrix(total, join.space.dims, cnp.NPY_INT64), count_wraps(self_join)
+        join.shifts, join.wraps = <int64_t*>words_of(cells), <int64_t*>wraps.words
+    self_join.execute(LIST_PAIRS)
+    return ids, distances, steps, cells
+
+
+cdef Scratch count_wraps(SelfJoin self_join):
+    """For each point, how many of each of the cell's rows lead from it as wrapped to it as given."""
+    cdef const Join* join = &self_join.run.join
+    cdef const Lattice* lattice = join.space.lattice
+    cdef int slot, row, axis, dims = join.space.dims
+    cdef Scratch memory = scratch(self_join.points.size * dims)
+    cdef int64_t* wraps = <int64_t*>memory.words
+    cdef const Block* leaf
+    cdef double step[MAX_AXES]
+    cdef double cells
+    cdef Py_ssize_t number
+    for number in range(self_join.leaf_count):
         checkpoint(number)
-        for at in range(offsets[number], offsets[number + 1]):
-            checkpoint(at)
-            cells[2 * at] = min(query_ids[number], hits[at])
-            cells[2 * at + 1] = max(query_ids[number], hits[at])
-    if names is not None:
-        texts = PySequence_Fast_ITEMS(names.names)
-        for at in range(0, 2 * count, 2):
-            checkpoint(at // 2)
-            for number in range(2):
-                prefetch(texts + <uint32_t>cells[min(at + 48, 2 * count - 2) + number])
-                prefetch_name(texts[<uint32_t>cells[min(at + 24, 2 * count - 2) + number]])
-            if compare_strs(texts[<uint32_t>cells[at]], texts[<uint32_t>cells[at + 1]]) > 0:
-                cells[at], cells[at + 1] = cells[at + 1], cells[at]
-    return pairs
+        leaf = join.leaves[number].block
+        memset(wraps, 0, 8 * dims * leaf.count)
+        for slot in range(leaf.count):
+            cells = 0
+            for axis in range(dims):
+                step[axis] = (float_of(column(leaf, VALUES + dims + axis)[slot])
+                              - float_of(column(leaf, VALUES + axis)[slot]))
+                cells += fabs(step[axis])
+            for row in range(lattice.rank if cells else 0):
+                cells = 0
+                for axis in range(dims):
+                    cells += step[axis] * lattice.dual[row][axis]
+                if not fabs(cells) < 1e14:
+                    raise ValueError("a point lies over 1e14 cells away, too far for exact shifts")
+                for axis in range(dims):
+                    wraps[axis] += <int64_t>(cells + copysign(0.5, cells)) * lattice.rows[row][axis]
+            wraps += dims
+    return memory
 
 
-cdef cnp.ndarray pair_vectors(ArrayTable table, const Space* space, cnp.ndarray pairs):
-    """From the first point of each pair to the second, or to its nearest image."""
-    cdef Py_ssize_t at, count = pairs.shape[0]
-    cdef int axis, dims = table.given_count
-    cdef cnp.ndarray steps = new_matrix(count, dims, cnp.NPY_FLOAT64)
-    cdef double* step = <double*>words_of(steps)
-    cdef const word* ids = words_of(pairs)
-    cdef word ends[2][MAX_WIDTH]
-    cdef double period, x
-    for at in range(count):
+cdef int order_by_name(const Join* join, Py_ssize_t count, Names names) except -1:
+    """Turn round each pair whose second str id sorts before its first."""
+    cdef PyObject** texts = PySequence_Fast_ITEMS(names.names)
+    cdef int64_t* ids = join.ids
+    cdef Py_ssize_t pair, at, dims = join.space.dims
+    for pair in range(count):
+        checkpoint(pair)
+        for at in range(2):
+            prefetch(texts + <uint32_t>ids[2 * ahead_mid(pair, count) + at])
+            prefetch_name(texts[<uint32_t>ids[2 * ahead_near(pair, count) + at]])
+        if compare_strs(texts[<uint32_t>ids[2 * pair]], texts[<uint32_t>ids[2 * pair + 1]]) > 0:
+            ids[2 * pair], ids[2 * pair + 1] = ids[2 * pair + 1], ids[2 * pair]
+            for at in range(pair * dims, (pair + 1) * dims):
+                if join.vectors != NULL:
+                    join.vectors[at] = 0.0 - join.vectors[at]
+                if join.shifts != NULL:
+                    join.shifts[at] = -join.shifts[at]
+    return 0
+
+
+cdef object count_pairs(ArrayTable table, const Space* space, object distances, object images,
+                        object among, object workers):
+    cdef SelfJoin self_join = new_join(space, among, workers, hit_limit(None, 24))
+    cdef Images which = to_images(images)
+    cdef cnp.ndarray radii = to_floats(distances, "distances", DOWN)
+    if radii.ndim > 1:
+        raise ValueError(f"distances must be one number or a row of them, not of shape "
+                         f"{np.shape(radii)}")
+    cdef bint single = radii.ndim == 0
+    cdef Py_ssize_t at, bins = cnp.PyArray_SIZE(radii)
+    radii = to_radii(radii.reshape(-1), "distances", bins)
+    cdef const double* reach = <double*>words_of(radii)
+    cdef Scratch memory = scratch(bins + BINS_AT_ONCE)
+    cdef double* edges = <double*>memory.words
+    for at in range(bins):
         checkpoint(at)
-        prefetch_id(&table.by_id, ids[2 * ahead_near(at, count) + 1])
-        copy_words(ends[0] + table.given, find_id(&table.by_id, ids[2 * at]), dims)
-        copy_words(ends[1] + table.given, find_id(&table.by_id, ids[2 * at + 1]), dims)
-        if space.periodic:
-            kernels.embed(space, ends[0], 2, MAX_WIDTH)
-        for axis in range(dims):
-            x = float_of(ends[1][VALUES + axis]) - float_of(ends[0][VALUES + axis])
-            period = space.period[axis]
-            step[at * dims + axis] = x - copysign(period, x) if 2 * fabs(x) > period else x
-    return steps
+        if at and reach[at] < reach[at - 1]:
+            raise ValueError(f"distances must rise, but {reach[at]} follows {reach[at - 1]}")
+        edges[at] = nextafter(kernels.largest_key(space.metric, reach[at]), INFINITY)
+    for at in range(BINS_AT_ONCE):
+        edges[bins + at] = INFINITY
+    self_join.run.join.edges, self_join.run.join.bins = edges, bins
+    read_lock_for(table, self_join.needs())
+    try:
+        self_join.attach(table)
+        self_join.set_radius(reach[bins - 1] if bins else 0, which)
+        counts = count_by_bin(self_join, bins)
+    finally:
+        unlock(table)
+    return counts.item() if single else counts
+
+
+cdef cnp.ndarray count_by_bin(SelfJoin self_join, Py_ssize_t bins):
+    """The number of pairs in each bin or a lower one."""
+    cdef cnp.ndarray counts = np.zeros(bins, np.int64)
+    cdef cnp.ndarray by_worker = np.zeros((self_join.workers, bins + 16), np.int64)
+    cdef Py_ssize_t at, total
+    cdef Walk* walk
+    cdef int worker, lane
+    for worker in range(self_join.workers):
+        walk = walk_of(&self_join.run, worker)
+        walk.bin_counts = <int64_t*>words_of(by_worker) + worker * (bins + 16)
+        memset(walk.tallies, 0, sizeof(walk.tallies))
+    if bins:
+        self_join.execute(BIN_PAIRS)
+    for worker in range(self_join.workers):
+        walk, total = walk_of(&self_join.run, worker), 0
+        for at in range(bins):
+            checkpoint(at)
+            total += walk.bin_counts[at]
+            words_of(counts)[at] += total
+            for lane in range(8 if bins <= FEW_BINS else 0):
+                words_of(counts)[at] += walk.tallies[at][lane]
+    return counts

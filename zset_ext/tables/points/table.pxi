@@ -58,9 +58,34 @@ cdef class PointTable(ArrayTable):
     def _count_box(self, tuple corners not None, workers):
         return self._ask(self._box_search(corners, workers, None), COUNT_HITS)
 
-    def _pairs(self, radius, vectors, among, workers, max_hits):
+    def _pairs(self, radius, vectors, shifts, images, among, workers, max_hits, int size_value=-1):
+        """`size_value` numbers the value of an entry that is its own radius, in place of `radius`."""
         self._require_open()
-        return find_pairs(self, &self.space, radius, vectors, among, workers, max_hits)
+        if size_value >= self.order.boxed:
+            raise ValueError(f"an entry has only {self.order.boxed} values")
+        return find_pairs(self, &self.space, radius, size_value, vectors, shifts, images, among,
+                          workers, max_hits)
+
+    def _count_pairs(self, distances, images, among, workers):
+        self._require_open()
+        return count_pairs(self, &self.space, distances, images, among, workers)
+
+    def _clusters(self, radius, min_points, among, workers):
+        self._require_open()
+        return find_clusters(self, &self.space, radius, min_points, among, workers)
+
+    def _pop_box(self, tuple corners not None):
+        cdef Search search = self._box_search(corners, 1, PY_SSIZE_T_MAX)
+        if not search.single:
+            raise TypeError("pop_box takes one box, not a batch of them")
+        write_lock(self)
+        try:
+            self._answer(search, LIST_HITS)
+            ids = self._public_ids(copy_as(search.ids, cnp.NPY_INT64))
+            discard(self, words_of(search.ids), len(search.ids))
+            return ids
+        finally:
+            unlock(self)
 
     def _places_in_boxes(self, tuple corners not None, workers, max_hits):
         """The Hits of a batch of boxes, and each hit's coordinates, from one state."""

@@ -1,0 +1,274 @@
+# The self-join's traversal: one leaf against the whole list, block against block.
+#
+# A goal that wants each pair once looks only at later leaves in the cell itself, and at all leaves
+# in those images whose first step that is not zero is positive.
+
+cdef struct Descent:  # An inner block that is still to be tested.
+    const Block* inner
+    Py_ssize_t rank
+    word asking  # The own points that reach its box.
+
+
+cdef inline bint wants_each_pair_once(Goal goal) noexcept nogil:
+    return goal != FIND_CORES and goal != ATTACH_BORDERS
+
+
+cdef inline word members_of(const Join* join, RankedLeaf leaf, bint own) noexcept nogil:
+    """The mask of a leaf's entries that the goal wants on the own side, or on the other."""
+    if join.goal == LINK_CORES or join.goal == ATTACH_BORDERS:
+        return entries_marked(join, leaf, own and join.goal == ATTACH_BORDERS)
+    return entries_taking_part(join, leaf.block)
+
+
+cdef inline Py_ssize_t scan_image(Walk* walk, const Side* other, word asking, Output output,
+                                  int axes, bint plain, bint sized) noexcept nogil:
+    cdef bint onward = other == &walk.own and walk.join.goal != FIND_CORES
+    if walk.moved:
+        return scan_sides(walk, other, asking, False, output, True, axes, plain, sized)
+    return scan_sides(walk, other, asking, onward, output, False, axes, plain, sized)
+
+
+cdef inline void meet(Walk* walk, const Side* other, word asking, double least, int axes,
+                      bint plain, bint sized) noexcept nogil:
+    """Do what the goal asks with the close pairs of two sides, whose keys are at least `least`."""
+    cdef Goal goal = walk.join.goal
+    cdef Py_ssize_t count
+    if goal == BIN_PAIRS:
+        count = scan_image(walk, other, asking, KEYS, axes, plain, False)
+        if count:
+            bin_pairs(walk, count, least)
+    elif goal == LIST_PAIRS or goal == ATTACH_BORDERS:
+        count = scan_image(walk, other, asking, HITS, axes, plain, sized)
+        if count and goal == LIST_PAIRS:
+            list_pairs(walk, other, count)
+        elif count:
+            attach_borders(walk, count)
+    else:
+        count = scan_image(walk, other, asking, MASKS, axes, plain, sized)
+        if goal == COUNT_PAIRS:
+            walk.found += count
+        elif count and goal == FIND_CORES:
+            add_degrees(walk, asking, 0)
+        elif count:
+            link_cores(walk, asking)
+
+
+cdef inline bint take_link(Walk* walk, Py_ssize_t span, double least,
+                           double greatest) noexcept nogil:
+    """Count all the entries below a link, which are in reach of every own point, if that can be."""
+    cdef Py_ssize_t number
+    if walk.join.goal == COUNT_PAIRS:
+        walk.found += walk.own.count * span
+    elif walk.join.goal == FIND_CORES:
+        add_degrees(walk, walk.active, span)
+    else:
+        number = bin_of(walk.join, least)
+        if greatest >= walk.join.edges[number]:
+            return False
+        walk.bin_counts[number] += walk.own.count * span
+    return True
+
+
+cdef inline bint take_step(Walk* walk) noexcept nogil:
+    """False if the worker must stop."""
+    walk.steps -= 1
+    return not unlikely(walk.steps < 0) or walk.join.pause(walk)
+
+
+cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noexcept nogil:
+    """Meet every leaf that the own leaf reaches in one image, but for itself in the cell itself."""
+    cdef const Join* join = walk.join
+    cdef Goal goal = join.goal
+    cdef bint counting = not sized and (
+        goal == COUNT_PAIRS or goal == BIN_PAIRS or goal == FIND_CORES)
+    cdef Descent stack[MAX_LEVELS * INNER_SLOTS]
+    cdef Descent visit
+    cdef double least[INNER_SLOTS]
+    cdef double greatest[INNER_SLOTS]
+    cdef Py_ssize_t ranks[INNER_SLOTS + 1]
+    cdef Py_ssize_t at, depth = 1, own_rank = walk.own.leaf.rank
+    cdef Py_ssize_t own_end = own_rank + walk.own.leaf.block.count
+    cdef unsigned bits, whole, earlier, later, passed
+    cdef Boxes boxes
+    cdef RankedLeaf leaf
+    cdef word asking
+    cdef int slot
+    stack[0] = Descent(join.top, 0, walk.active)
+    while depth and walk.active:
+        depth -= 1
+        visit = stack[depth]
+        if not take_step(walk):
+            return False
+        boxes, bits, whole, at = link_boxes(join, visit.inner, 0), 0, 0, 0
+        while at < visit.inner.count:
+            bits |= boxes_in_reach(walk, own_box(walk), boxes, at, False, least, axes, plain,
+                                   sized) << at
+            if counting:
+                vstore(greatest + at, box_keys(walk, own_box(walk), boxes, at, False,
+                                               FARTHEST_SIDE, axes, plain))
+                whole |= at_most(vload(greatest + at), splat(join.bound)) << at
+            at += LANES
+        bits &= links_taking_part(join, visit.inner, False)
+        if not bits:
+            continue
+        whole &= links_taking_part(join, visit.inner, True)
+        ranks[0], earlier, later = visit.rank, 0, 0
+        for slot in range(INNER_SLOTS):  # The spans of unused slots are never looked at.
+            ranks[slot + 1] = ranks[slot] + links(visit.inner, join.width, SPAN)[slot]
+            earlier |= <unsigned>(ranks[slot + 1] <= own_end) << slot
+            later |= <unsigned>(ranks[slot] >= own_end) << slot
+        if not walk.moved:
+            passed = earlier if wants_each_pair_once(goal) else 0
+            bits &= ~passed
+            whole &= later if goal != FIND_CORES else ~0u
+        while bits and walk.active:
+            slot = low_bit(bits)
+            bits &= bits - 1
+            leaf = RankedLeaf(child(visit.inner, join.width, slot), ranks[slot])
+            if goal == FIND_CORES and not walk.moved and ranks[slot] <= own_rank < ranks[slot + 1]:
+                if visit.inner.level == 1:
+                    continue
+            elif whole >> slot & 1 and take_link(walk, ranks[slot + 1] - ranks[slot], least[slot],
+                                                 greatest[slot]):
+                continue
+            if goal == LINK_CORES and is_united_with(walk, ranks[slot], ranks[slot + 1]):
+                continue
+            boxes, asking, at = link_boxes(join, visit.inner, slot), 0, 0
+            while at < walk.own.count:
+                asking |= <word>boxes_in_reach(walk, own_points(walk), boxes, at, True, NULL, axes,
+                                               plain, sized) << at
+                at += LANES
+            asking &= visit.asking & walk.active
+            if asking and visit.inner.level > 1:
+                stack[depth] = Descent(leaf.block, leaf.rank, asking)
+                depth += 1
+            elif asking:
+                pack(walk, &walk.other, leaf, members_of(join, leaf, False), True, axes, plain,
+                     sized)
+                if walk.other.count:
+                    meet(walk, &walk.other, asking, least[slot], axes, plain, sized)
+                if not take_step(walk):
+                    return False
+    return True
+
+
+cdef inline bint search(Walk* walk, bint own_leaf, int axes, bint plain, bint sized) noexcept nogil:
+    if not own_leaf:
+        return search_image(walk, axes, plain, sized)
+    meet(walk, &walk.own, walk.active, 0, axes, plain, sized)
+    return take_step(walk)
+
+
+cdef bint search_any(Walk* walk, bint own_leaf) noexcept nogil:
+    """Meet the own leaf, or the others in the walk's image. False if the worker must stop."""
+    cdef const Space* space = &walk.join.space
+    cdef bint sized = walk.join.size_value >= 0
+    if not (is_plain(space) or (space.metric == SPHERE and walk.join.bound < PLAIN_SPHERE_LIMIT)):
+        return search(walk, own_leaf, space.axes, False, sized)
+    if space.axes == 2 and not sized:
+        return search(walk, own_leaf, 2, True, False)
+    if space.axes == 3 and not sized:
+        return search(walk, own_leaf, 3, True, False)
+    return search(walk, own_leaf, space.axes, True, sized)
+
+
+cdef void images_in_reach(const Walk* walk, double* first, double* last) noexcept nogil:
+    """For each row of the lattice, the least and the greatest step that the own box may reach."""
+    cdef const Lattice* lattice = walk.join.lattice
+    cdef double low, high, a, b, size, reach
+    cdef int row, axis
+    for row in range(lattice.rank):
+        low = high = size = 0
+        for axis in range(walk.join.space.axes):
+            a = walk.box[axis][0] * lattice.dual[row][axis]
+            b = walk.box[axis][1] * lattice.dual[row][axis]
+            low, high, size = low + min(a, b), high + max(a, b), size + max(fabs(a), fabs(b))
+        # Wrapped points have fractional coordinates from 0 to 1, but for rounding.
+        reach = walk.join.radius * lattice.planes[row] + 1e-6 + min(1e-14 * size, 1)
+        first[row] = -floor(1 + reach - min(max(low, 0), 1))
+        last[row] = floor(reach + min(max(high, 0), 1))
+
+
+cdef bint search_other_images(Walk* walk) noexcept nogil:
+    cdef const Lattice* lattice = walk.join.lattice
+    cdef double first[MAX_AXES]
+    cdef double last[MAX_AXES]
+    cdef double leading
+    cdef int axis, row = 0
+    images_in_reach(walk, first, last)
+    if wants_each_pair_once(walk.join.goal):
+        first[0] = 0
+    memcpy(walk.image, first, 8 * lattice.rank)
+    walk.moved = True
+    while row < lattice.rank and walk.active:
+        leading = 0
+        for row in range(lattice.rank):
+            leading = leading or walk.image[row]
+        if leading > 0 or (leading < 0 and not wants_each_pair_once(walk.join.goal)):
+            for axis in range(walk.join.space.axes):
+                walk.offset[axis] = 0
+                for row in range(lattice.rank):
+                    walk.offset[axis] += walk.image[row] * lattice.basis[row][axis]
+            if not search_any(walk, False):
+                return False
+        elif not take_step(walk):
+            return False
+        row = 0
+        while row < lattice.rank and walk.image[row] >= last[row]:
+            walk.image[row] = first[row]
+            row += 1
+        if row < lattice.rank:
+            walk.image[row] += 1
+    return True
+
+
+cdef void start_leaf(Walk* walk, RankedLeaf leaf) noexcept nogil:
+    """Make a leaf the own one."""
+    cdef const Join* join = walk.join
+    cdef Side* own = &walk.own
+    cdef int at
+    pack(walk, own, leaf, members_of(join, leaf, True), False, join.space.axes, True,
+         join.size_value >= 0)
+    walk.active, walk.moved = low_mask(own.count), False
+    for at in range(MAX_AXES):
+        walk.image[at] = walk.offset[at] = 0
+    if own.count:
+        for at in range(join.space.axes):
+            extremes(<word*>own.values[at], <word*>own.values[at], own.count, False,
+                     <word*>walk.box[at])
+        if join.size_value >= 0:
+            extremes(<word*>own.sizes, <word*>own.sizes, own.count, False,
+                     <word*>walk.box[MAX_AXES])
+    if join.goal == FIND_CORES:
+        memset(walk.degrees, 0, sizeof(walk.degrees))
+    elif join.goal == ATTACH_BORDERS:
+        for at in range(own.count):
+            walk.border_distances[own.slots[at]] = INFINITY
+            join.skips[leaf.rank + own.slots[at]] = -1
+
+
+cdef bint join_leaves(void* state, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Walk from each of some leaves. False if the worker must stop."""
+    cdef Walk* walk = <Walk*>state
+    cdef const Join* join = walk.join
+    cdef Py_ssize_t number, before
+    for number in range(start, stop):
+        if join.goal == LIST_PAIRS:
+            walk.found = join.offsets[number]
+            if walk.found == join.offsets[number + 1]:
+                continue
+        before = walk.found
+        start_leaf(walk, join.leaves[number])
+        if walk.active and join.goal <= FIND_CORES and not search_any(walk, True):
+            return False
+        if join.goal == FIND_CORES:
+            memcpy(walk.near_own, walk.near, sizeof(walk.near))
+        if walk.active and not search_any(walk, False):
+            return False
+        if walk.active and join.lattice != NULL and not search_other_images(walk):
+            return False
+        if join.goal == COUNT_PAIRS:
+            join.offsets[number + 1] = walk.found - before
+        elif join.goal == FIND_CORES:
+            mark_cores(walk)
+    return True
