@@ -9,7 +9,8 @@ import os
 import platform
 import re
 
-os.environ["OMP_NUM_THREADS"] = os.environ["RAYON_NUM_THREADS"] = "1"  # Before any peer loads.
+for pool in "OMP", "RAYON", "PARLAY":  # Before any peer loads.
+    os.environ[f"{pool}_NUM_THREADS"] = "1"
 
 import zset
 from chart import draw
@@ -17,7 +18,7 @@ from harness import TABLE_HEAD
 
 SUITES = ["points", "point_changes", "point_queries", "point_variety", "codes"]
 SUITES += ["ordered", "keys", "frames", "pattern_classes", "store_commands", "document_search"]
-SUITES += ["on_redis"]
+SUITES += ["whole_sets", "on_redis"]
 
 
 def main() -> None:

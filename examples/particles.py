@@ -1,4 +1,4 @@
-"""Soft discs in a periodic box push each other apart until they are evenly spread."""
+"""Soft discs in a slanted periodic cell push each other apart until they are evenly spread."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ import zset
 
 def main(particles: int, steps: int, picture: str) -> None:
     side = np.sqrt(particles / 1.1)
-    start = positions = np.random.default_rng(0).uniform(0, side, (particles, 2))
-    index = zset.SpatialIndex(dims=2, period=side)
+    cell = side * np.array([[1, 0], [0.4, 1]])
+    start = positions = np.random.default_rng(0).random((particles, 2)) @ cell
+    index = zset.SpatialIndex(cell=cell)
     ids = np.arange(particles)
 
     for step in range(steps + 1):
@@ -27,10 +28,11 @@ def main(particles: int, steps: int, picture: str) -> None:
             energy = ((1 - pairs.distances) ** 2).sum()
             print(f"step {step}: {len(pairs):,} pairs, energy {energy:.1f}")
 
-    figure = Figure(figsize=(10, 5.3), layout="constrained")
+    figure = Figure(figsize=(14, 5.3), layout="constrained")
     for axes, points, when in zip(figure.subplots(1, 2), [start, positions], [0, steps]):
-        axes.scatter(*(points % side).T, s=(230 / side) ** 2, color="#1f5fa8", alpha=0.6, lw=0)
-        axes.set(xlim=(0, side), ylim=(0, side), aspect=1, title=f"step {when}")
+        wrapped = points @ np.linalg.inv(cell) % 1 @ cell
+        axes.scatter(*wrapped.T, s=(230 / side) ** 2, color="#1f5fa8", alpha=0.6, lw=0)
+        axes.set(xlim=(0, 1.4 * side), ylim=(0, side), aspect=1, title=f"step {when}")
     figure.savefig(picture, dpi=100)
     print(f"A picture is in {picture}")
 

@@ -41,10 +41,10 @@ cdef bint all_under(const Join* join, int64_t root, int64_t start, int64_t stop)
 
 cdef inline bint is_united_with(const Walk* walk, int64_t start, int64_t stop) noexcept nogil:
     """Whether the own core points and those of some ranks are all one cluster already."""
-    cdef int64_t first = walk.own.leaf.rank + walk.own.slots[0]
+    cdef int64_t first = walk.own_side.leaf.rank + walk.own.slots[0]
     cdef int64_t root = find_root(walk.join, first)
     return all_under(walk.join, root, start, stop) and all_under(
-        walk.join, root, first, walk.own.leaf.rank + walk.own.leaf.block.count)
+        walk.join, root, first, walk.own_side.leaf.rank + walk.own_side.leaf.block.count)
 
 
 cdef inline word entries_marked(const Join* join, RankedLeaf leaf, bint borders) noexcept nogil:
@@ -73,13 +73,13 @@ cdef inline void add_degrees(Walk* walk, word asking, Py_ssize_t span) noexcept 
 cdef void mark_cores(Walk* walk) noexcept nogil:
     """Write the own leaf's parents and skips, with its core points joined among themselves."""
     cdef int64_t* parents = walk.join.parents
-    cdef int64_t start = walk.own.leaf.rank, stop = start + walk.own.leaf.block.count
+    cdef int64_t start = walk.own_side.leaf.rank, stop = start + walk.own_side.leaf.block.count
     cdef int64_t rank, root, next_core = stop, next_apart = stop
-    cdef word frontier, reached, left = low_mask(walk.own.count) & ~walk.active
+    cdef word frontier, reached, left = low_mask(walk.own_count) & ~walk.active
     cdef int own
     for rank in range(start, stop):
         parents[rank] = LEFT_OUT
-    for own in range(walk.own.count):
+    for own in range(walk.own_count):
         parents[start + walk.own.slots[own]] = BORDER if walk.degrees[own] > 1 else ALONE
     while left:
         frontier, root = left & -left, start + walk.own.slots[low_bit(left)]
@@ -98,8 +98,8 @@ cdef void mark_cores(Walk* walk) noexcept nogil:
             walk.join.skips[rank], next_core = next_apart, rank
 
 
-cdef void link_cores(Walk* walk, word asking) noexcept nogil:
-    cdef RankedLeaf other = walk.other.leaf
+cdef void link_cores(Walk* walk, const Side* side, word asking) noexcept nogil:
+    cdef RankedLeaf other = side.leaf
     cdef int64_t root, rank
     cdef word near
     cdef int own
@@ -107,9 +107,9 @@ cdef void link_cores(Walk* walk, word asking) noexcept nogil:
         own = low_bit(asking)
         asking &= asking - 1
         near = walk.near[own]
-        root = load_shared(walk.join.parents + walk.own.leaf.rank + walk.own.slots[own])
+        root = load_shared(walk.join.parents + walk.own_side.leaf.rank + walk.own.slots[own])
         while near:
-            rank = other.rank + walk.other.slots[low_bit(near)]
+            rank = other.rank + side.slots[low_bit(near)]
             near &= near - 1
             if load_shared(walk.join.parents + rank) != root:
                 root = unite(walk.join, root, rank)
@@ -117,9 +117,9 @@ cdef void link_cores(Walk* walk, word asking) noexcept nogil:
                     return
 
 
-cdef void attach_borders(Walk* walk, Py_ssize_t count) noexcept nogil:
+cdef void attach_borders(Walk* walk, RankedLeaf other, Py_ssize_t count) noexcept nogil:
     """Keep each own point's nearest core point, by (distance, id)."""
-    cdef const int64_t* ids = <const int64_t*>column(walk.other.leaf.block, ID)
+    cdef const int64_t* ids = <const int64_t*>column(other.block, ID)
     cdef Py_ssize_t hit, a, b
     cdef double distance
     for hit in range(count):
@@ -128,4 +128,4 @@ cdef void attach_borders(Walk* walk, Py_ssize_t count) noexcept nogil:
         if distance < walk.border_distances[a] or (
                 distance == walk.border_distances[a] and ids[b] < walk.border_ids[a]):
             walk.border_distances[a], walk.border_ids[a] = distance, ids[b]
-            walk.join.skips[walk.own.leaf.rank + a] = walk.other.leaf.rank + b
+            walk.join.skips[walk.own_side.leaf.rank + a] = other.rank + b

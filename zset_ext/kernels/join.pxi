@@ -3,6 +3,9 @@
 # A goal that wants each pair once looks only at later leaves in the cell itself, and at all leaves
 # in those images whose first step that is not zero is positive.
 
+cdef enum:
+    WORTH_PACKING = 8  # Fewer own points than this scan another leaf in place.
+
 cdef struct Descent:  # An inner block that is still to be tested.
     const Block* inner
     Py_ssize_t rank
@@ -22,10 +25,11 @@ cdef inline word members_of(const Join* join, RankedLeaf leaf, bint own) noexcep
 
 cdef inline Py_ssize_t scan_image(Walk* walk, const Side* other, word asking, Output output,
                                   int axes, bint plain, bint sized) noexcept nogil:
-    cdef bint onward = other == &walk.own and walk.join.goal != FIND_CORES
     if walk.moved:
         return scan_sides(walk, other, asking, False, output, True, axes, plain, sized)
-    return scan_sides(walk, other, asking, onward, output, False, axes, plain, sized)
+    if output != MASKS and other == &walk.own_side:
+        return scan_sides(walk, other, asking, True, output, False, axes, plain, sized)
+    return scan_sides(walk, other, asking, False, output, False, axes, plain, sized)
 
 
 cdef inline void meet(Walk* walk, const Side* other, word asking, double least, int axes,
@@ -42,15 +46,14 @@ cdef inline void meet(Walk* walk, const Side* other, word asking, double least, 
         if count and goal == LIST_PAIRS:
             list_pairs(walk, other, count)
         elif count:
-            attach_borders(walk, count)
-    else:
-        count = scan_image(walk, other, asking, MASKS, axes, plain, sized)
-        if goal == COUNT_PAIRS:
-            walk.found += count
-        elif count and goal == FIND_CORES:
+            attach_borders(walk, other.leaf, count)
+    elif goal == COUNT_PAIRS:
+        walk.found += scan_image(walk, other, asking, NUMBER, axes, plain, sized)
+    elif scan_image(walk, other, asking, MASKS, axes, plain, False):
+        if goal == FIND_CORES:
             add_degrees(walk, asking, 0)
-        elif count:
-            link_cores(walk, asking)
+        else:
+            link_cores(walk, other, asking)
 
 
 cdef inline bint take_link(Walk* walk, Py_ssize_t span, double least,
@@ -58,14 +61,15 @@ cdef inline bint take_link(Walk* walk, Py_ssize_t span, double least,
     """Count all the entries below a link, which are in reach of every own point, if that can be."""
     cdef Py_ssize_t number
     if walk.join.goal == COUNT_PAIRS:
-        walk.found += walk.own.count * span
+        walk.found += walk.own_count * span
+        walk.finders = walk.active
     elif walk.join.goal == FIND_CORES:
         add_degrees(walk, walk.active, span)
     else:
         number = bin_of(walk.join, least)
         if greatest >= walk.join.edges[number]:
             return False
-        walk.bin_counts[number] += walk.own.count * span
+        walk.bin_counts[number] += walk.own_count * span
     return True
 
 
@@ -86,11 +90,12 @@ cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noex
     cdef double least[INNER_SLOTS]
     cdef double greatest[INNER_SLOTS]
     cdef Py_ssize_t ranks[INNER_SLOTS + 1]
-    cdef Py_ssize_t at, depth = 1, own_rank = walk.own.leaf.rank
-    cdef Py_ssize_t own_end = own_rank + walk.own.leaf.block.count
-    cdef unsigned bits, whole, earlier, later, passed
+    cdef Py_ssize_t at, depth = 1, own_rank = walk.own_side.leaf.rank
+    cdef Py_ssize_t own_end = own_rank + walk.own_side.leaf.block.count
+    cdef unsigned bits, whole, earlier, later
     cdef Boxes boxes
     cdef RankedLeaf leaf
+    cdef Side other
     cdef word asking
     cdef int slot
     stack[0] = Descent(join.top, 0, walk.active)
@@ -117,10 +122,8 @@ cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noex
             ranks[slot + 1] = ranks[slot] + links(visit.inner, join.width, SPAN)[slot]
             earlier |= <unsigned>(ranks[slot + 1] <= own_end) << slot
             later |= <unsigned>(ranks[slot] >= own_end) << slot
-        if not walk.moved:
-            passed = earlier if wants_each_pair_once(goal) else 0
-            bits &= ~passed
-            whole &= later if goal != FIND_CORES else ~0u
+        if wants_each_pair_once(goal) and not walk.moved:
+            bits, whole = bits & ~earlier, whole & later
         while bits and walk.active:
             slot = low_bit(bits)
             bits &= bits - 1
@@ -133,20 +136,25 @@ cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noex
                 continue
             if goal == LINK_CORES and is_united_with(walk, ranks[slot], ranks[slot + 1]):
                 continue
+            if visit.inner.level == 1:
+                prefetch(leaf.block)
+                prefetch_words(<word*>(leaf.block + 1) + VALUES * LEAF_SLOTS, axes * LEAF_SLOTS)
             boxes, asking, at = link_boxes(join, visit.inner, slot), 0, 0
-            while at < walk.own.count:
-                asking |= <word>boxes_in_reach(walk, own_points(walk), boxes, at, True, NULL, axes,
-                                               plain, sized) << at
+            while at < walk.own_count:
+                asking |= <word>points_in_reach(walk, packed_points(&walk.own), boxes, at, True, axes,
+                                                plain, sized) << at
                 at += LANES
             asking &= visit.asking & walk.active
             if asking and visit.inner.level > 1:
                 stack[depth] = Descent(leaf.block, leaf.rank, asking)
                 depth += 1
             elif asking:
-                pack(walk, &walk.other, leaf, members_of(join, leaf, False), True, axes, plain,
-                     sized)
-                if walk.other.count:
-                    meet(walk, &walk.other, asking, least[slot], axes, plain, sized)
+                other = Side(leaf, leaf_points(join, leaf.block), &every_slot[0],
+                             members_of(join, leaf, False))
+                if count_bits(asking) >= WORTH_PACKING:
+                    other = pack(walk, &walk.other, leaf, other.members, True, axes, plain, sized)
+                if other.members:
+                    meet(walk, &other, asking, least[slot], axes, plain, sized)
                 if not take_step(walk):
                     return False
     return True
@@ -155,7 +163,7 @@ cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noex
 cdef inline bint search(Walk* walk, bint own_leaf, int axes, bint plain, bint sized) noexcept nogil:
     if not own_leaf:
         return search_image(walk, axes, plain, sized)
-    meet(walk, &walk.own, walk.active, 0, axes, plain, sized)
+    meet(walk, &walk.own_side, walk.active, 0, axes, plain, sized)
     return take_step(walk)
 
 
@@ -225,24 +233,25 @@ cdef bint search_other_images(Walk* walk) noexcept nogil:
 cdef void start_leaf(Walk* walk, RankedLeaf leaf) noexcept nogil:
     """Make a leaf the own one."""
     cdef const Join* join = walk.join
-    cdef Side* own = &walk.own
+    cdef Packing* own = &walk.own
     cdef int at
-    pack(walk, own, leaf, members_of(join, leaf, True), False, join.space.axes, True,
-         join.size_value >= 0)
-    walk.active, walk.moved = low_mask(own.count), False
+    walk.own_side = pack(walk, own, leaf, members_of(join, leaf, True), False, join.space.axes,
+                         True, join.size_value >= 0)
+    walk.active, walk.own_count = walk.own_side.members, count_bits(walk.own_side.members)
+    walk.moved, walk.finders = False, 0
     for at in range(MAX_AXES):
         walk.image[at] = walk.offset[at] = 0
-    if own.count:
+    if walk.own_count:
         for at in range(join.space.axes):
-            extremes(<word*>own.values[at], <word*>own.values[at], own.count, False,
+            extremes(<word*>own.values[at], <word*>own.values[at], walk.own_count, False,
                      <word*>walk.box[at])
         if join.size_value >= 0:
-            extremes(<word*>own.sizes, <word*>own.sizes, own.count, False,
+            extremes(<word*>own.sizes, <word*>own.sizes, walk.own_count, False,
                      <word*>walk.box[MAX_AXES])
     if join.goal == FIND_CORES:
         memset(walk.degrees, 0, sizeof(walk.degrees))
     elif join.goal == ATTACH_BORDERS:
-        for at in range(own.count):
+        for at in range(walk.own_count):
             walk.border_distances[own.slots[at]] = INFINITY
             join.skips[leaf.rank + own.slots[at]] = -1
 
@@ -253,12 +262,12 @@ cdef bint join_leaves(void* state, Py_ssize_t start, Py_ssize_t stop) noexcept n
     cdef const Join* join = walk.join
     cdef Py_ssize_t number, before
     for number in range(start, stop):
-        if join.goal == LIST_PAIRS:
-            walk.found = join.offsets[number]
-            if walk.found == join.offsets[number + 1]:
-                continue
-        before = walk.found
+        if join.goal == LIST_PAIRS and not join.finders[number]:
+            continue
         start_leaf(walk, join.leaves[number])
+        if join.goal == LIST_PAIRS:
+            walk.found, walk.active = join.offsets[number], join.finders[number]
+        before = walk.found
         if walk.active and join.goal <= FIND_CORES and not search_any(walk, True):
             return False
         if join.goal == FIND_CORES:
@@ -268,7 +277,7 @@ cdef bint join_leaves(void* state, Py_ssize_t start, Py_ssize_t stop) noexcept n
         if walk.active and join.lattice != NULL and not search_other_images(walk):
             return False
         if join.goal == COUNT_PAIRS:
-            join.offsets[number + 1] = walk.found - before
+            join.offsets[number + 1], join.finders[number] = walk.found - before, walk.finders
         elif join.goal == FIND_CORES:
             mark_cores(walk)
     return True

@@ -32,13 +32,22 @@ cdef struct RankedLeaf:
     const Block* block
     Py_ssize_t rank  # Of its first entry.
 
-cdef struct Side:  # The points of one leaf that take part in a meeting, packed together.
+cdef struct Boxes:  # By column. Points are boxes whose `high` is their `low`.
+    const double* low
+    const double* high
+    Py_ssize_t stride
+    const double* sizes  # The greatest in each.
+
+cdef struct Packing:  # Some of a leaf's points, moved together.
     double values[MAX_AXES][SIDE_SLOTS]
     double sizes[SIDE_SLOTS]
-    int64_t slots[SIDE_SLOTS]  # Where each is in the leaf.
+    int64_t slots[SIDE_SLOTS]
+
+cdef struct Side:  # The points of one leaf that take part in a meeting: in a Packing, or in place.
     RankedLeaf leaf
-    Py_ssize_t count
-    word padding[5]  # To a whole cache line.
+    Boxes points
+    const int64_t* slots  # Where each is in the leaf.
+    word members
 
 cdef struct Walk
 
@@ -54,10 +63,11 @@ cdef struct Join:
     int size_value  # Which of an entry's values is its own radius, or -1.
 
     int64_t* offsets  # Where each leaf's pairs start. COUNT_PAIRS writes their number one place on.
+    word* finders  # For each leaf, so that LIST_PAIRS searches from those points alone.
     int64_t* ids
     double* distances
     double* vectors
-    int64_t* shifts
+    int64_t* shifts  # They start as zeros.
     const int64_t* wraps  # By rank: the cells from the wrapped point to the given one.
 
     const double* edges  # For each bin, the least key beyond it; then BINS_AT_ONCE infinities.
@@ -74,8 +84,8 @@ cdef struct Join:
     bint (*pause)(Walk*) noexcept nogil  # False if the worker must stop.
 
 cdef struct Walk:  # One worker's state. It starts on a cache line.
-    Side own
-    Side other
+    Packing own
+    Packing other
     # What a scan finds: for each own point a mask over the other side, or else a list of hits.
     word near[SIDE_SLOTS]
     double keys[HIT_SLOTS]
@@ -87,11 +97,14 @@ cdef struct Walk:  # One worker's state. It starts on a cache line.
     int64_t border_ids[SIDE_SLOTS]
     int64_t tallies[FEW_BINS + BINS_AT_ONCE][8]  # By lane: pairs in this bin or a lower one.
 
+    Side own_side
+    int own_count
     double box[MAX_AXES + 1][2]  # Of the own side, and then of its sizes.
     double image[MAX_AXES]  # In vectors of the lattice's basis,
     double offset[MAX_AXES]  # and along the axes.
     bint moved  # Whether the image is not the cell itself.
     word active  # The own points that still look for neighbours.
+    word finders  # The own points for which COUNT_PAIRS has found a pair.
     const Join* join
     int64_t* bin_counts  # Pairs that `tallies` has not counted from this bin on.
     Py_ssize_t found  # The pairs that it has counted, or where it lists the next.

@@ -37,11 +37,11 @@ cdef inline void write_pairs(Walk* walk, const Side* other, Py_ssize_t count, bi
                              bint shifts, bint wrapping, int axes) noexcept nogil:
     """`wrapping` is whether each pair has its own nearest image, and not the walk's."""
     cdef const Join* join = walk.join
-    cdef Boxes firsts = leaf_points(join, walk.own.leaf.block)
+    cdef Boxes firsts = leaf_points(join, walk.own_side.leaf.block)
     cdef Boxes seconds = leaf_points(join, other.leaf.block)
-    cdef const int64_t* own_ids = <const int64_t*>column(walk.own.leaf.block, ID)
+    cdef const int64_t* own_ids = <const int64_t*>column(walk.own_side.leaf.block, ID)
     cdef const int64_t* other_ids = <const int64_t*>column(other.leaf.block, ID)
-    cdef const int64_t* own_wraps = join.wraps + walk.own.leaf.rank * axes
+    cdef const int64_t* own_wraps = join.wraps + walk.own_side.leaf.rank * axes
     cdef const int64_t* other_wraps = join.wraps + other.leaf.rank * axes
     cdef int64_t* id_list = join.ids + 2 * walk.found
     cdef int64_t* shift_list = join.shifts + axes * walk.found
@@ -75,9 +75,21 @@ cdef inline void write_pairs(Walk* walk, const Side* other, Py_ssize_t count, bi
                     shift[axis] + own_wraps[a * axes + axis] - other_wraps[b * axes + axis])
 
 
+cdef bint has_no_shifts(const Walk* walk, const Side* other) noexcept nogil:
+    """Whether two leaves meet in the cell itself, and all their points were wrapped alike."""
+    cdef const Join* join = walk.join
+    cdef Py_ssize_t axes = join.space.axes
+    cdef const int64_t* ours = join.wraps + walk.own_side.leaf.rank * axes
+    cdef const int64_t* theirs = join.wraps + other.leaf.rank * axes
+    return not (walk.moved or join.space.periodic or memcmp(ours, theirs, 8 * axes)
+                or memcmp(ours, ours + axes, 8 * axes * (walk.own_side.leaf.block.count - 1))
+                or memcmp(theirs, theirs + axes, 8 * axes * (other.leaf.block.count - 1)))
+
+
 cdef void list_pairs(Walk* walk, const Side* other, Py_ssize_t count) noexcept nogil:
     cdef const Join* join = walk.join
-    cdef bint vectors = join.vectors != NULL, shifts = join.shifts != NULL
+    cdef bint vectors = join.vectors != NULL
+    cdef bint shifts = join.shifts != NULL and not has_no_shifts(walk, other)
     cdef Py_ssize_t at = 0
     while at < count:
         vstore(&walk.keys[at], distances_of(join.space.metric, vload(&walk.keys[at])))

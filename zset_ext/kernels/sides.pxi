@@ -3,18 +3,17 @@
 # The step from an own point a to another point b is (b - a) + offset. Bounds take the same rounded
 # steps from the corners of boxes, so they hold exactly.
 
+cdef enum:
+    SCAN_TILE = 8  # The same for any width of vector, and so is the order of the pairs.
+
 cdef enum Output:
+    NUMBER
     MASKS
     KEYS
     HITS  # With their keys.
 
-cdef struct Boxes:  # By column. Points are boxes whose `high` is their `low`.
-    const double* low
-    const double* high
-    Py_ssize_t stride
-    const double* sizes  # The greatest in each.
-
-cdef int64_t[8] lane_numbers = [0, 1, 2, 3, 4, 5, 6, 7]
+cdef int64_t every_slot[LEAF_SLOTS]
+every_slot = list(range(LEAF_SLOTS))
 
 
 cdef inline word entries_taking_part(const Join* join, const Block* leaf) noexcept nogil:
@@ -32,8 +31,8 @@ cdef inline Boxes own_box(const Walk* walk) noexcept nogil:
     return Boxes(&walk.box[0][0], &walk.box[0][1], 2, &walk.box[MAX_AXES][1])
 
 
-cdef inline Boxes own_points(const Walk* walk) noexcept nogil:
-    return Boxes(&walk.own.values[0][0], &walk.own.values[0][0], SIDE_SLOTS, &walk.own.sizes[0])
+cdef inline Boxes packed_points(const Packing* packing) noexcept nogil:
+    return Boxes(&packing.values[0][0], &packing.values[0][0], SIDE_SLOTS, &packing.sizes[0])
 
 
 cdef inline Boxes leaf_points(const Join* join, const Block* leaf) noexcept nogil:
@@ -86,40 +85,58 @@ cdef inline unsigned boxes_in_reach(const Walk* walk, Boxes own, Boxes other, Py
     return at_most(gaps, splat(walk.join.bound))
 
 
-cdef inline void pack(Walk* walk, Side* side, RankedLeaf leaf, word members, bint near_only,
+cdef inline unsigned points_in_reach(const Walk* walk, Boxes points, Boxes box, Py_ssize_t at,
+                                     bint own, int axes, bint plain, bint sized) noexcept nogil:
+    """Which of a vector of points, own ones or not, reach a box of the opposite side."""
+    cdef vec x, total = splat(0)
+    cdef int axis
+    if not plain or sized or unlikely(walk.moved):
+        return boxes_in_reach(walk, points if own else box, box if own else points, at, own, NULL,
+                              axes, plain, sized)
+    for axis in range(axes):  # The same bound, in half the steps.
+        x = vload(points.low + axis * points.stride + at)
+        x = x - vmin(vmax(x, splat(box.low[axis * box.stride])), splat(box.high[axis * box.stride]))
+        total = total + x * x if axis else x * x
+    return at_most(total, splat(walk.join.bound))
+
+
+cdef inline Side pack(Walk* walk, Packing* packing, RankedLeaf leaf, word members, bint near_only,
                       int axes, bint plain, bint sized) noexcept nogil:
-    """Copy some of a leaf's points to a side: if `near_only`, those in reach of the own box."""
-    cdef Boxes points = leaf_points(walk.join, leaf.block)
+    """Copy some of a leaf's points: if `near_only`, those in reach of the own box."""
+    cdef Boxes points = leaf_points(walk.join, leaf.block), box = own_box(walk)
     cdef Py_ssize_t at = 0, count = 0
     cdef unsigned bits
     cdef int axis
     while members:
         bits = members & first_lanes(LANES)
         if near_only:
-            bits &= boxes_in_reach(walk, own_box(walk), points, at, False, NULL, axes, plain, sized)
+            bits &= points_in_reach(walk, points, box, at, False, axes, plain, sized)
         for axis in range(axes):
-            vstore(&side.values[axis][count],
+            vstore(&packing.values[axis][count],
                    compress(bits, vload(points.low + axis * points.stride + at)))
         if sized:
-            vstore(&side.sizes[count], compress(bits, vload(points.sizes + at)))
-        vstore(&side.slots[count], compress(bits, add_ints(vload(lane_numbers), splat_int(at))))
+            vstore(&packing.sizes[count], compress(bits, vload(points.sizes + at)))
+        vstore(&packing.slots[count], compress(bits, vload(&every_slot[at])))
         count += count_lanes(bits)
         members >>= LANES
         at += LANES
-    side.leaf, side.count = leaf, count
+    return Side(leaf, packed_points(packing), &packing.slots[0], low_mask(count))
 
 
-cdef inline vec point_keys(const Walk* walk, const vec* point, const vec* offset,
-                           const double* values, bint moved, int axes, bint plain) noexcept nogil:
-    cdef double steps[MAX_AXES][8]
-    cdef vec origin[MAX_AXES]
+cdef inline vec point_keys(const Space* space, const double* own, const double* others,
+                           const vec* offset, bint moved, int axes, bint plain) noexcept nogil:
+    """From one point of a side to a vector of points whose axes lie SCAN_TILE apart."""
+    cdef double steps[MAX_AXES][SCAN_TILE]
+    cdef vec point[MAX_AXES]
     cdef int axis
-    if not moved:
-        return measure(&walk.join.space, point, POINT, values, SIDE_SLOTS, axes, plain)
     for axis in range(axes):
-        origin[axis] = splat(0)
-        vstore(&steps[axis][0], (vload(values + axis * SIDE_SLOTS) - point[axis]) + offset[axis])
-    return measure(&walk.join.space, origin, POINT, &steps[0][0], 8, axes, plain)
+        point[axis] = splat(own[axis * SIDE_SLOTS])
+        if moved:
+            vstore(steps[axis], (vload(others + axis * SCAN_TILE) - point[axis]) + offset[axis])
+            point[axis] = splat(0)
+    if moved:
+        others = steps[0]
+    return measure(space, point, POINT, others, SCAN_TILE, axes, plain)
 
 
 cdef inline Py_ssize_t scan_sides(Walk* walk, const Side* other, word asking, bint onward,
@@ -127,44 +144,53 @@ cdef inline Py_ssize_t scan_sides(Walk* walk, const Side* other, word asking, bi
                                   bint sized) noexcept nogil:
     """Find the close pairs of some own points and a side's, and return their number.
 
-    If `onward`, the side is the own one, and a point looks only at those after it.
+    If `onward`, the side is the own one, and a point looks only at those after it. A tile of the
+    side stays in registers while the own points go by.
     """
-    cdef vec point[MAX_AXES]
+    cdef const Space* space = &walk.join.space
+    cdef Boxes points = other.points
+    cdef double tile[MAX_AXES][SCAN_TILE]
     cdef vec offset[MAX_AXES]
-    cdef vec keys, own_slot, bound = splat(walk.join.bound)
-    cdef Py_ssize_t at, found = 0, count = other.count
-    cdef word near, live, everyone = low_mask(count)
+    cdef vec keys, bound = splat(walk.join.bound)
+    cdef Py_ssize_t own, lane, start = 0, found = 0
+    cdef word left, live, near, finders = 0
     cdef unsigned bits
-    cdef int axis, own
+    cdef int axis, part
     for axis in range(axes):
         offset[axis] = splat(walk.offset[axis])
-    while asking:
-        own = low_bit(asking)
-        asking &= asking - 1
+    while start < LEAF_SLOTS and other.members >> start:
         for axis in range(axes):
-            point[axis] = splat(walk.own.values[axis][own])
-        own_slot = splat_int(walk.own.slots[own] << 8)
-        near, live, at = 0, everyone, 0
-        if onward:
-            live, at = everyone & ~(<word>1) << own, (own + 1) & -LANES
-        while at < count:
-            keys = point_keys(walk, point, offset, &other.values[0][at], moved, axes, plain)
-            if sized:
-                bits = at_most(distances_of(walk.join.space.metric, keys),
-                               splat(walk.own.sizes[own]) + vload(&other.sizes[at]))
-            else:
-                bits = at_most(keys, bound)
-            if output == MASKS:
-                near |= <word>bits << at
-            else:
-                bits &= live >> at
-                vstore(&walk.keys[found], compress(bits, keys))
+            for part in range(SCAN_TILE // LANES):
+                vstore(&tile[axis][part * LANES], vload(points.low + axis * points.stride + start + part * LANES))
+        left = asking & low_mask(start + SCAN_TILE - 1) if onward else asking
+        live = other.members >> start
+        while left:
+            own, near = low_bit(left), 0
+            left &= left - 1
+            if onward:
+                live &= ~(<word>1) << own >> start
+            for part in range(SCAN_TILE // LANES):
+                lane = part * LANES
+                keys = point_keys(space, &walk.own.values[0][own], &tile[0][lane], offset, moved,
+                                  axes, plain)
+                if sized:
+                    bits = at_most(distances_of(space.metric, keys),
+                                   splat(walk.own.sizes[own]) + vload(points.sizes + start + lane))
+                else:
+                    bits = at_most(keys, bound)
+                bits &= live >> lane
+                near |= <word>bits << lane
+                if output >= KEYS:
+                    vstore(&walk.keys[found], compress(bits, keys))
                 if output == HITS:
                     vstore(&walk.hits[found],
-                           compress(bits, add_ints(own_slot, vload(&other.slots[at]))))
+                           compress(bits, add_ints(splat_int(walk.own.slots[own] << 8),
+                                                   vload(&other.slots[start + lane]))))
                 found += count_lanes(bits)
-            at += LANES
-        if output == MASKS:
-            walk.near[own] = near & live
-            found += count_bits(near & live)
+            if output == MASKS:
+                walk.near[own] = near << start | (walk.near[own] if start else 0)
+            elif output == NUMBER:
+                finders |= <word>(near != 0) << own
+        start += SCAN_TILE
+    walk.finders |= finders
     return found

@@ -8,7 +8,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, M_PI, fabs, floor, fmod, nextafter, sin
 from libc.stdint cimport int64_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from blocks cimport *
 from idtable cimport *

@@ -42,9 +42,9 @@ cdef object find_pairs(ArrayTable table, const Space* space, object radius, int 
 cdef tuple list_pairs(SelfJoin self_join, bint vectors, bint shifts):
     """Count each leaf's pairs, and then write them in place: ids, distances, vectors, shifts."""
     cdef Join* join = &self_join.run.join
-    cdef Scratch offsets = scratch(self_join.leaf_count + 1), wraps
+    cdef Scratch by_leaf = scratch(2 * self_join.leaf_count + 1), wraps
     cdef cnp.ndarray ids, distances, steps = None, cells = None
-    join.offsets = <int64_t*>offsets.words
+    join.finders, join.offsets = by_leaf.words, <int64_t*>by_leaf.words + self_join.leaf_count
     self_join.execute(COUNT_PAIRS)
     cdef Py_ssize_t total = accumulate(join.offsets, self_join.leaf_count)
     if total > self_join.run.max_hits:
@@ -54,10 +54,10 @@ cdef tuple list_pairs(SelfJoin self_join, bint vectors, bint shifts):
     if vectors:
         steps = new_matrix(total, join.space.dims, cnp.NPY_FLOAT64)
         join.vectors = <double*>words_of(steps)
-    if shifts and join.space.lattice == NULL:
+    if shifts:
         cells = np.zeros((total, join.space.dims), np.int64)
-    elif shifts:
-        cells, wraps = new_matrix(total, join.space.dims, cnp.NPY_INT64), count_wraps(self_join)
+    if shifts and join.space.lattice != NULL:
+        wraps = count_wraps(self_join)
         join.shifts, join.wraps = <int64_t*>words_of(cells), <int64_t*>wraps.words
     self_join.execute(LIST_PAIRS)
     return ids, distances, steps, cells
