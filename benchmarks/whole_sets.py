@@ -45,7 +45,12 @@ def neighbour_list(count: int, shape: str) -> Race:
         lambda pairs: (*pairs.ids.T, pairs.shifts),
     )
     lists = vesin.NeighborList(cutoff=radius, full_list=False)
-    peers = {"vesin": entrant(lambda: lists.compute(points=atoms, box=cell, periodic=True, quantities="ijSd"), lambda r: r[:3])}
+    peers = {
+        "vesin": entrant(
+            lambda: lists.compute(points=atoms, box=cell, periodic=True, quantities="ijSd"),
+            lambda r: r[:3],
+        )
+    }
     if sys.version_info >= (3, 12):
         import linkcell
 
@@ -88,7 +93,10 @@ def clusters(neighbours: int, target: float) -> Race:
 def rows() -> Rows:
     for count in 97_000, 64:
         for shape in CELLS:
-            yield f"pairs with shifts: {count:,} atoms, {shape}", partial(neighbour_list, count, shape)
+            yield (
+                f"pairs with shifts: {count:,} atoms, {shape}",
+                partial(neighbour_list, count, shape),
+            )
     yield "pair counts: 20 bins, 52 neighbours", partial(pair_counts, 100_000, 52, 12)
     yield "pair counts: 20 bins, 1,440 neighbours", partial(pair_counts, 50_000, 1440, 3)
     yield "DBSCAN: 13 neighbours", partial(clusters, 13, 4)

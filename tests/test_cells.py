@@ -5,11 +5,11 @@ import itertools
 import pickle
 from pathlib import Path
 
-import brute
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import brute
 import zset
 
 TRICLINIC = [[3, 0, 0], [1.25, 2.5, 0], [-0.75, 1, 2.75]]

@@ -2,7 +2,6 @@
 
 import uuid
 
-import brute
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -10,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import DBSCAN
 from sklearn.utils.estimator_checks import check_estimator
 
+import brute
 import zset
 
 

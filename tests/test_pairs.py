@@ -2,12 +2,12 @@
 
 import pickle
 
-import brute
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import cKDTree
 
+import brute
 import zset
 
 SPACES = [

@@ -11,7 +11,10 @@ BOUNDS = [0, 0], [1, 1]
 
 def test_whole_set_jobs_are_those_in_memory(client, rng):
     points, cell = rng.normal(size=(200, 2)), {"cell": [[1, 0], [3, 4]], "periodic": (True, False)}
-    local, remote = zset.SpatialIndex(points, **cell), zset.SpatialIndex.on(client, "a", BOUNDS, **cell)
+    local, remote = (
+        zset.SpatialIndex(points, **cell),
+        zset.SpatialIndex.on(client, "a", BOUNDS, **cell),
+    )
     remote.add(points)
     assert remote.period == (1, None)
     for among in None, np.arange(0, 200, 2):

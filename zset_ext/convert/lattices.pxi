@@ -86,8 +86,9 @@ cdef int fit_slanted(Lattice* lattice) except -1:
             refuse_singular()
         upright, shortest, longest = upright * length, min(shortest, length), max(longest, length)
     if not (1 / SLANTED_LIMIT <= shortest and longest <= min(SLANTED_LIMIT, 1e12 * shortest)):
-        raise ValueError("the periodic rows of a slanted cell must have lengths from 1e-50 to 1e50, "
-                         f"within 1e12 times each other, not from {shortest} to {longest}")
+        raise ValueError(
+            "the periodic rows of a slanted cell must have lengths from 1e-50 to 1e50, "
+            f"within 1e12 times each other, not from {shortest} to {longest}")
     if not find_dual(lattice) > 1e-12 * upright:
         refuse_singular()
     reduce_basis(lattice)
@@ -100,7 +101,7 @@ cdef int fit_slanted(Lattice* lattice) except -1:
 
 
 cdef Scratch new_lattice(Space* space, const double* cell, const bint* periodic, int dims):
-    """Give a space the periods of a (dims, dims) cell. Returns the memory of its lattice, if any."""
+    """Give a space the periods of a (dims, dims) cell. Returns its lattice's memory, if any."""
     cdef Scratch memory = scratch(sizeof(Lattice) // 8 + 1)
     cdef Lattice* lattice = <Lattice*>memset(memory.words, 0, sizeof(Lattice))
     cdef int row, axis

@@ -23,37 +23,50 @@ cdef inline word members_of(const Join* join, RankedLeaf leaf, bint own) noexcep
     return entries_taking_part(join, leaf.block)
 
 
-cdef inline Py_ssize_t scan_image(Walk* walk, const Side* other, word asking, Output output,
-                                  int axes, bint plain, bint sized) noexcept nogil:
-    if walk.moved:
-        return scan_sides(walk, other, asking, False, output, True, axes, plain, sized)
-    if output != MASKS and other == &walk.own_side:
-        return scan_sides(walk, other, asking, True, output, False, axes, plain, sized)
-    return scan_sides(walk, other, asking, False, output, False, axes, plain, sized)
+cdef inline void keep_meeting(Walk* walk, RankedLeaf leaf) noexcept nogil:
+    cdef int64_t* count = walk.join.meeting_counts + walk.number
+    if count[0] < KEPT_MEETINGS:
+        walk.join.meetings[walk.number * KEPT_MEETINGS + count[0]] = Meeting(leaf, walk.finders)
+    count[0] += 1
 
 
-cdef inline void meet(Walk* walk, const Side* other, word asking, double least, int axes,
-                      bint plain, bint sized) noexcept nogil:
+cdef void meet(Walk* walk, const Side* other, word asking, double least) noexcept nogil:
     """Do what the goal asks with the close pairs of two sides, whose keys are at least `least`."""
     cdef Goal goal = walk.join.goal
-    cdef Py_ssize_t count
-    if goal == BIN_PAIRS:
-        count = scan_image(walk, other, asking, KEYS, axes, plain, False)
-        if count:
-            bin_pairs(walk, count, least)
-    elif goal == LIST_PAIRS or goal == ATTACH_BORDERS:
-        count = scan_image(walk, other, asking, HITS, axes, plain, sized)
-        if count and goal == LIST_PAIRS:
-            list_pairs(walk, other, count)
-        elif count:
-            attach_borders(walk, other.leaf, count)
-    elif goal == COUNT_PAIRS:
-        walk.found += scan_image(walk, other, asking, NUMBER, axes, plain, sized)
-    elif scan_image(walk, other, asking, MASKS, axes, plain, False):
-        if goal == FIND_CORES:
-            add_degrees(walk, asking, 0)
-        else:
-            link_cores(walk, other, asking)
+    cdef Py_ssize_t count = close_pairs(
+        walk, other, asking, NUMBER if goal == COUNT_PAIRS else KEYS if goal == BIN_PAIRS else
+        MASKS if goal == FIND_CORES or goal == LINK_CORES else HITS)
+    if count == 0:
+        return
+    if goal == COUNT_PAIRS:
+        walk.found += count
+        if not walk.moved and other != &walk.own_side:
+            keep_meeting(walk, other.leaf)
+    elif goal == LIST_PAIRS:
+        list_pairs(walk, other, count)
+    elif goal == BIN_PAIRS:
+        bin_pairs(walk, count, least)
+    elif goal == FIND_CORES:
+        add_degrees(walk, asking, 0)
+    elif goal == LINK_CORES:
+        link_cores(walk, other, asking)
+    else:
+        attach_borders(walk, other.leaf, count)
+
+
+cdef inline void meet_leaf(Walk* walk, Meeting meeting, double least, int axes, bint plain,
+                           bint sized) noexcept nogil:
+    cdef Side other = Side(meeting.leaf, leaf_points(walk.join, meeting.leaf.block), &every_slot[0],
+                           members_of(walk.join, meeting.leaf, False))
+    if count_bits(meeting.asking) >= WORTH_PACKING:
+        other = pack(walk, &walk.other, other.leaf, other.members, True, axes, plain, sized)
+    if other.members:
+        meet(walk, &other, meeting.asking, least)
+
+
+cdef inline void prefetch_leaf(const Block* leaf, int axes) noexcept nogil:
+    prefetch(leaf)
+    prefetch_words(<word*>(leaf + 1) + VALUES * LEAF_SLOTS, axes * LEAF_SLOTS)
 
 
 cdef inline bint take_link(Walk* walk, Py_ssize_t span, double least,
@@ -62,7 +75,7 @@ cdef inline bint take_link(Walk* walk, Py_ssize_t span, double least,
     cdef Py_ssize_t number
     if walk.join.goal == COUNT_PAIRS:
         walk.found += walk.own_count * span
-        walk.finders = walk.active
+        walk.join.meeting_counts[walk.number] += 0 if walk.moved else KEPT_MEETINGS + 1
     elif walk.join.goal == FIND_CORES:
         add_degrees(walk, walk.active, span)
     else:
@@ -79,7 +92,7 @@ cdef inline bint take_step(Walk* walk) noexcept nogil:
     return not unlikely(walk.steps < 0) or walk.join.pause(walk)
 
 
-cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noexcept nogil:
+cdef inline bint descend(Walk* walk, int axes, bint plain, bint sized) noexcept nogil:
     """Meet every leaf that the own leaf reaches in one image, but for itself in the cell itself."""
     cdef const Join* join = walk.join
     cdef Goal goal = join.goal
@@ -95,9 +108,12 @@ cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noex
     cdef unsigned bits, whole, earlier, later
     cdef Boxes boxes
     cdef RankedLeaf leaf
-    cdef Side other
     cdef word asking
     cdef int slot
+    if goal == LIST_PAIRS and not walk.moved and join.meeting_counts[walk.number] <= KEPT_MEETINGS:
+        for at in range(join.meeting_counts[walk.number]):
+            meet_leaf(walk, join.meetings[walk.number * KEPT_MEETINGS + at], 0, axes, plain, sized)
+        return take_step(walk)
     stack[0] = Descent(join.top, 0, walk.active)
     while depth and walk.active:
         depth -= 1
@@ -137,47 +153,34 @@ cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noex
             if goal == LINK_CORES and is_united_with(walk, ranks[slot], ranks[slot + 1]):
                 continue
             if visit.inner.level == 1:
-                prefetch(leaf.block)
-                prefetch_words(<word*>(leaf.block + 1) + VALUES * LEAF_SLOTS, axes * LEAF_SLOTS)
+                prefetch_leaf(leaf.block, axes)
             boxes, asking, at = link_boxes(join, visit.inner, slot), 0, 0
             while at < walk.own_count:
-                asking |= <word>points_in_reach(walk, packed_points(&walk.own), boxes, at, True, axes,
-                                                plain, sized) << at
+                asking |= <word>points_in_reach(walk, packed_points(&walk.own), boxes, at, True,
+                                                axes, plain, sized) << at
                 at += LANES
             asking &= visit.asking & walk.active
             if asking and visit.inner.level > 1:
                 stack[depth] = Descent(leaf.block, leaf.rank, asking)
                 depth += 1
             elif asking:
-                other = Side(leaf, leaf_points(join, leaf.block), &every_slot[0],
-                             members_of(join, leaf, False))
-                if count_bits(asking) >= WORTH_PACKING:
-                    other = pack(walk, &walk.other, leaf, other.members, True, axes, plain, sized)
-                if other.members:
-                    meet(walk, &other, asking, least[slot], axes, plain, sized)
+                meet_leaf(walk, Meeting(leaf, asking), least[slot], axes, plain, sized)
                 if not take_step(walk):
                     return False
     return True
 
 
-cdef inline bint search(Walk* walk, bint own_leaf, int axes, bint plain, bint sized) noexcept nogil:
-    if not own_leaf:
-        return search_image(walk, axes, plain, sized)
-    meet(walk, &walk.own_side, walk.active, 0, axes, plain, sized)
-    return take_step(walk)
-
-
-cdef bint search_any(Walk* walk, bint own_leaf) noexcept nogil:
-    """Meet the own leaf, or the others in the walk's image. False if the worker must stop."""
-    cdef const Space* space = &walk.join.space
+cdef bint search_image(Walk* walk) noexcept nogil:
+    """False if the worker must stop."""
+    cdef int axes = walk.join.space.axes
     cdef bint sized = walk.join.size_value >= 0
-    if not (is_plain(space) or (space.metric == SPHERE and walk.join.bound < PLAIN_SPHERE_LIMIT)):
-        return search(walk, own_leaf, space.axes, False, sized)
-    if space.axes == 2 and not sized:
-        return search(walk, own_leaf, 2, True, False)
-    if space.axes == 3 and not sized:
-        return search(walk, own_leaf, 3, True, False)
-    return search(walk, own_leaf, space.axes, True, sized)
+    if not has_plain_keys(walk.join):
+        return descend(walk, axes, False, sized)
+    if axes == 2 and not sized:
+        return descend(walk, 2, True, False)
+    if axes == 3 and not sized:
+        return descend(walk, 3, True, False)
+    return descend(walk, axes, True, sized)
 
 
 cdef void images_in_reach(const Walk* walk, double* first, double* last) noexcept nogil:
@@ -217,7 +220,7 @@ cdef bint search_other_images(Walk* walk) noexcept nogil:
                 walk.offset[axis] = 0
                 for row in range(lattice.rank):
                     walk.offset[axis] += walk.image[row] * lattice.basis[row][axis]
-            if not search_any(walk, False):
+            if not search_image(walk):
                 return False
         elif not take_step(walk):
             return False
@@ -230,15 +233,16 @@ cdef bint search_other_images(Walk* walk) noexcept nogil:
     return True
 
 
-cdef void start_leaf(Walk* walk, RankedLeaf leaf) noexcept nogil:
+cdef void start_leaf(Walk* walk, Py_ssize_t number) noexcept nogil:
     """Make a leaf the own one."""
     cdef const Join* join = walk.join
+    cdef RankedLeaf leaf = join.leaves[number]
     cdef Packing* own = &walk.own
     cdef int at
     walk.own_side = pack(walk, own, leaf, members_of(join, leaf, True), False, join.space.axes,
                          True, join.size_value >= 0)
     walk.active, walk.own_count = walk.own_side.members, count_bits(walk.own_side.members)
-    walk.moved, walk.finders = False, 0
+    walk.moved, walk.number = False, number
     for at in range(MAX_AXES):
         walk.image[at] = walk.offset[at] = 0
     if walk.own_count:
@@ -248,7 +252,11 @@ cdef void start_leaf(Walk* walk, RankedLeaf leaf) noexcept nogil:
         if join.size_value >= 0:
             extremes(<word*>own.sizes, <word*>own.sizes, walk.own_count, False,
                      <word*>walk.box[MAX_AXES])
-    if join.goal == FIND_CORES:
+    if join.goal == COUNT_PAIRS:
+        join.meeting_counts[number] = 0
+    elif join.goal == LIST_PAIRS:
+        walk.found = join.offsets[number]
+    elif join.goal == FIND_CORES:
         memset(walk.degrees, 0, sizeof(walk.degrees))
     elif join.goal == ATTACH_BORDERS:
         for at in range(walk.own_count):
@@ -262,22 +270,22 @@ cdef bint join_leaves(void* state, Py_ssize_t start, Py_ssize_t stop) noexcept n
     cdef const Join* join = walk.join
     cdef Py_ssize_t number, before
     for number in range(start, stop):
-        if join.goal == LIST_PAIRS and not join.finders[number]:
+        if join.goal == LIST_PAIRS and join.offsets[number] == join.offsets[number + 1]:
             continue
-        start_leaf(walk, join.leaves[number])
-        if join.goal == LIST_PAIRS:
-            walk.found, walk.active = join.offsets[number], join.finders[number]
+        start_leaf(walk, number)
         before = walk.found
-        if walk.active and join.goal <= FIND_CORES and not search_any(walk, True):
+        if walk.active and join.goal != LINK_CORES and join.goal != ATTACH_BORDERS:
+            meet(walk, &walk.own_side, walk.active, 0)
+        if not take_step(walk):
             return False
         if join.goal == FIND_CORES:
             memcpy(walk.near_own, walk.near, sizeof(walk.near))
-        if walk.active and not search_any(walk, False):
+        if walk.active and not search_image(walk):
             return False
         if walk.active and join.lattice != NULL and not search_other_images(walk):
             return False
         if join.goal == COUNT_PAIRS:
-            join.offsets[number + 1], join.finders[number] = walk.found - before, walk.finders
+            join.offsets[number + 1] = walk.found - before
         elif join.goal == FIND_CORES:
             mark_cores(walk)
     return True

@@ -11,9 +11,10 @@ from machine cimport word
 cdef enum:
     SIDE_SLOTS = 72  # A leaf's points, and room to store a whole vector after the last.
     HIT_SLOTS = 4104  # Likewise for the pairs of two leaves.
-    FEW_BINS = 96  # Up to this many, each key is compared with each edge; with more, it is bisected.
+    KEPT_MEETINGS = 48
+    FEW_BINS = 96  # Up to this many, a key is compared with each edge; with more, it is bisected.
     BINS_AT_ONCE = 4
-    JOIN_STEPS_PER_PAUSE = 512  # A step is the test of an inner block, or the meeting of two leaves.
+    JOIN_STEPS_PER_PAUSE = 512  # A step tests an inner block, or is a meeting of two leaves.
 
 cdef enum Goal:
     COUNT_PAIRS  # For each leaf, so that LIST_PAIRS knows where to write.
@@ -31,6 +32,10 @@ cdef enum:  # What `parents` holds for a point that is not a core point.
 cdef struct RankedLeaf:
     const Block* block
     Py_ssize_t rank  # Of its first entry.
+
+cdef struct Meeting:
+    RankedLeaf leaf
+    word asking  # The own points that take part.
 
 cdef struct Boxes:  # By column. Points are boxes whose `high` is their `low`.
     const double* low
@@ -63,7 +68,10 @@ cdef struct Join:
     int size_value  # Which of an entry's values is its own radius, or -1.
 
     int64_t* offsets  # Where each leaf's pairs start. COUNT_PAIRS writes their number one place on.
-    word* finders  # For each leaf, so that LIST_PAIRS searches from those points alone.
+    # For each leaf, the meetings in the cell itself at which COUNT_PAIRS found pairs, and their
+    # number. LIST_PAIRS repeats just those or, if the number is past KEPT_MEETINGS, searches again.
+    Meeting* meetings
+    int64_t* meeting_counts
     int64_t* ids
     double* distances
     double* vectors
@@ -104,7 +112,8 @@ cdef struct Walk:  # One worker's state. It starts on a cache line.
     double offset[MAX_AXES]  # and along the axes.
     bint moved  # Whether the image is not the cell itself.
     word active  # The own points that still look for neighbours.
-    word finders  # The own points for which COUNT_PAIRS has found a pair.
+    word finders  # The own points of the pairs that a scan has counted.
+    Py_ssize_t number  # Of the own leaf.
     const Join* join
     int64_t* bin_counts  # Pairs that `tallies` has not counted from this bin on.
     Py_ssize_t found  # The pairs that it has counted, or where it lists the next.

@@ -58,7 +58,8 @@ cdef inline void write_pairs(Walk* walk, const Side* other, Py_ssize_t count, bi
         a, b = walk.hits[hit] >> 8, walk.hits[hit] & 255
         first, second = own_ids[a], other_ids[b]
         id_list[2 * hit], id_list[2 * hit + 1] = min(first, second), max(first, second)
-        sign = 1 - 2 * (second < first)
+        # -1 if second < first, or else 1. A comparison here compiles to an unpredictable branch.
+        sign = ((second >> 1) - (first >> 1) - (~second & first & 1)) >> 63 | 1
         if vectors or wrapping:
             for axis in range(axes):
                 step[axis] = (seconds.low[axis * seconds.stride + b]

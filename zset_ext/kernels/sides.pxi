@@ -13,7 +13,15 @@ cdef enum Output:
     HITS  # With their keys.
 
 cdef int64_t every_slot[LEAF_SLOTS]
-every_slot = list(range(LEAF_SLOTS))
+
+
+cdef void number_slots() noexcept:
+    cdef int slot
+    for slot in range(LEAF_SLOTS):
+        every_slot[slot] = slot
+
+
+number_slots()
 
 
 cdef inline word entries_taking_part(const Join* join, const Block* leaf) noexcept nogil:
@@ -25,6 +33,11 @@ cdef inline unsigned links_taking_part(const Join* join, const Block* inner,
                                        bint wholly) noexcept nogil:
     """The mask of the links below which some entry may take part or, if `wholly`, all surely do."""
     return (1u << inner.count) - 1
+
+
+cdef inline bint has_plain_keys(const Join* join) noexcept nogil:
+    return is_plain(&join.space) or (
+        join.space.metric == SPHERE and join.bound < PLAIN_SPHERE_LIMIT)
 
 
 cdef inline Boxes own_box(const Walk* walk) noexcept nogil:
@@ -125,18 +138,25 @@ cdef inline Side pack(Walk* walk, Packing* packing, RankedLeaf leaf, word member
 
 cdef inline vec point_keys(const Space* space, const double* own, const double* others,
                            const vec* offset, bint moved, int axes, bint plain) noexcept nogil:
-    """From one point of a side to a vector of points whose axes lie SCAN_TILE apart."""
+    """From one packed point to a vector of points whose axes lie SCAN_TILE apart."""
     cdef double steps[MAX_AXES][SCAN_TILE]
     cdef vec point[MAX_AXES]
+    cdef vec step, total = splat(0)
     cdef int axis
     for axis in range(axes):
-        point[axis] = splat(own[axis * SIDE_SLOTS])
+        step = vload(others + axis * SCAN_TILE) - splat(own[axis * SIDE_SLOTS])
         if moved:
-            vstore(steps[axis], (vload(others + axis * SCAN_TILE) - point[axis]) + offset[axis])
+            step = step + offset[axis]
+        if plain:
+            total = total + step * step if axis else step * step
+        elif moved:
+            vstore(steps[axis], step)
             point[axis] = splat(0)
+        else:
+            point[axis] = splat(own[axis * SIDE_SLOTS])
     if moved:
         others = steps[0]
-    return measure(space, point, POINT, others, SCAN_TILE, axes, plain)
+    return total if plain else measure(space, point, POINT, others, SCAN_TILE, axes, False)
 
 
 cdef inline Py_ssize_t scan_sides(Walk* walk, const Side* other, word asking, bint onward,
@@ -161,7 +181,8 @@ cdef inline Py_ssize_t scan_sides(Walk* walk, const Side* other, word asking, bi
     while start < LEAF_SLOTS and other.members >> start:
         for axis in range(axes):
             for part in range(SCAN_TILE // LANES):
-                vstore(&tile[axis][part * LANES], vload(points.low + axis * points.stride + start + part * LANES))
+                vstore(&tile[axis][part * LANES],
+                       vload(points.low + axis * points.stride + start + part * LANES))
         left = asking & low_mask(start + SCAN_TILE - 1) if onward else asking
         live = other.members >> start
         while left:
@@ -192,5 +213,43 @@ cdef inline Py_ssize_t scan_sides(Walk* walk, const Side* other, word asking, bi
             elif output == NUMBER:
                 finders |= <word>(near != 0) << own
         start += SCAN_TILE
-    walk.finders |= finders
+    walk.finders = finders
     return found
+
+
+cdef inline Py_ssize_t scan_plain(Walk* walk, const Side* other, word asking, bint onward,
+                                  Output output, int axes) noexcept nogil:
+    if walk.moved:
+        return scan_sides(walk, other, asking, False, output, True, axes, True, False)
+    if output != MASKS and onward:
+        return scan_sides(walk, other, asking, True, output, False, axes, True, False)
+    return scan_sides(walk, other, asking, False, output, False, axes, True, False)
+
+
+cdef inline Py_ssize_t scan_for(Walk* walk, const Side* other, word asking, bint onward,
+                                Output output, int axes) noexcept nogil:
+    if output == NUMBER:
+        return scan_plain(walk, other, asking, onward, NUMBER, axes)
+    if output == MASKS:
+        return scan_plain(walk, other, asking, onward, MASKS, axes)
+    if output == KEYS:
+        return scan_plain(walk, other, asking, onward, KEYS, axes)
+    return scan_plain(walk, other, asking, onward, HITS, axes)
+
+
+cdef Py_ssize_t close_pairs(Walk* walk, const Side* other, word asking,
+                            Output output) noexcept nogil:
+    """`scan_sides`, which is specialised in full for plain keys in 2 and 3 dimensions."""
+    cdef int axes = walk.join.space.axes
+    cdef bint sized = walk.join.size_value >= 0
+    cdef bint onward = output != MASKS and other == &walk.own_side
+    cdef bint plain = has_plain_keys(walk.join)
+    if plain and axes == 2 and not sized:
+        return scan_for(walk, other, asking, onward, output, 2)
+    if plain and axes == 3 and not sized:
+        return scan_for(walk, other, asking, onward, output, 3)
+    if sized or walk.moved:
+        return scan_sides(walk, other, asking, onward, output, walk.moved, axes, plain, sized)
+    if plain:
+        return scan_sides(walk, other, asking, onward, output, False, axes, True, False)
+    return scan_sides(walk, other, asking, onward, output, False, axes, False, False)

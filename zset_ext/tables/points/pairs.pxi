@@ -43,8 +43,10 @@ cdef tuple list_pairs(SelfJoin self_join, bint vectors, bint shifts):
     """Count each leaf's pairs, and then write them in place: ids, distances, vectors, shifts."""
     cdef Join* join = &self_join.run.join
     cdef Scratch by_leaf = scratch(2 * self_join.leaf_count + 1), wraps
+    cdef Scratch meetings = scratch(self_join.leaf_count * KEPT_MEETINGS * sizeof(Meeting) // 8)
     cdef cnp.ndarray ids, distances, steps = None, cells = None
-    join.finders, join.offsets = by_leaf.words, <int64_t*>by_leaf.words + self_join.leaf_count
+    join.meetings, join.meeting_counts = <Meeting*>meetings.words, <int64_t*>by_leaf.words
+    join.offsets = join.meeting_counts + self_join.leaf_count
     self_join.execute(COUNT_PAIRS)
     cdef Py_ssize_t total = accumulate(join.offsets, self_join.leaf_count)
     if total > self_join.run.max_hits:
@@ -64,7 +66,7 @@ cdef tuple list_pairs(SelfJoin self_join, bint vectors, bint shifts):
 
 
 cdef Scratch count_wraps(SelfJoin self_join):
-    """For each point, how many of each of the cell's rows lead from it as wrapped to it as given."""
+    """For each point, the rows of the cell that lead from it as wrapped to it as given."""
     cdef const Join* join = &self_join.run.join
     cdef const Lattice* lattice = join.space.lattice
     cdef int slot, row, axis, dims = join.space.dims

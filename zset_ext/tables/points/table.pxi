@@ -59,7 +59,7 @@ cdef class PointTable(ArrayTable):
         return self._ask(self._box_search(corners, workers, None), COUNT_HITS)
 
     def _pairs(self, radius, vectors, shifts, images, among, workers, max_hits, int size_value=-1):
-        """`size_value` numbers the value of an entry that is its own radius, in place of `radius`."""
+        """`size_value` numbers the value that is each entry's own radius, in place of `radius`."""
         self._require_open()
         if size_value >= self.order.boxed:
             raise ValueError(f"an entry has only {self.order.boxed} values")
