@@ -9,8 +9,8 @@ import os
 import platform
 import re
 
-for pool in "OMP", "RAYON", "PARLAY":  # Before any peer loads.
-    os.environ[f"{pool}_NUM_THREADS"] = "1"
+os.environ["OMP_NUM_THREADS"] = os.environ["RAYON_NUM_THREADS"] = "1"  # Before any peer loads.
+os.environ["PARLAY_NUM_THREADS"] = "1"
 
 import zset
 from chart import draw

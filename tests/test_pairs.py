@@ -1,4 +1,4 @@
-"""Pairs and their counts, in every space, against brute force, SciPy and ASE."""
+"""Pairs and their counts, in every space, against brute force and SciPy."""
 
 import pickle
 

@@ -38,6 +38,7 @@ cdef void meet(Walk* walk, const Side* other, word asking, double least) noexcep
         MASKS if goal == FIND_CORES or goal == LINK_CORES else HITS)
     if count == 0:
         return
+    walk.steps -= count >> 7
     if goal == COUNT_PAIRS:
         walk.found += count
         if not walk.moved and other != &walk.own_side:
@@ -64,7 +65,7 @@ cdef inline void meet_leaf(Walk* walk, Meeting meeting, double least, int axes, 
         meet(walk, &other, meeting.asking, least)
 
 
-cdef inline void prefetch_leaf(const Block* leaf, int axes) noexcept nogil:
+cdef inline void prefetch_points(const Block* leaf, int axes) noexcept nogil:
     prefetch(leaf)
     prefetch_words(<word*>(leaf + 1) + VALUES * LEAF_SLOTS, axes * LEAF_SLOTS)
 
@@ -113,7 +114,9 @@ cdef inline bint descend(Walk* walk, int axes, bint plain, bint sized) noexcept 
     if goal == LIST_PAIRS and not walk.moved and join.meeting_counts[walk.number] <= KEPT_MEETINGS:
         for at in range(join.meeting_counts[walk.number]):
             meet_leaf(walk, join.meetings[walk.number * KEPT_MEETINGS + at], 0, axes, plain, sized)
-        return take_step(walk)
+            if not take_step(walk):
+                return False
+        return True
     stack[0] = Descent(join.top, 0, walk.active)
     while depth and walk.active:
         depth -= 1
@@ -153,7 +156,7 @@ cdef inline bint descend(Walk* walk, int axes, bint plain, bint sized) noexcept 
             if goal == LINK_CORES and is_united_with(walk, ranks[slot], ranks[slot + 1]):
                 continue
             if visit.inner.level == 1:
-                prefetch_leaf(leaf.block, axes)
+                prefetch_points(leaf.block, axes)
             boxes, asking, at = link_boxes(join, visit.inner, slot), 0, 0
             while at < walk.own_count:
                 asking |= <word>points_in_reach(walk, packed_points(&walk.own), boxes, at, True,

@@ -14,7 +14,7 @@ cdef enum:
     KEPT_MEETINGS = 48
     FEW_BINS = 96  # Up to this many, a key is compared with each edge; with more, it is bisected.
     BINS_AT_ONCE = 4
-    JOIN_STEPS_PER_PAUSE = 512  # A step tests an inner block, or is a meeting of two leaves.
+    JOIN_STEPS_PER_PAUSE = 512  # A step is an inner block, a meeting of two leaves, or 128 pairs.
 
 cdef enum Goal:
     COUNT_PAIRS  # For each leaf, so that LIST_PAIRS knows where to write.

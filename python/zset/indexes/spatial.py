@@ -23,8 +23,9 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
     `points` is (n, d), with d from 1 to 8; for an empty index give `dims` instead. It needs no
     bounds, and no rebuild however its points move. `metric` is "euclidean", "manhattan",
     "chebyshev", or None for columns in unrelated units, which allows box queries only. `period`,
-    one number or one for each axis with None for an open one, wraps distances. So does `cell`, d rows
-    of lattice vectors of any slant, along the rows that `periodic` names: one bool, or one for each.
+    one number or one for each axis with None for an open one, wraps distances. So does `cell`,
+    d rows of lattice vectors of any slant, along the rows that `periodic` names: one bool, or one
+    for each.
 
     Points may also be a table, a grid of shape (..., d), or Shapely points. The index remembers a
     table's column names, and matches later tables by them; and a GeoSeries' CRS, refusing another.

@@ -11,7 +11,6 @@ cdef object limit_of_ids(ArrayTable table):
     return <word>max(greatest, -1) + 1 if table.id_kind <= INT_IDS else None
 
 
-
 cdef object find_pairs(ArrayTable table, const Space* space, object radius, int size_value,
                        bint vectors, bint shifts, object images, object among, object workers,
                        object max_hits):
