@@ -144,6 +144,7 @@ def test_small_and_empty_cases():
         (lambda x: x.pairs(1, images=True), ValueError, "images must be"),
         (lambda x: x.count_pairs([2, 1]), ValueError, "must rise"),
         (lambda x: x.count_pairs([1, np.nan]), ValueError, "distances, row 1"),
+        (lambda x: x.count_pairs(None), TypeError, "not None"),
         (lambda x: x.count_pairs([[1]]), ValueError, "shape"),
         (lambda x: x.clusters(1, 0), ValueError, "min_points"),
         (lambda x: x.clusters(None), TypeError, "radius"),

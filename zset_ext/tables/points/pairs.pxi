@@ -121,6 +121,8 @@ cdef object count_pairs(ArrayTable table, const Space* space, object distances, 
                         object among, object workers):
     cdef SelfJoin self_join = new_join(space, among, workers, hit_limit(None, 24))
     cdef Images which = to_images(images)
+    if distances is None:
+        raise TypeError("distances must be one number or a row of them, not None")
     cdef cnp.ndarray radii = to_floats(distances, "distances", DOWN)
     if radii.ndim > 1:
         raise ValueError(f"distances must be one number or a row of them, not of shape "
