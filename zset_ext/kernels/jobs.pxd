@@ -131,6 +131,7 @@ cdef struct Kernels:
                           const double* lat2, Py_ssize_t count, double* metres) noexcept nogil
     Kernel nearest
     Kernel ranges
+    Kernel write_hits
 
 
 cdef inline bint take_steps(const Job* job, HitBuffer* found, Py_ssize_t steps) noexcept nogil:

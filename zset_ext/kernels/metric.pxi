@@ -13,27 +13,38 @@ cdef enum Extent:
     FARTHEST_SIDE = 1
 
 
-cdef inline vec offsets(int extent, const double* low, vec at) noexcept nogil:
+cdef inline vec load_side(const double* side, bint one_box) noexcept nogil:
+    return splat(side[0]) if one_box else vload(side)
+
+
+cdef inline vec offsets(int extent, const double* low, vec at, bint one_box) noexcept nogil:
     """Along one axis, from `at` to points, or to a side of boxes whose highs follow their lows."""
     if extent == POINT:
         return vabs(vload(low) - at)
+    cdef vec least = load_side(low, one_box), greatest = load_side(low + INNER_SLOTS, one_box)
     if extent == NEAREST_SIDE:
-        return vmax(vmax(vload(low) - at, at - vload(low + INNER_SLOTS)), splat(0))
-    return vmax(at - vload(low), vload(low + INNER_SLOTS) - at)
+        return vmax(vmax(least - at, at - greatest), splat(0))
+    return vmax(at - least, greatest - at)
 
 
 cdef inline vec measure(const Space* space, const vec* at, int extent, const double* values,
                         Py_ssize_t stride, int axes, bint plain) noexcept nogil:
     """The keys of a vector of points or boxes, whose axes lie `stride` apart."""
+    return measure_lanes(space, at, extent, values, stride, axes, plain, False)
+
+
+cdef inline vec measure_lanes(const Space* space, const vec* at, int extent, const double* values,
+                              Py_ssize_t stride, int axes, bint plain, bint one_box) noexcept nogil:
+    """As `measure` or, with `one_box`, the keys of that one from a vector of queries."""
     cdef vec gap, total = splat(0), opposite = splat(0)
     cdef int axis
     for axis in range(axes):
         if plain and extent == POINT:
             gap = vload(values) - at[axis]
         else:
-            gap = offsets(extent, values, at[axis])
+            gap = offsets(extent, values, at[axis], one_box)
         if not plain and space.periodic:
-            gap = vmin(gap, splat(space.period[axis]) - offsets(-extent, values, at[axis]))
+            gap = vmin(gap, splat(space.period[axis]) - offsets(-extent, values, at[axis], one_box))
         if plain or space.metric == EUCLIDEAN:
             total = total + gap * gap if axis else gap * gap
         elif space.metric == MANHATTAN:
@@ -42,7 +53,7 @@ cdef inline vec measure(const Space* space, const vec* at, int extent, const dou
             total = vmax(total, gap)
         else:
             total = total + gap * gap
-            gap = offsets(-extent, values, splat(0) - at[axis])
+            gap = offsets(-extent, values, splat(0) - at[axis], one_box)
             opposite = opposite + gap * gap
         values += stride
     if not plain and space.metric == SPHERE:

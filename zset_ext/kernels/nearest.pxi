@@ -1,294 +1,297 @@
-# The k nearest points.
+# The k nearest points, for a group of queries at a time.
 #
-# A search starts in the leaf where the query would be inserted, and climbs from there; at each
-# inner block it enters the other links, nearest first, while they are within the bound. The climb
-# waits on the bound that the first leaf gives, so two queries overlap: one scans its first leaf
-# before the previous one climbs.
+# The leaves in which a packet's queries lie start its shortlists (shortlists.pxi), and so bound
+# each query's ball. The other leaves that those balls meet (groups.pxi) complete them. Then the
+# points on each list are measured exactly, and are the answer if every other point is provably
+# farther. Where that is in doubt, as with ties, the query searches alone (climb.pxi).
+
+cdef enum:
+    PACKETS = GROUP >> 1 + (LANES > 2) + (LANES > 4) + 1
+
+cdef struct Neighbourhood:
+    Group group
+    Packet packets[PACKETS]
+    const word* homes[GROUP]  # The CHILD of the link to each query's own leaf.
+    double reaches[GROUP]  # The key of its max_distance.
+    int length  # Of a shortlist: k, any that may be excluded, and the next after those.
 
 
-cdef inline bint is_one_spot(Leaf leaf, int axes) noexcept nogil:
-    """Whether all of a leaf's points coincide, and so are in order of id."""
-    cdef const word* values = leaf.columns + VALUES * leaf.slots
-    cdef int axis
-    for axis in range(axes):
-        if values[axis * leaf.slots] != values[axis * leaf.slots + leaf.count - 1]:
-            return False
-    return True
-
-
-cdef inline int nearest_link(const double* gaps, unsigned bits) noexcept nogil:
-    """The first of the chosen links whose gap is least."""
-    cdef vec least = splat(INFINITY)
-    cdef unsigned best = 0
-    cdef int part
-    for part in range(INNER_SLOTS // LANES):
-        least = vmin(least, choose(bits >> part * LANES, vload(gaps + part * LANES), least))
-    least = splat(least_lane(least))
-    for part in range(INNER_SLOTS // LANES):
-        best |= at_most(vload(gaps + part * LANES), least) << part * LANES
-    return low_bit(best & bits)
-
-
-cdef inline unsigned still_wanted(const Probe* probe, const Block* inner, int width,
-                                  const double* gaps) noexcept nogil:
-    cdef unsigned bits = 0, some
-    cdef int part
-    for part in range(INNER_SLOTS // LANES):
-        some = at_most(vload(gaps + part * LANES), splat(probe.bound))
-        if unlikely(probe.tied):
-            some &= ~lose_tie(probe, vload(gaps + part * LANES),
-                              vload(links(inner, width, LEAST_ID) + part * LANES))
-        bits |= some << part * LANES
-    return bits
-
-
-cdef inline Leaf find_home(const Job* job, const Probe* probe, word head, Finger* home, Shape shape,
-                           int axes) noexcept nogil:
-    """Move a finger to a query's leaf: by its head or, where heads tie, by the nearest box."""
-    cdef double gaps[INNER_SLOTS]
-    cdef int level, width = job.points.order.width
-    cdef Block* inner
-    if job.points.root.level == 0:
-        return lone_leaf(job.points.root)
-    for level in range(point_finger(job, home, head), 0, -1):
-        inner = home.path.block[level]
-        test_links(job, probe, inner, width, NEAREST_SIDE, gaps, shape, axes)
-        home.path.slot[level] = nearest_link(gaps, (1u << inner.count) - 1)
-        home.path.block[level - 1] = child(inner, width, home.path.slot[level])
-    prefetch_links(job, home.path.block[1], 1u << home.path.slot[1])
-    return leaf_at(home.path.block[1], width, home.path.slot[1])
-
-
-cdef struct NearestState:  # One query under way.
-    Probe probe
-    Finger home
-    Py_ssize_t size
-    Py_ssize_t prune_at  # The number of candidates at which to prune them.
-    const Block* inner  # The lowest inner block of the last query,
-    int visits  # how many queries in a row have had it,
-    bint isolated  # and whether `is_isolated` has been found true of it.
-
-
-cdef inline void gather(const Job* job, NearestState* state, HitBuffer* found, Leaf leaf,
-                        Shape shape, int axes) noexcept nogil:
-    cdef Probe* probe = &state.probe
-    cdef Py_ssize_t k = job.k, size = state.size, excluded
-    # Ranking at once lets ids prune the other leaves on this spot. It pays only for a small k.
-    cdef bint one_spot = unlikely(is_one_spot(leaf, axes)) and k <= LEAF_SLOTS and job.among == NULL
-    if one_spot:
-        excluded_row(job, probe.number, &excluded)
-        leaf.count = min(leaf.count, k + excluded)
-    if unlikely(job.filtered or probe.tied):
-        size = scan(job, probe, found, leaf, size, RANKED, True, shape, axes)
-    else:
-        size = scan_least(job, probe, found, leaf, size, shape, axes) if k == 1 else -1
-        if size < 0:
-            size = scan(job, probe, found, leaf, state.size, RANKED, False, shape, axes)
-    if size >= state.prune_at or (one_spot and size >= k and size > state.size):
-        size = prune(job, probe, found, size, one_spot, shape == PLAIN_BALL)
-        state.prune_at = 2 if k == 1 else 2 * k + 5
-    state.size = size
-
-
-cdef inline void start_search(const Job* job, NearestState* state, HitBuffer* found,
-                              const word* query, double bound, Shape shape,
-                              int axes) noexcept nogil:
-    """Gather the candidates in a query's own leaf."""
-    start_probe(&state.probe, query, axes)
-    state.probe.bound = bound
-    state.size, state.prune_at = 0, job.k + (job.k == 1 and not job.filtered)
-    gather(job, state, found, find_home(job, &state.probe, query[HEAD], &state.home, shape, axes),
-           shape, axes)
-
-
-cdef inline const double* inner_box(const Job* job, const Path* path) noexcept nogil:
-    """The sides of the box of a path's lowest inner block, which lie INNER_SLOTS apart."""
-    return <const double*>links(path.block[2], job.points.order.width, BOX) + path.slot[2]
-
-
-cdef bint is_isolated(const Job* job, const Path* path) noexcept nogil:
-    """Whether a path's lowest inner block overlaps the box of no link off the path."""
-    cdef int axis, level, part, width = job.points.order.width
-    cdef const double* low
-    cdef unsigned bits, met = 0
+cdef inline void find_homes(const Job* job, Neighbourhood* near, const word* heads,
+                            int axes) noexcept nogil:
+    """By each query's head or, where heads tie, by the nearest box."""
+    cdef const Block* inner = job.points.root
+    cdef word least = ~(<word>0), greatest = 0, root
+    cdef int at, slot, level, width = job.points.order.width, count = near.group.count
     cdef Probe probe
-    for axis in range(job.space.axes):
-        probe.at[axis] = splat(inner_box(job, path)[2 * axis * INNER_SLOTS])
-        probe.high[axis] = splat(inner_box(job, path)[(2 * axis + 1) * INNER_SLOTS])
-    for level in range(2, job.points.root.level + 1):
-        low, bits = <const double*>links(path.block[level], width, BOX), 0
-        for part in range(INNER_SLOTS // LANES):
-            bits |= in_box(&probe, low + part * LANES + INNER_SLOTS, low + part * LANES,
-                           2 * INNER_SLOTS, job.space.axes) << part * LANES
-        met |= bits & ((1u << path.block[level].count) - 1) & ~(1u << path.slot[level])
-    return met == 0
+    for at in range(count):
+        least, greatest = min(least, heads[at]), max(greatest, heads[at])
+    while inner.level > 1:
+        slot = home_link(inner, least)
+        if slot != home_link(inner, greatest) or ties_at(inner, slot, least) or ties_at(
+                inner, slot, greatest):
+            break
+        inner = child(inner, width, slot)
+    root = <word>inner
+    for at in range(count):
+        near.homes[at] = &root
+    for level in range(inner.level, 0, -1):
+        for at in range(count):
+            inner = <Block*>near.homes[at][0]
+            slot = home_link(inner, heads[at])
+            if unlikely(ties_at(inner, slot, heads[at])):
+                load_probe(&probe, &near.group, at, True, PLAIN_BALL, axes)
+                probe.bound = 0
+                slot = nearest_box(job, &probe, inner, PLAIN_BALL, axes)
+            near.homes[at] = links(inner, width, CHILD) + slot
+            if level == 2:
+                prefetch(<Block*>near.homes[at][0])
+                prefetch_words(links(<Block*>near.homes[at][0], 0, HEAD), INNER_SLOTS)
 
 
-cdef inline bint stays_in_inner(const Job* job, NearestState* state, int axes) noexcept nogil:
-    """Whether a plain ball is quickly seen to hold nothing from any other inner block."""
-    cdef const double* box = inner_box(job, &state.home.path)
-    cdef double at, margin = INFINITY
-    cdef int axis
-    if state.inner != state.home.path.block[1]:
-        state.inner, state.visits, state.isolated = state.home.path.block[1], 0, False
-    state.visits += 1
-    if state.visits == 2:
-        state.isolated = is_isolated(job, &state.home.path)
-    for axis in range(axes):
-        at = first_lane(state.probe.at[axis])
-        margin = min(margin, at - box[2 * axis * INNER_SLOTS],
-                     box[(2 * axis + 1) * INNER_SLOTS] - at)
-    return state.isolated & (margin * fabs(margin) > state.probe.bound)
+cdef inline bint has_seen(const Packet* packet, int count, const Block* leaf) noexcept nogil:
+    """Whether a leaf is among a packet's first."""
+    cdef vec ids = splat_int(<int64_t>(<word*>(leaf + 1) + ID * LEAF_SLOTS))
+    cdef unsigned bits = 0
+    cdef int at = 0
+    while at < count:
+        bits |= ints_equal(vload(packet.leaves + at), ids) & first_lanes(count - at)
+        at += LANES
+    return bits != 0
 
 
-cdef inline void climb(const Job* job, NearestState* state, HitBuffer* found, Shape shape,
-                       int axes) noexcept nogil:
-    """Gather from the other leaves: down the nearest link that is left, or up when none is."""
-    cdef const Probe* probe = &state.probe
-    cdef const Path* home = &state.home.path
-    cdef const Block* inners[MAX_LEVELS]
-    cdef unsigned pending[MAX_LEVELS]  # The links of each inner block that are yet to be entered.
-    cdef double gaps[MAX_LEVELS][INNER_SLOTS]
-    cdef int width = job.points.order.width, height = job.points.root.level
-    cdef int level = 0, climbed = 0, slot
-    cdef unsigned bits = 0, unseen
-    while True:
-        unseen = ~0u
-        if bits:
-            if level == 1 and count_bits(bits) <= 2:  # Finding the nearer would not pay.
-                slot = low_bit(bits)
-            else:
-                slot = nearest_link(gaps[level], bits)
-            bits ^= 1u << slot
-            if level == 1:
-                gather(job, state, found, leaf_at(inners[1], width, slot), shape, axes)
-                if bits:
-                    bits &= still_wanted(probe, inners[1], width, gaps[1])
-                continue
-            pending[level] = bits
-            level -= 1
-            inners[level] = child(inners[level + 1], width, slot)
-        elif level == height:
-            return
-        elif level < climbed:
-            level += 1
-            bits = pending[level] & still_wanted(probe, inners[level], width, gaps[level])
+cdef inline void start_packets(const Job* job, Neighbourhood* near, int axes) noexcept nogil:
+    """Shortlist the points of the queries' own leaves, and bound their balls."""
+    cdef Group* group = &near.group
+    cdef Visit visits[GROUP + 1]
+    cdef const Block* leaf = NULL
+    cdef Packet* packet
+    cdef int at, first, count = 0
+    for at in range(group.count):  # Each run of queries with one home becomes a visit.
+        count += <Block*>near.homes[at][0] != leaf
+        visits[count].met = <word>1 << at | visits[count].met * (<Block*>near.homes[at][0] == leaf)
+        visits[count].block = leaf = <Block*>near.homes[at][0]
+        visits[count].span = near.homes[at][SPAN * INNER_SLOTS]
+    for first in range((group.count + PACKET - 1) // PACKET):
+        packet = near.packets + first
+        packet.leaf_count, packet.seen, packet.extent = 0, 0, splat(0)
+        for at in range((near.length + 3) & -4):
+            packet.least[at] = with_tag(splat_float(NO_ROUGH_KEY), TAG_MASK, 0)
+    for at in range(count):
+        prefetch_leaves(job, visits + 1, at, count, True, PLAIN_BALL, axes)
+        offer_leaf(near, visits[at + 1], NULL, axes)
+    for first in range((group.count + PACKET - 1) // PACKET):
+        packet = near.packets + first
+        leaf = <Block*>near.homes[first * PACKET][0]
+        while unlikely(packet.seen < near.length + near.length // 2) and leaf.next != NULL and (
+                packet.leaf_count < PACKET_LEAVES // 2):
+            leaf = leaf.next
+            offer_leaf(near, Visit(leaf, leaf.count, <word>1 << first * PACKET, 0), NULL, axes)
+    for at in range(group.count):
+        group.bounds[at] = min(near.reaches[at], 1.004 * rough_key(
+            near.packets + at // PACKET, near.length - 2, at % PACKET))
+
+
+cdef inline void offer_to_packets(Neighbourhood* near, Visit visit, const int* home_counts,
+                                  int axes) noexcept nogil:
+    cdef bint is_rough = False
+    cdef RoughLeaf rough
+    cdef Packet* packet
+    cdef word lanes
+    cdef int number
+    while visit.met:
+        number = low_bit(visit.met) // PACKET
+        packet, lanes = near.packets + number, visit.met & low_mask(PACKET) << number * PACKET
+        visit.met ^= lanes
+        if has_seen(packet, packet.leaf_count if home_counts == NULL else home_counts[number],
+                    visit.block):
             continue
-        elif shape == PLAIN_BALL and axes == 2 and job.k == 1 and level == 1 and stays_in_inner(
-                job, state, axes):  # With more axes or neighbours, too few balls do.
-            return
-        else:
-            level = climbed = level + 1
-            inners[level], unseen = home.block[level], ~(1u << home.slot[level])
-        bits = unseen & test_links(job, probe, inners[level], width, NEAREST_SIDE, gaps[level],
-                                   shape, axes)
-        if unlikely(probe.tied):
-            bits &= still_wanted(probe, inners[level], width, gaps[level])
-        if not take_steps(job, found, 1 + count_bits(bits)):
-            return
-        if is_sparse(job) and count_bits(bits) <= 2 * axes:
-            prefetch_links(job, inners[level], bits)
+        if unlikely(packet.leaf_count == PACKET_LEAVES):
+            while lanes:  # These queries give up, and meet no more blocks.
+                near.group.bounds[low_bit(lanes)] = -1
+                lanes &= lanes - 1
+            continue
+        if not is_rough:
+            roughen(visit.block, visit.span, &rough, axes)
+            is_rough = True
+        shortlist(packet, &near.group, number * PACKET, &rough, near.length, axes)
 
 
-cdef void search_far(const Job* job, NearestState* state, HitBuffer* found, const word* query,
-                     double bound) noexcept nogil:
-    """Start again on the sphere, where the neighbours are too far for plain keys."""
-    start_search(job, state, found, query, bound, ANY_BALL, 3)
-    climb(job, state, found, ANY_BALL, 3)
-
-
-cdef inline void report(const Job* job, HitBuffer* found, Py_ssize_t number,
-                        Py_ssize_t size) noexcept nogil:
-    """Write the k best of a query's candidates to its row of the results."""
-    cdef int64_t* ids = job.ids + number * job.k
-    cdef double* distances = job.distances + number * job.k
-    cdef Py_ssize_t place
-    cdef Ranking ranking
-    if size == 1:
-        ids[0] = found.ids[0]
-        distances[0] = distance_of(job.space.metric, found.keys[0])
-    elif size and not rank_hits(job, found, found.keys, found.ids, size, False, &ranking):
-        return
-    elif size > COUNTED_RANKS:
-        copy_hits(job, found, ids, ranking.ids, min(size, job.k))
-        copy_hits(job, found, distances, ranking.numbers, min(size, job.k))
+cdef void offer_leaf(Neighbourhood* near, Visit visit, const int* home_counts,
+                     int axes) noexcept nogil:
+    """Shortlist a leaf's points, in each packet that meets it and has not had it as a home."""
+    if axes == 2:
+        offer_to_packets(near, visit, home_counts, 2)
+    elif axes == 3:
+        offer_to_packets(near, visit, home_counts, 3)
     else:
-        for place in range(min(size, job.k)):
-            ids[place], distances[place] = ranking.ids[place], ranking.numbers[place]
-    for place in range(size, job.k):
-        ids[place], distances[place] = no_id(), INFINITY
-        if unlikely((place + 1) % HITS_PER_PAUSE == 0) and not job.pause(job, found):
-            return
-    take_steps(job, found, 1 + <size_t>job.k // HITS_PER_STEP)
+        offer_to_packets(near, visit, home_counts, axes)
 
 
-cdef inline void prefetch_row(const Job* job, Py_ssize_t position) noexcept nogil:
-    cdef Py_ssize_t first = job.k * (
-        job.queries.permutation[min(position, job.queries.count - 1)] & job.queries.mask)
+cdef void settle_order(Metric metric, double* keys, int64_t* ids, int count) noexcept nogil:
+    """Sort by distance and id what is nearly in order."""
+    cdef double distances[SHORTLIST + LANES]
+    cdef int at, place
+    measure_all(metric, keys, count, distances)
+    for at in range(1, count):
+        place = at
+        while place and (distances[place] < distances[place - 1] or (
+                distances[place] == distances[place - 1] and ids[place] < ids[place - 1])):
+            distances[place], distances[place - 1] = distances[place - 1], distances[place]
+            keys[place], keys[place - 1] = keys[place - 1], keys[place]
+            ids[place], ids[place - 1] = ids[place - 1], ids[place]
+            place -= 1
+
+
+cdef void keep_wanted(const Job* job, Py_ssize_t number, double reach, double* keys, int64_t* ids,
+                      int count) noexcept nogil:
+    """Drop the points that are excluded or out of reach, and fill the places left."""
+    cdef Py_ssize_t length, other
+    cdef const int64_t* excluded = excluded_row(job, number, &length)
+    cdef int at, kept = 0
+    cdef bint wanted
+    for at in range(count):
+        wanted = keys[at] <= reach
+        for other in range(length):
+            wanted &= ids[at] != excluded[other]
+        keys[kept], ids[kept] = keys[at], ids[at]
+        kept += wanted
+    for at in range(kept, count):
+        keys[at], ids[at] = INFINITY, no_id()
+
+
+cdef inline word report_packet(const Job* job, Neighbourhood* near, int first, int count,
+                               int axes) noexcept nogil:
+    """Write the rows of a packet's queries. Returns a bit for each of which the answer is in doubt."""
+    cdef const Packet* packet = near.packets + first // PACKET
+    cdef Group* group = &near.group
+    cdef double keys[PACKET * SHORTLIST + LANES]
+    cdef double distances[PACKET * SHORTLIST + LANES]
+    cdef int64_t ids[PACKET * SHORTLIST + LANES]
+    cdef double at[MAX_AXES]
+    cdef const word* entry
+    cdef double key, gap, before, limit
+    # A rough offset is out by under 2**-22 of the leaf's extent, and as much of the distance.
+    cdef double error = 2.4e-7 * axes * (0 - least_lane(splat(0) - packet.extent)) + 1e-17
+    cdef Py_ssize_t k = job.k, row, place, length = near.length - 1
+    cdef word doubts = 0
+    cdef int lane, axis, query
+    cdef bint close
+    for lane in range(count):
+        query, row, before, close = first + lane, lane * k, -1, False
+        for axis in range(axes):
+            at[axis] = group.coordinates[axis][query]
+        for place in range(length):
+            entry = tagged_id(packet, place, lane)
+            for axis in range(axes):
+                gap = float_of(entry[(1 + axis) * LEAF_SLOTS]) - at[axis]
+                key = key + gap * gap if axis else gap * gap
+            keys[row + place], ids[row + place] = key, entry[0]
+            close |= key <= before
+            before = key * (1 + 2e-14)
+        if unlikely(close):
+            settle_order(job.space.metric, keys + row, ids + row, length)
+            before = keys[row + length - 1] * (1 + 2e-14)
+        if unlikely(before > near.reaches[query] or length > k):
+            keep_wanted(job, group.numbers[query], near.reaches[query], keys + row, ids + row, length)
+            before = min(keys[row + k - 1] * (1 + 2e-14), near.reaches[query])
+        limit = sqrt(before) + error
+        doubts |= <word>((before > group.bounds[query]) | (packet.seen < length) | (
+            limit * limit >= rough_key(packet, length, lane) * (1 - 2.5e-7 * TAG_MASK / 2 - 4e-6)) | (
+            (job.space.metric == SPHERE) & (before >= PLAIN_SPHERE_LIMIT))) << lane
+    measure_all(job.space.metric, keys, count * k, distances)
+    for lane in range(count):
+        row, place = group.numbers[first + lane] * k, 0
+        while place < k:
+            store_first(job.ids + row + place, k - place, vload(ids + lane * k + place))
+            store_first(job.distances + row + place, k - place, choose(
+                at_most(splat(INFINITY), vload(keys + lane * k + place)), splat(INFINITY),
+                vload(distances + lane * k + place)))
+            place += LANES
+    return doubts
+
+
+cdef inline void prefetch_row(const Job* job, Py_ssize_t number) noexcept nogil:
+    cdef Py_ssize_t first = job.k * number
     prefetch_write(job.ids + first)
-    prefetch_write(job.ids + first + job.k - 1)
     prefetch_write(job.distances + first)
+    prefetch_write(job.ids + first + job.k - 1)
     prefetch_write(job.distances + first + job.k - 1)
 
 
-cdef inline void search_all(const Job* job, HitBuffer* found, Py_ssize_t start, Py_ssize_t stop,
-                            Py_ssize_t apart, Shape shape, int axes) noexcept nogil:
-    """The two queries under way keep their candidates `apart` in the worker's buffer."""
-    cdef NearestState states[2]
-    cdef NearestState* state
-    cdef Finger lookahead
+cdef inline word search_together(const Job* job, Neighbourhood* near, HitBuffer* found,
+                                 Py_ssize_t start, int count, int axes) noexcept nogil:
+    """Answer a group of queries. Returns a bit for each of which the answer is in doubt."""
+    cdef Group* group = &near.group
     cdef Reach reach = Reach(-1, 0)
+    cdef int home_counts[PACKETS]
+    cdef word heads[GROUP]
+    cdef Descent descent
     cdef const word* query
-    cdef int64_t* ids = found.ids
-    cdef double* keys = found.keys
-    cdef Py_ssize_t position, turn = 0
-    cdef bint flat = shape == PLAIN_BALL and axes == 3 and job.space.metric == SPHERE
-    cdef double bound, recent_key = 0  # The key of one of the last query's neighbours.
-    states[0].inner = states[1].inner = NULL
-    reset_finger(&lookahead)
-    reset_finger(&states[0].home)
-    reset_finger(&states[1].home)
-    for position in range(start, stop + 1):
-        if position < stop:
-            prefetch_ahead(job, &lookahead, position, recent_key)
-            prefetch_row(job, position + AHEAD)
-            query = sorted_row(&job.queries, position)
-            bound = key_of_reach(job, query[ID], &reach)
-            start_search(job, states + turn, found, query, min(bound, PLAIN_SPHERE_LIMIT) if flat
-                         else bound, shape, axes)
-        turn ^= 1
-        state, found.ids, found.keys = states + turn, ids + turn * apart, keys + turn * apart
-        if position > start:
-            climb(job, state, found, shape, axes)
-            if unlikely(flat and state.probe.bound >= PLAIN_SPHERE_LIMIT):
-                search_far(job, state, found, sorted_row(&job.queries, position - 1),
-                           key_of_reach(job, state.probe.number, &reach))
-            if job.k > SMALL_K and state.size > job.k + job.k // 3 + 8:
-                state.size = prune(job, &state.probe, found, state.size, False, False)
-            recent_key = found.keys[0] if state.size else 0
-            report(job, found, state.probe.number, state.size)
-        if unlikely(found.tested > job.max_tested):
-            found.failure = TOO_MUCH_FILTERING
-        if found.failure:
+    cdef word doubts = 0
+    cdef int at, leaves, packets = (count + PACKET - 1) // PACKET, fetched = 0
+    group.count, group.axes, group.shape = 0, axes, PLAIN_BALL
+    for at in range(packets * PACKET):  # The last query fills the lanes that are left.
+        query = next_query(job, start + min(at, count - 1))
+        heads[at], near.reaches[at] = query[HEAD], key_of_reach(job, query[ID], &reach)
+        add_ball(group, query, 0, axes)
+    group.count = count
+    find_homes(job, near, heads, axes)
+    start_packets(job, near, axes)
+    for at in range(packets):
+        home_counts[at] = near.packets[at].leaf_count
+    start_descent(job, group, &descent)
+    while True:
+        leaves = next_leaves(job, group, &descent, found)
+        if leaves == 0:
             break
-    found.ids, found.keys = ids, keys
+        for at in range(leaves):
+            prefetch_leaves(job, &descent.visits[0], at, leaves, True, PLAIN_BALL, axes)
+            if fetched + 3 <= count:
+                for fetched in range(fetched, fetched + 3):
+                    prefetch_row(job, group.numbers[fetched])
+                fetched += 1
+            offer_leaf(near, descent.visits[at], home_counts, axes)
+    for at in range(fetched, count):
+        prefetch_row(job, group.numbers[at])
+    for at in range(packets):
+        doubts |= report_packet(job, near, at * PACKET, min(count - at * PACKET, PACKET),
+                                axes) << at * PACKET
+    take_steps(job, found, count * near.length // 4)
+    return doubts
+
+
+cdef word search_group(const Job* job, HitBuffer* found, Py_ssize_t start, int count) noexcept nogil:
+    cdef Neighbourhood near
+    near.length = job.k + job.excluded + 1
+    if job.space.axes == 2:
+        return search_together(job, &near, found, start, count, 2)
+    if job.space.axes == 3:
+        return search_together(job, &near, found, start, count, 3)
+    return search_together(job, &near, found, start, count, job.space.axes)
 
 
 cdef void nearest(const Job* job, HitBuffer* found, Py_ssize_t start,
                   Py_ssize_t stop) noexcept nogil:
-    cdef Py_ssize_t capacity = 8 * (min(job.k, job.points.size) // 4 + 1) + 2 * LEAF_SLOTS, position
-    cdef Py_ssize_t apart = (capacity + 16) * (stop - start > 1)
-    if job.points.size == 0:
-        for position in range(start, stop):
-            if not found.failure:
-                report(job, found, position, 0)
-    elif found.capacity < apart + capacity and not job.grow(job, found, apart + capacity, True):
-        return
-    elif job.space.metric != SPHERE and not is_plain(job.space):
-        search_all(job, found, start, stop, apart, ANY_BALL, job.space.axes)
-    elif job.space.axes == 2:
-        search_all(job, found, start, stop, apart, PLAIN_BALL, 2)
-    elif job.space.axes == 3:
-        search_all(job, found, start, stop, apart, PLAIN_BALL, 3)
-    else:
-        search_all(job, found, start, stop, apart, PLAIN_BALL, job.space.axes)
+    cdef Reach reach = Reach(-1, 0)
+    cdef const word* query
+    cdef word alone
+    cdef int count
+    cdef bint together = (
+        job.points.root.level > 0 and job.space.axes <= 4 and job.among == NULL
+        and (is_plain(job.space) or job.space.metric == SPHERE)
+        and job.exclude_starts == NULL and job.k < SHORTLIST - job.excluded)
+    while start < stop and not found.failure:
+        count = min(stop - start, GROUP)
+        alone = low_mask(count)
+        if together and count >= 4:
+            alone = search_group(job, found, start, count)
+        while alone and not found.failure:
+            query = next_query(job, start + low_bit(alone))
+            alone &= alone - 1
+            if job.points.size:
+                search_alone(job, found, query, key_of_reach(job, query[ID], &reach))
+            else:
+                report(job, found, query[ID], 0)
+            if unlikely(found.tested > job.max_tested):
+                found.failure = TOO_MUCH_FILTERING
+        start += count

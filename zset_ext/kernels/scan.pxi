@@ -68,30 +68,40 @@ cdef inline unsigned in_box(const Probe* probe, const double* above, const doubl
     return bits
 
 
+cdef inline unsigned links_in_box(const Probe* probe, const Block* inner, int first, Extent extent,
+                                  int dims) noexcept nogil:
+    """As `test_links` for a box. `first` is the block's column of the links' first sides."""
+    cdef const double* low = <const double*>links(inner, 0, first)
+    cdef unsigned bits = 0
+    cdef int part, at
+    for part in range(INNER_SLOTS // LANES):
+        at = part * LANES
+        if LANES < 4 and at >= inner.count:
+            break
+        bits |= in_box(probe, low + at + INNER_SLOTS * (extent == NEAREST_SIDE),
+                       low + at + INNER_SLOTS * (extent != NEAREST_SIDE), 2 * INNER_SLOTS,
+                       dims) << at
+    return bits & ((1u << inner.count) - 1)
+
+
 cdef inline unsigned test_links(const Job* job, const Probe* probe, const Block* inner, int width,
                                 Extent extent, double* keys, Shape shape, int axes) noexcept nogil:
     """A bit for each link whose box meets the query (its nearest side) or lies in it (farthest)."""
     cdef const double* low = <const double*>links(inner, width, BOX)
-    cdef unsigned bits = 0, some
+    cdef unsigned bits = 0
     cdef vec gaps
     cdef int part, at
     if shape == BOX_SHAPE:
-        low += 2 * INNER_SLOTS * job.space.given
+        return links_in_box(probe, inner, width + BOX + 2 * job.space.given, extent, axes)
     for part in range(INNER_SLOTS // LANES):
         at = part * LANES
-        if LANES < 8 and at >= inner.count:
+        if LANES < 4 and at >= inner.count:
             break
-        if shape != BOX_SHAPE:
-            gaps = measure(job.space, probe.at, extent, low + at, 2 * INNER_SLOTS, axes,
-                           shape == PLAIN_BALL)
-            if keys != NULL:
-                vstore(keys + at, gaps)
-            some = at_most(gaps, splat(probe.bound))
-        elif extent == NEAREST_SIDE:
-            some = in_box(probe, low + at + INNER_SLOTS, low + at, 2 * INNER_SLOTS, axes)
-        else:
-            some = in_box(probe, low + at, low + at + INNER_SLOTS, 2 * INNER_SLOTS, axes)
-        bits |= some << at
+        gaps = measure(job.space, probe.at, extent, low + at, 2 * INNER_SLOTS, axes,
+                       shape == PLAIN_BALL)
+        if keys != NULL:
+            vstore(keys + at, gaps)
+        bits |= at_most(gaps, splat(probe.bound)) << at
     return bits & ((1u << inner.count) - 1)
 
 
@@ -128,6 +138,18 @@ cdef inline unsigned apply_filters(const Job* job, Py_ssize_t number, HitBuffer*
             bits ^= <unsigned>(not has_id(job.among, ids[low_bit(left)])) << low_bit(left)
             left &= left - 1
     return bits
+
+
+cdef word filter_marks(const Job* job, Py_ssize_t number, HitBuffer* found, const word* ids,
+                       word marks) noexcept nogil:
+    """As `apply_filters`, for a whole leaf."""
+    cdef word kept = 0
+    cdef int at = 0
+    while marks:
+        kept |= <word>apply_filters(job, number, found, ids + at, marks & first_lanes(LANES)) << at
+        marks >>= LANES
+        at += LANES
+    return kept
 
 
 cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found, Leaf leaf,

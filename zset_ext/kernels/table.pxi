@@ -6,7 +6,7 @@
 # An included file uses only the files above it.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_PI, fabs, fmod, nextafter, sin
+from libc.math cimport INFINITY, M_PI, fabs, fmod, nextafter, sin, sqrt
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -23,10 +23,17 @@ include "sphere.pxi"
 include "entries.pxi"
 include "metric.pxi"
 include "scan.pxi"
-include "finger.pxi"
+include "heads.pxi"
+include "prefetch.pxi"
 include "ranking.pxi"
+include "hits.pxi"
+include "groups.pxi"
+include "marks.pxi"
+include "onward.pxi"
 include "ranges.pxi"
 include "candidates.pxi"
+include "climb.pxi"
+include "shortlists.pxi"
 include "nearest.pxi"
 
 cdef Kernels kernels
@@ -43,5 +50,6 @@ kernels.place = place
 kernels.great_circles = great_circles
 kernels.nearest = nearest
 kernels.ranges = ranges
+kernels.write_hits = write_hits
 
 table = PyCapsule_New(&kernels, b"zset.kernels", NULL)

@@ -30,6 +30,8 @@
 typedef double vec __attribute__((vector_size(8 * LANES)));
 typedef int64_t ivec __attribute__((vector_size(8 * LANES)));
 typedef uint64_t uvec __attribute__((vector_size(8 * LANES)));
+typedef float fvec __attribute__((vector_size(8 * LANES)));
+typedef uint32_t hvec __attribute__((vector_size(8 * LANES)));
 
 PRIMITIVE vec vload(const void *from) { vec v; memcpy(&v, from, sizeof v); return v; }
 PRIMITIVE void vstore(void *to, vec v) { memcpy(to, &v, sizeof v); }
@@ -83,6 +85,7 @@ PRIMITIVE unsigned ints_equal(vec a, vec b) { return _mm512_cmpeq_epi64_mask((__
 PRIMITIVE vec choose(unsigned bits, vec yes, vec no) { return _mm512_mask_blend_pd(bits, no, yes); }
 PRIMITIVE vec compress(unsigned bits, vec v) { return _mm512_mask_compress_pd(v, bits, v); }
 PRIMITIVE vec if_less(vec a, vec b, vec yes, vec no) { return choose(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), yes, no); }
+PRIMITIVE void store_first(void *to, int64_t count, vec v) { _mm512_mask_storeu_pd(to, _bzhi_u32(255, count < 8 ? count : 8), v); }
 PRIMITIVE vec tally_less(vec counts, vec a, vec b) {
     return (vec)_mm512_mask_sub_epi64((__m512i)counts, _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ),
                                       (__m512i)counts, _mm512_set1_epi64(-1));
@@ -112,6 +115,10 @@ PRIMITIVE unsigned ints_above(vec a, vec b) { return sign_bits((ivec)a > (ivec)b
 PRIMITIVE unsigned ints_equal(vec a, vec b) { return sign_bits((ivec)a == (ivec)b); }
 PRIMITIVE vec if_less(vec a, vec b, vec yes, vec no) { return (vec)(((ivec)yes & (ivec)(a < b)) | ((ivec)no & ~(ivec)(a < b))); }
 PRIMITIVE vec tally_less(vec counts, vec a, vec b) { return (vec)((ivec)counts - (ivec)(a < b)); }
+PRIMITIVE void store_first(void *to, int64_t count, vec v) {
+    if (count >= LANES) vstore(to, v);
+    else for (int lane = 0; lane < LANES - 1; lane++) if (lane < count) ((int64_t *)to)[lane] = ((ivec)v)[lane];
+}
 
 #if LANES == 4
 PRIMITIVE vec choose(unsigned bits, vec yes, vec no) {
@@ -140,4 +147,37 @@ PRIMITIVE vec compress(unsigned bits, vec v) { return choose(bits, v, (vec){v[1]
 #endif
 
 #endif
+
+/* Lanes of float32, twice as many. They only estimate, so they may round differently by target.
+ * The least and the greatest are of numbers that are positive. */
+PRIMITIVE fvec splat_float(float x) { return x - (fvec){0}; }
+PRIMITIVE fvec load_floats(const float *from) { return (fvec)vload(from); }
+PRIMITIVE void store_floats(void *to, fvec v) { vstore(to, (vec)v); }
+PRIMITIVE fvec with_tag(fvec v, uint32_t mask, uint32_t tag) { return (fvec)(((hvec)v & ~mask) | tag); }
+#if LANES == 8
+PRIMITIVE fvec narrow(vec a, vec b) { return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), _mm512_cvtpd_ps(b), 1); }
+PRIMITIVE fvec min_floats(fvec a, fvec b) { return (fvec)_mm512_min_epi32((__m512i)a, (__m512i)b); }
+PRIMITIVE fvec max_floats(fvec a, fvec b) { return (fvec)_mm512_max_epi32((__m512i)a, (__m512i)b); }
+PRIMITIVE int any_less(fvec a, fvec b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ) != 0; }
+PRIMITIVE fvec add_square(fvec total, fvec v) { return _mm512_fmadd_ps(v, v, total); }
+#elif LANES == 4
+PRIMITIVE fvec narrow(vec a, vec b) { return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a)); }
+PRIMITIVE fvec min_floats(fvec a, fvec b) { return (fvec)_mm256_min_epi32((__m256i)a, (__m256i)b); }
+PRIMITIVE fvec max_floats(fvec a, fvec b) { return (fvec)_mm256_max_epi32((__m256i)a, (__m256i)b); }
+PRIMITIVE int any_less(fvec a, fvec b) { return _mm256_movemask_ps((fvec)(a < b)) != 0; }
+PRIMITIVE fvec add_square(fvec total, fvec v) { return total + v * v; }
+#elif defined(__x86_64__)
+PRIMITIVE fvec narrow(vec a, vec b) { return _mm_movelh_ps(_mm_cvtpd_ps(a), _mm_cvtpd_ps(b)); }
+#define min_floats _mm_min_ps
+#define max_floats _mm_max_ps
+PRIMITIVE int any_less(fvec a, fvec b) { return _mm_movemask_ps((fvec)(a < b)) != 0; }
+PRIMITIVE fvec add_square(fvec total, fvec v) { return total + v * v; }
+#else
+PRIMITIVE fvec narrow(vec a, vec b) { return (fvec){a[0], a[1], b[0], b[1]}; }
+#define min_floats(a, b) ((fvec)vminq_f32((float32x4_t)(a), (float32x4_t)(b)))
+#define max_floats(a, b) ((fvec)vmaxq_f32((float32x4_t)(a), (float32x4_t)(b)))
+PRIMITIVE int any_less(fvec a, fvec b) { return vmaxvq_u32((uint32x4_t)(a < b)) != 0; }
+PRIMITIVE fvec add_square(fvec total, fvec v) { return total + v * v; }
+#endif
+
 #endif

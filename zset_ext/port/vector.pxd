@@ -7,6 +7,7 @@ cdef extern from "vector.h" nogil:
 
     vec vload(const void* source)
     void vstore(void* target, vec v)
+    void store_first(void* target, int64_t count, vec v)  # At most `count` lanes.
     vec splat(double x)
     double first_lane(vec v)
     double least_lane(vec v)
@@ -25,6 +26,17 @@ cdef extern from "vector.h" nogil:
     unsigned ints_equal(vec a, vec b)
     vec if_less(vec a, vec b, vec yes, vec no)
     vec tally_less(vec counts, vec a, vec b)  # counts + (a < b)
+
+    ctypedef float fvec  # Twice as many lanes, of float32.
+    fvec splat_float(float x)
+    fvec load_floats(const float* source)
+    void store_floats(void* target, fvec v)
+    fvec narrow(vec first, vec second)
+    fvec min_floats(fvec a, fvec b)
+    fvec max_floats(fvec a, fvec b)
+    int any_less(fvec a, fvec b)  # 0 or 1
+    fvec add_square(fvec total, fvec v)
+    fvec with_tag(fvec v, uint32_t mask, uint32_t tag)  # The tag replaces the bits under the mask.
 
     ctypedef uint64_t uvec  # Lanes of uint64, which shift and mask as one word does.
     uvec splat_word(uint64_t x)

@@ -27,6 +27,8 @@ cdef struct QueryRun:
     Kernel kernel
     HitBuffer* found  # One for each worker.
     Py_ssize_t max_hits
+    bint marking  # The workers keep marks, and not hits.
+    bint counted  # The total is known to be within max_hits.
     bint has_gil
     PyThreadState* thread_state  # Not NULL once a pause has given up the GIL.
     Progress progress
@@ -34,7 +36,8 @@ cdef struct QueryRun:
 
 cdef Failure report_progress(QueryRun* run, HitBuffer* found) noexcept nogil:
     """Add a worker's latest hits to the shared count, and judge the total."""
-    cdef Py_ssize_t new = found.finished_hits + found.size - found.start - found.reported_hits
+    cdef Py_ssize_t new = found.finished_hits - found.reported_hits + (
+        0 if run.marking else found.size - found.start)
     cdef Py_ssize_t hits = fetch_add(&run.progress.hits, new) + new
     cdef Py_ssize_t done = fetch_add(&run.progress.queries, found.finished_queries)
     done += found.finished_queries
@@ -42,7 +45,7 @@ cdef Failure report_progress(QueryRun* run, HitBuffer* found) noexcept nogil:
     found.finished_queries = 0
     if hits > run.max_hits and fetch_add(&run.progress.pauses_past_limit, 1) >= PAUSES_PAST_LIMIT:
         return TOO_MANY_HITS
-    if run.job.want == COUNTS or run.job.offsets != NULL or hits <= UNCOUNTED_HITS:
+    if run.job.want == COUNTS or run.counted or run.job.offsets != NULL or hits <= UNCOUNTED_HITS:
         return NO_FAILURE
     if hits > UNCOUNTED_HITS + UNCOUNTED_PER_QUERY * done or (
             <double>hits * run.job.queries.count > <double>run.max_hits * done):
@@ -57,7 +60,7 @@ cdef bint pause_search(const Job* job, HitBuffer* found) noexcept nogil:
     if found.failure == NO_FAILURE:
         if pause_if_due() or fetch_add(&run.progress.stop, 0):
             found.failure = STOPPED
-        else:
+        elif job.k == 0:  # The size of the answer of `nearest` is known from the start.
             found.failure = report_progress(run, found)
     found.steps = 0 if found.failure else STEPS_PER_PAUSE
     return found.failure == NO_FAILURE

@@ -76,7 +76,6 @@ cdef class Search:
 
     cdef Failure execute(self, Kernel kernel, Want want) except *:
         """Run all the queries once."""
-        cdef Failure failure = NO_FAILURE
         cdef HitBuffer* found
         cdef int worker
         self.free_hits()
@@ -84,12 +83,17 @@ cdef class Search:
         for worker in range(self.workers):
             self.run.found[worker].steps = STEPS_PER_PAUSE
             if kernel == kernels.ranges and self.run.job.offsets == NULL:
-                self.run.found[worker].first_capacity = min(40 * self.count, self.run.max_hits) + 72
+                self.run.found[worker].first_capacity = min((8 if self.run.marking else 40) * self.count, self.run.max_hits) + 72
         if self.brief and self.stack != NULL:
             found = self.run.found
             found.ids, found.keys = <int64_t*>self.stack, <double*>self.stack + STACK_HITS + 16
             found.scratch = self.stack + 2 * (STACK_HITS + 16)
             found.capacity, found.scratch_capacity = STACK_HITS, 6 * (STACK_HITS + 16)
+        return self.run_pass()
+
+    cdef Failure run_pass(self) except *:
+        cdef Failure failure = NO_FAILURE
+        cdef int worker
         self.for_all_queries(run_kernel, QUERY_CHUNK)
         for worker in range(self.workers):
             failure = max(failure, self.run.found[worker].failure)
@@ -141,6 +145,32 @@ cdef class Search:
             return self.execute(kernels.ranges, want) == NO_FAILURE
         self.for_all_queries(gather, 4 * QUERY_CHUNK)
         return True
+
+    cdef bint find_marked_hits(self, Want want) except -1:
+        """Mark the hits, and then write them. If they are many, count them before that."""
+        cdef Job* job = &self.run.job
+        cdef Scratch places = scratch(self.count)
+        cdef Py_ssize_t total
+        cdef Failure failure
+        self.offsets = new_vector(self.count + 1, cnp.NPY_INT64)
+        job.counts, job.offsets = <int64_t*>words_of(self.offsets) + 1, NULL
+        job.ids_at, self.run.marking, self.run.counted = <int64_t**>places.words, True, False
+        failure = self.execute(kernels.ranges, want)
+        if (self.execute(kernels.ranges, COUNTS) if failure == MUST_COUNT else failure):
+            return False
+        total = accumulate(job.counts - 1, self.count)
+        if total > self.run.max_hits:
+            refuse_hits(total, self.run.max_hits)
+        self.run.counted = True
+        if failure == MUST_COUNT:
+            if self.execute(kernels.ranges, want):
+                return False
+            accumulate(job.counts - 1, self.count)
+        self.ids = new_vector(total, cnp.NPY_INT64)
+        self.distances = new_vector(total, cnp.NPY_FLOAT64) if want >= DISTANCES else None
+        self.point_at_results()
+        job.offsets, self.run.kernel = job.counts - 1, kernels.write_hits
+        return self.run_pass() == NO_FAILURE
 
     cdef void point_at_results(self) noexcept:
         self.run.job.ids = <int64_t*>words_of(self.ids)

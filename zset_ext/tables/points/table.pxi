@@ -13,7 +13,7 @@ cdef bint find(Search search, Question question) except -1:
         return search.find_nearest(question == NEAREST_ONE)
     if question == COUNT_HITS:
         return search.find_counts()
-    return search.find_hits(RANKED if question == RANK_HITS else IDS)
+    return search.find_marked_hits(RANKED if question == RANK_HITS else IDS)
 
 
 @cython.binding(False)

@@ -1,0 +1,215 @@
+# The two passes of a group's range queries, between which the results are allocated.
+#
+# The first tests the leaves, and counts the hits. It keeps them as marks, a bit for each entry,
+# from which the second writes each hit once, in its place. A group's marks are these words:
+#
+#     how many words follow; how many queries there are; the number of each;
+#     for each leaf: its address, a bit for each query that has hits in it, and their marks.
+
+
+cdef inline word mark_leaf(const Job* job, const Group* group, int query, HitBuffer* found,
+                           const word* ids, Py_ssize_t slots, Py_ssize_t count, Shape shape,
+                           int axes) noexcept nogil:
+    cdef const double* values = <const double*>ids + (1 + job.space.given * (shape == BOX_SHAPE)) * slots
+    cdef vec bound = splat(group.bounds[query])
+    cdef word marks = 0
+    cdef int eighth, part, at
+    cdef Probe probe
+    load_probe(&probe, group, query, True, shape, axes)
+    for eighth in range(LEAF_SLOTS // 8):
+        if 8 * eighth >= count:
+            break
+        for part in range(8 // LANES):
+            at = 8 * eighth + part * LANES
+            if shape == BOX_SHAPE:
+                marks |= <word>in_box(&probe, values + at, values + at, slots, axes) << at
+            else:
+                marks |= <word>at_most(measure(job.space, probe.at, POINT, values + at, slots, axes,
+                                               shape == PLAIN_BALL), bound) << at
+    marks &= ~(<word>0) >> (64 - count)
+    if shape != BOX_SHAPE and unlikely(job.filtered):
+        return filter_marks(job, group.numbers[query], found, ids, marks)
+    return marks
+
+
+cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, int count,
+                             HitBuffer* found, Py_ssize_t slots, Shape shape, int axes) noexcept nogil:
+    cdef word marks, left, hit
+    cdef word* start
+    cdef word* end
+    cdef Py_ssize_t hits
+    cdef int at, query
+    cdef Visit visit
+    for at in range(count):
+        prefetch_leaves(job, visits, at, count, job.filtered, shape, axes)
+        if found.size + GROUP + 2 > found.capacity and not job.grow(job, found, GROUP + 2, False):
+            return False
+        visit, start = visits[at], <word*>found.ids + found.size
+        left, hit, hits, end = visit.met | visit.whole, 0, 0, start + 2
+        while left:
+            query = low_bit(left)
+            left &= left - 1
+            if unlikely(visit.whole >> query & 1):
+                marks = low_mask(visit.span)
+            else:
+                marks = mark_leaf(job, group, query, found, <word*>(visit.block + 1) + ID * slots,
+                                  slots, visit.span, shape, axes)
+            group.counts[query] += count_bits(marks)
+            hits += count_bits(marks)
+            hit |= <word>(marks != 0) << query
+            end[0] = marks
+            end += marks != 0
+        start[0], start[1] = <word>visit.block, hit
+        found.size += (end - start) * ((hit != 0) & (job.want != COUNTS))
+        found.finished_hits += hits
+        if not take_steps(job, found, count_bits(visit.met | visit.whole)):
+            return False
+    return True
+
+
+cdef bint mark_visits(const Job* job, Group* group, const Visit* visits, int count,
+                      HitBuffer* found) noexcept nogil:
+    cdef Py_ssize_t slots = LEAF_SLOTS if job.points.root.level else job.points.root.slots
+    cdef int axes = group.axes if slots == LEAF_SLOTS else 0
+    if group.shape == ANY_BALL:
+        return mark_leaves(job, group, visits, count, found, slots, ANY_BALL, group.axes)
+    if group.shape == BOX_SHAPE:
+        if axes == 2:
+            return mark_leaves(job, group, visits, count, found, LEAF_SLOTS, BOX_SHAPE, 2)
+        if axes == 3:
+            return mark_leaves(job, group, visits, count, found, LEAF_SLOTS, BOX_SHAPE, 3)
+        return mark_leaves(job, group, visits, count, found, slots, BOX_SHAPE, group.axes)
+    if axes == 2:
+        return mark_leaves(job, group, visits, count, found, LEAF_SLOTS, PLAIN_BALL, 2)
+    if axes == 3:
+        return mark_leaves(job, group, visits, count, found, LEAF_SLOTS, PLAIN_BALL, 3)
+    return mark_leaves(job, group, visits, count, found, slots, PLAIN_BALL, group.axes)
+
+
+cdef bint mark_group(const Job* job, Group* group, HitBuffer* found,
+                     Py_ssize_t position) noexcept nogil:
+    """Count, and mark, the hits of the queries from a position on. False if the worker must stop."""
+    cdef Descent descent
+    cdef Py_ssize_t total = 0
+    cdef int at, count
+    if found.size + GROUP + 2 > found.capacity and not job.grow(job, found, GROUP + 2, False):
+        return False
+    for at in range(group.count):
+        found.ids[found.size + 2 + at], group.counts[at] = group.numbers[at], 0
+    found.size += 2 + group.count
+    start_descent(job, group, &descent)
+    while True:
+        count = next_leaves(job, group, &descent, found)
+        if count == 0 or not mark_visits(job, group, &descent.visits[0], count, found):
+            break
+        if unlikely(found.tested > job.max_tested):
+            found.failure = TOO_MUCH_FILTERING
+            break
+    for at in range(group.count):
+        total = group.counts[at] + (total if at and group.numbers[at] == group.numbers[at - 1] else 0)
+        job.counts[group.numbers[at]] = total
+    if job.want == COUNTS:
+        found.size = found.start
+    else:
+        found.ids[found.start], found.ids[found.start + 1] = found.size - found.start - 1, group.count
+        job.ids_at[position], found.start = found.ids + found.start, found.size
+    found.finished_queries += group.count
+    return found.failure == NO_FAILURE and take_steps(job, found, group.count)
+
+
+cdef inline void write_marked(const word* source, word marks, word* target) noexcept nogil:
+    cdef int count
+    if LANES == 8:
+        while marks:
+            count = count_bits(marks & 255)
+            store_first(target, count, compress(marks & 255, vload(source)))
+            target, source, marks = target + count, source + 8, marks >> 8
+        return
+    if unlikely((marks & marks + 1) == 0 and marks >> 16 != 0):
+        memcpy(target, source, 8 * count_bits(marks))
+        return
+    while marks:
+        target[0] = source[low_bit(marks)]
+        marks &= marks - 1
+        target += 1
+
+
+cdef void write_keys(const Job* job, const word* query, const Block* leaf, word marks,
+                     double* target) noexcept nogil:
+    cdef const double* values = <const double*>column(leaf, VALUES)
+    cdef double keys[LEAF_SLOTS]
+    cdef int at = low_bit(marks) & -LANES
+    cdef Probe probe
+    start_probe(&probe, query, job.space.axes)
+    while at <= top_bit(marks):
+        vstore(keys + at, measure(job.space, probe.at, POINT, values + at, leaf.slots, job.space.axes,
+                                  is_plain(job.space)))
+        at += LANES
+    write_marked(<word*>keys, marks, <word*>target)
+
+
+cdef bint rank_in_place(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept nogil:
+    cdef Py_ssize_t first = job.offsets[number], count = job.offsets[number + 1] - first
+    cdef Ranking ranking
+    if found.size + 2 * count > found.capacity and not job.grow(job, found, 2 * count, False):
+        return False
+    cdef int64_t* ids = found.ids + found.size  # Copies, since ranking reads past the end.
+    copy_hits(job, found, ids, job.ids + first, count)
+    copy_hits(job, found, ids + count, job.distances + first, count)
+    if found.failure or not rank_hits(job, found, <double*>ids + count, ids, count, False, &ranking):
+        return False
+    copy_hits(job, found, job.distances + first, ranking.numbers, count)
+    copy_hits(job, found, job.ids + first, ranking.ids, count)
+    return take_steps(job, found, 1 + count // HITS_PER_STEP)
+
+
+cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noexcept nogil:
+    cdef const word* marks = <word*>job.ids_at[position]
+    cdef const word* end = marks + 1 + marks[0]
+    cdef const word* numbers = marks + 2
+    cdef const word* ids
+    cdef const word* later
+    cdef int at, count = marks[1], lead = 0
+    cdef Py_ssize_t slots = LEAF_SLOTS if job.points.root.level else job.points.root.slots
+    cdef Py_ssize_t places[GROUP]
+    cdef Py_ssize_t* place_of[GROUP]  # The parts of a query share one.
+    cdef Py_ssize_t place
+    cdef word queries, leaf
+    for at in range(count):
+        places[at] = place = job.offsets[numbers[at]]
+        place_of[at] = place_of[at - 1] if at and numbers[at] == numbers[at - 1] else places + at
+        for place in range(place, min(job.offsets[numbers[at] + 1], place + 64) + 7, 8):
+            prefetch_write(job.ids + place)
+    later = marks = numbers + count
+    while marks < end:
+        while lead <= BLOCKS_AHEAD and later < end:
+            prefetch_words(<word*>(<Block*>later[0] + 1) + ID * slots, LEAF_SLOTS)
+            later, lead = later + 2 + count_bits(later[1]), lead + 1
+        leaf, queries, marks, lead = marks[0], marks[1], marks + 2, lead - 1
+        ids = <word*>(<Block*>leaf + 1) + ID * slots
+        if not take_steps(job, found, count_bits(queries)):
+            return False
+        while queries:
+            at = low_bit(queries)
+            queries &= queries - 1
+            place = place_of[at][0]
+            place_of[at][0] = place + count_bits(marks[0])
+            write_marked(ids, marks[0], <word*>job.ids + place)
+            if job.want == RANKED:
+                write_keys(job, sorted_row(&job.queries, position + at), <Block*>leaf, marks[0],
+                           job.distances + place)
+            marks += 1
+    if job.want == RANKED:
+        for at in range(count):
+            if not rank_in_place(job, found, numbers[at]):
+                return False
+    return True
+
+
+cdef void write_hits(const Job* job, HitBuffer* found, Py_ssize_t start,
+                     Py_ssize_t stop) noexcept nogil:
+    """The second pass, for the groups that start among these positions."""
+    cdef Py_ssize_t position
+    for position in range(start, stop):
+        if job.ids_at[position] != NULL and not write_group(job, found, position):
+            return
