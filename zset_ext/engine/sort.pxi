@@ -1,58 +1,12 @@
 # Sorting entries into a list's order.
 #
 # Each entry becomes a sort key: one word, the leading bits of its key above its row number, and
-# NumPy's vectorised sort orders those. Runs that tie are sorted again by the next bits of their
-# keys.
+# radix.pxi orders those. Runs that tie are sorted again by the next bits of their keys.
 
 cdef enum:
     SHORT_RUN = 8
     PLACE_BITS = 8
     SHARED_SORT = 256
-    SHORT_SORT = 200000  # NumPy sorts this many words in 10 ms at worst, with no pause.
-    SORT_SAMPLE = 2048
-
-ctypedef int (*SortFunction)(void* start, cnp.npy_intp count, void* array) noexcept nogil
-
-cdef extern from *:
-    """
-    #define uint64_sort_function(descr) ((void *)PyDataType_GetArrFuncs(descr)->sort[NPY_QUICKSORT])
-    """
-    void* uint64_sort_function(cnp.dtype descr)
-
-cdef SortFunction numpy_sort = <SortFunction>uint64_sort_function(np.dtype(np.uint64))
-if numpy_sort == NULL:
-    raise ImportError("this version of NumPy does not export its sort for uint64")
-
-
-cdef double sample_sort(const word* words, Py_ssize_t count, word* median) noexcept nogil:
-    """Sort a sample, and guess from it the seconds for the whole: processors differ twentyfold."""
-    cdef word sample[SORT_SAMPLE]
-    cdef Py_ssize_t at
-    for at in range(SORT_SAMPLE):
-        sample[at] = words[at * (count // SORT_SAMPLE)]
-    cdef double began = seconds()
-    numpy_sort(sample, SORT_SAMPLE, NULL)
-    median[0] = sample[SORT_SAMPLE // 2]
-    return 2.5 * (seconds() - began) * count / SORT_SAMPLE
-
-
-cdef void sort_words(word* words, Py_ssize_t count) noexcept nogil:
-    """Partitions a long array until NumPy can sort each part between two pauses."""
-    cdef word pivot, moved
-    cdef Py_ssize_t at, below = 0
-    if count > SHORT_SORT and sample_sort(words, count, &pivot) > PAUSE_SECONDS:
-        for at in range(count):
-            soft_checkpoint(at)
-            moved = words[at]
-            words[at], words[below] = words[below], moved
-            below += moved < pivot
-    if 8 * below > count and 8 * below < 7 * count:
-        sort_words(words, below)
-        sort_words(words + below, count - below)
-        return
-    numpy_sort(words, count, NULL)
-    if count > SMALL_LIST:
-        pause_if_due()
 
 
 cdef inline int compare_rows(const Order* order, const word* a, const word* b) noexcept nogil:
@@ -120,7 +74,7 @@ cdef void sort_run(const Order* order, const Rows* rows, word* permutation, word
         for at in range(count):
             permutation[at] = (keys[at] << (63 - top_bit(differing))
                                & ~rows.mask) | permutation[at] & rows.mask
-        sort_words(permutation, count)
+        radix_sort(permutation, count, keys)
         at = sort_ties(order, rows, permutation, keys, &count, roughly)
         permutation += at
     if not roughly:
@@ -279,7 +233,7 @@ cdef void sort_rows(const Order* order, Rows* rows, word* keys, bint roughly) no
     while next_stretch(&part, count):
         for row in range(part.start, part.start + part.count):
             permutation[row] = (permutation[row] << shift & ~mask) | row
-    sort_words(permutation, count)
+    radix_sort(permutation, count, keys)
     cdef bint by_id = order.compare == compare_ids
     # Ties are now in the order of their rows. If ids rise, as the first few suggest, each run
     # takes one pass, or none with whole heads in the sort keys.

@@ -1,5 +1,6 @@
 """zset's compiled core. An included file has one job, and uses only the files above it."""
 cimport cython
+from cython.operator cimport postincrement
 
 import datetime
 import importlib
@@ -24,6 +25,7 @@ include "../port/immortal.pxi"
 
 include "../engine/dispatch.pxi"
 include "../engine/workers.pxi"
+include "../engine/radix.pxi"
 include "../engine/sort.pxi"
 include "../engine/buffers.pxi"
 include "../engine/pool.pxi"
