@@ -42,9 +42,17 @@ cdef inline unsigned still_wanted(const Probe* probe, const Block* inner, int wi
 
 cdef inline int nearest_box(const Job* job, const Probe* probe, const Block* inner, Shape shape,
                             int axes) noexcept nogil:
+    """The link whose box is nearest to a query or, of several that hold it, the smallest."""
     cdef double gaps[INNER_SLOTS]
-    test_links(job, probe, inner, job.points.order.width, NEAREST_SIDE, gaps, shape, axes)
-    return nearest_link(gaps, (1u << inner.count) - 1)
+    cdef int width = job.points.order.width, part
+    cdef unsigned held = 0, slots = (1u << inner.count) - 1
+    test_links(job, probe, inner, width, NEAREST_SIDE, gaps, shape, axes)
+    for part in range(INNER_SLOTS // LANES):
+        held |= at_most(vload(gaps + part * LANES), splat(0)) << part * LANES
+    held &= slots
+    if held & held - 1:
+        test_links(job, probe, inner, width, FARTHEST_SIDE, gaps, shape, axes)
+    return nearest_link(gaps, held or slots)
 
 
 cdef inline Leaf find_home(const Job* job, const Probe* probe, word head, Path* home, Shape shape,

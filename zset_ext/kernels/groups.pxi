@@ -8,7 +8,7 @@
 cdef enum:
     GROUP = 64
     VISITS = 768  # The levels share these equally. A level that fills up is searched at once.
-    BLOCKS_AHEAD = 3
+    BLOCKS_AHEAD = 4
 
 cdef struct Group:
     double coordinates[2 * MAX_AXES][GROUP]  # Of each ball's centre, or each box's two corners.
@@ -39,19 +39,32 @@ cdef struct Descent:
     int capacity
 
 
-cdef inline const word* next_query(const Job* job, Py_ssize_t position) noexcept nogil:
+cdef inline const word* next_query(const Rows* queries, Py_ssize_t position) noexcept nogil:
     """The query at a place in the sorted batch. It prefetches one of the next group."""
-    cdef const word* later = sorted_row(&job.queries, min(position + GROUP, job.queries.count - 1))
+    cdef const word* later = sorted_row(queries, min(position + GROUP, queries.count - 1))
     prefetch(later)
-    prefetch(later + job.queries.width - 1)
-    return sorted_row(&job.queries, position)
+    prefetch(later + queries.width - 1)
+    return sorted_row(queries, position)
 
 
-cdef inline void add_ball(Group* group, const word* query, double bound, int axes) noexcept nogil:
-    cdef int axis, at = group.count
-    for axis in range(axes):
-        group.coordinates[axis][at] = float_of(query[VALUES + axis])
-    group.bounds[at], group.numbers[at], group.count = bound, query[ID], at + 1
+cdef inline void gather_balls(const Job* job, Group* group, Reach* reach, Py_ssize_t start, int count,
+                              word* heads, int axes) noexcept nogil:
+    """Make a group of the queries from a position on. The last fills up its pair of vectors."""
+    cdef Rows queries = job.queries  # A copy, which the stores below cannot alias.
+    cdef double bound = key_of_reach(job, 0, reach) if job.reach_step == 0 else 0
+    cdef const word* query
+    cdef int at, axis
+    for at in range(count + 2 * LANES - 1 & -2 * LANES if heads != NULL else count):
+        query = next_query(&queries, start + min(at, count - 1))
+        for axis in range(axes):
+            group.coordinates[axis][at] = float_of(query[VALUES + axis])
+        group.bounds[at], group.numbers[at] = bound, query[ID]
+        if heads != NULL:
+            heads[at] = query[HEAD]
+    if job.reach_step:
+        for at in range(count):
+            group.bounds[at] = key_of_reach(job, group.numbers[at], reach)
+    group.count, group.axes = count, axes
 
 
 cdef inline void load_probe(Probe* probe, const Group* group, int query, bint one, Shape shape,
@@ -150,13 +163,19 @@ cdef inline int visit_inner(const Job* job, Group* group, const Descent* descent
     cdef word met[INNER_SLOTS]
     cdef word whole[INNER_SLOTS]
     cdef word inside
-    if shape != ANY_BALL:
+    cdef bint decided, alone = visit.whole == 0 and (visit.met & visit.met - 1) == 0
+    cdef Probe probe
+    if alone:
+        load_probe(&probe, group, low_bit(visit.met), True, shape, axes)
+        probe.bound = group.bounds[low_bit(visit.met)]
+        slots = test_links(job, &probe, visit.block, width, NEAREST_SIDE, NULL, shape, axes)
+    elif shape != ANY_BALL:
         slots = links_in_box(&descent.hull, visit.block, first, NEAREST_SIDE, axes)
+    # Where the hull meets one link, all the queries enter it: the level below will tell them apart.
+    decided = alone or (shape != ANY_BALL and visit.block.level > 1 and (slots & slots - 1) == 0)
     for slot in range(INNER_SLOTS):
-        met[slot] = whole[slot] = 0
-    if shape != ANY_BALL and visit.block.level > 1 and (slots & slots - 1) == 0:
-        met[low_bit(slots | 1u << INNER_SLOTS - 1)] = visit.met  # The level below will tell.
-    else:
+        met[slot], whole[slot] = visit.met if decided else 0, 0
+    if not decided:
         test_group(job, group, sides, visit.met, slots, NEAREST_SIDE, met, shape, axes)
     if job.k == 0 and not job.filtered:
         small = slots & small_links(descent, sides, axes)

@@ -65,6 +65,7 @@ cdef struct HitBuffer:  # One worker's hits and scratch space.
     word* scratch
     word* scratch_memory  # NULL while `scratch` is borrowed.
     Py_ssize_t scratch_capacity
+    void* workspace
     Failure failure
     char padding[64]  # Workers do not share a cache line.
 
@@ -100,6 +101,8 @@ cdef struct Job:
     bint (*pause)(const Job*, HitBuffer*) noexcept nogil
     bint (*grow)(const Job*, HitBuffer*, Py_ssize_t extra, bint keys) noexcept nogil
     bint (*make_scratch)(HitBuffer*, Py_ssize_t words) noexcept nogil
+    # Memory on a cache line, the same at each call, or NULL.
+    void* (*workspace)(HitBuffer*, size_t size) noexcept nogil
 
     void (*sort_pairs)(Rows*, word* scratch) noexcept nogil
 

@@ -8,10 +8,11 @@
 
 
 cdef inline word mark_leaf(const Job* job, const Group* group, int query, HitBuffer* found,
-                           const word* ids, Py_ssize_t slots, Py_ssize_t count, Shape shape,
+                           const word* ids, Py_ssize_t slots, Py_ssize_t count, double* keys, Shape shape,
                            int axes) noexcept nogil:
+    """A bit for each entry that a query finds. The keys of all go to `keys`, unless it is NULL."""
     cdef const double* values = <const double*>ids + (1 + job.space.given * (shape == BOX_SHAPE)) * slots
-    cdef vec bound = splat(group.bounds[query])
+    cdef vec some, bound = splat(group.bounds[query])
     cdef word marks = 0
     cdef int eighth, part, at
     cdef Probe probe
@@ -24,8 +25,10 @@ cdef inline word mark_leaf(const Job* job, const Group* group, int query, HitBuf
             if shape == BOX_SHAPE:
                 marks |= <word>in_box(&probe, values + at, values + at, slots, axes) << at
             else:
-                marks |= <word>at_most(measure(job.space, probe.at, POINT, values + at, slots, axes,
-                                               shape == PLAIN_BALL), bound) << at
+                some = measure(job.space, probe.at, POINT, values + at, slots, axes, shape == PLAIN_BALL)
+                marks |= <word>at_most(some, bound) << at
+                if keys != NULL:
+                    vstore(keys + at, some)
     marks &= ~(<word>0) >> (64 - count)
     if shape != BOX_SHAPE and unlikely(job.filtered):
         return filter_marks(job, group.numbers[query], found, ids, marks)
@@ -39,9 +42,11 @@ cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, 
     cdef word* end
     cdef Py_ssize_t hits
     cdef int at, query
+    # A small batch finds its ids still in cache in the second pass.
+    cdef bint with_ids = job.filtered or (job.want != COUNTS and job.queries.count <= 4 * GROUP)
     cdef Visit visit
     for at in range(count):
-        prefetch_leaves(job, visits, at, count, job.filtered, shape, axes)
+        prefetch_leaves(job, visits, at, count, with_ids, shape, axes)
         if found.size + GROUP + 2 > found.capacity and not job.grow(job, found, GROUP + 2, False):
             return False
         visit, start = visits[at], <word*>found.ids + found.size
@@ -53,7 +58,7 @@ cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, 
                 marks = low_mask(visit.span)
             else:
                 marks = mark_leaf(job, group, query, found, <word*>(visit.block + 1) + ID * slots,
-                                  slots, visit.span, shape, axes)
+                                  slots, visit.span, NULL, shape, axes)
             group.counts[query] += count_bits(marks)
             hits += count_bits(marks)
             hit |= <word>(marks != 0) << query
@@ -118,13 +123,6 @@ cdef bint mark_group(const Job* job, Group* group, HitBuffer* found,
 
 
 cdef inline void write_marked(const word* source, word marks, word* target) noexcept nogil:
-    cdef int count
-    if LANES == 8:
-        while marks:
-            count = count_bits(marks & 255)
-            store_first(target, count, compress(marks & 255, vload(source)))
-            target, source, marks = target + count, source + 8, marks >> 8
-        return
     if unlikely((marks & marks + 1) == 0 and marks >> 16 != 0):
         memcpy(target, source, 8 * count_bits(marks))
         return
@@ -163,6 +161,15 @@ cdef bint rank_in_place(const Job* job, HitBuffer* found, Py_ssize_t number) noe
     return take_steps(job, found, 1 + count // HITS_PER_STEP)
 
 
+cdef inline void prefetch_hits(const Job* job, Py_ssize_t position) noexcept nogil:
+    """Prefetch where a query's first hits will be written."""
+    cdef const int64_t* offsets = job.offsets + (job.queries.permutation[position] & job.queries.mask)
+    cdef int64_t first = offsets[0], last = max(first, offsets[1] - 1)
+    cdef int line
+    for line in range(6):
+        prefetch_write(job.ids + min(first + 8 * line, last))
+
+
 cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noexcept nogil:
     cdef const word* marks = <word*>job.ids_at[position]
     cdef const word* end = marks + 1 + marks[0]
@@ -173,13 +180,12 @@ cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noe
     cdef Py_ssize_t slots = LEAF_SLOTS if job.points.root.level else job.points.root.slots
     cdef Py_ssize_t places[GROUP]
     cdef Py_ssize_t* place_of[GROUP]  # The parts of a query share one.
-    cdef Py_ssize_t place
+    cdef Py_ssize_t place, fetched = position + count
+    cdef Py_ssize_t fetch_to = min(fetched + count, job.queries.count)
     cdef word queries, leaf
     for at in range(count):
-        places[at] = place = job.offsets[numbers[at]]
+        places[at] = job.offsets[numbers[at]]
         place_of[at] = place_of[at - 1] if at and numbers[at] == numbers[at - 1] else places + at
-        for place in range(place, min(job.offsets[numbers[at] + 1], place + 64) + 7, 8):
-            prefetch_write(job.ids + place)
     later = marks = numbers + count
     while marks < end:
         while lead <= BLOCKS_AHEAD and later < end:
@@ -190,6 +196,9 @@ cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noe
         if not take_steps(job, found, count_bits(queries)):
             return False
         while queries:
+            if fetched < fetch_to:
+                prefetch_hits(job, fetched)
+                fetched += 1
             at = low_bit(queries)
             queries &= queries - 1
             place = place_of[at][0]

@@ -1,23 +1,51 @@
 # The k nearest points, for a group of queries at a time.
 #
-# The leaves in which a packet's queries lie start its shortlists (shortlists.pxi), and so bound
-# each query's ball. The other leaves that those balls meet (groups.pxi) complete them. Then the
-# points on each list are measured exactly, and are the answer if every other point is provably
-# farther. Where that is in doubt, as with ties, the query searches alone (climb.pxi).
+# A query's own leaf starts its shortlist (shortlists.pxi), whose k-th key bounds its ball. The
+# other leaves that the group's balls meet (groups.pxi) complete the lists. Their points are then
+# measured again, and are the answer if the next rough key is clearly greater than theirs. Where it
+# is not, as with ties, the query's leaves are scanned again with whole keys. A query whose ball
+# proves to hold too many points gives up, and searches alone (climb.pxi).
 
 cdef enum:
-    PACKETS = GROUP >> 1 + (LANES > 2) + (LANES > 4) + 1
+    LONGEST_SHORTLIST = 64
+    GROUPED_AXES = 6  # With more, a home bounds a search too loosely.
+    HOMES_AHEAD = 12
+    FEW_WAITING = 32  # A query with more rough keys than this waiting has them merged at once.
+    WAITING_ROWS = FEW_WAITING + LEAF_SLOTS
+    PACKETS = GROUP >> 2 + (LANES > 2) + (LANES > 4)
+
+cdef struct Packet:
+    fvec least[LONGEST_SHORTLIST]
+    fvec waiting[WAITING_ROWS]  # Rough keys that are yet to be merged, and NO_POINT.
 
 cdef struct Neighbourhood:
-    Group group
     Packet packets[PACKETS]
-    const word* homes[GROUP]  # The CHILD of the link to each query's own leaf.
-    double reaches[GROUP]  # The key of its max_distance.
-    int length  # Of a shortlist: k, any that may be excluded, and the next after those.
+    Group group  # A query that has given up has a negative bound.
+    const word* leaves[TAGGED_LEAVES][GROUP]  # The ids of each query's leaves, its homes first.
+    int leaf_counts[GROUP]
+    int waiting_counts[GROUP]
+    double last_bounds[GROUP]  # For searching alone.
+    Descent descent
+    Reach reach
+    double points[LONGEST_SHORTLIST * GROUPED_AXES * PACKET]  # Those of one packet's shortlists.
+    int homes  # How many leaves start a shortlist.
 
 
-cdef inline void find_homes(const Job* job, Neighbourhood* near, const word* heads,
-                            int axes) noexcept nogil:
+cdef inline uint32_t* lane_of(fvec* rows, int query) noexcept nogil:
+    """A query's rough keys in its packet's rows, which lie PACKET apart."""
+    return <uint32_t*>rows + query % <unsigned>PACKET
+
+
+cdef inline const word* ids_of(const Block* leaf) noexcept nogil:
+    return <word*>(leaf + 1) + ID * LEAF_SLOTS
+
+
+cdef inline const Block* leaf_of(const word* ids) noexcept nogil:
+    return <const Block*>(ids - ID * LEAF_SLOTS) - 1
+
+
+cdef inline void find_homes(const Job* job, Neighbourhood* near, const word* heads, const word** homes,
+                            Shape shape, int axes) noexcept nogil:
     """By each query's head or, where heads tie, by the nearest box."""
     cdef const Block* inner = job.points.root
     cdef word least = ~(<word>0), greatest = 0, root
@@ -33,181 +61,38 @@ cdef inline void find_homes(const Job* job, Neighbourhood* near, const word* hea
         inner = child(inner, width, slot)
     root = <word>inner
     for at in range(count):
-        near.homes[at] = &root
+        homes[at] = &root
     for level in range(inner.level, 0, -1):
         for at in range(count):
-            inner = <Block*>near.homes[at][0]
+            inner = <Block*>homes[at][0]
             slot = home_link(inner, heads[at])
             if unlikely(ties_at(inner, slot, heads[at])):
-                load_probe(&probe, &near.group, at, True, PLAIN_BALL, axes)
+                load_probe(&probe, &near.group, at, True, shape, axes)
                 probe.bound = 0
-                slot = nearest_box(job, &probe, inner, PLAIN_BALL, axes)
-            near.homes[at] = links(inner, width, CHILD) + slot
+                slot = nearest_box(job, &probe, inner, shape, axes)
+            homes[at] = links(inner, width, CHILD) + slot
             if level == 2:
-                prefetch(<Block*>near.homes[at][0])
-                prefetch_words(links(<Block*>near.homes[at][0], 0, HEAD), INNER_SLOTS)
+                prefetch(<Block*>homes[at][0])
+                prefetch_words(links(<Block*>homes[at][0], 0, HEAD), INNER_SLOTS)
 
 
-cdef inline bint has_seen(const Packet* packet, int count, const Block* leaf) noexcept nogil:
-    """Whether a leaf is among a packet's first."""
-    cdef vec ids = splat_int(<int64_t>(<word*>(leaf + 1) + ID * LEAF_SLOTS))
-    cdef unsigned bits = 0
-    cdef int at = 0
-    while at < count:
-        bits |= ints_equal(vload(packet.leaves + at), ids) & first_lanes(count - at)
-        at += LANES
-    return bits != 0
+cdef inline void give_up(Neighbourhood* near, int query) noexcept nogil:
+    if near.group.bounds[query] >= 0:
+        near.last_bounds[query], near.group.bounds[query] = near.group.bounds[query], -1
 
 
-cdef inline void start_packets(const Job* job, Neighbourhood* near, int axes) noexcept nogil:
-    """Shortlist the points of the queries' own leaves, and bound their balls."""
-    cdef Group* group = &near.group
-    cdef Visit visits[GROUP + 1]
-    cdef const Block* leaf = NULL
-    cdef Packet* packet
-    cdef int at, first, count = 0
-    for at in range(group.count):  # Each run of queries with one home becomes a visit.
-        count += <Block*>near.homes[at][0] != leaf
-        visits[count].met = <word>1 << at | visits[count].met * (<Block*>near.homes[at][0] == leaf)
-        visits[count].block = leaf = <Block*>near.homes[at][0]
-        visits[count].span = near.homes[at][SPAN * INNER_SLOTS]
-    for first in range((group.count + PACKET - 1) // PACKET):
-        packet = near.packets + first
-        packet.leaf_count, packet.seen, packet.extent = 0, 0, splat(0)
-        for at in range((near.length + 3) & -4):
-            packet.least[at] = with_tag(splat_float(NO_ROUGH_KEY), TAG_MASK, 0)
-    for at in range(count):
-        prefetch_leaves(job, visits + 1, at, count, True, PLAIN_BALL, axes)
-        offer_leaf(near, visits[at + 1], NULL, axes)
-    for first in range((group.count + PACKET - 1) // PACKET):
-        packet = near.packets + first
-        leaf = <Block*>near.homes[first * PACKET][0]
-        while unlikely(packet.seen < near.length + near.length // 2) and leaf.next != NULL and (
-                packet.leaf_count < PACKET_LEAVES // 2):
-            leaf = leaf.next
-            offer_leaf(near, Visit(leaf, leaf.count, <word>1 << first * PACKET, 0), NULL, axes)
-    for at in range(group.count):
-        group.bounds[at] = min(near.reaches[at], 1.004 * rough_key(
-            near.packets + at // PACKET, near.length - 2, at % PACKET))
-
-
-cdef inline void offer_to_packets(Neighbourhood* near, Visit visit, const int* home_counts,
-                                  int axes) noexcept nogil:
-    cdef bint is_rough = False
-    cdef RoughLeaf rough
-    cdef Packet* packet
-    cdef word lanes
-    cdef int number
-    while visit.met:
-        number = low_bit(visit.met) // PACKET
-        packet, lanes = near.packets + number, visit.met & low_mask(PACKET) << number * PACKET
-        visit.met ^= lanes
-        if has_seen(packet, packet.leaf_count if home_counts == NULL else home_counts[number],
-                    visit.block):
-            continue
-        if unlikely(packet.leaf_count == PACKET_LEAVES):
-            while lanes:  # These queries give up, and meet no more blocks.
-                near.group.bounds[low_bit(lanes)] = -1
-                lanes &= lanes - 1
-            continue
-        if not is_rough:
-            roughen(visit.block, visit.span, &rough, axes)
-            is_rough = True
-        shortlist(packet, &near.group, number * PACKET, &rough, near.length, axes)
-
-
-cdef void offer_leaf(Neighbourhood* near, Visit visit, const int* home_counts,
-                     int axes) noexcept nogil:
-    """Shortlist a leaf's points, in each packet that meets it and has not had it as a home."""
-    if axes == 2:
-        offer_to_packets(near, visit, home_counts, 2)
-    elif axes == 3:
-        offer_to_packets(near, visit, home_counts, 3)
-    else:
-        offer_to_packets(near, visit, home_counts, axes)
-
-
-cdef void settle_order(Metric metric, double* keys, int64_t* ids, int count) noexcept nogil:
-    """Sort by distance and id what is nearly in order."""
-    cdef double distances[SHORTLIST + LANES]
-    cdef int at, place
-    measure_all(metric, keys, count, distances)
-    for at in range(1, count):
-        place = at
-        while place and (distances[place] < distances[place - 1] or (
-                distances[place] == distances[place - 1] and ids[place] < ids[place - 1])):
-            distances[place], distances[place - 1] = distances[place - 1], distances[place]
-            keys[place], keys[place - 1] = keys[place - 1], keys[place]
-            ids[place], ids[place - 1] = ids[place - 1], ids[place]
-            place -= 1
-
-
-cdef void keep_wanted(const Job* job, Py_ssize_t number, double reach, double* keys, int64_t* ids,
-                      int count) noexcept nogil:
-    """Drop the points that are excluded or out of reach, and fill the places left."""
-    cdef Py_ssize_t length, other
-    cdef const int64_t* excluded = excluded_row(job, number, &length)
-    cdef int at, kept = 0
-    cdef bint wanted
-    for at in range(count):
-        wanted = keys[at] <= reach
-        for other in range(length):
-            wanted &= ids[at] != excluded[other]
-        keys[kept], ids[kept] = keys[at], ids[at]
-        kept += wanted
-    for at in range(kept, count):
-        keys[at], ids[at] = INFINITY, no_id()
-
-
-cdef inline word report_packet(const Job* job, Neighbourhood* near, int first, int count,
-                               int axes) noexcept nogil:
-    """Write the rows of a packet's queries. Returns a bit for each of which the answer is in doubt."""
-    cdef const Packet* packet = near.packets + first // PACKET
-    cdef Group* group = &near.group
-    cdef double keys[PACKET * SHORTLIST + LANES]
-    cdef double distances[PACKET * SHORTLIST + LANES]
-    cdef int64_t ids[PACKET * SHORTLIST + LANES]
-    cdef double at[MAX_AXES]
-    cdef const word* entry
-    cdef double key, gap, before, limit
-    # A rough offset is out by under 2**-22 of the leaf's extent, and as much of the distance.
-    cdef double error = 2.4e-7 * axes * (0 - least_lane(splat(0) - packet.extent)) + 1e-17
-    cdef Py_ssize_t k = job.k, row, place, length = near.length - 1
-    cdef word doubts = 0
-    cdef int lane, axis, query
-    cdef bint close
-    for lane in range(count):
-        query, row, before, close = first + lane, lane * k, -1, False
-        for axis in range(axes):
-            at[axis] = group.coordinates[axis][query]
-        for place in range(length):
-            entry = tagged_id(packet, place, lane)
-            for axis in range(axes):
-                gap = float_of(entry[(1 + axis) * LEAF_SLOTS]) - at[axis]
-                key = key + gap * gap if axis else gap * gap
-            keys[row + place], ids[row + place] = key, entry[0]
-            close |= key <= before
-            before = key * (1 + 2e-14)
-        if unlikely(close):
-            settle_order(job.space.metric, keys + row, ids + row, length)
-            before = keys[row + length - 1] * (1 + 2e-14)
-        if unlikely(before > near.reaches[query] or length > k):
-            keep_wanted(job, group.numbers[query], near.reaches[query], keys + row, ids + row, length)
-            before = min(keys[row + k - 1] * (1 + 2e-14), near.reaches[query])
-        limit = sqrt(before) + error
-        doubts |= <word>((before > group.bounds[query]) | (packet.seen < length) | (
-            limit * limit >= rough_key(packet, length, lane) * (1 - 2.5e-7 * TAG_MASK / 2 - 4e-6)) | (
-            (job.space.metric == SPHERE) & (before >= PLAIN_SPHERE_LIMIT))) << lane
-    measure_all(job.space.metric, keys, count * k, distances)
-    for lane in range(count):
-        row, place = group.numbers[first + lane] * k, 0
-        while place < k:
-            store_first(job.ids + row + place, k - place, vload(ids + lane * k + place))
-            store_first(job.distances + row + place, k - place, choose(
-                at_most(splat(INFINITY), vload(keys + lane * k + place)), splat(INFINITY),
-                vload(distances + lane * k + place)))
-            place += LANES
-    return doubts
+cdef inline void tighten(const Job* job, Neighbourhood* near, int first) noexcept nogil:
+    """Bound the balls of a packet's queries by their shortlists."""
+    cdef const uint32_t* kth = <uint32_t*>(near.packets[first // PACKET].least + job.k - 1)
+    cdef double* bounds = near.group.bounds + first
+    cdef double rough, limit = PLAIN_SPHERE_LIMIT if job.space.metric == SPHERE else GREATEST_ROUGH / 2
+    cdef int lane
+    for lane in range(PACKET):
+        rough = untagged(kth[lane])
+        if rough < GREATEST_ROUGH / 2:
+            bounds[lane] = min(bounds[lane], rough * 1.00025)
+        if unlikely(bounds[lane] >= limit):
+            give_up(near, first + lane)
 
 
 cdef inline void prefetch_row(const Job* job, Py_ssize_t number) noexcept nogil:
@@ -218,80 +103,291 @@ cdef inline void prefetch_row(const Job* job, Py_ssize_t number) noexcept nogil:
     prefetch_write(job.distances + first + job.k - 1)
 
 
-cdef inline word search_together(const Job* job, Neighbourhood* near, HitBuffer* found,
-                                 Py_ssize_t start, int count, int axes) noexcept nogil:
-    """Answer a group of queries. Returns a bit for each of which the answer is in doubt."""
+cdef inline void prefetch_home(const Job* job, const word* link, Shape shape, int axes) noexcept nogil:
+    prefetch_leaf(job, <Block*>link[0], link[SPAN * INNER_SLOTS], job.k > 1 or job.filtered, shape, axes)
+
+
+cdef inline int next_home(Neighbourhood* near, int query, int home) noexcept nogil:
+    """Take the leaf after a query's last home as another, and return its count, or 0 if none."""
+    cdef const Block* leaf = leaf_of(near.leaves[home - 1][query]).next
+    near.leaves[home][query] = near.leaves[home - 1][query] if leaf == NULL else ids_of(leaf)
+    return 0 if leaf == NULL else leaf.count
+
+
+cdef inline void start_packet(const Job* job, Neighbourhood* near, HitBuffer* found, int first,
+                              const word** homes, Shape shape, int axes) noexcept nogil:
+    """Shortlist the points of the queries' own leaves."""
+    cdef Packet* packet = near.packets + first // PACKET
+    cdef double keys[LEAF_SLOTS]
+    cdef fvec rows[LEAF_SLOTS]
+    cdef const word* link
+    cdef word marks, any_marks
+    cdef int lane, query, part, home, later, count = near.group.count
+    cdef bint cold = job.points.size > SMALL_LIST
+    for part in range(job.k + 4 & -4):
+        packet.least[part] = splat_float(NO_POINT)
+    for home in range(near.homes):
+        any_marks = 0
+        for lane in range(PACKET):
+            query = first + lane
+            later = min(query + HOMES_AHEAD, count - 1)
+            if cold and home == 0 and homes[later] != homes[later - 1]:
+                prefetch_home(job, homes[later], shape, axes)
+            link = homes[min(query, count - 1)]
+            prefetch_row(job, near.group.numbers[query])
+            if home == 0:
+                near.leaves[0][query] = ids_of(<Block*>link[0])
+                part = link[SPAN * INNER_SLOTS]
+                if unlikely(is_one_spot(Leaf(<word*>(<Block*>link[0] + 1), LEAF_SLOTS, part, 0), axes)):
+                    give_up(near, query)
+                    part = 0
+            else:
+                part = next_home(near, query, home)
+            marks = mark_leaf(job, &near.group, query, found, near.leaves[home][query], LEAF_SLOTS,
+                              part, keys, shape, axes) if part else 0
+            any_marks |= marks
+            for part in range(LEAF_SLOTS // PACKET):
+                rows[part * PACKET + lane] = rough_keys(keys + part * PACKET, marks >> part * PACKET,
+                                                        home * LEAF_SLOTS + part * PACKET)
+        for part in range(top_bit(any_marks | 1) // PACKET + 1):
+            transpose(rows + part * PACKET)
+        shortlist(packet.least, job.k + 1, rows, top_bit(any_marks | 1) + 1)
+    tighten(job, near, first)
+    if cold and job.k == 1:
+        for query in range(first, first + PACKET):
+            prefetch(near.leaves[0][query] + lane_of(packet.least, query)[0] % LEAF_SLOTS)
+
+
+cdef void merge_waiting(const Job* job, Neighbourhood* near, int first) noexcept nogil:
+    cdef Packet* packet = near.packets + first // PACKET
+    cdef int at, count = 0
+    for at in range(first, first + PACKET):
+        count = max(count, near.waiting_counts[at])
+    memset(near.waiting_counts + first, 0, PACKET * sizeof(int))
+    shortlist(packet.least, job.k + 1, packet.waiting, count)
+    for at in range(count + 3 & -4):
+        packet.waiting[at] = splat_float(NO_POINT)
+
+
+cdef inline void offer_leaf(const Job* job, Neighbourhood* near, HitBuffer* found, Visit visit,
+                            Shape shape, int axes) noexcept nogil:
+    """Give each query that meets a leaf the rough keys of the points in its ball."""
+    cdef const word* ids = ids_of(visit.block)
+    cdef double keys[LEAF_SLOTS]
+    cdef uint32_t* waiting
+    cdef word marks
+    cdef int query, number
+    while visit.met:
+        query = low_bit(visit.met)
+        visit.met &= visit.met - 1
+        marks = mark_leaf(job, &near.group, query, found, ids, LEAF_SLOTS, visit.span, keys, shape, axes)
+        if marks == 0:
+            continue
+        number = near.leaf_counts[query]
+        if unlikely(number == TAGGED_LEAVES):
+            give_up(near, query)
+            continue
+        near.leaves[number][query], near.leaf_counts[query] = ids, number + 1
+        waiting = lane_of(near.packets[query // PACKET].waiting + near.waiting_counts[query], query)
+        near.waiting_counts[query] += count_bits(marks)
+        while marks:
+            waiting[0] = rough_key(keys[low_bit(marks)], number * LEAF_SLOTS + low_bit(marks))
+            prefetch(ids + low_bit(marks))
+            waiting += PACKET
+            marks &= marks - 1
+        if unlikely(near.waiting_counts[query] > FEW_WAITING):
+            merge_waiting(job, near, query & -PACKET)
+            tighten(job, near, query & -PACKET)
+            # There may be a great many more ties, among which only a lone search prunes by id.
+            waiting = lane_of(near.packets[query // PACKET].least + job.k - 1, query)
+            if (waiting[0] ^ waiting[PACKET]) <= TAG_MASK:
+                give_up(near, query)
+
+
+cdef inline int drop_homes(const Neighbourhood* near, Visit* visits, int count) noexcept nogil:
+    """Take out the queries' visits to their own leaves, and return how many visits are left."""
+    cdef int at, first, home, kept = 0
+    cdef word left, met
+    cdef vec ids
+    for at in range(count):
+        met = visits[at].met
+        ids = splat_int(<int64_t>ids_of(visits[at].block))
+        for home in range(near.homes):
+            left = met
+            while left:
+                first = low_bit(left) & -LANES
+                left &= ~(<word>first_lanes(LANES) << first)
+                met &= ~(<word>ints_equal(vload(&near.leaves[home][first]), ids) << first)
+        visits[kept] = Visit(visits[at].block, visits[at].span, met, 0)
+        kept += met != 0
+    return kept
+
+
+cdef void settle_row(const Job* job, Py_ssize_t number, const uint32_t* rough) noexcept nogil:
+    """Mend a row whose points are only nearly in order of (distance, id), or are fewer than k."""
+    cdef double* distances = job.distances + number * job.k
+    cdef int64_t* ids = job.ids + number * job.k
+    cdef int at, place
+    for at in range(job.k):
+        if untagged(rough[at * PACKET]) == NO_POINT:
+            distances[at], ids[at] = INFINITY, no_id()
+            continue
+        place = at
+        while place and (distances[place] < distances[place - 1] or (
+                distances[place] == distances[place - 1] and ids[place] < ids[place - 1])):
+            distances[place], distances[place - 1] = distances[place - 1], distances[place]
+            ids[place], ids[place - 1] = ids[place - 1], ids[place]
+            place -= 1
+
+
+cdef inline void report_exactly(const Job* job, const Neighbourhood* near, HitBuffer* found, int query,
+                                double farthest, Shape shape, int axes) noexcept nogil:
+    """Write a row again, from all that ties with the farthest of a shortlist, or is nearer."""
+    cdef Py_ssize_t size = 0, capacity = (near.leaf_counts[query] + 1) * LEAF_SLOTS
+    cdef const Block* leaf
+    cdef int at
+    cdef Probe probe
+    if found.capacity < capacity and not job.grow(job, found, capacity, True):
+        return
+    load_probe(&probe, &near.group, query, True, shape, axes)
+    probe.number, probe.tied = near.group.numbers[query], False
+    probe.bound = min(near.group.bounds[query], past_ties(job.space.metric, farthest, True))
+    for at in range(near.leaf_counts[query]):
+        leaf = leaf_of(near.leaves[at][query])
+        if at == 0 or near.leaves[at][query] != near.leaves[at - 1][query]:
+            size = scan(job, &probe, found, Leaf(column(leaf, 0), LEAF_SLOTS, leaf.count, 0), size, RANKED,
+                        job.filtered, shape, axes)
+    report(job, found, probe.number, size)
+
+
+cdef inline void report_packet(const Job* job, Neighbourhood* near, HitBuffer* found, int first, Shape shape,
+                               int axes) noexcept nogil:
+    """Write the rows of a packet's queries."""
     cdef Group* group = &near.group
-    cdef Reach reach = Reach(-1, 0)
-    cdef int home_counts[PACKETS]
+    cdef const uint32_t* rough = <uint32_t*>near.packets[first // PACKET].least
+    cdef double* values
+    cdef double* points = near.points
+    cdef double farthest[PACKET]
+    cdef const word* entry
+    cdef int64_t* ids
+    cdef double* distances
+    cdef Py_ssize_t place, lane, k = job.k, count = min(PACKET, group.count - first)
+    cdef vec keys, greatest, before, after
+    cdef unsigned disorder = 0, tag
+    cdef int axis, half
+    cdef Probe probe
+    for lane in range(count):
+        ids = job.ids + group.numbers[first + lane] * k
+        for place in range(k):
+            tag = rough[place * PACKET + lane] & TAG_MASK
+            entry = near.leaves[tag // LEAF_SLOTS][first + lane] + tag % LEAF_SLOTS
+            ids[place] = entry[0]
+            for axis in range(axes):
+                points[(place * axes + axis) * PACKET + lane] = float_of(entry[(1 + axis) * LEAF_SLOTS])
+    for half in range(2):
+        load_probe(&probe, group, first + half * LANES, False, shape, axes)
+        greatest, before = splat(0), splat(-1)
+        for place in range(k):
+            values = points + place * axes * PACKET + half * LANES
+            keys = choose(first_lanes(max(0, count - half * LANES)), measure(
+                job.space, probe.at, POINT, values, PACKET, axes, shape == PLAIN_BALL), splat(0))
+            after = distances_of(job.space.metric, keys)
+            disorder |= at_most(after, before) << half * LANES
+            greatest, before = vmax(greatest, keys), after
+            vstore(values, after)
+        vstore(farthest + half * LANES, greatest)
+    for lane in range(count):
+        distances = job.distances + group.numbers[first + lane] * k
+        if unlikely(group.bounds[first + lane] < 0):
+            continue
+        for place in range(k):
+            distances[place] = points[place * axes * PACKET + lane]
+        if unlikely(max(farthest[lane], LEAST_ROUGH) * (1 + 2e-7) >= untagged(rough[k * PACKET + lane])):
+            report_exactly(job, near, found, first + lane, farthest[lane], shape, axes)
+        elif unlikely(disorder >> lane & 1 or untagged(rough[(k - 1) * PACKET + lane]) == NO_POINT):
+            settle_row(job, group.numbers[first + lane], rough + lane)
+
+
+cdef inline void search_together(const Job* job, Neighbourhood* near, HitBuffer* found,
+                                 Py_ssize_t start, int count, Shape shape, int axes) noexcept nogil:
+    cdef Group* group = &near.group
+    cdef const word* homes[GROUP]
     cdef word heads[GROUP]
-    cdef Descent descent
-    cdef const word* query
-    cdef word doubts = 0
-    cdef int at, leaves, packets = (count + PACKET - 1) // PACKET, fetched = 0
-    group.count, group.axes, group.shape = 0, axes, PLAIN_BALL
-    for at in range(packets * PACKET):  # The last query fills the lanes that are left.
-        query = next_query(job, start + min(at, count - 1))
-        heads[at], near.reaches[at] = query[HEAD], key_of_reach(job, query[ID], &reach)
-        add_ball(group, query, 0, axes)
-    group.count = count
-    find_homes(job, near, heads, axes)
-    start_packets(job, near, axes)
+    cdef Descent* descent = &near.descent
+    cdef int at, leaves, packets = (count + PACKET - 1) // PACKET
+    gather_balls(job, group, &near.reach, start, count, heads, axes)
+    group.shape = shape
+    for at in range(packets * PACKET):
+        near.leaf_counts[at], near.waiting_counts[at] = near.homes, 0
+    find_homes(job, near, heads, homes, shape, axes)
+    if job.points.size > SMALL_LIST:
+        for at in range(min(HOMES_AHEAD, count)):
+            if at == 0 or homes[at] != homes[at - 1]:
+                prefetch_home(job, homes[at], shape, axes)
     for at in range(packets):
-        home_counts[at] = near.packets[at].leaf_count
-    start_descent(job, group, &descent)
+        start_packet(job, near, found, at * PACKET, homes, shape, axes)
+    start_descent(job, group, descent)
     while True:
-        leaves = next_leaves(job, group, &descent, found)
-        if leaves == 0:
+        leaves = next_leaves(job, group, descent, found)
+        if leaves == 0 or found.tested > job.max_tested:
             break
+        leaves = drop_homes(near, descent.visits, leaves)
         for at in range(leaves):
-            prefetch_leaves(job, &descent.visits[0], at, leaves, True, PLAIN_BALL, axes)
-            if fetched + 3 <= count:
-                for fetched in range(fetched, fetched + 3):
-                    prefetch_row(job, group.numbers[fetched])
-                fetched += 1
-            offer_leaf(near, descent.visits[at], home_counts, axes)
-    for at in range(fetched, count):
-        prefetch_row(job, group.numbers[at])
+            prefetch_leaves(job, descent.visits, at, leaves, job.filtered, shape, axes)
+            offer_leaf(job, near, found, descent.visits[at], shape, axes)
     for at in range(packets):
-        doubts |= report_packet(job, near, at * PACKET, min(count - at * PACKET, PACKET),
-                                axes) << at * PACKET
-    take_steps(job, found, count * near.length // 4)
-    return doubts
+        merge_waiting(job, near, at * PACKET)
+        report_packet(job, near, found, at * PACKET, shape, axes)
+    take_steps(job, found, count * (job.k + 4) // 4)
 
 
-cdef word search_group(const Job* job, HitBuffer* found, Py_ssize_t start, int count) noexcept nogil:
-    cdef Neighbourhood near
-    near.length = job.k + job.excluded + 1
-    if job.space.axes == 2:
-        return search_together(job, &near, found, start, count, 2)
-    if job.space.axes == 3:
-        return search_together(job, &near, found, start, count, 3)
-    return search_together(job, &near, found, start, count, job.space.axes)
+cdef void search_group(const Job* job, Neighbourhood* near, HitBuffer* found, Py_ssize_t start,
+                       int count) noexcept nogil:
+    if job.space.metric != SPHERE and not is_plain(job.space):
+        search_together(job, near, found, start, count, ANY_BALL, job.space.axes)
+    elif job.space.axes == 2:
+        search_together(job, near, found, start, count, PLAIN_BALL, 2)
+    elif job.space.axes == 3:
+        search_together(job, near, found, start, count, PLAIN_BALL, 3)
+    else:
+        search_together(job, near, found, start, count, PLAIN_BALL, job.space.axes)
+
+
+cdef void search_groups(const Job* job, HitBuffer* found, Py_ssize_t start,
+                        Py_ssize_t stop) noexcept nogil:
+    cdef Neighbourhood* near = <Neighbourhood*>job.workspace(found, sizeof(Neighbourhood))
+    cdef int at, row, count
+    if near == NULL:
+        return
+    near.reach = Reach(-1, 0)
+    near.homes = 1 + (job.k > 16) + (job.k > 36)
+    for at in range((min(stop - start, GROUP) + PACKET - 1) // PACKET):
+        for row in range(WAITING_ROWS):
+            near.packets[at].waiting[row] = splat_float(NO_POINT)
+    while start < stop and not found.failure:
+        count = min(stop - start, GROUP)
+        search_group(job, near, found, start, count)
+        for at in range(count):
+            if unlikely(near.group.bounds[at] < 0) and not found.failure:
+                search_alone(job, found, sorted_row(&job.queries, start + at), near.last_bounds[at])
+        if unlikely(found.tested > job.max_tested):
+            found.failure = TOO_MUCH_FILTERING
+        start += count
 
 
 cdef void nearest(const Job* job, HitBuffer* found, Py_ssize_t start,
                   Py_ssize_t stop) noexcept nogil:
     cdef Reach reach = Reach(-1, 0)
     cdef const word* query
-    cdef word alone
-    cdef int count
-    cdef bint together = (
-        job.points.root.level > 0 and job.space.axes <= 4 and job.among == NULL
-        and (is_plain(job.space) or job.space.metric == SPHERE)
-        and job.exclude_starts == NULL and job.k < SHORTLIST - job.excluded)
+    if stop - start >= 4 and job.k < LONGEST_SHORTLIST and job.space.axes <= GROUPED_AXES and job.points.root.level:
+        search_groups(job, found, start, stop)
+        return
     while start < stop and not found.failure:
-        count = min(stop - start, GROUP)
-        alone = low_mask(count)
-        if together and count >= 4:
-            alone = search_group(job, found, start, count)
-        while alone and not found.failure:
-            query = next_query(job, start + low_bit(alone))
-            alone &= alone - 1
-            if job.points.size:
-                search_alone(job, found, query, key_of_reach(job, query[ID], &reach))
-            else:
-                report(job, found, query[ID], 0)
-            if unlikely(found.tested > job.max_tested):
-                found.failure = TOO_MUCH_FILTERING
-        start += count
+        query = next_query(&job.queries, start)
+        if job.points.size:
+            search_alone(job, found, query, key_of_reach(job, query[ID], &reach))
+        else:
+            report(job, found, query[ID], 0)
+        if unlikely(found.tested > job.max_tested):
+            found.failure = TOO_MUCH_FILTERING
+        start += 1

@@ -59,38 +59,61 @@ cdef void add_globe_box(Group* group, Py_ssize_t number, const double* low, cons
         add_box(group, number, start, end, 2)
 
 
-cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
-                 Py_ssize_t stop) noexcept nogil:
-    cdef Reach reach = Reach(-1, 0)
+cdef inline int gather_boxes(const Job* job, Group* group, Py_ssize_t start, Py_ssize_t stop,
+                             const double* longitudes) noexcept nogil:
+    """Make a group of the queries from a position on, and return how many it takes."""
+    cdef bint on_globe = job.space.metric == SPHERE
+    cdef Rows queries = job.queries
+    cdef int taken = 0, width = job.points.order.width, dims = job.space.dims
     cdef const word* query
     cdef const double* low
+    group.count, group.axes, group.shape = 0, dims, BOX_SHAPE
+    while start + taken < stop and group.count <= GROUP - (TURNS if on_globe else 1):
+        query = next_query(&queries, start + taken)
+        low = <const double*>query + width
+        taken += 1
+        if on_globe:
+            add_globe_box(group, query[ID], low, low + 2, longitudes)
+        elif dims == 2:
+            add_box(group, query[ID], low, low + 2, 2)
+        else:
+            add_box(group, query[ID], low, low + dims, dims)
+    return taken
+
+
+cdef inline Shape shape_of_balls(const Space* space, const Group* group) noexcept nogil:
+    cdef bint plain = is_plain(space) or space.metric == SPHERE
+    cdef int at
+    if space.metric == SPHERE:
+        for at in range(group.count):
+            plain &= group.bounds[at] < PLAIN_SPHERE_LIMIT
+    return PLAIN_BALL if plain else ANY_BALL
+
+
+cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
+                 Py_ssize_t stop) noexcept nogil:
+    """The first pass: count the hits of some queries and, unless that is all, mark them."""
+    cdef Reach reach = Reach(-1, 0)
     cdef double[2] longitudes = [0, 0]
-    cdef bint on_globe = job.space.metric == SPHERE
-    cdef Py_ssize_t first
+    cdef int taken
     cdef Group group
     if job.onward:
         onward_balls(job, found, start, stop)
         return
-    if job.boxes and on_globe:
+    if job.boxes and job.space.metric == SPHERE:
         survey_longitudes(job, longitudes)
-    group.axes = job.space.dims if job.boxes else job.space.axes
     if job.want != COUNTS:
         memset(job.ids_at + start, 0, (stop - start) * sizeof(int64_t*))
     while start < stop:
-        group.count, first = 0, start
-        group.shape = BOX_SHAPE if job.boxes else PLAIN_BALL if on_globe or is_plain(
-            job.space) else ANY_BALL
-        while start < stop and group.count <= GROUP - (TURNS if job.boxes and on_globe else 1):
-            query = next_query(job, start)
-            low = <const double*>query + job.points.order.width
-            start += 1
-            if not job.boxes:
-                add_ball(&group, query, key_of_reach(job, query[ID], &reach), job.space.axes)
-                if on_globe and reach.key >= PLAIN_SPHERE_LIMIT:
-                    group.shape = ANY_BALL
-            elif on_globe:
-                add_globe_box(&group, query[ID], low, low + 2, longitudes)
+        taken = min(stop - start, GROUP)
+        if job.boxes:
+            taken = gather_boxes(job, &group, start, stop, longitudes)
+        else:
+            if job.space.axes == 2:
+                gather_balls(job, &group, &reach, start, taken, NULL, 2)
             else:
-                add_box(&group, query[ID], low, low + job.space.dims, job.space.dims)
-        if not mark_group(job, &group, found, first):
+                gather_balls(job, &group, &reach, start, taken, NULL, job.space.axes)
+            group.shape = shape_of_balls(job.space, &group)
+        if not mark_group(job, &group, found, start):
             return
+        start += taken

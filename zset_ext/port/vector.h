@@ -85,7 +85,6 @@ PRIMITIVE unsigned ints_equal(vec a, vec b) { return _mm512_cmpeq_epi64_mask((__
 PRIMITIVE vec choose(unsigned bits, vec yes, vec no) { return _mm512_mask_blend_pd(bits, no, yes); }
 PRIMITIVE vec compress(unsigned bits, vec v) { return _mm512_mask_compress_pd(v, bits, v); }
 PRIMITIVE vec if_less(vec a, vec b, vec yes, vec no) { return choose(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), yes, no); }
-PRIMITIVE void store_first(void *to, int64_t count, vec v) { _mm512_mask_storeu_pd(to, _bzhi_u32(255, count < 8 ? count : 8), v); }
 PRIMITIVE vec tally_less(vec counts, vec a, vec b) {
     return (vec)_mm512_mask_sub_epi64((__m512i)counts, _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ),
                                       (__m512i)counts, _mm512_set1_epi64(-1));
@@ -115,10 +114,6 @@ PRIMITIVE unsigned ints_above(vec a, vec b) { return sign_bits((ivec)a > (ivec)b
 PRIMITIVE unsigned ints_equal(vec a, vec b) { return sign_bits((ivec)a == (ivec)b); }
 PRIMITIVE vec if_less(vec a, vec b, vec yes, vec no) { return (vec)(((ivec)yes & (ivec)(a < b)) | ((ivec)no & ~(ivec)(a < b))); }
 PRIMITIVE vec tally_less(vec counts, vec a, vec b) { return (vec)((ivec)counts - (ivec)(a < b)); }
-PRIMITIVE void store_first(void *to, int64_t count, vec v) {
-    if (count >= LANES) vstore(to, v);
-    else for (int lane = 0; lane < LANES - 1; lane++) if (lane < count) ((int64_t *)to)[lane] = ((ivec)v)[lane];
-}
 
 #if LANES == 4
 PRIMITIVE vec choose(unsigned bits, vec yes, vec no) {
@@ -148,36 +143,52 @@ PRIMITIVE vec compress(unsigned bits, vec v) { return choose(bits, v, (vec){v[1]
 
 #endif
 
-/* Lanes of float32, twice as many. They only estimate, so they may round differently by target.
- * The least and the greatest are of numbers that are positive. */
+/* Lanes of float32, twice as many. The least and the greatest are of positive, normal numbers.
+ * `zip` interleaves the first or the second halves of two vectors. */
 PRIMITIVE fvec splat_float(float x) { return x - (fvec){0}; }
 PRIMITIVE fvec load_floats(const float *from) { return (fvec)vload(from); }
 PRIMITIVE void store_floats(void *to, fvec v) { vstore(to, (vec)v); }
-PRIMITIVE fvec with_tag(fvec v, uint32_t mask, uint32_t tag) { return (fvec)(((hvec)v & ~mask) | tag); }
+
+/* The bits under `mask` become `first` in the first lane, and one more in each after it. */
+PRIMITIVE fvec with_tags(fvec v, uint32_t mask, uint32_t first) {
+    static const uint32_t steps[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (fvec)(((hvec)v & ~mask) | ((hvec)vload(steps) + first));
+}
+
 #if LANES == 8
 PRIMITIVE fvec narrow(vec a, vec b) { return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), _mm512_cvtpd_ps(b), 1); }
 PRIMITIVE fvec min_floats(fvec a, fvec b) { return (fvec)_mm512_min_epi32((__m512i)a, (__m512i)b); }
 PRIMITIVE fvec max_floats(fvec a, fvec b) { return (fvec)_mm512_max_epi32((__m512i)a, (__m512i)b); }
-PRIMITIVE int any_less(fvec a, fvec b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ) != 0; }
-PRIMITIVE fvec add_square(fvec total, fvec v) { return _mm512_fmadd_ps(v, v, total); }
-#elif LANES == 4
+PRIMITIVE fvec choose_floats(unsigned bits, fvec yes, fvec no) { return _mm512_mask_blend_ps(bits, no, yes); }
+PRIMITIVE fvec zip(fvec a, fvec b, unsigned half) {
+    return _mm512_permutex2var_ps(a, (__m512i)((hvec){0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23} + 8 * half), b);
+}
+#else
+PRIMITIVE fvec choose_floats(unsigned bits, fvec yes, fvec no) {
+    static const uint32_t places[8] = {1, 2, 4, 8, 16, 32, 64, 128};
+    hvec left_out = (hvec)(((hvec)vload(places) & bits) == 0);
+    return (fvec)(((hvec)no & left_out) | ((hvec)yes & ~left_out));
+}
+#if LANES == 4
 PRIMITIVE fvec narrow(vec a, vec b) { return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a)); }
 PRIMITIVE fvec min_floats(fvec a, fvec b) { return (fvec)_mm256_min_epi32((__m256i)a, (__m256i)b); }
 PRIMITIVE fvec max_floats(fvec a, fvec b) { return (fvec)_mm256_max_epi32((__m256i)a, (__m256i)b); }
-PRIMITIVE int any_less(fvec a, fvec b) { return _mm256_movemask_ps((fvec)(a < b)) != 0; }
-PRIMITIVE fvec add_square(fvec total, fvec v) { return total + v * v; }
-#elif defined(__x86_64__)
+PRIMITIVE fvec zip(fvec a, fvec b, unsigned half) {
+    fvec low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
+    return half ? _mm256_permute2f128_ps(low, high, 0x31) : _mm256_permute2f128_ps(low, high, 0x20);
+}
+#else
+PRIMITIVE fvec zip(fvec a, fvec b, unsigned half) { return half ? (fvec){a[2], b[2], a[3], b[3]} : (fvec){a[0], b[0], a[1], b[1]}; }
+#if defined(__x86_64__)
 PRIMITIVE fvec narrow(vec a, vec b) { return _mm_movelh_ps(_mm_cvtpd_ps(a), _mm_cvtpd_ps(b)); }
 #define min_floats _mm_min_ps
 #define max_floats _mm_max_ps
-PRIMITIVE int any_less(fvec a, fvec b) { return _mm_movemask_ps((fvec)(a < b)) != 0; }
-PRIMITIVE fvec add_square(fvec total, fvec v) { return total + v * v; }
 #else
 PRIMITIVE fvec narrow(vec a, vec b) { return (fvec){a[0], a[1], b[0], b[1]}; }
 #define min_floats(a, b) ((fvec)vminq_f32((float32x4_t)(a), (float32x4_t)(b)))
 #define max_floats(a, b) ((fvec)vmaxq_f32((float32x4_t)(a), (float32x4_t)(b)))
-PRIMITIVE int any_less(fvec a, fvec b) { return vmaxvq_u32((uint32x4_t)(a < b)) != 0; }
-PRIMITIVE fvec add_square(fvec total, fvec v) { return total + v * v; }
+#endif
+#endif
 #endif
 
 #endif

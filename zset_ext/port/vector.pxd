@@ -7,7 +7,6 @@ cdef extern from "vector.h" nogil:
 
     vec vload(const void* source)
     void vstore(void* target, vec v)
-    void store_first(void* target, int64_t count, vec v)  # At most `count` lanes.
     vec splat(double x)
     double first_lane(vec v)
     double least_lane(vec v)
@@ -34,9 +33,9 @@ cdef extern from "vector.h" nogil:
     fvec narrow(vec first, vec second)
     fvec min_floats(fvec a, fvec b)
     fvec max_floats(fvec a, fvec b)
-    int any_less(fvec a, fvec b)  # 0 or 1
-    fvec add_square(fvec total, fvec v)
-    fvec with_tag(fvec v, uint32_t mask, uint32_t tag)  # The tag replaces the bits under the mask.
+    fvec choose_floats(unsigned bits, fvec yes, fvec no)
+    fvec with_tags(fvec v, uint32_t mask, uint32_t first)
+    fvec zip_floats "zip"(fvec a, fvec b, unsigned half)
 
     ctypedef uint64_t uvec  # Lanes of uint64, which shift and mask as one word does.
     uvec splat_word(uint64_t x)

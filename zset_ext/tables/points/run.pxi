@@ -97,6 +97,15 @@ cdef bint make_scratch(HitBuffer* found, Py_ssize_t words) noexcept nogil:
     return found.scratch != NULL
 
 
+cdef void* get_workspace(HitBuffer* found, size_t size) noexcept nogil:
+    if found.workspace == NULL:
+        found.workspace = allocate(size + CACHE_LINE)
+    if found.workspace != NULL:
+        return on_cache_line(found.workspace)
+    found.failure = NO_MEMORY
+    return NULL
+
+
 cdef bint run_kernel(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     cdef QueryRun* run = <QueryRun*>context
     run.kernel(&run.job, run.found + worker, start, stop)

@@ -39,6 +39,7 @@ cdef class Search:
         for worker in range(self.workers):
             free_chain(self.run.found[worker].segments)
             free(self.run.found[worker].scratch_memory)
+            free(self.run.found[worker].workspace)
         memset(self.run.found, 0, self.workers * sizeof(HitBuffer))
 
     cdef int set_reach(self, object reach, str name) except -1:
@@ -193,6 +194,6 @@ cdef Search new_search(Batch queries, bint single, object workers, object max_hi
         if search.run.found == NULL:
             raise MemoryError
     job.max_tested = PY_SSIZE_T_MAX
-    job.pause, job.grow = pause_search, grow_hits
+    job.pause, job.grow, job.workspace = pause_search, grow_hits, get_workspace
     job.make_scratch, job.sort_pairs = make_scratch, sort_pairs
     return search
