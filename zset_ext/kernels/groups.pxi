@@ -72,9 +72,9 @@ cdef inline void load_probe(Probe* probe, const Group* group, int query, bint on
     """One query in every lane, or else a vector of queries from that one on."""
     cdef int axis
     for axis in range(axes):
-        probe.at[axis] = load_side(&group.coordinates[axis][query], one)
+        probe.at[axis] = load_or_splat(&group.coordinates[axis][query], one)
         if shape == BOX_SHAPE:
-            probe.high[axis] = load_side(&group.coordinates[axes + axis][query], one)
+            probe.high[axis] = load_or_splat(&group.coordinates[axes + axis][query], one)
 
 
 cdef void start_descent(const Job* job, Group* group, Descent* descent) noexcept nogil:

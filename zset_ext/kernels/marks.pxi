@@ -6,6 +6,9 @@
 #     how many words follow; how many queries there are; the number of each;
 #     for each leaf: its address, a bit for each query that has hits in it, and their marks.
 
+cdef enum:
+    SMALL_BATCH = 256  # Its first pass prefetches the ids, which stay in cache for the second.
+
 
 cdef inline word mark_leaf(const Job* job, const Group* group, int query, HitBuffer* found,
                            const word* ids, Py_ssize_t slots, Py_ssize_t count, double* keys, Shape shape,
@@ -42,8 +45,7 @@ cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, 
     cdef word* end
     cdef Py_ssize_t hits
     cdef int at, query
-    # A small batch finds its ids still in cache in the second pass.
-    cdef bint with_ids = job.filtered or (job.want != COUNTS and job.queries.count <= 4 * GROUP)
+    cdef bint with_ids = job.filtered or (job.want != COUNTS and job.queries.count <= SMALL_BATCH)
     cdef Visit visit
     for at in range(count):
         prefetch_leaves(job, visits, at, count, with_ids, shape, axes)
@@ -188,7 +190,7 @@ cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noe
         place_of[at] = place_of[at - 1] if at and numbers[at] == numbers[at - 1] else places + at
     later = marks = numbers + count
     while marks < end:
-        while lead <= BLOCKS_AHEAD and later < end:
+        while lead <= BLOCKS_AHEAD and later < end and job.queries.count > SMALL_BATCH:
             prefetch_words(<word*>(<Block*>later[0] + 1) + ID * slots, LEAF_SLOTS)
             later, lead = later + 2 + count_bits(later[1]), lead + 1
         leaf, queries, marks, lead = marks[0], marks[1], marks + 2, lead - 1

@@ -3,7 +3,7 @@
 # Traversals compare keys, which are cheaper than distances and in the same order: the square for
 # the Euclidean metric. A box's bounds take the same steps as a point's key, and rounding keeps
 # order at each step, so they hold exactly. `plain` means Euclidean with no period, which also
-# serves the sphere while keys stay under PLAIN_SPHERE_LIMIT.
+# serves the sphere while keys stay under PLAIN_SPHERE_LIMIT. Slanted cells are in lattice.pxi.
 
 cdef double PLAIN_SPHERE_LIMIT = 1.9
 
@@ -13,15 +13,11 @@ cdef enum Extent:
     FARTHEST_SIDE = 1
 
 
-cdef inline vec load_side(const double* side, bint one_box) noexcept nogil:
-    return splat(side[0]) if one_box else vload(side)
-
-
 cdef inline vec offsets(int extent, const double* low, vec at, bint one_box) noexcept nogil:
     """Along one axis, from `at` to points, or to a side of boxes whose highs follow their lows."""
     if extent == POINT:
         return vabs(vload(low) - at)
-    cdef vec least = load_side(low, one_box), greatest = load_side(low + INNER_SLOTS, one_box)
+    cdef vec least = load_or_splat(low, one_box), greatest = load_or_splat(low + INNER_SLOTS, one_box)
     if extent == NEAREST_SIDE:
         return vmax(vmax(least - at, at - greatest), splat(0))
     return vmax(at - least, greatest - at)
@@ -38,6 +34,10 @@ cdef inline vec measure_lanes(const Space* space, const vec* at, int extent, con
     """As `measure` or, with `one_box`, the keys of that one from a vector of queries."""
     cdef vec gap, total = splat(0), opposite = splat(0)
     cdef int axis
+    if not plain and unlikely(space.slanted):
+        if extent == POINT:
+            return slanted_keys(space, at, values, stride)
+        return slanted_bounds(space, at, extent == FARTHEST_SIDE, values, stride, one_box)
     for axis in range(axes):
         if plain and extent == POINT:
             gap = vload(values) - at[axis]

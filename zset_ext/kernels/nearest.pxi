@@ -273,23 +273,28 @@ cdef inline void report_packet(const Job* job, Neighbourhood* near, HitBuffer* f
     cdef double* distances
     cdef Py_ssize_t place, lane, k = job.k, count = min(PACKET, group.count - first)
     cdef vec keys, greatest, before, after
-    cdef unsigned disorder = 0, tag
+    cdef unsigned disorder = 0, live = 0, tag
     cdef int axis, half
     cdef Probe probe
     for lane in range(count):
+        if unlikely(group.bounds[first + lane] < 0):
+            continue
         ids = job.ids + group.numbers[first + lane] * k
+        live |= 1u << lane
         for place in range(k):
             tag = rough[place * PACKET + lane] & TAG_MASK
             entry = near.leaves[tag // LEAF_SLOTS][first + lane] + tag % LEAF_SLOTS
             ids[place] = entry[0]
             for axis in range(axes):
                 points[(place * axes + axis) * PACKET + lane] = float_of(entry[(1 + axis) * LEAF_SLOTS])
+    if live == 0:
+        return
     for half in range(2):
         load_probe(&probe, group, first + half * LANES, False, shape, axes)
         greatest, before = splat(0), splat(-1)
         for place in range(k):
             values = points + place * axes * PACKET + half * LANES
-            keys = choose(first_lanes(max(0, count - half * LANES)), measure(
+            keys = choose(live >> half * LANES, measure(
                 job.space, probe.at, POINT, values, PACKET, axes, shape == PLAIN_BALL), splat(0))
             after = distances_of(job.space.metric, keys)
             disorder |= at_most(after, before) << half * LANES
@@ -298,7 +303,7 @@ cdef inline void report_packet(const Job* job, Neighbourhood* near, HitBuffer* f
         vstore(farthest + half * LANES, greatest)
     for lane in range(count):
         distances = job.distances + group.numbers[first + lane] * k
-        if unlikely(group.bounds[first + lane] < 0):
+        if unlikely(not live >> lane & 1):
             continue
         for place in range(k):
             distances[place] = points[place * axes * PACKET + lane]

@@ -97,9 +97,6 @@ cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
     cdef double[2] longitudes = [0, 0]
     cdef int taken
     cdef Group group
-    if job.onward:
-        onward_balls(job, found, start, stop)
-        return
     if job.boxes and job.space.metric == SPHERE:
         survey_longitudes(job, longitudes)
     if job.want != COUNTS:
