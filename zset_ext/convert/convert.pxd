@@ -75,7 +75,7 @@ cdef class ArrayCodec:
     cdef int width  # Of an entry.
     cdef int given, given_count  # The columns that hold what the user gave.
 
-    cdef Batch stage(self, object values, Py_ssize_t held)
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers)
     cdef Batch stage_one(self, object value)
     cdef int admit(self, Batch staged) except -1
     cdef void accept(self, Batch staged) noexcept

@@ -64,10 +64,30 @@ cdef class Batch:
 
 cdef Batch new_batch(Py_ssize_t count, int width):
     cdef Batch batch = Batch.__new__(Batch)
-    batch.rows.width = width
+    batch.rows.width, batch.workers = width, 1
     batch.reserve(count)
     batch.rows.count = count
     return batch
+
+
+cdef void free_rows(Batch batch) noexcept:
+    free(batch.memory)
+    batch.memory, batch.capacity = NULL, 0
+    batch.rows = Rows(NULL, 0, batch.rows.width, NULL, 0)
+
+
+cdef inline int share_batch(Batch batch, Task task, void* context, Py_ssize_t count,
+                            Py_ssize_t chunk) except -1:
+    """Run a task on a batch's workers, in chunks that start at the multiples of `chunk`.
+
+    A chunk must be brief enough to need no pause. A lone one keeps the GIL.
+    """
+    cdef Team team
+    if count <= chunk:
+        task(context, 0, 0, count)
+        return 0
+    team = Team(task, context, count, chunk, 0, 0, 1, NULL, NULL, True, batch.must_finish)
+    return run_team(&team, min(batch.workers, (count - 1) // chunk + 1))
 
 
 @cython.final

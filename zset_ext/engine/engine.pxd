@@ -28,6 +28,8 @@ cdef class Batch:
     cdef word small[32]  # Enough for most single entries.
     cdef object note  # Whatever its maker needs to know of it later.
     cdef void* memory  # NULL while `small` will do.
+    cdef int workers  # The most threads that may work on it.
+    cdef bint must_finish  # Whether an interruption must wait until that work is done.
 
     cdef inline word* row(self, Py_ssize_t number) noexcept nogil
     cdef int sort(self, const Order* order, bint roughly) except -1
@@ -54,7 +56,7 @@ cdef class Packed:
     cdef inline Bytes whole(self) noexcept
     cdef inline bytes take(self)
 
-# sort.pxi
+# radix.pxi
 cdef void sort_words(word* words, Py_ssize_t count) noexcept nogil
 
 # buffers.pxi
@@ -90,6 +92,8 @@ cdef void repair_links(List* items, const Path* path, Py_ssize_t added,
 cdef bint insert(List* items, const word* entry, Path* path) noexcept nogil
 cdef void erase(List* items, const Path* path, int count) noexcept nogil
 cdef void erase_key(List* items, const word* entry) noexcept nogil
+
+# batches.pxi
 cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
                            bint inserting, Py_ssize_t* ties) noexcept nogil
 

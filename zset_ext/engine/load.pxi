@@ -21,6 +21,11 @@ cdef Py_ssize_t plan_blocks(const Order* order, const Rows* rows, int limit, int
     return blocks
 
 
+cdef inline size_t inner_bytes(const List* items, Py_ssize_t leaves) noexcept nogil:
+    """About how much the levels above some leaves will take."""
+    return (leaves // 9 + 1) * block_bytes(items.order, 1)
+
+
 cdef word* load_level(List* items, Rows* rows, int level) noexcept nogil:
     """Put rows in blocks, and turn `rows` into the links to those. Returns the links' memory."""
     cdef const Order* order = items.order
@@ -33,7 +38,7 @@ cdef word* load_level(List* items, Rows* rows, int level) noexcept nogil:
         return NULL
     blocks = plan_blocks(order, rows, limit, level, ends, capacity)
     if level == 0 and not reserve_blocks(
-            items, blocks * block_bytes(order, 0) + (blocks // 9 + 1) * block_bytes(order, 1)):
+            items, blocks * block_bytes(order, 0) + inner_bytes(items, blocks)):
         free(ends)
         return NULL
     for at in range(blocks):
@@ -56,29 +61,33 @@ cdef word* load_level(List* items, Rows* rows, int level) noexcept nogil:
     return ends
 
 
-cdef bint load(List* items, const Rows* entries) noexcept nogil:
-    """Fill an empty list with sorted, distinct entries. Out of memory: False, and empty."""
-    cdef Rows rows = entries[0]
+cdef bint load_levels(List* items, Rows rows, int level) noexcept nogil:
+    """Build a level from its rows, and all the levels above. False if out of memory."""
     cdef word* memory = NULL
     cdef word* below
+    while rows.count > 1:
+        below = memory
+        memory = load_level(items, &rows, level)
+        free(below)
+        if memory == NULL:
+            return False
+        level += 1
+    free(memory)
+    return True
+
+
+cdef bint load(List* items, const Rows* entries) noexcept nogil:
+    """Fill an empty list with sorted, distinct entries. Out of memory: False, and empty."""
     cdef Block* leaf
-    cdef int level = 0
-    if 0 < rows.count <= items.leaf_limit:
-        leaf = new_lone_leaf(items.order, rows.count)
+    if 0 < entries.count <= items.leaf_limit:
+        leaf = new_lone_leaf(items.order, entries.count)
         if leaf == NULL:
             return False
-        fill(leaf, &rows, 0, rows.count)
+        fill(leaf, entries, 0, entries.count)
         items.root = leaf
-    elif rows.count:
-        while rows.count > 1:
-            below = memory
-            memory = load_level(items, &rows, level)
-            free(below)
-            if memory == NULL:
-                free_blocks(items)
-                return False
-            level += 1
-        free(memory)
+    elif not load_levels(items, entries[0], 0):
+        free_blocks(items)
+        return False
     items.size = entries.count
     return True
 

@@ -60,13 +60,35 @@ cdef bint reserve_blocks(List* items, size_t size, size_t growth=0) noexcept nog
     return True
 
 
+cdef char* trim_pool(List* items, size_t used, size_t spare) noexcept nogil:
+    """Cut a new pool's one chunk down to `used` bytes of blocks, filled by the caller, and `spare`.
+
+    Returns where the blocks are now, or NULL if out of memory.
+    """
+    cdef Pool* pool = items.pool
+    cdef size_t lead = pool.fresh - <char*>pool.chunks, size = used + spare + 2 * CACHE_LINE
+    cdef char* chunk = <char*>reallocate(pool.chunks, size)
+    if chunk == NULL:
+        return NULL
+    cdef char* blocks = on_cache_line(chunk)
+    if blocks != chunk + lead:
+        memmove(blocks, chunk + lead, used)
+    pool.chunks, pool.fresh, pool.end = chunk, blocks + used, chunk + size
+    pool.held, pool.used = size, used
+    return blocks
+
+
+cdef inline Block* block_in(char* memory) noexcept nogil:
+    return <Block*>(memory + CACHE_LINE) - 1
+
+
 cdef Block* new_block(List* items, int level) noexcept nogil:
     cdef size_t size = block_bytes(items.order, level)
     cdef Block* block = items.pool.spare[level > 0]
     if block != NULL:
         items.pool.spare[level > 0] = block.next
     elif reserve_blocks(items, size, items.pool.held // (64 if level else 8)):
-        block = <Block*>(items.pool.fresh + CACHE_LINE) - 1
+        block = block_in(items.pool.fresh)
         items.pool.fresh += size
     else:
         return NULL

@@ -79,30 +79,33 @@ cdef inline void seek(const List* items, const word* key, Path* path) noexcept n
     path.slot[0] = find_slot(items.order, path.block[0], key, False)
 
 
+cdef inline bint follow(Path* path, const Path* before, int level, const word* key) noexcept nogil:
+    """Take the link that a lesser key took at a level, if the heads show that it is right."""
+    cdef const Block* inner = path.block[level]
+    cdef int slot = before.slot[level]
+    if inner != before.block[level] or (
+            slot + 1 < inner.count and key[HEAD] >= links(inner, 0, HEAD)[slot + 1]):
+        return False
+    path.slot[level], path.block[level - 1] = slot, before.block[level - 1]
+    return True
+
+
 cdef void find_leaves(const List* items, const Rows* keys, Py_ssize_t start, int count, Path* paths,
                       int columns) noexcept nogil:
     """Descend for up to GROUP sorted keys together, so that their cache misses overlap.
 
     Not for byte keys.
     """
-    cdef const Block* inner
     cdef const word* key
-    cdef Path* path
-    cdef int level, at, slot
+    cdef int level, at
     for at in range(count):
         paths[at].block[items.root.level] = items.root
         prefetch(sorted_row(keys, min(start + GROUP + at, keys.count - 1)))
     for level in range(items.root.level, 0, -1):
-        inner, slot = NULL, 0
         for at in range(count):
-            path, key = paths + at, sorted_row(keys, start + at)
-            if level > 1 and path.block[level] == inner and (
-                    slot + 1 == inner.count
-                    or key[HEAD] < links(inner, 0, HEAD)[slot + 1]):
-                path.slot[level], path.block[level - 1] = slot, path[-1].block[level - 1]
-            else:
-                step_down(items, key, path, level, columns)
-                inner, slot = path.block[level], path.slot[level]
+            key = sorted_row(keys, start + at)
+            if level == 1 or at == 0 or not follow(paths + at, paths + at - 1, level, key):
+                step_down(items, key, paths + at, level, columns)
 
 
 cdef Py_ssize_t rank_at(const List* items, const Path* path) noexcept nogil:

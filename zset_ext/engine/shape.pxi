@@ -2,12 +2,19 @@
 # Splits, merges and bulk loads all go through here.
 
 
-cdef inline int gap_between(const Order* order, const Rows* rows, Py_ssize_t a,
-                            Py_ssize_t b) noexcept nogil:
-    cdef word lead = (rows.permutation[a] ^ rows.permutation[b]) & ~rows.mask
-    if lead:  # The sort keys tell, with no need to visit the rows.
-        return (1 << 30) + top_bit(lead)
-    return order.gap(order, sorted_row(rows, a), sorted_row(rows, b))
+cdef inline word boundary_between(word low, word high) noexcept nogil:
+    """The head above `low`, and at most `high`, that starts the largest cell."""
+    return high & ~low_mask(top_bit(low ^ high))
+
+
+cdef inline Py_ssize_t count_below(const word* words, Py_ssize_t count, word bound) noexcept nogil:
+    """How many of some sorted words are less than a bound, with no branch on them."""
+    cdef Py_ssize_t half, low = 0
+    while count > 1:
+        half = count >> 1
+        low += half & -<Py_ssize_t>(words[low + half - 1] < bound)
+        count -= half
+    return low + <Py_ssize_t>(words[low] < bound) if count else 0
 
 
 cdef inline int least_share(int limit, int level) noexcept nogil:
@@ -28,10 +35,13 @@ cdef Py_ssize_t cut(const Order* order, const Rows* rows, Py_ssize_t start, Py_s
     if order.gap == NULL:
         blocks = max(2, (stop - start - 1) // (limit - limit // 8) + 1)
         return start + (stop - start) * (blocks // 2) // blocks
-    height = gap_between(order, rows, first, high)
+    if rows.permutation[first] ^ rows.permutation[high] > rows.mask:  # The sort keys tell.
+        return low + count_below(rows.permutation + low, high - low,
+                                 boundary_between(rows.permutation[first], rows.permutation[high]))
+    height = order.gap(order, sorted_row(rows, first), sorted_row(rows, high))
     while low < high:
         middle = (low + high) // 2
-        if gap_between(order, rows, first, middle) < height:
+        if order.gap(order, sorted_row(rows, first), sorted_row(rows, middle)) < height:
             low = middle + 1
         else:
             high = middle
@@ -115,11 +125,11 @@ cdef void summarize(const Order* order, const Block* block, word* summary) noexc
 
 cdef void make_link(const Order* order, const Block* block, const word* before,
                     word* link) noexcept nogil:
-    """Write the link to a block. `before` is the entry that comes before it, if any."""
+    """Write the link to a block. `before` leads to the head of the entry before it, if any."""
     get_row(block, 0, order.width, link)
     if block.level == 0 and order.gap != NULL and before != NULL and before[HEAD] != link[HEAD]:
         # Separate at the cell's boundary, so that later points join the block of their own cell.
-        link[HEAD] &= ~low_mask(top_bit(before[HEAD] ^ link[HEAD]))
+        link[HEAD] = boundary_between(before[HEAD], link[HEAD])
     link[order.width + CHILD] = <word>block
     summarize(order, block, link + order.width)
 

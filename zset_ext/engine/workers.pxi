@@ -1,7 +1,8 @@
 # Sharing a batch among threads that live for one call.
 #
-# The calling thread starts alone, and calls in helpers only once it has seen that enough work is
-# left. It answers signals between chunks and while it waits for them, so that Ctrl-C stops a batch.
+# Where the cost of an item is unknown, the calling thread starts alone, and calls in helpers only
+# once it has seen that enough work is left. It answers signals between chunks and while it waits
+# for them, so that Ctrl-C stops a batch.
 
 cdef enum:
     MAX_WORKERS = 256
@@ -21,6 +22,8 @@ cdef struct Team:
     Py_ssize_t running  # The threads at work, with the leader.
     PyThread_type_lock finished  # Held until a helper is the last thread to finish.
     Py_ssize_t* stop  # If not NULL, raised on an interruption, for tasks whose chunks are long.
+    bint heavy  # Each chunk is worth a thread.
+    bint must_finish  # An interruption waits until the batch is done.
 
 
 cdef bint do_chunk(Team* team, int worker) noexcept nogil:
@@ -50,28 +53,46 @@ cdef void wait_for_helpers(Team* team) noexcept nogil:
         done = PyThread_acquire_lock_timed(team.finished, 5000, 0)
 
 
+cdef int call_helpers(Team* team, pthread_t* helpers, int wanted) noexcept nogil:
+    """Returns how many could be started."""
+    cdef int count
+    for count in range(wanted):
+        fetch_add(&team.running, 1)
+        if pthread_create(helpers + count, NULL, help_team, team):
+            fetch_add(&team.running, -1)
+            return count
+    return max(wanted, 0)
+
+
 cdef void lead_team(Team* team, int workers) noexcept nogil:
     """Helpers use this thread's stack, so it returns, and may take the GIL, only after them."""
     cdef pthread_t helpers[MAX_WORKERS]
-    cdef int helper_count = 0
+    cdef int helper_count = call_helpers(team, helpers, workers - 1 if team.heavy else 0)
     cdef Py_ssize_t done = 0
     cdef double left, spent, began = seconds()
-    while do_chunk(team, 0) and not pause_if_due():
+    while do_chunk(team, 0) and not (pause_if_due() and not team.must_finish):
         done += team.chunk
-        spent = seconds() - began if helper_count + 1 < workers else 0
-        if helper_count == 0 and spent > WORTH_A_THREAD / 8:
+        spent = seconds() - began if helper_count == 0 and workers > 1 else 0
+        if spent > WORTH_A_THREAD / 8:
             left = spent / done * (team.count - done)
-            while helper_count + 1 < min(workers, left / WORTH_A_THREAD):
-                fetch_add(&team.running, 1)
-                if pthread_create(helpers + helper_count, NULL, help_team, team):
-                    fetch_add(&team.running, -1)
-                    break
-                helper_count += 1
+            helper_count = call_helpers(team, helpers, <int>min(workers - 1, left / WORTH_A_THREAD))
     fetch_add(&team.taken, team.count)
     wait_for_helpers(team)
     while helper_count:
         helper_count -= 1
         pthread_join(helpers[helper_count], NULL)
+
+
+cdef int run_team(Team* team, int workers) except -1:
+    if workers > 1:
+        team.finished = PyThread_allocate_lock()
+    if team.finished != NULL:
+        PyThread_acquire_lock(team.finished, NOWAIT_LOCK)
+    with nogil:
+        lead_team(team, workers if team.finished != NULL else 1)
+    if team.finished != NULL:
+        PyThread_free_lock(team.finished)
+    return 0 if team.must_finish else raise_interruption()
 
 
 cdef int share_out(Task task, void* context, Py_ssize_t count, Py_ssize_t chunk, int workers,
@@ -81,13 +102,5 @@ cdef int share_out(Task task, void* context, Py_ssize_t count, Py_ssize_t chunk,
         task(context, 0, 0, count)
         return 0
     cdef Team team = Team(task, context, count, max(1, min(chunk, count // (8 * workers))), 0, 0, 1,
-                          NULL, stop)
-    if workers > 1:
-        team.finished = PyThread_allocate_lock()
-    if team.finished != NULL:
-        PyThread_acquire_lock(team.finished, NOWAIT_LOCK)
-    with nogil:
-        lead_team(&team, workers if team.finished != NULL else 1)
-    if team.finished != NULL:
-        PyThread_free_lock(team.finished)
-    return raise_interruption()
+                          NULL, stop, False, False)
+    return run_team(&team, workers)

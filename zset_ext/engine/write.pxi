@@ -35,24 +35,23 @@ cdef void refresh(const Order* order, Block* inner, int slot) noexcept nogil:
         links(inner, order.width, number)[slot] = summary[number]
 
 
-cdef inline unsigned edges_of(const List* items, const Path* path) noexcept nogil:
-    """A bit for each column in which the path's entry is not strictly within its leaf's summary."""
+cdef inline unsigned edges_of(const List* items, const Path* path, const word* entry,
+                              Py_ssize_t stride) noexcept nogil:
+    """A bit for each column in which an entry is not strictly within the path's leaf's summary."""
     cdef const Order* order = items.order
     cdef const word* bounds
-    cdef word cell
+    cdef double x
     cdef unsigned edges
     cdef int number
     if not order.boxed or items.root.level == 0:
         return 0
     bounds = links(path.block[1], order.width, LEAST_ID) + path.slot[1]
-    cell = column(path.block[0], ID)[path.slot[0]]
-    edges = ((<int64_t>cell <= <int64_t>bounds[0])
-             | (<int64_t>cell >= <int64_t>bounds[INNER_SLOTS])) << ID
+    edges = ((<int64_t>entry[ID * stride] <= <int64_t>bounds[0])
+             | (<int64_t>entry[ID * stride] >= <int64_t>bounds[INNER_SLOTS])) << ID
     for number in range(VALUES, VALUES + order.boxed):
         bounds += 2 * INNER_SLOTS
-        cell = column(path.block[0], number)[path.slot[0]]
-        edges |= ((float_of(cell) <= float_of(bounds[0]))
-                  | (float_of(cell) >= float_of(bounds[INNER_SLOTS]))) << number
+        x = float_of(entry[number * stride])
+        edges |= ((x <= float_of(bounds[0])) | (x >= float_of(bounds[INNER_SLOTS]))) << number
     return edges
 
 
@@ -206,8 +205,30 @@ cdef bint insert(List* items, const word* entry, Path* path) noexcept nogil:
     open_slot(path.block[0], path.slot[0], order.width, entry)
     column(path.block[0], HEAD)[path.slot[0]] = head_in(order, path.block[0], entry)
     repair_links(items, path, 1, 0)
-    widen_links(items, path, entry, edges_of(items, path))
+    widen_links(items, path, entry, edges_of(items, path, entry, 1))
     return True
+
+
+cdef void move_in_leaf(List* items, Path* path, int source, const word* entry) noexcept nogil:
+    """As `insert`, in place of the entry in slot `source` of the same leaf. It cannot fail."""
+    cdef Block* leaf = path.block[0]
+    cdef word* cells = column(leaf, 0)
+    cdef int number, target = path.slot[0] - (source < path.slot[0])
+    cdef unsigned edges = (edges_of(items, path, cells + source, leaf.slots)
+                           | edges_of(items, path, entry, 1))
+    for number in range(items.order.width):
+        if source < target:
+            memmove(cells + source, cells + source + 1, 8 * (target - source))
+        else:
+            memmove(cells + target + 1, cells + target, 8 * (source - target))
+        cells[target] = entry[number]
+        cells += leaf.slots
+    path.slot[0] = target
+    repair_links(items, path, 0, edges)
+
+
+cdef inline int least_count(const List* items, int level) noexcept nogil:
+    return max(2, limit_at(items, level) // 4)
 
 
 cdef void erase(List* items, const Path* path, int count) noexcept nogil:
@@ -239,7 +260,7 @@ cdef inline void erase_in_leaf(List* items, const Path* path, int count) noexcep
     cdef Block* leaf = path.block[0]
     cdef Block* root = items.root
     cdef int level = 0, slot
-    cdef unsigned edges = edges_of(items, path)
+    cdef unsigned edges = edges_of(items, path, column(leaf, 0) + path.slot[0], leaf.slots)
     if count > 1 and order.boxed:
         edges = low_mask(VALUES + order.boxed) & ~(1 << HEAD)
     close_slots(leaf, path.slot[0], count, order.width)
@@ -247,7 +268,7 @@ cdef inline void erase_in_leaf(List* items, const Path* path, int count) noexcep
     cdef bint emptied = leaf.count == 0
     repair_links(items, path, -count, 0 if emptied else edges)
     for level in range(root.level):
-        if path.block[level].count < max(2, limit_at(items, level) // 4):
+        if path.block[level].count < least_count(items, level):
             slot = path.slot[level + 1]
             regroup(items, path, level + 1, slot - joins_left(order, path.block[level + 1], slot),
                     2, NULL)
@@ -291,60 +312,3 @@ cdef void erase_ranks(List* items, Py_ssize_t start, Py_ssize_t count) noexcept 
 cdef inline bint follows_a_tie(const Path* path) noexcept nogil:
     cdef const word* heads = column(path.block[0], HEAD) + path.slot[0]
     return path.slot[0] > 0 and heads[-1] == heads[0]
-
-
-cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
-                           bint inserting, Py_ssize_t* ties) noexcept nogil:
-    """Insert or remove sorted rows, and return where that stopped for want of memory, or `stop`.
-
-    Counts the inserts whose head ties with the one before. Not for byte keys.
-    """
-    cdef const Order* order = items.order
-    cdef Path paths[GROUP]
-    cdef Path* path
-    cdef const word* key
-    cdef const word* heads
-    cdef uint32_t reshapes
-    cdef int count, at
-    cdef bint grouped
-    while start < stop:
-        count, reshapes = min(stop - start, GROUP), items.reshapes
-        grouped = count > 2 and items.root.level > 0
-        if grouped:
-            find_leaves(items, rows, start, count, paths, 1)
-            for at in range(count):
-                approach(order, paths + at, sorted_row(rows, start + at))
-        for at in range(count):
-            path, key = paths + at, sorted_row(rows, start + at)
-            if not grouped or items.reshapes != reshapes:
-                seek(items, key, path)
-            elif path.slot[0] < 0 or (at and path.block[0] == path[-1].block[0]):
-                path.slot[0] = find_slot(order, path.block[0], key, False)
-            else:
-                heads = column(path.block[0], HEAD) + path.slot[0]
-                if inserting and path.slot[0] < path.block[0].count and heads[0] == key[HEAD]:
-                    path.slot[0] = break_tie(order, path.block[0], key, path.slot[0], False)
-            if not inserting:
-                erase(items, path, 1)
-            elif insert(items, key, path):
-                ties[0] += follows_a_tie(path)
-            else:
-                return start + at
-        if (start ^ (start + count)) >> 10:
-            pause_if_due()
-        start += count
-    return stop
-
-
-cdef inline void approach(const Order* order, Path* path, const word* key) noexcept nogil:
-    """Find a key's slot by the heads alone, or -1 if several tie, and prefetch what follows."""
-    cdef const Block* leaf = path.block[0]
-    cdef int number, slot = kernels.heads_below(column(leaf, HEAD), leaf.count, key[HEAD])
-    cdef int line = slot & ~7
-    cdef bint several = slot + 1 < leaf.count and column(leaf, HEAD)[slot + 1] == key[HEAD]
-    path.slot[0] = -1 if several else slot
-    prefetch_summary(order, path.block[1], path.slot[1])
-    while line <= leaf.count:
-        for number in range(ID, order.width):
-            prefetch(column(leaf, number) + line)
-        line += 8

@@ -91,10 +91,11 @@ cdef class ArrayTable(Table):
     cdef Py_ssize_t ties  # Inserts since the grid was fitted that it could not tell apart.
     cdef Py_ssize_t fitted_size  # How many entries there were then.
 
-    cdef void _derive(self, Rows* rows, bint refit) noexcept nogil
+    cdef void _derive(self, Rows* rows) noexcept nogil
+    cdef int _refit(self, Batch entries) except -1
     cdef void _use_names(self, Names names) noexcept
     cdef int _open(self, ArrayCodec codec, Order order, object id_type) except -1
-    cdef int _complete(self, Batch entries, bint refit, bint sorting, bint roughly) except -1
+    cdef int _complete(self, Batch entries, bint sorting, bint roughly) except -1
     cdef cnp.ndarray _numbers(self, object ids, bint storing)
     cdef inline object _public_ids(self, cnp.ndarray numbers)
     cdef inline word* _find(self, object key) except? NULL

@@ -19,7 +19,7 @@ from cpython.unicode cimport (PyUnicode_AsEncodedString, PyUnicode_Check, PyUnic
                               PyUnicode_DecodeUTF8, PyUnicode_GET_LENGTH, PyUnicode_New)
 from libc.float cimport DBL_EPSILON, DBL_MIN, FLT_EPSILON, FLT_MIN
 from libc.math cimport INFINITY, NAN, copysign, fabs, floor, log, nextafter, sqrt
-from libc.stdint cimport INT64_MAX, int64_t, uint32_t
+from libc.stdint cimport INT64_MAX, int64_t, uint16_t, uint32_t
 from libc.stdlib cimport atoi, calloc, free, getenv, malloc, realloc, strtoll
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 from posix.stdlib cimport posix_memalign

@@ -11,6 +11,9 @@ from zset._core import named_type
 from zset.files import Clock, State
 from zset.interfaces.mapping import BatchIndex, type_name
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
 
 class TableIndex(BatchIndex):
     """An index that is a compiled table."""
@@ -78,6 +81,42 @@ class ArrayIndex(_SavedByColumn):
     """An index whose values are numbers."""
 
     __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def _add(
+            self,
+            values: Any,
+            ids: Any,
+            only: bool,
+            listing: bool,
+            distinct: bool = False,
+            workers: int | None = None,
+            /,
+        ) -> NDArray[Any]: ...
+
+    def _add_first(self, values: Any, ids: Any, workers: int | None = None) -> None:
+        self._add(values, ids, False, False, True, workers)
+
+    def add(
+        self,
+        values: Any,
+        ids: Any = None,
+        existing_only: bool = False,
+        *,
+        workers: int | None = None,
+    ) -> NDArray[Any]:
+        """Insert values, or move the ids that are there already, and return the ids.
+
+        Omitted ids count up from above every id seen. The last of a repeated id wins. With
+        `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
+        of more than a tenth of the index, which is shared among `workers` as queries are.
+
+        >>> ages = zset.NumericIndex([25, 18, 35])
+        >>> ages.add([26, 40], ids=[0, 7]), ages[0]
+        (array([0, 7]), 26)
+        """
+        return self._add(values, ids, existing_only, True, False, workers)
 
     def _equal_by_id(self, other: Any) -> bool:
         if not (self._is_like(other) and other.id_type is self.id_type):

@@ -8,18 +8,23 @@ from zset._core import PointTable
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
 from zset.interfaces.coordinates import geo_codec
+from zset.interfaces.docstrings import inherits_docstrings
 from zset.interfaces.geo import NO_POINTS, AnyGeoIndex
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from zset.remote.geo import RemoteGeoIndex
 
 
+@inherits_docstrings
 class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
     """A mapping from id to (lon, lat) that answers queries in great-circle metres.
 
     Longitudes wrap, from -720 to 720 degrees, and latitudes run from -90 to 90. Both are passed by
     keyword, so that they cannot be swapped unseen; Shapely points, such as a GeoSeries, go by
-    position in their place. The poles and the antimeridian need no care.
+    position in their place. The poles and the antimeridian need no care. `workers` limits the
+    threads that build it.
 
     >>> cities = zset.GeoIndex(lon=[2.35, -0.13], lat=[48.86, 51.51], ids=["Paris", "London"])
     >>> metres, city = cities.nearest(lon=4.35, lat=50.85)
@@ -37,12 +42,25 @@ class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
         lon: Any = None,
         lat: Any = None,
         id_type: type | None = None,
+        workers: int | None = None,
     ) -> None:
         PointTable.__init__(self, geo_codec(), id_type)
         if points is not NO_POINTS or lon is not None or lat is not None or ids is not None:
             points = self._entries(points, lon, lat)
-            self._add_first(points, ids)
+            self._add_first(points, ids, workers)
             self._keep_labels(points)
+
+    def add(  # type: ignore[override]
+        self,
+        points: Any = NO_POINTS,
+        ids: Any = None,
+        *,
+        lon: Any = None,
+        lat: Any = None,
+        existing_only: bool = False,
+        workers: int | None = None,
+    ) -> NDArray[Any]:
+        return self._add(self._entries(points, lon, lat), ids, existing_only, True, False, workers)
 
     @staticmethod
     def on(

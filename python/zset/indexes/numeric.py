@@ -25,7 +25,7 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
 
     `dtype` is float64, int64, uint64, or a datetime64 or timedelta64 with its unit. Without it,
     the first values decide, and later ones widen it where nothing is lost. Bounds may be of any
-    type or unit, and compare as exact numbers.
+    type or unit, and compare as exact numbers. `workers` limits the threads that build it.
 
     >>> ages = zset.NumericIndex([25, 18, 35, 67], ids=["Manuel", "Anna", "Jon", "Helen"])
     >>> ages.range(20, 40).tolist(), ages.count([0, 20.5], [30, 99])
@@ -35,14 +35,20 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
     __slots__ = ("__weakref__",)
 
     def __init__(
-        self, values: Any = None, ids: Any = None, dtype: Any = None, *, id_type: type | None = None
+        self,
+        values: Any = None,
+        ids: Any = None,
+        dtype: Any = None,
+        *,
+        id_type: type | None = None,
+        workers: int | None = None,
     ) -> None:
         if values is not None:
             values = number_column(values)
         widens = dtype is None or _is_float32(dtype)
         NumberTable.__init__(self, NumberCodec(dtype, values, widens=widens), id_type)
         if values is not None or ids is not None:
-            self._add_first(values, ids)
+            self._add_first(values, ids, workers)
 
     @staticmethod
     def on(

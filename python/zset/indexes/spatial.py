@@ -21,7 +21,8 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
     `points` is (n, d), with d from 1 to 8; for an empty index give `dims` instead. It needs no
     bounds, and no rebuild however its points move. `metric` is "euclidean", "manhattan",
     "chebyshev", or None for columns in unrelated units, which allows box queries only. `period`,
-    one number or one for each axis with None for an open one, wraps distances.
+    one number or one for each axis with None for an open one, wraps distances. `workers` limits
+    the threads that build it.
 
     Points may also be a table, a grid of shape (..., d), or Shapely points. The index remembers a
     table's column names, and matches later tables by them; and a GeoSeries' CRS, refusing another.
@@ -45,6 +46,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         *,
         dims: int | None = None,
         id_type: type | None = None,
+        workers: int | None = None,
     ) -> None:
         if points is None and (dims is None or ids is not None):
             raise TypeError("give points, or dims= for an empty index")
@@ -62,7 +64,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
             dims = array.shape[1]
         PointTable.__init__(self, spatial_codec(dims, metric, period), id_type)
         if points is not None:
-            self._add_first(points, ids)
+            self._add_first(points, ids, workers)
             self._keep_labels(points)
 
     @staticmethod

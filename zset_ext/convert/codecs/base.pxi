@@ -12,10 +12,15 @@ cdef int refuse_uninitialised() except -1:
     raise RuntimeError("this object has not been initialised")
 
 
+cdef int workers_to_store(object workers, Py_ssize_t count, Py_ssize_t held) except -1:
+    """How many threads may store a batch in a table of `held`. Only a rebuild uses several."""
+    return worker_limit(workers, (count + held) // PART_ROWS if is_large(count, held) else 1)
+
+
 cdef class ArrayCodec:
     """For values of a few words each. The base class stands in until a table's __init__ has run."""
 
-    cdef Batch stage(self, object values, Py_ssize_t held):
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers):
         """Entries whose given columns are set, with room for `held` more if a rebuild is due."""
         refuse_uninitialised()
 
@@ -41,7 +46,7 @@ cdef class ArrayCodec:
 
     def encode(self, values):
         """A batch as an array of void: each value's words, big-endian."""
-        return encoded_entries(self, self.stage(values, 0))
+        return encoded_entries(self, self.stage(values, 0, 1))
 
     def encode_one(self, value):
         return encoded_entries(self, self.stage_one(value)).tobytes()

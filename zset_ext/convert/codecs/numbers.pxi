@@ -52,7 +52,7 @@ cdef class NumberCodec(ArrayCodec):
             return scale
         return scale_for(dtype if scale is None else scale.dtype, aware, self.remedy)
 
-    cdef Batch stage(self, object values, Py_ssize_t held):
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers):
         values = one_column(values, "values")
         cdef Scale scale = self.scale_of(values)
         cdef Scale wider
@@ -71,12 +71,12 @@ cdef class NumberCodec(ArrayCodec):
             batch = None
         if batch is None:
             batch = scale.keys(values, "values")
-        batch.note = scale
+        batch.note, batch.workers = scale, workers_to_store(workers, batch.rows.count, held)
         return batch
 
     cdef Batch stage_one(self, object value):
         if not self.settled or self.scale.family != NUMBERS or value is None:
-            return self.stage([value], 0)
+            return self.stage([value], 0, 1)
         cdef Batch batch = new_batch(1, 2)
         cdef Scale scale = self.scale
         batch.note = scale
@@ -86,7 +86,7 @@ cdef class NumberCodec(ArrayCodec):
         except ValueError:
             if not self.widens or scale.name == "float64" or foreign.is_null(value):
                 raise
-        return self.stage([value], 0)
+        return self.stage([value], 0, 1)
 
     cdef int admit(self, Batch staged) except -1:
         """1 if the table's entries must first move to the scale in `staged.note`."""

@@ -101,17 +101,8 @@ cdef class GeoCodec(PointCodec):
         self.read, self.labels = read, labels
         self.open_space(SPHERE, 3, 2)
 
-    cdef int copy_points(self, Batch batch, const double* source, str name, bint single) except -1:
-        cdef word* entry
-        cdef Py_ssize_t row
-        for row in range(batch.rows.count):
-            checkpoint(row)
-            entry = batch.row(row)
-            entry[ID] = row
-            copy_words(entry + self.given, <word*>source + 2 * row, 2)
-            check_place(float_of(entry[self.given]), float_of(entry[self.given + 1]),
-                        -1 if single else row, "")
-        return 0
+    cdef int check_point(self, const double* point, str name, Py_ssize_t row) except -1:
+        return check_place(point[0], point[1], row, "")
 
     cdef cnp.ndarray query_array(self, object points):
         return side_by_side(points, ("lon", "lat"), (0, 0))

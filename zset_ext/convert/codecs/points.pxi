@@ -4,24 +4,43 @@ cdef double COORDINATE_LIMIT = 1e150
 cdef tuple METRICS = ("euclidean", "manhattan", "chebyshev", "sphere", None)
 cdef object NUMPY_NUMBER = np.number
 
+cdef struct Copying:
+    Rows rows
+    const double* source
+    int first, dims
+    double zero  # Added to each coordinate: 0.0 turns -0.0 into 0.0, and -0.0 changes nothing.
+    double limit, second_limit  # On the size of a coordinate. The second may be a latitude.
+    Py_ssize_t refusals
 
-cdef inline Py_ssize_t copy_coordinates(Rows rows, const double* source, int first,
-                                        int dims) noexcept nogil:
-    """Returns the row at which it met a coordinate that is not allowed, or -1."""
-    cdef word size, largest, limit = bits_of(COORDINATE_LIMIT)
+
+cdef inline bint copy_coordinates(Copying job, Py_ssize_t start, Py_ssize_t stop,
+                                  int dims) noexcept nogil:
+    """False if a coordinate is not allowed."""
+    cdef word* entry = job.rows.data + start * job.rows.width
+    cdef word bits, beyond = 0
     cdef Py_ssize_t row
     cdef int axis
-    for row in range(rows.count):
-        soft_checkpoint(row)
-        rows.data[ID] = row
-        largest = 0
+    for row in range(start, stop):
+        entry[ID] = row
         for axis in range(dims):
-            size = rows.data[first + axis] = bits_of(source[row * dims + axis] + 0.0)
-            largest = max(largest, size & low_mask(63))
-        if unlikely(largest > limit):
-            return row
-        rows.data += rows.width
-    return -1
+            bits = entry[job.first + axis] = bits_of(job.source[row * dims + axis] + job.zero)
+            beyond |= bits_of(job.second_limit if axis == 1 else job.limit) - (bits & low_mask(63))
+        entry += job.rows.width
+    return beyond >> 63 == 0
+
+
+cdef bint copy_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Copying* job = <Copying*>context
+    cdef bint allowed
+    if job.dims == 2:
+        allowed = copy_coordinates(job[0], start, stop, 2)
+    elif job.dims == 3:
+        allowed = copy_coordinates(job[0], start, stop, 3)
+    else:
+        allowed = copy_coordinates(job[0], start, stop, job.dims)
+    if not allowed:
+        fetch_add(&job.refusals, 1)
+    return True
 
 
 cdef inline bint read_plain_point(object point, int dims, double* target) except -1:
@@ -121,7 +140,7 @@ cdef class PointCodec(ArrayCodec):
         self.copy_points(batch, point, "point", True)
         return batch
 
-    cdef Batch stage(self, object values, Py_ssize_t held):
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers):
         labels = None
         if not are_plain_points(values):
             values, labels = self.read(self, values, False)
@@ -131,6 +150,7 @@ cdef class PointCodec(ArrayCodec):
         cdef Py_ssize_t count = self.count_points(points, "points", False)
         cdef Batch batch = new_batch(count + held * is_large(count, held), self.width)
         batch.rows.count, batch.note = count, labels
+        batch.workers = workers_to_store(workers, count, held)
         self.copy_points(batch, <double*>words_of(points), "points", False)
         return batch
 
@@ -144,21 +164,26 @@ cdef class PointCodec(ArrayCodec):
         raise ValueError(f"{name} must have shape (n, {dims}){f' or ({dims},)' * one_too}, "
                          f"not {np.shape(points)}")
 
+    @cython.final
     cdef int copy_points(self, Batch batch, const double* source, str name, bint single) except -1:
         """Copy points to a batch's given columns, check the copy, and number the rows."""
         cdef Py_ssize_t row
-        cdef int axis, dims = self.given_count
-        if dims == 2:
-            row = copy_coordinates(batch.rows, source, self.given, 2)
-        elif dims == 3:
-            row = copy_coordinates(batch.rows, source, self.given, 3)
-        else:
-            row = copy_coordinates(batch.rows, source, self.given, dims)
-        if row >= 0:
-            for axis in range(dims):
-                x = float_of(batch.row(row)[self.given + axis])
-                if not fabs(x) <= COORDINATE_LIMIT:
-                    refuse_float(name, -1 if single else row, x, "is beyond 1e150 in size")
+        cdef Copying job = Copying(batch.rows, source, self.given, self.given_count, 0.0,
+                                   COORDINATE_LIMIT, COORDINATE_LIMIT, 0)
+        if self.space.metric == SPHERE:
+            job.zero, job.limit, job.second_limit = -0.0, 720, 90
+        share_batch(batch, copy_rows, &job, batch.rows.count, PART_ROWS)
+        if job.refusals:
+            for row in range(batch.rows.count):
+                checkpoint(row)
+                self.check_point(<double*>batch.row(row) + self.given, name, -1 if single else row)
+        return 0
+
+    cdef int check_point(self, const double* point, str name, Py_ssize_t row) except -1:
+        cdef int axis
+        for axis in range(self.given_count):
+            if not fabs(point[axis]) <= COORDINATE_LIMIT:
+                refuse_float(name, row, point[axis], "is beyond 1e150 in size")
         return 0
 
     cdef Batch queries(self, object points):

@@ -54,16 +54,14 @@ cdef int store_widened(ArrayTable table, Batch batch, object ids, bint existing_
     """`store`, in a copy of the list on the batch's wider scale. A failure keeps the old list."""
     cdef NumberCodec codec = <NumberCodec>table._codec
     cdef Scale narrow = codec.scale, wider = <Scale>batch.note
-    cdef Batch entries = new_batch(table.items.size, table.order.width)
+    cdef Batch entries = all_entries(&table.items, False)
     cdef List unwanted = table.items
-    entries.rows.count = 0
-    keep_others(&table.items, &entries.rows, NULL, IdRange(0, -1, False))
     try:
         rescale(entries, narrow, wider)
     except ValueError:
         raise ValueError(f"{wider.refusal} (it cannot widen, as {wider.name} would not hold all "
                          "that is here)") from None
-    table.items = sorted_list(&table.items, entries, True)
+    table.items = built_list(&table.items, entries)
     close_ids(&table.by_id)
     codec.use_scale(wider)
     try:
@@ -111,7 +109,7 @@ cdef int store_one(ArrayTable table, Rows* new, int64_t id) except -1:
     cdef uint32_t reshapes = items.reshapes
     table._index_ids()
     new.data[ID] = id
-    table._derive(new, False)
+    table._derive(new)
     descend(items, new.data, &new_path)
     cdef const word* given = find_id(&table.by_id, id)
     if given == NULL:
@@ -122,14 +120,20 @@ cdef int store_one(ArrayTable table, Rows* new, int64_t id) except -1:
         table._entry_of(given, old)
         descend(items, old, &old_path)
     new_path.slot[0] = find_slot(items.order, new_path.block[0], new.data, False)
-    if not insert(items, new.data, &new_path):
-        raise MemoryError
-    table.ties += follows_a_tie(&new_path)
-    if given != NULL:
-        if items.reshapes != reshapes:
-            descend(items, old, &old_path)
-        old_path.slot[0] = find_slot(items.order, old_path.block[0], old, False)
-        erase(items, &old_path, 1)
+    # Where links must repeat live entries, only `erase` can see to that.
+    if given != NULL and old_path.block[0] == new_path.block[0] and items.order.context == NULL:
+        move_in_leaf(items, &new_path, find_slot(items.order, old_path.block[0], old, False),
+                     new.data)
+        table.ties += follows_a_tie(&new_path)
+    else:
+        if not insert(items, new.data, &new_path):
+            raise MemoryError
+        table.ties += follows_a_tie(&new_path)
+        if given != NULL:
+            if items.reshapes != reshapes:
+                descend(items, old, &old_path)
+            old_path.slot[0] = find_slot(items.order, old_path.block[0], old, False)
+            erase(items, &old_path, 1)
     put_id(&table.by_id, id, new.data + table.given)
     table.version += 1
     return 0
@@ -146,7 +150,7 @@ cdef int discard_one(ArrayTable table, const word* given) except -1:
 
 cdef int64_t store_fresh(ArrayTable table, Batch batch) except -1:
     cdef IdRange extent = IdRange(table.next_id, table.next_id + batch.rows.count - 1, True)
-    count_up(batch.rows.data + ID, batch.rows.count, batch.rows.width, extent.least)
+    attach_ids(batch, NULL, extent.least)
     if is_large(batch.rows.count, table.items.size):
         rebuild(table, batch, None, extent)
     else:
@@ -180,7 +184,9 @@ cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids,
     # Rising ids with no gap are known by their range; others need a set.
     if not distinct or (large and table.items.size and not is_run(extent, count)):
         replaced = distinct_ids(ids, count, extent)
-    attach_ids(&batch.rows, ids)
+    attach_ids(batch, ids, 0)
+    if replaced is not None and replaced.ids.count < count:
+        drop_missing(&batch.rows)
     if large:
         rebuild(table, batch, replaced, extent)
     elif batch.rows.count:
@@ -190,21 +196,6 @@ cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids,
 
 cdef inline bint is_run(IdRange extent, Py_ssize_t count) noexcept nogil:
     return extent.rising and <word>extent.greatest - <word>extent.least == <word>count - 1
-
-
-cdef void attach_ids(Rows* rows, const word* ids) noexcept nogil:
-    """Give rows their ids, and drop those whose id is MISSING."""
-    cdef Py_ssize_t at, kept = 0, count = rows.count
-    cdef word* data = rows.data
-    cdef int width = rows.width
-    for at in range(count):
-        soft_checkpoint(at)
-        if <int64_t>ids[at] != no_id():
-            if kept != at:
-                copy_words(data + kept * width, data + at * width, width)
-            data[kept * width + ID] = ids[at]
-            kept += 1
-    rows.count = kept
 
 
 cdef Py_ssize_t discard(ArrayTable table, word* ids, Py_ssize_t count) except -1:
@@ -253,8 +244,8 @@ cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent)
     if by_id.slots != NULL and new.rows.count > old.rows.count:
         make_room_for_ids(table, new.rows.count - old.rows.count, extent)
     drop_unmoved(table, &new.rows, &old.rows)
-    table._complete(new, False, True, False)
-    table._complete(old, False, True, False)
+    table._complete(new, True, False)
+    table._complete(old, True, False)
     try:
         while done < new.rows.count:
             stop = min(done + STRETCH, new.rows.count)
@@ -305,47 +296,26 @@ cdef void drop_unmoved(ArrayTable table, Rows* new, Rows* old) noexcept:
     new.count, old.count = (new_end - new.data) // width, (old_end - old.data) // width
 
 
-cdef void keep_others(const List* items, Rows* rows, const IdFilter* gone,
-                      IdRange extent) noexcept nogil:
-    """Append a list's entries, but for the ids in `gone`, or in `extent` if `gone` is NULL."""
-    cdef const Block* leaf = first_block(items, 0)
-    cdef const int64_t* ids
-    cdef size_t leaves = 0
-    cdef int slot
-    while leaf != NULL:
-        leaves += 1
-        soft_checkpoint(leaves)
-        ids = <int64_t*>column(leaf, ID)
-        if leaf.next != NULL:
-            prefetch_words(column(leaf.next, ID), leaf.next.count)
-        for slot in range(leaf.count):
-            if not extent.least <= ids[slot] <= extent.greatest or (
-                    gone != NULL and not has_id(gone, ids[slot])):
-                get_row(leaf, slot, rows.width, rows.data + rows.count * rows.width)
-                rows.count += 1
-        leaf = leaf.next
-
-
 cdef int rebuild(ArrayTable table, Batch batch, IdSet gone, IdRange extent) except -1:
     """Replace the list by one of the batch and the entries that keep_others keeps."""
     cdef bint removing = batch.rows.count == 0
-    batch.reserve(batch.rows.count + table.items.size)
-    keep_others(&table.items, &batch.rows, NULL if gone is None else &gone.ids, extent)
+    keep_others(&table.items, batch, NULL if gone is None else &gone.ids, extent)
     if not removing or batch.rows.count < table.items.size:
-        replace_list(table, batch, True)
+        replace_list(table, batch)
         table.version += 1
         close_ids(&table.by_id)
     return 0
 
 
-cdef int replace_list(ArrayTable table, Batch batch, bint interruptible) except -1:
+cdef int replace_list(ArrayTable table, Batch batch) except -1:
+    """This may free the batch's rows."""
     cdef List built
     cdef Frame frame
     if table.frame != NULL:
         frame = table.frame[0]
-    table._complete(batch, True, False, False)
     try:
-        built = sorted_list(&table.items, batch, interruptible)
+        table._refit(batch)
+        built = built_list(&table.items, batch)
     except BaseException:
         if table.frame != NULL:
             table.frame[0] = frame
@@ -379,12 +349,10 @@ cdef int after_change(ArrayTable table, Py_ssize_t stored) except -1:
 
 cdef int renew(ArrayTable table, bint renumber) except -1:
     """Build the same entries anew, on a fresh grid; with only the names in use if `renumber`."""
-    cdef Batch batch = new_batch(table.items.size, table.order.width)
+    cdef Batch batch = all_entries(&table.items, True)
     cdef Names old = table.names, new = old
     cdef cnp.ndarray numbers, order
     cdef Py_ssize_t at
-    batch.rows.count = 0
-    keep_others(&table.items, &batch.rows, NULL, IdRange(0, -1, False))
     if renumber:
         new, numbers = Names(), table._numbers_at(0, batch.rows.count)
         order = old.oldest_first(numbers)
@@ -394,7 +362,7 @@ cdef int renew(ArrayTable table, bint renumber) except -1:
             batch.row(words_of(order)[at])[ID] = at
     table._use_names(new)
     try:
-        replace_list(table, batch, False)
+        replace_list(table, batch)
     except BaseException:
         table._use_names(old)
         raise

@@ -14,8 +14,12 @@ cdef class ArrayTable(Table):
     def __dealloc__(self):
         close_ids(&self.by_id)
 
-    cdef void _derive(self, Rows* rows, bint refit) noexcept nogil:
-        """Fill in the other columns from the given ones, on a new grid if `refit`."""
+    cdef void _derive(self, Rows* rows) noexcept nogil:
+        """Fill in the other columns from the given ones."""
+
+    cdef int _refit(self, Batch entries) except -1:
+        """As _derive, for all the entries of a new list: a grid is first fitted to them."""
+        return self._complete(entries, False, False)
 
     cdef void _use_names(self, Names names) noexcept:
         self.names = names
@@ -32,13 +36,13 @@ cdef class ArrayTable(Table):
         return 0
 
     @cython.final
-    cdef int _complete(self, Batch entries, bint refit, bint sorting, bint roughly) except -1:
+    cdef int _complete(self, Batch entries, bint sorting, bint roughly) except -1:
         """Derive the other columns of entries from their given ones, and sort them if asked."""
         if entries.rows.count <= BRIEF:
-            self._derive(&entries.rows, refit)
+            self._derive(&entries.rows)
         else:
             with nogil:
-                self._derive(&entries.rows, refit)
+                self._derive(&entries.rows)
         return entries.sort(&self.order, roughly) if sorting else 0
 
     cdef bint _is_ready(self, int needs) noexcept:
@@ -127,7 +131,7 @@ cdef class ArrayTable(Table):
         cdef Rows one = Rows(entry, 1, self.order.width, NULL, 0)
         entry[ID] = flip_sign(given[-1])
         copy_words(entry + self.given, given, self.given_count)
-        self._derive(&one, False)
+        self._derive(&one)
 
     @cython.final
     cdef Batch _entries_of(self, const word* ids, Py_ssize_t count):
@@ -295,7 +299,7 @@ cdef class ArrayTable(Table):
             found = self.names.number_all(list_of(self.names.name_all(numbers)), False)
             require(np.array_equal(found, numbers) and <Py_ssize_t>self.names.places.used
                     == len(self.names.names) - len(self.names.free_places), "names have numbers")
-        self._derive(&entries.rows, False)
+        self._derive(&entries.rows)
         for rank in range(self.items.size):
             seek_rank(&self.items, rank, &path)
             get_row(path.block[0], path.slot[0], self.order.width, entry)
@@ -317,9 +321,10 @@ cdef class ArrayTable(Table):
 
     # Batches.
 
-    def _add(self, values, ids, bint existing_only, bint listing, bint distinct=False):
+    def _add(self, values, ids, bint existing_only, bint listing, bint distinct=False,
+             workers=None):
         """Returns the ids as an array if `listing`. `distinct` is for the first batch of all."""
-        cdef Batch batch = self._codec.stage(values, self.items.size)
+        cdef Batch batch = self._codec.stage(values, self.items.size, workers)
         cdef Py_ssize_t count = batch.rows.count
         ids = ids_to_store(ids, count, existing_only, False)
         stored = as_array(ids) if listing else None

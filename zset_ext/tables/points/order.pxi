@@ -9,6 +9,15 @@ cdef enum:
     SIGN_BIT = 2200  # Above the place of any bit of a float64.
     SAMPLE = 512
 
+cdef struct Bounds:
+    double least[MAX_AXES]
+    double greatest[MAX_AXES]
+
+cdef struct Fitting:
+    const Space* space
+    Rows rows
+    Bounds* bounds  # Of the points that each worker has seen.
+
 
 cdef inline int exponent_of(word bits) noexcept nogil:
     return bits >> 52 & 2047
@@ -103,13 +112,11 @@ cdef void refine_points(const Order* order, const Rows* rows, const word* permut
             kernels.encode(cells, 8, at % 64 + 1, axes, keys + at - at % 64)
 
 
-cdef void fit_frame(Space* space, const Rows* rows) noexcept nogil:
+cdef void fit_frame(Space* space, const Rows* rows, const Bounds* bounds) noexcept nogil:
     """Put the bulk of the points in one cell of the grid, with room around it to drift into."""
     cdef word sample[SAMPLE]
     cdef double low[MAX_AXES]
     cdef double high[MAX_AXES]
-    cdef double least[MAX_AXES]
-    cdef double greatest[MAX_AXES]
     cdef double x, widest = 0, side = 0, spread
     cdef Py_ssize_t at, count = min(rows.count, 64 + rows.count // 256, SAMPLE)
     cdef word row
@@ -121,18 +128,50 @@ cdef void fit_frame(Space* space, const Rows* rows) noexcept nogil:
             multiply(at * 0x9E3779B97F4A7C15ULL, rows.count, &row)  # Even, and with no period.
             sample[at] = float_key(float_of(rows.data[row * rows.width + VALUES + axis]))
         sort_words(sample, count)
-        low[axis] = least[axis] = key_float(sample[count // 64])
-        high[axis] = greatest[axis] = key_float(sample[count - 1 - count // 64])
+        low[axis] = key_float(sample[count // 64])
+        high[axis] = key_float(sample[count - 1 - count // 64])
         widest = max(widest, high[axis] - low[axis])
-    kernels.widen(<double*>rows.data + VALUES, rows.count, rows.width, space.axes, least, greatest)
     for axis in range(space.axes):
         spread = high[axis] - low[axis] if space.metric == NO_METRIC else widest
         spread = 2 * spread if spread else INFINITY
-        low[axis] = max(least[axis], low[axis] - spread)
-        high[axis] = min(greatest[axis], high[axis] + spread)
+        low[axis] = max(bounds.least[axis], low[axis] - spread)
+        high[axis] = min(bounds.greatest[axis], high[axis] + spread)
         side = max(side, high[axis] - low[axis])
     for axis in range(space.axes):
         x = high[axis] - low[axis] if space.metric == NO_METRIC else side
         x = x * (1 + 1e-9) if x > 1e-300 else 1
         space.frame.origin[axis] = low[axis] - x
         space.frame.scale[axis] = 0.25 / x
+
+
+cdef bint embed_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Fitting* job = <Fitting*>context
+    cdef word* rows = job.rows.data + start * job.rows.width
+    kernels.embed(job.space, rows, stop - start, job.rows.width)
+    kernels.widen(<double*>rows + VALUES, stop - start, job.rows.width, job.space.axes,
+                  job.bounds[worker].least, job.bounds[worker].greatest)
+    return True
+
+
+cdef bint place_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Fitting* job = <Fitting*>context
+    kernels.place(job.space, job.rows.data + start * job.rows.width, stop - start, job.rows.width)
+    return True
+
+
+cdef int place_anew(Space* space, Batch entries) except -1:
+    """Fit the grid to a batch of points, and derive their columns on it."""
+    cdef Scratch memory = scratch(entries.workers * sizeof(Bounds) // 8)
+    cdef Bounds* bounds = <Bounds*>memory.words
+    cdef Fitting job = Fitting(space, entries.rows, bounds)
+    cdef int worker, axis
+    for worker in range(entries.workers):
+        for axis in range(space.axes):
+            bounds[worker].least[axis], bounds[worker].greatest[axis] = INFINITY, -INFINITY
+    share_batch(entries, embed_rows, &job, entries.rows.count, PART_ROWS)
+    for worker in range(1, entries.workers):
+        for axis in range(space.axes):
+            bounds.least[axis] = min(bounds.least[axis], bounds[worker].least[axis])
+            bounds.greatest[axis] = max(bounds.greatest[axis], bounds[worker].greatest[axis])
+    fit_frame(space, &entries.rows, bounds)
+    return share_batch(entries, place_rows, &job, entries.rows.count, PART_ROWS)

@@ -60,7 +60,7 @@ cdef class Search:
     cdef int index_subset(self, ArrayTable table, cnp.ndarray numbers) except -1:
         """Search only the points that have these distinct numbers, in a list of their own."""
         cdef Batch entries = table._entries_of(words_of(numbers), len(numbers))
-        table._complete(entries, False, False, False)
+        table._complete(entries, False, False)
         self.subset = sorted_list(&table.items, entries, True)
         self.run.job.points = &self.subset
         return 0

@@ -26,15 +26,14 @@ cdef class PointTable(ArrayTable):
                    id_type)
         self.space, self.frame = codec.space, &self.space.frame
 
-    cdef void _derive(self, Rows* rows, bint refit) noexcept nogil:
+    cdef void _derive(self, Rows* rows) noexcept nogil:
         cdef Window part = Window(0, 0)
         while next_stretch(&part, rows.count):
             kernels.embed(&self.space, rows.data + part.start * rows.width, part.count, rows.width)
-        if refit:
-            fit_frame(&self.space, rows)
-        part = Window(0, 0)
-        while next_stretch(&part, rows.count):
             kernels.place(&self.space, rows.data + part.start * rows.width, part.count, rows.width)
+
+    cdef int _refit(self, Batch entries) except -1:
+        return place_anew(&self.space, entries)
 
     @cython.final
     cdef inline int _require_open(self) except -1:
@@ -125,7 +124,7 @@ cdef class PointTable(ArrayTable):
         cdef cnp.ndarray among
         cdef word stack[STACK_WORDS]
         search.stack = &stack[0]
-        self._complete(search.queries, False, True, True)
+        self._complete(search.queries, True, True)
         job.points, job.space, job.queries = &self.items, &self.space, search.queries.rows
         if search.exclude is not None:
             search.exclude.attach(job, self._numbers(search.exclude.ids, False))
