@@ -154,6 +154,8 @@ cdef bint deal_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop
         deal(build[0], start, stop, 4)
     elif build.rows.width == 5:
         deal(build[0], start, stop, 5)
+    elif build.rows.width == 7:
+        deal(build[0], start, stop, 7)
     else:
         deal(build[0], start, stop, build.rows.width)
     return True

@@ -28,6 +28,7 @@ cdef class Batch:
     cdef word small[32]  # Enough for most single entries.
     cdef object note  # Whatever its maker needs to know of it later.
     cdef void* memory  # NULL while `small` will do.
+    cdef bint numbered  # Whether each row has its own number as its id.
     cdef int workers  # The most threads that may work on it.
     cdef bint must_finish  # Whether an interruption must wait until that work is done.
 

@@ -68,6 +68,19 @@ cdef inline void transpose(Block* block, const Rows* rows, Py_ssize_t start, int
             columns[number * stride + slot] = row[number]
 
 
+cdef void transpose_wide(Block* block, Rows rows, Py_ssize_t start, int count) noexcept nogil:
+    """For any width. It goes a column at a time, so that the inner loop is the long one."""
+    cdef const word* sources[LEAF_SLOTS]
+    cdef word* cells
+    cdef int number, slot
+    for slot in range(count):
+        sources[slot] = visit_row(&rows, rows.permutation, start + slot, rows.count)
+    for number in range(rows.width):
+        cells = column(block, number)
+        for slot in range(count):
+            cells[slot] = sources[slot][number]
+
+
 cdef void fill(Block* block, const Rows* rows, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     block.count = stop - start
     if rows.width == 2:
@@ -77,7 +90,7 @@ cdef void fill(Block* block, const Rows* rows, Py_ssize_t start, Py_ssize_t stop
     elif rows.width == 5:
         transpose(block, rows, start, block.count, 5)
     else:
-        transpose(block, rows, start, block.count, rows.width)
+        transpose_wide(block, rows[0], start, block.count)
 
 
 cdef void fit_heads(const Order* order, Block* block, word low, word high,

@@ -210,7 +210,7 @@ cdef inline bint ids_rise(const Rows* rows, Py_ssize_t most) noexcept nogil:
 
 
 cdef void sort_rows(const Order* order, Rows* rows, word* keys, bint roughly) noexcept nogil:
-    """Fill in rows.sort keys and rows.mask. `keys` is scratch space, a word a row.
+    """Fill in rows.permutation and rows.mask. `keys` is scratch space, a word a row.
 
     `roughly` leaves short runs of near ties unsorted, which is enough to keep queries in cache.
     """

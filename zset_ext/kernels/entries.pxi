@@ -40,40 +40,46 @@ cdef void embed(const Space* space, word* rows, Py_ssize_t count, int width) noe
             values += width
 
 
-cdef inline void place_tile(Frame frame, word* rows, int count, int width,
-                            int axes) noexcept nogil:
-    cdef uint32_t cells[TILE * MAX_AXES]
-    cdef word codes[TILE]
-    cdef word outside[TILE]
-    cdef double side = <double>(<word>1 << min(64 // axes, 32)), x
-    cdef bint inside
-    cdef int row, axis
-    for row in range(count):
-        outside[row] = 0
-        for axis in range(axes):
-            x = (float_of(rows[row * width + VALUES + axis]) - frame.origin[axis])
-            x *= frame.scale[axis]
-            inside = bits_of(x) < bits_of(1.0)  # False for a negative number too.
-            outside[row] |= <word>inside - 1
-            cells[row * axes + axis] = <int64_t>(float_of(bits_of(x) & -<word>inside) * side)
-    encode(cells, 4, count, axes, codes)
-    for row in range(count):
-        rows[row * width + HEAD] = codes[row] | outside[row]
+cdef inline void place_vector(const Frame* frame, word* rows, int count, int width,
+                              int axes) noexcept nogil:
+    """A coordinate within the frame is scaled to lie from 1 to 2, so its mantissa is its cell."""
+    cdef word lanes[LANES]
+    cdef uvec zero = splat_word(0), code = zero, outside = zero, bits
+    cdef int axis, lane
+    cdef vec x
+    for axis in range(axes):
+        x = load_some(<double*>rows + VALUES + axis, width, count)
+        vstore(lanes, (x - splat(frame.origin[axis])) * splat(frame.scale[axis]) + splat(1))
+        bits = load_words(lanes) ^ splat_word(bits_of(1))
+        outside = outside | bits >> 52
+        code = (code + code) | spread(bits << 12 >> 64 - min(64 // axes, 32), axes,
+                                      spread_masks[axes], load_words(byte_orders[axes]))
+    store_words(lanes, code | zero - (zero - outside >> 63))
+    for lane in range(count):
+        rows[lane * width + HEAD] = lanes[lane]
+
+
+cdef inline void place_all(const Frame* frame, word* rows, Py_ssize_t count, int width,
+                           int axes) noexcept nogil:
+    while count >= LANES:
+        prefetch_words(rows + TILE * width, LANES * width)
+        place_vector(frame, rows, LANES, width, axes)
+        rows += LANES * width
+        count -= LANES
+    while count:
+        place_vector(frame, rows, 1, width, axes)
+        rows += width
+        count -= 1
 
 
 cdef void place(const Space* space, word* rows, Py_ssize_t count, int width) noexcept nogil:
     """Points outside the frame all get the greatest head, and so are ordered as ties are."""
-    cdef int tile
-    while count > 0:
-        tile = min(count, TILE)
-        if space.axes == 2:
-            place_tile(space.frame, rows, tile, width, 2)
-        elif space.axes == 3:
-            place_tile(space.frame, rows, tile, width, 3)
-        else:
-            place_tile(space.frame, rows, tile, width, space.axes)
-        rows += tile * width
-        count -= tile
+    if space.axes == 2:
+        place_all(&space.frame, rows, count, width, 2)
+    elif space.axes == 3:
+        place_all(&space.frame, rows, count, width, 3)
+    else:
+        place_all(&space.frame, rows, count, width, space.axes)
 
 
 cdef void extremes(const word* lows, const word* highs, int count, bint ints,

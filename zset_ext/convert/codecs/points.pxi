@@ -173,6 +173,7 @@ cdef class PointCodec(ArrayCodec):
         if self.space.metric == SPHERE:
             job.zero, job.limit, job.second_limit = -0.0, 720, 90
         share_batch(batch, copy_rows, &job, batch.rows.count, PART_ROWS)
+        batch.numbered = True
         if job.refusals:
             for row in range(batch.rows.count):
                 checkpoint(row)

@@ -23,7 +23,9 @@ cdef bint number_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t st
 
 cdef int attach_ids(Batch batch, const word* ids, word first) except -1:
     cdef Numbering job = Numbering(batch.rows, ids, first)
-    return share_batch(batch, number_rows, &job, batch.rows.count, PART_ROWS)
+    cdef bint done = batch.numbered and ids == NULL and first == 0
+    batch.numbered = False
+    return 0 if done else share_batch(batch, number_rows, &job, batch.rows.count, PART_ROWS)
 
 
 cdef void drop_missing(Rows* rows) noexcept nogil:
