@@ -23,8 +23,9 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
     `points` is (n, d), with d from 1 to 8; for an empty index give `dims` instead. It needs no
     bounds, and no rebuild however its points move. `metric` is "euclidean", "manhattan",
     "chebyshev", or None for columns in unrelated units, which allows box queries only. `period`,
-    one number or one for each axis with None for an open one, wraps distances. So does `cell`, d rows
-    of lattice vectors of any slant, along the rows that `periodic` names: one bool, or one for each.
+    one number or one for each axis with None for an open one, wraps distances. So does `cell`, d
+    rows of lattice vectors of any slant, along the rows that `periodic` names: one bool, or one for
+    each. `workers` limits the threads that build it.
 
     Points may also be a table, a grid of shape (..., d), or Shapely points. The index remembers a
     table's column names, and matches later tables by them; and a GeoSeries' CRS, refusing another.
@@ -50,6 +51,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         periodic: Any = True,
         dims: int | None = None,
         id_type: type | None = None,
+        workers: int | None = None,
     ) -> None:
         if points is None and dims is None and cell is not None:
             dims = len(np.atleast_1d(float_array(cell, "cell", EXACT)))
@@ -69,7 +71,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
             dims = array.shape[1]
         PointTable.__init__(self, spatial_codec(dims, metric, period, cell, periodic), id_type)
         if points is not None:
-            self._add_first(points, ids)
+            self._add_first(points, ids, workers)
             self._keep_labels(points)
 
     @staticmethod
