@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 import zset
@@ -14,6 +15,10 @@ KINDS = {
         lambda n: (n * 0.37, -n % 11),
     ),
     "GeoIndex": (zset.GeoIndex, lambda n: (n * 7.1 % 360, n % 179 - 89.5)),
+    "BoxIndex": (
+        lambda **options: zset.BoxIndex(dims=2, **options),
+        lambda n: ((n * 0.37, -n % 11), (n * 0.37 + n % 7, 11.5)),
+    ),
     "NumericIndex": (zset.NumericIndex, lambda n: 2**60 + n * 7 % 1009),
     "LexIndex": (zset.LexIndex, lambda n: f"ké\0y {n * 7 % 1009}"),
     "CompositeIndex": (
@@ -38,6 +43,16 @@ def add(index, values, ids=None, **options):
     if isinstance(index, zset.GeoIndex):
         lon, lat = zip(*values)
         return index.add(lon=lon, lat=lat, ids=ids, **options)
+    if isinstance(index, zset.BoxIndex):
+        return index.add(*zip(*values), ids=ids, **options)
     if isinstance(index, zset.SortedSet):
         return index.add(members=ids, scores=values, **options)
     return index.add(values, ids, **options)
+
+
+def looked_up(index, ids, **options):
+    """`lookup`, with each id's value in one place even where it gives several columns."""
+    found = index.lookup(ids, **options)
+    if type(found) is tuple and isinstance(found[0], np.ndarray):
+        return np.stack(found, -2 if isinstance(index, zset.BoxIndex) else -1)
+    return found

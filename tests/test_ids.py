@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import zset
-from kinds import KINDS, add
+from kinds import KINDS, add, looked_up
 
 FIXTURES = Path(__file__).parent / "fixtures" / "v1"
 NO_UINT = 2**64 - 1
@@ -89,7 +89,7 @@ def test_it_agrees_with_a_dict(kind, id_type):
     assert dict(index.items()) == model == index.copy() == pickle.loads(pickle.dumps(index.copy()))
     ids = index.to_arrays()[0]
     assert ids.dtype == np.dtype(id_type) and ids.tolist() == list(index)
-    assert same(index.lookup(ids), [model[id] for id in index])
+    assert same(looked_up(index, ids), [model[id] for id in index])
     for absent in name(81), name(82):
         with pytest.raises(KeyError) as error:
             index.lookup([ids[0], absent])
@@ -194,7 +194,7 @@ def test_a_whole_float_is_that_int(kind):
     assert 11.0 in index and index[13.0] == index.get(np.float64(13)) == model[13]
     assert 11.5 not in index and float("nan") not in index and float("inf") not in index
     kept, narrow = pd.Series([11, None, 13]).dropna(), np.array([2**24 + 2], np.float32)
-    assert same(index.lookup(kept), [model[11], model[13]])
+    assert same(looked_up(index, kept), [model[11], model[13]])
     assert add(index, [model[11]] * 2, kept).dtype == np.int64
     for bad, error in (2.5, TypeError), (np.nan, ValueError), (2.0**53 + 2, ValueError):
         for ids in [1.0, bad], np.array([1, bad]):
@@ -273,12 +273,12 @@ def test_lookup_keeps_the_shape_of_the_ids(kind, name):
     rows, fill = [[name(3), name(0), name(3)], [name(1), name(2), name(0)]], model[name(2)]
     wanted = [[model[id] for id in row] for row in rows]
     for ids in rows, np.array(rows, object), [np.array(row, object) for row in rows]:
-        assert same(index.lookup(ids), wanted)
-    assert same(index.lookup([rows]), [wanted]) and len(index.lookup([[], []])) == 2
-    assert same(index.lookup(np.array(name(1), object)), model[name(1)])
+        assert same(looked_up(index, ids), wanted)
+    assert same(looked_up(index, [rows]), [wanted]) and len(looked_up(index, [[], []])) == 2
+    assert same(looked_up(index, np.array(name(1), object)), model[name(1)])
     rows[0][0], rows[1][1], wanted[0][0] = name(9), None, fill
-    assert same(index.lookup(rows, fill=fill), wanted)
-    assert same(maker(kind)[0]().lookup(rows[0], fill=fill), [fill] * 3)
+    assert same(looked_up(index, rows, fill=fill), wanted)
+    assert same(looked_up(maker(kind)[0](), rows[0], fill=fill), [fill] * 3)
     with pytest.raises(KeyError):
         index.lookup(rows)
     with pytest.raises(ValueError, match="row 1"):

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import zset
-from kinds import KINDS, add, every_kind, filled
+from kinds import KINDS, add, every_kind, filled, looked_up
 
 ID_KINDS = pytest.mark.parametrize("name", [int, "id {}".format], ids=["int", "str"])
 
@@ -55,11 +55,11 @@ def test_batches(kind, name, size):
     add(index, values, ids, existing_only=True)
     assert index == {**model, name(1): value(17), name(2): value(19)}
     assert add(index, values, pd.Series(ids)).tolist() == ids
-    assert np.array_equal(index.lookup(ids[:2]), [value(17), value(18)])
+    assert np.array_equal(looked_up(index, ids[:2]), [value(17), value(18)])
     with pytest.raises(KeyError, match="999"):
         index.lookup([name(1), name(999)])
     assert index.remove(np.array([*ids, name(999)])) == 3
-    assert index.remove([]) == len(index.lookup([])) == 0
+    assert index.remove([]) == len(looked_up(index, [])) == 0
     index._check()
 
 
@@ -221,7 +221,7 @@ def test_a_first_batch_of_sparse_ids_keeps_the_last_of_each(kind, name, size, re
     add(index, values, ids)
     ids.reverse()
     assert dict(index.items()) == model
-    assert np.array_equal(index.lookup(ids), [model[id] for id in ids])
+    assert np.array_equal(looked_up(index, ids), [model[id] for id in ids])
     assert all(id in index and index[id] == model[id] for id in ids)
     assert not any(name(number + 1) in index for number in numbers)
     index._check()

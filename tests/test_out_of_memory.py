@@ -217,7 +217,11 @@ def questions():
     numbers, ordered = zset.NumericIndex(points[:, 0]), filled("SortedSet", names)[0]
     lex, composite = filled("LexIndex", names)[0], filled("CompositeIndex", names)[0]
     triples, terms, who = graph(), words(), zset.Var("who")
+    boxes = zset.BoxIndex(points, points + 0.2, names)
     return [
+        lambda: boxes.overlapping(points, points, workers=2).counts.tolist(),
+        lambda: boxes.nearest(points[:80], 300).ids.tolist(),
+        lambda: len(boxes.pairs()),
         lambda: spatial.nearest(points[:80], 300, exclude=names[:80]).ids.tolist(),
         lambda: spatial.nearest(points[:80], 3, among=names[::9], workers=2).ids.tolist(),
         lambda: spatial.nearest_within(points, 0.4, workers=2).ids.tolist(),

@@ -15,7 +15,7 @@ import pytest
 
 import zset
 from heap import bytes_in_use
-from kinds import KINDS, add, every_kind, filled
+from kinds import KINDS, add, every_kind, filled, looked_up
 from signals import alarms
 
 EFFORT = int(os.environ.get("ZSET_SOAK", "1"))
@@ -24,6 +24,7 @@ GROUP = 100  # Ids that are always written and removed together.
 QUESTIONS = {
     "SpatialIndex": lambda index: index.nearest(np.zeros((500, 2)), 5, workers=2),
     "GeoIndex": lambda index: index.count_within(lon=np.zeros(500), lat=np.zeros(500), radius=1e6),
+    "BoxIndex": lambda index: index.containing(np.full((500, 2), 9), workers=2),
     "NumericIndex": lambda index: index.range(np.zeros(500), 2**61, limit=20),
     "LexIndex": lambda index: index.prefix("k", limit=500),
     "CompositeIndex": lambda index: index.find({"b": zset.Prefix("1")}, limit=500),
@@ -45,7 +46,7 @@ def use(index, kind, dice):
         assert len(index) % GROUP == 0
     elif choice == 4:
         with contextlib.suppress(KeyError):
-            values = index.lookup(ids[:GROUP])
+            values = looked_up(index, ids[:GROUP])
             assert np.array_equal(values[:1], values[-1:])
     else:
         for id in ids[:20]:  # Calls so small that they keep the GIL.
@@ -122,6 +123,8 @@ def batches(kind, rng):
     """A function that gives `add` its arguments for a count of values."""
     if kind == "GeoIndex":
         return lambda n: {"lon": rng.uniform(-180, 180, n), "lat": rng.uniform(-90, 90, n)}
+    if kind == "BoxIndex":
+        return lambda n: {"low": (low := rng.random((n, 2))), "high": low + 0.01}
     if kind == "CompositeIndex":
         return lambda n: {"values": {"a": rng.integers(0, 99, n), "b": ["b"] * n}}
     if kind == "LexIndex":
@@ -134,7 +137,7 @@ def batches(kind, rng):
 @every_kind
 @pytest.mark.parametrize("id_type", [int, str])
 def test_ten_million_changes_leak_nothing(kind, id_type, rng):
-    """Over the twelve cases. Ids keep rising, as those of sessions or orders do."""
+    """Or more, over all the cases. Ids keep rising, as those of sessions or orders do."""
     index, values, size = KINDS[kind][0](), batches(kind, rng), 20_000
     keyword, newest = "members" if kind == "SortedSet" else "ids", 0
 

@@ -7,6 +7,7 @@ from zset import morton
 from zset._core import MISSING, Prefix, Range, geo_distance, simd
 from zset.codec import KeyCodec
 from zset.files import load
+from zset.indexes.boxes import BoxIndex
 from zset.indexes.composite import CompositeIndex
 from zset.indexes.geo import GeoIndex
 from zset.indexes.lex import LexIndex
@@ -98,6 +99,7 @@ __all__ = [
     "AnySpatialIndex",
     "AnyTripleStore",
     "Autocomplete",
+    "BoxIndex",
     "CompositeIndex",
     "Decision",
     "Found",

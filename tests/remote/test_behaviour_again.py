@@ -117,9 +117,11 @@ def stand_in(cls, make):
 
 
 @pytest.fixture(autouse=True)
-def on_a_server(place, monkeypatch):
+def on_a_server(place, monkeypatch, request):
     from zset.remote import autocomplete, index, triples
 
+    if any(kind in request.node.name for kind in ("BoxIndex", "IntervalIndex")):
+        pytest.skip("it has no twin on Redis")
     for name, make in constructors(place).items():
         original = getattr(zset, name)
         monkeypatch.setattr(zset, name, stand_in(original, make))

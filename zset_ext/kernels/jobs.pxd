@@ -20,13 +20,25 @@ cdef enum Metric:
     SPHERE
     NO_METRIC
 
+cdef enum Holding:  # What the entries of a list are.
+    POINTS
+    BOXES
+    INTERVALS
+
+cdef enum Relation:  # Of a box that is wanted to the query.
+    IS_NEAR
+    OVERLAPS
+    LIES_INSIDE
+
 cdef struct Frame:  # The grid that gives points their Morton codes.
     double origin[MAX_AXES]
     double scale[MAX_AXES]  # Sides of the grid to a unit of length.
 
 # A point's values are the `axes` coordinates that are measured, and the `dims` that the user gave.
-# The two are the same columns, unless the space is a sphere or has a period.
+# The two are the same columns, unless the space is a sphere or has a period. A box has `dims`
+# coordinates at each of two corners, which together are its `axes`.
 cdef struct Space:
+    Holding holds
     Metric metric
     int axes
     int dims
@@ -74,6 +86,7 @@ cdef struct Job:
     Rows queries  # Entries whose id is the query's number; a box's two corners follow the values.
     bint boxes
     bint onward  # Each of the points is a query, which finds only those after it in the list.
+    Relation relation
     Want want
     Py_ssize_t k
     const double* reach

@@ -23,6 +23,20 @@ cdef bint take_whole(const Job* job, HitBuffer* found, const Block* block,
     return True
 
 
+cdef inline bint take_links(const Job* job, HitBuffer* found, const Block* inner,
+                            unsigned bits) noexcept nogil:
+    """Count or append all that is below some links. False if the worker must stop."""
+    cdef int slot, width = job.points.order.width
+    while bits:
+        slot = low_bit(bits)
+        bits &= bits - 1
+        if job.want == COUNTS:
+            found.size += links(inner, width, SPAN)[slot]
+        elif not take_whole(job, found, child(inner, width, slot), links(inner, width, SPAN)[slot]):
+            return False
+    return True
+
+
 cdef inline bint visit_leaf(const Job* job, const Probe* probe, HitBuffer* found, Leaf leaf,
                             Shape shape, int axes) noexcept nogil:
     if job.want != COUNTS and not reserve_hits(job, found, LEAF_SLOTS + LANES):
@@ -70,14 +84,8 @@ cdef inline void collect(const Job* job, const Probe* probe, const Path* after, 
                 job.want <= IDS and not job.filtered):
             whole = test_links(job, probe, inner, width, FARTHEST_SIDE, NULL, shape, axes) & bits
             bits ^= whole
-            while whole:
-                slot = low_bit(whole)
-                whole &= whole - 1
-                if job.want == COUNTS:
-                    found.size += links(inner, width, SPAN)[slot]
-                elif not take_whole(job, found, child(inner, width, slot),
-                                    links(inner, width, SPAN)[slot]):
-                    return
+            if not take_links(job, found, inner, whole):
+                return
         if not take_steps(job, found, 1 + count_bits(bits)):
             return
         prefetch_links(job, inner, bits)

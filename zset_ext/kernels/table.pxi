@@ -28,6 +28,24 @@ include "ranking.pxi"
 include "ranges.pxi"
 include "candidates.pxi"
 include "nearest.pxi"
+include "boxes.pxi"
+
+
+cdef void any_nearest(const Job* job, HitBuffer* found, Py_ssize_t start,
+                      Py_ssize_t stop) noexcept nogil:
+    if job.space.holds == POINTS:
+        nearest(job, found, start, stop)
+    else:
+        nearest_boxes(job, found, start, stop)
+
+
+cdef void any_ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
+                     Py_ssize_t stop) noexcept nogil:
+    if job.space.holds == POINTS:
+        ranges(job, found, start, stop)
+    else:
+        box_ranges(job, found, start, stop)
+
 
 cdef Kernels kernels
 kernels.encode = encode
@@ -41,7 +59,7 @@ kernels.widen = widen
 kernels.embed = embed
 kernels.place = place
 kernels.great_circles = great_circles
-kernels.nearest = nearest
-kernels.ranges = ranges
+kernels.nearest = any_nearest
+kernels.ranges = any_ranges
 
 table = PyCapsule_New(&kernels, b"zset.kernels", NULL)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from zset._core import named_type
+from zset._core import holds_many, named_type
 from zset.files import Clock, State
 from zset.interfaces.mapping import BatchIndex, type_name
+from zset.pauses import paced
 
 
 class TableIndex(BatchIndex):
@@ -93,6 +94,33 @@ class ArrayIndex(_SavedByColumn):
 
     def _load_values(self, state: State, ids: Any) -> None:
         self._add_values(self._as_given(state.columns["values"]), ids)
+
+
+class SeveralColumns(_SavedByColumn):
+    """An index whose value has several parts, so that a batch of values is a tuple of columns."""
+
+    __slots__ = ()
+    _value_form: ClassVar[tuple[str, tuple[int, ...]]]  # In words, and as its allowed lengths.
+
+    def _add_values(self, values: Any, ids: Any) -> None:
+        if type(values) is not tuple:
+            form, widths = self._value_form
+            rows = [tuple(row) if holds_many(row) else (row,) for row in paced(values)]
+            width = len(rows[0]) if rows and len(rows[0]) in widths else widths[0]
+            for number, row in enumerate(paced(rows)):
+                if len(row) != width:
+                    raise ValueError(f"values, row {number}: expected {form}, not {row!r:.80}")
+            values = tuple([row[at] for row in paced(rows)] for at in range(width))
+        super()._add_values(values, ids)
+
+    def _equal_by_id(self, other: Any) -> bool:
+        if not (self._is_like(other) and other.id_type is self.id_type):
+            return super()._equal_by_id(other)
+        ids, columns = self.to_arrays()
+        try:
+            return all(map(np.array_equal, other.lookup(ids), columns))
+        except KeyError:
+            return False
 
 
 class KeyIndex(_SavedByColumn):

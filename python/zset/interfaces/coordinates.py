@@ -271,18 +271,18 @@ def read_entries(codec: _core.PointCodec, source: Any, single: bool) -> tuple[An
 
 
 def spatial_codec(dims: int, metric: Any, period: Any, **labels: Any) -> _core.SpatialCodec:
-    return _core.SpatialCodec(dims, metric, period, read_entries, _checked(labels, dims))
+    return _core.SpatialCodec(dims, metric, period, read_entries, checked_labels(labels, dims))
 
 
 def geo_codec(**labels: Any) -> _core.GeoCodec:
-    return _core.GeoCodec(read_entries, _checked(labels, 2))
+    return _core.GeoCodec(read_entries, checked_labels(labels, 2))
 
 
-def _checked(labels: Labels, dims: int) -> Labels:
+def checked_labels(labels: Labels, dims: int) -> Labels:
     """Labels that a file or a server has kept."""
     for name, label in labels.items():
         sound = name == "crs" and type(label) is str
-        if name == "names" and type(label) is list:
+        if name in ("names", "high_names") and type(label) is list:
             sound = len(label) == len({axis for axis in label if type(axis) is str}) == dims
         if not sound:
             raise ValueError(f"it is damaged: it has {name}={label!r:.80}")

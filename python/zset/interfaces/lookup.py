@@ -17,13 +17,20 @@ NO_FILL: Any = object()
 
 
 def look_up(index: Any, ids: Any, fill: Any) -> Any:
-    """The index has `_lookup`, and `_lookup_present`, which returns a mask and those values."""
+    """The index has `_lookup`, and `_lookup_present`, which returns a mask and those values.
+
+    Where a value has several parts they are a tuple of columns, and `fill` may have one for each.
+    """
     ids, shape = flat_ids(ids)
-    if fill is NO_FILL:
-        values = index._lookup(ids)
-    else:
-        present, found = index._lookup_present(ids)
-        values = _filled(present, found, fill)
+    present, found = (None, index._lookup(ids)) if fill is NO_FILL else index._lookup_present(ids)
+    if type(found) is not tuple:
+        return _laid_out(present, found, fill, shape)
+    fills = fill if type(fill) is tuple and len(fill) == len(found) else [fill] * len(found)
+    return tuple(_laid_out(present, *pair, shape) for pair in zip(found, fills))
+
+
+def _laid_out(present: Any, found: Any, fill: Any, shape: tuple[int, ...] | None) -> Any:
+    values = found if present is None else _filled(present, found, fill)
     if shape is None:
         return values
     if isinstance(values, list):

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from zset._core import NotPlain
-from zset.interfaces.batches import Batch, Hook, common_shape
-from zset.interfaces.cells import DOWN, UP
 from zset.interfaces.points import PointIndex
 
 if TYPE_CHECKING:
@@ -244,25 +242,6 @@ class AnySpatialIndex(PointIndex):
         except NotPlain:
             pass
         return self._ask_boxes(self._count_box, (low, high), skip_missing, workers)
-
-    def _ask_boxes(self, hook: Hook, corners: tuple[Any, Any], skip: bool, *options: Any) -> Any:
-        """Call `hook(corners, *options)` for boxes of any shape."""
-        cell, arrays, missing = (self.dims,), {}, []
-        for name, corner, rounding in zip(("low", "high"), corners, (UP, DOWN)):
-            reader = self._reader(name, rounding, skip)
-            points = reader.read([None] * self.dims if corner is None else corner)
-            if points.array.shape == (0,):
-                points.array = points.array.reshape(0, *cell)
-            if points.array.shape[-1:] != cell:
-                shape = points.array.shape
-                raise ValueError(f"{name} must have shape (n, {self.dims}) or {cell}, not {shape}")
-            arrays[name] = points.array
-            missing.append(points.missing(skip))
-        shape = common_shape({name: array.shape[:-1] for name, array in arrays.items()})
-        batch = Batch(shape, missing[0] | missing[1])
-        return batch.ask(
-            hook, tuple(batch.rows(array, cell) for array in arrays.values()), *options
-        )
 
     def _options(self) -> dict[str, Any]:
         space = {"dims": self.dims, "metric": self.metric, "period": self.period}
