@@ -19,6 +19,10 @@ KINDS = {
         lambda **options: zset.BoxIndex(dims=2, **options),
         lambda n: ((n * 0.37, -n % 11), (n * 0.37 + n % 7, 11.5)),
     ),
+    "IntervalIndex": (
+        zset.IntervalIndex,
+        lambda n: (2**60 + n * 7 % 1009, 2**60 + n * 7 % 1009 + n % 3 * n, n % 4 - 1),
+    ),
     "NumericIndex": (zset.NumericIndex, lambda n: 2**60 + n * 7 % 1009),
     "LexIndex": (zset.LexIndex, lambda n: f"ké\0y {n * 7 % 1009}"),
     "CompositeIndex": (
@@ -45,6 +49,9 @@ def add(index, values, ids=None, **options):
         return index.add(lon=lon, lat=lat, ids=ids, **options)
     if isinstance(index, zset.BoxIndex):
         return index.add(*zip(*values), ids=ids, **options)
+    if isinstance(index, zset.IntervalIndex):
+        start, end, groups = zip(*values)
+        return index.add(start, end, ids, groups, **options)
     if isinstance(index, zset.SortedSet):
         return index.add(members=ids, scores=values, **options)
     return index.add(values, ids, **options)

@@ -192,6 +192,11 @@ CALLS = {
         lambda held: held.pop_max(),
         lambda held: held.pop_by_score(0.5, scores=True, limit=90),
     ),
+    "intervals": (
+        [lambda: zset.IntervalIndex(range(SIZE), range(3, SIZE + 3), groups=["a", "b"] * 100)],
+        lambda held: held.add([1, 2], [5, 6], [7, 900], ["c", "a"]),
+        lambda held: held.add([1.5], [9], [7], "d"),
+    ),
     "numbers": (
         [lambda: filled("NumericIndex", map(str, range(SIZE)))[0]],
         lambda held: held.pop_range(2**60 + 30),
@@ -218,7 +223,11 @@ def questions():
     lex, composite = filled("LexIndex", names)[0], filled("CompositeIndex", names)[0]
     triples, terms, who = graph(), words(), zset.Var("who")
     boxes = zset.BoxIndex(points, points + 0.2, names)
+    spans = zset.IntervalIndex(points[:, 0], points.sum(1), groups=names[:3] * 200)
     return [
+        lambda: spans.containing(points[:, 1], "1", workers=2).counts.tolist(),
+        lambda: spans.nearest(points[:, 1], "2", max_distance=0.1).ids.tolist(),
+        lambda: (numbers.nearest(points[:, 1]).ids.tolist(), numbers.quantile(0.5)),
         lambda: boxes.overlapping(points, points, workers=2).counts.tolist(),
         lambda: boxes.nearest(points[:80], 300).ids.tolist(),
         lambda: len(boxes.pairs()),

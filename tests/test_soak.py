@@ -25,6 +25,7 @@ QUESTIONS = {
     "SpatialIndex": lambda index: index.nearest(np.zeros((500, 2)), 5, workers=2),
     "GeoIndex": lambda index: index.count_within(lon=np.zeros(500), lat=np.zeros(500), radius=1e6),
     "BoxIndex": lambda index: index.containing(np.full((500, 2), 9), workers=2),
+    "IntervalIndex": lambda index: index.nearest(np.full(500, 2**60 + 300), 1, workers=2),
     "NumericIndex": lambda index: index.range(np.zeros(500), 2**61, limit=20),
     "LexIndex": lambda index: index.prefix("k", limit=500),
     "CompositeIndex": lambda index: index.find({"b": zset.Prefix("1")}, limit=500),
@@ -125,6 +126,12 @@ def batches(kind, rng):
         return lambda n: {"lon": rng.uniform(-180, 180, n), "lat": rng.uniform(-90, 90, n)}
     if kind == "BoxIndex":
         return lambda n: {"low": (low := rng.random((n, 2))), "high": low + 0.01}
+    if kind == "IntervalIndex":  # Groups come and go too.
+        return lambda n: {
+            "start": (start := rng.random(n)),
+            "end": start + 0.01,
+            "groups": rng.integers(0, 2**40, n // 10 + 1).astype(str).repeat(10)[:n],
+        }
     if kind == "CompositeIndex":
         return lambda n: {"values": {"a": rng.integers(0, 99, n), "b": ["b"] * n}}
     if kind == "LexIndex":

@@ -115,6 +115,25 @@ CLASSES = [
         box="dict(west=0, south=0, east=side, north=side)",
         boxes="dict(west=lon, south=lat, east=lon + side, north=lat + side)",
         disc="module('shapely').Point(0.5, 0.5).buffer(side)"),
+    Subject("BoxIndex", BOTH_IDS, *INDEX,
+        each("""x.overlapping(*value); x.count_overlapping(*value); x.inside(*value)
+            x.containing(value[0]); x.nearest(value[0], k=10); x.within(value[0], r)""",
+            once="""x.overlapping(low, high); x.count_overlapping(low, high); x.inside(low, high)
+            x.containing(low); x.nearest(low, k=10); x.within(low, r); x.pairs()
+            w.add(low, high, ids); w.add(low, high, new_ids)"""),
+        x="BoxIndex(all_values[:, 0], all_values[:, 1], all_ids)", r="(2 / size) ** 0.5",
+        draw="lambda count: random(count, 1, 2) + [[0], [r]]", low="values[:, 0].copy()",
+        high="values[:, 1].copy()"),
+    Subject("IntervalIndex", BOTH_IDS, *INDEX,
+        each("""x.overlapping(*value); x.count_overlapping(*value); x.containing(value[0])
+            x.nearest(value[0])""",
+            once="""x.overlapping(*values.T); x.count_overlapping(*values.T); x.containing(low)
+            x.nearest(low); w.add(*values.T, ids); w.add(*values.T, new_ids)"""),
+        x="IntervalIndex(*all_values.T, all_ids)", low="values[:, 0]",
+        draw="lambda count: random(count, 1) + [0, 5 / size]"),
+    Subject("NumericIndex", BOTH_IDS,
+        each("x.nearest(value); x.quantile(value)", once="x.nearest(values); x.quantile(values)"),
+        x="NumericIndex(all_values, all_ids)", draw="random"),
     Subject("NumericIndex", BOTH_IDS, *INDEX, ADD,
         each("""x.range(value, value + r); x.range(value, limit=10); x.count(value); x.rank(id)
             x.at(rank); w.pop_range(value, value + r / 10)""",

@@ -10,6 +10,7 @@ from zset.files import load
 from zset.indexes.boxes import BoxIndex
 from zset.indexes.composite import CompositeIndex
 from zset.indexes.geo import GeoIndex
+from zset.indexes.intervals import IntervalIndex
 from zset.indexes.lex import LexIndex
 from zset.indexes.numeric import NumericIndex
 from zset.indexes.spatial import SpatialIndex
@@ -107,6 +108,7 @@ __all__ = [
     "GeoIndex",
     "GeoShape",
     "Hits",
+    "IntervalIndex",
     "KeyCodec",
     "Leaderboard",
     "LexIndex",

@@ -37,21 +37,21 @@ class State(NamedTuple):
     def texts(self, name: str, kind: type) -> list[Any]:
         return _core.split_texts(*self.blob(name), kind is str)
 
-    def put_ids(self, ids: Any) -> None:
+    def put_ids(self, ids: Any, name: str = "ids") -> None:
         """An array of ids, or stored texts as (blob, ends)."""
         if isinstance(ids, tuple):
-            self.put_texts("ids", *ids)
+            self.put_texts(name, *ids)
         elif ids.dtype == object:
-            self.put_texts("ids", *_core.join_texts(_core.as_stored(ids)))
+            self.put_texts(name, *_core.join_texts(_core.as_stored(ids)))
         else:
-            self.put_integers("ids", ids)
+            self.put_integers(name, ids)
 
-    def ids(self, id_type: type | None) -> Any:
+    def ids(self, id_type: type | None, name: str = "ids") -> Any:
         if id_type in (None, int, np.uint64):
-            return self.columns["ids"]
+            return self.columns[name]
         if id_type in (str, bytes):
-            return self.texts("ids", id_type)
-        return _core.from_stored(self.texts("ids", str), id_type)
+            return self.texts(name, id_type)
+        return _core.from_stored(self.texts(name, str), id_type)
 
     def put_integers(self, name: str, numbers: NDArray[np.int64]) -> None:
         small = numbers.min(initial=0) >= -(2**31) and numbers.max(initial=0) < 2**31

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 _STRETCH = 1 << 16  # The most items in one call to NumPy, where other threads or signals must wait.
+_NO_IDS = {"i": -(2**63), "u": 2**64 - 1}
 _ROWS_SHOWN = 5
 _MAX_SPARSE_ROWS = 500_000_000  # Their offsets take 4 GB.
 
@@ -165,7 +166,8 @@ class _Neighbors(NamedTuple):
 class Neighbors(_Neighbors):
     """The named tuple (distances, ids), nearest first.
 
-    A place with no neighbour holds inf and `zset.MISSING`, or None for str ids.
+    A place with no neighbour holds inf and `zset.MISSING`, or None for str ids. Where distances are
+    integers or durations, it holds the greatest uint64 or NaT for inf.
 
     >>> neighbors = zset.SpatialIndex([[0], [1]]).nearest([0.75], k=3)
     >>> neighbors.distances, neighbors.ids[neighbors.found]
@@ -178,7 +180,18 @@ class Neighbors(_Neighbors):
     @property
     def found(self) -> Any:
         """The mask of the places that hold a neighbour."""
-        return self.distances != np.inf
+        ids = self.ids
+        if not isinstance(ids, np.ndarray):
+            return ids is not None and ids not in _NO_IDS.values()
+        if ids.dtype != object:
+            return ids != _NO_IDS[ids.dtype.kind]
+        kind, distances = self.distances.dtype.kind, self.distances
+        found = ~np.isnat(distances) if kind == "m" else distances != _NO_IDS.get(kind, np.inf)
+        doubtful = np.flatnonzero(~found)  # An entry may really be that far.
+        for start in range(0, len(doubtful), _STRETCH):
+            places = doubtful[start : start + _STRETCH]
+            found.flat[places] = ids.flat[places] != None  # noqa: E711
+        return found
 
     def _flat(self) -> tuple[NDArray[np.float64], NDArray[Any], NDArray[np.int64]]:
         """The distances and ids of the neighbours that were found, and each query's offset."""

@@ -1,8 +1,5 @@
 # What convert/ offers: Python objects to machine values and back.
 
-cdef extern from *:
-    ctypedef long long wide "__int128"
-
 cdef enum Rounding:  # What to do with a number that float64 cannot hold.
     DOWN = -1  # For an upper bound; None is inf.
     EXACT = 0  # Refuse it.
@@ -105,6 +102,8 @@ cdef class NumberCodec(ArrayCodec):
     cdef list past_scales  # They stay alive, as `first_scale` does.
 
     cdef Scale scale_of(self, object values)
+    cdef Batch keys_on(self, Scale scale, object values, str name)
+    cdef int rescale(self, Batch entries, Scale old, Scale new) except -1
     cdef void use_scale(self, Scale scale) noexcept
     cdef Batch bounds(self, object low, object high, object inclusive)
     cdef int cut(self, object bound, Edge edge, str name, int open_end, Cut* cut) except -1

@@ -233,20 +233,6 @@ cdef Scale wider_scale(Scale held, Scale given):
     return scale_for(dtype, held.family == AWARE_TIMES, held.remedy)
 
 
-cdef int rescale(Batch entries, Scale old, Scale new) except -1:
-    """Give entries their keys on another scale. If one has none there, nothing is changed."""
-    cdef Py_ssize_t row, count = entries.rows.count
-    cdef cnp.ndarray keys = new_vector(count, cnp.NPY_UINT64)
-    for row in range(count):
-        checkpoint(row)
-        words_of(keys)[row] = entries.row(row)[HEAD]
-    cdef Batch scaled = new.keys(old.values(keys), "values")
-    for row in range(count):
-        soft_checkpoint(row)
-        entries.row(row)[HEAD] = scaled.row(row)[HEAD]
-    return 0
-
-
 cdef object one_column(object values, str name):
     """A batch of single values as a list, a one-dimensional array or Times."""
     if type(values) is list or type(values) is tuple or isinstance(values, Times):

@@ -63,7 +63,7 @@ cdef struct List
 
 cdef struct Order:  # All that differs between one kind of list and another.
     int width
-    int boxed  # How many values, all float64, links summarise.
+    int boxed  # How many values, float64 unless in `int_columns`, links summarise.
     int axes  # How many values take part in a point's Z-order.
     int first_slots  # The size of a lone leaf at first: 8 if boxed, as kernels read whole vectors.
     void* context  # Names that ids refer to, if any. Then no link repeats an entry that is gone.
@@ -78,6 +78,7 @@ cdef struct Order:  # All that differs between one kind of list and another.
     word (*head)(word key, uint32_t skip) noexcept nogil
     uint32_t (*shared)(word a, word b) noexcept nogil
     void (*add_reference)(List*, word key, int change) noexcept nogil
+    unsigned int_columns  # A bit for each boxed column of an entry that is int64.
 
 cdef struct Pool:
     void* chunks  # Each starts with a pointer to the one before.
@@ -143,3 +144,6 @@ cdef inline void seek_rank(const List* items, Py_ssize_t rank, Path* path) noexc
         path.block[level], path.slot[level] = block, slot
         block = child(block, items.order.width, slot)
     path.block[0], path.slot[0] = block, rank
+
+
+

@@ -27,6 +27,7 @@ cdef class Batch:
     cdef Py_ssize_t capacity
     cdef word small[32]  # Enough for most single entries.
     cdef object note  # Whatever its maker needs to know of it later.
+    cdef object extra  # More of that, where `note` is taken.
     cdef void* memory  # NULL while `small` will do.
 
     cdef inline word* row(self, Py_ssize_t number) noexcept nogil

@@ -85,6 +85,11 @@ cdef void fit_heads(const Order* order, Block* block, word low, word high,
             column(block, HEAD)[slot] = order.head(column(block, ID)[slot], block.skip)
 
 
+cdef inline bint holds_ints(const Order* order, int number) noexcept nogil:
+    """Whether a summarised column is int64."""
+    return number == ID or order.int_columns >> number & 1
+
+
 cdef inline void extremes_of(const Order* order, const Block* block, int number,
                              word* two) noexcept nogil:
     """The least and greatest, in or below a block, of the ids or of a boxed column."""
@@ -93,7 +98,7 @@ cdef inline void extremes_of(const Order* order, const Block* block, int number,
     if block.level:
         lows = links(block, order.width, summary_column(number))
         highs = lows + INNER_SLOTS
-    kernels.extremes(lows, highs, block.count, number == ID, two)
+    kernels.extremes(lows, highs, block.count, holds_ints(order, number), two)
 
 
 cdef inline int summary_column(int number) noexcept nogil:

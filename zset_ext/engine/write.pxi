@@ -53,7 +53,7 @@ cdef inline unsigned edges_of(const List* items, const Path* path) noexcept nogi
         cell = column(path.block[0], number)[path.slot[0]]
         edges |= ((float_of(cell) <= float_of(bounds[0]))
                   | (float_of(cell) >= float_of(bounds[INNER_SLOTS]))) << number
-    return edges
+    return edges | order.int_columns  # Any of these may be on an edge.
 
 
 cdef inline void repair_links(List* items, const Path* path, Py_ssize_t added,
@@ -91,9 +91,9 @@ cdef inline void widen_links(List* items, const Path* path, const word* entry,
         for level in range(1, items.root.level + 1):
             bounds = links(path.block[level], items.order.width, summary_column(number))
             bounds += path.slot[level]
-            if number == ID:
-                bounds[0] = min(<int64_t>bounds[0], <int64_t>entry[ID])
-                bounds[INNER_SLOTS] = max(<int64_t>bounds[INNER_SLOTS], <int64_t>entry[ID])
+            if holds_ints(items.order, number):
+                bounds[0] = min(<int64_t>bounds[0], <int64_t>entry[number])
+                bounds[INNER_SLOTS] = max(<int64_t>bounds[INNER_SLOTS], <int64_t>entry[number])
             else:
                 bounds[0] = bits_of(min(float_of(bounds[0]), x))
                 bounds[INNER_SLOTS] = bits_of(max(float_of(bounds[INNER_SLOTS]), x))

@@ -47,6 +47,38 @@ cdef struct Space:
     double period[MAX_AXES]  # Infinite for an open axis.
     Frame frame
 
+cdef enum:
+    END = 2
+    GROUPED_START = 3
+    # A query's id is its number, above two flags.
+    QUERY_FLAGS = 2
+    NO_STARTS = 1  # No start is early enough for it.
+    OFF_GRID = 2  # Its value lies between two keys.
+
+cdef enum Direction:
+    BOTH_WAYS
+    BACKWARD
+    FORWARD
+
+cdef enum Ruler:  # How to measure from a query's value to a key.
+    STEPS  # Both are integers, and a step of the keys is `ratio` steps of the values.
+    FLOAT_VALUES
+    FLOAT_KEYS  # With float values.
+
+# A list of intervals, whose entries are (start, id, end), or (group, id, end, start). Starts and
+# groups are keys, and no group is 0. An end is a key with its top bit flipped, so that it compares
+# as an int64; that of an empty interval is the least. A list of numbers is one of instants with no
+# column of ends. A query has an entry's form: the greatest start that it wants, and the least end
+# or, for the nearest, its value.
+cdef struct Timeline:
+    bint grouped
+    bint instants  # Each entry ends where it starts, and none is empty.
+    int64_t least_end  # Of an entry that is not empty.
+    Direction direction
+    Ruler ruler
+    word key_bias, value_bias  # What stands for zero.
+    int64_t ratio
+
 cdef enum Want:
     COUNTS
     IDS
@@ -83,6 +115,7 @@ cdef struct HitBuffer:  # One worker's hits and scratch space.
 cdef struct Job:
     const List* points
     const Space* space
+    const Timeline* timeline  # For intervals.
     Rows queries  # Entries whose id is the query's number; a box's two corners follow the values.
     bint boxes
     bint onward  # Each of the points is a query, which finds only those after it in the list.

@@ -6,7 +6,7 @@
 # An included file uses only the files above it.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_PI, fabs, fmod, nextafter, sin
+from libc.math cimport INFINITY, M_PI, fabs, floor, fmod, nextafter, sin
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -29,22 +29,28 @@ include "ranges.pxi"
 include "candidates.pxi"
 include "nearest.pxi"
 include "boxes.pxi"
+include "intervals.pxi"
+include "asof.pxi"
 
 
 cdef void any_nearest(const Job* job, HitBuffer* found, Py_ssize_t start,
                       Py_ssize_t stop) noexcept nogil:
     if job.space.holds == POINTS:
         nearest(job, found, start, stop)
-    else:
+    elif job.space.holds == BOXES:
         nearest_boxes(job, found, start, stop)
+    else:
+        nearest_intervals(job, found, start, stop)
 
 
 cdef void any_ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
                      Py_ssize_t stop) noexcept nogil:
     if job.space.holds == POINTS:
         ranges(job, found, start, stop)
-    else:
+    elif job.space.holds == BOXES:
         box_ranges(job, found, start, stop)
+    else:
+        interval_ranges(job, found, start, stop)
 
 
 cdef Kernels kernels

@@ -4,6 +4,9 @@ from libc.string cimport memcpy
 
 ctypedef uint64_t word
 
+cdef extern from *:
+    ctypedef long long wide "__int128"
+
 cdef enum:
     CACHE_LINE = 64
     HUGE_PAGE = 2097152

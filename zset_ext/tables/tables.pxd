@@ -92,6 +92,7 @@ cdef class ArrayTable(Table):
     cdef Py_ssize_t fitted_size  # How many entries there were then.
 
     cdef void _derive(self, Rows* rows, bint refit) noexcept nogil
+    cdef int _admit(self, Batch staged) except -1
     cdef void _use_names(self, Names names) noexcept
     cdef int _open(self, ArrayCodec codec, Order order, object id_type) except -1
     cdef int _complete(self, Batch entries, bint refit, bint sorting, bint roughly) except -1

@@ -2,22 +2,39 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from zset._core import NumberCodec, NumberTable, number_column
+from zset._core import NotPlain, NumberCodec, NumberTable, float_array, number_column
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
+from zset.interfaces.batches import ask_columns
+from zset.interfaces.cells import EXACT
 from zset.interfaces.numeric import AnyNumericIndex
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from zset.remote.numeric import RemoteNumericIndex
+    from zset.results import Neighbors
+
+Direction = Literal["both", "backward", "forward"]
 
 
-def _is_float32(dtype: Any) -> bool:
-    """Such an index holds float64 all the same, so it has no reason to refuse a finer value."""
-    return getattr(dtype, "tz", None) is None and np.dtype(dtype) == np.float32
+def may_widen(dtype: Any) -> bool:
+    """An index of float32 holds float64 all the same, so it need not refuse a finer value."""
+    return dtype is None or (getattr(dtype, "tz", None) is None and np.dtype(dtype) == np.float32)
+
+
+def _between(low: NDArray[Any], high: NDArray[Any], share: NDArray[np.float64]) -> NDArray[Any]:
+    """Interpolate in the steps that `numpy.quantile` takes, so that it rounds the same."""
+    with np.errstate(invalid="ignore"):
+        gap = (high - low).view(np.uint64) if low.dtype.kind == "i" else high - low
+        between = np.where(share < 0.5, low + gap * share, high - gap * (1 - share))
+        if low.dtype.kind == "f":  # Anywhere short of an infinite value is infinite too.
+            between = np.where(np.isinf(low) | np.isinf(high), low + high, between)
+    return between
 
 
 class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIndex"):
@@ -39,8 +56,7 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
     ) -> None:
         if values is not None:
             values = number_column(values)
-        widens = dtype is None or _is_float32(dtype)
-        NumberTable.__init__(self, NumberCodec(dtype, values, widens=widens), id_type)
+        NumberTable.__init__(self, NumberCodec(dtype, values, widens=may_widen(dtype)), id_type)
         if values is not None or ids is not None:
             self._add_first(values, ids)
 
@@ -65,6 +81,62 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
         return RemoteNumericIndex(client, name, NumericIndex, codec, id_type, shards, missing)
 
     on_async = asynchronous(on)
+
+    def nearest(
+        self,
+        values: Any,
+        direction: Direction = "both",
+        max_distance: Any = None,
+        *,
+        skip_missing: bool = False,
+        workers: int | None = None,
+    ) -> Neighbors:
+        """Find the entry nearest to each value, or the nearest at or before it, or at or after it.
+
+        Ties go to the lowest id but, for "backward", to the highest, as `pandas.merge_asof` takes
+        the last row. Distances are uint64 between integers, timedelta64 between times, and float64
+        otherwise. Where nothing is within `max_distance`, `found` is false, and the distance is the
+        greatest uint64, NaT or inf. O(log n) a value.
+
+        >>> zset.NumericIndex([10, 20, 20]).nearest([5, 19, 25], "backward").tolist()
+        [[], [(0, 9)], [(2, 5)]]
+        """
+        found: Neighbors
+        try:
+            if not skip_missing:
+                found = self._nearest(values, max_distance, direction, workers)
+                return found
+        except NotPlain:
+            pass
+        columns = {"values": values, "max_distance": max_distance}
+        found = ask_columns(self._nearest, columns, skip_missing, direction, workers)
+        return found
+
+    def quantile(
+        self,
+        q: Any,
+        method: Literal["linear", "lower", "higher", "nearest", "midpoint"] = "linear",
+    ) -> Any:
+        """Return the value a fraction `q` of the way up by rank, or one for each of an array.
+
+        It is what `numpy.quantile` gives for the values. Times come as datetime64, in UTC if they
+        have a zone. O(log n) each.
+
+        >>> zset.NumericIndex([25, 18, 35, 67]).quantile([0.5, 1])
+        array([30., 67.])
+        """
+        fractions = float_array(np.ravel(q) if np.ndim(q) > 2 else q, "q", EXACT)
+        low, high, ranks = self._either_side(fractions)
+        if method in ("linear", "midpoint"):
+            share = ranks % 1 if method == "linear" else np.ceil(ranks % 1) / 2
+            values = _between(low, high, share)
+        elif method in ("lower", "higher", "nearest"):
+            upper = np.around(ranks) > ranks if method == "nearest" else method == "higher"
+            values = np.where(upper, high, low)
+        else:
+            known = "'linear', 'lower', 'higher', 'nearest' or 'midpoint'"
+            raise ValueError(f"method must be {known}, not {method!r}")
+        return values.reshape(np.shape(q))[()]
 
     def _options(self) -> dict[str, Any]:
         options = super()._options()

@@ -89,7 +89,8 @@ class Batch:
             return self._hits(found)
         if isinstance(found, Neighbors):
             fill = {"O": None, "u": 2**64 - 1}.get(found.ids.dtype.kind, MISSING)
-            distances, ids = self._spread(found.distances, np.inf), self._spread(found.ids, fill)
+            far = {"m": "NaT", "u": 2**64 - 1}.get(found.distances.dtype.kind, np.inf)
+            distances, ids = self._spread(found.distances, far), self._spread(found.ids, fill)
             return self._neighbors(distances, ids, found._extent[1])
         return self._spread(found, 0)
 
@@ -98,7 +99,7 @@ class Batch:
             given, answers = answers, np.full((self.count, *answers.shape[1:]), fill, answers.dtype)
             answers[self.kept] = given
         answers = answers.reshape(self.shape + answers.shape[1:])
-        return answers if answers.ndim else answers.item()
+        return answers[()] if answers.ndim or answers.dtype.kind == "m" else answers.item()
 
     def _hits(self, hits: Hits) -> Any:
         if not self.shape:
@@ -129,29 +130,29 @@ def read_radii(radius: Any, argument: str, shape: Shape, skip: bool) -> NDArray[
     return radii
 
 
-def ask_ranges(hook: Hook, low: Any, high: Any, skip: bool, *options: Any) -> Any:
-    """Put ranges of numbers or times to a table. In a list, None is an open end."""
-    bounds = {"low": low, "high": high}
+def ask_columns(hook: Hook, given: dict[str, Any], skip: bool, *options: Any) -> Any:
+    """Call `hook(*given.values(), *options)`, where each is one value or a batch of any shape.
+
+    None, alone or in a list, is an open end and not a missing value, except among "values".
+    """
     columns = {
-        name: column_with_nulls(bound, name, skip)
-        for name, bound in bounds.items()
-        if holds_many(bound)
+        name: column_with_nulls(one, name, skip) for name, one in given.items() if holds_many(one)
     }
     shape = common_shape({name: column.values.shape for name, column in columns.items()})
-    missing: Any = False
-    for name, bound in bounds.items() if skip else ():
+    first, missing = next(iter(given)), np.asarray(False)
+    for name, one in given.items() if skip else ():
         if name in columns:
-            plain = isinstance(bound, (list, tuple, np.ndarray))
-            missing = missing | nulls_of(columns[name], plain)
-        elif bound is not None and is_null(bound):
-            missing, bounds[name] = True, None
+            plain = isinstance(one, (list, tuple, np.ndarray))
+            missing = missing | nulls_of(columns[name], plain and name != "values")
+        elif (one is not None or name == "values") and is_null(one):
+            missing, given[name] = np.asarray(True), None
     batch = Batch(shape, missing)
     for name, column in columns.items():
         values = batch.rows(column.values)
-        if isinstance(bounds[name], (list, tuple, np.ndarray)):
-            bounds[name] = values.tolist() if values.dtype == object else values
+        if isinstance(given[name], (list, tuple, np.ndarray)):
+            given[name] = values.tolist() if values.dtype == object else values
         else:
-            bounds[name] = Column(values, column.name, typed=column.typed, zone=column.zone)
-    if not columns and not batch.is_plain:
-        bounds["low"] = []
-    return batch.ask(hook, *bounds.values(), *options)
+            given[name] = Column(values, column.name, typed=column.typed, zone=column.zone)
+    if first not in columns and (shape or not batch.is_plain):
+        given[first] = [given[first]] * (batch.count if batch.kept is None else len(batch.kept))
+    return batch.ask(hook, *given.values(), *options)

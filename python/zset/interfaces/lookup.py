@@ -25,6 +25,8 @@ def look_up(index: Any, ids: Any, fill: Any) -> Any:
     present, found = (None, index._lookup(ids)) if fill is NO_FILL else index._lookup_present(ids)
     if type(found) is not tuple:
         return _laid_out(present, found, fill, shape)
+    if type(fill) is tuple and not index:  # It may have yet to decide how many columns it has.
+        found += (np.empty(0, object),) * (len(fill) - len(found))
     fills = fill if type(fill) is tuple and len(fill) == len(found) else [fill] * len(found)
     return tuple(_laid_out(present, *pair, shape) for pair in zip(found, fills))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
 from zset._core import InUTC, NotPlain, Times
-from zset.interfaces.batches import ask_ranges
+from zset.interfaces.batches import ask_columns
 from zset.interfaces.mapping import BatchIndex, Ends
 
 if TYPE_CHECKING:
@@ -97,7 +97,9 @@ class AnyNumericIndex(BatchIndex):
                 return self._count(low, high, inclusive, workers)
         except NotPlain:
             pass
-        return ask_ranges(self._count, low, high, skip_missing, inclusive, workers)
+        return ask_columns(
+            self._count, {"low": low, "high": high}, skip_missing, inclusive, workers
+        )
 
     @overload
     def range(
@@ -149,7 +151,7 @@ class AnyNumericIndex(BatchIndex):
         except NotPlain:
             pass
         options = inclusive, reverse, offset, limit, workers, max_hits
-        return ask_ranges(self._range, low, high, skip_missing, *options)
+        return ask_columns(self._range, {"low": low, "high": high}, skip_missing, *options)
 
     def pop_range(
         self,

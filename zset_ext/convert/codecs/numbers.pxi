@@ -1,6 +1,10 @@
 # Numbers and times: the values of a NumericIndex, and the scores of a SortedSet.
 
 
+cdef inline bint is_column(object values) except -1:
+    return is_batch(values) or isinstance(values, Times)
+
+
 cdef class NumberCodec(ArrayCodec):
     """`values`, a batch from `number_column`, may settle a dtype that is missing or has no unit.
 
@@ -54,11 +58,14 @@ cdef class NumberCodec(ArrayCodec):
 
     cdef Batch stage(self, object values, Py_ssize_t held):
         values = one_column(values, "values")
-        cdef Scale scale = self.scale_of(values)
+        return self.keys_on(self.scale_of(values), values, "values")
+
+    cdef Batch keys_on(self, Scale scale, object values, str name):
+        """The keys of a column on a scale or, if need be, on a wider one. `note` is which."""
         cdef Scale wider
         cdef Batch batch
         try:
-            batch = new_batch(0, 2) if scale is None else scale.keys(values, "values")
+            batch = new_batch(0, 2) if scale is None else scale.keys(values, name)
         except ValueError as refusal:
             if not self.widens:
                 raise
@@ -70,7 +77,7 @@ cdef class NumberCodec(ArrayCodec):
             scale, wider.refusal = wider, str(refusal)
             batch = None
         if batch is None:
-            batch = scale.keys(values, "values")
+            batch = scale.keys(values, name)
         batch.note = scale
         return batch
 
@@ -99,14 +106,27 @@ cdef class NumberCodec(ArrayCodec):
             raise ValueError(f"another thread has just made this an index of {self.scale.dtype}; "
                              "give dtype= when making it")
         try:  # Another thread may have widened it since the values were read.
-            rescale(staged, used, self.scale)
+            self.rescale(staged, used, self.scale)
             return 0
         except ValueError as refusal:
             wider.refusal = used.refusal or str(refusal)
-        rescale(staged, used, wider)
+        self.rescale(staged, used, wider)
         staged.note = wider
         self.past_scales += [self.scale, wider]
         return 1
+
+    cdef int rescale(self, Batch entries, Scale old, Scale new) except -1:
+        """Give entries their keys on another scale. If one has none there, nothing is changed."""
+        cdef Py_ssize_t row, count = entries.rows.count
+        cdef cnp.ndarray keys = new_vector(count, cnp.NPY_UINT64)
+        for row in range(count):
+            checkpoint(row)
+            words_of(keys)[row] = entries.row(row)[HEAD]
+        cdef Batch scaled = new.keys(old.values(keys), "values")
+        for row in range(count):
+            soft_checkpoint(row)
+            entries.row(row)[HEAD] = scaled.row(row)[HEAD]
+        return 0
 
     cdef void use_scale(self, Scale scale) noexcept:
         self.scale = scale
@@ -183,7 +203,7 @@ cdef class NumberCodec(ArrayCodec):
 
     cdef Batch cuts(self, object bounds, Edge edge, str name, int open_end):
         cdef Batch batch
-        if not is_batch(bounds):
+        if not is_column(bounds):
             batch = new_batch(1, 2)
             self.cut(bounds, edge, name, open_end, <Cut*>batch.rows.data)
             return batch
@@ -192,9 +212,9 @@ cdef class NumberCodec(ArrayCodec):
         return new_batch(0, 2) if scale is None else scale.cuts(bounds, edge, name, open_end)
 
 
-def number_column(values):
+def number_column(values, str name="values"):
     """A batch of values as a list, an array or Times, so that an iterator is read just once."""
-    return one_column(values, "values")
+    return one_column(values, name)
 
 
 @cython.final

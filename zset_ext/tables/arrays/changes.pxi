@@ -20,7 +20,7 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
         ids = stored_id(kind, ids)
     if existing_only and table.items.size == 0:
         return 0
-    if unlikely(table._codec.admit(batch)):
+    if unlikely(table._admit(batch)):
         return store_widened(table, batch, given_ids, existing_only)
     if names is not None:
         reclaim_places(table, batch.rows.count)
@@ -59,7 +59,7 @@ cdef int store_widened(ArrayTable table, Batch batch, object ids, bint existing_
     entries.rows.count = 0
     keep_others(&table.items, &entries.rows, NULL, IdRange(0, -1, False))
     try:
-        rescale(entries, narrow, wider)
+        codec.rescale(entries, narrow, wider)
     except ValueError:
         raise ValueError(f"{wider.refusal} (it cannot widen, as {wider.name} would not hold all "
                          "that is here)") from None

@@ -17,6 +17,10 @@ cdef class ArrayTable(Table):
     cdef void _derive(self, Rows* rows, bint refit) noexcept nogil:
         """Fill in the other columns from the given ones, on a new grid if `refit`."""
 
+    cdef int _admit(self, Batch staged) except -1:
+        """As the codec's `admit`, for a table that has its own part in that."""
+        return self._codec.admit(staged)
+
     cdef void _use_names(self, Names names) noexcept:
         self.names = names
 

@@ -136,6 +136,50 @@ cdef class NumberTable(ArrayTable):
         finally:
             unlock(self)
 
+    def _nearest(self, values, max_distance, direction, workers):
+        cdef AsOf asked = AsOf()
+        if self._codec is NO_ARRAY_CODEC:
+            refuse_uninitialised()
+        values = column_or_one(values, "values")
+        max_distance = column_or_one(max_distance, "max_distance")
+        while True:
+            decisions = decisions_of(<NumberCodec>self._codec)
+            asked.read((<NumberCodec>self._codec).scale if decisions & 1 else None, values,
+                       direction, max_distance, workers, False)
+            if lock_if_unchanged(self, decisions):
+                break
+        try:
+            asked.line.instants = True
+            ids = asked.find(self)
+        finally:
+            unlock(self)
+        return asked.neighbors(ids)
+
+    def _either_side(self, cnp.ndarray fractions not None):
+        """For each fraction of the way from the least value to the greatest, by rank: the value at
+        or below it, the value at or above it, and the rank itself."""
+        cdef cnp.ndarray ranks = copy_as(fractions.ravel(), cnp.NPY_FLOAT64)
+        cdef Py_ssize_t at, below, count = ranks.shape[0]
+        cdef cnp.ndarray keys = new_matrix(count, 2, cnp.NPY_UINT64)
+        cdef double* cells = <double*>words_of(ranks)
+        check_range(ranks, "q", 0, 1, "is not from 0 to 1")
+        read_lock(self)
+        try:
+            if self.items.size == 0:
+                raise ValueError("an empty index has no quantiles")
+            for at in range(count):
+                checkpoint(at)
+                cells[at] *= self.items.size - 1
+                below = <Py_ssize_t>cells[at]
+                read_column(&self.items, below, 1 + (cells[at] > below), HEAD,
+                            words_of(keys) + 2 * at, 1)
+                if cells[at] == below:
+                    words_of(keys)[2 * at + 1] = words_of(keys)[2 * at]
+            values = self._codec.values(keys)
+        finally:
+            unlock(self)
+        return values[::2], values[1::2], ranks
+
     def _rank(self, ids):
         cdef cnp.ndarray numbers
         cdef Batch keys
