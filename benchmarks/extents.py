@@ -179,7 +179,7 @@ def build_rectangles() -> Race:
         return builder.finish()
 
     peers = {
-        "geoindex-rs": Entrant(flatbush, lambda tree: tree.num_items),
+        "geoindex-rs": Entrant(flatbush, lambda tree: len(geoindex.search(tree, -1, -1, 2, 2))),
         "boostree": Entrant(lambda: boostree.RTree.from_boxes(low, high), len),
     }
     return Race(2, SIZE, Entrant(lambda: zset.BoxIndex(low, high), len), peers)

@@ -282,3 +282,41 @@ cdef tuple infer_dtype(object values):
             return np.dtype(np.int64 if others == [type(None)] else np.float64), False
         beyond_int64 |= int(max(some)) > INT64_MAX
     return np.dtype(np.uint64 if beyond_int64 else np.int64), False
+
+
+cdef struct KeyView:  # Keys that lie `step` apart, once each word is flipped by `bias`.
+    const word* words
+    Py_ssize_t count, step
+    word bias
+
+
+cdef inline word key_at(KeyView keys, Py_ssize_t row) noexcept nogil:
+    return keys.words[row * keys.step] ^ keys.bias
+
+
+cdef inline KeyView view_of(Batch keys) noexcept:
+    return KeyView(keys.rows.data + HEAD, keys.rows.count, keys.rows.width, 0)
+
+
+cdef bint view_in_place(Scale scale, object values, KeyView* view) except -1:
+    """See an array from one_column as keys, with no copy, if it is in the scale's own dtype."""
+    if scale is None or scale.is_float:
+        return False
+    if isinstance(values, Times):
+        if (type(values) is InUTC) != (scale.family == AWARE_TIMES):
+            return False
+        values = values.times
+    if type(values) is not ndarray or values.dtype != scale.dtype or not (
+            cnp.PyArray_ISCARRAY_RO(values) and len(values) > BRIEF):
+        return False
+    view[0] = KeyView(words_of(values), len(values), 1, scale.bias)
+    return scale.family == NUMBERS or not (in_months(scale.dtype) or has_nat(view[0]))
+
+
+cdef bint has_nat(KeyView times) except -1:
+    cdef Window part = Window(0, 0)
+    cdef Py_ssize_t row, found = 0
+    while next_stretch(&part, times.count):
+        for row in range(part.start, part.start + part.count):
+            found += times.words[row] == SIGN
+    return found > 0

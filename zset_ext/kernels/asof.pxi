@@ -54,6 +54,8 @@ cdef bint search_backward(const Job* job, HitBuffer* found, const Block* block, 
     if block.level:
         ends = <const int64_t*>greatest_ends(block, width)
         ids = <const int64_t*>links(block, width, LEAST_ID + best.highest)
+    elif bits:  # No entry that falls short of the last one can be the best.
+        bits &= ends_from(column(block, END), stop, min(ends[top_bit(bits)], best.value))
     while bits:
         hope, chosen, left = best[0], -1, bits
         while left:

@@ -12,6 +12,18 @@ cdef struct Cursor:  # A path to a leaf, which the sorted queries of a batch sel
     Spot low  # The spots from `low` and under `high` lead to the leaf.
     Spot high
 
+cdef enum:
+    CARRIED = 128
+
+# The entries of a group that are left of a leaf and end at `least` or later. Where several queries
+# come to one leaf, they share the search for these.
+cdef struct Carry:
+    word group  # 0 if there is no such list.
+    int64_t least
+    int count
+    word ids[CARRIED + LEAF_SLOTS + LANES]
+    word ends[CARRIED + LEAF_SLOTS + LANES]
+
 
 cdef inline Spot spot_at(const word* entry, Py_ssize_t stride, bint grouped) noexcept nogil:
     """Of an entry, a link or a query, whose words lie `stride` apart. No groups means group 1."""
@@ -60,11 +72,12 @@ cdef inline bint move_cursor(const List* items, Cursor* cursor, Spot spot,
     return True
 
 
-cdef inline void seek_spot(const List* items, Cursor* cursor, Spot spot,
+cdef inline bint seek_spot(const List* items, Cursor* cursor, Spot spot,
                            bint grouped) noexcept nogil:
-    """Leave the path just after the last entry that is at or before a spot."""
-    move_cursor(items, cursor, spot, grouped)
+    """As move_cursor, and leave the path just after the last entry at or before the spot."""
+    cdef bint moved = move_cursor(items, cursor, spot, grouped)
     cursor.path.slot[0] = count_up_to(cursor.path.block[0], 0, spot, grouped)
+    return moved
 
 
 cdef inline const word* next_interval_query(const Job* job, Cursor* ahead, Py_ssize_t position,
@@ -118,35 +131,41 @@ cdef inline bint starts_group(const Block* block, int stop, word group,
     return grouped and stop > skipped and column(block, HEAD)[skipped] < group
 
 
-cdef inline bint take_intervals(const Job* job, HitBuffer* found, const Block* leaf,
-                                word bits) noexcept nogil:
-    """Count or append the entries in some slots. False if the worker must stop."""
-    cdef const word* ids = column(leaf, ID)
-    cdef Py_ssize_t size
-    cdef int at
-    if job.want == COUNTS:
-        found.size += count_bits(bits)
-        return True
-    if not reserve_hits(job, found, LEAF_SLOTS + LANES):
-        return False
-    size = found.size
+cdef inline int pick(word* target, const word* source, word bits) noexcept nogil:
+    """Copy the chosen words, and return their number. It writes up to a vector more."""
+    cdef int at, count = 0
+    cdef unsigned some
     while bits:
         at = low_bit(bits) & -LANES
-        vstore(found.ids + size, compress(bits >> at & first_lanes(LANES), vload(ids + at)))
-        size += count_lanes(bits >> at & first_lanes(LANES))
-        bits &= ~(<word>first_lanes(LANES) << at)
-    found.size = size
+        some = bits >> at & first_lanes(LANES)
+        vstore(target + count, compress(some, vload(source + at)))
+        count += count_lanes(some)
+        bits ^= <word>some << at
+    return count
+
+
+cdef inline bint take_ids(const Job* job, HitBuffer* found, const word* ids,
+                          word bits) noexcept nogil:
+    """Count or append the chosen ids. False if the worker must stop."""
+    if job.want == COUNTS:
+        found.size += count_bits(bits)
+    elif reserve_hits(job, found, LEAF_SLOTS + LANES):
+        found.size += pick(<word*>found.ids + found.size, ids, bits)
+    else:
+        return False
     return True
 
 
-cdef bint collect_reaching(const Job* job, HitBuffer* found, const Block* inner, unsigned bits,
-                           word group, int64_t least) noexcept nogil:
-    """Take a group's entries that end at `least` or later, below some links."""
+cdef bint collect_reaching(const Job* job, HitBuffer* found, Carry* carry, const Block* inner,
+                           unsigned bits, word group, int64_t least) noexcept nogil:
+    """Take a group's entries that end at `least` or later, below some links: as hits, or into a
+    carry. False if the worker must stop, or the carry is full."""
     cdef int width = job.points.order.width
     cdef bint grouped = job.timeline.grouped, going
     cdef const Block* below
     cdef unsigned whole
-    if count_bits(bits) > 1:
+    cdef word chosen
+    if count_bits(bits) > 1 and carry == NULL:
         whole = bits & ends_from(links(inner, width, BOX), inner.count, least)
         if grouped:  # The first link may also lead to other groups.
             whole &= ~(1u << first_of_group(inner, group, True))
@@ -157,28 +176,65 @@ cdef bint collect_reaching(const Job* job, HitBuffer* found, const Block* inner,
     while bits and going:
         below = child(inner, width, low_bit(bits))
         bits &= bits - 1
-        if inner.level == 1:
-            going = take_intervals(job, found, below,
-                                   reaching(below, below.count, group, least, width, grouped))
+        chosen = reaching(below, below.count, group, least, width, grouped)
+        if below.level:
+            going = collect_reaching(job, found, carry, below, chosen, group, least)
+        elif carry == NULL:
+            going = take_ids(job, found, column(below, ID), chosen)
         else:
-            going = collect_reaching(job, found, below, reaching(
-                below, below.count, group, least, width, grouped), group, least)
+            pick(carry.ends + carry.count, column(below, END), chosen)
+            carry.count += pick(carry.ids + carry.count, column(below, ID), chosen)
+            going = carry.count <= CARRIED
     return going
 
 
-cdef inline void collect_overlaps(const Job* job, HitBuffer* found, const Path* path, word group,
-                                  int64_t least, bint grouped) noexcept nogil:
-    """Take a group's entries that are left of a path, and end at `least` or later."""
+cdef inline bint collect_leftward(const Job* job, HitBuffer* found, Carry* carry, const Path* path,
+                                  word group, int64_t least, bint grouped) noexcept nogil:
+    """As collect_reaching, for all that is left of a path's leaf."""
     cdef int level, width = job.points.order.width
-    cdef word bits = reaching(path.block[0], path.slot[0], group, least, width, grouped)
-    if not take_intervals(job, found, path.block[0], bits):
-        return
+    cdef word bits
     for level in range(1, job.points.root.level + 1):
         if starts_group(path.block[level - 1], path.slot[level - 1] + (level > 1), group, grouped):
-            return
+            break
         bits = reaching(path.block[level], path.slot[level], group, least, width, grouped)
-        if bits and not collect_reaching(job, found, path.block[level], bits, group, least):
-            return
+        if bits and not collect_reaching(job, found, carry, path.block[level], bits, group, least):
+            return False
+    return True
+
+
+cdef inline void fill_carry(const Job* job, HitBuffer* found, Carry* carry, const Cursor* cursor,
+                            Py_ssize_t start, Py_ssize_t stop, bint grouped) noexcept nogil:
+    """For the queries from `start` on that come to the cursor's leaf, if they are several."""
+    cdef word group = group_of(spot_at(sorted_row(&job.queries, start), 1, grouped))
+    cdef Py_ssize_t position = start
+    cdef const word* query
+    carry.group, carry.count, carry.least = 0, 0, INT64_MAX
+    while position < stop:
+        query = sorted_row(&job.queries, position)
+        if spot_at(query, 1, grouped) >= cursor.high or (grouped and query[HEAD] != group):
+            break
+        carry.least = min(carry.least, <int64_t>query[END])
+        position += 1
+    if position - start > 2 and collect_leftward(job, found, carry, &cursor.path, group,
+                                                 carry.least, grouped):
+        carry.group = group
+
+
+cdef inline void collect_overlaps(const Job* job, HitBuffer* found, const Carry* carry,
+                                  const Path* path, word group, int64_t least,
+                                  bint grouped) noexcept nogil:
+    """Take a group's entries that are left of a path, and end at `least` or later."""
+    cdef const Block* leaf = path.block[0]
+    cdef int at = 0
+    if not take_ids(job, found, column(leaf, ID),
+                    reaching(leaf, path.slot[0], group, least, job.points.order.width, grouped)):
+        return
+    if carry.group != group or least < carry.least:
+        collect_leftward(job, found, NULL, path, group, least, grouped)
+        return
+    while at < carry.count and take_ids(job, found, carry.ids + at, ends_from(
+            carry.ends + at, min(carry.count - at, LEAF_SLOTS), least)):
+        at += LEAF_SLOTS
 
 
 cdef inline void overlap_all(const Job* job, HitBuffer* found, Py_ssize_t start, Py_ssize_t stop,
@@ -186,14 +242,16 @@ cdef inline void overlap_all(const Job* job, HitBuffer* found, Py_ssize_t start,
     cdef Cursor cursor, ahead
     cdef const word* query
     cdef Py_ssize_t position
+    cdef Carry carry
     cdef Spot spot
-    cursor.low = cursor.high = ahead.low = ahead.high = 0
+    cursor.low = cursor.high = ahead.low = ahead.high = carry.group = 0
     for position in range(start, stop):
         query = next_interval_query(job, &ahead, position, grouped)
         spot = spot_at(query, 1, grouped)
         if job.points.size and group_of(spot) and not query[ID] & NO_STARTS:
-            seek_spot(job.points, &cursor, spot, grouped)
-            collect_overlaps(job, found, &cursor.path, group_of(spot), query[END], grouped)
+            if seek_spot(job.points, &cursor, spot, grouped):
+                fill_carry(job, found, &carry, &cursor, position, stop, grouped)
+            collect_overlaps(job, found, &carry, &cursor.path, group_of(spot), query[END], grouped)
         if not finish(job, found, query[ID] >> QUERY_FLAGS):
             return
 

@@ -7,7 +7,7 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, M_PI, fabs, floor, fmod, nextafter, sin
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from blocks cimport *

@@ -5,8 +5,7 @@ cdef enum:
     MAX_BOX_DIMS = 4
 
 
-cdef int refuse_reversed(Py_ssize_t row, str low, str high, object one,
-                                object other) except -1:
+cdef int refuse_reversed(Py_ssize_t row, str low, str high, object one, object other) except -1:
     raise ValueError(f"{low}{at_row(row)}: {one} is above its {high}, {other}")
 
 

@@ -5,6 +5,8 @@ cdef tuple CLOSED = ("neither", "left", "right", "both")  # A bit for each end t
 
 @cython.final
 @cython.internal
+@cython.no_gc
+@cython.freelist(4)
 cdef class StagedIntervals:
     """What a batch of intervals has besides its rows, in its `extra`."""
 
@@ -93,6 +95,7 @@ cdef class IntervalCodec(NumberCodec):
         start = one_column(start, "start")
         cdef Scale scale = self.scale_of(start)
         cdef Batch starts, ends
+        cdef KeyView views[2]
         if end is not None:
             end = one_column(end, "end")
             if self.widens and not self.settled and scale is not None and (
@@ -100,14 +103,15 @@ cdef class IntervalCodec(NumberCodec):
                 dtype = infer_dtype(end)[0]
                 if dtype is not None and dtype.kind == "f":
                     scale = scale_for(np.dtype("f8"), False, self.remedy)
+        if view_in_place(scale, start, views) and view_in_place(
+                scale, start if end is None else end, views + 1):
+            return self.joined(scale, views[0], views[1], groups, held, False)
         starts = ends = self.keys_on(scale, start, "start")
         if end is not None:
             ends = self.keys_on(starts.note or self.scale_of(end), end, "end")
-            if ends.rows.count != starts.rows.count:
-                raise ValueError(f"there are {starts.rows.count} starts but {ends.rows.count} ends")
             if starts.note is not None and ends.note is not starts.note:
                 starts = (<Scale>ends.note).keys(start, "start")
-        return self.joined(starts, ends, groups, held, False)
+        return self.joined(ends.note, view_of(starts), view_of(ends), groups, held, False)
 
     cdef Batch stage_one(self, object value):
         if type(value) is not tuple and is_batch(value):
@@ -117,32 +121,35 @@ cdef class IntervalCodec(NumberCodec):
                              f"{shown(value)}")
         start, end = value[0], value[1]
         groups = [value[2]] if len(<tuple>value) == 3 else None
-        cdef Batch starts, ends
+        cdef Cut first, last
+        cdef Scale scale
         if self.settled and end is not None:
-            starts, ends = new_batch(1, 2), new_batch(1, 2)
-            ends.note = self.scale
+            scale = self.scale
             try:
-                (<Scale>ends.note).cut(start, ITSELF, "start", -1, <Cut*>starts.rows.data)
-                (<Scale>ends.note).cut(end, ITSELF, "end", -1, <Cut*>ends.rows.data)
-                return self.joined(starts, ends, groups, 0, True)
+                scale.cut(start, ITSELF, "start", -1, &first)
+                scale.cut(end, ITSELF, "end", -1, &last)
+                return self.joined(scale, KeyView(&first.key, 1, 0, 0), KeyView(&last.key, 1, 0, 0),
+                                   groups, 0, True)
             except ValueError:
                 pass  # As a batch, it widens the dtype or is refused again.
         return self.stage(([start], None if end is None else [end], groups), 0)
 
-    cdef Batch joined(self, Batch starts, Batch ends, object groups, Py_ssize_t held, bint single):
+    cdef Batch joined(self, Scale scale, KeyView starts, KeyView ends, object groups,
+                      Py_ssize_t held, bint single):
         """Entries from the keys of their ends. Their groups are numbered later, under the lock."""
-        cdef Py_ssize_t row, count = starts.rows.count
+        cdef Py_ssize_t row, count = starts.count
+        if ends.count != count:
+            raise ValueError(f"there are {count} starts but {ends.count} ends")
         cdef StagedIntervals extra = StagedIntervals.__new__(StagedIntervals)
         extra.groups = read_groups(groups, count, True)
         cdef Batch batch = new_batch(count + held * is_large(count, held),
                                      GROUPED_START + (groups is not None))
         cdef int first = self.start_column(batch.rows.width)
-        cdef Scale scale = <Scale>ends.note
         cdef word start, end, lengths = 0
         batch.rows.count, batch.note, batch.extra = count, scale, extra
         for row in range(count):
             checkpoint(row)
-            start, end = starts.row(row)[HEAD], ends.row(row)[HEAD]
+            start, end = key_at(starts, row), key_at(ends, row)
             if unlikely(start > end):
                 refuse_reversed(-1 if single else row, "start", "end", scale.value(start),
                                 scale.value(end))

@@ -38,28 +38,32 @@ cdef class AsOf:
                       for row, one in enumerate(values)]
         cdef Scale fine = scale_to_measure(held, values)
         held = held or fine
-        self.line.direction, self.line.grouped = <Direction><int>DIRECTIONS.index(direction), grouped
+        self.line.direction, self.line.grouped = <Direction><int>DIRECTIONS.index(
+            direction), grouped
         self.line.ruler = FLOAT_KEYS if held.is_float else FLOAT_VALUES if fine.is_float else STEPS
         self.line.key_bias, self.line.value_bias = held.bias, fine.bias
         self.line.ratio = 1 if held.family == NUMBERS else held.unit // fine.unit
-        self.search = new_search(self.queries(fine.keys(values, "values")), single, workers,
-                                 PY_SSIZE_T_MAX, 16)
+        cdef KeyView view
+        if not view_in_place(fine, values, &view):
+            keys = fine.keys(values, "values")
+            view = view_of(keys)
+        self.search = new_search(self.queries(view), single, workers, PY_SSIZE_T_MAX, 16)
         self.search.run.job.k = 1
         self.distance_scale = scale_of_distances(fine)
         return 0 if max_distance is None else self.read_limits(max_distance)
 
-    cdef Batch queries(self, Batch values):
+    cdef Batch queries(self, KeyView values):
         """Each has its value, and the greatest key that is not above it."""
-        cdef Batch queries = new_batch(values.rows.count, GROUPED_START + self.line.grouped)
+        cdef Batch queries = new_batch(values.count, GROUPED_START + self.line.grouped)
         cdef int first = GROUPED_START if self.line.grouped else HEAD
         cdef Timeline line = self.line
         cdef bint exact = True
         cdef Py_ssize_t row
         cdef word value
         cdef wide key
-        for row in range(values.rows.count):
+        for row in range(values.count):
             checkpoint(row)
-            key = value = values.row(row)[HEAD]
+            key = value = key_at(values, row)
             if line.ruler != STEPS:
                 value = bits_of(key_float(value))
             if line.ruler == FLOAT_VALUES:
