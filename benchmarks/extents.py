@@ -87,6 +87,12 @@ def overlaps(heavy: bool, building: bool, target: float) -> Race:
             partial(IntervalMap.from_arrays, *narrow), ask_superintervals, list_sums
         ),
     }
+    if building and sys.version_info >= (3, 12):  # It has no index to keep, and needs 3.12.
+        from ruranges.numpy import overlaps as sweep
+
+        columns = {"starts": low, "ends": high, "starts2": start, "ends2": end}
+        columns = {name: column.astype(np.int32) for name, column in columns.items()}
+        peers["ruranges"] = Entrant(partial(sweep, **columns, sort_output=False), pair_sums)
     ours = entrant(
         lambda: zset.IntervalIndex(start, end), lambda t: t.overlapping(low, high), digest
     )

@@ -148,3 +148,11 @@ def test_grids_missing_rows_and_lookups():
     assert index.nearest([1], exclude=0).tolist() == [(1, 3)]
     low, high = index.lookup([[1, 7]], fill=(-1, -2))
     assert (low.tolist(), high.tolist()) == ([[[4], [-1]]], [[[9], [-2]]])
+
+
+def test_a_query_is_not_reversed_by_rounding():
+    index, odd = zset.BoxIndex([[0]], [[2**60]]), 2**53 + 1
+    assert index.overlapping([[odd], [odd + 1], [5]], [[odd + 1], [odd], [4]]).counts.sum() == 1
+    for corner in [odd], pd.DataFrame({"time": [odd]}):
+        with pytest.raises(ValueError, match="float64 holds neither"):
+            index.overlapping(corner, corner)

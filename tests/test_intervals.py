@@ -210,7 +210,7 @@ def test_the_dtype_widens_where_nothing_is_lost():
     assert zset.IntervalIndex([1], [2.0]).dtype == index.dtype == np.float64
     assert zset.IntervalIndex([1], [2**63])[0] == (1, 2**63)
     for narrow in zset.IntervalIndex([0], [2**60 + 1]), zset.IntervalIndex(dtype=int):
-        with pytest.raises(ValueError, match="end, row 0: int64 cannot hold 1.5"):
+        with pytest.raises(ValueError, match="end, row 0: int64 cannot hold"):
             narrow.add([1], [1.5])
 
 

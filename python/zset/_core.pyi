@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import Self, disjoint_base
 
+from zset.results import Neighbors
+
 # Batches are lists, arrays or pandas objects. The hooks behind the public calls are declared where
 # they are called, in zset.interfaces.
 _Batch: TypeAlias = Any
@@ -270,7 +272,9 @@ class BoxTable(PointTable):
 
 class NumberTable(ArrayTable):
     def __init__(self, codec: NumberCodec, id_type: type | None) -> None: ...
-    def _nearest(self, values: Any, max_distance: Any, direction: str, workers: Any) -> Any: ...
+    def _nearest(
+        self, values: Any, max_distance: Any, direction: str, workers: Any
+    ) -> Neighbors: ...
     def _either_side(self, fractions: NDArray[np.float64]) -> tuple[Any, Any, Any]: ...
 
 @disjoint_base
@@ -283,7 +287,7 @@ class IntervalTable(ArrayTable):
     def _containing(self, values: Any, groups: Any, workers: Any, max_hits: Any) -> Any: ...
     def _nearest(
         self, values: Any, groups: Any, max_distance: Any, direction: str, workers: Any
-    ) -> Any: ...
+    ) -> Neighbors: ...
 
 @disjoint_base
 class KeyTable(Table):

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
+
 from zset._core import BoxCodec, BoxTable, NotPlain, are_plain_points, float_array
 from zset.files import State
 from zset.indexes.base import SeveralColumns
-from zset.interfaces.cells import EXACT
+from zset.interfaces.batches import Hook
+from zset.interfaces.cells import DOWN, EXACT, UP
 from zset.interfaces.coordinates import Labels, PointReader, Points, checked_labels
 from zset.interfaces.located import LocatedIndex
 
 if TYPE_CHECKING:
-    import numpy as np
     from numpy.typing import NDArray
     from typing_extensions import Unpack
 
@@ -302,6 +304,15 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         """
         among = among if among is None else self._ids_among(among)
         return self._pairs(0.0, False, among, workers, max_hits)
+
+    def _ask_boxes(self, hook: Hook, corners: tuple[Any, ...], skip: bool, *options: Any) -> Any:
+        """Refuse a side that lies between two floats: rounded inward, it would seem reversed."""
+        batch, (low, high) = self._corner_rows(corners, skip)
+        if (low > high).any():
+            below, above = self._corner_rows(corners, skip, (DOWN, UP))[1]
+            if ((low > high) & (below == high) & (above == low)).any():
+                raise ValueError("low and high: float64 holds neither, nor any number between them")
+        return batch.ask(hook, (low, high), *options)
 
     def _reader(self, argument: str, rounding: int = EXACT, skip: bool = False) -> PointReader:
         labels = _labels_of(argument, self._codec.labels)

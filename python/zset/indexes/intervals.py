@@ -206,15 +206,13 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         >>> zset.IntervalIndex([9, 20], [12, 25]).nearest([10, 18], direction="backward")
         Neighbors(distances=array([0, 6], dtype=uint64), ids=array([0, 0]))
         """
-        found: Neighbors
         try:
             if not skip_missing:
-                found = self._nearest(values, groups, max_distance, direction, workers)
-                return found
+                return self._nearest(values, groups, max_distance, direction, workers)
         except NotPlain:
             pass
         columns = {"values": values, "groups": groups, "max_distance": max_distance}
-        found = ask_columns(self._nearest, columns, skip_missing, direction, workers)
+        found: Neighbors = ask_columns(self._nearest, columns, skip_missing, direction, workers)
         return found
 
     def _as_given(self, values: Any) -> Any:

@@ -31,7 +31,7 @@ def _between(low: NDArray[Any], high: NDArray[Any], share: NDArray[np.float64]) 
     """Interpolate in the steps that `numpy.quantile` takes, so that it rounds the same."""
     with np.errstate(invalid="ignore"):
         gap = (high - low).view(np.uint64) if low.dtype.kind == "i" else high - low
-        between = np.where(share < 0.5, low + gap * share, high - gap * (1 - share))
+        between: NDArray[Any] = np.where(share < 0.5, low + gap * share, high - gap * (1 - share))
         if low.dtype.kind == "f":  # Anywhere short of an infinite value is infinite too.
             between = np.where(np.isinf(low) | np.isinf(high), low + high, between)
     return between
@@ -101,15 +101,13 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
         >>> zset.NumericIndex([10, 20, 20]).nearest([5, 19, 25], "backward").tolist()
         [[], [(0, 9)], [(2, 5)]]
         """
-        found: Neighbors
         try:
             if not skip_missing:
-                found = self._nearest(values, max_distance, direction, workers)
-                return found
+                return self._nearest(values, max_distance, direction, workers)
         except NotPlain:
             pass
         columns = {"values": values, "max_distance": max_distance}
-        found = ask_columns(self._nearest, columns, skip_missing, direction, workers)
+        found: Neighbors = ask_columns(self._nearest, columns, skip_missing, direction, workers)
         return found
 
     def quantile(

@@ -111,10 +111,12 @@ class LocatedIndex(BatchIndex):
         )
         return found
 
-    def _ask_boxes(self, hook: Hook, corners: tuple[Any, ...], skip: bool, *options: Any) -> Any:
-        """Call `hook(corners, *options)` for boxes of any shape."""
+    def _corner_rows(
+        self, corners: tuple[Any, ...], skip: bool, roundings: tuple[int, int] = (UP, DOWN)
+    ) -> tuple[Batch, tuple[NDArray[np.float64], ...]]:
+        """The layout of boxes of any shape, and the corners of those that are to be asked."""
         cell, arrays, missing = (self._codec.dims,), {}, []
-        for name, corner, rounding in zip(("low", "high"), corners, (UP, DOWN)):
+        for name, corner, rounding in zip(("low", "high"), corners, roundings):
             reader = self._reader(name, rounding, skip)
             points = reader.read([None] * cell[0] if corner is None else corner)
             if points.array.shape == (0,):
@@ -126,9 +128,12 @@ class LocatedIndex(BatchIndex):
             missing.append(points.missing(skip))
         shape = common_shape({name: array.shape[:-1] for name, array in arrays.items()})
         batch = Batch(shape, missing[0] | missing[1])
-        return batch.ask(
-            hook, tuple(batch.rows(array, cell) for array in arrays.values()), *options
-        )
+        return batch, tuple(batch.rows(array, cell) for array in arrays.values())
+
+    def _ask_boxes(self, hook: Hook, corners: tuple[Any, ...], skip: bool, *options: Any) -> Any:
+        """Call `hook(corners, *options)` for boxes of any shape."""
+        batch, rows = self._corner_rows(corners, skip)
+        return batch.ask(hook, rows, *options)
 
     def _ids_among(self, among: Any) -> Any:
         """`among` as ids. In a mask of bools, each cell stands for the id that is its position."""

@@ -96,14 +96,20 @@ cdef class BoxCodec(PointCodec):
         return batch
 
     cdef Batch queries(self, object points):
-        return self.widened(self.corner.queries(points), VALUES, VALUES)
+        return self.widened(self.corner.queries(points), VALUES, VALUES, True)
 
     cdef Batch boxes(self, tuple corners):
+        low, high = corners
+        cdef bint floats = type(low) is type(high) is ndarray and (
+            cnp.PyArray_TYPE(low) == cnp.PyArray_TYPE(high) == cnp.NPY_FLOAT64)
         return self.widened(self.corner.boxes(corners), self.corner.width,
-                            self.corner.width + self.space.dims)
+                            self.corner.width + self.space.dims, floats)
 
-    cdef Batch widened(self, Batch read, int low, int high):
-        """Queries as entries, given the columns at which their corners start."""
+    cdef Batch widened(self, Batch read, int low, int high, bint exact):
+        """Queries as entries, given the columns at which their corners start.
+
+        Unless they are `exact`, a side that is reversed may have become so by rounding.
+        """
         cdef Batch queries = new_batch(read.rows.count, self.width)
         cdef int axis, dims = self.space.dims
         cdef const word* source
@@ -116,6 +122,9 @@ cdef class BoxCodec(PointCodec):
             for axis in range(dims):
                 query[VALUES + axis] = source[low + axis]
                 query[VALUES + dims + axis] = source[high + axis]
+                if unlikely(float_of(source[low + axis]) > float_of(source[high + axis])) and (
+                        not exact):
+                    raise NotPlain("low and high must be floats")
         queries.note = read.note
         return queries
 
