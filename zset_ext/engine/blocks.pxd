@@ -144,6 +144,3 @@ cdef inline void seek_rank(const List* items, Py_ssize_t rank, Path* path) noexc
         path.block[level], path.slot[level] = block, slot
         block = child(block, items.order.width, slot)
     path.block[0], path.slot[0] = block, rank
-
-
-

@@ -35,6 +35,21 @@ cdef void refresh(const Order* order, Block* inner, int slot) noexcept nogil:
         links(inner, order.width, number)[slot] = summary[number]
 
 
+cdef unsigned int_edges(const Order* order, const Path* path, const word* entry,
+                        Py_ssize_t stride) noexcept nogil:
+    """As edges_of, for the boxed columns that are int64. The entry's words lie `stride` apart."""
+    cdef unsigned edges = 0, left = order.int_columns
+    cdef const word* bounds
+    cdef int64_t cell
+    while left:
+        bounds = links(path.block[1], order.width, summary_column(low_bit(left))) + path.slot[1]
+        cell = entry[low_bit(left) * stride]
+        if not <int64_t>bounds[0] < cell < <int64_t>bounds[INNER_SLOTS]:
+            edges |= left & -left
+        left &= left - 1
+    return edges
+
+
 cdef inline unsigned edges_of(const List* items, const Path* path) noexcept nogil:
     """A bit for each column in which the path's entry is not strictly within its leaf's summary."""
     cdef const Order* order = items.order
@@ -53,7 +68,10 @@ cdef inline unsigned edges_of(const List* items, const Path* path) noexcept nogi
         cell = column(path.block[0], number)[path.slot[0]]
         edges |= ((float_of(cell) <= float_of(bounds[0]))
                   | (float_of(cell) >= float_of(bounds[INNER_SLOTS]))) << number
-    return edges | order.int_columns  # Any of these may be on an edge.
+    if unlikely(order.int_columns):
+        return edges & ~order.int_columns | int_edges(order, path, column(path.block[0], 0)
+                                                      + path.slot[0], path.block[0].slots)
+    return edges
 
 
 cdef inline void repair_links(List* items, const Path* path, Py_ssize_t added,

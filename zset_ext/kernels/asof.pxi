@@ -156,7 +156,8 @@ cdef inline bint is_lower_id(const Order* order, int64_t one, int64_t other) noe
 
 
 cdef inline void nearest_on_line(const Job* job, HitBuffer* found, Cursor* cursor,
-                                 const word* query, bint grouped) noexcept nogil:
+                                 word* query, bint grouped) noexcept nogil:
+    """The id and the distance replace the query's own id and value, which are in cache."""
     cdef const Timeline* line = job.timeline
     cdef Spot spot = spot_at(query, 1, grouped)
     cdef word group = group_of(spot), gap = 0, gap_after
@@ -181,19 +182,15 @@ cdef inline void nearest_on_line(const Job* job, HitBuffer* found, Cursor* curso
         if (before.id == no_id()) | (gap_after < gap) | (
                 unlikely(gap_after == gap) and is_lower_id(job.points.order, after.id, before.id)):
             before, gap = after, gap_after
-    job.ids[query[ID] >> QUERY_FLAGS] = before.id
-    job.distances[query[ID] >> QUERY_FLAGS] = float_of(gap)
+    query[ID], query[END] = before.id, gap
 
 
 cdef void nearest_intervals(const Job* job, HitBuffer* found, Py_ssize_t start,
                             Py_ssize_t stop) noexcept nogil:
     cdef Cursor cursor, ahead
-    cdef Py_ssize_t position, later
+    cdef Py_ssize_t position
     cursor.low = cursor.high = ahead.low = ahead.high = 0
     for position in range(start, stop):
-        later = job.queries.permutation[ahead_mid(position, job.queries.count)] & job.queries.mask
-        prefetch_write(job.ids + later)
-        prefetch_write(job.distances + later)
         if job.timeline.grouped:
             nearest_on_line(job, found, &cursor, next_interval_query(job, &ahead, position, True),
                             True)

@@ -80,8 +80,8 @@ cdef inline bint seek_spot(const List* items, Cursor* cursor, Spot spot,
     return moved
 
 
-cdef inline const word* next_interval_query(const Job* job, Cursor* ahead, Py_ssize_t position,
-                                            bint grouped) noexcept nogil:
+cdef inline word* next_interval_query(const Job* job, Cursor* ahead, Py_ssize_t position,
+                                      bint grouped) noexcept nogil:
     """The query at a position. It prefetches a later one, and the leaf of one between."""
     cdef const Rows* queries = &job.queries
     cdef const word* later = sorted_row(queries, ahead_far(position, queries.count))
@@ -121,7 +121,8 @@ cdef inline word reaching(const Block* block, int stop, word group, int64_t leas
                           bint grouped) noexcept nogil:
     """The slots before `stop` that hold, or may lead to, a group's ends from `least` on."""
     cdef const word* ends = greatest_ends(block, width) if block.level else column(block, END)
-    return ends_from(ends, stop, least) & ~low_mask(first_of_group(block, group, grouped))
+    return (ends_from(ends, block.count, least) & low_mask(stop)
+            & ~low_mask(first_of_group(block, group, grouped)))
 
 
 cdef inline bint starts_group(const Block* block, int stop, word group,
@@ -132,16 +133,21 @@ cdef inline bint starts_group(const Block* block, int stop, word group,
 
 
 cdef inline int pick(word* target, const word* source, word bits) noexcept nogil:
-    """Copy the chosen words, and return their number. It writes up to a vector more."""
+    """Copy the chosen words, and return their number. It writes a vector more.
+
+    It reads a vector from each chosen word on, but no further than LEAF_SLOTS. One vector is often
+    all that it takes.
+    """
     cdef int at, count = 0
     cdef unsigned some
-    while bits:
-        at = low_bit(bits) & -LANES
+    while True:
+        at = low_bit(bits | <word>1 << LEAF_SLOTS - LANES) if bits else 0
         some = bits >> at & first_lanes(LANES)
         vstore(target + count, compress(some, vload(source + at)))
         count += count_lanes(some)
         bits ^= <word>some << at
-    return count
+        if bits == 0:
+            return count
 
 
 cdef inline bint take_ids(const Job* job, HitBuffer* found, const word* ids,
@@ -241,12 +247,16 @@ cdef inline void overlap_all(const Job* job, HitBuffer* found, Py_ssize_t start,
                              bint grouped) noexcept nogil:
     cdef Cursor cursor, ahead
     cdef const word* query
-    cdef Py_ssize_t position
+    cdef Py_ssize_t position, later
     cdef Carry carry
     cdef Spot spot
     cursor.low = cursor.high = ahead.low = ahead.high = carry.group = 0
     for position in range(start, stop):
         query = next_interval_query(job, &ahead, position, grouped)
+        later = job.queries.permutation[ahead_near(position, stop)] & job.queries.mask
+        prefetch_write(job.counts + later)
+        if job.want != COUNTS:
+            prefetch_write(job.ids_at + later)
         spot = spot_at(query, 1, grouped)
         if job.points.size and group_of(spot) and not query[ID] & NO_STARTS:
             if seek_spot(job.points, &cursor, spot, grouped):

@@ -96,7 +96,10 @@ cdef class AsOf:
         """Under the lock: the ids of the nearest entries."""
         cdef Search search = self.search
         aim_at_line(search, table, &self.line)
-        search.find_nearest(True)
+        search.execute(kernels.nearest, RANKED)
+        cdef cnp.npy_intp count = search.count
+        search.ids = new_array(not search.single, &count, cnp.NPY_INT64)
+        search.distances = new_array(not search.single, &count, cnp.NPY_UINT64)
         cdef int64_t* ids = <int64_t*>words_of(search.ids)
         cdef word* distances = words_of(search.distances)
         cdef Scale scale = self.distance_scale
@@ -107,6 +110,7 @@ cdef class AsOf:
         cdef Py_ssize_t row
         for row in range(search.count):
             checkpoint(row)
+            ids[row], distances[row] = search.queries.row(row)[ID], search.queries.row(row)[END]
             if self.limits is not None:
                 limit = <Cut*>self.limits.row(row if self.limits.rows.count > 1 else 0)
                 if not limit.past_all and distances[row] >= limit.key - scale.bias:
