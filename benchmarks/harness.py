@@ -13,7 +13,9 @@ from typing import Any
 
 import numpy as np
 
-Rows = Iterator[tuple[str, Callable[[], "Race | Size"]]]
+import zset
+
+Rows = Iterator[tuple[str, Callable[[], "Race | Size | OnKernels"]]]
 
 ROUNDS = 7
 SECONDS_A_ROW = 4
@@ -130,3 +132,19 @@ class Size:
 
     def measure(self, name: str) -> Result:
         return Result(name, self.size, self.target)
+
+
+@dataclass
+class OnKernels:
+    """A row with zset held to one instruction set."""
+
+    simd: str
+    row: Race | Size | OnKernels
+
+    def measure(self, name: str) -> Result:
+        before = zset.simd()
+        zset._core._use_simd(self.simd)
+        try:
+            return self.row.measure(name)
+        finally:
+            zset._core._use_simd(before)

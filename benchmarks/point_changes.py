@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import flannrust
 import numpy as np
 from fastquadtree import QuadTree
 from pykdtree.kdtree import KDTree
-from scipy.spatial import cKDTree
 
 import zset
-from datasets import MAIN, QUERIES, Cloud, cloud
+from datasets import LEAF, MAIN, QUERIES, Cloud, cloud
 from harness import Entrant, Race, Rows
-from points import nearest_peers, our_nearest, rtree
+from points import flat, nearest_peers, on_two_workers, our_nearest, roots
 
 
 def nudged(data: Cloud, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -31,8 +31,12 @@ class Mover:
         ids = self.rng.choice(len(self.points), self.count, replace=False)
         old = self.points[ids]
         others = self.data.points[self.rng.integers(0, len(self.points), self.count)]
-        self.points[ids] = new = nudged(self.data, others, self.rng)
-        return ids, old, new
+        self.points[ids] = nudged(self.data, others, self.rng)
+        return ids, old, self.points[ids]
+
+    def step_by_name(self, names: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        ids, _, new = self.step()
+        return new, ids if names is None else names[ids]
 
     def step_as_lists(self) -> list[tuple[Any, ...]]:
         ids, old, new = self.step()
@@ -49,39 +53,97 @@ def quadtree_mover(data: Cloud, count: int) -> Entrant:
     )
 
 
-def move_some(data: Cloud) -> Race:
-    count = len(data.points) // 100
-    index, tree = zset.SpatialIndex(data.points), rtree(data.points)
+class Forest:
+    """flannrust's dynamic tree. It moves a point by marking it as gone and adding another."""
+
+    def __init__(self, points: np.ndarray, names: np.ndarray | None) -> None:
+        self.tree = flannrust.DynamicKDTree(points.shape[1], points.dtype.name)
+        self.tree.add_points(points)
+        self.rows: Any = np.arange(len(points))
+        if names is not None:
+            self.rows = dict(zip(names, range(len(points))))
+
+    def add(self, points: np.ndarray, ids: np.ndarray) -> None:
+        rows, remove = self.rows, self.tree.remove_point
+        added = self.tree.add_points(points)
+        if isinstance(rows, dict):
+            old = [rows[id] for id in ids]
+            rows.update(zip(ids, range(*added)))
+        else:
+            old = rows[ids].tolist()
+            rows[ids] = np.arange(*added)
+        for row in old:
+            remove(row)
+
+
+def move_some(data: Cloud, names: np.ndarray | None = None) -> Race:
+    count, queries = len(data.points) // 100, data.queries[:2000]
+    index, forest = zset.SpatialIndex(data.points, names), Forest(data.points, names)
+    index.lookup([0] if names is None else names[:1])
+
+    def entrant(target: Any, answer: Any) -> Entrant:
+        step = partial(Mover(data, count).step_by_name, names)
+        return Entrant(lambda move: target.add(*move), answer, step)
+
+    ours = entrant(index, lambda _: flat(index.nearest(queries, 10)))
+    peer = entrant(forest, lambda _: roots(forest.tree.query(queries, 10)))
+    return Race(2, count, ours, {"flannrust, dynamic": peer})
+
+
+def rebuilt(data: Cloud, points: np.ndarray, queries: np.ndarray) -> list[np.ndarray]:
+    return data.sorter.arrays(partial(KDTree(points, LEAF).query, k=10, sqr_dists=True), queries)
+
+
+def move_some_and_query(data: Cloud) -> Race:
+    """The time is that of the moves and the queries, divided by the queries."""
+    count, queries = len(data.points) // 100, data.queries[:10_000]
+    index, forest = zset.SpatialIndex(data.points), Forest(data.points, None)
     index.lookup([0])
-    ours = Entrant(lambda move: index.add(move[2], move[0]), len, Mover(data, count).step)
+    movers = [Mover(data, count) for _ in range(3)]
+
+    def ours(move: Any) -> Any:
+        index.add(move[2], move[0])
+        return index.nearest(queries, 10)
+
+    def dynamic(move: Any) -> Any:
+        forest.add(move[2], move[0])
+        return data.sorter.arrays(partial(forest.tree.query, k=10), queries)
+
     peers = {
-        "boostree": Entrant(
-            lambda move: (tree.update(move[0], move[2]), move[0]),
-            lambda result: len(result[1]),
-            Mover(data, count).step,
-        )
+        "flannrust, dynamic": Entrant(dynamic, roots, movers[1].step),
+        "pykdtree, rebuilt": Entrant(
+            lambda _: rebuilt(data, movers[2].points, queries), roots, movers[2].step
+        ),
     }
-    if data.points.shape[1] == 2:
-        peers["fastquadtree"] = quadtree_mover(data, count)
-    return Race(5, count, ours, peers)
+    return Race(10, len(queries), Entrant(ours, flat, movers[0].step), peers)
 
 
 def move_all(data: Cloud) -> Race:
     index, ids = zset.SpatialIndex(data.points), np.arange(len(data.points))
     moved, queries = nudged(data, data.points, np.random.default_rng(1)), data.queries[:10_000]
 
-    def ours() -> np.ndarray:
+    def ours() -> Any:
         index.add(moved, ids)
-        return index.nearest(queries, 10).distances
+        return index.nearest(queries, 10)
 
-    peers = {
-        "pykdtree": Entrant(lambda: KDTree(moved).query(queries, 10)[0]),
-        "SciPy": Entrant(
-            lambda: cKDTree(moved, balanced_tree=False, compact_nodes=False).query(queries, 10)[0]
-        ),
-        "flannrust": Entrant(lambda: flannrust.KDTree(moved).query(queries, 10)[0], np.sqrt),
-    }
-    return Race(2, len(ids), Entrant(ours), peers)
+    peer = Entrant(partial(rebuilt, data, moved, queries), roots)
+    return Race(2, len(ids), Entrant(ours, flat), {"pykdtree": peer})
+
+
+def second_worker(share: float) -> Race:
+    data = cloud("2-D")
+    count = int(share * len(data.points))
+
+    def entrant() -> Entrant:
+        index = zset.SpatialIndex(data.points)
+        index.lookup([0])
+        return Entrant(
+            lambda move: index.add(move[2], move[0]),
+            lambda _: index.nearest(data.queries, 1).ids,
+            Mover(data, count).step,
+        )
+
+    return on_two_workers(count, entrant)
 
 
 def after_moves(data: Cloud) -> Race:
@@ -96,7 +158,7 @@ def after_moves(data: Cloud) -> Race:
 
 def one_nearest(data: Cloud) -> Race:
     queries = list(data.queries[:20_000])
-    index, flann, scipy = data.index, data.flann, data.scipy
+    index, flann = data.index, data.flann
 
     def distances(results: list[Any]) -> np.ndarray:
         return np.array([result[0] for result in results]).ravel()
@@ -105,15 +167,14 @@ def one_nearest(data: Cloud) -> Race:
         "flannrust": Entrant(
             lambda: [flann.query(query, 10) for query in queries], lambda r: np.sqrt(distances(r))
         ),
-        "SciPy": Entrant(lambda: [scipy.query(query, 10) for query in queries], distances),
     }
     ours = Entrant(lambda: [index.nearest(query, 10) for query in queries], distances)
-    return Race(1.5, len(queries), ours, peers)
+    return Race(2, len(queries), ours, peers)
 
 
 def one_within(data: Cloud) -> Race:
     queries, radius = list(data.queries[:20_000]), data.radius
-    index, flann, scipy = data.index, data.flann, data.scipy
+    index, flann = data.index, data.flann
 
     def ids(results: list[Any]) -> list[list[int]]:
         return [sorted(found) for found in results]
@@ -122,10 +183,9 @@ def one_within(data: Cloud) -> Race:
         "flannrust": Entrant(
             lambda: [flann.query_radius(query, radius**2, False)[0][0] for query in queries], ids
         ),
-        "SciPy": Entrant(lambda: [scipy.query_ball_point(query, radius) for query in queries], ids),
     }
     ours = Entrant(lambda: [index.within(query, radius) for query in queries], ids)
-    return Race(1.5, len(queries), ours, peers)
+    return Race(4, len(queries), ours, peers)
 
 
 def one_move(data: Cloud) -> Race:
@@ -142,10 +202,13 @@ def one_move(data: Cloud) -> Race:
 
 
 def rows() -> Rows:
-    works = {"move 1%": move_some, "move all, then query": move_all}
+    works = {"move 1%": move_some, "move 1%, then query": move_some_and_query}
+    works["move all, then query"] = move_all
     works["nearest 10 after 1M moves"] = after_moves
     for data in MAIN:
         for name, work in works.items():
             yield f"{name}, {data}", lambda work=work, data=data: work(cloud(data))
     for name, work in {"nearest 10": one_nearest, "within": one_within, "move": one_move}.items():
         yield f"one call: {name}", lambda work=work: work(cloud("2-D"))
+    for name, share in {"move 10%": 0.1, "move all": 1}.items():
+        yield f"two workers: {name}", partial(second_worker, share)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import shapely
@@ -10,9 +11,9 @@ from scipy.spatial import cKDTree
 from sklearn import neighbors
 
 import zset
-from datasets import QUERIES, cloud, digest, hit_sums
+from datasets import LEAF, QUERIES, cloud, digest, hit_sums
 from harness import Entrant, Race, Rows
-from points import dual_tree, nearest_peers, our_nearest
+from points import dual_tree, flat, nearest_peers, our_nearest, sorted_nearest
 
 SPACES = {
     "periodic": ({"period": 1}, 2),
@@ -45,7 +46,7 @@ def other_space(name: str, query: str) -> Race:
         )
     else:
         ours = our_nearest(index, queries, 10)
-        peer = Entrant(lambda: tree.query(queries, 10, p=p), lambda r: r[0].ravel())
+        peer = sorted_nearest(data, partial(tree.query, k=10, p=p), flat)
     return Race(2, QUERIES, ours, {"SciPy": peer})
 
 
@@ -55,12 +56,16 @@ def among(share: float, count: int) -> Race:
     barred = np.random.default_rng(1).random(len(data.points)) > share
     allowed = np.flatnonzero(~barred)
     data.index.lookup([0])
-    peers = {
-        "pykdtree": Entrant(lambda: tree.query(queries, 10, mask=barred), lambda r: r[0].ravel()),
-        "pykdtree, rebuilt": Entrant(
-            lambda: type(tree)(data.points[allowed]).query(queries, 10), lambda r: r[0].ravel()
-        ),
-    }
+
+    def masked(queries: np.ndarray) -> Any:
+        return tree.query(queries, 10, mask=barred)
+
+    def rebuilt(queries: np.ndarray) -> Any:
+        return type(tree)(data.points[allowed], LEAF).query(queries, 10)
+
+    peers = {"pykdtree, rebuilt": Entrant(partial(data.sorter.arrays, rebuilt, queries), flat)}
+    if share > 0.1:
+        peers["pykdtree"] = Entrant(partial(data.sorter.arrays, masked, queries), flat)
     return Race(2, count, our_nearest(data.index, queries, 10, among=allowed), peers)
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 import zset
-from datasets import QUERIES, SHAPES, Cloud, cloud
-from harness import Entrant, Race, Result, Rows
-from points import box, build, nearest, within
+from datasets import QUERIES, RECORDINGS, SHAPES, Cloud, cloud, digest
+from harness import Entrant, OnKernels, Race, Rows
+from point_changes import move_some
+from points import box_sums, flat, list_sums, napf_within, nearest, roots, works
 
 
 @cache
@@ -37,22 +38,73 @@ def awkward(shape: str, work: str) -> Race:
 def in_order_of_place() -> Cloud:
     data = cloud("2-D")
     codes = zset.morton.encode(zset.morton.quantize(data.queries, 0, 1, 32))
-    return Cloud(data.points, data.queries[np.argsort(codes)])
+    return Cloud(data.points, data.queries[np.argsort(codes)], worth_sorting=False)
 
 
-class OnKernels:
-    """A race with zset held to one instruction set."""
+def small_batches(work: str, target: float) -> Race:
+    """A hundred queries a call. They are too far apart for a peer to gain by sorting them."""
+    data = cloud("2-D")
+    index, radius, columns = data.index, data.radius, (data.queries,)
+    if work == "within":
+        ours = partial(index.within, radius=radius), digest
+        peers = {"napf": (napf_within(data, radius), list_sums)}
+    elif work == "box":
+        ours, columns = (index.box, digest), data.boxes
+        peers = {"boostree": (data.rtree.intersect, lambda r: box_sums(*r))}
+    else:
+        k = int(work.removeprefix("nearest "))
+        ours = partial(index.nearest, k=k), flat
+        peers = {
+            "flannrust": (partial(data.flann.query, k=k), roots),
+            "pykdtree": (partial(data.pykdtree.query, k=k, sqr_dists=True), roots),
+        }
+    batches = list(zip(*(np.split(column, QUERIES // 100) for column in columns)))
 
-    def __init__(self, simd: str, race: Race) -> None:
-        self.simd, self.race = simd, race
+    def entrant(ask: Any, answer: Any) -> Entrant:
+        return Entrant(
+            lambda: [ask(*batch) for batch in batches],
+            lambda results: np.concatenate([answer(result) for result in results]),
+        )
 
-    def measure(self, name: str) -> Result:
-        before = zset.simd()
-        zset._core._use_simd(self.simd)
-        try:
-            return self.race.measure(name)
-        finally:
-            zset._core._use_simd(before)
+    return Race(target, QUERIES, entrant(*ours), {name: entrant(*peers[name]) for name in peers})
+
+
+def many_queries() -> Race:
+    queries = np.random.default_rng(1).random((10_000_000, 2))
+    race = nearest(Cloud(cloud("2-D").points, queries), 1, 5)
+    return Race(race.target, race.operations, race.ours, race.peers, rounds=2)
+
+
+def str_ids(work: str) -> Race:
+    """A peer gives row numbers, and takes their names from an array."""
+    data = cloud("2-D")
+    names = np.array([f"car:{row}" for row in range(len(data.points))], object)
+    if work == "move 1%":
+        return move_some(data, names)
+    index, tree = zset.SpatialIndex(data.points, names), data.flann
+    if work == "box":
+        rtree = data.rtree
+
+        def named_hits(low: np.ndarray, high: np.ndarray) -> Any:
+            rows, counts = rtree.intersect(low, high)
+            return names.take(rows), counts
+
+        def rows_of(found: np.ndarray) -> np.ndarray:
+            return np.array([int(name[4:]) for name in found])
+
+        ours = Entrant(lambda: index.box(*data.boxes), lambda r: box_sums(rows_of(r.ids), r.counts))
+        peer = Entrant(
+            partial(data.sorter.ragged, named_hits, *data.boxes),
+            lambda r: box_sums(rows_of(r[0][0]), r[0][1])[r[1]],
+        )
+        return Race(2, QUERIES, ours, {"boostree": peer})
+
+    def named_neighbors() -> Any:
+        squares, rows = data.sorter.arrays(partial(tree.query, k=10), data.queries)
+        return squares, names.take(rows)
+
+    ours = Entrant(lambda: index.nearest(data.queries, 10), lambda r: r[1])
+    return Race(2, QUERIES, ours, {"flannrust": Entrant(named_neighbors, lambda r: r[1])})
 
 
 def some_queries(data: Cloud, count: int) -> Cloud:
@@ -63,20 +115,23 @@ def rows() -> Rows:
     for shape in SHAPES:
         for work in ("build", "nearest 10", "count_within"):
             yield f"{shape}: {work}", partial(awkward, shape, work)
-    queries: dict[str, Callable[..., Race]] = {
-        "nearest 1": partial(nearest, k=1, target=1),
-        "nearest 10": partial(nearest, k=10, target=1),
-        "within": partial(within, target=1),
-        "box": partial(box, target=1),
-    }
-    works = {"build": partial(build, target=1), **queries}
-    for name, work in queries.items():
-        yield f"sorted queries: {name}", lambda work=work: work(in_order_of_place())
+    for data in (*RECORDINGS, "float32"):
+        for name, work in (works(uniform=data == "float32") | {"move 1%": move_some}).items():
+            yield f"{data}: {name}", lambda work=work, data=data: work(cloud(data))
+    for name in ("nearest 10", "box", "move 1%"):
+        yield f"str ids: {name}", partial(str_ids, name)
+    level = {name: partial(work, target=1) for name, work in works(uniform=True).items()}
+    for name in list(level)[1:]:
+        yield f"batches of 100: {name}", partial(small_batches, name, 2)
+        yield f"sorted queries: {name}", lambda work=level[name]: work(in_order_of_place())
+    yield "10,000,000 queries: nearest 1", many_queries
     for simd in zset._core.supported_simd()[:-1]:
-        for name, work in works.items():
+        for name, work in level.items():
             yield f"{simd}: {name}", lambda w=work, s=simd: OnKernels(s, w(cloud("2-D")))
     for count in (1000, 10_000_000):
-        for name, work in works.items():
+        for name, work in level.items():
+            if (count, name) == (1000, "build"):
+                work = partial(work, target=2)
             yield f"{count:,} points: {name}", lambda w=work, n=count: w(cloud("2-D", n))
     for k in (100, 1000):
         yield f"nearest {k:,}", lambda k=k: nearest(some_queries(cloud("2-D"), 10**6 // k), k, 1)

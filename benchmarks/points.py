@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import os
+import re
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
-import boostree
 import flannrust
 import numpy as np
 from geoindex_rs import kdtree as geoindex
@@ -13,18 +19,14 @@ from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
 
 import zset
-from datasets import MAIN, QUERIES, Cloud, cloud, digest, hit_sums
-from harness import Entrant, Race, Rows, Size
+from datasets import LEAF, MAIN, QUERIES, Cloud, cloud, digest, hit_sums
+from harness import ROUNDS, Entrant, Race, Rows, Size
 
 EARTH = 6_371_008.8
 EVERYWHERE = (-np.inf, -np.inf, np.inf, np.inf)
 
 
-def rtree(points: np.ndarray) -> Any:
-    return boostree.RTree.from_points(points, storage="point")
-
-
-def build(data: Cloud, target: float = 2) -> Race:
+def build(data: Cloud, target: float = 5) -> Race:
     points = data.points
     x, y = points[:, 0].copy(), points[:, 1].copy()
 
@@ -33,39 +35,66 @@ def build(data: Cloud, target: float = 2) -> Race:
         builder.add(x, y)
         return builder.finish()
 
-    peers = {
-        "pykdtree": Entrant(lambda: KDTree(points), lambda tree: tree.n),
-        "SciPy": Entrant(
-            lambda: cKDTree(points, balanced_tree=False, compact_nodes=False), lambda tree: tree.n
-        ),
-        "flannrust": Entrant(lambda: flannrust.KDTree(points), lambda tree: tree.n),
-    }
+    peers = {"pykdtree": Entrant(lambda: KDTree(points, LEAF), lambda tree: tree.n)}
     if points.shape[1] == 2:
         peers["geoindex-rs"] = Entrant(
             flatbush, lambda tree: len(geoindex.range(tree, *EVERYWHERE))
         )
-    return Race(target, len(points), Entrant(lambda: zset.SpatialIndex(points), len), peers)
+    ours = Entrant(lambda: zset.SpatialIndex(points), len)
+    return Race(target, len(points), ours, peers, max(ROUNDS, 200_000 // len(points)))
+
+
+def roots(result: Any) -> np.ndarray:
+    """The distances, from a peer that is spared taking their square roots."""
+    return np.sqrt(result[0].ravel())
+
+
+def sorted_nearest(data: Cloud, ask: Callable[..., Any], answer: Any = roots) -> Entrant:
+    return Entrant(partial(data.sorter.arrays, ask, data.queries), answer)
+
+
+def flat(result: Any) -> np.ndarray:
+    return result[0].ravel()
 
 
 def nearest_peers(data: Cloud, k: int) -> dict[str, Entrant]:
-    queries, flann, pykdtree, scipy = data.queries, data.flann, data.pykdtree, data.scipy
-    return {
-        "flannrust": Entrant(lambda: flann.query(queries, k), lambda r: np.sqrt(r[0].ravel())),
-        "pykdtree": Entrant(lambda: pykdtree.query(queries, k), lambda r: r[0].ravel()),
-        "SciPy": Entrant(lambda: scipy.query(queries, k), lambda r: r[0].ravel()),
+    peers = {
+        "flannrust": sorted_nearest(data, partial(data.flann.query, k=k)),
+        "pykdtree": sorted_nearest(data, partial(data.pykdtree.query, k=k, sqr_dists=True)),
     }
+    if k >= 100 or data.points.shape[1] > 3:
+        peers["SciPy"] = sorted_nearest(data, partial(data.scipy.query, k=k), flat)
+    return peers
 
 
 def our_nearest(index: zset.SpatialIndex, queries: np.ndarray, k: int, **options: Any) -> Entrant:
     return Entrant(lambda: index.nearest(queries, k, **options), lambda r: r.distances.ravel())
 
 
-def nearest(data: Cloud, k: int, target: float = 3) -> Race:
-    peers = nearest_peers(data, k)
-    if data.points.shape[1] <= 3 and k <= 10:
-        tree = rtree(data.points)
-        peers["boostree"] = Entrant(lambda: tree.knn(data.queries, k), lambda r: r[1].ravel())
-    return Race(target, len(data.queries), our_nearest(data.index, data.queries, k), peers)
+def nearest(data: Cloud, k: int, target: float) -> Race:
+    ours = our_nearest(data.index, data.queries, k)
+    return Race(target, len(data.queries), ours, nearest_peers(data, k))
+
+
+def own_nearest(data: Cloud, target: float = 6) -> Race:
+    """An index is built, and asked for the ten nearest to each of its points."""
+    points, sorter = data.points, data.sorter
+
+    def theirs(tree: Callable[..., Any], **options: Any) -> Entrant:
+        def run() -> list[np.ndarray]:
+            order, turns = sorter.order(points)
+            in_order = points.take(order, 0)
+            squares, rows = tree(in_order).query(in_order, 10, **options)
+            return [squares.take(turns, 0), order.astype(rows.dtype).take(rows).take(turns, 0)]
+
+        return Entrant(run, roots)
+
+    peers = {
+        "flannrust": theirs(flannrust.KDTree),
+        "pykdtree": theirs(partial(KDTree, leafsize=LEAF), sqr_dists=True),
+    }
+    ours = Entrant(lambda: zset.SpatialIndex(points).nearest(points, 10), flat)
+    return Race(target, len(points), ours, peers, rounds=3)
 
 
 def dual_tree(tree: cKDTree, queries: np.ndarray, radius: float, p: float = 2) -> np.ndarray:
@@ -73,46 +102,62 @@ def dual_tree(tree: cKDTree, queries: np.ndarray, radius: float, p: float = 2) -
     return asking.sparse_distance_matrix(tree, radius, p, output_type="ndarray")
 
 
+def napf_within(data: Cloud, radius: float) -> Callable[..., Any]:
+    return partial(data.napf.query_ball_point, radius=radius**2, return_sorted=False)
+
+
+def list_sums(lists: Any) -> np.ndarray:
+    """As `digest`, for a list of ids for each query."""
+    return np.array([sum(ids) + len(ids) for ids in lists])
+
+
 def within_peers(data: Cloud, radius: float) -> dict[str, Entrant]:
-    queries, scipy, flann = data.queries, data.scipy, data.flann
-
-    def from_lists(result: Any) -> np.ndarray:
-        return np.array([int(ids.sum()) + len(ids) for ids in result[0]])
-
-    return {
-        "SciPy": Entrant(
-            lambda: dual_tree(scipy, queries, radius), lambda r: hit_sums(r["i"], r["j"])
-        ),
-        "flannrust": Entrant(lambda: flann.query_radius(queries, radius**2, False), from_lists),
-    }
+    run = partial(data.sorter.ragged, napf_within(data, radius), data.queries)
+    return {"napf": Entrant(run, lambda r: list_sums(r[0])[r[1]])}
 
 
-def within(data: Cloud, target: float = 4) -> Race:
+def within(data: Cloud, target: float) -> Race:
     index, radius = data.index, data.radius
     ours = Entrant(lambda: index.within(data.queries, radius), digest)
     return Race(target, QUERIES, ours, within_peers(data, radius))
 
 
-def count_within(data: Cloud) -> Race:
+def count_within(data: Cloud, target: float = 6) -> Race:
     index, queries, radius, scipy = data.index, data.queries, data.radius, data.scipy
+    ask = napf_within(data, radius)
+
+    def sorted_counts(count: Callable[..., np.ndarray]) -> Entrant:
+        return Entrant(lambda: data.sorter.arrays(lambda some: [count(some)], queries), flat)
+
     peers = {
-        "SciPy": Entrant(
-            lambda: np.bincount(dual_tree(scipy, queries, radius)["i"], minlength=QUERIES)
-        ),
-        "SciPy lengths": Entrant(
-            lambda: scipy.query_ball_point(queries, radius, return_length=True)
-        ),
+        "SciPy": sorted_counts(partial(scipy.query_ball_point, r=radius, return_length=True)),
+        "napf": sorted_counts(lambda some: np.fromiter(map(len, ask(some)), int, QUERIES)),
     }
-    return Race(6, QUERIES, Entrant(lambda: index.count_within(queries, radius)), peers)
+    return Race(target, QUERIES, Entrant(lambda: index.count_within(queries, radius)), peers)
 
 
-def box(data: Cloud, target: float = 4) -> Race:
-    index, (low, high), tree = data.index, data.boxes, rtree(data.points)
+def box_sums(ids: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return hit_sums(np.repeat(np.arange(len(counts)), counts.astype(int)), ids, len(counts))
+
+
+def box(data: Cloud, target: float = 7) -> Race:
+    index, (low, high) = data.index, data.boxes
     peer = Entrant(
-        lambda: tree.intersect(low, high),
-        lambda r: hit_sums(np.repeat(np.arange(QUERIES), r[1].astype(int)), r[0]),
+        partial(data.sorter.ragged, data.rtree.intersect, low, high),
+        lambda r: box_sums(*r[0])[r[1]],
     )
     return Race(target, QUERIES, Entrant(lambda: index.box(low, high), digest), {"boostree": peer})
+
+
+def works(uniform: bool) -> dict[str, Callable[..., Race]]:
+    """The main kinds of work, with their targets, which are lower for uneven points."""
+    return {
+        "build": build,
+        "nearest 1": partial(nearest, k=1, target=5 if uniform else 4),
+        "nearest 10": partial(nearest, k=10, target=6 if uniform else 5),
+        "within": partial(within, target=10 if uniform else 8),
+        "box": box,
+    }
 
 
 def unit_vectors(lon: Any, lat: Any) -> np.ndarray:
@@ -133,10 +178,18 @@ def chord(metres: Any) -> Any:
     return 2 * np.sin(metres / (2 * EARTH))
 
 
-def geo_nearest() -> Race:
+def geo_build() -> Race:
+    lon, lat = cloud("places").points.T.copy()
+    vectors = unit_vectors(lon, lat)
+    peer = Entrant(lambda: KDTree(vectors, LEAF), lambda tree: tree.n)
+    ours = Entrant(lambda: zset.GeoIndex(lon=lon, lat=lat), len)
+    return Race(2, len(lon), ours, {"pykdtree": peer})
+
+
+def geo_nearest(k: int) -> Race:
     index, where, sphere = on_the_globe()
-    ours = Entrant(lambda: index.nearest(**where, k=10), lambda r: chord(r.distances.ravel()))
-    return Race(2.5, QUERIES, ours, nearest_peers(sphere, 10))
+    ours = Entrant(lambda: index.nearest(**where, k=k), lambda r: chord(r.distances.ravel()))
+    return Race(2.5, QUERIES, ours, nearest_peers(sphere, k))
 
 
 def geo_within() -> Race:
@@ -145,15 +198,49 @@ def geo_within() -> Race:
     return Race(4, QUERIES, ours, within_peers(sphere, chord(25_000)))
 
 
-def second_worker(data: Cloud, query: str) -> Race:
-    index, queries, radius = data.index, data.queries, data.radius
+def on_two_workers(operations: int, entrant: Callable[[], Entrant]) -> Race:
+    """The same work with two threads allowed, and with one."""
 
-    def entrant(workers: int) -> Entrant:
-        if query == "within":
-            return Entrant(lambda: index.within(queries, radius, workers=workers), digest)
-        return our_nearest(index, queries, 10, workers=workers)
+    def on(workers: int) -> Entrant:
+        plain = entrant()
 
-    return Race(1.7, QUERIES, entrant(2), {"one worker": entrant(1)})
+        def run(*arguments: Any) -> Any:
+            os.environ["OMP_NUM_THREADS"] = str(workers)
+            result = plain.run(*arguments)
+            os.environ["OMP_NUM_THREADS"] = "1"
+            return result
+
+        return Entrant(run, plain.answer, plain.setup)
+
+    return Race(1.7, operations, on(2), {"one worker": on(1)})
+
+
+def second_worker(work: str) -> Race:
+    data = cloud("2-D")
+    index, points, queries, radius = data.index, data.points, data.queries, data.radius
+    entrant = {
+        "build": Entrant(lambda: zset.SpatialIndex(points), list),
+        "nearest 10": our_nearest(index, queries, 10),
+        "within": Entrant(lambda: index.within(queries, radius), digest),
+    }[work]
+    return on_two_workers(len(points if work == "build" else queries), lambda: entrant)
+
+
+def resident(field: str) -> int:
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def growth_while_building(count: int = 1_000_000) -> float:
+    points = np.random.default_rng(0).random((count, 2))
+    before = resident("VmRSS")
+    zset.SpatialIndex(points)
+    return (resident("VmHWM") - before) / count
+
+
+def peak_memory() -> Size:
+    """Measured in a new process, which has no freed memory to reuse."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return Size(70, process.submit(growth_while_building).result())
 
 
 def memory(target: float, ids: np.ndarray | None = None, keep: int = 1) -> Size:
@@ -167,22 +254,19 @@ def memory(target: float, ids: np.ndarray | None = None, keep: int = 1) -> Size:
 
 
 def rows() -> Rows:
-    works = {
-        "build": build,
-        "nearest 1": partial(nearest, k=1),
-        "nearest 10": partial(nearest, k=10),
-        "within": within,
-        "count_within": count_within,
-        "box": box,
-    }
     for data in MAIN:
-        for name, work in works.items():
+        further = {"count_within": count_within, "build, then own nearest 10": own_nearest}
+        for name, work in (works(uniform=data != "places") | further).items():
             yield f"{name}, {data}", lambda work=work, data=data: work(cloud(data))
-    yield "geo nearest 10, places", geo_nearest
+    yield "geo build, places", geo_build
+    for k in (1, 10):
+        yield f"geo nearest {k}, places", partial(geo_nearest, k)
     yield "geo within 25 km, places", geo_within
-    for query in ("nearest 10", "within"):
-        yield f"two workers: {query}", lambda query=query: second_worker(cloud("2-D"), query)
-    yield "memory: a 2-D point", partial(memory, 55)
+    for name in ("build", "nearest 10", "within"):
+        yield f"two workers: {name}", partial(second_worker, name)
+    yield "memory: a 2-D point", partial(memory, 44)
+    if sys.platform == "linux":
+        yield "memory: the peak while building", peak_memory
     yield "memory: with the id table", lambda: memory(80, np.arange(1_000_000))
     yield "memory: with sparse ids", lambda: memory(80, np.arange(1_000_000) * 1009)
     yield "memory: after removing 99 in 100", partial(memory, 200, keep=100)

@@ -13,7 +13,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["RAYON_NUM_THREADS"] = "1"  # Before 
 
 import zset
 from chart import draw
-from harness import TABLE_HEAD
+from harness import TABLE_HEAD, OnKernels
 
 SUITES = ["points", "point_changes", "point_queries", "point_variety", "codes"]
 SUITES += ["ordered", "keys", "frames", "pattern_classes", "store_commands", "document_search"]
@@ -25,6 +25,13 @@ def main() -> None:
     parser.add_argument("only", nargs="?", default="", help="a regular expression for row names")
     parser.add_argument("--list", action="store_true", help="name the rows without running them")
     parser.add_argument("--chart", metavar="FILE", help="draw the headline ratios to this file")
+    parser.add_argument(
+        "--also",
+        action="append",
+        default=[],
+        choices=zset._core.supported_simd(),
+        help="repeat each row on this instruction set",
+    )
     arguments = parser.parse_args()
     rows = (  # Lazily, so that a row's data is freed once it has run.
         (name, prepare)
@@ -41,6 +48,9 @@ def main() -> None:
     for name, prepare in rows:
         results.append(prepare().measure(name))
         print(results[-1].line(), flush=True)
+        for simd in arguments.also:
+            results.append(OnKernels(simd, prepare()).measure(f"{name} ({simd})"))
+            print(results[-1].line(), flush=True)
     if not results:
         parser.error("no row matches; see --list")
     print(f"\n{sum(result.met for result in results)} of {len(results)} targets met")
