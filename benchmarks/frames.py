@@ -15,9 +15,12 @@ from harness import Entrant, Race, Rows
 COLUMNS = {
     "pandas": pd.Series,
     "nullable pandas": partial(pd.Series, dtype="Float64"),
+    "pandas on Arrow": partial(pd.Series, dtype="float64[pyarrow]"),
     "polars": pl.Series,
+    "Arrow": pa.array,
     "chunked Arrow": lambda array: pa.chunked_array(np.array_split(array, 8)),
 }
+TABLES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "Arrow": pa.table}
 SIZE = 100_000
 
 
@@ -31,7 +34,21 @@ def race(library: str, building: bool) -> Race:
     return Race(0.77, SIZE, entrant(COLUMNS[library](array)), {"zset, array": entrant(array)})
 
 
+def table_race(library: str, building: bool) -> Race:
+    array = np.random.default_rng(0).random((SIZE, 2))
+    table = TABLES[library]({"x": array[:, 0].copy(), "y": array[:, 1].copy()})
+    call = zset.SpatialIndex if building else zset.SpatialIndex(array).nearest
+
+    def entrant(points: object) -> Entrant:
+        return Entrant(partial(call, points), list if building else lambda found: found.ids)
+
+    return Race(0.77, SIZE, entrant(table), {"zset, array": entrant(array)})
+
+
 def rows() -> Rows:
     for library in COLUMNS:
         yield f"Columns: build from {library}", partial(race, library, True)
         yield f"Columns: count by {library}", partial(race, library, False)
+    for library in TABLES:
+        yield f"Columns: build from a table of {library}", partial(table_race, library, True)
+        yield f"Columns: nearest by a table of {library}", partial(table_race, library, False)

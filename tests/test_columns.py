@@ -352,6 +352,65 @@ def test_float32_bounds_are_as_numpy_has_them(rng):
     assert zset.NumericIndex(values, dtype="f8").count(0.7, 0.7) == 0
 
 
+def test_float16_bounds_are_rounded_as_float32_ones_are(rng):
+    values = np.arange(2**16, dtype="u2").view("f2")
+    values = values[~np.isnan(values)]
+    steps = np.unique(values[np.isfinite(values)]).astype(float)
+    ties = rng.choice((steps[1:] + steps[:-1]) / 2, 100)
+    bounds = [0.1, 1e-9, 2**-25, 65519.0, 65520.0, -1e300, *ties, *np.nextafter(ties, 0)]
+    for index in copies(zset.NumericIndex(values)):
+        with np.errstate(over="ignore"):
+            for bound in map(float, bounds):
+                assert index.count(bound) == (values >= bound).sum()
+                assert index.count(None, bound) == (values <= bound).sum()
+    index = zset.NumericIndex(list(np.array([0.1, 4.3], "f2")))
+    assert index.range(0.1, 4.3).tolist() == [0, 1]
+    index[2] = 0.1
+    assert index.range(0.1, 0.1).tolist() == [2]
+
+
+@pytest.mark.parametrize("series", [pd.Series, pl.Series])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda column: zset.NumericIndex(column),
+        lambda column: zset.NumericIndex([1.0]).add(column),
+        lambda column: zset.NumericIndex([1.0]).count(column),
+        lambda column: zset.NumericIndex([1, 2], ids=column),
+        lambda column: zset.GeoIndex(lon=[1, 2], lat=column),
+        lambda column: zset.GeoIndex().box(west=column, south=0, east=1, north=1),
+        lambda column: zset.SpatialIndex(column, dims=1),
+        lambda column: zset.SpatialIndex([[0]]).within([[0], [1]], column),
+    ],
+)
+def test_an_error_names_a_lone_series(call, series):
+    with pytest.raises(ValueError, match=r"column 'speed', row 1: .*NaN"):
+        call(series([1.0, np.nan]).rename("speed"))
+
+
+def test_an_error_counts_the_rows_that_were_skipped():
+    lows = pd.Series([None, 1, "two"], name="osm:height")
+    with pytest.raises(TypeError, match="low, column 'osm:height', row 2: "):
+        zset.NumericIndex([1]).count(lows, skip_missing=True)
+
+
+def test_errors_say_what_to_give_instead():
+    lazy, index = pl.LazyFrame({"x": [1.0]}), zset.NumericIndex([1])
+    for call in zset.SpatialIndex, zset.SpatialIndex([[0]]).nearest, index.count, index.lookup:
+        with pytest.raises(TypeError, match="collect it first"):
+            call(lazy)
+    with pytest.raises(TypeError, match="ids, column 'day' must be integers, str or UUIDs"):
+        index.add([1], pd.date_range("2024", periods=1, name="day"))
+    with pytest.raises(TypeError, match=r"1\.5 is not a whole number"):
+        index.add([1], pd.Series([1.5]))
+
+
+def test_any_null_fills_in_for_a_time():
+    index = zset.NumericIndex(np.array(["2024-02-01"], "M8[s]"))
+    for null in None, np.nan, pd.NA, pd.NaT:
+        assert np.isnat(index.lookup([0, 9], fill=null)).tolist() == [False, True]
+
+
 MS = np.datetime64("2024-02-01T00:00:00.001")
 WIDENINGS = [
     ([3, 2], 2.5, "float64"),

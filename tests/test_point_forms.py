@@ -348,6 +348,39 @@ def test_a_grid_of_entries_gets_flat_ids(rng):
     }
 
 
+def test_a_grid_of_entries_takes_ids_of_its_shape(rng):
+    grid, ids = rng.random((3, 4, 2)), rng.permutation(12).reshape(3, 4)
+    expected = dict(zip(ids.ravel().tolist(), map(tuple, grid.reshape(-1, 2))))
+    places = {"lon": grid[..., 0], "lat": grid[..., 1]}
+    for given in ids, ids.tolist(), ids.ravel():
+        assert zset.SpatialIndex(grid, given) == zset.GeoIndex(ids=given, **places) == expected
+        plane, globe = zset.SpatialIndex(dims=2), zset.GeoIndex()
+        assert plane.add(grid, given).tolist() == list(expected)
+        assert globe.add(shapely.points(grid), given).tolist() == list(expected)
+        assert plane == globe == expected
+    with pytest.raises(ValueError, match=r"shape \(3, 4\), not \(4, 3\)"):
+        plane.add(grid + 1, ids.T)
+    with pytest.raises(ValueError, match="one-dimensional"):
+        plane.add(grid.reshape(-1, 2) + 1, ids)
+    assert plane == expected
+
+
+def test_the_rows_of_a_frame_are_matched_by_name():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"x": [0.0, 5.0], "y": [5.0, 0.0]})
+    index, swapped = zset.SpatialIndex(frame), frame[["y", "x"]]
+    tuples = list(swapped.itertuples(index=False))
+    for rows in tuples, list(swapped.itertuples()), [row for _, row in swapped.iterrows()]:
+        assert index.nearest(rows).ids.tolist() == [0, 1]
+        assert index.nearest(rows[0]).ids == 0
+    assert index.nearest([tuples[0], (0, 5)]).ids.tolist() == [0, 1]
+    assert index.nearest([tuples[0], None], skip_missing=True).found.tolist() == [True, False]
+    with pytest.raises(ValueError, match="row 1: expected a row"):
+        index.nearest([tuples[0], (1, 2, 3)])
+    index[7] = tuples[0]
+    assert index[7] == (0, 5)
+
+
 def test_missing_queries_against_brute_force(space, rng):
     index, where, unit = space
     queries, points = rng.uniform(0, 10, (30, 2)), index.lookup(range(200))

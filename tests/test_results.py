@@ -155,3 +155,8 @@ def test_reprs_show_the_first_rows():
     assert repr(index.pairs(1)) == "<Pairs: 1>\nfirst  second  distance\n  'a'    'bb'         1"
     assert repr(index.pairs(0)) == "<Pairs: 0>"
     assert repr(zset.NumericIndex([5]).range([0], [9])).split()[-4:] == ["query", "id", "0", "0"]
+
+
+def test_neighbors_keep_their_queries_when_a_field_is_replaced():
+    found = zset.SpatialIndex([[0], [1]]).nearest([[0], [3]])
+    assert found._replace(ids=found.ids + 10).tolist() == [[(10, 0.0)], [(11, 2.0)]]

@@ -179,7 +179,7 @@ def read_table(source: Any, argument: str) -> Table | None:
             return None
         parts = [part if hasattr(part, "__len__") else list(part) for part in source.values()]
         return Table(source, parts.__getitem__, len(parts[0]))
-    if not _is_foreign(source) or _plain_pandas(source):
+    if not is_foreign(source) or _plain_pandas(source):
         return None
     if _is(source, "pandas", "DataFrame"):  # narwhals refuses a name that is used twice.
         return Table(source.columns.tolist(), lambda at: source.iloc[:, at], len(source), source)
@@ -193,7 +193,7 @@ def read_rows(source: Any, argument: str) -> Iterable[Any]:
     """
     if (table := read_table(source, argument)) is not None:
         return table.rows(argument, complete=True)
-    if isinstance(source, np.ndarray) or _is_foreign(source):
+    if isinstance(source, np.ndarray) or is_foreign(source):
         return read_column(source, argument).cells()
     return source  # type: ignore[no-any-return]
 
@@ -204,13 +204,15 @@ def is_labelled(source: Any) -> bool:
 
 
 def read_record(source: Any) -> dict[Any, Any] | None:
-    """One row with names: a structured record, a dict of values, or a frame's row; or None.
+    """One row with names: a structured record, a dict, a named tuple or a frame's row; or None.
 
     A pandas Series counts if its labels are text, so ask only where a row is expected.
     """
     if isinstance(source, (np.void, np.ndarray)):
         names = source.dtype.names if source.ndim == 0 else None
         return {name: source[name][()] for name in names} if names else None
+    if isinstance(source, tuple) and hasattr(source, "_asdict"):
+        source = source._asdict()
     if isinstance(source, Mapping):
         return None if any(map(_is_column, source.values())) else dict(source)
     if _is(source, "pandas", "Series") and source.index.inferred_type == "string":
@@ -226,7 +228,7 @@ def read_column(source: Any, argument: str) -> Column:
         return Column(source)
     if _plain_pandas(source):
         return Column(source.to_numpy(), source.name, typed=source.dtype.kind != "O")
-    if _is_foreign(source):
+    if is_foreign(source):
         column = _foreign_column(_native(source), argument)
         if column is not None:
             return column
@@ -273,12 +275,21 @@ def refuse_unit(value: Any, argument: str) -> None:
                 )
 
 
+def refuse_lazy(source: Any, argument: str) -> None:
+    if is_foreign(source):
+        import narwhals as nw
+
+        if isinstance(nw.from_native(source, pass_through=True), nw.LazyFrame):
+            raise TypeError(f"{argument}: a lazy frame has no rows yet; collect it first")
+
+
 def _is(value: Any, module: str, name: str) -> bool:
     """`isinstance`, with no import: no object can be of a class that has not been loaded."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _is_foreign(source: object) -> bool:
+def is_foreign(source: object) -> bool:
+    """Whether it is of a library of frames."""
     kind: Any = type(source)
     return _is_foreign_class(kind)
 
@@ -341,9 +352,8 @@ def _foreign_table(source: Any, argument: str) -> Table | None:
     if nw.dependencies.is_into_series(source):
         return None
     frame = nw.from_native(source, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        raise TypeError(f"{argument}: a lazy frame has no rows yet; collect it first")
     if not isinstance(frame, nw.DataFrame):
+        refuse_lazy(source, argument)
         return None
     names = frame.columns
     return Table(names, lambda at: frame.get_column(names[at]).to_native(), len(frame))

@@ -180,6 +180,11 @@ class Neighbors(_Neighbors):
         """The mask of the places that hold a neighbour."""
         return self.distances != np.inf
 
+    def _replace(self, /, **fields: Any) -> Neighbors:
+        changed = super()._replace(**fields)
+        changed._extent = self._extent
+        return changed
+
     def _flat(self) -> tuple[NDArray[np.float64], NDArray[Any], NDArray[np.int64]]:
         """The distances and ids of the neighbours that were found, and each query's offset."""
         queries = 1 if self._extent[0] is None else self._extent[0]

@@ -70,6 +70,21 @@ cdef object list_or_array(object batch, str name, bint complete=False):
     return column.values
 
 
+cdef object sole_column(object source, str name):
+    """A column of any library, or the only one of a table or of a column of structs."""
+    table = foreign.read_table(source, name)
+    return foreign.read_column(source, name) if table is None else table.only_column(name)
+
+
+cdef tuple with_label(object batch, str name):
+    """Another library's column, read once, and `name` with that column's own added for errors."""
+    if is_plain(batch) or not is_batch(batch) or not (
+            isinstance(batch, foreign.Column) or foreign.is_foreign(batch)):
+        return batch, name
+    column = sole_column(batch, name)
+    return column, column.label(name)
+
+
 cdef list list_of(object items):
     """`list(items)`, or an array's `tolist()`, with pauses."""
     cdef list found = []

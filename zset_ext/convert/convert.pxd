@@ -51,7 +51,7 @@ cdef class Scale:
     cdef object dtype
     cdef Family family
     cdef bint is_float
-    cdef bint is_float32  # Its keys are float64's, but it takes only what float32 holds.
+    cdef int narrow_bits  # 16 or 32 if it takes only what such a float holds. Keys are float64's.
     cdef str name  # Of its dtype, as it is saved.
     cdef word bias  # The key of zero.
     cdef object unit  # Of times. Dates in months or years are held as days.

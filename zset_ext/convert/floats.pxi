@@ -25,6 +25,7 @@ cdef object exact_number(object value, str name, Py_ssize_t row):
     if isinstance(value, str):
         raise TypeError(f"{name}{at_row(row)}: expected a number, not str: {shown(str(value))} is "
                         "text, so convert it first")
+    foreign.refuse_lazy(value, name)
     raise TypeError(f"{name}{at_row(row)}: expected a number, not {type_name(value)}")
 
 

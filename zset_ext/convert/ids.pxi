@@ -106,6 +106,9 @@ cdef int refuse_id(object id, str name, Py_ssize_t row, bint bytes_too) except -
             "NaN is no one's id; drop the row" if id != id else
             f"{shown(id)} is too large for {type_name(id)} to hold every integer, so it may have "
             "been rounded: keep the ids as integers"))
+    if isinstance(id, FLOATS) and row >= 0 and id != int(id):
+        raise TypeError(f"{name}{at_row(row)}: expected {id_kinds(bytes_too)}, but {id} is not "
+                        "a whole number")
     if row >= 0 and foreign.is_null(id):
         raise foreign.NullError(f"{name}{at_row(row)}: an id is missing{NULL_REMEDY}")
     if row < 0:
@@ -281,6 +284,8 @@ cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bin
     """
     cdef cnp.ndarray array, numbers
     cdef Py_ssize_t at
+    if not is_plain(ids):
+        ids, name = with_label(ids, name)
     ids = list_of(ids) if type(ids) is dict else list_or_array(ids, name, storing)
     if not isinstance(ids, ndarray):
         return ids_from_sequence(ids, name, storing, per_row, bytes_too)
@@ -294,7 +299,7 @@ cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bin
     if array.descr.kind == b"f":
         return ids_from_floats(array, name, storing, per_row)
     if array.descr.kind not in b"iu":
-        raise TypeError(f"{name} must be integers or str, not an array of {ids.dtype}")
+        raise TypeError(f"{name} must be integers, str or UUIDs, not an array of {ids.dtype}")
     numbers = copy_as(array, cnp.NPY_INT64)
     cdef int64_t* cells = <int64_t*>words_of(numbers)
     cdef int64_t least = 0 if array.descr.kind == b"u" else no_id() + storing

@@ -1,5 +1,19 @@
 # Numbers and times to keys: words in the same order as the values of one dtype.
 
+from libc.math cimport frexp, ldexp, rint
+
+
+cdef inline double narrowed(double number, int bits) noexcept:
+    """The nearest float16 or float32."""
+    cdef int exponent
+    if bits == 32:
+        return <float>number
+    if fabs(number) >= 65520:
+        return INFINITY * number
+    frexp(number, &exponent)
+    exponent = max(exponent - 11, -24)  # Of the last of its 11 bits.
+    return ldexp(rint(ldexp(number, -exponent)), exponent)
+
 
 @cython.final
 cdef class Scale:
@@ -26,11 +40,11 @@ cdef class Scale:
                               UP if edge == BEFORE else DOWN)
             if number != number:
                 refuse_float(name, row, number, "")
-            if unlikely(self.is_float32) and <float>number != number:
+            if unlikely(self.narrow_bits) and narrowed(number, self.narrow_bits) != number:
                 if edge == ITSELF:
                     self.refuse(value, name, row)
                 if type(value) is float:
-                    number = <float>number  # As NumPy compares them.
+                    number = narrowed(number, self.narrow_bits)  # As NumPy compares them.
             cut[0] = Cut(float_key(number) + (edge == AFTER), 0)
             return 0
         if type(value) is int and self.family == NUMBERS:
@@ -110,7 +124,7 @@ cdef class Scale:
     cdef bint cut_floats(self, cnp.ndarray array, Edge edge, str name, Cut* cuts) except -1:
         cdef const double* numbers = <double*>words_of(array)
         cdef Py_ssize_t row, count = array.shape[0]
-        cdef bint is_float = self.is_float, narrow = self.is_float32 and edge == ITSELF
+        cdef bint is_float = self.is_float, narrow = self.narrow_bits and edge == ITSELF
         cdef double x
         for row in range(count):
             checkpoint(row)
@@ -118,7 +132,7 @@ cdef class Scale:
             if unlikely(x != x):
                 refuse_float(name, row, x, "")
             if is_float:
-                if unlikely(narrow) and <float>x != x:
+                if unlikely(narrow) and narrowed(x, self.narrow_bits) != x:
                     self.refuse(x, name, row)
                 cuts[row].key, cuts[row].past_all = float_key(x) + (edge == AFTER), 0
             elif not self.cut_at(<wide>floor(max(-1e30, min(x, 1e30))), floor(x) == x, edge,
@@ -203,7 +217,7 @@ cdef Scale scale_for(object dtype, bint aware, str remedy):
     if dtype.kind not in "fiubmM":
         raise TypeError(f"an index holds numbers or times, not {dtype}")
     scale.family, scale.is_float = family_of(dtype, aware), dtype.kind == "f"
-    scale.is_float32 = scale.is_float and dtype.itemsize == 4
+    scale.narrow_bits = 8 * dtype.itemsize if scale.is_float and dtype.itemsize < 8 else 0
     if scale.family == NUMBERS:
         dtype = "f8" if scale.is_float else "u8" if dtype.str[1:] == "u8" else "i8"
     elif dtype.kind == "M" and in_months(dtype):
@@ -214,7 +228,7 @@ cdef Scale scale_for(object dtype, bint aware, str remedy):
             scale.unit <= 7 * DAY):
         scale.unit_nanoseconds = scale.unit // 10 ** 9
     scale.dtype = np.dtype(dtype).newbyteorder("=")
-    scale.name = "float32" if scale.is_float32 else scale.dtype.name
+    scale.name = f"float{scale.narrow_bits}" if scale.narrow_bits else scale.dtype.name
     scale.bias, scale.remedy = 0 if scale.dtype.kind == "u" else SIGN, remedy
     return scale
 
@@ -254,8 +268,7 @@ cdef object one_column(object values, str name):
     if PyIter_Check(values) or type(values) is range or is_record(values):
         return list_or_array(values, name)
     if not is_plain(values):
-        table = foreign.read_table(values, name)
-        column = foreign.read_column(values, name) if table is None else table.only_column(name)
+        column = sole_column(values, name)
         column.refuse_nulls(name)
         values = column.values
         if column.typed and values.dtype.kind == "M":
@@ -284,7 +297,7 @@ cdef tuple infer_dtype(object values):
             if other != dtype and family_of(other, False) == family_of(dtype, False):
                 dtype = np.promote_types(dtype, other)
         return dtype, getattr(values[0], "tzinfo", None) is not None
-    if type(values[0]) is np.float32 and all([type(one) is np.float32 for one in list_of(values)]):
+    if type(values[0]) in (np.float16, np.float32) and len(set(map(type, list_of(values)))) == 1:
         return values[0].dtype, False
     while next_stretch(&part, len(values)):
         some = values[part.start:part.start + part.count]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from zset._core import PointTable
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
-from zset.interfaces.coordinates import geo_codec
+from zset.interfaces.coordinates import geo_codec, ids_for
 from zset.interfaces.geo import NO_POINTS, AnyGeoIndex
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
         PointTable.__init__(self, geo_codec(), id_type)
         if points is not NO_POINTS or lon is not None or lat is not None or ids is not None:
             points = self._entries(points, lon, lat)
-            self._add_first(points, ids)
+            self._add_first(points, ids_for(points, ids))
             self._keep_labels(points)
 
     @staticmethod

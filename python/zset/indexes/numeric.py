@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from zset.remote.numeric import RemoteNumericIndex
 
 
-def _is_float32(dtype: Any) -> bool:
+def _is_narrow_float(dtype: Any) -> bool:
     """Such an index holds float64 all the same, so it has no reason to refuse a finer value."""
-    return getattr(dtype, "tz", None) is None and np.dtype(dtype) == np.float32
+    return getattr(dtype, "tz", None) is None and np.dtype(dtype) in (np.float16, np.float32)
 
 
 class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIndex"):
@@ -39,7 +39,7 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
     ) -> None:
         if values is not None:
             values = number_column(values)
-        widens = dtype is None or _is_float32(dtype)
+        widens = dtype is None or _is_narrow_float(dtype)
         NumberTable.__init__(self, NumberCodec(dtype, values, widens=widens), id_type)
         if values is not None or ids is not None:
             self._add_first(values, ids)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from zset._core import PointTable, are_plain_points, float_array
+from zset._core import PointTable, are_plain_points, float_array, is_grid
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
 from zset.interfaces.cells import EXACT
-from zset.interfaces.coordinates import PointReader, spatial_codec
+from zset.interfaces.coordinates import PointReader, ids_for, spatial_codec
 from zset.interfaces.spatial import AnySpatialIndex, Metric
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from zset.remote.spatial import RemoteSpatialIndex
 
 
@@ -62,8 +64,23 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
             dims = array.shape[1]
         PointTable.__init__(self, spatial_codec(dims, metric, period), id_type)
         if points is not None:
-            self._add_first(points, ids)
+            self._add_first(points, ids_for(points, ids))
             self._keep_labels(points)
+
+    def add(self, values: Any, ids: Any = None, existing_only: bool = False) -> NDArray[Any]:
+        """Insert points, or move the ids that are there already, and return the ids.
+
+        Omitted ids count up from above every id seen. The last of a repeated id wins. With
+        `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
+        of more than a tenth of the index.
+
+        >>> zset.SpatialIndex(dims=2).add([[0, 0], [3, 4]], ids=[7, 9])
+        array([7, 9])
+        """
+        if is_grid(ids):
+            values = self._reader("points").entries(values)
+            ids = ids_for(values, ids)
+        return self._add(values, ids, existing_only, True)
 
     @staticmethod
     def on(

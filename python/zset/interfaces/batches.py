@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 Shape = tuple[int, ...]
 Hook = Callable[..., Any]
 
+_ROW_IN_ERROR = re.compile(r"([\w ]+(?:, column .*?)?, row )(\d+)(.*)", re.DOTALL)
+
 
 def common_shape(shapes: dict[str, Shape]) -> Shape:
     """The shape of a batch, from its arguments'. Grids broadcast, but columns must be as long."""
@@ -79,9 +81,8 @@ class Batch:
         try:
             found = hook(*arguments)
         except (TypeError, ValueError) as error:
-            if (kept := self.kept) is not None and str(error).partition(":")[0].count(", row "):
-                row = re.compile(r"(?<=, row )\d+")
-                error.args = (row.sub(lambda at: str(kept[int(at[0])]), str(error), 1),)
+            if self.kept is not None and (at := _ROW_IN_ERROR.fullmatch(str(error))):
+                error.args = (f"{at[1]}{self.kept[int(at[2])]}{at[3]}",)
             raise
         if self.is_plain:
             return found

@@ -44,7 +44,13 @@ def read_numbers(
     if not skip:
         column.refuse_nulls(argument)  # Or a null would be an open side.
     if not skip and values.ndim <= 2:
-        return _core.float_array(column, argument, rounding)
+        numbers = _core.float_array(column, argument, rounding)
+        if column.name is not None and has_nan(numbers):  # A codec could not name the column.
+            raise ValueError(
+                f"{column.label(argument)}, row {np.argwhere(np.isnan(numbers))[0, 0]}: a value is "
+                "missing (NaN); drop or fill such rows"
+            )
+        return numbers
     if skip and values.dtype == object and values.ndim == 1 and not holds_scalars(column):
         blank = [np.nan] * (width or 1)
         rows = [blank if is_null(row) else row for row in values]
@@ -57,6 +63,10 @@ def read_numbers(
     flat = values.reshape(-1, values.shape[-1]) if values.ndim > 2 and values.size else values
     numbers = _core.float_array(flat, argument, rounding).reshape(values.shape)
     return numbers if nulls is None or not nulls.any() else np.where(nulls, np.nan, numbers)
+
+
+def has_nan(numbers: NDArray[np.float64]) -> bool:
+    return bool(np.isnan(numbers.min(initial=0)))
 
 
 def nulls_of(column: Column, but_none: bool) -> NDArray[np.bool_]:

@@ -19,6 +19,7 @@ from zset.interfaces.cells import (
     EXACT,
     column_with_nulls,
     first_cell,
+    has_nan,
     holds_scalars,
     is_geometry,
     object_grid,
@@ -37,12 +38,22 @@ POINTS_A_CALL = 32768  # Shapely gets this many at a time, so that signals are a
 
 
 class Points:
-    """Coordinates along the last axis of `array`. `absent` masks rows that had no geometry."""
+    """Coordinates along the last axis of `array`. `absent` masks rows that had no geometry.
+
+    `grid` is the shape that the points came in, if they have been laid flat since.
+    """
+
+    grid: tuple[int, ...] | None = None
 
     def __init__(
         self, array: NDArray[np.float64], labels: Labels, absent: NDArray[np.bool_] | None = None
     ) -> None:
         self.array, self.labels, self.absent = array, labels, absent
+
+    def lay_flat(self) -> None:
+        *grid, dims = self.array.shape
+        self.array = self.array.reshape(math.prod(grid), dims)
+        self.grid = tuple(grid) if len(grid) > 1 else self.grid
 
     def missing(self, skip: bool) -> Any:
         """The mask of the rows that find nothing, or False for none."""
@@ -88,8 +99,7 @@ class PointReader:
                 "drop such rows"
             )
         if points.array.ndim > 2 or points.absent is not None:
-            *grid, dims = points.array.shape
-            points.array = points.array.reshape(math.prod(grid), dims)
+            points.lay_flat()
         return points
 
     def read(self, source: Any, one_too: bool = True) -> Points:
@@ -141,25 +151,39 @@ class PointReader:
 
     def _rows(self, rows: Sequence[Any]) -> Points:
         first = first_cell(rows)
+        if fields := read_record(first):
+            return self._records(rows, list(fields))
         all_none = first is None and type(rows) is list and self._may_be_geometries(rows)
         while isinstance(first, (list, tuple, np.ndarray)) and _core.holds_many(first):
             first = first_cell(first)
         if all_none or is_geometry(first):
             return self._geometries(object_grid(rows), None)
-        if isinstance(first, (dict, np.void)) and (fields := read_record(first)):
-            records = [read_record(row) or {} for row in rows]
-            columns = [[record.get(name) for record in records] for name in fields]
-            return self._table(Table(fields, columns.__getitem__, len(rows)))
         return Points(self._numbers(rows), {})
 
+    def _records(self, rows: Sequence[Any], names: list[Any]) -> Points:
+        """Rows with names. One that has none is taken to be in the order of the first."""
+        columns: list[list[Any]] = [[] for _ in names]
+        for number, row in enumerate(rows):
+            record = read_record(row)
+            if record is None:
+                cells = [None] * len(names) if is_null(row) else row
+                if not _core.holds_many(cells) or len(cells) != len(names):
+                    raise ValueError(
+                        f"{self.argument}, row {number}: expected a row of {names}, not {row!r:.80}"
+                    )
+                record = dict(zip(names, cells))
+            for name, column in zip(names, columns):
+                column.append(record.get(name))
+        return self._table(Table(names, columns.__getitem__, len(rows)))
+
     def _column(self, column: Column) -> Points:
-        cells = column.values
+        cells, self.argument = column.values, column.label(self.argument)
         if cells.dtype == object:
             first = first_cell(cells.flat)
             all_none = first is None and cells.ndim == 1 and self._may_be_geometries(cells)
             if all_none or column.crs is not None or is_geometry(first):
                 return self._geometries(cells, column.crs)
-            if isinstance(first, dict):
+            if read_record(first):
                 return self._rows(cells.tolist())
         return Points(self._numbers(column), {})
 
@@ -176,7 +200,8 @@ class PointReader:
         if matrix is not None:
             in_order = positions == list(range(len(table.names)))
             array = self._numbers(matrix if in_order else matrix[:, positions])
-            return Points(self._without_nan(array, table, positions), labels)
+            if self.skip or not has_nan(array):  # Or else its column refuses it, by name.
+                return Points(array, labels)
         columns = [table.column_at(at, self.argument) for at in positions]
         if not columns:
             raise ValueError(f"{self.argument}: the table has no columns")
@@ -186,19 +211,7 @@ class PointReader:
         if len({axis.shape for axis in axes}) > 1:
             shapes = " and ".join(str(axis.shape) for axis in axes)
             raise ValueError(f"{self.argument}: the columns must have one shape, not {shapes}")
-        return Points(self._without_nan(np.stack(axes, -1), table, positions), labels)
-
-    def _without_nan(
-        self, array: NDArray[np.float64], table: Table, positions: list[int]
-    ) -> NDArray[np.float64]:
-        """The codec would refuse a NaN too, but could not name its column."""
-        if not self.skip and np.isnan(array.min(initial=0)):
-            row, axis = divmod(int(np.isnan(array).argmax()), len(positions))
-            raise ValueError(
-                f"{self.argument}, column {table.names[positions[axis]]!r}, row {row}: a value is "
-                "missing (NaN); drop or fill such rows"
-            )
-        return array
+        return Points(np.stack(axes, -1), labels)
 
     def _relabelled(self, points: Points) -> Points:
         array, labels = points.array, self.crs_of(points.labels.get("crs"))
@@ -206,7 +219,9 @@ class PointReader:
             positions, names = self._match(points.labels["names"])
             array = array if positions == list(range(array.shape[-1])) else array[..., positions]
             labels |= names
-        return Points(array, labels, points.absent)
+        relabelled = Points(array, labels, points.absent)
+        relabelled.grid = points.grid
+        return relabelled
 
     def _match(self, names: Sequence[Any]) -> tuple[list[int], Labels]:
         """The positions of the columns that are the index's axes, in order, and their label."""
@@ -258,6 +273,18 @@ class PointReader:
                 )
         shape = cells.shape
         return Points(array.reshape(*shape, array.shape[1]), labels, absent.reshape(shape))
+
+
+def ids_for(points: Any, ids: Any) -> Any:
+    """The ids of points to store, flat. Those of a grid may come in the grid's own shape."""
+    if not isinstance(points, Points) or points.grid is None or not _core.is_grid(ids):
+        return ids
+    if (table := read_table(ids, "ids")) is not None and len(table.names) == 1:
+        return ids
+    ids, shape = _core.flat_ids(ids)
+    if shape not in (None, points.grid):
+        raise ValueError(f"ids must be flat, or of the points' shape {points.grid}, not {shape}")
+    return ids
 
 
 def read_entries(codec: _core.PointCodec, source: Any, single: bool) -> tuple[Any, Labels]:

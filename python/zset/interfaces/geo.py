@@ -10,7 +10,7 @@ import numpy as np
 from zset._core import NotPlain, immortal
 from zset.interfaces.batches import Batch, Hook, side_by_side
 from zset.interfaces.cells import DOWN, EXACT, UP, read_numbers
-from zset.interfaces.coordinates import Points, geo_codec
+from zset.interfaces.coordinates import Points, geo_codec, ids_for
 from zset.interfaces.points import PointIndex
 
 if TYPE_CHECKING:
@@ -56,7 +56,8 @@ class AnyGeoIndex(PointIndex):
         >>> zset.GeoIndex().add(lon=[2.35], lat=[48.86], ids=["Paris"])
         array(['Paris'], dtype=object)
         """
-        return self._add(self._entries(points, lon, lat), ids, existing_only, True)
+        points = self._entries(points, lon, lat)
+        return self._add(points, ids_for(points, ids), existing_only, True)
 
     def nearest(
         self,
@@ -302,7 +303,7 @@ class AnyGeoIndex(PointIndex):
         except NotPlain:
             pass
         places = self._places(points, lon, lat)
-        places.array = places.array.reshape(-1, 2)
+        places.lay_flat()
         return places
 
     def _as_query(self, points: NDArray[np.float64]) -> Any:

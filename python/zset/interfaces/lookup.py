@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from zset._core import flat_ids
+from zset.columns import is_null, refuse_unit
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -42,6 +43,7 @@ def _filled(present: NDArray[np.bool_], values: Any, fill: Any) -> Any:
     if isinstance(values, list):
         found = iter(values)
         return [next(found) if there else fill for there in present.tolist()]
+    refuse_unit(fill, "fill")
     filler = _time(fill, values.dtype) if values.dtype.kind in "mM" else np.asarray(fill)
     if filler.shape not in ((), values.shape[1:]):
         raise ValueError(f"fill must be one value, not of shape {filler.shape}")
@@ -51,7 +53,7 @@ def _filled(present: NDArray[np.bool_], values: Any, fill: Any) -> Any:
 
 
 def _time(fill: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    if fill is None or fill != fill:
+    if is_null(fill):
         return np.array("NaT", dtype)
     if isinstance(fill, datetime.datetime) and fill.tzinfo:
         fill = fill.astimezone(datetime.timezone.utc).replace(tzinfo=None)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from zset import _core, _patterns
-from zset.interfaces.coordinates import Labels, Points
+from zset.interfaces.coordinates import Labels, Points, ids_for
 from zset.interfaces.points import PointIndex
 from zset.remote import columns
 from zset.remote.columns import Column
@@ -108,7 +108,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
     ) -> NDArray[Any]:
         if not _core.are_plain_points(values):
             values = self._reader("points").entries(values)
-        return super()._add(values, ids, existing_only, listing, pipeline)
+        return super()._add(values, ids_for(values, ids), existing_only, listing, pipeline)
 
     def _stage_one(self, id: Any, value: Any) -> tuple[int, bytes, bytes, bytes]:
         if not _core.are_plain_points(value):

@@ -30,7 +30,8 @@ cdef class TextCodec(BytesCodec):
 
     cdef Packed stage(self, object values):
         cdef Py_ssize_t row
-        values = one_column(values, "keys")
+        values, name = with_label(values, "keys")
+        values = one_column(values, name)
         if isinstance(values, Times):
             raise TypeError("keys must be str or bytes, not times")
         if isinstance(values, ndarray):
@@ -38,10 +39,10 @@ cdef class TextCodec(BytesCodec):
         cdef Packed packed = packed_batch(len(values))
         for row in range(len(values)):
             checkpoint(row)
-            put_text(packed, noted(packed, values[row], "keys", row), True)
+            put_text(packed, noted(packed, values[row], name, row), True)
             packed.end_item()
             if packed.kinds[0] and packed.kinds[1]:
-                raise TypeError(f"keys{at_row(row)}: keys must be all str or all bytes")
+                raise TypeError(f"{name}{at_row(row)}: keys must be all str or all bytes")
         return packed
 
     cdef object value(self, Bytes value):

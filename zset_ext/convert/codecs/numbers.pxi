@@ -12,6 +12,8 @@ cdef class NumberCodec(ArrayCodec):
                  str remedy not None="; choose another with dtype="):
         self.width, self.given, self.given_count = 2, HEAD, 1
         self.widens, self.remedy, self.past_scales = widens, remedy, []
+        if values is not None:
+            values = one_column(values, "values")
         if getattr(dtype, "tz", None) is not None:
             dtype, aware = dtype.base, True
         if dtype is not None:
@@ -32,7 +34,7 @@ cdef class NumberCodec(ArrayCodec):
 
     @property
     def dtype_name(self):
-        """What makes a codec like this one. For float32 values, which are given back as float64."""
+        """What makes a codec like this one. For narrow floats, which are given back as float64."""
         return None if self.scale is None else self.scale.name
 
     @property
@@ -53,12 +55,13 @@ cdef class NumberCodec(ArrayCodec):
         return scale_for(dtype if scale is None else scale.dtype, aware, self.remedy)
 
     cdef Batch stage(self, object values, Py_ssize_t held):
-        values = one_column(values, "values")
+        values, name = with_label(values, "values")
+        values = one_column(values, name)
         cdef Scale scale = self.scale_of(values)
         cdef Scale wider
         cdef Batch batch
         try:
-            batch = new_batch(0, 2) if scale is None else scale.keys(values, "values")
+            batch = new_batch(0, 2) if scale is None else scale.keys(values, name)
         except ValueError as refusal:
             if not self.widens:
                 raise
@@ -70,7 +73,7 @@ cdef class NumberCodec(ArrayCodec):
             scale, wider.refusal = wider, str(refusal)
             batch = None
         if batch is None:
-            batch = scale.keys(values, "values")
+            batch = scale.keys(values, name)
         batch.note = scale
         return batch
 
@@ -187,13 +190,16 @@ cdef class NumberCodec(ArrayCodec):
             batch = new_batch(1, 2)
             self.cut(bounds, edge, name, open_end, <Cut*>batch.rows.data)
             return batch
+        bounds, name = with_label(bounds, name)
         bounds = one_column(bounds, name)
         cdef Scale scale = self.scale_of(bounds)
         return new_batch(0, 2) if scale is None else scale.cuts(bounds, edge, name, open_end)
 
 
 def number_column(values):
-    """A batch of values as a list, an array or Times, so that an iterator is read just once."""
+    """A batch of values in a form that is cheap to read again, as an iterator is not."""
+    if foreign.is_foreign(values):
+        return sole_column(values, "values")
     return one_column(values, "values")
 
 
@@ -220,7 +226,8 @@ cdef class ScoreCodec(BytesCodec):
         return packed
 
     cdef Packed stage(self, object values):
-        cdef Batch keys = self.scale.keys(one_column(values, "scores"), "scores")
+        values, name = with_label(values, "scores")
+        cdef Batch keys = self.scale.keys(one_column(values, name), name)
         cdef Packed packed = packed_batch(keys.rows.count)
         cdef Py_ssize_t at
         for at in range(keys.rows.count):

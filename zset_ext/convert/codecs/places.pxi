@@ -30,7 +30,10 @@ cdef cnp.ndarray side_by_side(tuple columns, tuple names, tuple roundings):
             raise NotPlain(f"{names[at]} must be a number or one-dimensional")
     arrays = []
     for at in range(width):
-        array = to_floats(columns[at], names[at], roundings[at])
+        column, name = with_label(columns[at], names[at])
+        array = to_floats(column, name, roundings[at])
+        if name is not names[at]:  # A later check would refuse a NaN, but not by this name.
+            check_range(array, name, -INFINITY, INFINITY, "")
         if array.ndim > 1:
             raise ValueError(f"{names[at]} must be a number or one-dimensional, "
                              f"not of shape {np.shape(array)}")
