@@ -76,11 +76,14 @@ cdef object sole_column(object source, str name):
     return foreign.read_column(source, name) if table is None else table.only_column(name)
 
 
+cdef inline bint is_foreign(object value) except -1:
+    """Whether it is a column or a table of a library of frames, and so may have a name."""
+    return not is_plain(value) and is_batch(value) and (
+        isinstance(value, foreign.Column) or foreign.is_foreign(value))
+
+
 cdef tuple with_label(object batch, str name):
-    """Another library's column, read once, and `name` with that column's own added for errors."""
-    if is_plain(batch) or not is_batch(batch) or not (
-            isinstance(batch, foreign.Column) or foreign.is_foreign(batch)):
-        return batch, name
+    """Such a batch as a Column, and `name` with that column's own added, for errors."""
     column = sole_column(batch, name)
     return column, column.label(name)
 

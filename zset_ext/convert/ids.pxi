@@ -284,7 +284,7 @@ cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bin
     """
     cdef cnp.ndarray array, numbers
     cdef Py_ssize_t at
-    if not is_plain(ids):
+    if is_foreign(ids):
         ids, name = with_label(ids, name)
     ids = list_of(ids) if type(ids) is dict else list_or_array(ids, name, storing)
     if not isinstance(ids, ndarray):

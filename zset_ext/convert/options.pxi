@@ -34,7 +34,8 @@ cpdef double to_radius(object radius, str name) except -1:
 
 cpdef cnp.ndarray to_radii(object radii, str name, Py_ssize_t count):
     """A radius for each of `count` queries, as an array of our own."""
-    radii, name = with_label(radii, name)
+    if is_foreign(radii):
+        radii, name = with_label(radii, name)
     radii = copy_as(to_floats(radii, name, DOWN), cnp.NPY_FLOAT64)
     if radii.shape != (count,):
         raise ValueError(f"{name} must be one number, or one for each of the {count} "

@@ -162,18 +162,18 @@ class PointReader:
 
     def _records(self, rows: Sequence[Any], names: list[Any]) -> Points:
         """Rows with names. One that has none is taken to be in the order of the first."""
-        columns: list[list[Any]] = [[] for _ in names]
-        for number, row in enumerate(rows):
-            record = read_record(row)
-            if record is None:
-                cells = [None] * len(names) if is_null(row) else row
-                if not _core.holds_many(cells) or len(cells) != len(names):
-                    raise ValueError(
-                        f"{self.argument}, row {number}: expected a row of {names}, not {row!r:.80}"
-                    )
-                record = dict(zip(names, cells))
-            for name, column in zip(names, columns):
-                column.append(record.get(name))
+
+        def in_order(number: int, row: Any) -> dict[Any, Any]:
+            if isinstance(row, dict) or is_null(row):
+                return {}
+            if not _core.holds_many(row) or len(row) != len(names):
+                raise ValueError(
+                    f"{self.argument}, row {number}: expected a row of {names}, not {row!r:.80}"
+                )
+            return dict(zip(names, row))
+
+        records = [read_record(row) or in_order(number, row) for number, row in enumerate(rows)]
+        columns = [[record.get(name) for record in records] for name in names]
         return self._table(Table(names, columns.__getitem__, len(rows)))
 
     def _column(self, column: Column) -> Points:

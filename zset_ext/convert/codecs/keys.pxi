@@ -30,7 +30,9 @@ cdef class TextCodec(BytesCodec):
 
     cdef Packed stage(self, object values):
         cdef Py_ssize_t row
-        values, name = with_label(values, "keys")
+        name = "keys"
+        if is_foreign(values):
+            values, name = with_label(values, name)
         values = one_column(values, name)
         if isinstance(values, Times):
             raise TypeError("keys must be str or bytes, not times")

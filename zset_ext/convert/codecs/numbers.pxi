@@ -55,7 +55,9 @@ cdef class NumberCodec(ArrayCodec):
         return scale_for(dtype if scale is None else scale.dtype, aware, self.remedy)
 
     cdef Batch stage(self, object values, Py_ssize_t held):
-        values, name = with_label(values, "values")
+        name = "values"
+        if is_foreign(values):
+            values, name = with_label(values, name)
         values = one_column(values, name)
         cdef Scale scale = self.scale_of(values)
         cdef Scale wider
@@ -190,7 +192,8 @@ cdef class NumberCodec(ArrayCodec):
             batch = new_batch(1, 2)
             self.cut(bounds, edge, name, open_end, <Cut*>batch.rows.data)
             return batch
-        bounds, name = with_label(bounds, name)
+        if is_foreign(bounds):
+            bounds, name = with_label(bounds, name)
         bounds = one_column(bounds, name)
         cdef Scale scale = self.scale_of(bounds)
         return new_batch(0, 2) if scale is None else scale.cuts(bounds, edge, name, open_end)
@@ -198,9 +201,7 @@ cdef class NumberCodec(ArrayCodec):
 
 def number_column(values):
     """A batch of values in a form that is cheap to read again, as an iterator is not."""
-    if foreign.is_foreign(values):
-        return sole_column(values, "values")
-    return one_column(values, "values")
+    return sole_column(values, "values") if is_foreign(values) else one_column(values, "values")
 
 
 @cython.final
@@ -226,7 +227,9 @@ cdef class ScoreCodec(BytesCodec):
         return packed
 
     cdef Packed stage(self, object values):
-        values, name = with_label(values, "scores")
+        name = "scores"
+        if is_foreign(values):
+            values, name = with_label(values, name)
         cdef Batch keys = self.scale.keys(one_column(values, name), name)
         cdef Packed packed = packed_batch(keys.rows.count)
         cdef Py_ssize_t at

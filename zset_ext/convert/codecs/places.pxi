@@ -30,10 +30,12 @@ cdef cnp.ndarray side_by_side(tuple columns, tuple names, tuple roundings):
             raise NotPlain(f"{names[at]} must be a number or one-dimensional")
     arrays = []
     for at in range(width):
-        column, name = with_label(columns[at], names[at])
-        array = to_floats(column, name, roundings[at])
-        if name is not names[at]:  # A later check would refuse a NaN, but not by this name.
+        if is_foreign(columns[at]):  # A later check would refuse a NaN, but not by this name.
+            column, name = with_label(columns[at], names[at])
+            array = to_floats(column, name, roundings[at])
             check_range(array, name, -INFINITY, INFINITY, "")
+        else:
+            array = to_floats(columns[at], names[at], roundings[at])
         if array.ndim > 1:
             raise ValueError(f"{names[at]} must be a number or one-dimensional, "
                              f"not of shape {np.shape(array)}")
