@@ -23,8 +23,9 @@ Direction = Literal["both", "backward", "forward"]
 
 
 def may_widen(dtype: Any) -> bool:
-    """An index of float32 holds float64 all the same, so it need not refuse a finer value."""
-    return dtype is None or (getattr(dtype, "tz", None) is None and np.dtype(dtype) == np.float32)
+    """An index of narrow floats holds float64 all the same, so it need not refuse a finer value."""
+    narrow = np.float16, np.float32
+    return dtype is None or (getattr(dtype, "tz", None) is None and np.dtype(dtype) in narrow)
 
 
 def _between(low: NDArray[Any], high: NDArray[Any], share: NDArray[np.float64]) -> NDArray[Any]:
