@@ -1,5 +1,6 @@
 """zset's compiled core. An included file has one job, and uses only the files above it."""
 cimport cython
+from cython.operator cimport postincrement
 
 import datetime
 import importlib
@@ -24,13 +25,16 @@ include "../port/immortal.pxi"
 
 include "../engine/dispatch.pxi"
 include "../engine/workers.pxi"
+include "../engine/radix.pxi"
 include "../engine/sort.pxi"
 include "../engine/buffers.pxi"
 include "../engine/pool.pxi"
 include "../engine/seek.pxi"
 include "../engine/shape.pxi"
 include "../engine/write.pxi"
+include "../engine/batches.pxi"
 include "../engine/load.pxi"
+include "../engine/buckets.pxi"
 include "../engine/check.pxi"
 include "../engine/idtable.pxi"
 include "../engine/idsets.pxi"
@@ -66,6 +70,7 @@ include "../tables/results.pxi"
 include "../tables/registry.pxi"
 include "../tables/table.pxi"
 include "../tables/arrays/names.pxi"
+include "../tables/arrays/rows.pxi"
 include "../tables/arrays/changes.pxi"
 include "../tables/arrays/table.pxi"
 include "../tables/points/order.pxi"

@@ -70,6 +70,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         *,
         dims: int | None = None,
         id_type: type | None = None,
+        workers: int | None = None,
     ) -> None:
         if (low is None) != (high is None) or (low is None and (dims is None or ids is not None)):
             raise TypeError("give low and high, or dims= for an empty index")
@@ -89,7 +90,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
             dims = array.shape[1] if dims is None else dims
         self._initialise(id_type, dims=dims, **labels)
         if corners:
-            self._add_first(tuple(corners.values()), ids)
+            self._add_first(tuple(corners.values()), ids, workers)
 
     @property
     def dims(self) -> int:
@@ -98,7 +99,13 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         return dims
 
     def add(  # type: ignore[override]
-        self, low: Any, high: Any, ids: Any = None, existing_only: bool = False
+        self,
+        low: Any,
+        high: Any,
+        ids: Any = None,
+        existing_only: bool = False,
+        *,
+        workers: int | None = None,
     ) -> NDArray[Any]:
         """Insert boxes, or move the ids that are there already, and return the ids.
 
@@ -109,7 +116,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         >>> zset.BoxIndex(dims=2).add([[0, 0], [4, 0]], [[4, 3], [9, 3]])
         array([0, 1])
         """
-        return self._add((low, high), ids, existing_only, True)
+        return self._add((low, high), ids, existing_only, True, False, workers)
 
     @overload
     def overlapping(self, low: Corner, high: Corner, **options: Unpack[Limits]) -> NDArray[Any]: ...

@@ -23,7 +23,8 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
     `points` is (n, d), with d from 1 to 8; for an empty index give `dims` instead. It needs no
     bounds, and no rebuild however its points move. `metric` is "euclidean", "manhattan",
     "chebyshev", or None for columns in unrelated units, which allows box queries only. `period`,
-    one number or one for each axis with None for an open one, wraps distances.
+    one number or one for each axis with None for an open one, wraps distances. `workers` limits
+    the threads that build it.
 
     Points may also be a table, a grid of shape (..., d), or Shapely points. The index remembers a
     table's column names, and matches later tables by them; and a GeoSeries' CRS, refusing another.
@@ -47,6 +48,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         *,
         dims: int | None = None,
         id_type: type | None = None,
+        workers: int | None = None,
     ) -> None:
         if points is None and (dims is None or ids is not None):
             raise TypeError("give points, or dims= for an empty index")
@@ -64,15 +66,22 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
             dims = array.shape[1]
         PointTable.__init__(self, spatial_codec(dims, metric, period), id_type)
         if points is not None:
-            self._add_first(points, ids_for(points, ids))
+            self._add_first(points, ids_for(points, ids), workers)
             self._keep_labels(points)
 
-    def add(self, values: Any, ids: Any = None, existing_only: bool = False) -> NDArray[Any]:
+    def add(
+        self,
+        values: Any,
+        ids: Any = None,
+        existing_only: bool = False,
+        *,
+        workers: int | None = None,
+    ) -> NDArray[Any]:
         """Insert points, or move the ids that are there already, and return the ids.
 
         Omitted ids count up from above every id seen. The last of a repeated id wins. With
         `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
-        of more than a tenth of the index.
+        of more than a tenth of the index, which is shared among `workers` as queries are.
 
         >>> zset.SpatialIndex(dims=2).add([[0, 0], [3, 4]], ids=[7, 9])
         array([7, 9])
@@ -80,7 +89,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         if is_grid(ids):
             values = self._reader("points").entries(values)
             ids = ids_for(values, ids)
-        return self._add(values, ids, existing_only, True)
+        return self._add(values, ids, existing_only, True, False, workers)
 
     @staticmethod
     def on(

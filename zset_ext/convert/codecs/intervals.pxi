@@ -87,7 +87,12 @@ cdef class IntervalCodec(NumberCodec):
     cdef inline word end_of(self, const word* entry, int width) noexcept:
         return entry[self.start_column(width)] if entry[END] == SIGN else entry[END] ^ SIGN
 
-    cdef Batch stage(self, object values, Py_ssize_t held):
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers):
+        cdef Batch batch = self.read(values, held)
+        batch.workers = workers_to_store(workers, batch.rows.count, held)
+        return batch
+
+    cdef Batch read(self, object values, Py_ssize_t held):
         start, end, groups = values if len(values) == 3 else (*values, None)
         if end is None and not self.holds_ends():
             raise ValueError("end=None is for instants, which need closed='both': here they "
@@ -132,7 +137,7 @@ cdef class IntervalCodec(NumberCodec):
                                    groups, 0, True)
             except ValueError:
                 pass  # As a batch, it widens the dtype or is refused again.
-        return self.stage(([start], None if end is None else [end], groups), 0)
+        return self.read(([start], None if end is None else [end], groups), 0)
 
     cdef Batch joined(self, Scale scale, KeyView starts, KeyView ends, object groups,
                       Py_ssize_t held, bint single):

@@ -58,12 +58,14 @@ cdef class NumberCodec(ArrayCodec):
             return scale
         return scale_for(dtype if scale is None else scale.dtype, aware, self.remedy)
 
-    cdef Batch stage(self, object values, Py_ssize_t held):
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers):
         name = "values"
         if is_foreign(values):
             values, name = with_label(values, name)
         values = one_column(values, name)
-        return self.keys_on(self.scale_of(values), values, name)
+        cdef Batch batch = self.keys_on(self.scale_of(values), values, name)
+        batch.workers = workers_to_store(workers, batch.rows.count, held)
+        return batch
 
     cdef Batch keys_on(self, Scale scale, object values, str name):
         """The keys of a column on a scale or, if need be, on a wider one. `note` is which."""
@@ -88,7 +90,7 @@ cdef class NumberCodec(ArrayCodec):
 
     cdef Batch stage_one(self, object value):
         if not self.settled or self.scale.family != NUMBERS or value is None:
-            return self.stage([value], 0)
+            return self.stage([value], 0, 1)
         cdef Batch batch = new_batch(1, 2)
         cdef Scale scale = self.scale
         batch.note = scale
@@ -98,7 +100,7 @@ cdef class NumberCodec(ArrayCodec):
         except ValueError:
             if not self.widens or scale.name == "float64" or foreign.is_null(value):
                 raise
-        return self.stage([value], 0)
+        return self.stage([value], 0, 1)
 
     cdef int admit(self, Batch staged) except -1:
         """1 if the table's entries must first move to the scale in `staged.note`."""
