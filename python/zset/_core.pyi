@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import Self, disjoint_base
 
-from zset.results import Neighbors
+from zset.results import Neighbors, Pairs
 
 # Batches are lists, arrays or pandas objects. The hooks behind the public calls are declared where
 # they are called, in zset.interfaces.
@@ -197,8 +197,19 @@ class PointCodec(ArrayCodec):
 @final
 class SpatialCodec(PointCodec):
     def __init__(
-        self, dims: int, metric: _Metric, period: Any, read: _ReadPoints, labels: dict[str, Any]
+        self,
+        dims: int,
+        metric: _Metric,
+        period: Any,
+        cell: Any,
+        periodic: Any,
+        read: _ReadPoints,
+        labels: dict[str, Any],
     ) -> None: ...
+    @property
+    def cell(self) -> NDArray[np.float64] | None: ...
+    @property
+    def periodic(self) -> tuple[bool, ...]: ...
     @property
     def metric(self) -> _Metric: ...
     @property
@@ -268,6 +279,7 @@ class BoxTable(PointTable):
     def __init__(self, codec: BoxCodec, id_type: type | None) -> None: ...
     def _overlapping(self, corners: Any, workers: int | None, max_hits: int | None) -> Any: ...
     def _count_overlapping(self, corners: Any, workers: int | None) -> Any: ...
+    def _overlapping_pairs(self, among: Any, workers: Any, max_hits: Any) -> Pairs: ...
     def _inside(self, corners: Any, workers: int | None, max_hits: int | None) -> Any: ...
     def _containing(self, points: Any, workers: int | None, max_hits: int | None) -> Any: ...
 

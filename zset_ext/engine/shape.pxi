@@ -85,6 +85,8 @@ cdef void fill(Block* block, const Rows* rows, Py_ssize_t start, Py_ssize_t stop
     block.count = stop - start
     if rows.width == 2:
         transpose(block, rows, start, block.count, 2)
+    elif rows.width == 3:
+        transpose(block, rows, start, block.count, 3)
     elif rows.width == 4:
         transpose(block, rows, start, block.count, 4)
     elif rows.width == 5:

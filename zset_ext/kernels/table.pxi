@@ -14,12 +14,14 @@ from blocks cimport *
 from idtable cimport *
 from jobs cimport *
 from machine cimport *
+from pairjobs cimport *
 from vector cimport *
 
 include "vectors.pxi"
 include "morton.pxi"
 include "ones.pxi"
 include "sphere.pxi"
+include "lattice.pxi"
 include "entries.pxi"
 include "metric.pxi"
 include "scan.pxi"
@@ -28,6 +30,10 @@ include "ranking.pxi"
 include "ranges.pxi"
 include "candidates.pxi"
 include "nearest.pxi"
+include "sides.pxi"
+include "pairs.pxi"
+include "clusters.pxi"
+include "join.pxi"
 include "boxes.pxi"
 include "intervals.pxi"
 include "asof.pxi"
@@ -65,6 +71,8 @@ kernels.widen = widen
 kernels.embed = embed
 kernels.place = place
 kernels.great_circles = great_circles
+kernels.largest_key = largest_key
+kernels.join_leaves = join_leaves
 kernels.nearest = any_nearest
 kernels.ranges = any_ranges
 

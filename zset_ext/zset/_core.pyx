@@ -2,6 +2,8 @@
 cimport cython
 from cython.operator cimport postincrement
 
+from pairjobs cimport *
+
 import datetime
 import importlib
 import math
@@ -58,6 +60,7 @@ include "../convert/tuples.pxi"
 include "../convert/conditions.pxi"
 include "../convert/morton.pxi"
 include "../convert/covers.pxi"
+include "../convert/lattices.pxi"
 include "../convert/codecs/base.pxi"
 include "../convert/codecs/numbers.pxi"
 include "../convert/codecs/points.pxi"
@@ -77,7 +80,9 @@ include "../tables/points/order.pxi"
 include "../tables/points/run.pxi"
 include "../tables/points/exclude.pxi"
 include "../tables/points/search.pxi"
+include "../tables/points/join.pxi"
 include "../tables/points/pairs.pxi"
+include "../tables/points/clusters.pxi"
 include "../tables/points/table.pxi"
 include "../tables/extents/boxes.pxi"
 include "../tables/extents/asof.pxi"

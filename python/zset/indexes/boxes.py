@@ -310,7 +310,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         array([[0, 1]])
         """
         among = among if among is None else self._ids_among(among)
-        return self._pairs(0.0, False, among, workers, max_hits)
+        return self._overlapping_pairs(among, workers, max_hits)
 
     def _ask_boxes(self, hook: Hook, corners: tuple[Any, ...], skip: bool, *options: Any) -> Any:
         """Refuse a side that lies between two floats: rounded inward, it would seem reversed."""

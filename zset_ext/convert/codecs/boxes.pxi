@@ -18,7 +18,7 @@ cdef class BoxCodec(PointCodec):
     def __init__(self, dims, read, dict labels not None):
         if not 1 <= whole_number(dims, "dims", 0) <= MAX_BOX_DIMS:
             raise ValueError(f"boxes must have 1 to {MAX_BOX_DIMS} dimensions, not {dims}")
-        self.corner = SpatialCodec(dims, "euclidean", None, None, {})
+        self.corner = SpatialCodec(dims, "euclidean", None, None, True, None, {})
         self.read, self.labels = read, labels
         self.open_space(EUCLIDEAN, 2 * dims, 2 * dims)
         self.space.dims, self.space.holds = dims, BOXES
