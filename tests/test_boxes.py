@@ -146,6 +146,8 @@ def test_grids_missing_rows_and_lookups():
     assert index.count_overlapping(points, None, skip_missing=True).tolist() == [[2, 0], [1, 1]]
     assert index.nearest(points, skip_missing=True).ids.tolist() == [[0, zset.MISSING], [1, 1]]
     assert index.nearest([1], exclude=0).tolist() == [(1, 3)]
+    grid = zset.BoxIndex(np.zeros((2, 1, 2)), np.ones((2, 1, 2)), ids=[[1], [2]])
+    assert grid.add(np.zeros((1, 2, 2)), np.ones((1, 2, 2)), [[3, 4]]).tolist() == [3, 4]
     low, high = index.lookup([[1, 7]], fill=(-1, -2))
     assert (low.tolist(), high.tolist()) == ([[[4], [-1]]], [[[9], [-2]]])
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from zset._core import BoxCodec, BoxTable, NotPlain, are_plain_points, float_array
+from zset._core import BoxCodec, BoxTable, NotPlain, are_plain_points, float_array, is_grid
 from zset.files import State
 from zset.indexes.base import SeveralColumns
 from zset.interfaces.batches import Hook
 from zset.interfaces.cells import DOWN, EXACT, UP
-from zset.interfaces.coordinates import Labels, PointReader, Points, checked_labels
+from zset.interfaces.coordinates import Labels, PointReader, Points, checked_labels, ids_for
 from zset.interfaces.located import LocatedIndex
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
             dims = array.shape[1] if dims is None else dims
         self._initialise(id_type, dims=dims, **labels)
         if corners:
-            self._add_first(tuple(corners.values()), ids)
+            self._add_first(tuple(corners.values()), ids_for(corners["low"], ids))
 
     @property
     def dims(self) -> int:
@@ -109,6 +109,9 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         >>> zset.BoxIndex(dims=2).add([[0, 0], [4, 0]], [[4, 3], [9, 3]])
         array([0, 1])
         """
+        if is_grid(ids):
+            low = self._reader("low").entries(low)
+            ids = ids_for(low, ids)
         return self._add((low, high), ids, existing_only, True)
 
     @overload

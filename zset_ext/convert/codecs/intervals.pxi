@@ -59,6 +59,7 @@ cdef class IntervalCodec(NumberCodec):
         """`groups` is a `group_type` that earlier values have decided."""
         if not isinstance(closed, str) or closed not in CLOSED:
             raise ValueError(f"closed must be 'left', 'right', 'both' or 'neither', not {closed!r}")
+        values = None if values is None else one_column(values, "start")
         NumberCodec.__init__(self, dtype, values, aware, widens)
         self.included = Ends(CLOSED.index(closed) & 1, CLOSED.index(closed) >> 1)
         self.only_instants, self.groups_decided = True, groups is not None

@@ -23,6 +23,7 @@ cdef class AsOf:
     cdef Search search
     cdef Scale distance_scale
     cdef Batch limits  # The least distance that is too far, for all queries or for each; or None.
+    cdef object id_limit
 
     cdef int read(self, Scale held, object values, object direction, object max_distance,
                   object workers, bint grouped) except -1:
@@ -120,14 +121,16 @@ cdef class AsOf:
             elif unlikely(distances[row] >= missing) and may_overflow:
                 raise ValueError(f"values{at_row(-1 if search.single else row)}: the nearest entry "
                                  f"is farther than {scale.name} can hold; give max_distance=")
+        self.id_limit = table.next_id if stored_kind(table.id_kind) <= INT_IDS else None
         return table._public_ids(search.ids)
 
     cdef object neighbors(self, object ids):
         distances = self.search.distances.view(self.distance_scale.dtype)
         if not self.search.single:
-            return new_neighbors(distances, ids, self.search.count, None)
+            return new_neighbors(distances, ids, self.search.count, self.id_limit)
         timed = self.distance_scale.family != NUMBERS
-        return new_neighbors(distances[()] if timed else distances.item(), ids.item(), None, None)
+        return new_neighbors(distances[()] if timed else distances.item(), ids.item(), None,
+                             self.id_limit)
 
 
 cdef object text_as_time(object text, Py_ssize_t row):
