@@ -4,6 +4,8 @@
 # them all, and their core, which they all hold (and which is inside out if they share no point).
 # So the test for an entry serves for a link too: put to one of the two it says whether any box
 # below may pass, and put to the other whether all must.
+#
+# Queries for overlap go through ranges.pxi instead, a group at a time, as boxes of points do.
 
 cdef enum Quantity:
     ANY_BELOW
@@ -92,20 +94,19 @@ cdef inline bint start_box_probe(Probe* probe, const word* query, int dims) noex
     return sound
 
 
-cdef inline void prefetch_boxes(const Job* job, Finger* finger, Py_ssize_t position) noexcept nogil:
-    """Prefetch a later query, and the leaf that a sooner one would be inserted in."""
-    cdef const Rows* queries = &job.queries
-    cdef Py_ssize_t lead = position + prefetch_distance(job.points.size, queries.count)
-    cdef const word* query = sorted_row(queries, min(lead + 2 * AHEAD, queries.count - 1))
-    cdef const Block* leaf
-    prefetch(query)
-    prefetch(query + queries.width - 1)
-    if job.points.size > SMALL_LIST and lead < queries.count and (
-            point_finger(job, finger, sorted_row(queries, lead)[HEAD]) == 0):
-        leaf = child(finger.path.block[1], job.points.order.width, finger.path.slot[1])
-        if leaf != finger.leaf:
-            finger.leaf = leaf
-            prefetch_leaf(job, finger.path.block[1], finger.path.slot[1])
+cdef inline const word* next_box_query(const Job* job, const Block** fetched,
+                                       Py_ssize_t position) noexcept nogil:
+    """As next_query. It also prefetches the leaf that a later query would be inserted in."""
+    cdef word head = sorted_row(&job.queries, ahead_near(position, job.queries.count))[HEAD]
+    cdef const Block* block = job.points.root
+    cdef int _
+    if job.points.size > SMALL_LIST and job.queries.count > 1:
+        for _ in range(block.level):
+            block = child(block, job.points.order.width, home_link(block, head))
+        if block != fetched[0]:
+            fetched[0] = block
+            prefetch_leaf(job, block, LEAF_SLOTS, True, OVERLAP_SHAPE, job.space.dims)
+    return next_query(&job.queries, position)
 
 
 # All the boxes that bear a relation to each query.
@@ -141,7 +142,7 @@ cdef inline void collect_boxes(const Job* job, const Probe* probe, Relation rela
                 return
         if not take_steps(job, found, 1 + count_bits(bits)):
             return
-        prefetch_links(job, inner, bits)
+        prefetch_links(job, inner, bits, 2 * dims)
         while bits:
             slot = low_bit(bits)
             bits &= bits - 1
@@ -162,12 +163,10 @@ cdef inline void relate_all(const Job* job, Relation relation, HitBuffer* found,
     cdef Reach reach = Reach(-1, 0)
     cdef const word* query
     cdef Py_ssize_t position
-    cdef Finger ahead
+    cdef const Block* fetched = NULL
     cdef Probe probe
-    reset_finger(&ahead)
     for position in range(start, stop):
-        prefetch_boxes(job, &ahead, position)
-        query = sorted_row(&job.queries, position)
+        query = next_box_query(job, &fetched, position)
         probe.bound = key_of_reach(job, query[ID], &reach) if relation == IS_NEAR else 0
         if start_box_probe(&probe, query, dims) and root.count:
             if root.level:
@@ -205,8 +204,6 @@ cdef inline void box_ranges_in(const Job* job, HitBuffer* found, Py_ssize_t star
                                int dims) noexcept nogil:
     if job.onward:
         overlap_onward(job, found, start, stop, dims)
-    elif job.relation == OVERLAPS:
-        relate_all(job, OVERLAPS, found, start, stop, dims)
     elif job.relation == LIES_INSIDE:
         relate_all(job, LIES_INSIDE, found, start, stop, dims)
     else:
@@ -266,15 +263,13 @@ cdef void nearest_boxes(const Job* job, HitBuffer* found, Py_ssize_t start,
     cdef Py_ssize_t position, size, capacity = 2 * min(job.k, job.points.size) + 2 * LEAF_SLOTS
     cdef Reach reach = Reach(-1, 0)
     cdef const word* query
-    cdef Finger ahead
+    cdef const Block* fetched = NULL
     cdef Probe probe
     if found.capacity < capacity and not job.grow(job, found, capacity, True):
         return
-    reset_finger(&ahead)
     for position in range(start, stop):
-        prefetch_boxes(job, &ahead, position)
-        prefetch_row(job, position + AHEAD)
-        query = sorted_row(&job.queries, position)
+        query = next_box_query(job, &fetched, position)
+        prefetch_row(job, query[ID])
         start_probe(&probe, query, job.space.dims)
         probe.bound = key_of_reach(job, query[ID], &reach)
         if job.space.dims == 2:

@@ -120,6 +120,7 @@ cdef struct HitBuffer:  # One worker's hits and scratch space.
     word* scratch
     word* scratch_memory  # NULL while `scratch` is borrowed.
     Py_ssize_t scratch_capacity
+    void* workspace
     Failure failure
     char padding[64]  # Workers do not share a cache line.
 
@@ -129,7 +130,7 @@ cdef struct Job:
     const Timeline* timeline  # For intervals.
     Rows queries  # Entries whose id is the query's number; a box's two corners follow the values.
     bint boxes
-    bint onward  # Each of the points is a query, which finds only those after it in the list.
+    bint onward  # Each of the boxes is a query, which finds only those after it in the list.
     Relation relation
     Want want
     Py_ssize_t k
@@ -157,6 +158,8 @@ cdef struct Job:
     bint (*pause)(const Job*, HitBuffer*) noexcept nogil
     bint (*grow)(const Job*, HitBuffer*, Py_ssize_t extra, bint keys) noexcept nogil
     bint (*make_scratch)(HitBuffer*, Py_ssize_t words) noexcept nogil
+    # Memory on a cache line, the same at each call, or NULL.
+    void* (*workspace)(HitBuffer*, size_t size) noexcept nogil
 
     void (*sort_pairs)(Rows*, word* scratch) noexcept nogil
 
@@ -191,6 +194,7 @@ cdef struct Kernels:
     bint (*join_leaves)(void* walk, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     Kernel nearest
     Kernel ranges
+    Kernel write_hits
 
 
 cdef inline bint take_steps(const Job* job, HitBuffer* found, Py_ssize_t steps) noexcept nogil:
@@ -224,3 +228,8 @@ cdef inline IdTable row_as_table(const Job* job, const int64_t* row,
                                  Py_ssize_t length) noexcept nogil:
     """A row of more than FEW_EXCLUDED slots, as the hash table that it is."""
     return IdTable(<word*>row, length, 0, 1, False, job.hash_seed, 0, 0, 0, NULL, 0)
+
+
+cdef inline bint is_marked(const Job* job) noexcept nogil:
+    """Whether a range query's hits are first marked, and later written by `write_hits`."""
+    return job.space.holds == POINTS or job.relation == OVERLAPS

@@ -1,294 +1,393 @@
-# The k nearest points.
+# The k nearest points, for a group of queries at a time.
 #
-# A search starts in the leaf where the query would be inserted, and climbs from there; at each
-# inner block it enters the other links, nearest first, while they are within the bound. The climb
-# waits on the bound that the first leaf gives, so two queries overlap: one scans its first leaf
-# before the previous one climbs.
+# A query's own leaf starts its shortlist (shortlists.pxi), whose k-th key bounds its ball. The
+# other leaves that the group's balls meet (groups.pxi) complete the lists. Their points are then
+# measured again, and are the answer if the next rough key is clearly greater than theirs. Where it
+# is not, as with ties, the query's leaves are scanned again with whole keys. A query whose ball
+# proves to hold too many points gives up, and searches alone (climb.pxi).
+
+cdef enum:
+    LONGEST_SHORTLIST = 64
+    GROUPED_AXES = 6  # With more, a home bounds a search too loosely.
+    HOMES_AHEAD = 12
+    FEW_WAITING = 32  # A query with more rough keys than this waiting has them merged at once.
+    WAITING_ROWS = FEW_WAITING + LEAF_SLOTS
+    PACKETS = GROUP >> 2 + (LANES > 2) + (LANES > 4)
+
+cdef struct Packet:
+    fvec least[LONGEST_SHORTLIST]
+    fvec waiting[WAITING_ROWS]  # Rough keys that are yet to be merged, and NO_POINT.
+
+cdef struct Neighbourhood:
+    Packet packets[PACKETS]
+    Group group  # A query that has given up has a negative bound.
+    const word* leaves[TAGGED_LEAVES][GROUP]  # The ids of each query's leaves, its homes first.
+    int leaf_counts[GROUP]
+    int waiting_counts[GROUP]
+    double last_bounds[GROUP]  # For searching alone.
+    Descent descent
+    Reach reach
+    double points[LONGEST_SHORTLIST * GROUPED_AXES * PACKET]  # Those of one packet's shortlists.
+    int homes  # How many leaves start a shortlist.
 
 
-cdef inline bint is_one_spot(Leaf leaf, int axes) noexcept nogil:
-    """Whether all of a leaf's points coincide, and so are in order of id."""
-    cdef const word* values = leaf.columns + VALUES * leaf.slots
-    cdef int axis
-    for axis in range(axes):
-        if values[axis * leaf.slots] != values[axis * leaf.slots + leaf.count - 1]:
-            return False
-    return True
+cdef inline uint32_t* lane_of(fvec* rows, int query) noexcept nogil:
+    """A query's rough keys in its packet's rows, which lie PACKET apart."""
+    return <uint32_t*>rows + query % <unsigned>PACKET
 
 
-cdef inline int nearest_link(const double* gaps, unsigned bits) noexcept nogil:
-    """The first of the chosen links whose gap is least."""
-    cdef vec least = splat(INFINITY)
-    cdef unsigned best = 0
-    cdef int part
-    for part in range(INNER_SLOTS // LANES):
-        least = vmin(least, choose(bits >> part * LANES, vload(gaps + part * LANES), least))
-    least = splat(least_lane(least))
-    for part in range(INNER_SLOTS // LANES):
-        best |= at_most(vload(gaps + part * LANES), least) << part * LANES
-    return low_bit(best & bits)
+cdef inline const word* ids_of(const Block* leaf) noexcept nogil:
+    return <word*>(leaf + 1) + ID * LEAF_SLOTS
 
 
-cdef inline unsigned still_wanted(const Probe* probe, const Block* inner, int width,
-                                  const double* gaps) noexcept nogil:
-    cdef unsigned bits = 0, some
-    cdef int part
-    for part in range(INNER_SLOTS // LANES):
-        some = at_most(vload(gaps + part * LANES), splat(probe.bound))
-        if unlikely(probe.tied):
-            some &= ~lose_tie(probe, vload(gaps + part * LANES),
-                              vload(links(inner, width, LEAST_ID) + part * LANES))
-        bits |= some << part * LANES
-    return bits
+cdef inline const Block* leaf_of(const word* ids) noexcept nogil:
+    return <const Block*>(ids - ID * LEAF_SLOTS) - 1
 
 
-cdef inline Leaf find_home(const Job* job, const Probe* probe, word head, Finger* home, Shape shape,
-                           int axes) noexcept nogil:
-    """Move a finger to a query's leaf: by its head or, where heads tie, by the nearest box."""
-    cdef double gaps[INNER_SLOTS]
-    cdef int level, width = job.points.order.width
-    cdef Block* inner
-    if job.points.root.level == 0:
-        return lone_leaf(job.points.root)
-    for level in range(point_finger(job, home, head), 0, -1):
-        inner = home.path.block[level]
-        test_links(job, probe, inner, width, NEAREST_SIDE, gaps, shape, axes)
-        home.path.slot[level] = nearest_link(gaps, (1u << inner.count) - 1)
-        home.path.block[level - 1] = child(inner, width, home.path.slot[level])
-    prefetch_links(job, home.path.block[1], 1u << home.path.slot[1])
-    return leaf_at(home.path.block[1], width, home.path.slot[1])
-
-
-cdef struct NearestState:  # One query under way.
-    Probe probe
-    Finger home
-    Py_ssize_t size
-    Py_ssize_t prune_at  # The number of candidates at which to prune them.
-    const Block* inner  # The lowest inner block of the last query,
-    int visits  # how many queries in a row have had it,
-    bint isolated  # and whether `is_isolated` has been found true of it.
-
-
-cdef inline void gather(const Job* job, NearestState* state, HitBuffer* found, Leaf leaf,
-                        Shape shape, int axes) noexcept nogil:
-    cdef Probe* probe = &state.probe
-    cdef Py_ssize_t k = job.k, size = state.size, excluded
-    # Ranking at once lets ids prune the other leaves on this spot. It pays only for a small k.
-    cdef bint one_spot = unlikely(is_one_spot(leaf, axes)) and k <= LEAF_SLOTS and job.among == NULL
-    if one_spot:
-        excluded_row(job, probe.number, &excluded)
-        leaf.count = min(leaf.count, k + excluded)
-    if unlikely(job.filtered or probe.tied):
-        size = scan(job, probe, found, leaf, size, RANKED, True, shape, axes)
-    else:
-        size = scan_least(job, probe, found, leaf, size, shape, axes) if k == 1 else -1
-        if size < 0:
-            size = scan(job, probe, found, leaf, state.size, RANKED, False, shape, axes)
-    if size >= state.prune_at or (one_spot and size >= k and size > state.size):
-        size = prune(job, probe, found, size, one_spot, shape == PLAIN_BALL)
-        state.prune_at = 2 if k == 1 else 2 * k + 5
-    state.size = size
-
-
-cdef inline void start_search(const Job* job, NearestState* state, HitBuffer* found,
-                              const word* query, double bound, Shape shape,
-                              int axes) noexcept nogil:
-    """Gather the candidates in a query's own leaf."""
-    start_probe(&state.probe, query, axes)
-    state.probe.bound = bound
-    state.size, state.prune_at = 0, job.k + (job.k == 1 and not job.filtered)
-    gather(job, state, found, find_home(job, &state.probe, query[HEAD], &state.home, shape, axes),
-           shape, axes)
-
-
-cdef inline const double* inner_box(const Job* job, const Path* path) noexcept nogil:
-    """The sides of the box of a path's lowest inner block, which lie INNER_SLOTS apart."""
-    return <const double*>links(path.block[2], job.points.order.width, BOX) + path.slot[2]
-
-
-cdef bint is_isolated(const Job* job, const Path* path) noexcept nogil:
-    """Whether a path's lowest inner block overlaps the box of no link off the path."""
-    cdef int axis, level, part, width = job.points.order.width
-    cdef const double* low
-    cdef unsigned bits, met = 0
+cdef inline void find_homes(const Job* job, Neighbourhood* near, const word* heads, const word** homes,
+                            Shape shape, int axes) noexcept nogil:
+    """By each query's head or, where heads tie, by the nearest box."""
+    cdef const Block* inner = job.points.root
+    cdef word least = ~(<word>0), greatest = 0, root
+    cdef int at, slot, level, width = job.points.order.width, count = near.group.count
     cdef Probe probe
-    for axis in range(job.space.axes):
-        probe.at[axis] = splat(inner_box(job, path)[2 * axis * INNER_SLOTS])
-        probe.high[axis] = splat(inner_box(job, path)[(2 * axis + 1) * INNER_SLOTS])
-    for level in range(2, job.points.root.level + 1):
-        low, bits = <const double*>links(path.block[level], width, BOX), 0
-        for part in range(INNER_SLOTS // LANES):
-            bits |= in_box(&probe, low + part * LANES + INNER_SLOTS, low + part * LANES,
-                           2 * INNER_SLOTS, job.space.axes) << part * LANES
-        met |= bits & ((1u << path.block[level].count) - 1) & ~(1u << path.slot[level])
-    return met == 0
+    for at in range(count):
+        least, greatest = min(least, heads[at]), max(greatest, heads[at])
+    while inner.level > 1:
+        slot = home_link(inner, least)
+        if slot != home_link(inner, greatest) or ties_at(inner, slot, least) or ties_at(
+                inner, slot, greatest):
+            break
+        inner = child(inner, width, slot)
+    root = <word>inner
+    for at in range(count):
+        homes[at] = &root
+    for level in range(inner.level, 0, -1):
+        for at in range(count):
+            inner = <Block*>homes[at][0]
+            slot = home_link(inner, heads[at])
+            if unlikely(ties_at(inner, slot, heads[at])):
+                load_probe(&probe, &near.group, at, True, shape, axes)
+                probe.bound = 0
+                slot = nearest_box(job, &probe, inner, shape, axes)
+            homes[at] = links(inner, width, CHILD) + slot
+            if level == 2:
+                prefetch(<Block*>homes[at][0])
+                prefetch_words(links(<Block*>homes[at][0], 0, HEAD), INNER_SLOTS)
 
 
-cdef inline bint stays_in_inner(const Job* job, NearestState* state, int axes) noexcept nogil:
-    """Whether a plain ball is quickly seen to hold nothing from any other inner block."""
-    cdef const double* box = inner_box(job, &state.home.path)
-    cdef double at, margin = INFINITY
-    cdef int axis
-    if state.inner != state.home.path.block[1]:
-        state.inner, state.visits, state.isolated = state.home.path.block[1], 0, False
-    state.visits += 1
-    if state.visits == 2:
-        state.isolated = is_isolated(job, &state.home.path)
-    for axis in range(axes):
-        at = first_lane(state.probe.at[axis])
-        margin = min(margin, at - box[2 * axis * INNER_SLOTS],
-                     box[(2 * axis + 1) * INNER_SLOTS] - at)
-    return state.isolated & (margin * fabs(margin) > state.probe.bound)
+cdef inline void give_up(Neighbourhood* near, int query) noexcept nogil:
+    if near.group.bounds[query] >= 0:
+        near.last_bounds[query], near.group.bounds[query] = near.group.bounds[query], -1
 
 
-cdef inline void climb(const Job* job, NearestState* state, HitBuffer* found, Shape shape,
-                       int axes) noexcept nogil:
-    """Gather from the other leaves: down the nearest link that is left, or up when none is."""
-    cdef const Probe* probe = &state.probe
-    cdef const Path* home = &state.home.path
-    cdef const Block* inners[MAX_LEVELS]
-    cdef unsigned pending[MAX_LEVELS]  # The links of each inner block that are yet to be entered.
-    cdef double gaps[MAX_LEVELS][INNER_SLOTS]
-    cdef int width = job.points.order.width, height = job.points.root.level
-    cdef int level = 0, climbed = 0, slot
-    cdef unsigned bits = 0, unseen
-    while True:
-        unseen = ~0u
-        if bits:
-            if level == 1 and count_bits(bits) <= 2:  # Finding the nearer would not pay.
-                slot = low_bit(bits)
-            else:
-                slot = nearest_link(gaps[level], bits)
-            bits ^= 1u << slot
-            if level == 1:
-                gather(job, state, found, leaf_at(inners[1], width, slot), shape, axes)
-                if bits:
-                    bits &= still_wanted(probe, inners[1], width, gaps[1])
-                continue
-            pending[level] = bits
-            level -= 1
-            inners[level] = child(inners[level + 1], width, slot)
-        elif level == height:
-            return
-        elif level < climbed:
-            level += 1
-            bits = pending[level] & still_wanted(probe, inners[level], width, gaps[level])
-            continue
-        elif shape == PLAIN_BALL and axes == 2 and job.k == 1 and level == 1 and stays_in_inner(
-                job, state, axes):  # With more axes or neighbours, too few balls do.
-            return
-        else:
-            level = climbed = level + 1
-            inners[level], unseen = home.block[level], ~(1u << home.slot[level])
-        bits = unseen & test_links(job, probe, inners[level], width, NEAREST_SIDE, gaps[level],
-                                   shape, axes)
-        if unlikely(probe.tied):
-            bits &= still_wanted(probe, inners[level], width, gaps[level])
-        if not take_steps(job, found, 1 + count_bits(bits)):
-            return
-        if is_sparse(job) and count_bits(bits) <= 2 * axes:
-            prefetch_links(job, inners[level], bits)
+cdef inline void tighten(const Job* job, Neighbourhood* near, int first) noexcept nogil:
+    """Bound the balls of a packet's queries by their shortlists."""
+    cdef const uint32_t* kth = <uint32_t*>(near.packets[first // PACKET].least + job.k - 1)
+    cdef double* bounds = near.group.bounds + first
+    cdef double rough, limit = PLAIN_SPHERE_LIMIT if job.space.metric == SPHERE else GREATEST_ROUGH / 2
+    cdef int lane
+    for lane in range(PACKET):
+        rough = untagged(kth[lane])
+        if rough < GREATEST_ROUGH / 2:
+            bounds[lane] = min(bounds[lane], rough * 1.00025)
+        if unlikely(bounds[lane] >= limit):
+            give_up(near, first + lane)
 
 
-cdef void search_far(const Job* job, NearestState* state, HitBuffer* found, const word* query,
-                     double bound) noexcept nogil:
-    """Start again on the sphere, where the neighbours are too far for plain keys."""
-    start_search(job, state, found, query, bound, ANY_BALL, 3)
-    climb(job, state, found, ANY_BALL, 3)
-
-
-cdef inline void report(const Job* job, HitBuffer* found, Py_ssize_t number,
-                        Py_ssize_t size) noexcept nogil:
-    """Write the k best of a query's candidates to its row of the results."""
-    cdef int64_t* ids = job.ids + number * job.k
-    cdef double* distances = job.distances + number * job.k
-    cdef Py_ssize_t place
-    cdef Ranking ranking
-    if size == 1:
-        ids[0] = found.ids[0]
-        distances[0] = distance_of(job.space.metric, found.keys[0])
-    elif size and not rank_hits(job, found, found.keys, found.ids, size, False, &ranking):
-        return
-    elif size > COUNTED_RANKS:
-        copy_hits(job, found, ids, ranking.ids, min(size, job.k))
-        copy_hits(job, found, distances, ranking.numbers, min(size, job.k))
-    else:
-        for place in range(min(size, job.k)):
-            ids[place], distances[place] = ranking.ids[place], ranking.numbers[place]
-    for place in range(size, job.k):
-        ids[place], distances[place] = no_id(), INFINITY
-        if unlikely((place + 1) % HITS_PER_PAUSE == 0) and not job.pause(job, found):
-            return
-    take_steps(job, found, 1 + <size_t>job.k // HITS_PER_STEP)
-
-
-cdef inline void prefetch_row(const Job* job, Py_ssize_t position) noexcept nogil:
-    cdef Py_ssize_t first = job.k * (
-        job.queries.permutation[min(position, job.queries.count - 1)] & job.queries.mask)
+cdef inline void prefetch_row(const Job* job, Py_ssize_t number) noexcept nogil:
+    cdef Py_ssize_t first = job.k * number
     prefetch_write(job.ids + first)
-    prefetch_write(job.ids + first + job.k - 1)
     prefetch_write(job.distances + first)
+    prefetch_write(job.ids + first + job.k - 1)
     prefetch_write(job.distances + first + job.k - 1)
 
 
-cdef inline void search_all(const Job* job, HitBuffer* found, Py_ssize_t start, Py_ssize_t stop,
-                            Py_ssize_t apart, Shape shape, int axes) noexcept nogil:
-    """The two queries under way keep their candidates `apart` in the worker's buffer."""
-    cdef NearestState states[2]
-    cdef NearestState* state
-    cdef Finger lookahead
-    cdef Reach reach = Reach(-1, 0)
-    cdef const word* query
-    cdef int64_t* ids = found.ids
-    cdef double* keys = found.keys
-    cdef Py_ssize_t position, turn = 0
-    cdef bint flat = shape == PLAIN_BALL and axes == 3 and job.space.metric == SPHERE
-    cdef double bound, recent_key = 0  # The key of one of the last query's neighbours.
-    states[0].inner = states[1].inner = NULL
-    reset_finger(&lookahead)
-    reset_finger(&states[0].home)
-    reset_finger(&states[1].home)
-    for position in range(start, stop + 1):
-        if position < stop:
-            prefetch_ahead(job, &lookahead, position, recent_key)
-            prefetch_row(job, position + AHEAD)
-            query = sorted_row(&job.queries, position)
-            bound = key_of_reach(job, query[ID], &reach)
-            start_search(job, states + turn, found, query, min(bound, PLAIN_SPHERE_LIMIT) if flat
-                         else bound, shape, axes)
-        turn ^= 1
-        state, found.ids, found.keys = states + turn, ids + turn * apart, keys + turn * apart
-        if position > start:
-            climb(job, state, found, shape, axes)
-            if unlikely(flat and state.probe.bound >= PLAIN_SPHERE_LIMIT):
-                search_far(job, state, found, sorted_row(&job.queries, position - 1),
-                           key_of_reach(job, state.probe.number, &reach))
-            if job.k > SMALL_K and state.size > job.k + job.k // 3 + 8:
-                state.size = prune(job, &state.probe, found, state.size, False, False)
-            recent_key = found.keys[0] if state.size else 0
-            report(job, found, state.probe.number, state.size)
+cdef inline void prefetch_home(const Job* job, const word* link, Shape shape, int axes) noexcept nogil:
+    prefetch_leaf(job, <Block*>link[0], link[SPAN * INNER_SLOTS], job.k > 1 or job.filtered, shape, axes)
+
+
+cdef inline int next_home(Neighbourhood* near, int query, int home) noexcept nogil:
+    """Take the leaf after a query's last home as another, and return its count, or 0 if none."""
+    cdef const Block* leaf = leaf_of(near.leaves[home - 1][query]).next
+    near.leaves[home][query] = near.leaves[home - 1][query] if leaf == NULL else ids_of(leaf)
+    return 0 if leaf == NULL else leaf.count
+
+
+cdef inline void start_packet(const Job* job, Neighbourhood* near, HitBuffer* found, int first,
+                              const word** homes, Shape shape, int axes) noexcept nogil:
+    """Shortlist the points of the queries' own leaves."""
+    cdef Packet* packet = near.packets + first // PACKET
+    cdef double keys[LEAF_SLOTS]
+    cdef fvec rows[LEAF_SLOTS]
+    cdef const word* link
+    cdef word marks, any_marks
+    cdef int lane, query, part, home, later, count = near.group.count
+    cdef bint cold = job.points.size > SMALL_LIST
+    for part in range(job.k + 4 & -4):
+        packet.least[part] = splat_float(NO_POINT)
+    for home in range(near.homes):
+        any_marks = 0
+        for lane in range(PACKET):
+            query = first + lane
+            later = min(query + HOMES_AHEAD, count - 1)
+            if cold and home == 0 and homes[later] != homes[later - 1]:
+                prefetch_home(job, homes[later], shape, axes)
+            link = homes[min(query, count - 1)]
+            prefetch_row(job, near.group.numbers[query])
+            if home == 0:
+                near.leaves[0][query] = ids_of(<Block*>link[0])
+                part = link[SPAN * INNER_SLOTS]
+                if unlikely(is_one_spot(Leaf(<word*>(<Block*>link[0] + 1), LEAF_SLOTS, part, 0), axes)):
+                    give_up(near, query)
+                    part = 0
+            else:
+                part = next_home(near, query, home)
+            marks = mark_leaf(job, &near.group, query, found, near.leaves[home][query], LEAF_SLOTS,
+                              part, keys, shape, axes) if part else 0
+            any_marks |= marks
+            for part in range(LEAF_SLOTS // PACKET):
+                rows[part * PACKET + lane] = rough_keys(keys + part * PACKET, marks >> part * PACKET,
+                                                        home * LEAF_SLOTS + part * PACKET)
+        for part in range(top_bit(any_marks | 1) // PACKET + 1):
+            transpose(rows + part * PACKET)
+        shortlist(packet.least, job.k + 1, rows, top_bit(any_marks | 1) + 1)
+    tighten(job, near, first)
+    if cold and job.k == 1:
+        for query in range(first, first + PACKET):
+            prefetch(near.leaves[0][query] + lane_of(packet.least, query)[0] % LEAF_SLOTS)
+
+
+cdef void merge_waiting(const Job* job, Neighbourhood* near, int first) noexcept nogil:
+    cdef Packet* packet = near.packets + first // PACKET
+    cdef int at, count = 0
+    for at in range(first, first + PACKET):
+        count = max(count, near.waiting_counts[at])
+    memset(near.waiting_counts + first, 0, PACKET * sizeof(int))
+    shortlist(packet.least, job.k + 1, packet.waiting, count)
+    for at in range(count + 3 & -4):
+        packet.waiting[at] = splat_float(NO_POINT)
+
+
+cdef inline void offer_leaf(const Job* job, Neighbourhood* near, HitBuffer* found, Visit visit,
+                            Shape shape, int axes) noexcept nogil:
+    """Give each query that meets a leaf the rough keys of the points in its ball."""
+    cdef const word* ids = ids_of(visit.block)
+    cdef double keys[LEAF_SLOTS]
+    cdef uint32_t* waiting
+    cdef word marks
+    cdef int query, number
+    while visit.met:
+        query = low_bit(visit.met)
+        visit.met &= visit.met - 1
+        marks = mark_leaf(job, &near.group, query, found, ids, LEAF_SLOTS, visit.span, keys, shape, axes)
+        if marks == 0:
+            continue
+        number = near.leaf_counts[query]
+        if unlikely(number == TAGGED_LEAVES):
+            give_up(near, query)
+            continue
+        near.leaves[number][query], near.leaf_counts[query] = ids, number + 1
+        waiting = lane_of(near.packets[query // PACKET].waiting + near.waiting_counts[query], query)
+        near.waiting_counts[query] += count_bits(marks)
+        while marks:
+            waiting[0] = rough_key(keys[low_bit(marks)], number * LEAF_SLOTS + low_bit(marks))
+            prefetch(ids + low_bit(marks))
+            waiting += PACKET
+            marks &= marks - 1
+        if unlikely(near.waiting_counts[query] > FEW_WAITING):
+            merge_waiting(job, near, query & -PACKET)
+            tighten(job, near, query & -PACKET)
+            # There may be a great many more ties, among which only a lone search prunes by id.
+            waiting = lane_of(near.packets[query // PACKET].least + job.k - 1, query)
+            if (waiting[0] ^ waiting[PACKET]) <= TAG_MASK:
+                give_up(near, query)
+
+
+cdef inline int drop_homes(const Neighbourhood* near, Visit* visits, int count) noexcept nogil:
+    """Take out the queries' visits to their own leaves, and return how many visits are left."""
+    cdef int at, first, home, kept = 0
+    cdef word left, met
+    cdef vec ids
+    for at in range(count):
+        met = visits[at].met
+        ids = splat_int(<int64_t>ids_of(visits[at].block))
+        for home in range(near.homes):
+            left = met
+            while left:
+                first = low_bit(left) & -LANES
+                left &= ~(<word>first_lanes(LANES) << first)
+                met &= ~(<word>ints_equal(vload(&near.leaves[home][first]), ids) << first)
+        visits[kept] = Visit(visits[at].block, visits[at].span, met, 0)
+        kept += met != 0
+    return kept
+
+
+cdef void settle_row(const Job* job, Py_ssize_t number, const uint32_t* rough) noexcept nogil:
+    """Mend a row whose points are only nearly in order of (distance, id), or are fewer than k."""
+    cdef double* distances = job.distances + number * job.k
+    cdef int64_t* ids = job.ids + number * job.k
+    cdef int at, place
+    for at in range(job.k):
+        if untagged(rough[at * PACKET]) == NO_POINT:
+            distances[at], ids[at] = INFINITY, no_id()
+            continue
+        place = at
+        while place and (distances[place] < distances[place - 1] or (
+                distances[place] == distances[place - 1] and ids[place] < ids[place - 1])):
+            distances[place], distances[place - 1] = distances[place - 1], distances[place]
+            ids[place], ids[place - 1] = ids[place - 1], ids[place]
+            place -= 1
+
+
+cdef inline void report_exactly(const Job* job, const Neighbourhood* near, HitBuffer* found, int query,
+                                double farthest, Shape shape, int axes) noexcept nogil:
+    """Write a row again, from all that ties with the farthest of a shortlist, or is nearer."""
+    cdef Py_ssize_t size = 0, capacity = (near.leaf_counts[query] + 1) * LEAF_SLOTS
+    cdef const Block* leaf
+    cdef int at
+    cdef Probe probe
+    if found.capacity < capacity and not job.grow(job, found, capacity, True):
+        return
+    load_probe(&probe, &near.group, query, True, shape, axes)
+    probe.number, probe.tied = near.group.numbers[query], False
+    probe.bound = min(near.group.bounds[query], past_ties(job.space.metric, farthest, True))
+    for at in range(near.leaf_counts[query]):
+        leaf = leaf_of(near.leaves[at][query])
+        if at == 0 or near.leaves[at][query] != near.leaves[at - 1][query]:
+            size = scan(job, &probe, found, Leaf(column(leaf, 0), LEAF_SLOTS, leaf.count, 0), size, RANKED,
+                        job.filtered, shape, axes)
+    report(job, found, probe.number, size)
+
+
+cdef inline void report_packet(const Job* job, Neighbourhood* near, HitBuffer* found, int first, Shape shape,
+                               int axes) noexcept nogil:
+    """Write the rows of a packet's queries."""
+    cdef Group* group = &near.group
+    cdef const uint32_t* rough = <uint32_t*>near.packets[first // PACKET].least
+    cdef double* values
+    cdef double* points = near.points
+    cdef double farthest[PACKET]
+    cdef const word* entry
+    cdef int64_t* ids
+    cdef double* distances
+    cdef Py_ssize_t place, lane, k = job.k, count = min(PACKET, group.count - first)
+    cdef vec keys, greatest, before, after
+    cdef unsigned disorder = 0, tag
+    cdef int axis, half
+    cdef Probe probe
+    for lane in range(count):
+        ids = job.ids + group.numbers[first + lane] * k
+        for place in range(k):
+            tag = rough[place * PACKET + lane] & TAG_MASK
+            entry = near.leaves[tag // LEAF_SLOTS][first + lane] + tag % LEAF_SLOTS
+            ids[place] = entry[0]
+            for axis in range(axes):
+                points[(place * axes + axis) * PACKET + lane] = float_of(entry[(1 + axis) * LEAF_SLOTS])
+    for half in range(2):
+        load_probe(&probe, group, first + half * LANES, False, shape, axes)
+        greatest, before = splat(0), splat(-1)
+        for place in range(k):
+            values = points + place * axes * PACKET + half * LANES
+            keys = choose(first_lanes(max(0, count - half * LANES)), measure(
+                job.space, probe.at, POINT, values, PACKET, axes, shape == PLAIN_BALL), splat(0))
+            after = distances_of(job.space.metric, keys)
+            disorder |= at_most(after, before) << half * LANES
+            greatest, before = vmax(greatest, keys), after
+            vstore(values, after)
+        vstore(farthest + half * LANES, greatest)
+    for lane in range(count):
+        distances = job.distances + group.numbers[first + lane] * k
+        if unlikely(group.bounds[first + lane] < 0):
+            continue
+        for place in range(k):
+            distances[place] = points[place * axes * PACKET + lane]
+        if unlikely(max(farthest[lane], LEAST_ROUGH) * (1 + 2e-7) >= untagged(rough[k * PACKET + lane])):
+            report_exactly(job, near, found, first + lane, farthest[lane], shape, axes)
+        elif unlikely(disorder >> lane & 1 or untagged(rough[(k - 1) * PACKET + lane]) == NO_POINT):
+            settle_row(job, group.numbers[first + lane], rough + lane)
+
+
+cdef inline void search_together(const Job* job, Neighbourhood* near, HitBuffer* found,
+                                 Py_ssize_t start, int count, Shape shape, int axes) noexcept nogil:
+    cdef Group* group = &near.group
+    cdef const word* homes[GROUP]
+    cdef word heads[GROUP]
+    cdef Descent* descent = &near.descent
+    cdef int at, leaves, packets = (count + PACKET - 1) // PACKET
+    gather_balls(job, group, &near.reach, start, count, heads, axes)
+    group.shape = shape
+    for at in range(packets * PACKET):
+        near.leaf_counts[at], near.waiting_counts[at] = near.homes, 0
+    find_homes(job, near, heads, homes, shape, axes)
+    if job.points.size > SMALL_LIST:
+        for at in range(min(HOMES_AHEAD, count)):
+            if at == 0 or homes[at] != homes[at - 1]:
+                prefetch_home(job, homes[at], shape, axes)
+    for at in range(packets):
+        start_packet(job, near, found, at * PACKET, homes, shape, axes)
+    start_descent(job, group, descent)
+    while True:
+        leaves = next_leaves(job, group, descent, found)
+        if leaves == 0 or found.tested > job.max_tested:
+            break
+        leaves = drop_homes(near, descent.visits, leaves)
+        for at in range(leaves):
+            prefetch_leaves(job, descent.visits, at, leaves, job.filtered, shape, axes)
+            offer_leaf(job, near, found, descent.visits[at], shape, axes)
+    for at in range(packets):
+        merge_waiting(job, near, at * PACKET)
+        report_packet(job, near, found, at * PACKET, shape, axes)
+    take_steps(job, found, count * (job.k + 4) // 4)
+
+
+cdef void search_group(const Job* job, Neighbourhood* near, HitBuffer* found, Py_ssize_t start,
+                       int count) noexcept nogil:
+    if job.space.metric != SPHERE and not is_plain(job.space):
+        search_together(job, near, found, start, count, ANY_BALL, job.space.axes)
+    elif job.space.axes == 2:
+        search_together(job, near, found, start, count, PLAIN_BALL, 2)
+    elif job.space.axes == 3:
+        search_together(job, near, found, start, count, PLAIN_BALL, 3)
+    else:
+        search_together(job, near, found, start, count, PLAIN_BALL, job.space.axes)
+
+
+cdef void search_groups(const Job* job, HitBuffer* found, Py_ssize_t start,
+                        Py_ssize_t stop) noexcept nogil:
+    cdef Neighbourhood* near = <Neighbourhood*>job.workspace(found, sizeof(Neighbourhood))
+    cdef int at, row, count
+    if near == NULL:
+        return
+    near.reach = Reach(-1, 0)
+    near.homes = 1 + (job.k > 16) + (job.k > 36)
+    for at in range((min(stop - start, GROUP) + PACKET - 1) // PACKET):
+        for row in range(WAITING_ROWS):
+            near.packets[at].waiting[row] = splat_float(NO_POINT)
+    while start < stop and not found.failure:
+        count = min(stop - start, GROUP)
+        search_group(job, near, found, start, count)
+        for at in range(count):
+            if unlikely(near.group.bounds[at] < 0) and not found.failure:
+                search_alone(job, found, sorted_row(&job.queries, start + at), near.last_bounds[at])
         if unlikely(found.tested > job.max_tested):
             found.failure = TOO_MUCH_FILTERING
-        if found.failure:
-            break
-    found.ids, found.keys = ids, keys
+        start += count
 
 
 cdef void nearest(const Job* job, HitBuffer* found, Py_ssize_t start,
                   Py_ssize_t stop) noexcept nogil:
-    cdef Py_ssize_t capacity = 8 * (min(job.k, job.points.size) // 4 + 1) + 2 * LEAF_SLOTS, position
-    cdef Py_ssize_t apart = (capacity + 16) * (stop - start > 1)
-    if job.points.size == 0:
-        for position in range(start, stop):
-            if not found.failure:
-                report(job, found, position, 0)
-    elif found.capacity < apart + capacity and not job.grow(job, found, apart + capacity, True):
+    cdef Reach reach = Reach(-1, 0)
+    cdef const word* query
+    if stop - start >= 4 and job.k < LONGEST_SHORTLIST and job.space.axes <= GROUPED_AXES and job.points.root.level:
+        search_groups(job, found, start, stop)
         return
-    elif job.space.metric != SPHERE and not is_plain(job.space):
-        search_all(job, found, start, stop, apart, ANY_BALL, job.space.axes)
-    elif job.space.axes == 2:
-        search_all(job, found, start, stop, apart, PLAIN_BALL, 2)
-    elif job.space.axes == 3:
-        search_all(job, found, start, stop, apart, PLAIN_BALL, 3)
-    else:
-        search_all(job, found, start, stop, apart, PLAIN_BALL, job.space.axes)
+    while start < stop and not found.failure:
+        query = next_query(&job.queries, start)
+        if job.points.size:
+            search_alone(job, found, query, key_of_reach(job, query[ID], &reach))
+        else:
+            report(job, found, query[ID], 0)
+        if unlikely(found.tested > job.max_tested):
+            found.failure = TOO_MUCH_FILTERING
+        start += 1

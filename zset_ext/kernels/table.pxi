@@ -6,7 +6,7 @@
 # An included file uses only the files above it.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_PI, fabs, floor, fmod, nextafter, sin
+from libc.math cimport INFINITY, M_PI, fabs, floor, fmod, nextafter, sin, sqrt
 from libc.stdint cimport INT64_MAX, int64_t, uint32_t
 from libc.string cimport memcmp, memcpy, memset
 
@@ -25,10 +25,16 @@ include "lattice.pxi"
 include "entries.pxi"
 include "metric.pxi"
 include "scan.pxi"
-include "finger.pxi"
+include "heads.pxi"
+include "prefetch.pxi"
 include "ranking.pxi"
+include "hits.pxi"
+include "groups.pxi"
+include "marks.pxi"
 include "ranges.pxi"
 include "candidates.pxi"
+include "climb.pxi"
+include "shortlists.pxi"
 include "nearest.pxi"
 include "sides.pxi"
 include "pairs.pxi"
@@ -51,7 +57,7 @@ cdef void any_nearest(const Job* job, HitBuffer* found, Py_ssize_t start,
 
 cdef void any_ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
                      Py_ssize_t stop) noexcept nogil:
-    if job.space.holds == POINTS:
+    if is_marked(job):
         ranges(job, found, start, stop)
     elif job.space.holds == BOXES:
         box_ranges(job, found, start, stop)
@@ -75,5 +81,6 @@ kernels.largest_key = largest_key
 kernels.join_leaves = join_leaves
 kernels.nearest = any_nearest
 kernels.ranges = any_ranges
+kernels.write_hits = write_hits
 
 table = PyCapsule_New(&kernels, b"zset.kernels", NULL)
