@@ -70,6 +70,24 @@ cdef object list_or_array(object batch, str name, bint complete=False):
     return column.values
 
 
+cdef object sole_column(object source, str name):
+    """A column of any library, or the only one of a table or of a column of structs."""
+    table = foreign.read_table(source, name)
+    return foreign.read_column(source, name) if table is None else table.only_column(name)
+
+
+cdef inline bint is_foreign(object value) except -1:
+    """Whether it is a column or a table of a library of frames, and so may have a name."""
+    return not is_plain(value) and is_batch(value) and (
+        isinstance(value, foreign.Column) or foreign.is_foreign(value))
+
+
+cdef tuple with_label(object batch, str name):
+    """Such a batch as a Column, and `name` with that column's own added, for errors."""
+    column = sole_column(batch, name)
+    return column, column.label(name)
+
+
 cdef list list_of(object items):
     """`list(items)`, or an array's `tolist()`, with pauses."""
     cdef list found = []

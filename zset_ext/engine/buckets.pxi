@@ -150,10 +150,14 @@ cdef bint deal_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop
     cdef Build* build = <Build*>context
     if build.rows.width == 2:
         deal(build[0], start, stop, 2)
+    elif build.rows.width == 3:
+        deal(build[0], start, stop, 3)
     elif build.rows.width == 4:
         deal(build[0], start, stop, 4)
     elif build.rows.width == 5:
         deal(build[0], start, stop, 5)
+    elif build.rows.width == 6:
+        deal(build[0], start, stop, 6)
     elif build.rows.width == 7:
         deal(build[0], start, stop, 7)
     else:

@@ -35,6 +35,21 @@ cdef void refresh(const Order* order, Block* inner, int slot) noexcept nogil:
         links(inner, order.width, number)[slot] = summary[number]
 
 
+cdef unsigned int_edges(const Order* order, const Path* path, const word* entry,
+                        Py_ssize_t stride) noexcept nogil:
+    """As edges_of, for the boxed columns that are int64. The entry's words lie `stride` apart."""
+    cdef unsigned edges = 0, left = order.int_columns
+    cdef const word* bounds
+    cdef int64_t cell
+    while left:
+        bounds = links(path.block[1], order.width, summary_column(low_bit(left))) + path.slot[1]
+        cell = entry[low_bit(left) * stride]
+        if not <int64_t>bounds[0] < cell < <int64_t>bounds[INNER_SLOTS]:
+            edges |= left & -left
+        left &= left - 1
+    return edges
+
+
 cdef inline unsigned edges_of(const List* items, const Path* path, const word* entry,
                               Py_ssize_t stride) noexcept nogil:
     """A bit for each column in which an entry is not strictly within the path's leaf's summary."""
@@ -52,6 +67,8 @@ cdef inline unsigned edges_of(const List* items, const Path* path, const word* e
         bounds += 2 * INNER_SLOTS
         x = float_of(entry[number * stride])
         edges |= ((x <= float_of(bounds[0])) | (x >= float_of(bounds[INNER_SLOTS]))) << number
+    if unlikely(order.int_columns):
+        return edges & ~order.int_columns | int_edges(order, path, entry, stride)
     return edges
 
 
@@ -90,9 +107,9 @@ cdef inline void widen_links(List* items, const Path* path, const word* entry,
         for level in range(1, items.root.level + 1):
             bounds = links(path.block[level], items.order.width, summary_column(number))
             bounds += path.slot[level]
-            if number == ID:
-                bounds[0] = min(<int64_t>bounds[0], <int64_t>entry[ID])
-                bounds[INNER_SLOTS] = max(<int64_t>bounds[INNER_SLOTS], <int64_t>entry[ID])
+            if holds_ints(items.order, number):
+                bounds[0] = min(<int64_t>bounds[0], <int64_t>entry[number])
+                bounds[INNER_SLOTS] = max(<int64_t>bounds[INNER_SLOTS], <int64_t>entry[number])
             else:
                 bounds[0] = bits_of(min(float_of(bounds[0]), x))
                 bounds[INNER_SLOTS] = bits_of(max(float_of(bounds[INNER_SLOTS]), x))

@@ -45,14 +45,19 @@ cdef void embed(const Space* space, word* rows, Py_ssize_t count, int width) noe
 
 
 cdef inline void place_vector(const Frame* frame, word* rows, int count, int width,
-                              int axes) noexcept nogil:
-    """A coordinate within the frame is scaled to lie from 1 to 2, so its mantissa is its cell."""
+                              int axes, int sizes) noexcept nogil:
+    """A coordinate within the frame is scaled to lie from 1 to 2, so its mantissa is its cell.
+
+    The last `sizes` axes are a box's high corner, which is measured from its low one.
+    """
     cdef word lanes[LANES]
     cdef uvec zero = splat_word(0), code = zero, outside = zero, bits
     cdef int axis, lane
     cdef vec x
     for axis in range(axes):
         x = load_some(<double*>rows + VALUES + axis, width, count)
+        if axis >= axes - sizes:
+            x = x - load_some(<double*>rows + VALUES + axis - sizes, width, count)
         vstore(lanes, (x - splat(frame.origin[axis])) * splat(frame.scale[axis]) + splat(1))
         bits = load_words(lanes) ^ splat_word(bits_of(1))
         outside = outside | bits >> 52
@@ -64,26 +69,30 @@ cdef inline void place_vector(const Frame* frame, word* rows, int count, int wid
 
 
 cdef inline void place_all(const Frame* frame, word* rows, Py_ssize_t count, int width,
-                           int axes) noexcept nogil:
+                           int axes, int sizes) noexcept nogil:
     while count >= LANES:
         prefetch_words(rows + TILE * width, LANES * width)
-        place_vector(frame, rows, LANES, width, axes)
+        place_vector(frame, rows, LANES, width, axes, sizes)
         rows += LANES * width
         count -= LANES
     while count:
-        place_vector(frame, rows, 1, width, axes)
+        place_vector(frame, rows, 1, width, axes, sizes)
         rows += width
         count -= 1
 
 
 cdef void place(const Space* space, word* rows, Py_ssize_t count, int width) noexcept nogil:
     """Points outside the frame all get the greatest head, and so are ordered as ties are."""
-    if space.axes == 2:
-        place_all(&space.frame, rows, count, width, 2)
+    if space.holds == BOXES and space.dims == 2:
+        place_all(&space.frame, rows, count, width, 4, 2)
+    elif space.holds == BOXES:
+        place_all(&space.frame, rows, count, width, space.axes, space.dims)
+    elif space.axes == 2:
+        place_all(&space.frame, rows, count, width, 2, 0)
     elif space.axes == 3:
-        place_all(&space.frame, rows, count, width, 3)
+        place_all(&space.frame, rows, count, width, 3, 0)
     else:
-        place_all(&space.frame, rows, count, width, space.axes)
+        place_all(&space.frame, rows, count, width, space.axes, 0)
 
 
 cdef void extremes(const word* lows, const word* highs, int count, bint ints,

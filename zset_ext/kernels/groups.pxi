@@ -47,8 +47,8 @@ cdef inline const word* next_query(const Rows* queries, Py_ssize_t position) noe
     return sorted_row(queries, position)
 
 
-cdef inline void gather_balls(const Job* job, Group* group, Reach* reach, Py_ssize_t start, int count,
-                              word* heads, int axes) noexcept nogil:
+cdef inline void gather_balls(const Job* job, Group* group, Reach* reach, Py_ssize_t start,
+                              int count, word* heads, int axes) noexcept nogil:
     """Make a group of the queries from a position on. The last fills up its pair of vectors."""
     cdef Rows queries = job.queries  # A copy, which the stores below cannot alias.
     cdef double bound = key_of_reach(job, 0, reach) if job.reach_step == 0 else 0
@@ -73,18 +73,19 @@ cdef inline void load_probe(Probe* probe, const Group* group, int query, bint on
     cdef int axis
     for axis in range(axes):
         probe.at[axis] = load_or_splat(&group.coordinates[axis][query], one)
-        if shape == BOX_SHAPE:
+        if shape >= BOX_SHAPE:
             probe.high[axis] = load_or_splat(&group.coordinates[axes + axis][query], one)
 
 
 cdef void start_descent(const Job* job, Group* group, Descent* descent) noexcept nogil:
     cdef const Block* root = job.points.root
     cdef vec low, high, least, greatest, widest, radius = splat(0)
-    cdef bint boxes = group.shape == BOX_SHAPE
+    cdef bint boxes = group.shape >= BOX_SHAPE
     cdef int axis, level, at = 0
     cdef unsigned live
     while at < group.count and not boxes:
-        radius = vmax(radius, choose(first_lanes(group.count - at), vload(group.bounds + at), radius))
+        radius = vmax(radius,
+                      choose(first_lanes(group.count - at), vload(group.bounds + at), radius))
         at += LANES
     radius = splat(0 - least_lane(splat(0) - radius))
     if not boxes and job.space.metric != MANHATTAN and job.space.metric != CHEBYSHEV:
@@ -115,7 +116,7 @@ cdef inline void test_group(const Job* job, const Group* group, const double* si
     """For some of a block's links, set the bits of the queries that meet them, or hold them."""
     cdef const double* low
     cdef unsigned left, bits, live
-    cdef int first, axis
+    cdef int first, axis, high = 2 * INNER_SLOTS * to_high_corner(shape, axes)
     cdef vec bounds
     cdef Probe probe
     while queries:
@@ -126,13 +127,15 @@ cdef inline void test_group(const Job* job, const Group* group, const double* si
         bounds, left = vload(group.bounds + first), slots
         while left:
             low, bits = sides + low_bit(left), live
-            if shape != BOX_SHAPE:
-                bits &= at_most(measure_lanes(job.space, probe.at, extent, low, 2 * INNER_SLOTS, axes,
-                                              shape == PLAIN_BALL, True), bounds)
+            if shape < BOX_SHAPE:
+                bits &= at_most(measure_lanes(job.space, probe.at, extent, low, 2 * INNER_SLOTS,
+                                              axes, shape == PLAIN_BALL, True), bounds)
             else:
                 for axis in range(axes):
-                    bits &= at_most(probe.at[axis], splat(low[INNER_SLOTS * (extent == NEAREST_SIDE)]))
-                    bits &= at_most(splat(low[INNER_SLOTS * (extent != NEAREST_SIDE)]), probe.high[axis])
+                    bits &= at_most(probe.at[axis],
+                                    splat(low[high + INNER_SLOTS * (extent == NEAREST_SIDE)]))
+                    bits &= at_most(splat(low[INNER_SLOTS * (extent != NEAREST_SIDE)]),
+                                    probe.high[axis])
                     low += 2 * INNER_SLOTS
             found[low_bit(left)] |= <word>bits << first
             left &= left - 1
@@ -170,7 +173,7 @@ cdef inline int visit_inner(const Job* job, Group* group, const Descent* descent
         probe.bound = group.bounds[low_bit(visit.met)]
         slots = test_links(job, &probe, visit.block, width, NEAREST_SIDE, NULL, shape, axes)
     elif shape != ANY_BALL:
-        slots = links_in_box(&descent.hull, visit.block, first, NEAREST_SIDE, axes)
+        slots = links_in_box(&descent.hull, visit.block, first, NEAREST_SIDE, shape, axes)
     # Where the hull meets one link, all the queries enter it: the level below will tell them apart.
     decided = alone or (shape != ANY_BALL and visit.block.level > 1 and (slots & slots - 1) == 0)
     for slot in range(INNER_SLOTS):
@@ -185,7 +188,8 @@ cdef inline int visit_inner(const Job* job, Group* group, const Descent* descent
         slot = low_bit(slots)
         slots &= slots - 1
         inside = whole[slot] | visit.whole
-        below[count] = Visit(child(visit.block, width, slot), spans[slot], met[slot] & ~inside, inside)
+        below[count] = Visit(child(visit.block, width, slot), spans[slot], met[slot] & ~inside,
+                             inside)
         if unlikely(inside != 0) and job.want == COUNTS:
             below[count].whole = 0
             while inside:
@@ -231,6 +235,10 @@ cdef int next_leaves(const Job* job, Group* group, Descent* descent,
     """
     if group.shape == ANY_BALL:
         return descend(job, group, descent, found, ANY_BALL, group.axes)
+    if group.shape == OVERLAP_SHAPE:
+        if group.axes == 2:
+            return descend(job, group, descent, found, OVERLAP_SHAPE, 2)
+        return descend(job, group, descent, found, OVERLAP_SHAPE, group.axes)
     if group.shape == BOX_SHAPE:
         if group.axes == 2:
             return descend(job, group, descent, found, BOX_SHAPE, 2)
@@ -248,5 +256,5 @@ cdef inline void prefetch_leaves(const Job* job, const Visit* visits, int at, in
     cdef int later
     if job.points.size > SMALL_LIST:
         for later in range(at + BLOCKS_AHEAD if at else 0, min(at + BLOCKS_AHEAD + 1, count)):
-            prefetch_leaf(job, visits[later].block, visits[later].span * (visits[later].met != 0), ids,
-                          shape, axes)
+            prefetch_leaf(job, visits[later].block, visits[later].span * (visits[later].met != 0),
+                          ids, shape, axes)

@@ -6,6 +6,37 @@ cdef inline bint reserve_hits(const Job* job, HitBuffer* found, Py_ssize_t extra
                                                             job.want >= DISTANCES)
 
 
+cdef bint take_whole(const Job* job, HitBuffer* found, const Block* block,
+                     Py_ssize_t span) noexcept nogil:
+    """Append every id below a link, untested."""
+    if not reserve_hits(job, found, span):
+        return False
+    while block.level:
+        block = child(block, job.points.order.width, 0)
+    while span:
+        memcpy(found.ids + found.size, column(block, ID), 8 * block.count)
+        found.size += block.count
+        span -= block.count
+        block = block.next
+        if not take_steps(job, found, 1):
+            return False
+    return True
+
+
+cdef inline bint take_links(const Job* job, HitBuffer* found, const Block* inner,
+                            unsigned bits) noexcept nogil:
+    """Count or append all that is below some links. False if the worker must stop."""
+    cdef int slot, width = job.points.order.width
+    while bits:
+        slot = low_bit(bits)
+        bits &= bits - 1
+        if job.want == COUNTS:
+            found.size += links(inner, width, SPAN)[slot]
+        elif not take_whole(job, found, child(inner, width, slot), links(inner, width, SPAN)[slot]):
+            return False
+    return True
+
+
 cdef void deliver(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept nogil:
     """Finish one query's hits, and put them where the job wants them."""
     cdef Py_ssize_t count = found.size - found.start

@@ -6,7 +6,7 @@
 cdef enum:
     WORTH_PACKING = 8  # Fewer own points than this scan another leaf in place.
 
-cdef struct Descent:  # An inner block that is still to be tested.
+cdef struct PendingBlock:  # An inner block that is still to be tested.
     const Block* inner
     Py_ssize_t rank
     word asking  # The own points that reach its box.
@@ -85,8 +85,8 @@ cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noex
     cdef Goal goal = join.goal
     cdef bint counting = not sized and (
         goal == COUNT_PAIRS or goal == BIN_PAIRS or goal == FIND_CORES)
-    cdef Descent stack[MAX_LEVELS * INNER_SLOTS]
-    cdef Descent visit
+    cdef PendingBlock stack[MAX_LEVELS * INNER_SLOTS]
+    cdef PendingBlock visit
     cdef double least[INNER_SLOTS]
     cdef double greatest[INNER_SLOTS]
     cdef Py_ssize_t ranks[INNER_SLOTS + 1]
@@ -98,7 +98,7 @@ cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noex
     cdef Side other
     cdef word asking
     cdef int slot
-    stack[0] = Descent(join.top, 0, walk.active)
+    stack[0] = PendingBlock(join.top, 0, walk.active)
     while depth and walk.active:
         depth -= 1
         visit = stack[depth]
@@ -146,7 +146,7 @@ cdef inline bint search_image(Walk* walk, int axes, bint plain, bint sized) noex
                 at += LANES
             asking &= visit.asking & walk.active
             if asking and visit.inner.level > 1:
-                stack[depth] = Descent(leaf.block, leaf.rank, asking)
+                stack[depth] = PendingBlock(leaf.block, leaf.rank, asking)
                 depth += 1
             elif asking:
                 other = Side(leaf, leaf_points(join, leaf.block), &every_slot[0],

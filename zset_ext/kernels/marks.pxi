@@ -11,10 +11,11 @@ cdef enum:
 
 
 cdef inline word mark_leaf(const Job* job, const Group* group, int query, HitBuffer* found,
-                           const word* ids, Py_ssize_t slots, Py_ssize_t count, double* keys, Shape shape,
-                           int axes) noexcept nogil:
+                           const word* ids, Py_ssize_t slots, Py_ssize_t count, double* keys,
+                           Shape shape, int axes) noexcept nogil:
     """A bit for each entry that a query finds. The keys of all go to `keys`, unless it is NULL."""
-    cdef const double* values = <const double*>ids + (1 + job.space.given * (shape == BOX_SHAPE)) * slots
+    cdef const double* values = <const double*>ids + (1 + job.space.given
+                                                      * (shape == BOX_SHAPE)) * slots
     cdef vec some, bound = splat(group.bounds[query])
     cdef word marks = 0
     cdef int eighth, part, at
@@ -25,21 +26,24 @@ cdef inline word mark_leaf(const Job* job, const Group* group, int query, HitBuf
             break
         for part in range(8 // LANES):
             at = 8 * eighth + part * LANES
-            if shape == BOX_SHAPE:
-                marks |= <word>in_box(&probe, values + at, values + at, slots, axes) << at
+            if shape >= BOX_SHAPE:
+                marks |= <word>in_box(&probe, values + to_high_corner(shape, axes) * slots + at,
+                                      values + at, slots, axes) << at
             else:
-                some = measure(job.space, probe.at, POINT, values + at, slots, axes, shape == PLAIN_BALL)
+                some = measure(job.space, probe.at, POINT, values + at, slots, axes,
+                               shape == PLAIN_BALL)
                 marks |= <word>at_most(some, bound) << at
                 if keys != NULL:
                     vstore(keys + at, some)
     marks &= ~(<word>0) >> (64 - count)
-    if shape != BOX_SHAPE and unlikely(job.filtered):
+    if shape < BOX_SHAPE and unlikely(job.filtered):
         return filter_marks(job, group.numbers[query], found, ids, marks)
     return marks
 
 
 cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, int count,
-                             HitBuffer* found, Py_ssize_t slots, Shape shape, int axes) noexcept nogil:
+                             HitBuffer* found, Py_ssize_t slots, Shape shape,
+                             int axes) noexcept nogil:
     cdef word marks, left, hit
     cdef word* start
     cdef word* end
@@ -80,6 +84,10 @@ cdef bint mark_visits(const Job* job, Group* group, const Visit* visits, int cou
     cdef int axes = group.axes if slots == LEAF_SLOTS else 0
     if group.shape == ANY_BALL:
         return mark_leaves(job, group, visits, count, found, slots, ANY_BALL, group.axes)
+    if group.shape == OVERLAP_SHAPE:
+        if axes == 2:
+            return mark_leaves(job, group, visits, count, found, LEAF_SLOTS, OVERLAP_SHAPE, 2)
+        return mark_leaves(job, group, visits, count, found, slots, OVERLAP_SHAPE, group.axes)
     if group.shape == BOX_SHAPE:
         if axes == 2:
             return mark_leaves(job, group, visits, count, found, LEAF_SLOTS, BOX_SHAPE, 2)
@@ -113,12 +121,14 @@ cdef bint mark_group(const Job* job, Group* group, HitBuffer* found,
             found.failure = TOO_MUCH_FILTERING
             break
     for at in range(group.count):
-        total = group.counts[at] + (total if at and group.numbers[at] == group.numbers[at - 1] else 0)
+        total = group.counts[at] + (total if at and group.numbers[at] == group.numbers[at - 1]
+                                    else 0)
         job.counts[group.numbers[at]] = total
     if job.want == COUNTS:
         found.size = found.start
     else:
-        found.ids[found.start], found.ids[found.start + 1] = found.size - found.start - 1, group.count
+        found.ids[found.start], found.ids[found.start
+                                          + 1] = found.size - found.start - 1, group.count
         job.ids_at[position], found.start = found.ids + found.start, found.size
     found.finished_queries += group.count
     return found.failure == NO_FAILURE and take_steps(job, found, group.count)
@@ -142,8 +152,8 @@ cdef void write_keys(const Job* job, const word* query, const Block* leaf, word 
     cdef Probe probe
     start_probe(&probe, query, job.space.axes)
     while at <= top_bit(marks):
-        vstore(keys + at, measure(job.space, probe.at, POINT, values + at, leaf.slots, job.space.axes,
-                                  is_plain(job.space)))
+        vstore(keys + at, measure(job.space, probe.at, POINT, values + at, leaf.slots,
+                                  job.space.axes, is_plain(job.space)))
         at += LANES
     write_marked(<word*>keys, marks, <word*>target)
 
@@ -156,7 +166,8 @@ cdef bint rank_in_place(const Job* job, HitBuffer* found, Py_ssize_t number) noe
     cdef int64_t* ids = found.ids + found.size  # Copies, since ranking reads past the end.
     copy_hits(job, found, ids, job.ids + first, count)
     copy_hits(job, found, ids + count, job.distances + first, count)
-    if found.failure or not rank_hits(job, found, <double*>ids + count, ids, count, False, &ranking):
+    if found.failure or not rank_hits(job, found, <double*>ids + count, ids, count, False,
+                                      &ranking):
         return False
     copy_hits(job, found, job.distances + first, ranking.numbers, count)
     copy_hits(job, found, job.ids + first, ranking.ids, count)
@@ -165,7 +176,8 @@ cdef bint rank_in_place(const Job* job, HitBuffer* found, Py_ssize_t number) noe
 
 cdef inline void prefetch_hits(const Job* job, Py_ssize_t position) noexcept nogil:
     """Prefetch where a query's first hits will be written."""
-    cdef const int64_t* offsets = job.offsets + (job.queries.permutation[position] & job.queries.mask)
+    cdef const int64_t* offsets = job.offsets + (job.queries.permutation[position]
+                                                 & job.queries.mask)
     cdef int64_t first = offsets[0], last = max(first, offsets[1] - 1)
     cdef int line
     for line in range(6):

@@ -10,11 +10,11 @@ cdef inline void prefetch_inner(const Job* job, const Block* inner, Shape shape,
     prefetch(inner)
     prefetch_words(links(inner, width, CHILD), 2 * INNER_SLOTS)
     prefetch_words(links(inner, width, BOX + 2 * job.space.given * (shape == BOX_SHAPE)),
-                   2 * INNER_SLOTS * axes)
+                   2 * INNER_SLOTS * (axes + to_high_corner(shape, axes)))
 
 
-cdef inline void prefetch_leaf(const Job* job, const Block* leaf, Py_ssize_t count, bint with_ids, Shape shape,
-                               int axes) noexcept nogil:
+cdef inline void prefetch_leaf(const Job* job, const Block* leaf, Py_ssize_t count, bint with_ids,
+                               Shape shape, int axes) noexcept nogil:
     cdef const word* ids = <word*>(leaf + 1) + ID * LEAF_SLOTS
     cdef const word* values = ids + (1 + job.space.given * (shape == BOX_SHAPE)) * LEAF_SLOTS
     cdef Py_ssize_t at = 0
@@ -22,7 +22,7 @@ cdef inline void prefetch_leaf(const Job* job, const Block* leaf, Py_ssize_t cou
     while at < count:
         if with_ids:
             prefetch(ids + at)
-        for axis in range(axes):
+        for axis in range(axes + to_high_corner(shape, axes)):
             prefetch(values + axis * LEAF_SLOTS + at)
         at += 8
 

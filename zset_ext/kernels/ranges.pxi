@@ -81,6 +81,23 @@ cdef inline int gather_boxes(const Job* job, Group* group, Py_ssize_t start, Py_
     return taken
 
 
+cdef inline void gather_overlaps(const Job* job, Group* group, Py_ssize_t start,
+                                 int count) noexcept nogil:
+    """As gather_boxes, for a list of boxes, whose queries have the form of its entries."""
+    cdef int at, axis, dims = job.space.dims
+    cdef const word* query
+    cdef const double* low
+    group.count, group.axes, group.shape = 0, dims, OVERLAP_SHAPE
+    for at in range(count):
+        query = next_query(&job.queries, start + at)
+        low = <const double*>query + VALUES
+        add_box(group, query[ID], low, low + dims, dims)
+        for axis in range(dims):
+            if unlikely(low[axis] > low[dims + axis]):  # A box could reach both its sides.
+                group.coordinates[axis][at] = INFINITY
+                group.coordinates[dims + axis][at] = -INFINITY
+
+
 cdef inline Shape shape_of_balls(const Space* space, const Group* group) noexcept nogil:
     cdef bint plain = is_plain(space) or space.metric == SPHERE
     cdef int at
@@ -103,7 +120,9 @@ cdef void ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
         memset(job.ids_at + start, 0, (stop - start) * sizeof(int64_t*))
     while start < stop:
         taken = min(stop - start, GROUP)
-        if job.boxes:
+        if job.space.holds == BOXES:
+            gather_overlaps(job, &group, start, taken)
+        elif job.boxes:
             taken = gather_boxes(job, &group, start, stop, longitudes)
         else:
             if job.space.axes == 2:

@@ -4,6 +4,7 @@ cdef enum Shape:
     PLAIN_BALL
     ANY_BALL
     BOX_SHAPE
+    OVERLAP_SHAPE  # A box, put to entries that are boxes: their low corners, then their high ones.
 
 cdef struct Probe:  # One query, in the form in which blocks are tested against it.
     vec at[MAX_AXES]  # A ball's centre, or a box's low corner.
@@ -24,6 +25,11 @@ cdef struct Leaf:  # A leaf as its link describes it, which saves reading the le
 cdef struct Reach:  # The last radius seen, since most batches have only one.
     double distance
     double key
+
+
+cdef inline int to_high_corner(Shape shape, int dims) noexcept nogil:
+    """How many columns lie between an entry's two corners. A point is both of its own."""
+    return dims if shape == OVERLAP_SHAPE else 0
 
 
 cdef inline double key_of_reach(const Job* job, Py_ssize_t number, Reach* last) noexcept nogil:
@@ -69,16 +75,17 @@ cdef inline unsigned in_box(const Probe* probe, const double* above, const doubl
 
 
 cdef inline unsigned links_in_box(const Probe* probe, const Block* inner, int first, Extent extent,
-                                  int dims) noexcept nogil:
+                                  Shape shape, int dims) noexcept nogil:
     """As `test_links` for a box. `first` is the block's column of the links' first sides."""
     cdef const double* low = <const double*>links(inner, 0, first)
+    cdef const double* high = low + 2 * INNER_SLOTS * to_high_corner(shape, dims)
     cdef unsigned bits = 0
     cdef int part, at
     for part in range(INNER_SLOTS // LANES):
         at = part * LANES
         if LANES < 4 and at >= inner.count:
             break
-        bits |= in_box(probe, low + at + INNER_SLOTS * (extent == NEAREST_SIDE),
+        bits |= in_box(probe, high + at + INNER_SLOTS * (extent == NEAREST_SIDE),
                        low + at + INNER_SLOTS * (extent != NEAREST_SIDE), 2 * INNER_SLOTS,
                        dims) << at
     return bits & ((1u << inner.count) - 1)
@@ -91,8 +98,8 @@ cdef inline unsigned test_links(const Job* job, const Probe* probe, const Block*
     cdef unsigned bits = 0
     cdef vec gaps
     cdef int part, at
-    if shape == BOX_SHAPE:
-        return links_in_box(probe, inner, width + BOX + 2 * job.space.given, extent, axes)
+    if shape >= BOX_SHAPE:
+        return links_in_box(probe, inner, width + BOX + 2 * job.space.given, extent, shape, axes)
     for part in range(INNER_SLOTS // LANES):
         at = part * LANES
         if LANES < 4 and at >= inner.count:

@@ -7,7 +7,7 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, M_PI, fabs, floor, fmod, nextafter, sin, sqrt
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t
 from libc.string cimport memcmp, memcpy, memset
 
 from blocks cimport *
@@ -40,6 +40,30 @@ include "sides.pxi"
 include "pairs.pxi"
 include "clusters.pxi"
 include "join.pxi"
+include "boxes.pxi"
+include "intervals.pxi"
+include "asof.pxi"
+
+
+cdef void any_nearest(const Job* job, HitBuffer* found, Py_ssize_t start,
+                      Py_ssize_t stop) noexcept nogil:
+    if job.space.holds == POINTS:
+        nearest(job, found, start, stop)
+    elif job.space.holds == BOXES:
+        nearest_boxes(job, found, start, stop)
+    else:
+        nearest_intervals(job, found, start, stop)
+
+
+cdef void any_ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
+                     Py_ssize_t stop) noexcept nogil:
+    if is_marked(job):
+        ranges(job, found, start, stop)
+    elif job.space.holds == BOXES:
+        box_ranges(job, found, start, stop)
+    else:
+        interval_ranges(job, found, start, stop)
+
 
 cdef Kernels kernels
 kernels.encode = encode
@@ -55,8 +79,8 @@ kernels.place = place
 kernels.great_circles = great_circles
 kernels.largest_key = largest_key
 kernels.join_leaves = join_leaves
-kernels.nearest = nearest
-kernels.ranges = ranges
+kernels.nearest = any_nearest
+kernels.ranges = any_ranges
 kernels.write_hits = write_hits
 
 table = PyCapsule_New(&kernels, b"zset.kernels", NULL)

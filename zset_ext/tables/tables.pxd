@@ -93,6 +93,7 @@ cdef class ArrayTable(Table):
 
     cdef void _derive(self, Rows* rows) noexcept nogil
     cdef int _refit(self, Batch entries) except -1
+    cdef int _admit(self, Batch staged) except -1
     cdef void _use_names(self, Names names) noexcept
     cdef int _open(self, ArrayCodec codec, Order order, object id_type) except -1
     cdef int _complete(self, Batch entries, bint sorting, bint roughly) except -1

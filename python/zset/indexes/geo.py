@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from zset._core import PointTable
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
-from zset.interfaces.coordinates import geo_codec
+from zset.interfaces.coordinates import geo_codec, ids_for
 from zset.interfaces.docstrings import inherits_docstrings
 from zset.interfaces.geo import NO_POINTS, AnyGeoIndex
 
@@ -47,7 +47,7 @@ class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
         PointTable.__init__(self, geo_codec(), id_type)
         if points is not NO_POINTS or lon is not None or lat is not None or ids is not None:
             points = self._entries(points, lon, lat)
-            self._add_first(points, ids, workers)
+            self._add_first(points, ids_for(points, ids), workers)
             self._keep_labels(points)
 
     def add(  # type: ignore[override]
@@ -60,7 +60,8 @@ class GeoIndex(PointTable, AnyGeoIndex, ArrayIndex, saved_as="GeoIndex"):
         existing_only: bool = False,
         workers: int | None = None,
     ) -> NDArray[Any]:
-        return self._add(self._entries(points, lon, lat), ids, existing_only, True, False, workers)
+        points = self._entries(points, lon, lat)
+        return self._add(points, ids_for(points, ids), existing_only, True, False, workers)
 
     @staticmethod
     def on(

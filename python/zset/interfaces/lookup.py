@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from zset._core import flat_ids
+from zset.columns import is_null, refuse_unit
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -17,13 +18,22 @@ NO_FILL: Any = object()
 
 
 def look_up(index: Any, ids: Any, fill: Any) -> Any:
-    """The index has `_lookup`, and `_lookup_present`, which returns a mask and those values."""
+    """The index has `_lookup`, and `_lookup_present`, which returns a mask and those values.
+
+    Where a value has several parts they are a tuple of columns, and `fill` may have one for each.
+    """
     ids, shape = flat_ids(ids)
-    if fill is NO_FILL:
-        values = index._lookup(ids)
-    else:
-        present, found = index._lookup_present(ids)
-        values = _filled(present, found, fill)
+    present, found = (None, index._lookup(ids)) if fill is NO_FILL else index._lookup_present(ids)
+    if type(found) is not tuple:
+        return _laid_out(present, found, fill, shape)
+    if type(fill) is tuple and not index:  # It may have yet to decide how many columns it has.
+        found += (np.empty(0, object),) * (len(fill) - len(found))
+    fills = fill if type(fill) is tuple and len(fill) == len(found) else [fill] * len(found)
+    return tuple(_laid_out(present, *pair, shape) for pair in zip(found, fills))
+
+
+def _laid_out(present: Any, found: Any, fill: Any, shape: tuple[int, ...] | None) -> Any:
+    values = found if present is None else _filled(present, found, fill)
     if shape is None:
         return values
     if isinstance(values, list):
@@ -42,6 +52,7 @@ def _filled(present: NDArray[np.bool_], values: Any, fill: Any) -> Any:
     if isinstance(values, list):
         found = iter(values)
         return [next(found) if there else fill for there in present.tolist()]
+    refuse_unit(fill, "fill")
     filler = _time(fill, values.dtype) if values.dtype.kind in "mM" else np.asarray(fill)
     if filler.shape not in ((), values.shape[1:]):
         raise ValueError(f"fill must be one value, not of shape {filler.shape}")
@@ -51,7 +62,7 @@ def _filled(present: NDArray[np.bool_], values: Any, fill: Any) -> Any:
 
 
 def _time(fill: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    if fill is None or fill != fill:
+    if is_null(fill):
         return np.array("NaT", dtype)
     if isinstance(fill, datetime.datetime) and fill.tzinfo:
         fill = fill.astimezone(datetime.timezone.utc).replace(tzinfo=None)

@@ -1,6 +1,10 @@
 # Numbers and times: the values of a NumericIndex, and the scores of a SortedSet.
 
 
+cdef inline bint is_column(object values) except -1:
+    return is_batch(values) or isinstance(values, Times)
+
+
 cdef class NumberCodec(ArrayCodec):
     """`values`, a batch from `number_column`, may settle a dtype that is missing or has no unit.
 
@@ -12,6 +16,8 @@ cdef class NumberCodec(ArrayCodec):
                  str remedy not None="; choose another with dtype="):
         self.width, self.given, self.given_count = 2, HEAD, 1
         self.widens, self.remedy, self.past_scales = widens, remedy, []
+        if values is not None:
+            values = one_column(values, "values")
         if getattr(dtype, "tz", None) is not None:
             dtype, aware = dtype.base, True
         if dtype is not None:
@@ -32,7 +38,7 @@ cdef class NumberCodec(ArrayCodec):
 
     @property
     def dtype_name(self):
-        """What makes a codec like this one. For float32 values, which are given back as float64."""
+        """What makes a codec like this one. For narrow floats, which are given back as float64."""
         return None if self.scale is None else self.scale.name
 
     @property
@@ -53,12 +59,20 @@ cdef class NumberCodec(ArrayCodec):
         return scale_for(dtype if scale is None else scale.dtype, aware, self.remedy)
 
     cdef Batch stage(self, object values, Py_ssize_t held, object workers):
-        values = one_column(values, "values")
-        cdef Scale scale = self.scale_of(values)
+        name = "values"
+        if is_foreign(values):
+            values, name = with_label(values, name)
+        values = one_column(values, name)
+        cdef Batch batch = self.keys_on(self.scale_of(values), values, name)
+        batch.workers = workers_to_store(workers, batch.rows.count, held)
+        return batch
+
+    cdef Batch keys_on(self, Scale scale, object values, str name):
+        """The keys of a column on a scale or, if need be, on a wider one. `note` is which."""
         cdef Scale wider
         cdef Batch batch
         try:
-            batch = new_batch(0, 2) if scale is None else scale.keys(values, "values")
+            batch = new_batch(0, 2) if scale is None else scale.keys(values, name)
         except ValueError as refusal:
             if not self.widens:
                 raise
@@ -70,8 +84,8 @@ cdef class NumberCodec(ArrayCodec):
             scale, wider.refusal = wider, str(refusal)
             batch = None
         if batch is None:
-            batch = scale.keys(values, "values")
-        batch.note, batch.workers = scale, workers_to_store(workers, batch.rows.count, held)
+            batch = scale.keys(values, name)
+        batch.note = scale
         return batch
 
     cdef Batch stage_one(self, object value):
@@ -99,14 +113,27 @@ cdef class NumberCodec(ArrayCodec):
             raise ValueError(f"another thread has just made this an index of {self.scale.dtype}; "
                              "give dtype= when making it")
         try:  # Another thread may have widened it since the values were read.
-            rescale(staged, used, self.scale)
+            self.rescale(staged, used, self.scale)
             return 0
         except ValueError as refusal:
             wider.refusal = used.refusal or str(refusal)
-        rescale(staged, used, wider)
+        self.rescale(staged, used, wider)
         staged.note = wider
         self.past_scales += [self.scale, wider]
         return 1
+
+    cdef int rescale(self, Batch entries, Scale old, Scale new) except -1:
+        """Give entries their keys on another scale. If one has none there, nothing is changed."""
+        cdef Py_ssize_t row, count = entries.rows.count
+        cdef cnp.ndarray keys = new_vector(count, cnp.NPY_UINT64)
+        for row in range(count):
+            checkpoint(row)
+            words_of(keys)[row] = entries.row(row)[HEAD]
+        cdef Batch scaled = new.keys(old.values(keys), "values")
+        for row in range(count):
+            soft_checkpoint(row)
+            entries.row(row)[HEAD] = scaled.row(row)[HEAD]
+        return 0
 
     cdef void use_scale(self, Scale scale) noexcept:
         self.scale = scale
@@ -183,18 +210,20 @@ cdef class NumberCodec(ArrayCodec):
 
     cdef Batch cuts(self, object bounds, Edge edge, str name, int open_end):
         cdef Batch batch
-        if not is_batch(bounds):
+        if not is_column(bounds):
             batch = new_batch(1, 2)
             self.cut(bounds, edge, name, open_end, <Cut*>batch.rows.data)
             return batch
+        if is_foreign(bounds):
+            bounds, name = with_label(bounds, name)
         bounds = one_column(bounds, name)
         cdef Scale scale = self.scale_of(bounds)
         return new_batch(0, 2) if scale is None else scale.cuts(bounds, edge, name, open_end)
 
 
-def number_column(values):
-    """A batch of values as a list, an array or Times, so that an iterator is read just once."""
-    return one_column(values, "values")
+def number_column(values, str name="values"):
+    """A batch of values in a form that is cheap to read again, as an iterator is not."""
+    return sole_column(values, name) if is_foreign(values) else one_column(values, name)
 
 
 @cython.final
@@ -220,7 +249,10 @@ cdef class ScoreCodec(BytesCodec):
         return packed
 
     cdef Packed stage(self, object values):
-        cdef Batch keys = self.scale.keys(one_column(values, "scores"), "scores")
+        name = "scores"
+        if is_foreign(values):
+            values, name = with_label(values, name)
+        cdef Batch keys = self.scale.keys(one_column(values, name), name)
         cdef Packed packed = packed_batch(keys.rows.count)
         cdef Py_ssize_t at
         for at in range(keys.rows.count):

@@ -21,6 +21,10 @@ cdef class ArrayTable(Table):
         """As _derive, for all the entries of a new list: a grid is first fitted to them."""
         return self._complete(entries, False, False)
 
+    cdef int _admit(self, Batch staged) except -1:
+        """As the codec's `admit`, for a table that has its own part in that."""
+        return self._codec.admit(staged)
+
     cdef void _use_names(self, Names names) noexcept:
         self.names = names
 

@@ -119,6 +119,7 @@ cdef void fit_frame(Space* space, const Rows* rows, const Bounds* bounds) noexce
     cdef double high[MAX_AXES]
     cdef double x, widest = 0, side = 0, spread
     cdef Py_ssize_t at, count = min(rows.count, 64 + rows.count // 256, SAMPLE)
+    cdef bint by_axis = space.metric == NO_METRIC or space.holds == BOXES
     cdef word row
     cdef int axis
     if count == 0:
@@ -132,16 +133,21 @@ cdef void fit_frame(Space* space, const Rows* rows, const Bounds* bounds) noexce
         high[axis] = key_float(sample[count - 1 - count // 64])
         widest = max(widest, high[axis] - low[axis])
     for axis in range(space.axes):
-        spread = high[axis] - low[axis] if space.metric == NO_METRIC else widest
+        spread = high[axis] - low[axis] if by_axis else widest
         spread = 2 * spread if spread else INFINITY
         low[axis] = max(bounds.least[axis], low[axis] - spread)
         high[axis] = min(bounds.greatest[axis], high[axis] + spread)
         side = max(side, high[axis] - low[axis])
     for axis in range(space.axes):
-        x = high[axis] - low[axis] if space.metric == NO_METRIC else side
+        x = high[axis] - low[axis] if by_axis else side
         x = x * (1 + 1e-9) if x > 1e-300 else 1
         space.frame.origin[axis] = low[axis] - x
         space.frame.scale[axis] = 0.25 / x
+    if space.holds == BOXES:  # Their sizes take the place of the high corner, in the same cells.
+        for axis in range(space.dims):
+            x = min(space.frame.scale[axis], space.frame.scale[space.dims + axis])
+            space.frame.scale[axis] = space.frame.scale[space.dims + axis] = x
+            space.frame.origin[space.dims + axis] = 0
 
 
 cdef bint embed_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:

@@ -13,6 +13,8 @@ cdef bint find(Search search, Question question) except -1:
         return search.find_nearest(question == NEAREST_ONE)
     if question == COUNT_HITS:
         return search.find_counts()
+    if not is_marked(&search.run.job):
+        return search.find_hits(RANKED if question == RANK_HITS else IDS)
     return search.find_marked_hits(RANKED if question == RANK_HITS else IDS)
 
 
@@ -22,7 +24,7 @@ cdef class PointTable(ArrayTable):
 
     def __init__(self, PointCodec codec not None, id_type):
         self._open(codec, Order(codec.width, codec.width - VALUES, codec.space.axes, 8, NULL,
-                                compare_points, refine_points, gap_of_points, NULL, NULL, NULL),
+                                compare_points, refine_points, gap_of_points, NULL, NULL, NULL, 0),
                    id_type)
         self.space, self.frame = codec.space, &self.space.frame
 
