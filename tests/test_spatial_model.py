@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import cKDTree
 
 import zset
-from brute import CLOUDS, check_spatial, distances
+from brute import CLOUDS, check_distance_queries, check_spatial, distances
 
 
 @pytest.mark.parametrize("dims", range(1, 9))
@@ -146,14 +146,39 @@ def test_every_number_of_neighbours(cloud, simd, rng):
     points = CLOUDS[cloud](rng, 3000, 2)
     queries = np.r_[points[:15], CLOUDS[cloud](rng, 15, 2)]
     index, order = zset.SpatialIndex(points), distances(queries, points).argsort(kind="stable")
-    for k in *range(1, 34), 60, 97, 500, 2999:
+    for k in *range(1, 38), 62, 63, 64, 97, 161, 500, 2999:
         assert_array_equal(index.nearest(queries, k).ids, order[:, :k])
 
 
 @pytest.mark.parametrize("cloud", CLOUDS)
 def test_many_queries_for_one_neighbour(cloud, simd, blocks, rng):
-    """Such a batch learns which lanes it need not look beyond."""
     points, queries = CLOUDS[cloud](rng, 1500, 2), CLOUDS[cloud](rng, 1000, 2)
     queries[:500] = (points[:500] + points[500:1000]) / 2
     found = zset.SpatialIndex(points).nearest(queries).ids
     assert_array_equal(found, distances(queries, points).argmin(1))
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e-19, 1, 3e18, 1e140])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_distances_that_float32_cannot_tell_apart(scale, metric, simd, rng):
+    """Rings of points whose radii differ in their last bits, at the ends of float32's range too."""
+    centres, angles = rng.random((70, 1, 2)) * 30, rng.random((70, 25)) * 7
+    radii = 1 + rng.integers(0, 6, (70, 25, 1)) * 10.0 ** rng.integers(-16, -2, (70, 1, 1))
+    points = (centres + radii * np.stack([np.cos(angles), np.sin(angles)], 2)).reshape(-1, 2) * scale
+    queries, ids = centres[:, 0] * scale, rng.permutation(len(points))
+    index, matrix = zset.SpatialIndex(points, ids, metric), distances(queries, points, metric)
+    check_distance_queries(index, {"points": queries}, matrix, ids, rng)
+
+
+@pytest.mark.parametrize("dims", [2, 3])
+def test_groups_whose_queries_differ_in_density_and_filters(dims, simd, blocks, rng):
+    crowd, pile = rng.normal(0.5, 1e-3, (2500, dims)), np.full((400, dims), 0.25)
+    points, ids = np.r_[rng.random((600, dims)), crowd, pile], rng.permutation(3500)
+    queries = np.r_[rng.random((150, dims)), points[::35]]
+    index, matrix = zset.SpatialIndex(points, ids), distances(queries, points)
+    exclude, among = ids[matrix.argsort()[:, :3]], rng.permutation(ids)[:3300]
+    allowed = (ids[:, None] != exclude[:, None]).all(2) & np.isin(ids, among)
+    check_distance_queries(index, {"points": queries}, matrix, ids, rng)
+    check_distance_queries(
+        index, {"points": queries}, matrix, ids, rng, allowed, exclude=exclude, among=among
+    )

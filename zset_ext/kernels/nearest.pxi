@@ -89,7 +89,7 @@ cdef inline void tighten(const Job* job, Neighbourhood* near, int first) noexcep
     cdef int lane
     for lane in range(PACKET):
         rough = untagged(kth[lane])
-        if rough < GREATEST_ROUGH / 2:
+        if rough < limit:
             bounds[lane] = min(bounds[lane], rough * 1.00025)
         if unlikely(bounds[lane] >= limit):
             give_up(near, first + lane)
