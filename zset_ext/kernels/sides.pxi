@@ -13,7 +13,15 @@ cdef enum Output:
     HITS  # With their keys.
 
 cdef int64_t every_slot[LEAF_SLOTS]
-every_slot = list(range(LEAF_SLOTS))
+
+
+cdef void number_slots() noexcept:
+    cdef int slot
+    for slot in range(LEAF_SLOTS):
+        every_slot[slot] = slot
+
+
+number_slots()
 
 
 cdef inline word entries_taking_part(const Join* join, const Block* leaf) noexcept nogil:
