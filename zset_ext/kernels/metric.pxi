@@ -17,7 +17,8 @@ cdef inline vec offsets(int extent, const double* low, vec at, bint one_box) noe
     """Along one axis, from `at` to points, or to a side of boxes whose highs follow their lows."""
     if extent == POINT:
         return vabs(vload(low) - at)
-    cdef vec least = load_or_splat(low, one_box), greatest = load_or_splat(low + INNER_SLOTS, one_box)
+    cdef vec least = load_or_splat(low, one_box), greatest = load_or_splat(low + INNER_SLOTS,
+                                                                           one_box)
     if extent == NEAREST_SIDE:
         return vmax(vmax(least - at, at - greatest), splat(0))
     return vmax(at - least, greatest - at)

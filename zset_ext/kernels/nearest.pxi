@@ -44,8 +44,8 @@ cdef inline const Block* leaf_of(const word* ids) noexcept nogil:
     return <const Block*>(ids - ID * LEAF_SLOTS) - 1
 
 
-cdef inline void find_homes(const Job* job, Neighbourhood* near, const word* heads, const word** homes,
-                            Shape shape, int axes) noexcept nogil:
+cdef inline void find_homes(const Job* job, Neighbourhood* near, const word* heads,
+                            const word** homes, Shape shape, int axes) noexcept nogil:
     """By each query's head or, where heads tie, by the nearest box."""
     cdef const Block* inner = job.points.root
     cdef word least = ~(<word>0), greatest = 0, root
@@ -103,8 +103,10 @@ cdef inline void prefetch_row(const Job* job, Py_ssize_t number) noexcept nogil:
     prefetch_write(job.distances + first + job.k - 1)
 
 
-cdef inline void prefetch_home(const Job* job, const word* link, Shape shape, int axes) noexcept nogil:
-    prefetch_leaf(job, <Block*>link[0], link[SPAN * INNER_SLOTS], job.k > 1 or job.filtered, shape, axes)
+cdef inline void prefetch_home(const Job* job, const word* link, Shape shape,
+                               int axes) noexcept nogil:
+    prefetch_leaf(job, <Block*>link[0], link[SPAN * INNER_SLOTS], job.k > 1 or job.filtered, shape,
+                  axes)
 
 
 cdef inline int next_home(Neighbourhood* near, int query, int home) noexcept nogil:
@@ -138,7 +140,8 @@ cdef inline void start_packet(const Job* job, Neighbourhood* near, HitBuffer* fo
             if home == 0:
                 near.leaves[0][query] = ids_of(<Block*>link[0])
                 part = link[SPAN * INNER_SLOTS]
-                if unlikely(is_one_spot(Leaf(<word*>(<Block*>link[0] + 1), LEAF_SLOTS, part, 0), axes)):
+                if unlikely(is_one_spot(Leaf(<word*>(<Block*>link[0] + 1), LEAF_SLOTS, part, 0),
+                                        axes)):
                     give_up(near, query)
                     part = 0
             else:
@@ -147,8 +150,8 @@ cdef inline void start_packet(const Job* job, Neighbourhood* near, HitBuffer* fo
                               part, keys, shape, axes) if part else 0
             any_marks |= marks
             for part in range(LEAF_SLOTS // PACKET):
-                rows[part * PACKET + lane] = rough_keys(keys + part * PACKET, marks >> part * PACKET,
-                                                        home * LEAF_SLOTS + part * PACKET)
+                rows[part * PACKET + lane] = rough_keys(keys + part * PACKET, marks >> part
+                                                        * PACKET, home * LEAF_SLOTS + part * PACKET)
         for part in range(top_bit(any_marks | 1) // PACKET + 1):
             transpose(rows + part * PACKET)
         shortlist(packet.least, job.k + 1, rows, top_bit(any_marks | 1) + 1)
@@ -180,7 +183,8 @@ cdef inline void offer_leaf(const Job* job, Neighbourhood* near, HitBuffer* foun
     while visit.met:
         query = low_bit(visit.met)
         visit.met &= visit.met - 1
-        marks = mark_leaf(job, &near.group, query, found, ids, LEAF_SLOTS, visit.span, keys, shape, axes)
+        marks = mark_leaf(job, &near.group, query, found, ids, LEAF_SLOTS, visit.span, keys, shape,
+                          axes)
         if marks == 0:
             continue
         number = near.leaf_counts[query]
@@ -240,8 +244,8 @@ cdef void settle_row(const Job* job, Py_ssize_t number, const uint32_t* rough) n
             place -= 1
 
 
-cdef inline void report_exactly(const Job* job, const Neighbourhood* near, HitBuffer* found, int query,
-                                double farthest, Shape shape, int axes) noexcept nogil:
+cdef inline void report_exactly(const Job* job, const Neighbourhood* near, HitBuffer* found,
+                                int query, double farthest, Shape shape, int axes) noexcept nogil:
     """Write a row again, from all that ties with the farthest of a shortlist, or is nearer."""
     cdef Py_ssize_t size = 0, capacity = (near.leaf_counts[query] + 1) * LEAF_SLOTS
     cdef const Block* leaf
@@ -255,13 +259,13 @@ cdef inline void report_exactly(const Job* job, const Neighbourhood* near, HitBu
     for at in range(near.leaf_counts[query]):
         leaf = leaf_of(near.leaves[at][query])
         if at == 0 or near.leaves[at][query] != near.leaves[at - 1][query]:
-            size = scan(job, &probe, found, Leaf(column(leaf, 0), LEAF_SLOTS, leaf.count, 0), size, RANKED,
-                        job.filtered, shape, axes)
+            size = scan(job, &probe, found, Leaf(column(leaf, 0), LEAF_SLOTS, leaf.count, 0), size,
+                        RANKED, job.filtered, shape, axes)
     report(job, found, probe.number, size)
 
 
-cdef inline void report_packet(const Job* job, Neighbourhood* near, HitBuffer* found, int first, Shape shape,
-                               int axes) noexcept nogil:
+cdef inline void report_packet(const Job* job, Neighbourhood* near, HitBuffer* found, int first,
+                               Shape shape, int axes) noexcept nogil:
     """Write the rows of a packet's queries."""
     cdef Group* group = &near.group
     cdef const uint32_t* rough = <uint32_t*>near.packets[first // PACKET].least
@@ -286,7 +290,8 @@ cdef inline void report_packet(const Job* job, Neighbourhood* near, HitBuffer* f
             entry = near.leaves[tag // LEAF_SLOTS][first + lane] + tag % LEAF_SLOTS
             ids[place] = entry[0]
             for axis in range(axes):
-                points[(place * axes + axis) * PACKET + lane] = float_of(entry[(1 + axis) * LEAF_SLOTS])
+                points[(place * axes + axis) * PACKET
+                       + lane] = float_of(entry[(1 + axis) * LEAF_SLOTS])
     if live == 0:
         return
     for half in range(2):
@@ -307,7 +312,8 @@ cdef inline void report_packet(const Job* job, Neighbourhood* near, HitBuffer* f
             continue
         for place in range(k):
             distances[place] = points[place * axes * PACKET + lane]
-        if unlikely(max(farthest[lane], LEAST_ROUGH) * (1 + 2e-7) >= untagged(rough[k * PACKET + lane])):
+        if unlikely(max(farthest[lane], LEAST_ROUGH) * (1 + 2e-7)
+                    >= untagged(rough[k * PACKET + lane])):
             report_exactly(job, near, found, first + lane, farthest[lane], shape, axes)
         elif unlikely(disorder >> lane & 1 or untagged(rough[(k - 1) * PACKET + lane]) == NO_POINT):
             settle_row(job, group.numbers[first + lane], rough + lane)

@@ -17,8 +17,8 @@ cdef float NO_POINT = 2.0 ** 126  # Its tag is 0.
 cdef inline fvec rough_keys(const double* keys, unsigned wanted, uint32_t tag) noexcept nogil:
     """Those of PACKET neighbouring slots, from that with the given tag on."""
     cdef fvec rough = max_floats(narrow(vload(keys), vload(keys + LANES)), splat_float(LEAST_ROUGH))
-    return choose_floats(wanted, with_tags(min_floats(rough, splat_float(GREATEST_ROUGH)), TAG_MASK, tag),
-                         splat_float(NO_POINT))
+    return choose_floats(wanted, with_tags(min_floats(rough, splat_float(GREATEST_ROUGH)), TAG_MASK,
+                                           tag), splat_float(NO_POINT))
 
 
 cdef inline uint32_t rough_key(double key, uint32_t tag) noexcept nogil:

@@ -84,7 +84,8 @@ cdef class Search:
         for worker in range(self.workers):
             self.run.found[worker].steps = STEPS_PER_PAUSE
             if kernel == kernels.ranges and self.run.job.offsets == NULL:
-                self.run.found[worker].first_capacity = min((8 if self.run.marking else 40) * self.count, self.run.max_hits) + 72
+                self.run.found[worker].first_capacity = min((8 if self.run.marking else 40)
+                                                            * self.count, self.run.max_hits) + 72
         if self.brief and self.stack != NULL:
             found = self.run.found
             found.ids, found.keys = <int64_t*>self.stack, <double*>self.stack + STACK_HITS + 16
