@@ -7,8 +7,10 @@ from zset import morton
 from zset._core import MISSING, Prefix, Range, geo_distance, simd
 from zset.codec import KeyCodec
 from zset.files import load
+from zset.indexes.boxes import BoxIndex
 from zset.indexes.composite import CompositeIndex
 from zset.indexes.geo import GeoIndex
+from zset.indexes.intervals import IntervalIndex
 from zset.indexes.lex import LexIndex
 from zset.indexes.numeric import NumericIndex
 from zset.indexes.spatial import SpatialIndex
@@ -98,6 +100,7 @@ __all__ = [
     "AnySpatialIndex",
     "AnyTripleStore",
     "Autocomplete",
+    "BoxIndex",
     "Clusters",
     "CompositeIndex",
     "Decision",
@@ -106,6 +109,7 @@ __all__ = [
     "GeoIndex",
     "GeoShape",
     "Hits",
+    "IntervalIndex",
     "KeyCodec",
     "Leaderboard",
     "LexIndex",

@@ -20,6 +20,16 @@ cdef enum Metric:
     SPHERE
     NO_METRIC
 
+cdef enum Holding:  # What the entries of a list are.
+    POINTS
+    BOXES
+    INTERVALS
+
+cdef enum Relation:  # Of a box that is wanted to the query.
+    IS_NEAR
+    OVERLAPS
+    LIES_INSIDE
+
 cdef struct Frame:  # The grid that gives points their Morton codes.
     double origin[MAX_AXES]
     double scale[MAX_AXES]  # Sides of the grid to a unit of length.
@@ -34,8 +44,10 @@ cdef struct Lattice:  # The translations of a periodic cell. What is not in use 
     double longest  # Of a slanted basis.
 
 # A point's values are the `axes` coordinates that are measured, and the `dims` that the user gave.
-# The two are the same columns, unless the space is a sphere or has a period.
+# The two are the same columns, unless the space is a sphere or has a period. A box has `dims`
+# coordinates at each of two corners, which together are its `axes`.
 cdef struct Space:
+    Holding holds
     Metric metric
     int axes
     int dims
@@ -45,6 +57,38 @@ cdef struct Space:
     double period[MAX_AXES]  # Infinite for an open axis; 0 if the cell is slanted.
     const Lattice* lattice  # NULL unless it is periodic. The codec owns it.
     Frame frame
+
+cdef enum:
+    END = 2
+    GROUPED_START = 3
+    # A query's id is its number, above two flags.
+    QUERY_FLAGS = 2
+    NO_STARTS = 1  # No start is early enough for it.
+    OFF_GRID = 2  # Its value lies between two keys.
+
+cdef enum Direction:
+    BOTH_WAYS
+    BACKWARD
+    FORWARD
+
+cdef enum Ruler:  # How to measure from a query's value to a key.
+    STEPS  # Both are integers, and a step of the keys is `ratio` steps of the values.
+    FLOAT_VALUES
+    FLOAT_KEYS  # With float values.
+
+# A list of intervals, whose entries are (start, id, end), or (group, id, end, start). Starts and
+# groups are keys, and no group is 0. An end is a key with its top bit flipped, so that it compares
+# as an int64; that of an empty interval is the least. A list of numbers is one of instants with no
+# column of ends. A query has an entry's form: the greatest start that it wants, and the least end
+# or, for the nearest, its value.
+cdef struct Timeline:
+    bint grouped
+    bint instants  # Each entry ends where it starts, and none is empty.
+    int64_t least_end  # Of an entry that is not empty.
+    Direction direction
+    Ruler ruler
+    word key_bias, value_bias  # What stands for zero.
+    int64_t ratio
 
 cdef enum Want:
     COUNTS
@@ -76,15 +120,18 @@ cdef struct HitBuffer:  # One worker's hits and scratch space.
     word* scratch
     word* scratch_memory  # NULL while `scratch` is borrowed.
     Py_ssize_t scratch_capacity
+    void* workspace
     Failure failure
     char padding[64]  # Workers do not share a cache line.
 
 cdef struct Job:
     const List* points
     const Space* space
+    const Timeline* timeline  # For intervals.
     Rows queries  # Entries whose id is the query's number; a box's two corners follow the values.
     bint boxes
-    bint onward  # Each of the points is a query, which finds only those after it in the list.
+    bint onward  # Each of the boxes is a query, which finds only those after it in the list.
+    Relation relation
     Want want
     Py_ssize_t k
     const double* reach
@@ -111,6 +158,8 @@ cdef struct Job:
     bint (*pause)(const Job*, HitBuffer*) noexcept nogil
     bint (*grow)(const Job*, HitBuffer*, Py_ssize_t extra, bint keys) noexcept nogil
     bint (*make_scratch)(HitBuffer*, Py_ssize_t words) noexcept nogil
+    # Memory on a cache line, the same at each call, or NULL.
+    void* (*workspace)(HitBuffer*, size_t size) noexcept nogil
 
     void (*sort_pairs)(Rows*, word* scratch) noexcept nogil
 
@@ -145,6 +194,7 @@ cdef struct Kernels:
     bint (*join_leaves)(void* walk, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     Kernel nearest
     Kernel ranges
+    Kernel write_hits
 
 
 cdef inline bint take_steps(const Job* job, HitBuffer* found, Py_ssize_t steps) noexcept nogil:
@@ -178,3 +228,8 @@ cdef inline IdTable row_as_table(const Job* job, const int64_t* row,
                                  Py_ssize_t length) noexcept nogil:
     """A row of more than FEW_EXCLUDED slots, as the hash table that it is."""
     return IdTable(<word*>row, length, 0, 1, False, job.hash_seed, 0, 0, 0, NULL, 0)
+
+
+cdef inline bint is_marked(const Job* job) noexcept nogil:
+    """Whether a range query's hits are first marked, and later written by `write_hits`."""
+    return job.space.holds == POINTS or job.relation == OVERLAPS

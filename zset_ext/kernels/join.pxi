@@ -6,7 +6,7 @@
 cdef enum:
     WORTH_PACKING = 8  # Fewer own points than this scan another leaf in place.
 
-cdef struct Descent:  # An inner block that is still to be tested.
+cdef struct PendingBlock:  # An inner block that is still to be tested.
     const Block* inner
     Py_ssize_t rank
     word asking  # The own points that reach its box.
@@ -99,8 +99,8 @@ cdef inline bint descend(Walk* walk, int axes, bint plain, bint sized) noexcept 
     cdef Goal goal = join.goal
     cdef bint counting = not sized and (
         goal == COUNT_PAIRS or goal == BIN_PAIRS or goal == FIND_CORES)
-    cdef Descent stack[MAX_LEVELS * INNER_SLOTS]
-    cdef Descent visit
+    cdef PendingBlock stack[MAX_LEVELS * INNER_SLOTS]
+    cdef PendingBlock visit
     cdef double least[INNER_SLOTS]
     cdef double greatest[INNER_SLOTS]
     cdef Py_ssize_t ranks[INNER_SLOTS + 1]
@@ -117,7 +117,7 @@ cdef inline bint descend(Walk* walk, int axes, bint plain, bint sized) noexcept 
             if not take_step(walk):
                 return False
         return True
-    stack[0] = Descent(join.top, 0, walk.active)
+    stack[0] = PendingBlock(join.top, 0, walk.active)
     while depth and walk.active:
         depth -= 1
         visit = stack[depth]
@@ -164,7 +164,7 @@ cdef inline bint descend(Walk* walk, int axes, bint plain, bint sized) noexcept 
                 at += LANES
             asking &= visit.asking & walk.active
             if asking and visit.inner.level > 1:
-                stack[depth] = Descent(leaf.block, leaf.rank, asking)
+                stack[depth] = PendingBlock(leaf.block, leaf.rank, asking)
                 depth += 1
             elif asking:
                 meet_leaf(walk, Meeting(leaf, asking), least[slot], axes, plain, sized)

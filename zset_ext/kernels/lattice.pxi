@@ -63,7 +63,7 @@ cdef vec slanted_keys(const Space* space, const vec* at, const double* values,
 
 
 cdef vec slanted_bounds(const Space* space, const vec* at, bint farthest, const double* lows,
-                        Py_ssize_t stride) noexcept nogil:
+                        Py_ssize_t stride, bint one_box) noexcept nogil:
     """Bounds on the keys of the points in boxes whose highs follow their lows.
 
     The image whose centre is nearest is measured as a box, and all others as balls, with a margin.
@@ -80,8 +80,8 @@ cdef vec slanted_bounds(const Space* space, const vec* at, bint farthest, const 
         low[axis] = splat(0)
         high[axis] = splat(0)
         if axis < space.axes:
-            low[axis] = vload(lows + axis * stride) - at[axis]
-            high[axis] = vload(lows + axis * stride + INNER_SLOTS) - at[axis]
+            low[axis] = load_or_splat(lows + axis * stride, one_box) - at[axis]
+            high[axis] = load_or_splat(lows + axis * stride + INNER_SLOTS, one_box) - at[axis]
         centre[axis] = (low[axis] + high[axis]) * splat(0.5)
         diagonal = diagonal + (high[axis] - low[axis]) * (high[axis] - low[axis])
     to_centre = vsqrt(nearest_image(lattice, centre, image))

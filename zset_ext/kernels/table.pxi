@@ -6,8 +6,8 @@
 # An included file uses only the files above it.
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, M_PI, fabs, floor, fmod, nextafter, sin
-from libc.stdint cimport int64_t, uint32_t
+from libc.math cimport INFINITY, M_PI, fabs, floor, fmod, nextafter, sin, sqrt
+from libc.stdint cimport INT64_MAX, int64_t, uint32_t
 from libc.string cimport memcmp, memcpy, memset
 
 from blocks cimport *
@@ -25,15 +25,45 @@ include "lattice.pxi"
 include "entries.pxi"
 include "metric.pxi"
 include "scan.pxi"
-include "finger.pxi"
+include "heads.pxi"
+include "prefetch.pxi"
 include "ranking.pxi"
+include "hits.pxi"
+include "groups.pxi"
+include "marks.pxi"
 include "ranges.pxi"
 include "candidates.pxi"
+include "climb.pxi"
+include "shortlists.pxi"
 include "nearest.pxi"
 include "sides.pxi"
 include "pairs.pxi"
 include "clusters.pxi"
 include "join.pxi"
+include "boxes.pxi"
+include "intervals.pxi"
+include "asof.pxi"
+
+
+cdef void any_nearest(const Job* job, HitBuffer* found, Py_ssize_t start,
+                      Py_ssize_t stop) noexcept nogil:
+    if job.space.holds == POINTS:
+        nearest(job, found, start, stop)
+    elif job.space.holds == BOXES:
+        nearest_boxes(job, found, start, stop)
+    else:
+        nearest_intervals(job, found, start, stop)
+
+
+cdef void any_ranges(const Job* job, HitBuffer* found, Py_ssize_t start,
+                     Py_ssize_t stop) noexcept nogil:
+    if is_marked(job):
+        ranges(job, found, start, stop)
+    elif job.space.holds == BOXES:
+        box_ranges(job, found, start, stop)
+    else:
+        interval_ranges(job, found, start, stop)
+
 
 cdef Kernels kernels
 kernels.encode = encode
@@ -49,7 +79,8 @@ kernels.place = place
 kernels.great_circles = great_circles
 kernels.largest_key = largest_key
 kernels.join_leaves = join_leaves
-kernels.nearest = nearest
-kernels.ranges = ranges
+kernels.nearest = any_nearest
+kernels.ranges = any_ranges
+kernels.write_hits = write_hits
 
 table = PyCapsule_New(&kernels, b"zset.kernels", NULL)

@@ -28,3 +28,7 @@ cdef inline void store_some(double* target, Py_ssize_t step, Py_ssize_t count,
     for lane in range(LANES):
         if lane < count:
             target[lane * step] = lanes[lane]
+
+
+cdef inline vec load_or_splat(const double* source, bint one) noexcept nogil:
+    return splat(source[0]) if one else vload(source)

@@ -83,7 +83,7 @@ cdef class SelfJoin:
             distinct_ids(words_of(numbers), len(numbers),
                          survey_ids(words_of(numbers), len(numbers)))
             entries = table._entries_of(words_of(numbers), len(numbers))
-            table._complete(entries, False, False, False)
+            table._complete(entries, False, False)
             self.subset = sorted_list(&table.items, entries, True)
             self.points = &self.subset
         self.run.join.width = self.points.order.width
