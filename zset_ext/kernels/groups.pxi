@@ -199,8 +199,8 @@ cdef inline int visit_inner(const Job* job, Group* group, const Descent* descent
     return count
 
 
-cdef inline int descend(const Job* job, Group* group, Descent* descent, HitBuffer* found,
-                        Shape shape, int axes) noexcept nogil:
+cdef inline int descend_group(const Job* job, Group* group, Descent* descent, HitBuffer* found,
+                              Shape shape, int axes) noexcept nogil:
     cdef Level* level
     cdef int count, fetched
     while descent.level <= job.points.root.level:
@@ -234,20 +234,20 @@ cdef int next_leaves(const Job* job, Group* group, Descent* descent,
     That is 0 at the end, or if the worker must stop.
     """
     if group.shape == ANY_BALL:
-        return descend(job, group, descent, found, ANY_BALL, group.axes)
+        return descend_group(job, group, descent, found, ANY_BALL, group.axes)
     if group.shape == OVERLAP_SHAPE:
         if group.axes == 2:
-            return descend(job, group, descent, found, OVERLAP_SHAPE, 2)
-        return descend(job, group, descent, found, OVERLAP_SHAPE, group.axes)
+            return descend_group(job, group, descent, found, OVERLAP_SHAPE, 2)
+        return descend_group(job, group, descent, found, OVERLAP_SHAPE, group.axes)
     if group.shape == BOX_SHAPE:
         if group.axes == 2:
-            return descend(job, group, descent, found, BOX_SHAPE, 2)
-        return descend(job, group, descent, found, BOX_SHAPE, group.axes)
+            return descend_group(job, group, descent, found, BOX_SHAPE, 2)
+        return descend_group(job, group, descent, found, BOX_SHAPE, group.axes)
     if group.axes == 2:
-        return descend(job, group, descent, found, PLAIN_BALL, 2)
+        return descend_group(job, group, descent, found, PLAIN_BALL, 2)
     if group.axes == 3:
-        return descend(job, group, descent, found, PLAIN_BALL, 3)
-    return descend(job, group, descent, found, PLAIN_BALL, group.axes)
+        return descend_group(job, group, descent, found, PLAIN_BALL, 3)
+    return descend_group(job, group, descent, found, PLAIN_BALL, group.axes)
 
 
 cdef inline void prefetch_leaves(const Job* job, const Visit* visits, int at, int count, bint ids,

@@ -64,7 +64,7 @@ cdef inline void meet_leaf(Walk* walk, Meeting meeting, double least, int axes, 
         meet(walk, &other, meeting.asking, least)
 
 
-cdef inline void prefetch_leaf(const Block* leaf, int axes) noexcept nogil:
+cdef inline void prefetch_points(const Block* leaf, int axes) noexcept nogil:
     prefetch(leaf)
     prefetch_words(<word*>(leaf + 1) + VALUES * LEAF_SLOTS, axes * LEAF_SLOTS)
 
@@ -153,7 +153,7 @@ cdef inline bint descend(Walk* walk, int axes, bint plain, bint sized) noexcept 
             if goal == LINK_CORES and is_united_with(walk, ranks[slot], ranks[slot + 1]):
                 continue
             if visit.inner.level == 1:
-                prefetch_leaf(leaf.block, axes)
+                prefetch_points(leaf.block, axes)
             boxes, asking, at = link_boxes(join, visit.inner, slot), 0, 0
             while at < walk.own_count:
                 asking |= <word>points_in_reach(walk, packed_points(&walk.own), boxes, at, True,

@@ -103,7 +103,7 @@ cdef bint mark_visits(const Job* job, Group* group, const Visit* visits, int cou
 
 cdef bint mark_group(const Job* job, Group* group, HitBuffer* found,
                      Py_ssize_t position) noexcept nogil:
-    """Count, and mark, the hits of the queries from a position on. False if the worker must stop."""
+    """Count and mark the hits of the queries from a position on. False if the worker must stop."""
     cdef Descent descent
     cdef Py_ssize_t total = 0
     cdef int at, count

@@ -1,7 +1,8 @@
 # Putting hits in order of (distance, id).
 
 cdef enum:
-    COUNTED_RANKS = 48 + 112 * (LANES > 2)  # Up to this many, counting the hits before each beats a sort.
+    # Up to this many, counting the hits before each beats a sort.
+    COUNTED_RANKS = 48 + 112 * (LANES > 2)
 
 cdef struct Ranking:  # Hits in order, in a worker's scratch space.
     double* numbers  # Their distances, or their keys.

@@ -73,7 +73,7 @@ cdef inline void merge_fours(fvec* low, fvec* high) noexcept nogil:
 
 cdef inline void merge_rows(fvec* least, fvec* rows, int count, bint first,
                             bint last) noexcept nogil:
-    """Keep the least in four places of a shortlist, and leave the rest in `rows`, as sorted fours."""
+    """Keep the least in four places of a shortlist, and the rest in `rows`, as sorted fours."""
     cdef fvec kept[4]
     cdef fvec four[4]
     cdef int at, start = 0
