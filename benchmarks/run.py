@@ -18,7 +18,7 @@ from harness import TABLE_HEAD, OnKernels
 
 SUITES = ["points", "point_changes", "point_queries", "point_variety", "codes"]
 SUITES += ["ordered", "keys", "frames", "pattern_classes", "store_commands", "document_search"]
-SUITES += ["whole_sets", "extents", "on_redis"]
+SUITES += ["whole_sets", "attributes", "extents", "on_redis"]
 
 
 def main() -> None:

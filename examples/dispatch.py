@@ -18,22 +18,19 @@ def main(drivers: int, riders: int, ticks: int) -> None:
     places = rng.normal(CENTRE, 0.08, (drivers, 2))
     online = np.ones(drivers, bool)
 
-    fleet = zset.GeoIndex(id_type=str)
-    last_seen = zset.NumericIndex(dtype="int64")
+    fleet = zset.GeoIndex(attributes={"free": bool, "seen": int})
 
     for now in range(0, ticks * TICK, TICK):
         # The world: drivers move, a few drop off without a word, and some have a fare.
         places += rng.normal(0, 0.0003, places.shape)
         online &= rng.random(drivers) > 0.01
-        reporting, (lon, lat) = names[online], places[online].T
-        free = names[rng.random(drivers) < 0.4]
+        (lon, lat), free = places[online].T, rng.random(online.sum()) < 0.4
         waiting = rng.normal(CENTRE, 0.08, (riders, 2))
 
         start = time.perf_counter()
-        fleet.add(lon=lon, lat=lat, ids=reporting)
-        last_seen.add(np.full(len(reporting), now), reporting)
-        stale = fleet.remove(last_seen.pop_range(None, now - STALE_AFTER))
-        offers = fleet.nearest(lon=waiting[:, 0], lat=waiting[:, 1], k=5, among=free)
+        fleet.add(lon=lon, lat=lat, ids=names[online], attributes={"free": free, "seen": now})
+        stale = len(fleet.pop_where({"seen": zset.Range(None, now - STALE_AFTER)}))
+        offers = fleet.nearest(lon=waiting[:, 0], lat=waiting[:, 1], k=5, where={"free": True})
         elapsed = 1000 * (time.perf_counter() - start)
 
         print(

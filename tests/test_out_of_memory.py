@@ -41,6 +41,8 @@ def contents(held):
     if isinstance(held, zset.RateLimiter):
         return [(key, held.peek(key)) for key in held]
     items = list(held.items() if hasattr(held, "items") else held)
+    for name in getattr(held, "attributes", ()):
+        items = list(zip(items, held.attribute(name).tolist()))
     if isinstance(held, zset.Leaderboard):
         return items, held.top(None)
     return sorted(items, key=repr)
@@ -284,3 +286,21 @@ def test_failed_writes_leak_nothing(kind):
             natively(index.copy, number)
 
     assert not leaks(fail_each)
+
+
+@pytest.mark.parametrize("failing", [fail_in_turn, fail_the_interpreter_in_turn])
+def test_attributes(failing):
+    def make():
+        columns = {"mass": np.arange(60) / 7, "firm": list("ab") * 30}
+        return zset.SpatialIndex(np.arange(60)[:, None], attributes=columns)
+
+    new, where = {"mass": 0.5, "firm": "c"}, {"mass": zset.Range(2, 3), "firm": {"a", "c"}}
+    for call in (
+        lambda index: index.add([[0], [0.5], [0.6], [7]], [0, 70, 71, 9], attributes=new),
+        lambda index: index.add(np.arange(20)[:, None] / 2, range(20), attributes={"firm": "c"}),
+        lambda index: index.set_attributes([9, 3, 3], new),
+        lambda index: index.pop_where(where),
+        lambda index: index.nearest(np.zeros((20, 1)), 2, where=where),
+        lambda index: index.pairs("mass", where=where),
+    ):
+        failing(make, call)

@@ -99,19 +99,18 @@ def test_any_number_of_workers_gives_the_same_arrays(rng):
 
 @pytest.mark.parametrize("space", SPACES, ids=str)
 def test_each_point_may_have_its_own_radius(space, simd, blocks, rng):
-    """Here the last coordinate, as given, is also the radius."""
     sizes = np.where(rng.random(300) < 0.05, 0.5, 0.05)
     points = np.c_[rng.integers(0, 50, (300, 2)) / 20, sizes]
-    index = zset.SpatialIndex(points, **space)
+    index = zset.SpatialIndex(points, attributes={"size": sizes}, **space)
     matrix = brute.distances(points, points, index.metric, index.period)
-    pairs = index._pairs(None, False, False, None, None, None, None, 5 if index.period else 2)
+    pairs = index.pairs("size")
     expected = np.argwhere(np.triu(matrix <= sizes + sizes[:, None], 1))
     assert sorted(pairs.ids.tolist()) == expected.tolist()
 
 
 def test_a_negative_radius_of_a_point_is_refused():
     with pytest.raises(ValueError, match="negative"):
-        zset.SpatialIndex([[1], [-1]])._pairs(None, False, False, None, None, None, None, 0)
+        zset.SpatialIndex([[1], [2]], attributes={"size": [1, -1]}).pairs("size")
 
 
 def test_pairs_of_names_point_from_the_first_to_the_second(rng):

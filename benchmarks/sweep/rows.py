@@ -125,6 +125,31 @@ CLASSES = [
         x="BoxIndex(all_values[:, 0], all_values[:, 1], all_ids)", r="(2 / size) ** 0.5",
         draw="lambda count: random(count, 1, 2) + [[0], [r]]", low="values[:, 0].copy()",
         high="values[:, 1].copy()"),
+    Subject("SpatialIndex", BOTH_IDS,
+        each("""x.nearest(value, k=10, where=some); x.sum_within('mass', value, r)
+            x.sum_box('mass', value, None); x.attribute('mass', id); x.attributes
+            w.set_attributes(id, {'mass': 0.5}); w.pop_where({'mass': 2.0})""",
+            once="""x.nearest(values, k=10, where=some); x.sum_within('mass', values, r)
+            x.pairs(r / 3, where=some); w.set_attributes(ids, {'mass': 0.5}); w.pop_where(some)"""),
+        x="SpatialIndex(all_values, all_ids, attributes={'mass': random(size)})",
+        draw="lambda count: random(count, 2)", r="(5 / size) ** 0.5",
+        some="{'mass': Not(Range(0.4))}"),
+    Subject("GeoIndex", BOTH_IDS,
+        each("""x.sum_within('mass', lon=value[0], lat=value[1], radius=9000)
+            x.sum_box('mass', west=value[0], south=value[1], east=1, north=1)
+            x.attribute('mass', id); w.set_attributes(id, {'mass': 0})
+            w.pop_where({'mass': 2})"""),
+        x="GeoIndex(ids=all_ids, lon=random(size), lat=random(size), attributes={'mass': 1})",
+        draw="lambda count: random(count, 2)"),
+    Subject("BoxIndex", BOTH_IDS,
+        each("""x.sum_overlapping('mass', *value); x.attribute('mass', id)
+            w.set_attributes(id, {'mass': 0}); w.pop_where({'mass': 2})"""),
+        x="BoxIndex(all_values[:, 0], all_values[:, 1], all_ids, attributes={'mass': 1})",
+        draw="lambda count: random(count, 1, 2) + [[0], [(2 / size) ** 0.5]]"),
+    Subject("NumericIndex", BOTH_IDS,
+        each("""x.sum('mass', value); x.attribute('mass', id); w.set_attributes(id, {'mass': 0})
+            w.pop_where({'mass': 2})""", once="x.sum('mass', values)"),
+        x="NumericIndex(all_values, all_ids, attributes={'mass': random(size)})", draw="random"),
     Subject("IntervalIndex", BOTH_IDS, *INDEX,
         each("""x.overlapping(*value); x.count_overlapping(*value); x.containing(value[0])
             x.nearest(value[0])""",

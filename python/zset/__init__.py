@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from zset import morton
-from zset._core import MISSING, Prefix, Range, geo_distance, simd
+from zset._core import MISSING, Not, Prefix, Range, geo_distance, simd
 from zset.codec import KeyCodec
 from zset.files import load
 from zset.indexes.boxes import BoxIndex
@@ -114,6 +114,7 @@ __all__ = [
     "Leaderboard",
     "LexIndex",
     "Neighbors",
+    "Not",
     "Numeric",
     "NumericIndex",
     "Page",

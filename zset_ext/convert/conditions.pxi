@@ -1,4 +1,4 @@
-# Conditions on one column, as intervals of its packed values.
+# Conditions on one column, and the intervals of packed values that they stand for.
 
 
 @cython.final
@@ -68,6 +68,56 @@ cdef class Prefix:
         return f"Prefix({self.text!r})"
 
 
+@cython.final
+cdef class Not:
+    """Not(condition)\n--\n
+    The values that do not meet a condition: a value, a `Range`, or a set of those.
+
+    No missing value matches it. It costs what the condition does, O(log n) for one range.
+
+    >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
+    >>> stock.find({"room": zset.Not({4, 5})})
+    [1]
+    """
+
+    cdef readonly object condition
+
+    def __init__(self, condition):
+        self.condition = condition
+
+    def __reduce__(self):
+        return Not, (self.condition,)
+
+    def __eq__(self, other):
+        return self.condition == other.condition if type(other) is Not else NotImplemented
+
+    def __hash__(self):
+        return ~hash(frozenset(self.condition) if type(self.condition) is set else self.condition)
+
+    def __repr__(self):
+        return f"Not({self.condition!r})"
+
+
+cdef inline object without_nots(object condition, bint* negated):
+    negated[0] = False
+    while type(condition) is Not:
+        condition, negated[0] = (<Not>condition).condition, not negated[0]
+    return condition
+
+
+cdef list union_of(list intervals):
+    """Intervals, each as `interval_of` gives one, made sorted, apart and not empty."""
+    cdef list merged = []
+    cdef tuple interval
+    for interval in sorted(intervals):
+        if merged and interval[0] < merged[-1][1]:
+            if interval[1] > merged[-1][1]:
+                merged[-1] = merged[-1][0], interval[1], False
+        elif interval[0] < interval[1]:
+            merged.append(interval)
+    return merged
+
+
 cdef bytes edge_at(Packed out, Column column, int number, object value, bint after, str name):
     """The bytes that divide a column's values just before one, or just after it."""
     cdef Fit fit = put_value(out, column, number, value, False, name, -1)
@@ -98,17 +148,18 @@ cdef tuple interval_of(Packed out, Column column, int number, object condition, 
 
 cdef list intervals_of(Packed out, Column column, int number, object condition, str name):
     """A condition, or a list of them, as intervals that are sorted, apart and not empty."""
-    cdef list merged = []
     cdef tuple interval
+    cdef bint negated
+    if type(condition) is Not:
+        intervals = intervals_of(out, column, number, without_nots(condition, &negated), name)
+        if not negated:
+            return intervals
+        lows = [b"\x01"] + [max(interval[1], b"\x01") for interval in intervals]
+        highs = [interval[0] for interval in intervals] + [b"\xff"]
+        return union_of([(low, high, False) for low, high in zip(lows, highs)])
     if type(condition) is Range or isinstance(condition, memoryview) or not is_batch(condition):
         interval = interval_of(out, column, number, condition, name)
-        return [interval] if interval[0] < interval[1] else merged
+        return [interval] if interval[0] < interval[1] else []
     if not (is_plain(condition) or isinstance(condition, (set, frozenset))):
         condition = foreign.read_column(condition, name).cells()
-    for interval in sorted([interval_of(out, column, number, one, name) for one in condition]):
-        if merged and interval[0] < merged[-1][1]:
-            if interval[1] > merged[-1][1]:
-                merged[-1] = merged[-1][0], interval[1], False
-        elif interval[0] < interval[1]:
-            merged.append(interval)
-    return merged
+    return union_of([interval_of(out, column, number, one, name) for one in condition])

@@ -6,29 +6,31 @@
 # An entry is `width` words: a head, an id (or a reference to a byte key), then values. Level 0 is
 # a chain of leaves, which hold entries by column. Each level above is a chain of inner blocks,
 # which hold links by column: a separating entry, then the child, its span and, in a boxed list, its
-# summary.
+# summary. An entry's last values may be attributes: they are boxed, some are also summed, and they
+# play no part in its order.
 #
 # Invariants (verified by check_list):
 #   1. Entries strictly increase: by head, and on a tie by Order.compare.
 #   2. A link's entry is <= all below it, and > all below the link before. An inner block's first
 #      link repeats its parent's entry, and is never compared.
 #   3. A span counts the entries below a link. A summary is their least and greatest id, and the
-#      least and greatest of each boxed value, exactly.
+#      least and greatest of each boxed value, exactly. A sum is what `add_up` gives for the child.
 #   4. Every block but the root is at least a quarter full; an inner block has two links or more.
 #   5. With byte keys, a head is the 8 bytes after the `skip` bytes that the block's fences share.
 # Memory: a lone leaf is one allocation that doubles; a taller list's blocks come from its pool.
 # Threads: readers may share a list; a writer needs sole access.
 from libc.stdint cimport INT64_MIN, int64_t, uint8_t, uint16_t, uint32_t
 
-from machine cimport Heap, word
+from machine cimport Heap, count_bits, low_mask, wide, word
 
 cdef enum:
     LEAF_SLOTS = 64
     INNER_SLOTS = 16
     MAX_LEVELS = 40
     MAX_AXES = 8
-    MAX_WIDTH = 18  # A head, an id, and each coordinate both wrapped and as given.
-    MAX_LINK_WIDTH = 54
+    MAX_ATTRIBUTES = 8
+    MAX_WIDTH = 26  # A head, an id, each coordinate both wrapped and as given, and attributes.
+    MAX_LINK_WIDTH = 94
     SMALL_LIST = 16384  # This many entries stay in cache, and need no prefetching.
 
 cdef enum:  # The columns of an entry.
@@ -41,7 +43,7 @@ cdef enum:  # The columns of a link, after those of its entry.
     SPAN = 1
     LEAST_ID = 2
     GREATEST_ID = 3
-    BOX = 4  # The least, then the greatest, of each boxed value.
+    BOX = 4  # The least, then the greatest, of each boxed value. Two words for each sum follow.
 
 cdef struct Block:  # The columns follow.
     Block* next
@@ -79,6 +81,8 @@ cdef struct Order:  # All that differs between one kind of list and another.
     uint32_t (*shared)(word a, word b) noexcept nogil
     void (*add_reference)(List*, word key, int change) noexcept nogil
     unsigned int_columns  # A bit for each boxed column of an entry that is int64.
+    int attributes  # How many of the last columns are.
+    unsigned summed  # A bit for each of those that links keep a sum of.
 
 cdef struct Pool:
     void* chunks  # Each starts with a pointer to the one before.
@@ -118,6 +122,20 @@ cdef inline word* links(const Block* inner, int width, int number) noexcept nogi
 
 cdef inline Block* child(const Block* inner, int width, int slot) noexcept nogil:
     return <Block*>links(inner, width, CHILD)[slot]
+
+
+cdef inline int summary_column(int number) noexcept nogil:
+    """Where a link keeps the least of an entry's column. The greatest is next."""
+    return LEAST_ID + 2 * (number - ID)
+
+
+cdef inline int sum_column(const Order* order, int number) noexcept nogil:
+    """Where a link keeps a column's sum: a float64, or the low word of an int128, then its high."""
+    return BOX + 2 * (order.boxed + count_bits(order.summed & low_mask(number)))
+
+
+cdef inline wide int_sum(const word* low) noexcept nogil:
+    return <wide><int64_t>low[INNER_SLOTS] * (<wide>1 << 64) + <wide>low[0]
 
 
 cdef inline word* sorted_row(const Rows* rows, Py_ssize_t position) noexcept nogil:

@@ -85,9 +85,6 @@ cdef void read_column(const List* items, Py_ssize_t rank, Py_ssize_t count, int 
                       word* target, Py_ssize_t step) noexcept nogil
 cdef Block* first_block(const List* items, int level) noexcept nogil
 
-# shape.pxi
-cdef int summary_column(int number) noexcept nogil
-
 # write.pxi
 cdef void repair_links(List* items, const Path* path, Py_ssize_t added,
                        unsigned edges) noexcept nogil

@@ -24,6 +24,8 @@ cdef inline int width_at(const Order* order, int level) noexcept nogil:
     """The number of columns in a block."""
     if level == 0:
         return order.width
+    if unlikely(order.summed):
+        return order.width + sum_column(order, order.width)
     return order.width + (BOX + 2 * order.boxed if order.boxed else LEAST_ID)
 
 

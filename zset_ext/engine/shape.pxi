@@ -126,13 +126,37 @@ cdef inline void extremes_of(const Order* order, const Block* block, int number,
     kernels.extremes(lows, highs, block.count, holds_ints(order, number), two)
 
 
-cdef inline int summary_column(int number) noexcept nogil:
-    """Where a link keeps the least of an entry's column. The greatest is next."""
-    return LEAST_ID + 2 * (number - ID)
+cdef void add_up(const Order* order, const Block* block, int number, word* two) noexcept nogil:
+    """The sum of a column in or below a block, as a link keeps it.
+
+    It is never updated by a difference, which would leave the rounding of entries that are gone.
+    """
+    cdef const word* cells = column(block, number)
+    cdef double[4] parts = [0, 0, 0, 0]
+    cdef wide total = 0
+    cdef int slot, lane, count = block.count
+    if block.level:
+        cells = links(block, order.width, sum_column(order, number))
+    if not holds_ints(order, number):
+        for slot in range(count // 4):
+            for lane in range(4):
+                parts[lane] += float_of(cells[4 * slot + lane])
+        for slot in range(count & -4, count):
+            parts[0] += float_of(cells[slot])
+        two[0], two[1] = bits_of((parts[0] + parts[1]) + (parts[2] + parts[3])), 0
+        return
+    if block.level:
+        for slot in range(count):
+            total += int_sum(cells + slot)
+    else:
+        for slot in range(count):
+            total += <int64_t>cells[slot]
+    two[0], two[1] = <word>total, <word>(total >> 64)
 
 
 cdef void summarize(const Order* order, const Block* block, word* summary) noexcept nogil:
     """Write a block's span and summary where a link has them after its entry."""
+    cdef unsigned summed = order.summed
     cdef int slot, number
     summary[SPAN] = 0 if block.level else block.count
     if block.level:
@@ -141,6 +165,9 @@ cdef void summarize(const Order* order, const Block* block, word* summary) noexc
     if order.boxed:
         for number in range(ID, VALUES + order.boxed):
             extremes_of(order, block, number, summary + summary_column(number))
+    while summed:
+        add_up(order, block, low_bit(summed), summary + sum_column(order, low_bit(summed)))
+        summed &= summed - 1
 
 
 cdef void make_link(const Order* order, const Block* block, const word* before,

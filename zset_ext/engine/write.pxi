@@ -35,6 +35,23 @@ cdef void refresh(const Order* order, Block* inner, int slot) noexcept nogil:
         links(inner, order.width, number)[slot] = summary[number]
 
 
+cdef void refresh_sums(const Order* order, Block* inner, int slot, unsigned summed) noexcept nogil:
+    """Add up some columns of a link's child anew."""
+    cdef word two[2]
+    cdef word* cell
+    while summed:
+        add_up(order, child(inner, order.width, slot), low_bit(summed), two)
+        cell = links(inner, order.width, sum_column(order, low_bit(summed))) + slot
+        cell[0], cell[INNER_SLOTS] = two[0], two[1]
+        summed &= summed - 1
+
+
+cdef void repair_sums(const List* items, const Path* path, int lowest) noexcept nogil:
+    cdef int level
+    for level in range(lowest, items.root.level + 1):
+        refresh_sums(items.order, path.block[level], path.slot[level], items.order.summed)
+
+
 cdef unsigned int_edges(const Order* order, const Path* path, const word* entry,
                         Py_ssize_t stride) noexcept nogil:
     """As edges_of, for the boxed columns that are int64. The entry's words lie `stride` apart."""
@@ -74,7 +91,7 @@ cdef inline unsigned edges_of(const List* items, const Path* path, const word* e
 
 cdef inline void repair_links(List* items, const Path* path, Py_ssize_t added,
                               unsigned edges) noexcept nogil:
-    """After a change to a leaf, update the spans above it, and the summaries of some columns."""
+    """After a change to a leaf, update the spans and sums above it, and some columns' summaries."""
     cdef const Order* order = items.order
     cdef word two[2]
     cdef word* bounds
@@ -82,6 +99,8 @@ cdef inline void repair_links(List* items, const Path* path, Py_ssize_t added,
     items.size += added
     for level in range(1, items.root.level + 1):
         links(path.block[level], order.width, SPAN)[path.slot[level]] += added
+    if unlikely(order.summed):
+        repair_sums(items, path, 1)
     while edges:
         number = low_bit(edges)
         edges &= edges - 1
@@ -173,6 +192,8 @@ cdef void regroup(List* items, const Path* path, int level, int slot, int source
         open_slot(inner, slot + 1, width_at(order, level), link)
     fill(left, &rows, 0, middle)
     refresh(order, inner, slot)
+    if unlikely(order.summed):  # Floats round differently in their new groups.
+        repair_sums(items, path, level + 1)
     if order.head != NULL:
         for at in range(slot, slot + 1 + (right != NULL)):
             fit_heads(order, child(inner, order.width, at), fence(items, path, level, at),

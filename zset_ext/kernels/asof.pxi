@@ -149,6 +149,36 @@ cdef inline Nearest instant_before(const Job* job, Cursor* cursor, word group,
     return instant_after(path, group, grouped)  # The lowest id of those that are equal.
 
 
+cdef Nearest match_beside(const Job* job, HitBuffer* found, const Path* path, Py_ssize_t number,
+                          bint before) noexcept nogil:
+    """In a list of numbers: the last entry that matches before a path, or the first from it on."""
+    cdef word[2] entry = [0, no_id()]
+    cdef Py_ssize_t rank = path.slot[0]
+    cdef Sweep walk
+    cdef int level, slot
+    for level in range(1, job.points.root.level + 1):
+        for slot in range(path.slot[level]):
+            rank += links(path.block[level], job.points.order.width, SPAN)[slot]
+    memset(&walk, 0, sizeof(walk))
+    walk.items, walk.where, walk.number, walk.reverse = job.points, job.where, number, before
+    walk.start, walk.stop = 0 if before else rank, rank if before else job.points.size
+    walk.limit, walk.target, walk.first, walk.columns = 1, &entry[0], HEAD, 2
+    sweep(&walk)
+    take_steps(job, found, walk.steps)
+    return Nearest(entry[ID], entry[HEAD])
+
+
+cdef Nearest match_before(const Job* job, HitBuffer* found, Cursor* cursor,
+                          Py_ssize_t number) noexcept nogil:
+    """As instant_before, among the entries that match."""
+    cdef Nearest last = match_beside(job, found, &cursor.path, number, True)
+    cdef word[1] head = [last.key]
+    if job.timeline.direction == BACKWARD or last.id == no_id():
+        return last
+    seek_spot(job.points, cursor, spot_at(head, 1, False) - 1, False)
+    return match_beside(job, found, &cursor.path, number, False)
+
+
 cdef inline bint is_lower_id(const Order* order, int64_t one, int64_t other) noexcept nogil:
     cdef word[2] first = [0, one]
     cdef word[2] second = [0, other]
@@ -166,11 +196,15 @@ cdef inline void nearest_on_line(const Job* job, HitBuffer* found, Cursor* curso
         seek_spot(job.points, cursor, spot - (query[ID] & NO_STARTS), grouped)
         if line.direction == BACKWARD:
             pass
+        elif unlikely(job.where.count):
+            after = match_beside(job, found, &cursor.path, query[ID] >> QUERY_FLAGS, False)
         elif line.instants:
             after = instant_after(&cursor.path, group, grouped)
         else:
             after = interval_after(job, &cursor.path, group, grouped)
-        if line.instants:
+        if unlikely(job.where.count):
+            before = match_before(job, found, cursor, query[ID] >> QUERY_FLAGS)
+        elif line.instants:
             before = instant_before(job, cursor, group, grouped)
         else:
             before = interval_before(job, found, &cursor.path, spot, query[ID] & OFF_GRID, grouped)

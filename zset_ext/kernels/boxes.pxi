@@ -62,9 +62,10 @@ cdef inline Py_ssize_t scan_boxes(const Job* job, const Probe* probe, Relation r
     cdef int64_t* id_list = found.ids
     cdef double* key_list = found.keys
     cdef word live = ~(<word>0) >> (64 - leaf.count) >> leaf.skipped << leaf.skipped
-    cdef bint filtered = job.filtered
+    cdef bint filtered = filters_ids(job)
     cdef vec keys = splat(0)
     cdef unsigned bits
+    live = apply_conditions(job, probe.number, found, ids, stride, live)
     while live:
         bits = <unsigned>live & test_boxes(probe, relation, lows, lows + dims * stride, stride,
                                            &keys, dims)
@@ -133,10 +134,12 @@ cdef inline void collect_boxes(const Job* job, const Probe* probe, Relation rela
     cdef unsigned bits, whole
     while True:
         bits = allowed & test_box_links(probe, relation, ANY_BELOW, inner, width, NULL, dims)
+        bits = links_wanted(job, probe.number, inner, bits, False)
         # A query that meets few of an inner block's links seldom takes one whole.
         if unlikely(count_bits(bits) > dims + 2 or bits + 1 == 1u << inner.count) and (
-                job.want <= IDS and not job.filtered):
+                job.want <= IDS and not filters_ids(job)):
             whole = bits & test_box_links(probe, relation, ALL_BELOW, inner, width, NULL, dims)
+            whole = links_wanted(job, probe.number, inner, whole, True)
             bits ^= whole
             if not take_links(job, found, inner, whole):
                 return
@@ -236,6 +239,7 @@ cdef inline Py_ssize_t gather_nearest_boxes(const Job* job, Probe* probe, HitBuf
         level = below.level
         inners[level] = below
         pending[level] = test_box_links(probe, IS_NEAR, ANY_BELOW, below, width, gaps[level], dims)
+        pending[level] = links_wanted(job, probe.number, below, pending[level], False)
         if not take_steps(job, found, 1 + count_bits(pending[level])):
             return 0
         while True:

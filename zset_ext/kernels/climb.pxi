@@ -85,7 +85,8 @@ cdef inline void gather(const Job* job, NearestState* state, HitBuffer* found, L
     cdef Probe* probe = &state.probe
     cdef Py_ssize_t k = job.k, size = state.size, excluded
     # Ranking at once lets ids prune the other leaves on this spot. It pays only for a small k.
-    cdef bint one_spot = unlikely(is_one_spot(leaf, axes)) and k <= LEAF_SLOTS and job.among == NULL
+    cdef bint one_spot = unlikely(is_one_spot(leaf, axes)) and k <= LEAF_SLOTS and (
+        job.among == NULL and job.where.count == 0)
     if one_spot:
         excluded_row(job, probe.number, &excluded)
         leaf.count = min(leaf.count, k + excluded)
@@ -150,6 +151,7 @@ cdef inline void climb(const Job* job, NearestState* state, HitBuffer* found, Sh
             inners[level], unseen = home.block[level], ~(1u << home.slot[level])
         bits = unseen & test_links(job, probe, inners[level], width, NEAREST_SIDE, gaps[level],
                                    shape, axes)
+        bits = links_wanted(job, probe.number, inners[level], bits, False)
         if unlikely(probe.tied):
             bits &= still_wanted(probe, inners[level], width, gaps[level])
         if not take_steps(job, found, 1 + count_bits(bits)):

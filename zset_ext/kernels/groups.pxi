@@ -18,6 +18,7 @@ cdef struct Group:
     int count
     int axes
     Shape shape
+    Total* totals  # One for each query, if the job has a summand.
 
 cdef struct Visit:
     const Block* block
@@ -155,6 +156,36 @@ cdef inline unsigned small_links(const Descent* descent, const double* sides,
     return bits
 
 
+cdef void filter_links(const Job* job, const Group* group, Visit visit, unsigned slots,
+                       unsigned small, word* met, word* whole) noexcept nogil:
+    """A query meets a link only if an entry below may match, and holds it only if all do."""
+    cdef int width = job.points.order.width
+    cdef Py_ssize_t number
+    cdef unsigned failing
+    cdef word queries
+    while visit.met:
+        queries = visit.met if is_shared(&job.where) else visit.met & -visit.met
+        visit.met ^= queries
+        number = group.numbers[low_bit(queries)]
+        failing = slots ^ links_matching(&job.where, number, visit.block, width, slots, False)
+        while failing:
+            met[low_bit(failing)] &= ~queries
+            failing &= failing - 1
+        if small:
+            failing = small ^ links_matching(&job.where, number, visit.block, width, small, True)
+        while failing:
+            whole[low_bit(failing)] &= ~queries
+            failing &= failing - 1
+
+
+cdef void add_link_for(const Job* job, Group* group, const Block* inner, int slot,
+                       word queries) noexcept nogil:
+    cdef const word* link_sum = link_sums(job.points.order, inner, job.summand) + slot
+    while queries:
+        add_link(group.totals + low_bit(queries), job.summand.kind, link_sum)
+        queries &= queries - 1
+
+
 cdef inline int visit_inner(const Job* job, Group* group, const Descent* descent, Visit visit,
                             Visit* below, Shape shape, int axes) noexcept nogil:
     """Write the visits to an inner block's children, and return their number."""
@@ -180,10 +211,12 @@ cdef inline int visit_inner(const Job* job, Group* group, const Descent* descent
         met[slot], whole[slot] = visit.met if decided else 0, 0
     if not decided:
         test_group(job, group, sides, visit.met, slots, NEAREST_SIDE, met, shape, axes)
-    if job.k == 0 and not job.filtered:
+    if job.k == 0 and not (job.filtered and filters_ids(job)):
         small = slots & small_links(descent, sides, axes)
     if unlikely(small):
         test_group(job, group, sides, visit.met, small, FARTHEST_SIDE, whole, shape, axes)
+    if unlikely(job.where.count):
+        filter_links(job, group, visit, slots, small, met, whole)
     while slots:
         slot = low_bit(slots)
         slots &= slots - 1
@@ -192,6 +225,8 @@ cdef inline int visit_inner(const Job* job, Group* group, const Descent* descent
                              inside)
         if unlikely(inside != 0) and job.want == COUNTS:
             below[count].whole = 0
+            if job.summand.column:
+                add_link_for(job, group, visit.block, slot, inside)
             while inside:
                 group.counts[low_bit(inside)] += spans[slot]
                 inside &= inside - 1

@@ -102,7 +102,47 @@ cdef enum Failure:  # Why a worker stopped. Where workers differ, the greatest c
     MUST_COUNT  # There are too many hits to keep without knowing their total.
     TOO_MUCH_FILTERING
     TOO_MANY_HITS
+    SUM_OVERFLOW
     NO_MEMORY
+
+cdef struct Condition:  # On one attribute.
+    int column
+    bint is_float
+    bint negated
+    # The least and the greatest cell of each of `count` intervals, which are sorted and apart.
+    const word* bounds
+    Py_ssize_t count
+    Py_ssize_t step  # From one query's bounds to the next's; 0 if the queries share them.
+
+cdef struct Where:  # An entry matches if it meets every condition. The shared ones come first.
+    const Condition* conditions
+    int count
+
+cdef enum Addend:
+    FLOAT_ADDENDS
+    SMALL_ADDENDS  # No sum of these can overflow.
+    LARGE_ADDENDS
+    UNSIGNED_ADDENDS  # A cell has its top bit flipped.
+
+cdef struct Summand:  # The attribute to add up.
+    int column  # 0 for none.
+    Addend kind
+
+cdef struct Sweep:  # A walk over the entries of some ranks that match.
+    const List* items
+    Where where
+    Py_ssize_t number  # Of the query.
+    Py_ssize_t start, stop
+    bint reverse
+    Py_ssize_t skip  # How many matches to pass over, before any is copied.
+    Py_ssize_t limit  # It stops once it has found this many. A count may go past it.
+    word* target  # Where to copy `columns` columns of each match, from `first` on; or NULL.
+    int first, columns
+    Summand summand
+    bint (*interrupted)() noexcept nogil  # If not NULL, called now and then. True ends the walk.
+    Py_ssize_t found
+    Py_ssize_t steps
+    word sum
 
 cdef struct HitBuffer:  # One worker's hits and scratch space.
     int64_t* ids
@@ -137,7 +177,10 @@ cdef struct Job:
     const double* reach
     Py_ssize_t reach_step  # 0 where the queries share one reach.
 
-    bint filtered
+    bint filtered  # By `where`, `exclude` or `among`.
+    Where where
+    Summand summand  # Its sums take the place of counts.
+    unsigned attribute_columns  # Those that these two read.
     const int64_t* exclude  # A row of ids for each query, end to end.
     const int64_t* exclude_starts  # Where each row starts, or NULL if each has `excluded` ids.
     Py_ssize_t excluded
@@ -192,6 +235,7 @@ cdef struct Kernels:
     double (*largest_key)(Metric, double distance) noexcept nogil
     # The self-join of pairjobs.pxd, from some leaves. False if the worker must stop.
     bint (*join_leaves)(void* walk, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+    Failure (*sweep)(Sweep*) noexcept nogil
     Kernel nearest
     Kernel ranges
     Kernel write_hits

@@ -36,9 +36,31 @@ cdef inline word mark_leaf(const Job* job, const Group* group, int query, HitBuf
                 if keys != NULL:
                     vstore(keys + at, some)
     marks &= ~(<word>0) >> (64 - count)
-    if shape < BOX_SHAPE and unlikely(job.filtered):
+    if unlikely(job.filtered):
         return filter_marks(job, group.numbers[query], found, ids, marks)
     return marks
+
+
+cdef void add_marked(const Job* job, Group* group, const word* cells, word queries,
+                     const word* marks) noexcept nogil:
+    """Add a leaf's hits to the totals of some queries, whose marks come in order."""
+    while queries:
+        add_entries(group.totals + low_bit(queries), job.summand.kind, cells, marks[0])
+        queries &= queries - 1
+        marks += 1
+
+
+cdef void report_sums(const Job* job, const Group* group, HitBuffer* found) noexcept nogil:
+    """Replace the count of each of a group's queries with its sum."""
+    cdef int64_t* count
+    cdef int parts, at = 0
+    while at < group.count:
+        count, parts = job.counts + group.numbers[at], 1
+        while at + parts < group.count and group.numbers[at + parts] == group.numbers[at]:
+            parts += 1
+        if not finish_totals(group.totals + at, parts, count[0], job.summand.kind, <word*>count):
+            found.failure = SUM_OVERFLOW
+        at += parts
 
 
 cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, int count,
@@ -49,7 +71,8 @@ cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, 
     cdef word* end
     cdef Py_ssize_t hits
     cdef int at, query
-    cdef bint with_ids = job.filtered or (job.want != COUNTS and job.queries.count <= SMALL_BATCH)
+    cdef bint with_ids = filters_ids(job) or (job.want != COUNTS
+                                              and job.queries.count <= SMALL_BATCH)
     cdef Visit visit
     for at in range(count):
         prefetch_leaves(job, visits, at, count, with_ids, shape, axes)
@@ -71,6 +94,9 @@ cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, 
             end[0] = marks
             end += marks != 0
         start[0], start[1] = <word>visit.block, hit
+        if unlikely(job.summand.column):
+            add_marked(job, group, <word*>(visit.block + 1) + job.summand.column * slots, hit,
+                       start + 2)
         found.size += (end - start) * ((hit != 0) & (job.want != COUNTS))
         found.finished_hits += hits
         if not take_steps(job, found, count_bits(visit.met | visit.whole)):
@@ -105,6 +131,7 @@ cdef bint mark_group(const Job* job, Group* group, HitBuffer* found,
                      Py_ssize_t position) noexcept nogil:
     """Count and mark the hits of the queries from a position on. False if the worker must stop."""
     cdef Descent descent
+    cdef Total totals[GROUP]
     cdef Py_ssize_t total = 0
     cdef int at, count
     if found.size + GROUP + 2 > found.capacity and not job.grow(job, found, GROUP + 2, False):
@@ -112,6 +139,8 @@ cdef bint mark_group(const Job* job, Group* group, HitBuffer* found,
     for at in range(group.count):
         found.ids[found.size + 2 + at], group.counts[at] = group.numbers[at], 0
     found.size += 2 + group.count
+    if job.summand.column:
+        group.totals = <Total*>memset(totals, 0, group.count * sizeof(Total))
     start_descent(job, group, &descent)
     while True:
         count = next_leaves(job, group, &descent, found)
@@ -124,6 +153,8 @@ cdef bint mark_group(const Job* job, Group* group, HitBuffer* found,
         total = group.counts[at] + (total if at and group.numbers[at] == group.numbers[at - 1]
                                     else 0)
         job.counts[group.numbers[at]] = total
+    if job.summand.column and not found.failure:
+        report_sums(job, group, found)
     if job.want == COUNTS:
         found.size = found.start
     else:

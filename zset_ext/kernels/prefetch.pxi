@@ -13,12 +13,20 @@ cdef inline void prefetch_inner(const Job* job, const Block* inner, Shape shape,
                    2 * INNER_SLOTS * (axes + to_high_corner(shape, axes)))
 
 
+cdef void prefetch_attributes(unsigned columns, const Block* leaf, Py_ssize_t count) noexcept nogil:
+    while columns:
+        prefetch_words(<word*>(leaf + 1) + low_bit(columns) * LEAF_SLOTS, count)
+        columns &= columns - 1
+
+
 cdef inline void prefetch_leaf(const Job* job, const Block* leaf, Py_ssize_t count, bint with_ids,
                                Shape shape, int axes) noexcept nogil:
     cdef const word* ids = <word*>(leaf + 1) + ID * LEAF_SLOTS
     cdef const word* values = ids + (1 + job.space.given * (shape == BOX_SHAPE)) * LEAF_SLOTS
     cdef Py_ssize_t at = 0
     cdef int axis
+    if unlikely(job.attribute_columns):
+        prefetch_attributes(job.attribute_columns, leaf, count)
     while at < count:
         if with_ids:
             prefetch(ids + at)

@@ -64,7 +64,7 @@ cdef inline int gather_boxes(const Job* job, Group* group, Py_ssize_t start, Py_
     """Make a group of the queries from a position on, and return how many it takes."""
     cdef bint on_globe = job.space.metric == SPHERE
     cdef Rows queries = job.queries
-    cdef int taken = 0, width = job.points.order.width, dims = job.space.dims
+    cdef int taken = 0, dims = job.space.dims, width = queries.width - 2 * dims
     cdef const word* query
     cdef const double* low
     group.count, group.axes, group.shape = 0, dims, BOX_SHAPE

@@ -147,11 +147,32 @@ cdef inline unsigned apply_filters(const Job* job, Py_ssize_t number, HitBuffer*
     return bits
 
 
+cdef inline word apply_conditions(const Job* job, Py_ssize_t number, HitBuffer* found,
+                                  const word* ids, Py_ssize_t stride, word marks) noexcept nogil:
+    """Clear the marks of a leaf's entries whose attributes do not match."""
+    if job.where.count == 0:
+        return marks
+    found.tested += count_bits(marks)
+    return entries_matching(&job.where, number, ids, stride, marks)
+
+
+cdef inline unsigned links_wanted(const Job* job, Py_ssize_t number, const Block* inner,
+                                  unsigned slots, bint wholly) noexcept nogil:
+    """As `links_matching`, for a job that may have no conditions."""
+    if not unlikely(job.where.count):
+        return slots
+    return links_matching(&job.where, number, inner, job.points.order.width, slots, wholly)
+
+
 cdef word filter_marks(const Job* job, Py_ssize_t number, HitBuffer* found, const word* ids,
                        word marks) noexcept nogil:
-    """As `apply_filters`, for a whole leaf."""
+    """As `apply_conditions` and `apply_filters`, for a whole leaf."""
     cdef word kept = 0
     cdef int at = 0
+    marks = apply_conditions(job, number, found, ids, LEAF_SLOTS if job.points.root.level else
+                             job.points.root.slots, marks)
+    if not filters_ids(job):
+        return marks
     while marks:
         kept |= <word>apply_filters(job, number, found, ids + at, marks & first_lanes(LANES)) << at
         marks >>= LANES
@@ -175,9 +196,15 @@ cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found
     cdef word live = ~(<word>0) >> (64 - leaf.count) >> leaf.skipped << leaf.skipped
     cdef vec keys = splat(0), bound = splat(probe.bound)
     cdef unsigned bits
+    cdef int empty
     if shape == BOX_SHAPE:
         values += space.given * stride
+    if selective:
+        live = apply_conditions(job, probe.number, found, ids, stride, live)
     while live:
+        if selective:
+            empty = low_bit(live) & -LANES
+            live, ids, values = live >> empty, ids + empty, values + empty
         if shape == BOX_SHAPE:
             bits = in_box(probe, values, values, stride, axes)
         else:
@@ -187,7 +214,7 @@ cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found
         if selective:
             if probe.tied:
                 bits &= ~lose_tie(probe, keys, vload(ids))
-            if job.filtered:
+            if filters_ids(job):
                 bits = apply_filters(job, probe.number, found, ids, bits)
         if want != COUNTS:
             vstore(id_list + size, compress(bits, vload(ids)))

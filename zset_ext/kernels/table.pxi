@@ -24,6 +24,9 @@ include "sphere.pxi"
 include "lattice.pxi"
 include "entries.pxi"
 include "metric.pxi"
+include "conditions.pxi"
+include "sums.pxi"
+include "sweeps.pxi"
 include "scan.pxi"
 include "heads.pxi"
 include "prefetch.pxi"
@@ -80,6 +83,7 @@ kernels.place = place
 kernels.great_circles = great_circles
 kernels.largest_key = largest_key
 kernels.join_leaves = join_leaves
+kernels.sweep = sweep
 kernels.nearest = any_nearest
 kernels.ranges = any_ranges
 kernels.write_hits = write_hits

@@ -87,6 +87,7 @@ cdef class ArrayTable(Table):
     cdef Order order
     cdef IdTable by_id
     cdef Names names  # None unless the ids are str.
+    cdef tuple attributes  # Of Attribute; None if there is none.
     cdef Frame* frame  # Where heads come from a grid.
     cdef Py_ssize_t ties  # Inserts since the grid was fitted that it could not tell apart.
     cdef Py_ssize_t fitted_size  # How many entries there were then.
@@ -112,9 +113,11 @@ cdef class ArrayTable(Table):
 
 cdef class NumberTable(ArrayTable):
     cdef Batch _bounds(self, object low, object high, object inclusive)
-    cdef Batch _lock_bounds(self, object low, object high, object inclusive, bint writing)
+    cdef Batch _lock_bounds(self, object low, object high, object inclusive, bint writing,
+                            object where=*)
     cdef Scratch _locate_cuts(self, Batch cuts, int workers)
     cdef Window _window(self, Batch bounds) noexcept
+    cdef Scratch _windows(self, Batch bounds, int workers)
     cdef object _ranges(self, Batch bounds, Paging paging, int workers, Py_ssize_t max_hits)
     cdef Py_ssize_t _rank_of(self, object id) except -1
     cdef object _id_at(self, Py_ssize_t rank)

@@ -62,23 +62,30 @@ class _SavedByColumn(TableIndex):
         raise NotImplementedError
 
     def _state(self) -> State:
-        ids, values, id_type, next_id = self._snapshot()
+        return self._state_of(*self._snapshot())
+
+    def _state_of(self, ids: Any, values: Any, id_type: type | None, next_id: int) -> State:
         state = State({**self._options(), "id_type": type_name(id_type), "next_id": next_id}, {})
         state.put_ids(ids)
         self._save_values(state, values)
         return state
 
-    def _restore(self, state: State, clock: Clock | None) -> None:
+    def _reopen(self, state: State) -> tuple[Any, int]:
+        """Initialise with the saved options, and return the saved ids and the next id."""
         options = dict(state.options)
         id_type, next_id = named_type(options.pop("id_type")), options.pop("next_id")
         ids = state.ids(id_type)
         self._initialise(id_type, **options)
+        return ids, next_id
+
+    def _restore(self, state: State, clock: Clock | None) -> None:
+        ids, next_id = self._reopen(state)
         self._load_values(state, ids)
         self._resume_ids(next_id)
         self._require_all(ids)
 
 
-class _OnArrayTable(_SavedByColumn):
+class OnArrayTable(_SavedByColumn):
     """An index whose large changes are shared among workers."""
 
     __slots__ = ()
@@ -93,14 +100,25 @@ class _OnArrayTable(_SavedByColumn):
             listing: bool,
             distinct: bool = False,
             workers: int | None = None,
+            attributes: Any = None,
             /,
         ) -> NDArray[Any]: ...
+        def _snapshot(
+            self, oldest_first: bool = True, attributes: dict[str, Any] | None = None
+        ) -> tuple[Any, Any, type | None, int]: ...
 
     def _add_first(self, values: Any, ids: Any, workers: int | None = None) -> None:
         self._add(values, ids, False, False, True, workers)
 
+    def _saved_values(self, state: State) -> Any:
+        """The batch of values that `_save_values` wrote."""
+        raise NotImplementedError
 
-class ArrayIndex(_OnArrayTable):
+    def _load_values(self, state: State, ids: Any) -> None:
+        self._add_values(self._saved_values(state), ids)
+
+
+class ArrayIndex(OnArrayTable):
     """An index whose values are numbers."""
 
     __slots__ = ()
@@ -111,6 +129,7 @@ class ArrayIndex(_OnArrayTable):
         ids: Any = None,
         existing_only: bool = False,
         *,
+        attributes: Any = None,
         workers: int | None = None,
     ) -> NDArray[Any]:
         """Insert values, or move the ids that are there already, and return the ids.
@@ -119,11 +138,14 @@ class ArrayIndex(_OnArrayTable):
         `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
         of more than a tenth of the index, which is shared among `workers` as queries are.
 
+        `attributes` has a column, or one value, for each attribute to be set. One left out keeps
+        its value, so a new id needs them all.
+
         >>> ages = zset.NumericIndex([25, 18, 35])
         >>> ages.add([26, 40], ids=[0, 7]), ages[0]
         (array([0, 7]), 26)
         """
-        return self._add(values, ids, existing_only, True, False, workers)
+        return self._add(values, ids, existing_only, True, False, workers, attributes)
 
     def _equal_by_id(self, other: Any) -> bool:
         if not (self._is_like(other) and other.id_type is self.id_type):
@@ -137,11 +159,11 @@ class ArrayIndex(_OnArrayTable):
     def _save_values(self, state: State, values: Any) -> None:
         state.columns["values"] = values
 
-    def _load_values(self, state: State, ids: Any) -> None:
-        self._add_values(self._as_given(state.columns["values"]), ids)
+    def _saved_values(self, state: State) -> Any:
+        return self._as_given(state.columns["values"])
 
 
-class SeveralColumns(_OnArrayTable):
+class SeveralColumns(OnArrayTable):
     """An index whose value has several parts, so that a batch of values is a tuple of columns."""
 
     __slots__ = ()

@@ -9,6 +9,7 @@ import numpy as np
 
 from zset._core import BoxCodec, BoxTable, NotPlain, are_plain_points, float_array, is_grid
 from zset.files import State
+from zset.indexes.attributes import AttributedIndex
 from zset.indexes.base import SeveralColumns
 from zset.interfaces.batches import Hook
 from zset.interfaces.cells import DOWN, EXACT, UP
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Unpack
 
-    from zset.interfaces.points import Limits, Options, Workers
+    from zset.interfaces.attributes import Where
+    from zset.interfaces.points import Limits, Matching, Options
     from zset.interfaces.spatial import Corner, Point
     from zset.interfaces.spatial import Points as Rows
     from zset.results import Hits, Neighbors, Pairs
@@ -44,12 +46,14 @@ def _read_corners(codec: BoxCodec, source: Any, corner: str, single: bool) -> tu
     return points.array, _labels_from(corner, points.labels)
 
 
-class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
+class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as="BoxIndex"):
     """A mapping from id to an axis-aligned box, (low, high), with exact queries. Edges count.
 
     `low` and `high` are the corners, each (n, d) with d from 1 to 4, in any form that
     `SpatialIndex` takes points in. For an empty index give `dims` instead. Boxes may be of any
     sizes, and need no rebuild however they change. Distances are Euclidean, and 0 inside a box.
+    `attributes` are further columns to filter and add up by: a dict or a table of values or, for an
+    empty index, of types.
 
     >>> rooms = zset.BoxIndex([[0, 0], [4, 0]], [[4, 3], [9, 3]], ids=["hall", "kitchen"])
     >>> rooms.containing([5, 1]).tolist()
@@ -69,6 +73,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         ids: Any = None,
         *,
         dims: int | None = None,
+        attributes: Any = None,
         id_type: type | None = None,
         workers: int | None = None,
     ) -> None:
@@ -89,8 +94,9 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
                 )
             dims = array.shape[1] if dims is None else dims
         self._initialise(id_type, dims=dims, **labels)
-        if corners:
-            self._add_first(tuple(corners.values()), ids_for(corners["low"], ids), workers)
+        self._start(
+            tuple(corners.values()) or None, ids_for(corners.get("low"), ids), workers, attributes
+        )
 
     @property
     def dims(self) -> int:
@@ -105,6 +111,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         ids: Any = None,
         existing_only: bool = False,
         *,
+        attributes: Any = None,
         workers: int | None = None,
     ) -> NDArray[Any]:
         """Insert boxes, or move the ids that are there already, and return the ids.
@@ -113,13 +120,16 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
         of more than a tenth of the index.
 
+        `attributes` has a column, or one value, for each attribute to be set. One left out keeps
+        its value, so a new id needs them all.
+
         >>> zset.BoxIndex(dims=2).add([[0, 0], [4, 0]], [[4, 3], [9, 3]])
         array([0, 1])
         """
         if is_grid(ids):
             low = self._reader("low").entries(low)
             ids = ids_for(low, ids)
-        return self._add((low, high), ids, existing_only, True, False, workers)
+        return self._add((low, high), ids, existing_only, True, False, workers, attributes)
 
     @overload
     def overlapping(self, low: Corner, high: Corner, **options: Unpack[Limits]) -> NDArray[Any]: ...
@@ -132,6 +142,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         low: Any,
         high: Any,
         *,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -146,21 +157,29 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         """
         try:
             if not skip_missing:
-                return self._overlapping((low, high), workers, max_hits)
+                return self._overlapping((low, high), workers, max_hits, where)
         except NotPlain:
             pass
-        return self._ask_boxes(self._overlapping, (low, high), skip_missing, workers, max_hits)
+        return self._ask_boxes(
+            self._overlapping, (low, high), skip_missing, workers, max_hits, where=where
+        )
 
     @overload
-    def count_overlapping(self, low: Corner, high: Corner, **options: Unpack[Workers]) -> int: ...
+    def count_overlapping(self, low: Corner, high: Corner, **options: Unpack[Matching]) -> int: ...
     @overload
     def count_overlapping(
-        self, low: Rows, high: Rows, **options: Unpack[Workers]
+        self, low: Rows, high: Rows, **options: Unpack[Matching]
     ) -> NDArray[np.int64]: ...
     @overload
-    def count_overlapping(self, low: Any, high: Any, **options: Unpack[Workers]) -> Any: ...
+    def count_overlapping(self, low: Any, high: Any, **options: Unpack[Matching]) -> Any: ...
     def count_overlapping(
-        self, low: Any, high: Any, *, skip_missing: bool = False, workers: int | None = None
+        self,
+        low: Any,
+        high: Any,
+        *,
+        where: Where = None,
+        skip_missing: bool = False,
+        workers: int | None = None,
     ) -> Any:
         """Count the boxes that overlap each query box, without listing them.
 
@@ -171,10 +190,40 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         """
         try:
             if not skip_missing:
-                return self._count_overlapping((low, high), workers)
+                return self._count_overlapping((low, high), workers, where)
         except NotPlain:
             pass
-        return self._ask_boxes(self._count_overlapping, (low, high), skip_missing, workers)
+        return self._ask_boxes(
+            self._count_overlapping, (low, high), skip_missing, workers, where=where
+        )
+
+    def sum_overlapping(
+        self,
+        name: str,
+        low: Any,
+        high: Any,
+        *,
+        where: Where = None,
+        skip_missing: bool = False,
+        workers: int | None = None,
+    ) -> Any:
+        """Add up an attribute over the boxes that overlap each query box.
+
+        Sums of ints and bools are exact int64, or raise `OverflowError`. O(log n + the boxes near
+        its edge) a query.
+
+        >>> rooms = zset.BoxIndex([[0, 0], [4, 0]], [[4, 3], [9, 3]], attributes={"lamps": [1, 3]})
+        >>> rooms.sum_overlapping("lamps", [4, 1], [5, 2])
+        4
+        """
+        try:
+            if not skip_missing:
+                return self._sum_overlapping((low, high), workers, name, where)
+        except NotPlain:
+            pass
+        return self._ask_boxes(
+            self._sum_overlapping, (low, high), skip_missing, workers, name, where=where
+        )
 
     @overload
     def inside(self, low: Corner, high: Corner, **options: Unpack[Limits]) -> NDArray[Any]: ...
@@ -187,6 +236,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         low: Any,
         high: Any,
         *,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -200,10 +250,12 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         """
         try:
             if not skip_missing:
-                return self._inside((low, high), workers, max_hits)
+                return self._inside((low, high), workers, max_hits, where)
         except NotPlain:
             pass
-        return self._ask_boxes(self._inside, (low, high), skip_missing, workers, max_hits)
+        return self._ask_boxes(
+            self._inside, (low, high), skip_missing, workers, max_hits, where=where
+        )
 
     @overload
     def containing(self, points: Point, **options: Unpack[Limits]) -> NDArray[Any]: ...
@@ -215,6 +267,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         self,
         points: Any,
         *,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -228,15 +281,15 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         """
         try:
             if not skip_missing:
-                return self._containing(points, workers, max_hits)
+                return self._containing(points, workers, max_hits, where)
         except NotPlain:
             pass
 
-        def hook(queries: Any, *_: None) -> Any:
-            return self._containing(queries, workers, max_hits)
+        def hook(queries: Any, reach: None, exclude: None, where: Where = None) -> Any:
+            return self._containing(queries, workers, max_hits, where)
 
         asked = self._reader("points", skip=skip_missing).read(points)
-        return self._ask_near(hook, asked, None, None, skip_missing)
+        return self._ask_near(hook, asked, None, None, skip_missing, where=where)
 
     @overload
     def within(self, points: Point, radius: Any, **options: Unpack[Options]) -> NDArray[Any]: ...
@@ -251,6 +304,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         *,
         exclude: Any = None,
         among: Any = None,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -265,12 +319,14 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         among = among if among is None else self._ids_among(among)
         try:
             if not skip_missing:
-                return self._within(points, radius, exclude, among, workers, max_hits)
+                return self._within(points, radius, exclude, among, workers, max_hits, where)
         except NotPlain:
             pass
         asked = self._reader("points", skip=skip_missing).read(points)
         options = among, workers, max_hits
-        return self._ask_near(self._within, asked, radius, exclude, skip_missing, *options)
+        return self._ask_near(
+            self._within, asked, radius, exclude, skip_missing, *options, where=where
+        )
 
     def nearest(
         self,
@@ -280,6 +336,7 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         *,
         exclude: Any = None,
         among: Any = None,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -295,15 +352,24 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         among = among if among is None else self._ids_among(among)
         try:
             if not skip_missing:
-                return self._nearest(points, k, max_distance, exclude, among, workers, max_hits)
+                return self._nearest(
+                    points, k, max_distance, exclude, among, workers, max_hits, where
+                )
         except NotPlain:
             pass
         asked = self._reader("points", skip=skip_missing).read(points)
         options = among, workers, max_hits
-        return self._ask_nearest(asked, k, max_distance, exclude, skip_missing, *options)
+        return self._ask_nearest(
+            asked, k, max_distance, exclude, skip_missing, *options, where=where
+        )
 
     def pairs(
-        self, *, among: Any = None, workers: int | None = None, max_hits: int | None = None
+        self,
+        *,
+        among: Any = None,
+        where: Where = None,
+        workers: int | None = None,
+        max_hits: int | None = None,
     ) -> Pairs:
         """Find every pair of boxes that overlap, once, in no order.
 
@@ -313,13 +379,15 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
         array([[0, 1]])
         """
         among = among if among is None else self._ids_among(among)
-        return self._overlapping_pairs(among, workers, max_hits)
+        return self._overlapping_pairs(among, workers, max_hits, where)
 
-    def _ask_boxes(self, hook: Hook, corners: tuple[Any, ...], skip: bool, *options: Any) -> Any:
+    def _ask_boxes(
+        self, hook: Hook, corners: tuple[Any, ...], skip: bool, *options: Any, where: Where = None
+    ) -> Any:
         """Refuse a side that lies between two floats: rounded inward, it would seem reversed."""
-        batch, (low, high) = self._corner_rows(corners, skip)
+        batch, (low, high) = self._corner_rows(corners, skip, where)
         if (low > high).any():
-            below, above = self._corner_rows(corners, skip, (DOWN, UP))[1]
+            below, above = self._corner_rows(corners, skip, where, (DOWN, UP))[1]
             if ((low > high) & (below == high) & (above == low)).any():
                 raise ValueError("low and high: float64 holds neither, nor any number between them")
         return batch.ask(hook, (low, high), *options)
@@ -351,5 +419,5 @@ class BoxIndex(BoxTable, LocatedIndex, SeveralColumns, saved_as="BoxIndex"):
     def _save_values(self, state: State, values: Any) -> None:
         state.columns["low"], state.columns["high"] = values
 
-    def _load_values(self, state: State, ids: Any) -> None:
-        self._add_values((state.columns["low"], state.columns["high"]), ids)
+    def _saved_values(self, state: State) -> Any:
+        return state.columns["low"], state.columns["high"]

@@ -8,7 +8,9 @@ import numpy as np
 
 from zset._core import NotPlain, NumberCodec, NumberTable, float_array, number_column
 from zset.asynchronous import asynchronous
+from zset.indexes.attributes import AttributedIndex
 from zset.indexes.base import ArrayIndex
+from zset.interfaces.attributes import Where, require_no_attributes
 from zset.interfaces.batches import ask_columns
 from zset.interfaces.cells import EXACT
 from zset.interfaces.numeric import AnyNumericIndex
@@ -38,12 +40,16 @@ def _between(low: NDArray[Any], high: NDArray[Any], share: NDArray[np.float64]) 
     return between
 
 
-class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIndex"):
+class NumericIndex(
+    NumberTable, AnyNumericIndex, AttributedIndex, ArrayIndex, saved_as="NumericIndex"
+):
     """A mapping from id to a number or a time, in (value, id) order, with exact range queries.
 
     `dtype` is float64, int64, uint64, or a datetime64 or timedelta64 with its unit. Without it,
     the first values decide, and later ones widen it where nothing is lost. Bounds may be of any
     type or unit, and compare as exact numbers. `workers` limits the threads that build it.
+    `attributes` are further columns to filter and add up by: a dict or a table of values or, for an
+    empty index, of types.
 
     >>> ages = zset.NumericIndex([25, 18, 35, 67], ids=["Manuel", "Anna", "Jon", "Helen"])
     >>> ages.range(20, 40).tolist(), ages.count([0, 20.5], [30, 99])
@@ -58,14 +64,16 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
         ids: Any = None,
         dtype: Any = None,
         *,
+        attributes: Any = None,
         id_type: type | None = None,
         workers: int | None = None,
     ) -> None:
         if values is not None:
             values = number_column(values)
         NumberTable.__init__(self, NumberCodec(dtype, values, widens=may_widen(dtype)), id_type)
-        if values is not None or ids is not None:
-            self._add_first(values, ids, workers)
+        if values is None and ids is not None:
+            raise TypeError("ids need values")
+        self._start(values, ids, workers, attributes)
 
     @staticmethod
     def on(
@@ -73,6 +81,7 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
         name: str,
         dtype: Any = None,
         *,
+        attributes: None = None,
         id_type: type | None = None,
         shards: int = 1,
         missing: str = "raise",
@@ -84,6 +93,7 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
         """
         from zset.remote.numeric import RemoteNumericIndex
 
+        require_no_attributes(attributes)
         codec = NumberCodec(dtype)
         return RemoteNumericIndex(client, name, NumericIndex, codec, id_type, shards, missing)
 
@@ -95,6 +105,7 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
         direction: Direction = "both",
         max_distance: Any = None,
         *,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Neighbors:
@@ -110,11 +121,13 @@ class NumericIndex(NumberTable, AnyNumericIndex, ArrayIndex, saved_as="NumericIn
         """
         try:
             if not skip_missing:
-                return self._nearest(values, max_distance, direction, workers)
+                return self._nearest(values, max_distance, direction, workers, where)
         except NotPlain:
             pass
         columns = {"values": values, "max_distance": max_distance}
-        found: Neighbors = ask_columns(self._nearest, columns, skip_missing, direction, workers)
+        found: Neighbors = ask_columns(
+            self._nearest, columns, skip_missing, direction, workers, where=where
+        )
         return found
 
     def quantile(

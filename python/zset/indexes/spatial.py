@@ -8,7 +8,9 @@ import numpy as np
 
 from zset._core import PointTable, are_plain_points, float_array, is_grid
 from zset.asynchronous import asynchronous
+from zset.indexes.attributes import AttributedIndex
 from zset.indexes.base import ArrayIndex
+from zset.interfaces.attributes import require_no_attributes
 from zset.interfaces.cells import EXACT
 from zset.interfaces.coordinates import PointReader, ids_for, spatial_codec
 from zset.interfaces.spatial import AnySpatialIndex, Metric
@@ -19,7 +21,9 @@ if TYPE_CHECKING:
     from zset.remote.spatial import RemoteSpatialIndex
 
 
-class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialIndex"):
+class SpatialIndex(
+    PointTable, AnySpatialIndex, AttributedIndex, ArrayIndex, saved_as="SpatialIndex"
+):
     """A mapping from id to point that answers neighbour, radius and box queries exactly.
 
     `points` is (n, d), with d from 1 to 8; for an empty index give `dims` instead. It needs no
@@ -31,6 +35,8 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
 
     Points may also be a table, a grid of shape (..., d), or Shapely points. The index remembers a
     table's column names, and matches later tables by them; and a GeoSeries' CRS, refusing another.
+    `attributes` are further columns to filter and add up by: a dict or a table of values or, for an
+    empty index, of types.
 
     >>> index = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]])
     >>> index.nearest([3, 0], k=2)
@@ -52,6 +58,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         cell: Any = None,
         periodic: Any = True,
         dims: int | None = None,
+        attributes: Any = None,
         id_type: type | None = None,
         workers: int | None = None,
     ) -> None:
@@ -72,9 +79,8 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
                 )
             dims = array.shape[1]
         PointTable.__init__(self, spatial_codec(dims, metric, period, cell, periodic), id_type)
-        if points is not None:
-            self._add_first(points, ids_for(points, ids), workers)
-            self._keep_labels(points)
+        self._start(points, ids_for(points, ids), workers, attributes)
+        self._keep_labels(points)
 
     def add(
         self,
@@ -82,6 +88,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         ids: Any = None,
         existing_only: bool = False,
         *,
+        attributes: Any = None,
         workers: int | None = None,
     ) -> NDArray[Any]:
         """Insert points, or move the ids that are there already, and return the ids.
@@ -90,13 +97,16 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
         of more than a tenth of the index, which is shared among `workers` as queries are.
 
+        `attributes` has a column, or one value, for each attribute to be set. One left out keeps
+        its value, so a new id needs them all.
+
         >>> zset.SpatialIndex(dims=2).add([[0, 0], [3, 4]], ids=[7, 9])
         array([7, 9])
         """
         if is_grid(ids):
             values = self._reader("points").entries(values)
             ids = ids_for(values, ids)
-        return self._add(values, ids, existing_only, True, False, workers)
+        return self._add(values, ids, existing_only, True, False, workers, attributes)
 
     @staticmethod
     def on(
@@ -109,6 +119,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         cell: Any = None,
         periodic: Any = True,
         dims: int | None = None,
+        attributes: None = None,
         id_type: type | None = None,
         shards: int = 1,
         missing: str = "raise",
@@ -123,6 +134,7 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         """
         from zset.remote.spatial import RemoteSpatialIndex
 
+        require_no_attributes(attributes)
         space = metric, period, cell, periodic
         return RemoteSpatialIndex(
             client, name, SpatialIndex, bounds, space, dims, id_type, shards, missing

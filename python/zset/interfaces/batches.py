@@ -6,14 +6,15 @@ are missing are left out, and the answers are spread back over the shape that wa
 
 from __future__ import annotations
 
+import copy
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset._core import MISSING, excluded_ids, holds_many
+from zset._core import MISSING, Not, Range, excluded_ids, holds_many
 from zset.columns import Column, is_null
 from zset.interfaces.cells import DOWN, column_with_nulls, nulls_of, read_numbers
 from zset.results import Hits, Neighbors
@@ -49,11 +50,36 @@ def side_by_side(columns: dict[str, NDArray[np.float64]]) -> NDArray[np.float64]
     return np.stack([np.broadcast_to(column, shape) for column in columns.values()], -1)
 
 
-class Batch:
-    """The layout of queries of some `shape`, of which those in the mask `missing` find nothing."""
+def _map_arrays(where: Any, change: Callable[[Any, str], Any]) -> Any:
+    """`where`, with `change(array, name)` in place of each value or bound that is one a query."""
 
-    def __init__(self, shape: Shape, missing: Any = False) -> None:
-        self.shape, self.count = shape, math.prod(shape)
+    def changed(condition: Any, name: str, lists: bool = False) -> Any:
+        if isinstance(condition, Not):
+            return Not(changed(condition.condition, name))
+        if isinstance(condition, Range):
+            low, high = (changed(end, name, True) for end in (condition.low, condition.high))
+            return Range(low, high, condition.inclusive)
+        is_array = holds_many(condition) and (lists or hasattr(condition, "__array__"))
+        return change(condition, name) if is_array else condition
+
+    if not isinstance(where, Mapping):
+        return where  # The table refuses it.
+    return {name: changed(condition, f"attribute {name!r}") for name, condition in where.items()}
+
+
+class Batch:
+    """The layout of queries of some `shape`, of which those in the mask `missing` find nothing.
+
+    With `skip`, so do those that have a null in their condition in `where`.
+    """
+
+    def __init__(
+        self, shape: Shape, missing: Any = False, where: Any = None, skip: bool = False
+    ) -> None:
+        self.shape, self.count, self.missing = shape, math.prod(shape), missing
+        if skip:
+            _map_arrays(where, self._note_nulls)
+        self.where, missing = where, self.missing
         skips = np.any(missing)
         self.kept = np.flatnonzero(~np.broadcast_to(missing, shape)) if skips else None
         self.is_plain = len(shape) <= 1 and not skips
@@ -64,6 +90,23 @@ class Batch:
             return array
         flat = np.broadcast_to(array, self.shape + cell).reshape(self.count, *cell)
         return flat if self.kept is None else flat[self.kept]
+
+    def _condition(self, array: Any, name: str) -> Column:
+        """A condition's array, whether laid out as the queries are or flat."""
+        column = copy.copy(column_with_nulls(array, name, True))
+        if column.values.shape == (self.count,):
+            column.values = column.values.reshape(self.shape)
+        elif common_shape({"the queries": self.shape, name: column.values.shape}) != self.shape:
+            raise ValueError(f"{name}: an array must have a value for each query")
+        return column
+
+    def _note_nulls(self, array: Any, name: str) -> None:
+        column = self._condition(array, name)
+        self.missing = self.missing | nulls_of(column, False).reshape(column.values.shape)
+
+    def _condition_rows(self, array: Any, name: str) -> Any:
+        column = self._condition(array, name)
+        return Column(self.rows(column.values), column.name, typed=column.typed, zone=column.zone)
 
     def excluded(self, exclude: Any) -> Any:
         if self.is_plain or not holds_many(exclude):
@@ -77,7 +120,13 @@ class Batch:
         return excluded_ids(exclude, self.count, not self.shape)[self.kept]
 
     def ask(self, hook: Hook, *arguments: Any) -> Any:
-        """Call a table with `rows` of the arguments, and answer as if it had been given all."""
+        """Call a table with `rows` of the arguments, and answer as if it had been given all.
+
+        If there is a `where`, it is one more argument.
+        """
+        if self.where is not None:
+            where = self.where if self.is_plain else _map_arrays(self.where, self._condition_rows)
+            arguments = *arguments, where
         try:
             found = hook(*arguments)
         except (TypeError, ValueError) as error:
@@ -131,7 +180,9 @@ def read_radii(radius: Any, argument: str, shape: Shape, skip: bool) -> NDArray[
     return radii
 
 
-def ask_columns(hook: Hook, given: dict[str, Any], skip: bool, *options: Any) -> Any:
+def ask_columns(
+    hook: Hook, given: dict[str, Any], skip: bool, *options: Any, where: Any = None
+) -> Any:
     """Call `hook(*given.values(), *options)`, where each is one value or a batch of any shape.
 
     None, alone or in a list, is an open end and not a missing value, except among "values".
@@ -147,7 +198,7 @@ def ask_columns(hook: Hook, given: dict[str, Any], skip: bool, *options: Any) ->
             missing = missing | nulls_of(columns[name], plain and name != "values")
         elif (one is not None or name == "values") and is_null(one):
             missing, given[name] = np.asarray(True), None
-    batch = Batch(shape, missing)
+    batch = Batch(shape, missing, where, skip)
     for name, column in columns.items():
         values = batch.rows(column.values)
         if isinstance(given[name], (list, tuple, np.ndarray)):

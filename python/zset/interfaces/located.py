@@ -8,10 +8,10 @@ import numpy as np
 
 from zset._core import PointCodec, holds_many
 from zset.columns import read_column
+from zset.interfaces.attributes import Where, WithAttributes
 from zset.interfaces.batches import Batch, Hook, common_shape, read_radii
 from zset.interfaces.cells import DOWN, EXACT, UP
 from zset.interfaces.coordinates import Labels, PointReader, Points
-from zset.interfaces.mapping import BatchIndex
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from zset.results import Hits, Neighbors, Pairs
 
 
-class LocatedIndex(BatchIndex):
+class LocatedIndex(WithAttributes):
     """A query goes straight to its hook if it can, and otherwise by `_ask_near` or the like."""
 
     __slots__ = ()
@@ -83,36 +83,48 @@ class LocatedIndex(BatchIndex):
         skip: bool,
         *options: Any,
         name: str = "radius",
+        where: Where = None,
     ) -> Any:
         """Call `hook(points, reach, exclude, *options)` for queries of any shape."""
         array, dims = points.array, self._codec.dims
         if array.shape[-1:] != (dims,):
             if array.ndim > 2:
                 raise ValueError(f"points must have shape (..., {dims}), not {array.shape}")
-            return hook(self._as_query(array), reach, exclude, *options)
+            return Batch((), where=where).ask(hook, self._as_query(array), reach, exclude, *options)
         shape, missing = array.shape[:-1], points.missing(skip)
         if reach is not None:
             reach = read_radii(reach, name, shape, skip)
             missing = missing | np.isnan(reach) if skip else missing
-        batch = Batch(shape, missing)
-        if reach is not None and (reach.ndim or np.all(missing)):
+        batch = Batch(shape, missing, where, skip)
+        if reach is not None and (reach.ndim or np.all(batch.missing)):
             reach = batch.rows(reach)
         queries = self._as_query(batch.rows(array, (dims,)))
         return batch.ask(hook, queries, reach, batch.excluded(exclude), *options)
 
     def _ask_nearest(
-        self, points: Points, k: int | None, reach: Any, exclude: Any, skip: bool, *options: Any
+        self,
+        points: Points,
+        k: int | None,
+        reach: Any,
+        exclude: Any,
+        skip: bool,
+        *options: Any,
+        where: Where = None,
     ) -> Neighbors:
         def hook(queries: Any, *arguments: Any) -> Neighbors:
             return self._nearest(queries, k, *arguments)
 
         found: Neighbors = self._ask_near(
-            hook, points, reach, exclude, skip, *options, name="max_distance"
+            hook, points, reach, exclude, skip, *options, name="max_distance", where=where
         )
         return found
 
     def _corner_rows(
-        self, corners: tuple[Any, ...], skip: bool, roundings: tuple[int, int] = (UP, DOWN)
+        self,
+        corners: tuple[Any, ...],
+        skip: bool,
+        where: Where,
+        roundings: tuple[int, int] = (UP, DOWN),
     ) -> tuple[Batch, tuple[NDArray[np.float64], ...]]:
         """The layout of boxes of any shape, and the corners of those that are to be asked."""
         cell, arrays, missing = (self._codec.dims,), {}, []
@@ -127,12 +139,14 @@ class LocatedIndex(BatchIndex):
             arrays[name] = points.array
             missing.append(points.missing(skip))
         shape = common_shape({name: array.shape[:-1] for name, array in arrays.items()})
-        batch = Batch(shape, missing[0] | missing[1])
+        batch = Batch(shape, missing[0] | missing[1], where, skip)
         return batch, tuple(batch.rows(array, cell) for array in arrays.values())
 
-    def _ask_boxes(self, hook: Hook, corners: tuple[Any, ...], skip: bool, *options: Any) -> Any:
+    def _ask_boxes(
+        self, hook: Hook, corners: tuple[Any, ...], skip: bool, *options: Any, where: Where = None
+    ) -> Any:
         """Call `hook(corners, *options)` for boxes of any shape."""
-        batch, rows = self._corner_rows(corners, skip)
+        batch, rows = self._corner_rows(corners, skip, where)
         return batch.ask(hook, rows, *options)
 
     def _ids_among(self, among: Any) -> Any:

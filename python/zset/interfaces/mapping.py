@@ -192,9 +192,12 @@ class Index(Saveable, MutableMapping[Any, Any]):
     def _details(self) -> Iterable[str]:
         return ()
 
-    def __repr__(self) -> str:
+    def _repr_details(self) -> list[str]:
         ids = f"{self.id_type.__name__} ids" if self.id_type else "no ids yet"
-        return f"<{type(self).__name__} of {', '.join([f'{len(self):,}', *self._details(), ids])}>"
+        return [f"{len(self):,}", *self._details(), ids]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {', '.join(self._repr_details())}>"
 
 
 class BatchIndex(Index):

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
 from zset._core import InUTC, NotPlain, Times
+from zset.interfaces.attributes import Where, WithAttributes
 from zset.interfaces.batches import ask_columns
-from zset.interfaces.mapping import BatchIndex, Ends
+from zset.interfaces.mapping import Ends
 
 if TYPE_CHECKING:
     from datetime import date, timedelta
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from zset._core import NumberCodec
-    from zset.interfaces.points import Limits, Workers
+    from zset.interfaces.points import Limits, Matching
     from zset.results import Hits
 
     Bound = float | Decimal | Fraction | date | timedelta | np.generic | None
@@ -37,7 +38,7 @@ def marked(values: Any, aware: bool | None) -> Any:
     return InUTC(values) if aware else Times(values)
 
 
-class AnyNumericIndex(BatchIndex):
+class AnyNumericIndex(WithAttributes):
     """The type of a `NumericIndex` in memory, and of one on Redis."""
 
     __slots__ = ()
@@ -47,6 +48,7 @@ class AnyNumericIndex(BatchIndex):
         @property
         def _codec(self) -> NumberCodec: ...
         def _count(self, *arguments: Any) -> Any: ...
+        def _sum(self, *arguments: Any) -> Any: ...
         def _range(self, *arguments: Any) -> Any: ...
         def _pop_range(self, *arguments: Any) -> NDArray[Any]: ...
         def _rank(self, ids: Any) -> Any: ...
@@ -70,11 +72,11 @@ class AnyNumericIndex(BatchIndex):
         low: Bound = None,
         high: Bound = None,
         inclusive: Ends = ...,
-        **options: Unpack[Workers],
+        **options: Unpack[Matching],
     ) -> int: ...
     @overload
     def count(
-        self, low: Any = None, high: Any = None, inclusive: Ends = ..., **options: Unpack[Workers]
+        self, low: Any = None, high: Any = None, inclusive: Ends = ..., **options: Unpack[Matching]
     ) -> NDArray[np.int64]: ...
     def count(
         self,
@@ -82,6 +84,7 @@ class AnyNumericIndex(BatchIndex):
         high: Any = None,
         inclusive: Ends = (True, True),
         *,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
@@ -94,11 +97,11 @@ class AnyNumericIndex(BatchIndex):
         """
         try:
             if not skip_missing:
-                return self._count(low, high, inclusive, workers)
+                return self._count(low, high, inclusive, workers, where)
         except NotPlain:
             pass
         return ask_columns(
-            self._count, {"low": low, "high": high}, skip_missing, inclusive, workers
+            self._count, {"low": low, "high": high}, skip_missing, inclusive, workers, where=where
         )
 
     @overload
@@ -132,6 +135,7 @@ class AnyNumericIndex(BatchIndex):
         offset: int = 0,
         limit: int | None = None,
         *,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -147,11 +151,42 @@ class AnyNumericIndex(BatchIndex):
         """
         try:
             if not skip_missing:
-                return self._range(low, high, inclusive, reverse, offset, limit, workers, max_hits)
+                return self._range(
+                    low, high, inclusive, reverse, offset, limit, workers, max_hits, where
+                )
         except NotPlain:
             pass
         options = inclusive, reverse, offset, limit, workers, max_hits
-        return ask_columns(self._range, {"low": low, "high": high}, skip_missing, *options)
+        return ask_columns(
+            self._range, {"low": low, "high": high}, skip_missing, *options, where=where
+        )
+
+    def sum(
+        self,
+        name: str,
+        low: Any = None,
+        high: Any = None,
+        inclusive: Ends = (True, True),
+        *,
+        where: Where = None,
+        skip_missing: bool = False,
+        workers: int | None = None,
+    ) -> Any:
+        """Add up an attribute over the values from `low` to `high`, or over each range. O(log n).
+
+        Sums of ints and bools are exact int64, or raise `OverflowError`.
+
+        >>> trades = zset.NumericIndex([1, 2, 5], attributes={"volume": [10, 20, 40]})
+        >>> trades.sum("volume", [0, 2], [2, 9])
+        array([30, 60])
+        """
+        try:
+            if not skip_missing:
+                return self._sum(low, high, inclusive, workers, name, where)
+        except NotPlain:
+            pass
+        bounds = {"low": low, "high": high}
+        return ask_columns(self._sum, bounds, skip_missing, inclusive, workers, name, where=where)
 
     def pop_range(
         self,
@@ -159,6 +194,8 @@ class AnyNumericIndex(BatchIndex):
         high: Bound = None,
         inclusive: Ends = (True, True),
         limit: int | None = None,
+        *,
+        where: Where = None,
     ) -> NDArray[Any]:
         """Remove the values from `low` to `high`, and return their ids in order, atomically.
 
@@ -167,7 +204,7 @@ class AnyNumericIndex(BatchIndex):
         >>> zset.NumericIndex([25, 18, 35]).pop_range(None, 25)
         array([1, 0])
         """
-        return self._pop_range(low, high, inclusive, limit)
+        return self._pop_range(low, high, inclusive, limit, where)
 
     @overload
     def rank(self, ids: int | np.integer[Any] | str) -> int: ...

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from zset._core import hit_limit
+from zset.interfaces.attributes import Where
 from zset.interfaces.located import LocatedIndex
 
 if TYPE_CHECKING:
@@ -20,11 +21,15 @@ class Workers(TypedDict, total=False):
     workers: int | None
 
 
-class Limits(Workers, total=False):
+class Matching(Workers, total=False):
+    where: Where
+
+
+class Limits(Matching, total=False):
     max_hits: int | None
 
 
-class Filters(Workers, total=False):
+class Filters(Matching, total=False):
     exclude: Any
     among: Any
 
@@ -42,16 +47,19 @@ class PointIndex(LocatedIndex):
 
         def _count_pairs(self, *arguments: Any) -> Any: ...
         def _clusters(self, *arguments: Any) -> Clusters: ...
+        def _sum_within(self, *arguments: Any) -> Any: ...
+        def _sum_box(self, *arguments: Any) -> Any: ...
         def _pop_box(self, *arguments: Any) -> NDArray[Any]: ...
 
     def pairs(
         self,
-        radius: float,
+        radius: float | str,
         vectors: bool = False,
         shifts: bool = False,
         images: Images = None,
         *,
         among: Any = None,
+        where: Where = None,
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Pairs:
@@ -62,6 +70,9 @@ class PointIndex(LocatedIndex):
         If twice the radius passes the shortest lattice translation, `images` must say whether to
         list "all" the images in reach, a point's own too, or only the "nearest". O(n log n + p).
 
+        If `radius` is the name of an attribute, a pair is at most the sum of its two values apart.
+        Both points of a pair must match `where`.
+
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).pairs(5, vectors=True).vectors
         array([[3., 4.]])
         >>> zset.SpatialIndex([[1], [9]], period=10).pairs(8, shifts=True, images="all").shifts
@@ -69,7 +80,7 @@ class PointIndex(LocatedIndex):
                [-1]])
         """
         among = among if among is None else self._ids_among(among)
-        return self._pairs(radius, vectors, shifts, images, among, workers, max_hits)
+        return self._pairs(radius, vectors, shifts, images, among, workers, max_hits, where)
 
     def count_pairs(
         self,
@@ -77,6 +88,7 @@ class PointIndex(LocatedIndex):
         images: Images = None,
         *,
         among: Any = None,
+        where: Where = None,
         workers: int | None = None,
     ) -> Any:
         """Count the pairs that `pairs` would give for each of some rising distances.
@@ -88,10 +100,16 @@ class PointIndex(LocatedIndex):
         array([0, 2, 3])
         """
         among = among if among is None else self._ids_among(among)
-        return self._count_pairs(distances, images, among, workers)
+        return self._count_pairs(distances, images, among, workers, where)
 
     def clusters(
-        self, radius: float, min_points: int = 5, *, among: Any = None, workers: int | None = None
+        self,
+        radius: float,
+        min_points: int = 5,
+        *,
+        among: Any = None,
+        where: Where = None,
+        workers: int | None = None,
     ) -> Clusters:
         """Cluster the points by DBSCAN, and return (ids, labels, core) in order of id.
 
@@ -103,12 +121,13 @@ class PointIndex(LocatedIndex):
         array([ 0,  0,  0, -1])
         """
         among = among if among is None else self._ids_among(among)
-        return self._clusters(radius, min_points, among, workers)
+        return self._clusters(radius, min_points, among, workers, where)
 
     def in_shape(
         self,
         shapes: Any,
         *,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -133,7 +152,7 @@ class PointIndex(LocatedIndex):
         most_candidates = max(max_hits or 0, hit_limit(None, 24))  # Each is an id and a point.
         boxes = boxes_round(shapes, reader.globe)
         corners = self._as_boxes(boxes[:, :2], boxes[:, 2:])
-        near, points = self._places_in_boxes(corners, workers, most_candidates)
+        near, points = self._places_in_boxes(corners, workers, most_candidates, where)
         hits = hits_inside(shapes, near, points, most, boxes if reader.globe else None)
         return hits.ids if single else hits
 

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from zset._core import SpatialCodec
-    from zset.interfaces.points import Filters, Limits, Options, Workers
+    from zset.interfaces.attributes import Where
+    from zset.interfaces.points import Filters, Limits, Matching, Options
     from zset.results import Hits, Neighbors
 
     # An array's type does not tell one query from a batch, so for arrays the result is Any.
@@ -70,6 +71,7 @@ class AnySpatialIndex(PointIndex):
         *,
         exclude: Any = None,
         among: Any = None,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -79,8 +81,8 @@ class AnySpatialIndex(PointIndex):
         Returns `Neighbors`, (distances, ids), of shape (m,) without `k` and (m, k) with it. A place
         with no neighbour within `max_distance` holds inf and `zset.MISSING`. `exclude` is an id or
         a row of ids that each query may not return; `among` is the ids that all may, or a mask over
-        ids that are row numbers. With `skip_missing`, a query with a NaN or a null finds nothing.
-        O(log n + k log k) a query.
+        ids that are row numbers. `where` is a dict of conditions on attributes. With
+        `skip_missing`, a query with a NaN or a null finds nothing. O(log n + k log k) a query.
 
         >>> index = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]])
         >>> index.nearest([[3, 0], [9, 8]])
@@ -89,12 +91,16 @@ class AnySpatialIndex(PointIndex):
         among = among if among is None else self._ids_among(among)
         try:
             if not skip_missing:
-                return self._nearest(points, k, max_distance, exclude, among, workers, max_hits)
+                return self._nearest(
+                    points, k, max_distance, exclude, among, workers, max_hits, where
+                )
         except NotPlain:
             pass
         asked = self._reader("points", skip=skip_missing).read(points)
         options = among, workers, max_hits
-        return self._ask_nearest(asked, k, max_distance, exclude, skip_missing, *options)
+        return self._ask_nearest(
+            asked, k, max_distance, exclude, skip_missing, *options, where=where
+        )
 
     @overload
     def within(self, points: Point, radius: Any, **options: Unpack[Options]) -> NDArray[Any]: ...
@@ -109,6 +115,7 @@ class AnySpatialIndex(PointIndex):
         *,
         exclude: Any = None,
         among: Any = None,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -123,12 +130,14 @@ class AnySpatialIndex(PointIndex):
         among = among if among is None else self._ids_among(among)
         try:
             if not skip_missing:
-                return self._within(points, radius, exclude, among, workers, max_hits)
+                return self._within(points, radius, exclude, among, workers, max_hits, where)
         except NotPlain:
             pass
         asked = self._reader("points", skip=skip_missing).read(points)
         options = among, workers, max_hits
-        return self._ask_near(self._within, asked, radius, exclude, skip_missing, *options)
+        return self._ask_near(
+            self._within, asked, radius, exclude, skip_missing, *options, where=where
+        )
 
     @overload
     def nearest_within(
@@ -145,6 +154,7 @@ class AnySpatialIndex(PointIndex):
         *,
         exclude: Any = None,
         among: Any = None,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -159,12 +169,16 @@ class AnySpatialIndex(PointIndex):
         among = among if among is None else self._ids_among(among)
         try:
             if not skip_missing:
-                return self._nearest_within(points, radius, exclude, among, workers, max_hits)
+                return self._nearest_within(
+                    points, radius, exclude, among, workers, max_hits, where
+                )
         except NotPlain:
             pass
         asked = self._reader("points", skip=skip_missing).read(points)
         options = among, workers, max_hits
-        return self._ask_near(self._nearest_within, asked, radius, exclude, skip_missing, *options)
+        return self._ask_near(
+            self._nearest_within, asked, radius, exclude, skip_missing, *options, where=where
+        )
 
     @overload
     def count_within(self, points: Point, radius: Any, **options: Unpack[Filters]) -> int: ...
@@ -181,6 +195,7 @@ class AnySpatialIndex(PointIndex):
         *,
         exclude: Any = None,
         among: Any = None,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
@@ -194,12 +209,14 @@ class AnySpatialIndex(PointIndex):
         among = among if among is None else self._ids_among(among)
         try:
             if not skip_missing:
-                return self._count_within(points, radius, exclude, among, workers)
+                return self._count_within(points, radius, exclude, among, workers, where)
         except NotPlain:
             pass
         asked = self._reader("points", skip=skip_missing).read(points)
         options = among, workers
-        return self._ask_near(self._count_within, asked, radius, exclude, skip_missing, *options)
+        return self._ask_near(
+            self._count_within, asked, radius, exclude, skip_missing, *options, where=where
+        )
 
     @overload
     def box(self, low: Corner, high: Corner, **options: Unpack[Limits]) -> NDArray[Any]: ...
@@ -212,6 +229,7 @@ class AnySpatialIndex(PointIndex):
         low: Any,
         high: Any,
         *,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -225,21 +243,27 @@ class AnySpatialIndex(PointIndex):
         """
         try:
             if not skip_missing:
-                return self._box((low, high), workers, max_hits)
+                return self._box((low, high), workers, max_hits, where)
         except NotPlain:
             pass
-        return self._ask_boxes(self._box, (low, high), skip_missing, workers, max_hits)
+        return self._ask_boxes(self._box, (low, high), skip_missing, workers, max_hits, where=where)
 
     @overload
-    def count_box(self, low: Corner, high: Corner, **options: Unpack[Workers]) -> int: ...
+    def count_box(self, low: Corner, high: Corner, **options: Unpack[Matching]) -> int: ...
     @overload
     def count_box(
-        self, low: Points, high: Points, **options: Unpack[Workers]
+        self, low: Points, high: Points, **options: Unpack[Matching]
     ) -> NDArray[np.int64]: ...
     @overload
-    def count_box(self, low: Any, high: Any, **options: Unpack[Workers]) -> Any: ...
+    def count_box(self, low: Any, high: Any, **options: Unpack[Matching]) -> Any: ...
     def count_box(
-        self, low: Any, high: Any, *, skip_missing: bool = False, workers: int | None = None
+        self,
+        low: Any,
+        high: Any,
+        *,
+        where: Where = None,
+        skip_missing: bool = False,
+        workers: int | None = None,
     ) -> Any:
         """Count the points in each box, without listing them.
 
@@ -250,12 +274,70 @@ class AnySpatialIndex(PointIndex):
         """
         try:
             if not skip_missing:
-                return self._count_box((low, high), workers)
+                return self._count_box((low, high), workers, where)
         except NotPlain:
             pass
-        return self._ask_boxes(self._count_box, (low, high), skip_missing, workers)
+        return self._ask_boxes(self._count_box, (low, high), skip_missing, workers, where=where)
 
-    def pop_box(self, low: Any, high: Any) -> NDArray[Any]:
+    def sum_within(
+        self,
+        name: str,
+        points: Any,
+        radius: Any,
+        *,
+        exclude: Any = None,
+        among: Any = None,
+        where: Where = None,
+        skip_missing: bool = False,
+        workers: int | None = None,
+    ) -> Any:
+        """Add up an attribute over the points at most `radius` from each query.
+
+        Sums of ints and bools are exact int64, or raise `OverflowError`. It costs about what
+        `count_within` does: O(log n + the points near the edge) a query.
+
+        >>> towns = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]], attributes={"people": [5, 20, 7]})
+        >>> towns.sum_within("people", [3, 0], 4)
+        25
+        """
+        among = among if among is None else self._ids_among(among)
+        try:
+            if not skip_missing:
+                return self._sum_within(points, radius, exclude, among, workers, name, where)
+        except NotPlain:
+            pass
+        asked = self._reader("points", skip=skip_missing).read(points)
+        options = among, workers, name
+        return self._ask_near(
+            self._sum_within, asked, radius, exclude, skip_missing, *options, where=where
+        )
+
+    def sum_box(
+        self,
+        name: str,
+        low: Any,
+        high: Any,
+        *,
+        where: Where = None,
+        skip_missing: bool = False,
+        workers: int | None = None,
+    ) -> Any:
+        """Add up an attribute over the points in each box, as `sum_within` does over a ball.
+
+        O(log n + the points near the edge) a box.
+
+        >>> towns = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]], attributes={"people": [5, 20, 7]})
+        >>> towns.sum_box("people", [1, 1], [9, 9])
+        27
+        """
+        try:
+            if not skip_missing:
+                return self._sum_box((low, high), workers, name, where)
+        except NotPlain:
+            pass
+        return self._ask_boxes(self._sum_box, (low, high), skip_missing, workers, name, where=where)
+
+    def pop_box(self, low: Any, high: Any, *, where: Where = None) -> NDArray[Any]:
         """Remove the points in one box, edges included, and return their ids, atomically.
 
         An index on Redis refuses. O(log n) for each point removed.
@@ -265,14 +347,14 @@ class AnySpatialIndex(PointIndex):
         (array([1]), 2)
         """
         try:
-            return self._pop_box((low, high))
+            return self._pop_box((low, high), where)
         except NotPlain:
             pass
         corners = (
             self._reader(name, rounding).read([None] * self.dims if corner is None else corner)
             for name, corner, rounding in (("low", low, UP), ("high", high, DOWN))
         )
-        return self._pop_box(tuple(corner.array for corner in corners))
+        return self._pop_box(tuple(corner.array for corner in corners), where)
 
     def _options(self) -> dict[str, Any]:
         space = {"dims": self.dims, "metric": self.metric, "period": self.period}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from zset.interfaces.attributes import require_no_attributes
 from zset.interfaces.coordinates import Labels, geo_codec
 from zset.interfaces.geo import NO_POINTS, AnyGeoIndex
 from zset.remote.cover import Boxes
@@ -34,6 +35,7 @@ class RemoteGeoIndex(RemotePointIndex, AnyGeoIndex, saved_as="GeoIndex"):
         lon: Any = None,
         lat: Any = None,
         existing_only: bool = False,
+        attributes: None = None,
         pipeline: Any = None,
     ) -> NDArray[Any]:
         """Insert places, or move the ids that are there already, and return the ids. O(m log n).
@@ -44,6 +46,7 @@ class RemoteGeoIndex(RemotePointIndex, AnyGeoIndex, saved_as="GeoIndex"):
         >>> zset.GeoIndex.on(client, "cars").add(lon=[2.35, 4.84], lat=[48.86, 45.76])
         array([0, 1])
         """
+        require_no_attributes(attributes)
         return self._add(self._entries(points, lon, lat), ids, existing_only, True, pipeline)
 
     def _labelled_codec(self, labels: Labels) -> PointCodec:

@@ -15,6 +15,7 @@ import numpy as np
 
 from zset._core import IdRules, Lock, named_type
 from zset.files import Saveable, State
+from zset.interfaces.attributes import require_no_attributes
 from zset.interfaces.mapping import BatchIndex, type_name
 from zset.remote import columns, paging
 from zset.remote.base import Remote
@@ -368,7 +369,13 @@ class RemoteIndex(Remote, BatchIndex):
         return np.asarray(given)
 
     def add(
-        self, values: Any, ids: Any = None, existing_only: bool = False, *, pipeline: Any = None
+        self,
+        values: Any,
+        ids: Any = None,
+        existing_only: bool = False,
+        *,
+        attributes: None = None,
+        pipeline: Any = None,
     ) -> NDArray[Any]:
         """Insert values, or move the ids that are there already, and return the ids. O(m log n).
 
@@ -378,6 +385,7 @@ class RemoteIndex(Remote, BatchIndex):
         >>> zset.NumericIndex.on(client, "ages").add([25, 18])
         array([0, 1])
         """
+        require_no_attributes(attributes)
         return self._add(values, ids, existing_only, True, pipeline)
 
     def remove(self, ids: Any, *, pipeline: Any = None) -> Any:

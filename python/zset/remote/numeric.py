@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from zset import _core
+from zset.interfaces.attributes import Where, refuse_attributes, require_no_attributes
 from zset.interfaces.mapping import Ends
 from zset.interfaces.numeric import AnyNumericIndex, marked, number_options
 from zset.remote import columns, paging, reading
@@ -54,7 +55,10 @@ class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
         edges[past_all | (not schema.in_use)] = b"+"
         return edges[: len(edges) // 2], edges[len(edges) // 2 :], single
 
-    def _count(self, low: Any, high: Any, inclusive: Ends, workers: int | None) -> Any:
+    def _count(
+        self, low: Any, high: Any, inclusive: Ends, workers: int | None, where: Where = None
+    ) -> Any:
+        require_no_attributes(where)
         lows, highs, single = self._bounds(low, high, inclusive)
         _core.worker_limit(workers, 1)  # It is checked, though the servers do the work.
         counts = reading.count(self._shards, lows, highs)
@@ -70,7 +74,9 @@ class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
         limit: int | None,
         workers: int | None,
         max_hits: int | None,
+        where: Where = None,
     ) -> Any:
+        require_no_attributes(where)
         lows, highs, single = self._bounds(low, high, inclusive)
         most = _core.hit_limit(max_hits)
         _core.worker_limit(workers, 1)
@@ -84,7 +90,13 @@ class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
         ids = self._ids_in(entries)
         return ids if single else Hits(ids, np.concatenate([[0], sizes.cumsum()]))
 
-    def _pop_range(self, low: Any, high: Any, inclusive: Ends, limit: int | None) -> NDArray[Any]:
+    def _sum(self, *arguments: Any) -> NoReturn:
+        refuse_attributes()
+
+    def _pop_range(
+        self, low: Any, high: Any, inclusive: Ends, limit: int | None, where: Where
+    ) -> NDArray[Any]:
+        require_no_attributes(where)
         lows, highs, single = self._bounds(low, high, inclusive)
         if not single:
             raise TypeError("pop_range takes one range, not arrays of bounds")

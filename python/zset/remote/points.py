@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 import numpy as np
 
 from zset import _core, _patterns
+from zset.interfaces.attributes import Where, refuse_attributes, require_no_attributes
 from zset.interfaces.coordinates import Labels, Points, ids_for
 from zset.interfaces.points import PointIndex
 from zset.remote import columns
@@ -235,8 +236,16 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         return lambda local, rows: local._count_within(*self._some(queries, rows), workers)
 
     def _ball_hits(
-        self, ranked: bool, queries: _Queries, among: Any, workers: int | None, max_hits: int | None
+        self,
+        ranked: bool,
+        queries: _Queries,
+        among: Any,
+        workers: int | None,
+        max_hits: int | None,
+        where: Where = None,
     ) -> Hits:
+        require_no_attributes(where)
+
         def find(local: Any, rows: Any, most: int) -> Any:
             ask = local._nearest_within if ranked else local._within
             return ask(*self._some(queries, rows), workers, most)
@@ -257,8 +266,15 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         return self._neighbors(hits.distances, hits.ids, None) if queries.single else hits
 
     def _count_within(
-        self, points: Any, radius: Any, exclude: Any, among: Any, workers: int | None
+        self,
+        points: Any,
+        radius: Any,
+        exclude: Any,
+        among: Any,
+        workers: int | None,
+        where: Where = None,
     ) -> Any:
+        require_no_attributes(where)
         queries = self._read_balls(points, radius, exclude)
         count = self._ball_counter(queries, workers)
         return self._counts(queries.balls, queries.single, count, among, exclude is not None)
@@ -272,7 +288,9 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         among: Any,
         workers: int | None,
         max_hits: int | None,
+        where: Where = None,
     ) -> Neighbors:
+        require_no_attributes(where)
         balls, single, excluded = queries = self._read_balls(
             points, max_distance, exclude, "max_distance"
         )
@@ -316,24 +334,40 @@ class RemotePointIndex(RemoteIndex, PointIndex):
             return self._neighbors(first[0], first[1], None)
         return self._neighbors(distances, ids, len(balls))
 
-    def _whole_set(self, among: Any) -> Any:
+    def _sum_within(self, *arguments: Any) -> NoReturn:
+        refuse_attributes()
+
+    def _sum_box(self, *arguments: Any) -> NoReturn:
+        refuse_attributes()
+
+    def _whole_set(self, among: Any, where: Where) -> Any:
+        require_no_attributes(where)
         if among is None:
             return self._load_entries(self._everything(in_order=False))
         return self._subset(among, "among")
 
     def _pairs(
-        self, radius: float, vectors: bool, shifts: bool, images: Any, among: Any, *limits: Any
+        self, radius: Any, vectors: bool, shifts: bool, images: Any, among: Any, *options: Any
     ) -> Pairs:
-        pairs: Pairs = self._whole_set(among)._pairs(radius, vectors, shifts, images, None, *limits)
+        *limits, where = options
+        if isinstance(radius, str) and radius.isidentifier():
+            refuse_attributes()
+        pairs: Pairs = self._whole_set(among, where)._pairs(
+            radius, vectors, shifts, images, None, *limits
+        )
         if among is not None:
             pairs._columns = self._limit_for(pairs.ids)
         return pairs
 
-    def _count_pairs(self, distances: Any, images: Any, among: Any, workers: int | None) -> Any:
-        return self._whole_set(among)._count_pairs(distances, images, None, workers)
+    def _count_pairs(
+        self, distances: Any, images: Any, among: Any, workers: int | None, where: Where
+    ) -> Any:
+        return self._whole_set(among, where)._count_pairs(distances, images, None, workers)
 
-    def _clusters(self, radius: float, min_points: int, among: Any, workers: int | None) -> Any:
-        return self._whole_set(among)._clusters(radius, min_points, None, workers)
+    def _clusters(
+        self, radius: float, min_points: int, among: Any, workers: int | None, where: Where
+    ) -> Any:
+        return self._whole_set(among, where)._clusters(radius, min_points, None, workers)
 
     # Boxes.
 
@@ -351,24 +385,33 @@ class RemotePointIndex(RemoteIndex, PointIndex):
 
         return self._cover(lows, highs), single, find, count
 
-    def _box(self, corners: tuple[Any, ...], workers: int | None, max_hits: int | None) -> Any:
+    def _box(
+        self,
+        corners: tuple[Any, ...],
+        workers: int | None,
+        max_hits: int | None,
+        where: Where = None,
+    ) -> Any:
+        require_no_attributes(where)
         boxes, single, find, count = self._read_boxes(corners, workers)
         hits = self._hits(boxes, find, count, _core.hit_limit(max_hits))
         return hits.ids if single else hits
 
-    def _count_box(self, corners: tuple[Any, ...], workers: int | None) -> Any:
+    def _count_box(self, corners: tuple[Any, ...], workers: int | None, where: Where = None) -> Any:
+        require_no_attributes(where)
         boxes, single, _, count = self._read_boxes(corners, workers)
         return self._counts(boxes, single, count)
 
-    def _pop_box(self, corners: tuple[Any, ...]) -> NoReturn:
+    def _pop_box(self, corners: tuple[Any, ...], where: Where) -> NoReturn:
         raise TypeError(
             "an index on Redis has no pop_box, since it cannot find and remove a box atomically: "
             "use remove(box(...)) if no other client moves those points"
         )
 
     def _places_in_boxes(
-        self, edges: tuple[Any, ...], workers: int | None, max_hits: int
+        self, edges: tuple[Any, ...], workers: int | None, max_hits: int, where: Where = None
     ) -> tuple[Hits, Floats]:
+        require_no_attributes(where)
         boxes, _, find, count = self._read_boxes(edges, workers)
 
         def find_places(local: Any, rows: Any, most: int) -> Hits:

@@ -22,6 +22,8 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
         return 0
     if unlikely(table._admit(batch)):
         return store_widened(table, batch, given_ids, existing_only)
+    if table.attributes is not None:
+        admit_attributes(table, batch)
     if names is not None:
         reclaim_places(table, batch.rows.count)
     try:
@@ -43,6 +45,8 @@ cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) ex
         table._use_names(names)
         raise
     table._codec.accept(batch)
+    if table.attributes is not None:
+        accept_attributes(batch)
     table.id_kind = kind
     if stored_kind(kind) == INT_IDS:
         table._saw_id(greatest)
@@ -113,12 +117,17 @@ cdef int store_one(ArrayTable table, Rows* new, int64_t id) except -1:
     descend(items, new.data, &new_path)
     cdef const word* given = find_id(&table.by_id, id)
     if given == NULL:
+        if table.attributes is not None:
+            refuse_new_id(table, id, attribute_columns(items.order))
         make_room_for_ids(table, 1, IdRange(id, id, True))
     elif memcmp(given, new.data + table.given, 8 * table.given_count) == 0:
         return 0
     else:
         table._entry_of(given, old)
         descend(items, old, &old_path)
+        if table.attributes is not None:
+            old_path.slot[0] = find_slot(items.order, old_path.block[0], old, False)
+            take_cells(&old_path, new.data, attribute_columns(items.order))
     new_path.slot[0] = find_slot(items.order, new_path.block[0], new.data, False)
     # Where links must repeat live entries, only `erase` can see to that.
     if given != NULL and old_path.block[0] == new_path.block[0] and items.order.context == NULL:
@@ -151,6 +160,8 @@ cdef int discard_one(ArrayTable table, const word* given) except -1:
 cdef int64_t store_fresh(ArrayTable table, Batch batch) except -1:
     cdef IdRange extent = IdRange(table.next_id, table.next_id + batch.rows.count - 1, True)
     attach_ids(batch, NULL, extent.least)
+    if table.attributes is not None:
+        inherit_attributes(table, batch)
     if is_large(batch.rows.count, table.items.size):
         rebuild(table, batch, None, extent)
     else:
@@ -187,6 +198,8 @@ cdef int64_t store_numbered(ArrayTable table, Batch batch, word* ids,
     attach_ids(batch, ids, 0)
     if replaced is not None and replaced.ids.count < count:
         drop_missing(&batch.rows)
+    if table.attributes is not None:
+        inherit_attributes(table, batch)
     if large:
         rebuild(table, batch, replaced, extent)
     elif batch.rows.count:
@@ -215,6 +228,15 @@ cdef Py_ssize_t discard(ArrayTable table, word* ids, Py_ssize_t count) except -1
     return size - table.items.size
 
 
+cdef object pop_matches(ArrayTable table, Sweep walk):
+    """Remove the entries that a sweep finds, and return their ids."""
+    numbers = matching_ids(walk)
+    ids = table._public_ids(copy_as(numbers, cnp.NPY_INT64))
+    if len(numbers):
+        discard(table, words_of(numbers), len(numbers))
+    return ids
+
+
 cdef int discard_ranks(ArrayTable table, Py_ssize_t start, cnp.ndarray ids) except -1:
     """Remove the entries from a rank on, whose ids these are."""
     cdef Py_ssize_t at, count = ids.shape[0]
@@ -241,9 +263,15 @@ cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent)
     """Insert `new` and remove `old`. Ids that both have come in the same order in each."""
     cdef IdTable* by_id = &table.by_id
     cdef Py_ssize_t at, stop, done = 0
+    cdef Batch unmoved = None  # The rows that change only attributes.
     if by_id.slots != NULL and new.rows.count > old.rows.count:
         make_room_for_ids(table, new.rows.count - old.rows.count, extent)
-    drop_unmoved(table, &new.rows, &old.rows)
+    if table.attributes is not None and new.rows.count and given_columns(new):
+        unmoved = new_batch(old.rows.count, new.rows.width)
+        unmoved.rows.count = 0
+    drop_unmoved(table, &new.rows, &old.rows, NULL if unmoved is None else &unmoved.rows)
+    if unmoved is not None:
+        table._complete(unmoved, True, False)
     table._complete(new, True, False)
     table._complete(old, True, False)
     try:
@@ -258,6 +286,8 @@ cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent)
         apply_batch(table, new, 0, done, False)
         raise
     apply_batch(table, old, 0, old.rows.count, False)
+    if unmoved is not None:
+        write_attributes(&table.items, &unmoved.rows, given_columns(new))
     if new.rows.count == 0:
         for at in range(old.rows.count):
             soft_checkpoint(at)
@@ -271,8 +301,11 @@ cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent)
     return 0
 
 
-cdef void drop_unmoved(ArrayTable table, Rows* new, Rows* old) noexcept:
-    """Leave out ids that keep their value: a list cannot hold the same entry twice."""
+cdef void drop_unmoved(ArrayTable table, Rows* new, Rows* old, Rows* unmoved) noexcept:
+    """Leave out ids that keep their value: a list cannot hold the same entry twice.
+
+    Their new rows go to `unmoved`, unless it is NULL.
+    """
     cdef word* new_end = new.data
     cdef word* old_end = old.data
     cdef const word* row
@@ -288,6 +321,8 @@ cdef void drop_unmoved(ArrayTable table, Rows* new, Rows* old) noexcept:
         if was < last and was[ID] == row[ID]:
             was += width
             if memcmp(was - width + table.given, row + table.given, 8 * table.given_count) == 0:
+                if unmoved != NULL:
+                    copy_words(unmoved.data + postincrement(unmoved.count) * width, row, width)
                 continue
             copy_words(old_end, was - width, width)
             old_end += width

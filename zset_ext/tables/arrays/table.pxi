@@ -59,6 +59,8 @@ cdef class ArrayTable(Table):
         return self._index_ids() if needs & ID_TABLE and self.items.size else 0
 
     cdef object _stage_one(self, object value):
+        if self.attributes is not None:
+            return with_attributes(self, self._codec.stage_one(value), None)
         return self._codec.stage_one(value)
 
     # Ids, as users give them and as entries hold them.
@@ -254,6 +256,8 @@ cdef class ArrayTable(Table):
         cdef ArrayTable target = <ArrayTable>table
         cdef const List* items = &self.items
         target._codec.copy_decisions(self._codec)
+        for ours, theirs in zip(self.attributes or (), target.attributes or ()):
+            (<Attribute>theirs).copy_decisions(ours)
         target._use_names(None if self.names is None else self.names.copy())
         if self.frame != NULL:
             target.frame[0] = self.frame[0]
@@ -284,12 +288,15 @@ cdef class ArrayTable(Table):
     cdef int _clear(self) except -1:
         if self.names is not None:
             self._use_names(Names())
+        for attribute in self.attributes or ():
+            (<Attribute>attribute).forget_labels()
         free_blocks(&self.items)
         close_ids(&self.by_id)
         return 0
 
     cdef size_t _other_bytes(self) except? 0:
-        return id_table_bytes(&self.by_id) + (0 if self.names is None else self.names.nbytes())
+        return id_table_bytes(&self.by_id) + label_bytes(self.attributes) + (
+            0 if self.names is None else self.names.nbytes())
 
     cdef int _verify(self) except -1:
         cdef cnp.ndarray numbers = self._numbers_at(0, self.items.size)
@@ -303,7 +310,8 @@ cdef class ArrayTable(Table):
             found = self.names.number_all(list_of(self.names.name_all(numbers)), False)
             require(np.array_equal(found, numbers) and <Py_ssize_t>self.names.places.used
                     == len(self.names.names) - len(self.names.free_places), "names have numbers")
-        self._derive(&entries.rows)
+        check_labels(self)
+        fetch_attributes(self, entries, attribute_columns(&self.order))
         for rank in range(self.items.size):
             seek_rank(&self.items, rank, &path)
             get_row(path.block[0], path.slot[0], self.order.width, entry)
@@ -326,10 +334,12 @@ cdef class ArrayTable(Table):
     # Batches.
 
     def _add(self, values, ids, bint existing_only, bint listing, bint distinct=False,
-             workers=None):
+             workers=None, attributes=None):
         """Returns the ids as an array if `listing`. `distinct` is for the first batch of all."""
         cdef Batch batch = self._codec.stage(values, self.items.size, workers)
         cdef Py_ssize_t count = batch.rows.count
+        if attributes is not None or self.attributes is not None:
+            batch = with_attributes(self, batch, attributes)
         ids = ids_to_store(ids, count, existing_only, False)
         stored = as_array(ids) if listing else None
         write_lock(self)
@@ -387,8 +397,13 @@ cdef class ArrayTable(Table):
     def _to_arrays(self):
         return self._snapshot(False)[:2]
 
-    def _snapshot(self, bint oldest_first=True):
-        """(ids, values, id type, next id), all of one state. str ids may come as first stored."""
+    def _snapshot(self, bint oldest_first=True, dict attributes=None):
+        """(ids, values, id type, next id), all of one state. str ids may come as first stored.
+
+        The column of each attribute is put in `attributes`, if that is given.
+        """
+        cdef cnp.ndarray order = None
+        cdef Attribute attribute
         read_lock(self)
         try:
             numbers = self._numbers_at(0, self.items.size)
@@ -396,6 +411,53 @@ cdef class ArrayTable(Table):
             if oldest_first and self.names is not None:
                 order = self.names.oldest_first(numbers)
                 numbers, given = taken_rows(numbers, order), taken_rows(given, order)
+            if attributes is not None:
+                for attribute in self.attributes or ():
+                    attributes[attribute.name] = attribute_in_order(self, attribute, order)
             return self._public_ids(numbers), self._codec.values(given), self.id_type, self.next_id
+        finally:
+            unlock(self)
+
+    # Attributes.
+
+    def _declare(self, list declarations not None):
+        """Give a new table attributes, each as (name, dtype, whether its times have a zone)."""
+        declare_attributes(self, declarations)
+
+    def _declarations(self):
+        return [(<Attribute>attribute).declaration() for attribute in self.attributes or ()]
+
+    def _attribute(self, name, ids):
+        """For None, that of every entry."""
+        cdef Attribute attribute = attribute_named(self.attributes, name)
+        if ids is not None:
+            ids = to_ids(ids, "ids", False)
+        read_lock_for(self, 0 if ids is None else BY_ID)
+        try:
+            if ids is None:
+                return attribute_in_order(self, attribute, None)
+            return attribute_of_ids(self, attribute, ids)
+        finally:
+            unlock(self)
+
+    def _set_attributes(self, ids, attributes):
+        ids = to_ids(ids, "ids", False)
+        cdef Batch batch = new_batch(len(ids), self.order.width)
+        batch.extra = stage_columns(self.attributes, attributes, len(ids))
+        write_lock(self)
+        try:
+            if len(ids):
+                set_attributes(self, batch, ids)
+        finally:
+            unlock(self)
+
+    def _pop_where(self, where):
+        cdef Conditions conditions = to_conditions(self.attributes, where, -1)
+        if conditions is None:
+            raise ValueError("pop_where needs a condition; to remove everything, use clear()")
+        write_lock(self)
+        try:
+            conditions.bind()
+            return pop_matches(self, new_sweep(&self.items, conditions.all()))
         finally:
             unlock(self)

@@ -97,6 +97,7 @@ cdef class AsOf:
         """Under the lock: the ids of the nearest entries."""
         cdef Search search = self.search
         aim_at_line(search, table, &self.line)
+        search.attach_attributes(table)
         search.execute(kernels.nearest, RANKED)
         cdef cnp.npy_intp count = search.count
         search.ids = new_array(not search.single, &count, cnp.NPY_INT64)

@@ -10,28 +10,33 @@ cdef class BoxTable(PointTable):
     def __init__(self, BoxCodec codec not None, id_type):
         PointTable.__init__(self, codec, id_type)
 
-    def _overlapping(self, tuple corners not None, workers, max_hits):
+    def _overlapping(self, tuple corners not None, workers, max_hits, where=None):
         return self._relate(self._codec_of_boxes().boxes(corners), OVERLAPS, LIST_HITS, workers,
-                            max_hits)
+                            max_hits, where, None)
 
-    def _count_overlapping(self, tuple corners not None, workers):
+    def _count_overlapping(self, tuple corners not None, workers, where=None):
         return self._relate(self._codec_of_boxes().boxes(corners), OVERLAPS, COUNT_HITS, workers,
-                            None)
+                            None, where, None)
 
-    def _inside(self, tuple corners not None, workers, max_hits):
+    def _sum_overlapping(self, tuple corners not None, workers, name, where=None):
+        return self._relate(self._codec_of_boxes().boxes(corners), OVERLAPS, COUNT_HITS, workers,
+                            None, where, summed_attribute(self, name))
+
+    def _inside(self, tuple corners not None, workers, max_hits, where=None):
         return self._relate(self._codec_of_boxes().boxes(corners), LIES_INSIDE, LIST_HITS, workers,
-                            max_hits)
+                            max_hits, where, None)
 
-    def _containing(self, points, workers, max_hits):
+    def _containing(self, points, workers, max_hits, where=None):
         return self._relate(self._codec_of_boxes().queries(points), OVERLAPS, LIST_HITS, workers,
-                            max_hits)
+                            max_hits, where, None)
 
-    def _overlapping_pairs(self, among, workers, max_hits):
+    def _overlapping_pairs(self, among, workers, max_hits, where=None):
         """Each box asks for those after it in the list that it overlaps."""
         cdef Search search
         cdef Join join
         self._require_open()
-        cdef SelfJoin chosen = new_join(&self.space, among, workers, hit_limit(max_hits, 32))
+        cdef SelfJoin chosen = new_join(self, &self.space, among, where, workers,
+                                        hit_limit(max_hits, 32))
         read_lock_for(self, chosen.needs())
         try:
             chosen.attach(self)
@@ -58,9 +63,10 @@ cdef class BoxTable(PointTable):
 
     @cython.final
     cdef object _relate(self, Batch queries, Relation relation, Question question, object workers,
-                        object max_hits):
+                        object max_hits, object where, Attribute summed):
         cdef Search search = new_search(queries, queries.note, workers, max_hits, 8)
-        search.run.job.relation = relation
+        search.run.job.relation, search.summed = relation, summed
+        search.conditions = to_conditions(self.attributes, where, search.count)
         return self._ask(search, question)
 
 

@@ -60,11 +60,11 @@ cdef bint locate_densely(void* context, int worker, Py_ssize_t start,
         key = visit_row(&keys, keys.permutation, at, keys.count)
         prefetch_write(job.places + (keys.permutation[ahead_near(at, keys.count)] & keys.mask))
         while after.inner != NULL and has_reached(order, key, after):
-            first += links(here.inner, 2, SPAN)[here.slot]
+            first += links(here.inner, order.width, SPAN)[here.slot]
             here, after, far = after, next_link(after), next_link(far)
-            leaf = child(here.inner, 2, here.slot)
+            leaf = child(here.inner, order.width, here.slot)
             if far.inner != NULL:
-                prefetch_words(<word*>(child(far.inner, 2, far.slot) + 1) - 8, LEAF_SLOTS)
+                prefetch_words(<word*>(child(far.inner, order.width, far.slot) + 1) - 8, LEAF_SLOTS)
         place = job.places + (keys.permutation[at] & keys.mask)
         place.slot = find_slot(order, leaf, key, False)
         place.rank, place.leaf = first + place.slot, leaf

@@ -13,17 +13,24 @@ cdef class NumberTable(ArrayTable):
         return (<NumberCodec>self._codec).bounds(low, high, inclusive)
 
     @cython.final
-    cdef Batch _lock_bounds(self, object low, object high, object inclusive, bint writing):
-        """Read bounds and take the lock; again if the dtype has widened between the two."""
+    cdef Batch _lock_bounds(self, object low, object high, object inclusive, bint writing,
+                            object where=None):
+        """Read bounds and take the lock; again if the dtype has widened between the two.
+
+        Their `extra` is the Conditions, or None.
+        """
         if self._codec is NO_ARRAY_CODEC:
             refuse_uninitialised()
         cdef NumberCodec codec = <NumberCodec>self._codec
         cdef word rescalings
+        cdef Batch bounds
         low = list_of(low) if PyIter_Check(low) else low
         high = list_of(high) if PyIter_Check(high) else high
         while True:
             rescalings = atomic_load(&codec.rescalings)
             bounds = codec.bounds(low, high, inclusive)
+            if where is not None:
+                bounds.extra = to_conditions(self.attributes, where, bounds.rows.count // 2)
             if writing:
                 write_lock(self)
             else:
@@ -33,7 +40,8 @@ cdef class NumberTable(ArrayTable):
             unlock(self)
 
     cdef void _use_names(self, Names names) noexcept:
-        self.names, self.order = names, pair_order
+        self.names, self.order.context = names, NULL
+        self.order.compare, self.order.refine = pair_order.compare, pair_order.refine
         if names is not None:
             self.order.context = <void*>names.names
             self.order.compare, self.order.refine = compare_named, refine_named
@@ -62,7 +70,34 @@ cdef class NumberTable(ArrayTable):
                 &self.items, key)
         return between(ranks[0], ranks[1])
 
-    def _count(self, low, high, inclusive, workers):
+    @cython.final
+    cdef Scratch _windows(self, Batch bounds, int workers):
+        """The Window of each range."""
+        cdef Py_ssize_t number, count = bounds.rows.count // 2
+        cdef Scratch found, memory = scratch(2 * count)
+        cdef Window* windows = <Window*>memory.words
+        if count == 1:
+            windows[0] = self._window(bounds)
+            return memory
+        found = self._locate_cuts(bounds, workers)
+        cdef const Place* places = <Place*>found.words
+        for number in range(count):
+            checkpoint(number)
+            windows[number] = between(places[number].rank, places[count + number].rank)
+        return memory
+
+    def _sum(self, low, high, inclusive, workers, name, where=None):
+        cdef Attribute summed = summed_attribute(self, name)
+        workers = plain_workers(workers)
+        if where is None and is_batch(low) and is_batch(high):
+            cells = rolling_sums(self, summed, low, high, inclusive)
+            if cells is not None:
+                return public_sums(summed, cells, False)
+        return total_of_ranges(self, summed, low, high, inclusive, workers, where)
+
+    def _count(self, low, high, inclusive, workers, where=None):
+        if where is not None:
+            return total_of_ranges(self, None, low, high, inclusive, plain_workers(workers), where)
         cdef Scratch found
         cdef Place* places
         workers = plain_workers(workers)
@@ -81,13 +116,21 @@ cdef class NumberTable(ArrayTable):
             cells[number] = between(places[number].rank, places[count + number].rank).count
         return counts
 
-    def _range(self, low, high, inclusive, reverse, offset, limit, workers, max_hits):
+    def _range(self, low, high, inclusive, reverse, offset, limit, workers, max_hits, where=None):
         cdef Py_ssize_t most = hit_limit(max_hits)
         cdef Paging paging = to_paging(offset, limit, reverse)
         cdef Window window
         workers = plain_workers(workers)
-        cdef Batch bounds = self._lock_bounds(low, high, inclusive, False)
+        cdef Batch bounds = self._lock_bounds(low, high, inclusive, False, where)
+        cdef Py_ssize_t count = bounds.rows.count // 2
         try:
+            if bounds.extra is not None:
+                threads = worker_limit(workers, count // 64)
+                windows = self._windows(bounds, threads)
+                numbers, offsets = list_matches(new_sweep_job(&self.items, bounds.extra, windows),
+                                                count, paging, threads, most)
+                ids = self._public_ids(numbers)
+                return ids if bounds.note else hits_type(ids, offsets)
             if not bounds.note:
                 threads = worker_limit(workers, bounds.rows.count // BRIEF)
                 return self._ranges(bounds, paging, threads, most)
@@ -121,13 +164,21 @@ cdef class NumberTable(ArrayTable):
         share_out(read_ranges, &job, count, 1024, workers, 2 * count <= BRIEF)
         return hits_type(self._public_ids(numbers), offsets)
 
-    def _pop_range(self, low, high, inclusive, limit):
+    def _pop_range(self, low, high, inclusive, limit, where=None):
         cdef Paging paging = to_paging(0, limit, False)
         cdef Window window
-        cdef Batch bounds = self._lock_bounds(low, high, inclusive, True)
+        cdef Sweep walk
+        cdef Batch bounds = self._lock_bounds(low, high, inclusive, True, where)
         try:
             if not bounds.note:
                 raise TypeError("pop_range takes one range, not arrays of bounds")
+            if bounds.extra is not None:
+                (<Conditions>bounds.extra).bind()
+                walk = new_sweep(&self.items, (<Conditions>bounds.extra).all())
+                window = self._window(bounds)
+                walk.start, walk.stop = window.start, window.start + window.count
+                walk.limit = paging.limit
+                return pop_matches(self, walk)
             window = page_of(self._window(bounds), paging)
             numbers = self._numbers_at(window.start, window.count)
             ids = self._public_ids(numbers)
@@ -136,7 +187,7 @@ cdef class NumberTable(ArrayTable):
         finally:
             unlock(self)
 
-    def _nearest(self, values, max_distance, direction, workers):
+    def _nearest(self, values, max_distance, direction, workers, where=None):
         cdef AsOf asked = AsOf()
         if self._codec is NO_ARRAY_CODEC:
             refuse_uninitialised()
@@ -146,6 +197,7 @@ cdef class NumberTable(ArrayTable):
             decisions = decisions_of(<NumberCodec>self._codec)
             asked.read((<NumberCodec>self._codec).scale if decisions & 1 else None, values,
                        direction, max_distance, workers, False)
+            asked.search.conditions = to_conditions(self.attributes, where, asked.search.count)
             if lock_if_unchanged(self, decisions):
                 break
         try:
@@ -244,6 +296,26 @@ cdef class NumberTable(ArrayTable):
                              number if self.names is None else <object>self.names.name(number))
         finally:
             unlock(self)
+
+
+cdef object total_of_ranges(NumberTable table, Attribute summed, object low, object high,
+                            object inclusive, object workers, object where):
+    """The sum of an attribute over the matches in each range or, for None, their number."""
+    cdef SweepJob job
+    cdef Batch bounds = table._lock_bounds(low, high, inclusive, False, where)
+    cdef Py_ssize_t count = bounds.rows.count // 2
+    try:
+        threads = worker_limit(workers, count // 64)
+        cells, windows = new_vector(count, cnp.NPY_INT64), table._windows(bounds, threads)
+        job = new_sweep_job(&table.items, bounds.extra, windows)
+        if summed is not None:
+            job.walk.summand = summand_of(&table.items, summed)
+        run_sweeps(&job, words_of(cells), count, threads)
+    finally:
+        unlock(table)
+    if summed is not None:
+        return public_sums(summed, cells, bounds.note)
+    return cells.item() if bounds.note else cells
 
 
 cdef inline object plain_workers(object workers):

@@ -30,7 +30,7 @@ cdef Batch sorted_by_id(SelfJoin self_join, Names names):
     cdef Order order = pair_order
     if names is not None:
         order = Order(3, 0, 0, 0, PySequence_Fast_ITEMS(names.names), compare_names, refine_names,
-                      NULL, NULL, NULL, NULL, 0)
+                      NULL, NULL, NULL, NULL, 0, 0, 0)
     cdef Batch rows = new_batch(self_join.points.size, order.width)
     cdef Py_ssize_t rank
     read_column(self_join.points, 0, rows.rows.count, ID, rows.rows.data + ID, order.width)
@@ -77,8 +77,8 @@ cdef tuple label_points(const Join* join, const Rows* by_id):
 
 
 cdef object find_clusters(ArrayTable table, const Space* space, object radius, object min_points,
-                          object among, object workers):
-    cdef SelfJoin self_join = new_join(space, among, workers, PY_SSIZE_T_MAX)
+                          object among, object where, object workers):
+    cdef SelfJoin self_join = new_join(table, space, among, where, workers, PY_SSIZE_T_MAX)
     cdef Join* join = &self_join.run.join
     cdef double reach = one_radius(radius)
     cdef Scratch memory

@@ -61,8 +61,10 @@ cdef class SelfJoin:
 
     cdef JoinRun run
     cdef const List* points
-    cdef List subset  # The points of `among`.
+    cdef List subset  # The points of `among` and `where`.
     cdef object among
+    cdef Conditions conditions
+    cdef Attribute size  # Each point's own radius, or None.
     cdef Py_ssize_t leaf_count
     cdef int workers
     cdef Scratch top, leaves, walks
@@ -83,15 +85,37 @@ cdef class SelfJoin:
             distinct_ids(words_of(numbers), len(numbers),
                          survey_ids(words_of(numbers), len(numbers)))
             entries = table._entries_of(words_of(numbers), len(numbers))
-            table._complete(entries, False, False)
-            self.subset = sorted_list(&table.items, entries, True)
+            fetch_attributes(table, entries, attribute_columns(&table.order))
+            load_subset(&self.subset, &table.items, entries)
             self.points = &self.subset
+        if self.conditions is not None or (self.size is not None and not self.size.is_float):
+            self.choose_matches(&table.items)
         self.run.join.width = self.points.order.width
         self.link_root()
         self.list_leaves()
         self.workers = max(1, min(self.workers, self.leaf_count))
         self.walks = scratch((self.workers + 1) * (sizeof(Walk) // 8 + 16))
         self.run.walks = on_cache_line(self.walks.words)
+        return 0
+
+    cdef int choose_matches(self, const List* like) except -1:
+        """Join only the points that meet the conditions, in a list whose sizes are floats."""
+        cdef Where where = Where(NULL, 0)
+        cdef Py_ssize_t row
+        cdef word* cell
+        if self.conditions is not None:
+            self.conditions.bind()
+            where = self.conditions.all()
+        cdef Batch entries = matching_entries(self.points, where, count_matches(self.points, where))
+        if self.size is not None and not self.size.is_float:
+            # Floats that are not negative are in the order of their bits, so summaries still hold.
+            for row in range(entries.rows.count):
+                checkpoint(row)
+                cell = entries.row(row) + self.size.column
+                cell[0] = bits_of(<double><int64_t>cell[0] if self.size.codec.scale.bias
+                                  else <double>(cell[0] ^ SIGN))
+        load_subset(&self.subset, like, entries)
+        self.points = &self.subset
         return 0
 
     cdef int link_root(self) except -1:
@@ -157,12 +181,14 @@ cdef class SelfJoin:
             join.lattice, join.space.periodic, join.space.slanted = lattice, False, False
         return 0
 
-    cdef int set_sizes(self, int value, Images images) except -1:
-        """Let each point reach as far as one of its values says."""
+    cdef int set_sizes(self, Images images) except -1:
+        """Let each point reach as far as its `size` says."""
+        cdef int value = self.size.column - VALUES
         cdef const double* extremes = <double*>links(self.run.join.top, self.run.join.width,
                                                      BOX + 2 * value)
         if extremes[0] < 0:
-            raise ValueError(f"the radius of a point must not be negative, as {extremes[0]} is")
+            raise ValueError(
+                f"{self.size.title}: a radius must not be negative, as {extremes[0]} is")
         self.run.join.size_value = value
         return self.set_radius(2 * extremes[INNER_SLOTS], images)
 
@@ -181,7 +207,8 @@ cdef class SelfJoin:
         return 0
 
 
-cdef SelfJoin new_join(const Space* space, object among, object workers, Py_ssize_t max_hits):
+cdef SelfJoin new_join(ArrayTable table, const Space* space, object among, object where,
+                       object workers, Py_ssize_t max_hits):
     if space.metric == NO_METRIC:
         refuse_distances()
     cdef SelfJoin self_join = SelfJoin.__new__(SelfJoin)
@@ -191,4 +218,5 @@ cdef SelfJoin new_join(const Space* space, object among, object workers, Py_ssiz
     self_join.workers = worker_limit(workers, MAX_WORKERS)
     if among is not None:
         self_join.among = to_ids(among, "among", False)
+    self_join.conditions = to_conditions(table.attributes, where, -1)
     return self_join

@@ -59,10 +59,10 @@ cdef inline int parting(const Order* order, const word* a, Py_ssize_t stride,
 
 cdef int compare_points(const Order* order, const word* a, Py_ssize_t stride,
                         const word* b) noexcept nogil:
-    cdef int height, number = ID
-    while number < order.width and a[number * stride] == b[number]:
+    cdef int height, number = ID, width = order.width - order.attributes
+    while number < width and a[number * stride] == b[number]:
         number += 1
-    if number == order.width:
+    if number == width:
         return 0
     height = parting(order, a, stride, b)
     number = VALUES + 7 - height % 8
@@ -71,7 +71,7 @@ cdef int compare_points(const Order* order, const word* a, Py_ssize_t stride,
     if a[ID * stride] != b[ID]:
         return compare_ints(a[ID * stride], b[ID])
     # While an id moves from longitude 180 to -180, say, it is there twice.
-    for number in range(VALUES + order.axes, order.width):
+    for number in range(VALUES + order.axes, width):
         if a[number * stride] != b[number]:
             return compare_ints(a[number * stride], b[number])
     return 0

@@ -11,24 +11,30 @@ cdef object limit_of_ids(ArrayTable table):
     return <word>max(greatest, -1) + 1 if table.id_kind <= INT_IDS else None
 
 
-cdef object find_pairs(ArrayTable table, const Space* space, object radius, int size_value,
-                       bint vectors, bint shifts, object images, object among, object workers,
+cdef object find_pairs(ArrayTable table, const Space* space, object radius, bint vectors,
+                       bint shifts, object images, object among, object where, object workers,
                        object max_hits):
-    """`size_value` is which of an entry's values is its own radius, or -1 to use `radius`."""
-    cdef SelfJoin self_join = new_join(space, among, workers, hit_limit(
+    """`radius` may be the name of the attribute that is each point's own."""
+    cdef SelfJoin self_join = new_join(table, space, among, where, workers, hit_limit(
         max_hits, 24 + 8 * space.dims * (<int>vectors + <int>shifts)))
     if (vectors or shifts) and space.metric == SPHERE:
         raise ValueError(f"there are no {'vectors' if vectors else 'shifts'} between places on "
                          "the globe")
     cdef Images which = to_images(images)
-    cdef double reach = one_radius(radius) if size_value < 0 else 0
+    cdef double reach = 0
+    if isinstance(radius, str) and (table.attributes is not None or radius.isidentifier()):
+        self_join.size = attribute_named(table.attributes, radius)
+        if self_join.size.codec is None or self_join.size.codec.scale.family != NUMBERS:
+            raise TypeError(f"{self_join.size.title} must hold numbers to be a radius")
+    else:
+        reach = one_radius(radius)
     read_lock_for(table, self_join.needs())
     try:
         self_join.attach(table)
-        if size_value < 0:
+        if self_join.size is None:
             self_join.set_radius(reach, which)
         else:
-            self_join.set_sizes(size_value, which)
+            self_join.set_sizes(which)
         ids, distances, steps, cells = list_pairs(self_join, vectors, shifts)
         if table.names is not None:
             order_by_name(&self_join.run.join, len(ids), table.names)
@@ -118,8 +124,8 @@ cdef int order_by_name(const Join* join, Py_ssize_t count, Names names) except -
 
 
 cdef object count_pairs(ArrayTable table, const Space* space, object distances, object images,
-                        object among, object workers):
-    cdef SelfJoin self_join = new_join(space, among, workers, hit_limit(None, 24))
+                        object among, object where, object workers):
+    cdef SelfJoin self_join = new_join(table, space, among, where, workers, hit_limit(None, 24))
     cdef Images which = to_images(images)
     if distances is None:
         raise TypeError("distances must be one number or a row of them, not None")

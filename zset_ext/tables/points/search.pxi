@@ -21,7 +21,9 @@ cdef class Search:
     cdef bint single  # One query, whose results drop their first axis.
     cdef bint brief
     cdef double one_reach
-    cdef List subset  # The points of `among`, where searching those alone is quicker.
+    cdef List subset  # The points of `among` or `where`, if searching those alone is quicker.
+    cdef Conditions conditions
+    cdef Attribute summed
     cdef Exclusions exclude
     cdef object reach, among
     cdef cnp.ndarray ids, distances, offsets
@@ -61,9 +63,38 @@ cdef class Search:
     cdef int index_subset(self, ArrayTable table, cnp.ndarray numbers) except -1:
         """Search only the points that have these distinct numbers, in a list of their own."""
         cdef Batch entries = table._entries_of(words_of(numbers), len(numbers))
-        table._complete(entries, False, False)
-        self.subset = sorted_list(&table.items, entries, True)
+        fetch_attributes(table, entries, attribute_columns(&table.order))
+        load_subset(&self.subset, &table.items, entries)
         self.run.job.points = &self.subset
+        return 0
+
+    cdef int attach_attributes(self, ArrayTable table) except -1:
+        """Under the lock: give the job its conditions, and what it is to add up."""
+        cdef Job* job = &self.run.job
+        if self.conditions is not None:
+            self.conditions.bind()
+            job.where, job.attribute_columns = self.conditions.all(), self.conditions.columns
+            job.filtered = True
+        if self.summed is not None:
+            job.summand = summand_of(&table.items, self.summed)
+            job.attribute_columns |= 1u << self.summed.column
+        return 0
+
+    cdef int index_matches(self, ArrayTable table) except -1:
+        """If it pays, search only the points that meet the shared conditions, in their own list."""
+        cdef Job* job = &self.run.job
+        cdef Where shared = Where(job.where.conditions, self.conditions.shared)
+        cdef Py_ssize_t matches = count_matches(&table.items, shared)
+        # Indexing a point costs about what a query loses on 16 points that do not match.
+        if <double>matches * matches * 16 > <double>self.count * (job.k + 8) * (
+                table.items.size - matches) * (8 if job.k else 1):
+            return 0
+        load_subset(&self.subset, &table.items, matching_entries(&table.items, shared, matches))
+        job.points = &self.subset
+        job.where = Where(job.where.conditions + shared.count, job.where.count - shared.count)
+        job.filtered = job.where.count or self.exclude is not None
+        if not job.where.count and self.summed is None:
+            job.attribute_columns = 0
         return 0
 
     cdef int for_all_queries(self, Task task, Py_ssize_t chunk) except -1:
@@ -101,11 +132,13 @@ cdef class Search:
             failure = max(failure, self.run.found[worker].failure)
         if failure == NO_MEMORY:
             raise MemoryError
+        if failure == SUM_OVERFLOW:
+            refuse_overflow()
         if failure == TOO_MANY_HITS:
             refuse_hits(self.run.progress.hits, self.run.max_hits, "at least ")
         return failure
 
-    # Each of these returns False if filtering by `among` proved slower than indexing its points.
+    # Each of these returns False if filtering proved slower than indexing the points that pass.
 
     cdef bint find_nearest(self, bint flat) except -1:
         cdef cnp.npy_intp[2] shape = [self.count, self.run.job.k]

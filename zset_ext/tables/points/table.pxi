@@ -24,8 +24,8 @@ cdef class PointTable(ArrayTable):
 
     def __init__(self, PointCodec codec not None, id_type):
         self._open(codec, Order(codec.width, codec.width - VALUES, codec.space.axes, 8, NULL,
-                                compare_points, refine_points, gap_of_points, NULL, NULL, NULL, 0),
-                   id_type)
+                                compare_points, refine_points, gap_of_points, NULL, NULL, NULL, 0,
+                                0, 0), id_type)
         self.space, self.frame = codec.space, &self.space.frame
 
     cdef void _derive(self, Rows* rows) noexcept nogil:
@@ -41,42 +41,52 @@ cdef class PointTable(ArrayTable):
     cdef inline int _require_open(self) except -1:
         return refuse_uninitialised() if self._codec is NO_ARRAY_CODEC else 0
 
-    def _nearest(self, points, k, max_distance, exclude, among, workers, max_hits):
-        return self._ask_near(points, NEAREST_K, k, max_distance, exclude, among, workers, max_hits)
+    def _nearest(self, points, k, max_distance, exclude, among, workers, max_hits, where=None):
+        return self._ask_near(points, NEAREST_K, k, max_distance, exclude, among, workers, max_hits,
+                              where, None)
 
-    def _within(self, points, radius, exclude, among, workers, max_hits):
-        return self._ask_near(points, LIST_HITS, None, radius, exclude, among, workers, max_hits)
+    def _within(self, points, radius, exclude, among, workers, max_hits, where=None):
+        return self._ask_near(points, LIST_HITS, None, radius, exclude, among, workers, max_hits,
+                              where, None)
 
-    def _nearest_within(self, points, radius, exclude, among, workers, max_hits):
-        return self._ask_near(points, RANK_HITS, None, radius, exclude, among, workers, max_hits)
+    def _nearest_within(self, points, radius, exclude, among, workers, max_hits, where=None):
+        return self._ask_near(points, RANK_HITS, None, radius, exclude, among, workers, max_hits,
+                              where, None)
 
-    def _count_within(self, points, radius, exclude, among, workers):
-        return self._ask_near(points, COUNT_HITS, None, radius, exclude, among, workers, None)
+    def _count_within(self, points, radius, exclude, among, workers, where=None):
+        return self._ask_near(points, COUNT_HITS, None, radius, exclude, among, workers, None,
+                              where, None)
 
-    def _box(self, tuple corners not None, workers, max_hits):
-        return self._ask(self._box_search(corners, workers, max_hits), LIST_HITS)
+    def _sum_within(self, points, radius, exclude, among, workers, name, where=None):
+        return self._ask_near(points, COUNT_HITS, None, radius, exclude, among, workers, None,
+                              where, summed_attribute(self, name))
 
-    def _count_box(self, tuple corners not None, workers):
-        return self._ask(self._box_search(corners, workers, None), COUNT_HITS)
+    def _box(self, tuple corners not None, workers, max_hits, where=None):
+        return self._ask(self._box_search(corners, workers, max_hits, where), LIST_HITS)
 
-    def _pairs(self, radius, vectors, shifts, images, among, workers, max_hits, int size_value=-1):
-        """`size_value` numbers the value that is each entry's own radius, in place of `radius`."""
+    def _count_box(self, tuple corners not None, workers, where=None):
+        return self._ask(self._box_search(corners, workers, None, where), COUNT_HITS)
+
+    def _sum_box(self, tuple corners not None, workers, name, where=None):
+        cdef Search search = self._box_search(corners, workers, None, where)
+        search.summed = summed_attribute(self, name)
+        return self._ask(search, COUNT_HITS)
+
+    def _pairs(self, radius, vectors, shifts, images, among, workers, max_hits, where=None):
         self._require_open()
-        if size_value >= self.order.boxed:
-            raise ValueError(f"an entry has only {self.order.boxed} values")
-        return find_pairs(self, &self.space, radius, size_value, vectors, shifts, images, among,
-                          workers, max_hits)
+        return find_pairs(self, &self.space, radius, vectors, shifts, images, among, where, workers,
+                          max_hits)
 
-    def _count_pairs(self, distances, images, among, workers):
+    def _count_pairs(self, distances, images, among, workers, where=None):
         self._require_open()
-        return count_pairs(self, &self.space, distances, images, among, workers)
+        return count_pairs(self, &self.space, distances, images, among, where, workers)
 
-    def _clusters(self, radius, min_points, among, workers):
+    def _clusters(self, radius, min_points, among, workers, where=None):
         self._require_open()
-        return find_clusters(self, &self.space, radius, min_points, among, workers)
+        return find_clusters(self, &self.space, radius, min_points, among, where, workers)
 
-    def _pop_box(self, tuple corners not None):
-        cdef Search search = self._box_search(corners, 1, PY_SSIZE_T_MAX)
+    def _pop_box(self, tuple corners not None, where=None):
+        cdef Search search = self._box_search(corners, 1, PY_SSIZE_T_MAX, where)
         if not search.single:
             raise TypeError("pop_box takes one box, not a batch of them")
         write_lock(self)
@@ -88,9 +98,9 @@ cdef class PointTable(ArrayTable):
         finally:
             unlock(self)
 
-    def _places_in_boxes(self, tuple corners not None, workers, max_hits):
+    def _places_in_boxes(self, tuple corners not None, workers, max_hits, where=None):
         """The Hits of a batch of boxes, and each hit's coordinates, from one state."""
-        cdef Search search = self._box_search(corners, workers, max_hits)
+        cdef Search search = self._box_search(corners, workers, max_hits, where)
         read_lock_for(self, ID_TABLE)
         try:
             self._answer(search, LIST_HITS)
@@ -100,16 +110,18 @@ cdef class PointTable(ArrayTable):
         return hits_type(ids, search.offsets), self._codec.values(given)
 
     @cython.final
-    cdef Search _box_search(self, tuple corners, object workers, object max_hits):
+    cdef Search _box_search(self, tuple corners, object workers, object max_hits, object where):
         self._require_open()
         cdef Batch boxes = (<PointCodec>self._codec).boxes(corners)
         cdef Search search = new_search(boxes, boxes.note, workers, max_hits, 8)
         search.run.job.boxes = True
+        search.conditions = to_conditions(self.attributes, where, search.count)
         return search
 
     @cython.final
     cdef object _ask_near(self, object points, Question question, object k, object reach,
-                          object exclude, object among, object workers, object max_hits):
+                          object exclude, object among, object workers, object max_hits,
+                          object where, Attribute summed):
         self._require_open()
         cdef Batch queries = (<PointCodec>self._codec).queries(points)
         cdef Search search = new_search(queries, queries.note, workers, max_hits,
@@ -118,6 +130,9 @@ cdef class PointTable(ArrayTable):
             raise TypeError("radius must be a number, not None")
         search.set_reach(reach, "radius" if question > NEAREST_K else "max_distance")
         search.set_filters(exclude, among)
+        if where is not None:
+            search.conditions = to_conditions(self.attributes, where, search.count)
+        search.summed = summed
         if question == NEAREST_K and k is None:
             question, search.run.job.k = NEAREST_ONE, 1
         elif question == NEAREST_K:
@@ -134,6 +149,8 @@ cdef class PointTable(ArrayTable):
             id_limit = limit_of_ids(self)
         finally:
             unlock(self)
+        if search.summed is not None:
+            return public_sums(search.summed, search.offsets, search.single)
         if question == COUNT_HITS:
             return <int64_t>words_of(search.offsets)[0] if search.single else search.offsets
         if question == NEAREST_ONE and search.single:
@@ -155,6 +172,8 @@ cdef class PointTable(ArrayTable):
         job.points, job.space, job.queries = &self.items, &self.space, search.queries.rows
         if search.exclude is not None:
             search.exclude.attach(job, self._numbers(search.exclude.ids, False))
+        if self.attributes is not None:
+            search.attach_attributes(self)
         if search.among is not None:
             among = self._numbers(search.among, False)
             allowed = distinct_ids(words_of(among), len(among),
@@ -169,9 +188,17 @@ cdef class PointTable(ArrayTable):
                 job.among, job.filtered = &allowed.ids, True
                 if find(search, question):
                     return 0
-            job.among, job.filtered = NULL, search.exclude is not None
+            job.among, job.filtered = NULL, job.where.count or search.exclude is not None
             job.max_tested = PY_SSIZE_T_MAX
             search.index_subset(self, among)
+        elif job.where.count and search.conditions.shared and not search.brief:
+            # Likewise for conditions: filter until that has cost as much as testing every point.
+            if job.k == 0 or 128 * search.count < self.items.size:
+                job.max_tested = self.items.size // search.workers
+                if find(search, question):
+                    return 0
+            job.max_tested = PY_SSIZE_T_MAX
+            search.index_matches(self)
         find(search, question)
         return 0
 

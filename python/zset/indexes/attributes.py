@@ -1,0 +1,129 @@
+"""Making, copying, comparing and saving an index in memory that may have attributes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from zset._core import attribute_type, attribute_values, holds_many
+from zset.files import Clock, State
+from zset.indexes.base import OnArrayTable
+from zset.interfaces.attributes import WithAttributes
+from zset.interfaces.numeric import marked
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+def _is_type(given: Any) -> bool:
+    return isinstance(given, (type, np.dtype))
+
+
+class AttributedIndex(WithAttributes, OnArrayTable):
+    """An index whose table may have further columns beside each value."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def _declare(self, declarations: list[Any]) -> None: ...
+
+    def _start(self, values: Any, ids: Any, workers: int | None, attributes: Any) -> None:
+        """A constructor's attributes and batch. With no batch, each is given by its type."""
+        if attributes is not None:
+            attributes, declarations = attribute_values(attributes), []
+            for name, given in list(attributes.items()):
+                if _is_type(given) or (values is None and not holds_many(given)):
+                    declarations.append((name, attributes.pop(name), None))
+                else:
+                    declarations.append((name, *attribute_type(given)))
+            self._declare(declarations)
+            if values is None:
+                self._set_attributes([], attributes)  # Any columns must be empty.
+        if values is not None:
+            self._add(values, ids, False, False, True, workers, attributes)
+
+    def _with_columns(self) -> tuple[NDArray[Any], Any, dict[str, NDArray[Any]]]:
+        """The ids, the values and the attributes of one state."""
+        columns: dict[str, NDArray[Any]] = {}
+        ids, values, *_ = self._snapshot(False, columns)
+        return ids, values, columns
+
+    def _marked(self, columns: dict[str, Any]) -> dict[str, Any]:
+        """All the attributes' columns, in a form that says whether times have a zone."""
+        return {
+            name: columns[name] if dtype == "str" else marked(columns[name], aware)
+            for name, dtype, aware in self._declarations()
+        }
+
+    def update(self, other: Any = (), /, **named: Any) -> None:
+        """Store every (id, value) of a mapping or an iterable, all or none, as one batch.
+
+        Another index brings those of its attributes that this one has too. O(m log n).
+
+        >>> ages = zset.NumericIndex()
+        >>> ages.update({"ann": 25}, bob=18)
+        >>> list(ages)
+        ['bob', 'ann']
+        """
+        if named or not (isinstance(other, AttributedIndex) and self._declarations()):
+            return super().update(other, **named)
+        ids, values, columns = other._with_columns()
+        ours = self.attributes
+        shared = {name: one for name, one in other._marked(columns).items() if name in ours}
+        self._add(other._as_given(values), ids, False, False, False, None, shared)
+
+    def _empty_like(self) -> Any:
+        empty = super()._empty_like()
+        empty._declare(self._declarations())
+        return empty
+
+    def __eq__(self, other: object) -> bool:
+        equal = super().__eq__(other)
+        if equal is not True or not isinstance(other, WithAttributes):
+            return equal
+        names = self.attributes.keys()
+        return names == other.attributes.keys() and (not names or self._same_attributes(other))
+
+    def _same_attributes(self, other: Any) -> bool:
+        (ids, _, ours), (other_ids, _, theirs) = self._with_columns(), other._with_columns()
+        zones = [{name for name, _, aware in one._declarations() if aware} for one in (self, other)]
+        try:
+            if not np.array_equal(ids, other_ids):
+                theirs = {name: other.attribute(name, ids) for name in theirs}
+        except KeyError:
+            return False
+        return not len(ids) or (
+            zones[0] == zones[1] and all(np.array_equal(ours[name], theirs[name]) for name in ours)
+        )
+
+    def _repr_details(self) -> list[str]:
+        names = tuple(self.attributes)
+        return super()._repr_details() + [f"attributes {names}"] * bool(names)
+
+    def _state(self) -> State:
+        columns: dict[str, NDArray[Any]] = {}
+        state = self._state_of(*self._snapshot(True, columns))
+        for number, column in enumerate(columns.values()):
+            if column.dtype == object:
+                state.put_ids(column, f"attributes.{number}")
+            else:
+                state.columns[f"attributes.{number}"] = column
+        if columns:
+            state.options["attributes"] = self._declarations()
+        return state
+
+    def _restore(self, state: State, clock: Clock | None) -> None:
+        options, columns = dict(state.options), {}
+        declarations = options.pop("attributes", None)
+        if declarations is None:
+            return super()._restore(state, clock)
+        ids, next_id = self._reopen(State(options, state.columns))
+        self._declare(list(declarations))
+        for number, (name, dtype, _) in enumerate(declarations):
+            key = f"attributes.{number}"
+            columns[name] = state.texts(key, str) if dtype == "str" else state.columns[key]
+        self._add(self._saved_values(state), ids, False, False, False, None, self._marked(columns))
+        self._resume_ids(next_id)
+        self._require_all(ids)
