@@ -47,9 +47,13 @@ cdef void refresh_sums(const Order* order, Block* inner, int slot, unsigned summ
 
 
 cdef void repair_sums(const List* items, const Path* path, int lowest) noexcept nogil:
+    cdef Block* inner
     cdef int level
     for level in range(lowest, items.root.level + 1):
-        refresh_sums(items.order, path.block[level], path.slot[level], items.order.summed)
+        # Not `path.slot[level]`: GCC 12 would address both arrays from a null base, take the loop
+        # for unreachable, and drop every call to this function.
+        inner = path.block[level]
+        refresh_sums(items.order, inner, path.slot[inner.level], items.order.summed)
 
 
 cdef unsigned int_edges(const Order* order, const Path* path, const word* entry,

@@ -58,7 +58,7 @@ cdef bint finish_totals(const Total* totals, int parts, Py_ssize_t count, Addend
     cdef wide ints = 0
     cdef int part, lane
     for part in range(parts):
-        lanes = totals[part].lanes
+        lanes = &totals[part].lanes[0]
         if kind == FLOAT_ADDENDS:
             floats += ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + (
                 (lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))
