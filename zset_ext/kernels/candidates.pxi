@@ -74,7 +74,7 @@ cdef double interpolate_kth(const Job* job, HitBuffer* found, Py_ssize_t count) 
     return high
 
 
-cdef inline double kth_key_bound(const Job* job, HitBuffer* found, Py_ssize_t count) noexcept nogil:
+cdef double kth_key_bound(const Job* job, HitBuffer* found, Py_ssize_t count) noexcept nogil:
     """A key no less than the k-th least, and seldom much greater."""
     if job.k <= 5:
         return kth_of_minima(found.keys, count, job.k, 8)
@@ -111,8 +111,8 @@ cdef bint keep_best(const Job* job, HitBuffer* found, Py_ssize_t count) noexcept
     return True
 
 
-cdef inline Py_ssize_t prune(const Job* job, Probe* probe, HitBuffer* found, Py_ssize_t count,
-                             bint exactly, bint plain) noexcept nogil:
+cdef Py_ssize_t prune(const Job* job, Probe* probe, HitBuffer* found, Py_ssize_t count,
+                      bint exactly, bint plain) noexcept nogil:
     """Lower the bound, given k candidates or more, and return how many are left."""
     cdef Py_ssize_t k = job.k
     cdef Metric metric = job.space.metric

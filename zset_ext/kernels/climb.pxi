@@ -158,8 +158,8 @@ cdef inline void climb(const Job* job, NearestState* state, HitBuffer* found, Sh
             prefetch_links(job, inners[level], bits, axes)
 
 
-cdef inline void report(const Job* job, HitBuffer* found, Py_ssize_t number,
-                        Py_ssize_t size) noexcept nogil:
+cdef void report(const Job* job, HitBuffer* found, Py_ssize_t number,
+                 Py_ssize_t size) noexcept nogil:
     """Write the k best of a query's candidates to its row of the results."""
     cdef int64_t* ids = job.ids + number * job.k
     cdef double* distances = job.distances + number * job.k

@@ -88,8 +88,8 @@ cdef bint sort_hits(const Job* job, HitBuffer* found, const double* keys, const 
     return take_steps(job, found, count // 4)
 
 
-cdef inline bint rank_hits(const Job* job, HitBuffer* found, const double* keys, const int64_t* ids,
-                           Py_ssize_t count, bint as_keys, Ranking* ranking) noexcept nogil:
+cdef bint rank_hits(const Job* job, HitBuffer* found, const double* keys, const int64_t* ids,
+                    Py_ssize_t count, bint as_keys, Ranking* ranking) noexcept nogil:
     """Put hits in order, with their distances or else `as_keys`. False if the worker must stop."""
     cdef Py_ssize_t capacity = (count | 15) + 17, hit, total = 0
     if unlikely(found.scratch_capacity < 5 * capacity) and not job.make_scratch(found,

@@ -127,8 +127,8 @@ cdef unsigned drop_ids_in(const Job* job, const int64_t* row, Py_ssize_t length,
     return bits
 
 
-cdef inline unsigned apply_filters(const Job* job, Py_ssize_t number, HitBuffer* found,
-                                   const word* ids, unsigned bits) noexcept nogil:
+cdef unsigned apply_filters(const Job* job, Py_ssize_t number, HitBuffer* found,
+                            const word* ids, unsigned bits) noexcept nogil:
     """Clear the bits of ids that the query may not return."""
     cdef Py_ssize_t at, length
     cdef const int64_t* excluded = excluded_row(job, number, &length)
