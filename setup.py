@@ -11,6 +11,8 @@ from setuptools import Extension, setup
 
 # No fast-math and no fused multiply-add: every instruction set must give the same bits.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
+# Without this, GCC 12 can take a loop over two arrays of one struct for a null dereference.
+FLAGS += ["-fno-delete-null-pointer-checks"]
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]
 FLAGS += ["-Wno-maybe-uninitialized"]  # Loops over axes, which are never fewer than one.

@@ -36,3 +36,32 @@ def test_a_slanted_cell_and_pop_box_are_refused(client):
     with pytest.raises(TypeError, match="no pop_box"):
         places.pop_box(west=0, south=0, east=9, north=9)
     assert len(places) == 1
+
+
+def test_attributes_are_refused(client):
+    points = zset.SpatialIndex.on(client, "a", BOUNDS)
+    places, numbers = zset.GeoIndex.on(client, "b"), zset.NumericIndex.on(client, "c")
+    where = {"seats": 2}
+    for call in (
+        lambda: points.add([[0, 0]], attributes=where),
+        lambda: places.add(lon=0, lat=0, attributes=where),
+        lambda: points.nearest([0, 0], where=where),
+        lambda: points.within([0, 0], 1, where=where, skip_missing=True),
+        lambda: places.count_within(lon=0, lat=0, radius=1, where=where),
+        lambda: points.box(*BOUNDS, where=where),
+        lambda: points.count_box(*BOUNDS, where=where),
+        lambda: points.sum_box("seats", *BOUNDS),
+        lambda: points.sum_within("seats", [0, 0], 1),
+        lambda: points.pairs("seats"),
+        lambda: points.clusters(1, where=where),
+        lambda: points.set_attributes([0], where),
+        lambda: places.attribute("seats", [0]),
+        lambda: numbers.pop_where(where),
+        lambda: numbers.count(where=where),
+        lambda: numbers.range(where=where),
+        lambda: numbers.pop_range(where=where),
+        lambda: numbers.sum("seats"),
+    ):
+        with pytest.raises(TypeError, match="on Redis has no attributes"):
+            call()
+    assert (len(points), len(places), points.attributes) == (0, 0, {})

@@ -15,9 +15,17 @@ from zset.interfaces.numeric import marked
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+_TYPE_NAMES = "int", "uint", "float", "bool", "datetime64", "timedelta64"
 
-def _is_type(given: Any) -> bool:
-    return isinstance(given, (type, np.dtype))
+
+def _is_type(given: Any, values: Any) -> bool:
+    """Whether a constructor's attribute is given as a type. Beside entries, a str is a label."""
+    if isinstance(given, (type, np.dtype)):
+        return True
+    if values is None:
+        return not holds_many(given)
+    no_rows = isinstance(values, (list, np.ndarray)) and len(values) == 0
+    return no_rows and isinstance(given, str) and given.startswith(_TYPE_NAMES)
 
 
 class AttributedIndex(WithAttributes, OnArrayTable):
@@ -32,9 +40,9 @@ class AttributedIndex(WithAttributes, OnArrayTable):
     def _start(self, values: Any, ids: Any, workers: int | None, attributes: Any) -> None:
         """A constructor's attributes and batch. With no batch, each is given by its type."""
         if attributes is not None:
-            attributes, declarations = attribute_values(attributes), []
+            attributes, declarations = attribute_values(attributes), list[Any]()
             for name, given in list(attributes.items()):
-                if _is_type(given) or (values is None and not holds_many(given)):
+                if _is_type(given, values):
                     declarations.append((name, attributes.pop(name), None))
                 else:
                     declarations.append((name, *attribute_type(given)))
