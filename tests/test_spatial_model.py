@@ -164,7 +164,9 @@ def test_distances_that_float32_cannot_tell_apart(scale, metric, simd, rng):
     """Rings of points whose radii differ in their last bits, at the ends of float32's range too."""
     centres, angles = rng.random((70, 1, 2)) * 30, rng.random((70, 25)) * 7
     radii = 1 + rng.integers(0, 6, (70, 25, 1)) * 10.0 ** rng.integers(-16, -2, (70, 1, 1))
-    points = (centres + radii * np.stack([np.cos(angles), np.sin(angles)], 2)).reshape(-1, 2) * scale
+    points = (centres + radii * np.stack([np.cos(angles), np.sin(angles)], 2)).reshape(
+        -1, 2
+    ) * scale
     queries, ids = centres[:, 0] * scale, rng.permutation(len(points))
     index, matrix = zset.SpatialIndex(points, ids, metric), distances(queries, points, metric)
     check_distance_queries(index, {"points": queries}, matrix, ids, rng)
