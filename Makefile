@@ -55,7 +55,7 @@ lint: .venv-lint/ready
 	ruff format --check .
 	cython-lint $(filter %.pyx %.pxd %.pxi,$(SOURCES))
 	mypy
-	cd .venv-lint && stubtest zset._core zset._patterns zset._search
+	cd .venv-lint && stubtest zset._core zset._patterns zset._search zset._shapes
 
 .venv-%/ready: $(SOURCES)
 	$(PYTHON) -m venv .venv-$*

@@ -1,4 +1,4 @@
-"""Builds the core, the patterns, search, and one module of kernels for each instruction set."""
+"""Builds the core, the patterns, search, shapes, and the kernels for each instruction set."""
 
 import os
 import platform
@@ -33,7 +33,7 @@ def module(name: str, flags: list[str], macros: list[tuple[str, str]]) -> Extens
     )
 
 
-modules = [module(name, [], CORE) for name in ("_core", "_patterns", "_search")]
+modules = [module(name, [], CORE) for name in ("_core", "_patterns", "_search", "_shapes")]
 modules += [module("_baseline", [], KERNELS)]
 target = os.environ.get("ARCHFLAGS") or sysconfig.get_platform().replace(
     "universal2", platform.machine()

@@ -66,7 +66,11 @@ def included_by(path):
 
 
 @pytest.mark.parametrize(
-    "root", ["zset/_core.pyx", "zset/_patterns.pyx", "zset/_search.pyx", "kernels/table.pxi"]
+    "root",
+    [
+        *(f"zset/{module}.pyx" for module in ("_core", "_patterns", "_search", "_shapes")),
+        "kernels/table.pxi",
+    ],
 )
 def test_an_included_file_uses_only_those_above_it(root):
     """It may also use the classes that the .pxd of its own folder, or of a lower one, declares."""

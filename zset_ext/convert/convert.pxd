@@ -143,9 +143,14 @@ cdef tuple to_blob(Packed packed)
 cdef object public_id(IdKind kind, object stored)
 
 # ids.pxi
+cdef object as_array(object items)
 cdef IdKind other_kind_of_id(object id) noexcept
 cdef object to_id(object id, bint storing, bint bytes_too)
 cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=*, bint bytes_too=*)
+
+# idrules.pxi
+cdef object fitted_ids(IdKind held, object ids, object owner, bint bytes_too)
+cdef object ids_to_store(object ids, Py_ssize_t values, bint existing_only, bint bytes_too)
 
 # options.pxi
 cdef Paging to_paging(object offset, object limit, bint reverse) except *

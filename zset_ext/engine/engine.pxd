@@ -9,6 +9,9 @@ cdef const Kernels* kernels
 cdef Order pair_order, record_order
 cdef Bytes NO_BYTES
 
+# Does items start to stop as the given worker. False abandons the batch.
+ctypedef bint (*Task)(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
+
 cdef struct IdRange:
     int64_t least  # Above `greatest` if there is no id.
     int64_t greatest
@@ -53,6 +56,10 @@ cdef class Packed:
     cdef inline Bytes item(self, Py_ssize_t number) noexcept
     cdef inline Bytes whole(self) noexcept
     cdef inline bytes take(self)
+
+# workers.pxi
+cdef int share_out(Task task, void* context, Py_ssize_t count, Py_ssize_t chunk, int workers,
+                   bint brief, Py_ssize_t* stop=*) except -1
 
 # sort.pxi
 cdef void sort_words(word* words, Py_ssize_t count) noexcept nogil

@@ -8,9 +8,6 @@ cdef enum:
 
 cdef double WORTH_A_THREAD = 150e-6  # Seconds of work.
 
-# Does items start to stop as the given worker. False abandons the batch.
-ctypedef bint (*Task)(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
-
 cdef struct Team:
     Task task
     void* context

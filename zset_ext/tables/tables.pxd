@@ -152,12 +152,19 @@ cdef void remove_name(Registry* registry, Record* record) noexcept
 cdef void close_registry(Registry* registry) noexcept
 cdef size_t registry_bytes(const Registry* registry) noexcept nogil
 
+# results.pxi
+cdef Py_ssize_t accumulate(int64_t* offsets, Py_ssize_t count) noexcept nogil
+
 # table.pxi
 cdef int prepare_to_read(Table table, int needs) except -1
 cdef int prepare_to_write(Table table, int needs) except -1
 
 # arrays/changes.pxi
+cdef int store(ArrayTable table, Batch batch, object ids, bint existing_only) except -1
 cdef Py_ssize_t discard(ArrayTable table, word* ids, Py_ssize_t count) except -1
+
+# points/pairs.pxi
+cdef object limit_of_ids(ArrayTable table)
 
 
 cdef inline int read_lock_for(Table table, int needs) except -1:

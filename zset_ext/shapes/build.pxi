@@ -1,0 +1,261 @@
+# Making shapes from well-known binary (WKB), which GEOS has written in 2-D and native byte order.
+
+cdef enum:  # The types of WKB. Those between the last two are collections of one type.
+    WKB_POINT = 1
+    WKB_LINE = 2
+    WKB_POLYGON = 3
+    WKB_COLLECTION = 7
+
+cdef enum:
+    FEW_PARTS = 8  # More are sorted in Z-order, so that nodes of several have small boxes.
+
+cdef struct Reader:  # It reads twice: first to count, and then to fill `shape`.
+    const char* at
+    const char* end
+    Shape* shape
+    Py_ssize_t vertex_count
+    Py_ssize_t leaf_count
+    bint has_area
+    bint has_nan
+    Box bounds  # Of all but the holes.
+    Box shell_box  # Of the latest part that is not a hole.
+
+
+cdef inline uint32_t read_count(Reader* reader) noexcept nogil:
+    cdef uint32_t count
+    memcpy(&count, reader.at, 4)
+    reader.at += 4
+    return count
+
+
+cdef Box add_leaves(Reader* reader, Py_ssize_t count, int32_t shell) noexcept nogil:
+    """Cut the latest part, of `count` vertices, into leaves. Returns its box."""
+    cdef const Point* vertices = vertices_of(reader.shape)
+    cdef Node* leaf = nodes_of(reader.shape) + reader.leaf_count
+    cdef Py_ssize_t at, part = reader.vertex_count, first = part, last
+    cdef Box box, whole = box_of(vertices[part], vertices[part])
+    cdef bint has_nan = False
+    while first < part + count - 1:
+        soft_checkpoint(leaf - nodes_of(reader.shape))
+        last = min(first + RUN, part + count - 1)
+        box = box_of(vertices[first], vertices[first])
+        for at in range(first, last + 1):
+            box = united(box, box_of(vertices[at], vertices[at]))
+            has_nan |= (vertices[at].x != vertices[at].x) | (vertices[at].y != vertices[at].y)
+        leaf[0] = Node(box, first, last, part, shell, 0, 0)
+        whole, first = united(whole, box), last
+        leaf += 1
+    reader.has_nan |= has_nan
+    return whole
+
+
+cdef void read_part(Reader* reader, Py_ssize_t count, int dimension, int32_t shell) noexcept nogil:
+    cdef Shape* shape = reader.shape
+    cdef Py_ssize_t held = max(count, 2)
+    cdef Point* vertices
+    cdef Box box
+    if count == 0:
+        return
+    if shape != NULL:
+        vertices = <Point*>memcpy(vertices_of(shape) + reader.vertex_count, reader.at, 16 * count)
+        vertices[held - 1] = vertices[count - 1]
+        box = add_leaves(reader, held, shell)
+        if shell == NO_PART or shell == reader.vertex_count:
+            reader.shell_box = box
+            reader.bounds = united(reader.bounds, box)
+        shape.part_count += 1
+        shape.dimension = max(shape.dimension, dimension)
+        shape.irregular |= dimension > 0 and half_perimeter(box) == 0
+        shape.opaque |= not box_covers(reader.shell_box, box)
+        if dimension == 2 and count <= 5:  # GEOS takes a ring that folds back for a rectangle.
+            shape.opaque |= count < 4 or coincide(vertices[0], vertices[2]) or (
+                coincide(vertices[1], vertices[3]))
+    reader.has_area |= dimension == 2
+    reader.at += 16 * count
+    reader.vertex_count += held
+    reader.leaf_count += (held + RUN - 2) // RUN
+
+
+cdef bint read_parts(Reader* reader) noexcept nogil:
+    """False if it meets a type that is not made of straight segments."""
+    cdef uint32_t kind
+    cdef int32_t shell
+    cdef Point point
+    while reader.at < reader.end:
+        reader.at += 1
+        kind = read_count(reader)
+        if kind == WKB_POINT:
+            memcpy(&point, reader.at, 16)
+            if point.x == point.x or point.y == point.y:
+                read_part(reader, 1, 0, NO_PART)
+            else:  # It is empty.
+                reader.at += 16
+        elif kind == WKB_LINE:
+            read_part(reader, read_count(reader), 1, NO_PART)
+        elif kind == WKB_POLYGON:
+            shell = reader.vertex_count
+            for _ in range(read_count(reader)):
+                read_part(reader, read_count(reader), 2, shell)
+        elif kind <= WKB_COLLECTION:
+            read_count(reader)  # Its members follow, each with its own header.
+            if reader.shape != NULL:
+                reader.shape.irregular |= kind == WKB_COLLECTION
+        else:
+            return False
+    return True
+
+
+cdef int sort_parts(Shape* shape, Py_ssize_t leaf_count, Box bounds) except -1:
+    cdef Scratch memory = scratch(leaf_count * (1 + sizeof(Node) // 8))
+    cdef word* keys = memory.words
+    cdef Node* leaves = <Node*>memcpy(keys + leaf_count, nodes_of(shape), leaf_count * sizeof(Node))
+    cdef Py_ssize_t at
+    for at in range(leaf_count):
+        checkpoint(at)
+        keys[at] = z_order(vertices_of(shape)[leaves[at].part], bounds) & ~low_mask(32) | at
+    sort_words(keys, leaf_count)
+    for at in range(leaf_count):
+        checkpoint(at)
+        nodes_of(shape)[at] = leaves[<uint32_t>keys[at]]
+    return 0
+
+
+cdef Node parent_of(const Node* nodes, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    cdef Node parent = nodes[first]
+    cdef Py_ssize_t at
+    parent.children, parent.child_count, parent.last = first, count, nodes[first + count - 1].last
+    for at in range(first + 1, first + count):
+        parent.box = united(parent.box, nodes[at].box)
+        if nodes[at].part != parent.part:
+            parent.part = parent.shell = NO_PART
+    return parent
+
+
+cdef Py_ssize_t nodes_below_root(Py_ssize_t leaf_count) noexcept nogil:
+    cdef Py_ssize_t total = leaf_count
+    while leaf_count > FAN_OUT:
+        leaf_count = (leaf_count + FAN_OUT - 1) // FAN_OUT
+        total += leaf_count
+    return total
+
+
+cdef void make_tree(Shape* shape, Py_ssize_t leaf_count) noexcept nogil:
+    cdef Node* nodes = nodes_of(shape)
+    cdef Py_ssize_t start = 0, stop = leaf_count, made = leaf_count
+    while stop - start > FAN_OUT:
+        while start < stop:
+            soft_checkpoint(made)
+            nodes[made] = parent_of(nodes, start, min(FAN_OUT, stop - start))
+            start, made = min(start + FAN_OUT, stop), made + 1
+        stop = made
+    shape.root = nodes[0] if leaf_count == 1 else parent_of(nodes, start, stop - start)
+
+
+@cython.final
+@cython.no_gc
+cdef class Shapes:
+    """A batch of up to `capacity` shapes, which it keeps alive. `crs` is their CRS, if known."""
+
+    cdef Scratch memory
+    cdef Shape** items
+    cdef Py_ssize_t count, capacity
+    cdef readonly object crs
+
+    def __cinit__(self, Py_ssize_t capacity, crs=None):
+        self.memory = scratch(capacity)
+        self.items, self.capacity, self.crs = <Shape**>self.memory.words, capacity, crs
+
+    def __dealloc__(self):
+        cdef Py_ssize_t at
+        for at in range(self.count):
+            soft_checkpoint(at)
+            release_shape(self.items[at])
+
+    def __len__(self):
+        return self.count
+
+    cdef inline void append(self, Shape* shape) noexcept:
+        self.items[self.count] = retained(shape)
+        self.count += 1
+
+    def extend(self, cnp.ndarray geometries not None, cnp.ndarray binaries not None, str name,
+               Py_ssize_t least_for_grid, bint skip_nan):
+        """Add geometries, given the WKB of each. With `skip_nan`, one with a NaN is as None."""
+        cdef Py_ssize_t at
+        if len(geometries) > self.capacity - self.count:
+            raise ValueError("the batch is full")
+        for at in range(len(geometries)):
+            checkpoint(at)
+            if not self.add(geometries[at], binaries[at] or b"", name, least_for_grid):
+                if not skip_nan:
+                    raise ValueError(f"{name}, row {self.count - 1}: a coordinate is not finite")
+                self.count -= 1
+                release_shape(self.items[self.count])
+                self.add(None, b"", name, least_for_grid)
+
+    cdef bint add(self, object geometry, bytes binary, str name,
+                  Py_ssize_t least_for_grid) except -1:
+        """False if it has a NaN, which leaves the last shape unfit for use."""
+        cdef Bytes view = bytes_in(binary)
+        cdef Reader reader = Reader(view.data, view.data + view.size, NULL, 0, 0, False, False,
+                                    no_box(), no_box())
+        cdef Reader totals = reader
+        if not read_parts(&totals):
+            raise TypeError(f"{name}, row {self.count}: a curved geometry is not supported")
+        if totals.vertex_count > INT32_MAX:
+            raise ValueError(f"{name}, row {self.count}: a shape has at most 2**31 - 1 vertices")
+        cdef bint gridded = totals.has_area and totals.vertex_count >= least_for_grid
+        cdef size_t size = (sizeof(Shape) + sizeof(Point) * totals.vertex_count
+                            + sizeof(Node) * nodes_below_root(totals.leaf_count))
+        cdef size_t cell_bytes = gridded * CELLS_A_VERTEX * totals.vertex_count
+        cdef Shape* shape = <Shape*>allocate(size + cell_bytes)
+        if shape == NULL:
+            raise MemoryError
+        memset(shape, 0, sizeof(Shape))
+        Py_INCREF(geometry)
+        shape.geometry, shape.size = <PyObject*>geometry, size + cell_bytes
+        shape.vertex_count, reader.shape = totals.vertex_count, shape
+        self.append(shape)
+        read_parts(&reader)
+        if reader.has_nan:
+            return False
+        if shape.vertex_count:
+            make_tree(shape, totals.leaf_count)
+        if not box_covers(Box(-LARGEST, -LARGEST, LARGEST, LARGEST), shape.root.box):
+            if max(-shape.root.box.west, -shape.root.box.south, shape.root.box.east,
+                   shape.root.box.north) == INFINITY:
+                raise ValueError(f"{name}, row {self.count - 1}: a coordinate is not finite")
+            shape.opaque = True
+        elif shape.part_count > FEW_PARTS:
+            sort_parts(shape, totals.leaf_count, shape.root.box)
+            make_tree(shape, totals.leaf_count)
+        shape.root.box = reader.bounds
+        if gridded and not shape.opaque:
+            make_grid(shape, totals.leaf_count, <uint8_t*>shape + size)
+        return True
+
+
+cdef inline object geometry_of(const Shape* shape):
+    return <object>shape.geometry
+
+
+cdef int check_node(const Shape* shape, const Node* node) except -1:
+    cdef const Point* vertices = vertices_of(shape)
+    cdef const Node* below = children_of(shape, node)
+    cdef Py_ssize_t at
+    if node.child_count == 0:
+        for at in range(node.first, node.last + 1):
+            require(box_holds(node.box, vertices[at]), "a leaf's box covers its vertices")
+            require(shape.cells == NULL or cell_of(shape, vertices[at])[0] == UNSURE,
+                    "a cell with a vertex is unsure")
+    for at in range(node.child_count):
+        require(box_covers(node.box, below[at].box), "a node's box covers its children's")
+        require(node.part == NO_PART or (below[at].part == node.part and below[at].first == (
+            below[at - 1].last if at else node.first)), "a part's leaves are consecutive")
+        check_node(shape, below + at)
+    return 0
+
+
+cdef int check_shape(const Shape* shape) except -1:
+    require(shape.references > 0, "a shape is alive")
+    return check_node(shape, &shape.root) if shape.vertex_count and not shape.opaque else 0

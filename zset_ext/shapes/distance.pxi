@@ -1,0 +1,109 @@
+# Distances between shapes, by branch and bound over their trees.
+
+cdef double UNMEASURED = -1  # In place of a distance that GEOS must give.
+
+cdef struct Closest:  # A search for the least distance from `shape` to `other`, or to `point`.
+    const Shape* shape
+    const Shape* other
+    Point point
+    Pace* pace
+    double distance  # The least so far, or the greatest that is of interest.
+    double enough  # A distance below this ends the search.
+    const Point* segment  # The earliest segment at that distance, or NULL for none yet.
+
+
+cdef inline void measure_leaves(Closest* closest, const Node* leaf, const Node* b) noexcept nogil:
+    cdef const Point* ours = vertices_of(closest.shape)
+    cdef const Point* theirs
+    cdef double distance
+    cdef size_t at, to
+    for at in range(leaf.first, leaf.last):
+        if closest.other == NULL:
+            distance = distance_to_segment(closest.point, ours[at], ours[at + 1])
+        elif squared_gap(box_of(ours[at], ours[at + 1]), b.box) > widest_gap(closest.distance):
+            continue
+        else:
+            theirs, distance = vertices_of(closest.other), INFINITY
+            for to in range(b.first, b.last):
+                distance = min(distance, distance_to_segment(ours[at], theirs[to], theirs[to + 1]),
+                               distance_to_segment(ours[at + 1], theirs[to], theirs[to + 1]),
+                               distance_to_segment(theirs[to], ours[at], ours[at + 1]),
+                               distance_to_segment(theirs[to + 1], ours[at], ours[at + 1]))
+        if distance < closest.distance or (distance == closest.distance and (
+                closest.segment == NULL or ours + at < closest.segment)):
+            closest.distance, closest.segment = distance, ours + at
+
+
+cdef void measure_nodes(Closest* closest, const Node* a, const Node* b) noexcept nogil:
+    if a.child_count == 0 and b.child_count == 0:
+        measure_leaves(closest, a, b)
+        return
+    cdef bint first = splits_first(a, b)
+    cdef const Node* below = children_of(closest.shape, a) if first else (
+        children_of(closest.other, b))
+    cdef int at, nearest, count = a.child_count if first else b.child_count
+    cdef double gaps[FAN_OUT]
+    for at in range(count):
+        gaps[at] = squared_gap(below[at].box, b.box if first else a.box)
+    for _ in range(count):
+        nearest = 0
+        for at in range(1, count):
+            nearest = at if gaps[at] < gaps[nearest] else nearest
+        if gaps[nearest] > widest_gap(closest.distance) or closest.distance < closest.enough or (
+                not goes_on(closest.pace)):
+            return
+        gaps[nearest] = INFINITY
+        measure_nodes(closest, below + nearest if first else a, b if first else below + nearest)
+
+
+cdef inline Closest closest_segment(const Shape* shape, Point p, double reach,
+                                    Pace* pace) noexcept nogil:
+    cdef Closest closest = Closest(shape, NULL, p, pace, reach, 0, NULL)
+    cdef Node leaf = Node(box_of(p, p), 0, 0, 0, 0, 0, 0)
+    measure_nodes(&closest, &shape.root, &leaf)
+    return closest
+
+
+cdef inline double distance_to_point(const Shape* shape, Point p, double reach,
+                                     Pace* pace) noexcept nogil:
+    """Infinite if it is beyond `reach`, or else UNMEASURED if it may be 0."""
+    cdef Location location = locate(shape, p) if shape.dimension == 2 else OUTSIDE
+    if location == UNSURE or shape.opaque:
+        return UNMEASURED
+    if location != OUTSIDE:
+        return 0
+    cdef Closest closest = closest_segment(shape, p, reach, pace)
+    return INFINITY if closest.segment == NULL else closest.distance
+
+
+cdef double distance_between(const Shape* one, const Shape* other, double reach, double enough,
+                             Pace* pace) noexcept nogil:
+    """As `distance_to_point`. If it is below `enough`, it may be any other that is too."""
+    if is_point(one) and not one.opaque:
+        return distance_to_point(other, vertices_of(one)[0], reach, pace)
+    cdef Relation relation = relate(one, other, True, pace)
+    if relation.meet or not relation.complete:
+        return 0 if relation.meet else UNMEASURED
+    cdef Closest closest = Closest(one, other, Point(0, 0), pace, reach, enough, NULL)
+    measure_nodes(&closest, &one.root, &other.root)
+    return INFINITY if closest.segment == NULL else closest.distance
+
+
+cdef Verdict judge_distance(const Shape* one, const Shape* other, double reach,
+                            Pace* pace) noexcept nogil:
+    """Whether two shapes are at most `reach` apart."""
+    cdef double error = SLACK * (half_perimeter(one.root.box) + half_perimeter(other.root.box))
+    cdef double surely = reach * (1 - SLACK) - error - 1e-140
+    cdef double distance = distance_between(one, other, reach * (1 + SLACK) + error + 1e-140,
+                                            surely, pace)
+    return NO if distance == INFINITY else YES if 0 <= distance < surely else ASK_GEOS
+
+
+cdef Point snapped(const Shape* shape, Point p, double distance, Pace* pace) noexcept nogil:
+    """The closest place on a shape, given its distance."""
+    if distance == 0:
+        return p
+    cdef Closest closest = closest_segment(shape, p, INFINITY, pace)
+    if closest.segment == NULL:  # The search was stopped.
+        return p
+    return closest_on_segment(p, closest.segment[0], closest.segment[1])

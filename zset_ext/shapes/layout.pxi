@@ -1,0 +1,89 @@
+# A shape: one Shapely geometry, with a packed index of its segments.
+#
+# Its parts are rings, lines and points; a point is held as a segment of no length. A leaf is a run
+# of segments of one part, and a tree of boxes stands on the leaves. A polygon may also have a grid,
+# which tells at once where most points are (grid.pxi).
+#
+# Invariants (verified by check_shape):
+#   1. The leaves of a part are consecutive, and in the order of its vertices.
+#   2. A node's box covers its segments. The root's is the geometry's bounds, as GEOS has them.
+#   3. A node whose leaves are all of one part names the part, and the ends of its run of vertices.
+#   4. A cell of the grid that is INSIDE or OUTSIDE has no segment in it.
+# Memory: one allocation, with a count of references. Threads: it never changes once it is built.
+
+cdef enum:
+    RUN = 8  # The most segments in a leaf.
+    FAN_OUT = 4
+    NO_PART = -1
+
+cdef struct Node:
+    Box box
+    uint32_t first  # Its run of vertices, both ends included.
+    uint32_t last
+    int32_t part  # The number of the part's first vertex, or NO_PART if it has several.
+    int32_t shell  # For a ring, the part that is its polygon's exterior; otherwise NO_PART.
+    uint32_t children  # The number of the first.
+    uint32_t child_count  # 0 for a leaf.
+
+cdef struct Shape:  # The vertices follow, then the nodes, then the cells.
+    Node root
+    uint8_t* cells  # NULL if it has no grid.
+    Point scale  # Cells to a unit of length.
+    uint32_t side  # The grid has this many rows, and as many columns.
+    uint32_t vertex_count  # 0 for None or an empty geometry.
+    uint32_t part_count
+    uint8_t dimension  # The greatest of its parts'.
+    # A collection, or a line of no length: only whether it meets another shape is decided here.
+    uint8_t irregular
+    # GEOS's answers follow no one definition of it, as with a hole outside its polygon; or its
+    # coordinates are too large. GEOS decides whatever its bounds do not.
+    uint8_t opaque
+    size_t size
+    Py_ssize_t references
+    PyObject* geometry
+
+cdef struct Pace:  # Of one worker.
+    size_t steps
+    Py_ssize_t* stop  # Shared. Above 0 once the call is to be abandoned.
+    bint stopped
+
+
+cdef inline Point* vertices_of(const Shape* shape) noexcept nogil:
+    return <Point*>(shape + 1)
+
+
+cdef inline Node* nodes_of(const Shape* shape) noexcept nogil:
+    return <Node*>(vertices_of(shape) + shape.vertex_count)
+
+
+cdef inline Node* children_of(const Shape* shape, const Node* node) noexcept nogil:
+    return nodes_of(shape) + node.children
+
+
+cdef inline bint is_point(const Shape* shape) noexcept nogil:
+    return shape.dimension == 0 and shape.part_count == 1
+
+
+cdef inline bint is_hole(const Node* node) noexcept nogil:
+    return node.shell != NO_PART and node.shell != node.part
+
+
+cdef inline Shape* retained(Shape* shape) noexcept:
+    fetch_add(&shape.references, 1)
+    return shape
+
+
+cdef void release_shape(Shape* shape) noexcept:
+    if fetch_add(&shape.references, -1) == 1:
+        Py_DECREF(<object>shape.geometry)
+        free(shape)
+
+
+cdef inline bint goes_on(Pace* pace) noexcept nogil:
+    """Take a step of a long search, with a checkpoint now and then. False if it is to stop."""
+    pace.steps += 1
+    if unlikely(pace.steps % 1024 == 0):
+        if pause_if_due():
+            fetch_add(pace.stop, 1)
+        pace.stopped = atomic_load(pace.stop) > 0
+    return not pace.stopped
