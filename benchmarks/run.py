@@ -15,7 +15,7 @@ import zset
 from chart import draw
 from harness import TABLE_HEAD
 
-SUITES = ["points", "point_changes", "point_queries", "point_variety", "codes"]
+SUITES = ["points", "point_changes", "point_queries", "point_variety", "shapes", "codes"]
 SUITES += ["ordered", "keys", "frames", "pattern_classes", "store_commands", "document_search"]
 SUITES += ["on_redis"]
 

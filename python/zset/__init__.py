@@ -39,6 +39,7 @@ _LOADED_ON_FIRST_USE = {
     "RateLimiter": "patterns.limiter",
     "Report": "patterns.reconcile",
     "SearchIndex": "search",
+    "ShapeIndex": "indexes.shapes",
     "Store": "store",
     "Tag": "search",
     "Text": "search",
@@ -51,6 +52,7 @@ _LOADED_ON_FIRST_USE = {
 
 if TYPE_CHECKING:
     from zset import sklearn as sklearn
+    from zset.indexes.shapes import ShapeIndex
     from zset.interfaces.autocomplete import AnyAutocomplete
     from zset.interfaces.leaderboard import AnyLeaderboard
     from zset.interfaces.limiter import AnyRateLimiter, Decision
@@ -121,6 +123,7 @@ __all__ = [
     "RateLimiter",
     "Report",
     "SearchIndex",
+    "ShapeIndex",
     "SortedSet",
     "SpatialIndex",
     "Store",

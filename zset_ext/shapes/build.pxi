@@ -65,8 +65,8 @@ cdef void read_part(Reader* reader, Py_ssize_t count, int dimension, int32_t she
             reader.bounds = united(reader.bounds, box)
         shape.part_count += 1
         shape.dimension = max(shape.dimension, dimension)
-        shape.irregular |= dimension > 0 and half_perimeter(box) == 0
         shape.opaque |= not box_covers(reader.shell_box, box)
+        shape.opaque |= dimension > 0 and half_perimeter(box) == 0
         if dimension == 2 and count <= 5:  # GEOS takes a ring that folds back for a rectangle.
             shape.opaque |= count < 4 or coincide(vertices[0], vertices[2]) or (
                 coincide(vertices[1], vertices[3]))
@@ -99,7 +99,7 @@ cdef bint read_parts(Reader* reader) noexcept nogil:
         elif kind <= WKB_COLLECTION:
             read_count(reader)  # Its members follow, each with its own header.
             if reader.shape != NULL:
-                reader.shape.irregular |= kind == WKB_COLLECTION
+                reader.shape.is_collection |= kind == WKB_COLLECTION
         else:
             return False
     return True

@@ -25,10 +25,7 @@ cdef inline void measure_leaves(Closest* closest, const Node* leaf, const Node* 
         else:
             theirs, distance = vertices_of(closest.other), INFINITY
             for to in range(b.first, b.last):
-                distance = min(distance, distance_to_segment(ours[at], theirs[to], theirs[to + 1]),
-                               distance_to_segment(ours[at + 1], theirs[to], theirs[to + 1]),
-                               distance_to_segment(theirs[to], ours[at], ours[at + 1]),
-                               distance_to_segment(theirs[to + 1], ours[at], ours[at + 1]))
+                distance = min(distance, distance_of_ends(ours + at, theirs + to))
         if distance < closest.distance or (distance == closest.distance and (
                 closest.segment == NULL or ours + at < closest.segment)):
             closest.distance, closest.segment = distance, ours + at

@@ -33,10 +33,9 @@ cdef struct Shape:  # The vertices follow, then the nodes, then the cells.
     uint32_t vertex_count  # 0 for None or an empty geometry.
     uint32_t part_count
     uint8_t dimension  # The greatest of its parts'.
-    # A collection, or a line of no length: only whether it meets another shape is decided here.
-    uint8_t irregular
-    # GEOS's answers follow no one definition of it, as with a hole outside its polygon; or its
-    # coordinates are too large. GEOS decides whatever its bounds do not.
+    uint8_t is_collection  # Of any types. Only whether it meets another shape is decided here.
+    # GEOS's answers follow no one definition of it, as with a hole outside its polygon or a line of
+    # no length; or its coordinates are too large. GEOS decides whatever its bounds do not.
     uint8_t opaque
     size_t size
     Py_ssize_t references

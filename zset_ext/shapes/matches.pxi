@@ -93,7 +93,7 @@ cdef bint match_shapes(void* workers, int number, Py_ssize_t start, Py_ssize_t s
     for position in range(start, stop):
         row = row_at(queries, position)
         prefetch(queries.shapes[row_at(queries, min(position + 4, stop - 1))])
-        if queries.root == NULL or queries.shapes[row].vertex_count == 0:
+        if not is_asked(queries, row):
             continue
         box, reach = query_box(queries, row), queries.reach[row * queries.reach_step]
         box = Box(box.west - reach, box.south - reach, box.east + reach, box.north + reach)

@@ -126,10 +126,11 @@ cdef bint find_nearest(void* workers, int number, Py_ssize_t start, Py_ssize_t s
     cdef Seeker seeker
     for position in range(start, stop):
         row = row_at(queries, position)
-        seeker = Seeker(worker, row, query_box(queries, row),
-                        NULL if queries.shapes == NULL else queries.shapes[row],
+        seeker = Seeker(worker, row, query_box(queries, row), NULL,
                         queries.reach[row * queries.reach_step], best_of(queries, row), NULL)
-        if queries.root != NULL and (seeker.shape == NULL or seeker.shape.vertex_count):
+        if queries.shapes != NULL:
+            seeker.shape = queries.shapes[row]
+        if is_asked(queries, row):
             seek_nearest(&seeker, queries.root)
         finish_row(&seeker.best, queries.k)
         if queries.places != NULL:

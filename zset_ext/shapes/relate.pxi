@@ -158,7 +158,8 @@ cdef Relation relate(const Shape* one, const Shape* other, bint only_meeting,
     if meeting.contact == APART:
         return relate_parts(one, other, pace)
     relation.meet = meeting.contact >= TOUCHING
-    if meeting.contact == CROSSING and not only_meeting:
+    if meeting.contact == CROSSING and not only_meeting and cross_cleanly(
+            meeting.segments[0], meeting.segments[1]):
         for end in range(2):
             relation.first |= proved_by(locate(other, meeting.segments[0][end]))
             relation.second |= proved_by(locate(one, meeting.segments[1][end]))
@@ -174,15 +175,15 @@ cdef Verdict judge(Predicate predicate, const Shape* one, const Shape* other,
         one, other = other, one
     if predicate >= CONTAINS and not box_covers(one.root.box, other.root.box):
         return NO
-    cdef bint irregular = one.irregular or other.irregular
-    cdef Relation relation = relate(one, other, predicate == INTERSECTS or irregular, pace)
+    cdef bint mixed = one.is_collection or other.is_collection
+    cdef Relation relation = relate(one, other, predicate == INTERSECTS or mixed, pace)
     cdef bint some_in = (relation.first | relation.second) & SOME_IN
     cdef bint both_out = relation.first & relation.second & SOME_OUT
     if not relation.meet:
         return NO if relation.complete else ASK_GEOS
     if predicate == INTERSECTS:
         return YES
-    if irregular:
+    if mixed:
         return ASK_GEOS
     if predicate >= CONTAINS:
         if relation.second & SOME_OUT:
@@ -194,6 +195,8 @@ cdef Verdict judge(Predicate predicate, const Shape* one, const Shape* other,
         return ASK_GEOS if predicate == CROSSES and one.dimension == 1 else NO
     if predicate == CROSSES:  # The lesser shape must be partly in the greater, and partly out.
         some_in = (relation.first if one.dimension < other.dimension else relation.second) & SOME_IN
+    else:  # Each must reach into the other, as a polygon that has collapsed to a line cannot.
+        some_in = relation.first & relation.second & SOME_IN
     if some_in and both_out:
         return YES
     if relation.complete and relation.first ^ relation.second == SOME_IN | SOME_OUT:

@@ -86,6 +86,12 @@ cdef inline Box query_box(const Queries* queries, Py_ssize_t row) noexcept nogil
     return queries.shapes[row].root.box
 
 
+cdef inline bint is_asked(const Queries* queries, Py_ssize_t row) noexcept nogil:
+    """False if a query can find nothing: it or the index is empty, or its distance is NaN."""
+    return queries.root != NULL and queries.reach[row * queries.reach_step] >= 0 and (
+        queries.shapes == NULL or queries.shapes[row].vertex_count)
+
+
 cdef bint grow_log(Worker* worker, Log* log, Total* total) noexcept nogil:
     """A log grows by a quarter, unless the total has passed its limit."""
     cdef Py_ssize_t new = log.count - log.reported, capacity = log.count + log.count // 4 + 40

@@ -142,6 +142,24 @@ cdef inline double distance_to_segment(Point p, Point a, Point b) noexcept nogil
     return fabs((x * dy - y * dx) / squared) * sqrt(squared)
 
 
+cdef double distance_of_ends(const Point* one, const Point* other) noexcept nogil:
+    """The least from an end of one segment to the other: their distance, unless they cross."""
+    return min(distance_to_segment(one[0], other[0], other[1]),
+               distance_to_segment(one[1], other[0], other[1]),
+               distance_to_segment(other[0], one[0], one[1]),
+               distance_to_segment(other[1], one[0], one[1]))
+
+
+cdef bint cross_cleanly(const Point* one, const Point* other) noexcept nogil:
+    """Whether two segments that cross do so far enough from their ends for GEOS to agree.
+
+    GEOS rounds the place where they cross, and takes them to touch if that makes it a vertex.
+    """
+    cdef Box box = united(box_of(one[0], one[1]), box_of(other[0], other[1]))
+    return distance_of_ends(one, other) > 64 * SLACK * max(-box.west, -box.south, box.east,
+                                                           box.north)
+
+
 cdef inline Point closest_on_segment(Point p, Point a, Point b) noexcept nogil:
     cdef double dx = b.x - a.x, dy = b.y - a.y
     cdef double along = (p.x - a.x) * dx + (p.y - a.y) * dy, squared = dx * dx + dy * dy

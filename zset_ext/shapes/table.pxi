@@ -9,11 +9,19 @@ cdef class ShapeCodec(ArrayCodec):
     """`read(values, single, crs)` gives Shapes. `crs` is that of the first that were stored."""
 
     cdef object read
-    cdef public object crs
+    cdef object crs
 
     def __cinit__(self, read, crs):
         self.read, self.crs = read, crs
         self.width, self.given, self.given_count = ENTRY_WIDTH, VALUES, BOX_COLUMNS + 1
+
+    @property
+    def dims(self):
+        return 2
+
+    @property
+    def labels(self):
+        return {} if self.crs is None else {"crs": self.crs}
 
     cdef Batch entries(self, Shapes shapes, Py_ssize_t held):
         cdef Batch batch = new_batch(shapes.count + held * is_large(shapes.count, held), self.width)
@@ -31,7 +39,9 @@ cdef class ShapeCodec(ArrayCodec):
         return batch
 
     cdef Batch stage(self, object values, Py_ssize_t held):
-        return self.entries(<Shapes?>self.read(values, False, self.crs), held)
+        if type(values) is not Shapes:
+            values = self.read(values, False, self.crs)
+        return self.entries(<Shapes?>values, held)
 
     cdef Batch stage_one(self, object value):
         return self.entries(<Shapes?>self.read(value, True, self.crs), 0)
@@ -265,7 +275,7 @@ cdef class ShapeTable(ArrayTable):
         finally:
             unlock(self)
 
-    def _nearest(self, asked, k, reach, bint snapping, workers, max_hits, ask_geos):
+    def _closest(self, asked, k, reach, bint snapping, workers, max_hits, ask_geos):
         """The (m, k) distances and ids; and if `snapping` points, the closest places."""
         cdef Search search = Search(asked, reach, workers, None)
         cdef Queries* queries = &search.queries

@@ -36,6 +36,10 @@ LON_LAT = ("lon", "lat"), ("lng", "lat"), ("long", "lat"), ("longitude", "latitu
 POINTS_A_CALL = 32768  # Shapely gets this many at a time, so that signals are answered between.
 
 
+class NotAPoint(TypeError):
+    """A geometry of another kind, where a point was expected."""
+
+
 class Points:
     """Coordinates along the last axis of `array`. `absent` masks rows that had no geometry."""
 
@@ -241,7 +245,7 @@ class PointReader:
             part = only_geometries(flat[start : start + POINTS_A_CALL], self.argument, start)
             kinds = shapely.get_type_id(part)
             for row in np.flatnonzero(kinds > 0):
-                raise TypeError(
+                raise NotAPoint(
                     f"{self.argument}, row {start + row}: expected a Point, not a "
                     f"{part[row].geom_type}; give its centroid, or ask with in_shape"
                 )

@@ -30,3 +30,11 @@ def objection_to(given: str, held: str | None, globe: bool) -> str | None:
     if held is not None and not crs.equals(held, ignore_axis_order=True):
         return f"{named}, but the index's is {held:.80}; convert it with to_crs"
     return None
+
+
+@functools.lru_cache(maxsize=64)
+def is_in_degrees(text: str) -> bool:
+    """Or in any other unit of angle."""
+    import pyproj
+
+    return pyproj.CRS(text).is_geographic

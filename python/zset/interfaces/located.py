@@ -40,6 +40,14 @@ class LocatedIndex(BatchIndex):
         def _count_box(self, *arguments: Any) -> Any: ...
         def _pairs(self, *arguments: Any) -> Pairs: ...
 
+    def _update_with_crs(self, other: Any, named: dict[str, Any], argument: str) -> None:
+        """`update`, where `other` may be a GeoSeries, whose items do not carry its CRS."""
+        if hasattr(type(other), "crs"):
+            if not named:
+                return self._add_values(other, other.index)
+            self._reader(argument).crs_of(other.crs)
+        return super().update(other, **named)
+
     def _labels(self, *wanted: str) -> Labels:
         """The columns' names and the CRS, if it has them. On Redis, `wanted` ones are fetched."""
         return self._codec.labels

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from zset._core import hit_limit
 from zset.interfaces.located import LocatedIndex
 
 if TYPE_CHECKING:
@@ -74,18 +73,12 @@ class PointIndex(LocatedIndex):
         >>> zset.GeoIndex(lon=[1, 5], lat=[1, 1]).in_shape(shapely.Point(0, 0).buffer(2))
         array([0])
         """
-        from zset.interfaces.shapes import boxes_round, hits_inside, own_shapes
+        from zset.interfaces.shapes import points_in_shapes
 
-        reader, most = self._reader("shapes", skip=skip_missing), hit_limit(max_hits)
+        reader = self._reader("shapes", skip=skip_missing)
         if reader.dims != 2:
             raise ValueError(f"in_shape needs an index of 2 dimensions, not {reader.dims}")
-        shapes, single = own_shapes(shapes, reader)
-        most_candidates = max(max_hits or 0, hit_limit(None, 24))  # Each is an id and a point.
-        boxes = boxes_round(shapes, reader.globe)
-        corners = self._as_boxes(boxes[:, :2], boxes[:, 2:])
-        near, points = self._places_in_boxes(corners, workers, most_candidates)
-        hits = hits_inside(shapes, near, points, most, boxes if reader.globe else None)
-        return hits.ids if single else hits
+        return points_in_shapes(self, reader, shapes, workers, max_hits)
 
     def update(self, other: Any = (), /, **named: Any) -> None:
         """Store every (id, point) of a mapping, an iterable or a GeoSeries, all or none.
@@ -97,8 +90,4 @@ class PointIndex(LocatedIndex):
         >>> index["ann"]
         (3.0, 4.0)
         """
-        if hasattr(type(other), "crs"):  # Its items do not carry its CRS.
-            if not named:
-                return self._add_values(other, other.index)
-            self._reader("points").crs_of(other.crs)
-        return super().update(other, **named)
+        self._update_with_crs(other, named, "points")

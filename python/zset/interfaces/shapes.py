@@ -1,169 +1,129 @@
-"""Which places lie in Shapely shapes. The index finds candidates; Shapely does the geometry."""
+"""Shapely's geometries: reading them for the kernels, and asking GEOS what those leave open."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import functools
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from zset._core import holds_many, too_many_hits
-from zset.columns import is_null
+from zset._core import hit_limit, holds_many, worker_limit
+from zset._shapes import Shapes, boxes_round, keep_inside
+from zset.columns import Column, is_null
+from zset.extras import needing
 from zset.interfaces.cells import column_with_nulls
 from zset.interfaces.coordinates import PointReader, only_geometries
 from zset.results import Hits
 
-try:
-    import shapely
-except ImportError as error:
-    raise ImportError(
-        "in_shape needs Shapely: pip install shapely, or '.[shapes]' in a checkout of zset"
-    ) from error
-
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-# A shape with this many candidates has them grouped in cells, most of which lie wholly in or out.
-MANY = 4096
-POINTS_A_CELL = 128
-# NumPy and Shapely get this many places or shapes at a time, so that signals are answered between.
-PLACES_A_CALL = 32768
-SHAPES_A_CALL = 1024
+    from zset.interfaces.points import PointIndex
+
+# Shapely gets at most this many at a time, so that other threads and signals are served between.
+SHAPES_A_CALL = 4096
+VERTICES_A_CALL = 262_144
+# A polygon of this many vertices gets a grid. One that is asked about once must be larger to gain.
+GRID_TO_KEEP, GRID_TO_ASK = 17, 512
 
 
-def own_shapes(shapes: Any, reader: PointReader) -> tuple[NDArray[Any], bool]:
-    """Prepared copies of one shape or a batch, laid flat, and whether it was one."""
-    single = isinstance(shapes, shapely.Geometry) or is_null(shapes)
-    if not single and (isinstance(shapes, dict) or not holds_many(shapes)):
-        raise TypeError(f"shapes must be Shapely geometries, not {type(shapes).__name__}")
-    if single:
-        batch = np.fromiter([shapes], object)
+@functools.cache
+def load_shapely() -> Any:
+    with needing("Shapely", "a query or an index of shapes", "shapes", "shapely"):
+        import shapely
+    return shapely
+
+
+class Geometries(NamedTuple):
+    """A batch laid flat, as Shapely's objects and as the kernels'; and its layout, () for one."""
+
+    objects: NDArray[Any]
+    shapes: Shapes
+    layout: tuple[int, ...]
+
+
+def read_geometries(source: Any, reader: PointReader, least_for_grid: int) -> Geometries:
+    """One geometry or a batch of any shape. Any null is None."""
+    shapely, argument, crs = load_shapely(), reader.argument, None
+    if isinstance(source, shapely.Geometry) or is_null(source):
+        objects, layout = np.fromiter([source], object, 1), ()
+    elif isinstance(source, Column) or (holds_many(source) and not isinstance(source, dict)):
+        column = column_with_nulls(source, argument, False)
+        crs = reader.crs_of(column.crs).get("crs")
+        objects, layout = column.values.astype(object).ravel(), column.values.shape
     else:
-        column = column_with_nulls(shapes, "shapes", False)
-        reader.crs_of(column.crs)
-        batch = column.values.astype(object).ravel()
-    for start in range(0, len(batch), SHAPES_A_CALL):
-        part = only_geometries(batch[start : start + SHAPES_A_CALL], "shapes", start)
-        part = shapely.force_2d(part)  # A copy, since a prepared shape is not safe to share.
-        coordinates, rows = shapely.get_coordinates(part, return_index=True)
-        if reader.skip:
-            part[rows[np.isnan(coordinates).any(axis=1)]] = None
-            coordinates, rows = shapely.get_coordinates(part, return_index=True)
-        for cell in np.flatnonzero(~np.isfinite(coordinates)):
-            raise ValueError(f"shapes, row {start + rows[cell // 2]}: a coordinate is not finite")
-        for at in np.flatnonzero(abs(coordinates[:, 0]) > 720) if reader.globe else ():
-            raise ValueError(
-                f"shapes, row {start + rows[at]}: the longitude {coordinates[at, 0]} is outside "
-                "-720 to 720; is the shape projected?"
-            )
-        shapely.prepare(part)
-        batch[start : start + SHAPES_A_CALL] = part
-    return batch, single
+        raise TypeError(f"{argument} must be Shapely geometries, not {type(source).__name__}")
+    shapes = Shapes(len(objects), crs)
+    if isinstance(source, shapely.Geometry):
+        parts: Any = [objects]
+    else:
+        parts = checked_parts(objects, argument)
+    for part in parts:
+        binaries = shapely.to_wkb(part, output_dimension=2)
+        shapes.extend(part, binaries, argument, least_for_grid, reader.skip)
+    return Geometries(objects, shapes, layout)
 
 
-def boxes_round(shapes: NDArray[Any], globe: bool) -> NDArray[np.float64]:
-    """Rows of west, south, east and north. South is above north for None or an empty shape."""
-    bounds: NDArray[np.float64] = shapely.bounds(shapes)
-    bounds[np.isnan(bounds[:, 0])] = 0, 1, 0, 0
-    if globe:
-        bounds[:, 1::2] = bounds[:, 1::2].clip(-90, 90)
-    return bounds
+def checked_parts(objects: NDArray[Any], argument: str) -> Iterator[NDArray[Any]]:
+    """The geometries, as many at a time as Shapely should get. Nulls become None, in place."""
+    for start in range(0, len(objects), SHAPES_A_CALL):
+        part = objects[start : start + SHAPES_A_CALL]
+        part[:] = only_geometries(part, argument, start)
+        ends = load_shapely().get_num_coordinates(part).cumsum()
+        cuts = ends.searchsorted(range(VERTICES_A_CALL, ends[-1], VERTICES_A_CALL))
+        for first, stop in pairwise(sorted({0, *cuts.tolist(), len(part)})):
+            yield part[first:stop]
 
 
-def hits_inside(
-    shapes: NDArray[Any],
-    near: Hits,
-    places: NDArray[np.float64],
-    most: int,
-    globe_boxes: NDArray[np.float64] | None,
-) -> Hits:
-    """The candidates `near` each shape, which are at `places`, that lie in it.
+def ask_geos(
+    test: Callable[..., Any], queries: NDArray[Any], rows: NDArray[np.int64], *columns: Any
+) -> NDArray[Any]:
+    """`test(queries[rows], *columns)`, with queries prepared as an STRtree would have them.
 
-    Given the shapes' `globe_boxes`, a place is also at each whole turn from its longitude.
+    Queries are geometries or rows of coordinates. `rows` ascend.
     """
-    by_cells = near.counts >= MANY
-    for number in np.flatnonzero(by_cells):
-        shape = shapes[number]
-        by_cells[number] = shapely.get_type_id(shape) in (3, 6) and shapely.is_valid(shape)
-    if len(places) <= min(PLACES_A_CALL, most):
-        kept = np.flatnonzero(_at_any_turn(shapes, near.offsets, places, by_cells, globe_boxes))
-        return Hits(near.ids[kept], kept.searchsorted(near.offsets))
-    ids, offsets, total = near.ids, np.zeros_like(near.offsets), 0
-    for start in range(0, len(ids), PLACES_A_CALL):
-        stop = min(start + PLACES_A_CALL, len(ids))
-        first, last = near.offsets.searchsorted([start, stop - 1], "right")
-        owners = slice(first - 1, last)
-        edges = near.offsets[first - 1 : last + 1].clip(start, stop) - start
-        boxes = None if globe_boxes is None else globe_boxes[owners]
-        found = _at_any_turn(shapes[owners], edges, places[start:stop], by_cells[owners], boxes)
-        kept = np.flatnonzero(found)
-        offsets[first : last + 1] += np.diff(kept.searchsorted(edges))
-        ids[total : total + len(kept)] = ids[start + kept]
-        total += len(kept)
-        if total > most:
-            too_many_hits(total, most, "at least " if stop < len(ids) else "")
-    inside = np.empty(total, ids.dtype)
-    for start in range(0, total, PLACES_A_CALL):
-        inside[start : start + PLACES_A_CALL] = ids[start : min(start + PLACES_A_CALL, total)]
-    return Hits(inside, offsets.cumsum())
+    shapely, answers = load_shapely(), []
+    for start in range(0, len(rows), SHAPES_A_CALL):
+        part = slice(start, start + SHAPES_A_CALL)
+        distinct, inverse = np.unique(rows[part], return_inverse=True)
+        # Geometries are copied, since a prepared one is not safe to share.
+        own = (shapely.force_2d if queries.dtype == object else shapely.points)(queries[distinct])
+        shapely.prepare(own)
+        with np.errstate(all="ignore"):
+            # GEOS locates a prepared polygon's first point by another rule than the rest. The two
+            # differ where its rings overlap, and the answer must not depend on the batch.
+            several = shapely.get_num_interior_rings(own) > 0
+            several |= shapely.get_type_id(own) == shapely.GeometryType.MULTIPOLYGON
+            shapely.intersects_xy(own[several], *shapely.bounds(own[several]).T[:2])
+            answers.append(test(own[inverse], *(column[part] for column in columns)))
+    return np.concatenate(answers)
 
 
-def _at_any_turn(
-    shapes: NDArray[Any],
-    offsets: NDArray[np.int64],
-    places: NDArray[np.float64],
-    by_cells: NDArray[np.bool_],
-    globe_boxes: NDArray[np.float64] | None,
-) -> NDArray[np.bool_]:
-    """`_inside`, for each number of whole turns that may bring a place into one of the boxes."""
-    x, y = places[:, 0], places[:, 1]
-    if globe_boxes is None or not len(x):
-        return _inside(shapes, offsets, x, y, by_cells)
-    least, greatest = (
-        float(globe_boxes[:, 0].min() - x.max()),
-        float(globe_boxes[:, 2].max() - x.min()),
+def points_in_shapes(
+    index: PointIndex, reader: PointReader, source: Any, workers: int | None, max_hits: int | None
+) -> Any:
+    """`in_shape`. The index finds the points in each shape's box, and the kernels sift them."""
+    most = hit_limit(max_hits)
+    objects, shapes, layout = read_geometries(source, reader, GRID_TO_KEEP)
+    most_candidates = max(max_hits or 0, hit_limit(None, 24))  # Each is an id and a point.
+    corners = index._as_boxes(*boxes_round(shapes, reader.globe))
+    near, places = index._places_in_boxes(corners, workers, most_candidates)
+
+    def holds(shapes: NDArray[Any], points: NDArray[np.float64]) -> Any:
+        turns = np.arange(-1440, 1441, 360) if reader.globe else np.zeros(1)
+        x, y = points.T
+        return load_shapely().intersects_xy(shapes, x + turns[:, None], y).any(axis=0)
+
+    ids, offsets = keep_inside(
+        shapes,
+        near.ids,
+        near.offsets,
+        places,
+        reader.globe,
+        worker_limit(workers, len(places) // 1024),
+        most,
+        lambda rows, positions: ask_geos(holds, objects, rows, places[positions]),
     )
-    found = np.zeros(len(x), bool)
-    for degrees in range(-1440, 1441, 360):
-        if least <= degrees <= greatest:
-            found |= _inside(shapes, offsets, x + degrees, y, by_cells)
-    return found
-
-
-def _inside(
-    shapes: NDArray[Any],
-    offsets: NDArray[np.int64],
-    x: NDArray[np.float64],
-    y: NDArray[np.float64],
-    by_cells: NDArray[np.bool_],
-) -> NDArray[np.bool_]:
-    """Whether each place is in its shape, edge included. Shape i has offsets[i]:offsets[i + 1]."""
-    counts = np.diff(offsets)
-    found = np.zeros(len(x), bool)
-    doubtful = np.ones(len(x), bool)
-    for number in np.flatnonzero(by_cells & (counts > 0)):
-        part = slice(offsets[number], offsets[number + 1])
-        found[part], doubtful[part] = _by_cells(shapes[number], x[part], y[part])
-    owners = np.repeat(np.arange(len(shapes)), counts)
-    rest = slice(None) if doubtful.all() else np.flatnonzero(doubtful)
-    found[rest] = shapely.intersects_xy(shapes[owners[rest]], x[rest], y[rest])
-    return found
-
-
-def _by_cells(
-    shape: Any, x: NDArray[np.float64], y: NDArray[np.float64]
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which places are surely in a valid polygon, and which are left in doubt, a run at a time.
-
-    Candidates come from the index in Z-order, so each run of them has a small box.
-    """
-    starts = np.arange(0, len(x), POINTS_A_CELL)
-    low, high = (
-        np.array([side.reduceat(axis, starts) for axis in (x, y)])
-        for side in (np.minimum, np.maximum)
-    )
-    margin = 1e-11 * (1 + np.maximum(-low, high))  # So that no box is a line, whatever the scale.
-    cells = shapely.box(*(low - margin), *(high + margin))
-    within = shapely.contains_properly(shape, cells)
-    crossed = ~within
-    crossed[crossed] = shapely.intersects(shape, cells[crossed])
-    return within.repeat(POINTS_A_CELL)[: len(x)], crossed.repeat(POINTS_A_CELL)[: len(x)]
+    return Hits(ids, offsets) if layout else ids

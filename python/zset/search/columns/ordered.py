@@ -13,7 +13,7 @@ import numpy as np
 from zset._search import DocSet, NumberColumn
 from zset.indexes.geo import GeoIndex
 from zset.indexes.numeric import NumericIndex
-from zset.indexes.spatial import SpatialIndex
+from zset.indexes.shapes import ShapeIndex
 from zset.pauses import paced
 from zset.search.columns.base import Array, Column, F, flattened, grown
 from zset.search.fields import Geo, GeoShape, Numeric
@@ -86,39 +86,22 @@ class Places(_Indexed[Geo]):
 
 
 class Shapes(_Indexed[GeoShape]):
-    """The index holds each bounding box as a point: west, south, east and north."""
-
     def __init__(self, field: GeoShape) -> None:
-        self.field, self.index = field, SpatialIndex(dims=4, metric=None)
+        self.field, self.index = field, ShapeIndex()
 
     def _ids(self, docs: list[int]) -> list[int]:
         return docs
 
     def insert(self, docs: list[int], values: list[Any]) -> None:
-        import shapely
-
-        self.index.add(shapely.bounds(values), docs)
+        self.index._add_values(values, docs)
 
     def related(self, relation: str, shape: Any, within: DocSet) -> DocSet:
-        import shapely
-
         if relation == "DISJOINT":
             return (within & self.present) - self.related("INTERSECTS", shape, within)
-        west, south, east, north = shape.bounds
-        far = np.inf
-        corners, test = {
-            "WITHIN": (([west, south] * 2, [east, north] * 2), shapely.contains),
-            "CONTAINS": (([-far, -far, east, north], [west, south, far, far]), shapely.within),
-            "INTERSECTS": (
-                ([-far, -far, west, south], [east, north, far, far]),
-                shapely.intersects,
-            ),
-        }[relation]
-        docs = (DocSet.of(self.index.box(*corners)) & within).to_array()
-        shapely.prepare(shape)
-        shapes = np.fromiter(paced(self.held(docs.tolist())), object, len(docs))
-        with np.errstate(all="ignore"):
-            return DocSet.of(docs[test(shape, shapes)])
+        # A relation is the entry's to the shape, and a predicate is the shape's to the entry.
+        predicate = {"WITHIN": "contains", "CONTAINS": "within"}.get(relation, "intersects")
+        among = within.to_array() if 50 * len(within) < len(self.index) else None
+        return DocSet.of(self.index._related_to_one(shape, predicate, among)) & within
 
     @property
     def nbytes(self) -> int:

@@ -1,0 +1,368 @@
+"""Polygons, lines and other planar shapes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from zset._core import NotPlain, holds_many, join_texts, to_radii, to_radius
+from zset._shapes import PREDICATES, ShapeCodec, Shapes, ShapeTable
+from zset.columns import Column, is_null
+from zset.files import State
+from zset.indexes.base import ArrayIndex
+from zset.indexes.boxes import BoxIndex
+from zset.interfaces.batches import Batch, read_radii
+from zset.interfaces.cells import is_geometry
+from zset.interfaces.coordinates import NotAPoint, PointReader, checked_labels, spatial_codec
+from zset.interfaces.crs import is_in_degrees
+from zset.interfaces.located import LocatedIndex
+from zset.interfaces.shapes import (
+    GRID_TO_ASK,
+    GRID_TO_KEEP,
+    SHAPES_A_CALL,
+    ask_geos,
+    checked_parts,
+    load_shapely,
+    read_geometries,
+)
+from zset.results import Hits, Neighbors
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from zset.interfaces.shapes import Geometries
+
+_PLANE = spatial_codec(2, "euclidean", None)  # It checks the coordinates of queries.
+_LINEAR_RING = 2  # Shapely's type id. WKB has no such type, and saves one as a line.
+
+
+class Snapped(NamedTuple):
+    """Where `snap` moves each point, how far, and onto which shape; NaN, inf and no id for none."""
+
+    points: Any
+    distances: Any
+    ids: Any
+
+
+def _read_entries(source: Any, single: bool, crs: str | None) -> Shapes:
+    """What the codec calls for the values that are to be stored."""
+    if single != (is_geometry(source) or is_null(source)):
+        wanted = "a value must be a Shapely geometry or None" if single else "geometries must be"
+        raise TypeError(f"{wanted}{'' if single else ' a batch'}, not {type(source).__name__}")
+    reader = PointReader("geometries", 2, lambda _: {"crs": crs})
+    return read_geometries(source, reader, GRID_TO_KEEP).shapes
+
+
+def _reaches(reach: Any, name: str, count: int) -> Any:
+    if reach is None:
+        return math.inf
+    return to_radii(reach, name, count) if holds_many(reach) else to_radius(reach, name)
+
+
+class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
+    """A mapping from id to a planar Shapely geometry, whose queries give Shapely's answers.
+
+    Each shape's segments are indexed as it is added, so a large one costs a query little more than
+    a small one. A None or empty geometry is held, and never found; z is kept, and ignored. The
+    index remembers a GeoSeries' CRS, and refuses another. It needs the extra `shapes`.
+
+    >>> import shapely
+    >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3)], ids=["park"])
+    >>> zones["road"] = shapely.LineString([(0, 5), (9, 5)])
+    >>> zones.containing([1, 1]).tolist(), zones.nearest([6, 4]).tolist()
+    (['park'], [('road', 1.0)])
+    """
+
+    __slots__ = ("__weakref__",)
+
+    def __init__(
+        self, geometries: Any = None, ids: Any = None, *, id_type: type | None = None
+    ) -> None:
+        if geometries is None and ids is not None:
+            raise TypeError("ids need geometries")
+        shapes = None if geometries is None else _read_entries(geometries, False, None)
+        self._initialise(id_type, **({"crs": shapes.crs} if shapes is not None and shapes.crs else {}))
+        if shapes is not None:
+            self._add_first(shapes, ids)
+
+    def add(self, geometries: Any, ids: Any = None, existing_only: bool = False) -> NDArray[Any]:
+        """Insert geometries, or replace those of the ids that are there already; return the ids.
+
+        Omitted ids count up from above every id seen. The last of a repeated id wins. With
+        `existing_only`, ids that are absent are passed over. O(their vertices + m log n).
+
+        >>> import shapely
+        >>> zset.ShapeIndex().add([shapely.box(0, 0, 4, 3), None])
+        array([0, 1])
+        """
+        return self._add(geometries, ids, existing_only, True)
+
+    def update(self, other: Any = (), /, **named: Any) -> None:
+        """Store every (id, geometry) of a mapping, an iterable or a GeoSeries, all or none.
+
+        O(their vertices + m log n).
+
+        >>> import shapely
+        >>> zones = zset.ShapeIndex()
+        >>> zones.update({"well": shapely.Point(3, 4)})
+        >>> zones["well"]
+        <POINT (3 4)>
+        """
+        self._update_with_crs(other, named, "geometries")
+
+    def query(
+        self,
+        geometries: Any,
+        predicate: str | None = "intersects",
+        distance: Any = None,
+        *,
+        skip_missing: bool = False,
+        workers: int | None = None,
+        max_hits: int | None = None,
+    ) -> Any:
+        """Find the entries for which `predicate(geometry, entry)` holds, as `STRtree.query` does.
+
+        It is "intersects", "within", "contains", "overlaps", "crosses", "touches", "covers",
+        "covered_by", "contains_properly", "dwithin" with a `distance`, or None for bounding boxes
+        alone. Returns `Hits` in no order, or an array of ids for one geometry. None finds nothing,
+        and so with `skip_missing` does a geometry or a distance with a NaN. A query costs
+        O(its vertices + log n + the entries whose boxes it meets).
+
+        >>> import shapely
+        >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3), shapely.box(4, 0, 9, 3)])
+        >>> zones.query([shapely.box(1, 1, 2, 2), shapely.box(3, 1, 5, 2)], "within").tolist()
+        [[0], []]
+        """
+        if predicate not in PREDICATES:
+            raise ValueError(f"predicate must be one of {PREDICATES}, not {predicate!r:.80}")
+        if (predicate == "dwithin") == (distance is None):
+            raise ValueError('a distance goes with the predicate "dwithin", and with no other')
+        asked = read_geometries(
+            geometries, self._reader("geometries", skip=skip_missing), GRID_TO_ASK
+        )
+        reach = 0.0
+        if distance is not None:
+            self._refuse_degrees("dwithin", asked.shapes.crs)
+            reach = self._reach_of(asked, distance, "distance", skip_missing)
+        hits = self._related(asked, predicate, reach, None, workers, max_hits)
+        return hits if asked.layout else hits.ids
+
+    def containing(
+        self,
+        points: Any,
+        *,
+        skip_missing: bool = False,
+        workers: int | None = None,
+        max_hits: int | None = None,
+    ) -> Any:
+        """Find the shapes that each point is in, or on the edge of, in no order.
+
+        Points are (m, 2) coordinates, or in any form that `SpatialIndex` takes. Returns `Hits`, or
+        an array of ids for a single point. O(log n + the shapes whose boxes hold it) a point.
+
+        >>> import shapely
+        >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3), shapely.box(4, 0, 9, 3)])
+        >>> zones.containing([[1, 1], [4, 1], [5, 5]]).counts
+        array([1, 2, 0])
+        """
+
+        def hook(points: Any, *_: None) -> Any:
+            rows, single = _PLANE.read_points(points)
+            geos = partial(ask_geos, load_shapely().intersects, rows)
+            ids, offsets, limit = self._matches(rows, None, 0.0, None, workers, max_hits, geos)
+            return ids if single else Hits(ids, offsets, None, limit)
+
+        try:
+            if not skip_missing:
+                return hook(points)
+        except NotPlain:
+            pass
+        asked = self._reader("points", skip=skip_missing).read(points)
+        return self._ask_near(hook, asked, None, None, skip_missing)
+
+    def nearest(
+        self,
+        points: Any,
+        k: int | None = None,
+        max_distance: Any = None,
+        *,
+        skip_missing: bool = False,
+        workers: int | None = None,
+        max_hits: int | None = None,
+    ) -> Neighbors:
+        """Find the nearest shape to each point or geometry, or the `k` nearest, by (distance, id).
+
+        The distance is 0 inside a polygon. Returns `Neighbors` of shape (m,) without `k` and (m, k)
+        with it; a place with no shape within `max_distance` holds inf and `zset.MISSING`. A CRS in
+        degrees is refused. O(log n + k log k) a point, and the log of the vertices of each shape.
+
+        >>> import shapely
+        >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3), shapely.box(4, 0, 9, 3)])
+        >>> zones.nearest([5, 1], k=2)
+        Neighbors(distances=array([0., 1.]), ids=array([1, 0]))
+        """
+
+        def hook(points: Any, reach: Any, *_: None) -> Neighbors:
+            return self._near_points(points, k, reach, False, workers, max_hits)[0]
+
+        points = list(points) if isinstance(points, Iterator) else points
+        try:
+            return self._measure("nearest", hook, points, max_distance, skip_missing)
+        except NotAPoint:
+            asked = read_geometries(points, self._reader("points", skip=skip_missing), GRID_TO_ASK)
+        self._refuse_degrees("nearest", asked.shapes.crs)
+        reach = self._reach_of(asked, max_distance, "max_distance", skip_missing)
+        return self._near(asked.objects, asked.shapes, asked.layout, k, reach, workers, max_hits)[0]
+
+    def snap(
+        self,
+        points: Any,
+        max_distance: Any = None,
+        *,
+        skip_missing: bool = False,
+        workers: int | None = None,
+    ) -> Snapped:
+        """Move each point to the closest place on the nearest shape; in a polygon, it stays.
+
+        Returns the named tuple (points, distances, ids). With no shape within `max_distance` they
+        hold NaN, inf and `zset.MISSING`. It costs what `nearest` does, O(log n) a point.
+
+        >>> import shapely
+        >>> zset.ShapeIndex([shapely.LineString([(0, 5), (9, 5)])]).snap([6, 4])
+        Snapped(points=array([6., 5.]), distances=1.0, ids=0)
+        """
+        found_places = []
+
+        def hook(points: Any, reach: Any, *_: None) -> Neighbors:
+            neighbors, places = self._near_points(points, None, reach, True, workers, None)
+            found_places.append(places[np.ravel(neighbors.found)])
+            return neighbors
+
+        nearest = self._measure("snap", hook, points, max_distance, skip_missing)
+        places = np.full((*np.shape(nearest.distances), 2), np.nan)
+        places.reshape(-1, 2)[np.ravel(nearest.found)] = found_places[0]
+        return Snapped(places, *nearest)
+
+    def _related_to_one(self, geometry: Any, predicate: str, among: Any) -> NDArray[Any]:
+        """`query` for search, which may have only a few distinct ids left to choose `among`."""
+        asked = read_geometries(geometry, self._reader("geometries"), GRID_TO_ASK)
+        return self._related(asked, predicate, 0.0, among, 1, None).ids
+
+    def _related(
+        self,
+        asked: Geometries,
+        predicate: str | None,
+        reach: Any,
+        among: Any,
+        workers: int | None,
+        max_hits: int | None,
+    ) -> Hits:
+        def geos(rows: NDArray[np.int64], entries: NDArray[Any]) -> NDArray[Any]:
+            test, columns = getattr(load_shapely(), str(predicate)), [entries]
+            if predicate == "dwithin":
+                columns.append(np.broadcast_to(reach, len(asked.objects))[rows])
+            return ask_geos(test, asked.objects, rows, *columns)
+
+        options = among, workers, max_hits, geos
+        ids, offsets, limit = self._matches(asked.shapes, predicate, reach, *options)
+        return Hits(ids, offsets, None, limit)
+
+    def _measure(
+        self, call: str, hook: Callable[..., Neighbors], points: Any, reach: Any, skip: bool
+    ) -> Neighbors:
+        """`hook(points, reach)`, for points in any form."""
+        self._refuse_degrees(call, None)
+        try:
+            if not skip:
+                return hook(points, reach)
+        except NotPlain:
+            pass
+        asked = self._reader("points", skip=skip).read(points)
+        self._refuse_degrees(call, asked.labels.get("crs"))
+        found: Neighbors = self._ask_near(hook, asked, reach, None, skip, name="max_distance")
+        return found
+
+    def _near_points(
+        self, points: Any, k: int | None, reach: Any, snapping: bool, *limits: int | None
+    ) -> tuple[Neighbors, Any]:
+        rows, single = _PLANE.read_points(points)
+        reach = _reaches(reach, "max_distance", len(rows))
+        layout = () if single else (len(rows),)
+        return self._near(rows, rows, layout, k, reach, *limits, snapping=snapping)
+
+    def _near(
+        self,
+        queries: NDArray[Any],
+        asked: Any,
+        layout: tuple[int, ...],
+        k: int | None,
+        reach: Any,
+        *limits: int | None,
+        snapping: bool = False,
+    ) -> tuple[Neighbors, Any]:
+        """The neighbours of `queries`, which the kernels take as `asked`, and snapped places."""
+        geos = partial(ask_geos, load_shapely().distance, queries)
+        wanted = 1 if k is None else k
+        *found, places, limit = self._closest(asked, wanted, reach, snapping, *limits, geos)
+        shape = layout if k is None else (*layout, found[0].shape[1])
+        neighbors = Neighbors(*(part.reshape(shape) if shape else part.item() for part in found))
+        neighbors._extent = len(queries) if layout else None, limit
+        return neighbors, places
+
+    def _reach_of(self, asked: Geometries, reach: Any, name: str, skip: bool) -> Any:
+        """A distance, or one for each geometry. With `skip`, a NaN is kept, and finds nothing."""
+        if not (skip or holds_many(reach)) or reach is None:
+            return _reaches(reach, name, len(asked.objects))
+        batch = Batch(asked.layout)
+        radii = np.broadcast_to(read_radii(reach, name, batch.shape, skip), batch.shape).ravel()
+        missing = np.isnan(radii) & skip
+        return np.where(missing, np.nan, to_radii(np.where(missing, 0, radii), name, batch.count))
+
+    def _refuse_degrees(self, call: str, given: str | None) -> None:
+        crs = given or self._codec.labels.get("crs")
+        if crs is not None and is_in_degrees(crs):
+            raise ValueError(
+                f"{call} measures in the plane, and the CRS {crs:.80} is in degrees; project the "
+                "geometries with to_crs, as in to_crs(geometries.estimate_utm_crs())"
+            )
+
+    def _as_given(self, values: Any) -> Any:
+        return Column(values, crs=self._codec.labels.get("crs"))
+
+    def _details(self) -> Iterable[str]:
+        return self._label_details()
+
+    def _equal_by_id(self, other: Any) -> bool:
+        return super(ArrayIndex, self)._equal_by_id(other)
+
+    def _initialise(self, id_type: type | None, **options: Any) -> None:
+        load_shapely()
+        codec = ShapeCodec(_read_entries, checked_labels(options, 0).get("crs"))
+        ShapeTable.__init__(self, BoxIndex(dims=2), codec, id_type)
+
+    def _save_values(self, state: State, values: Any) -> None:
+        shapely, binaries, is_ring = load_shapely(), [], [np.zeros(0, bool)]
+        for part in checked_parts(values, "geometries"):
+            binaries += [binary or b"" for binary in shapely.to_wkb(part, include_srid=True)]
+            is_ring.append(shapely.get_type_id(part) == _LINEAR_RING)
+        state.put_texts("wkb", *join_texts(binaries))
+        state.put_integers("rings", np.flatnonzero(np.concatenate(is_ring)))
+
+    def _load_values(self, state: State, ids: Any) -> None:
+        shapely, binaries = load_shapely(), state.texts("wkb", bytes)
+        values = np.empty(len(binaries), object)
+        try:
+            with np.errstate(all="ignore"):
+                for row in range(0, len(values), SHAPES_A_CALL):
+                    part = [binary or None for binary in binaries[row : row + SHAPES_A_CALL]]
+                    values[row : row + len(part)] = shapely.from_wkb(np.array(part, object))
+                for row in state.columns["rings"].tolist():
+                    ring = shapely.LinearRing(values[row])
+                    values[row] = shapely.set_srid(ring, shapely.get_srid(values[row]))
+        except (shapely.errors.ShapelyError, NotImplementedError) as error:
+            raise ValueError(f"it is damaged: {error}") from None
+        self._add_values(values, ids)
