@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, final
 
 import numpy as np
@@ -18,7 +18,10 @@ class Shapes:
     def extend(
         self,
         geometries: NDArray[Any],
-        binaries: NDArray[Any],
+        dimensions: NDArray[Any],
+        counts: NDArray[Any],
+        coordinates: NDArray[np.float64],
+        binaries: Iterable[bytes],
         name: str,
         least_for_grid: int,
         skip_nan: bool,

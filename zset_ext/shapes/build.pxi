@@ -1,4 +1,5 @@
-# Making shapes from well-known binary (WKB), which GEOS has written in 2-D and native byte order.
+# Making shapes. A geometry of one part comes as its coordinates. Any other comes as well-known
+# binary (WKB), in 2-D and native byte order, which takes GEOS four times as long to write.
 
 cdef enum:  # The types of WKB. Those between the last two are collections of one type.
     WKB_POINT = 1
@@ -7,12 +8,15 @@ cdef enum:  # The types of WKB. Those between the last two are collections of on
     WKB_COLLECTION = 7
 
 cdef enum:
+    IS_WKB = -1
     FEW_PARTS = 8  # More are sorted in Z-order, so that nodes of several have small boxes.
 
 cdef struct Reader:  # It reads twice: first to count, and then to fill `shape`.
     const char* at
     const char* end
+    int dimension  # Of the one part whose coordinates these are, or IS_WKB.
     Shape* shape
+    Node* leaves
     Py_ssize_t vertex_count
     Py_ssize_t leaf_count
     bint has_area
@@ -31,12 +35,12 @@ cdef inline uint32_t read_count(Reader* reader) noexcept nogil:
 cdef Box add_leaves(Reader* reader, Py_ssize_t count, int32_t shell) noexcept nogil:
     """Cut the latest part, of `count` vertices, into leaves. Returns its box."""
     cdef const Point* vertices = vertices_of(reader.shape)
-    cdef Node* leaf = nodes_of(reader.shape) + reader.leaf_count
+    cdef Node* leaf = reader.leaves + reader.leaf_count
     cdef Py_ssize_t at, part = reader.vertex_count, first = part, last
     cdef Box box, whole = box_of(vertices[part], vertices[part])
     cdef bint has_nan = False
     while first < part + count - 1:
-        soft_checkpoint(leaf - nodes_of(reader.shape))
+        soft_checkpoint(leaf - reader.leaves)
         last = min(first + RUN, part + count - 1)
         box = box_of(vertices[first], vertices[first])
         for at in range(first, last + 1):
@@ -81,6 +85,9 @@ cdef bint read_parts(Reader* reader) noexcept nogil:
     cdef uint32_t kind
     cdef int32_t shell
     cdef Point point
+    if reader.dimension != IS_WKB:
+        read_part(reader, (reader.end - reader.at) // 16, reader.dimension,
+                  0 if reader.dimension == 2 else NO_PART)
     while reader.at < reader.end:
         reader.at += 1
         kind = read_count(reader)
@@ -132,7 +139,7 @@ cdef Node parent_of(const Node* nodes, Py_ssize_t first, Py_ssize_t count) noexc
 
 
 cdef Py_ssize_t nodes_below_root(Py_ssize_t leaf_count) noexcept nogil:
-    cdef Py_ssize_t total = leaf_count
+    cdef Py_ssize_t total = leaf_count if leaf_count > 1 else 0
     while leaf_count > FAN_OUT:
         leaf_count = (leaf_count + FAN_OUT - 1) // FAN_OUT
         total += leaf_count
@@ -148,7 +155,7 @@ cdef void make_tree(Shape* shape, Py_ssize_t leaf_count) noexcept nogil:
             nodes[made] = parent_of(nodes, start, min(FAN_OUT, stop - start))
             start, made = min(start + FAN_OUT, stop), made + 1
         stop = made
-    shape.root = nodes[0] if leaf_count == 1 else parent_of(nodes, start, stop - start)
+    shape.root = parent_of(nodes, start, stop - start)
 
 
 @cython.final
@@ -178,27 +185,42 @@ cdef class Shapes:
         self.items[self.count] = retained(shape)
         self.count += 1
 
-    def extend(self, cnp.ndarray geometries not None, cnp.ndarray binaries not None, str name,
-               Py_ssize_t least_for_grid, bint skip_nan):
-        """Add geometries, given the WKB of each. With `skip_nan`, one with a NaN is as None."""
+    def extend(self, cnp.ndarray geometries not None, dimensions, counts, coordinates, binaries,
+               str name, Py_ssize_t least_for_grid, bint skip_nan):
+        """Add geometries. With `skip_nan`, one that has a NaN is as None.
+
+        One whose dimension is -1 has the next of `binaries`; another, the next `count` coordinates.
+        """
+        dimensions, counts = contiguous(dimensions, cnp.NPY_INT64), contiguous(counts, cnp.NPY_INT64)
+        coordinates, binaries = contiguous(coordinates, cnp.NPY_FLOAT64), iter(binaries)
+        cdef const char* unread = <char*>words_of(coordinates)
+        cdef const char* end = unread + 8 * cnp.PyArray_SIZE(coordinates)
         cdef Py_ssize_t at
-        if len(geometries) > self.capacity - self.count:
-            raise ValueError("the batch is full")
+        cdef int dimension
+        cdef Bytes view
+        if not len(counts) == len(dimensions) == len(geometries) <= self.capacity - self.count:
+            raise ValueError("the geometries do not fit the batch")
         for at in range(len(geometries)):
             checkpoint(at)
-            if not self.add(geometries[at], binaries[at] or b"", name, least_for_grid):
+            dimension = <int64_t>words_of(dimensions)[at]
+            if dimension == IS_WKB:
+                binary = next(binaries)
+                view = bytes_in(<bytes?>binary)
+            else:
+                view = Bytes(unread, min(<Py_ssize_t>(16 * words_of(counts)[at]), end - unread))
+                unread += view.size
+            if not self.add(geometries[at], view, dimension, name, least_for_grid):
                 if not skip_nan:
                     raise ValueError(f"{name}, row {self.count - 1}: a coordinate is not finite")
                 self.count -= 1
                 release_shape(self.items[self.count])
-                self.add(None, b"", name, least_for_grid)
+                self.add(None, Bytes(unread, 0), 0, name, least_for_grid)
 
-    cdef bint add(self, object geometry, bytes binary, str name,
+    cdef bint add(self, object geometry, Bytes view, int dimension, str name,
                   Py_ssize_t least_for_grid) except -1:
         """False if it has a NaN, which leaves the last shape unfit for use."""
-        cdef Bytes view = bytes_in(binary)
-        cdef Reader reader = Reader(view.data, view.data + view.size, NULL, 0, 0, False, False,
-                                    no_box(), no_box())
+        cdef Reader reader = Reader(view.data, view.data + view.size, dimension, NULL, NULL, 0, 0,
+                                    False, False, no_box(), no_box())
         cdef Reader totals = reader
         if not read_parts(&totals):
             raise TypeError(f"{name}, row {self.count}: a curved geometry is not supported")
@@ -207,7 +229,7 @@ cdef class Shapes:
         cdef bint gridded = totals.has_area and totals.vertex_count >= least_for_grid
         cdef size_t size = (sizeof(Shape) + sizeof(Point) * totals.vertex_count
                             + sizeof(Node) * nodes_below_root(totals.leaf_count))
-        cdef size_t cell_bytes = gridded * CELLS_A_VERTEX * totals.vertex_count
+        cdef size_t cell_bytes = gridded * (sizeof(Grid) + CELLS_A_VERTEX * totals.vertex_count)
         cdef Shape* shape = <Shape*>allocate(size + cell_bytes)
         if shape == NULL:
             raise MemoryError
@@ -215,11 +237,12 @@ cdef class Shapes:
         Py_INCREF(geometry)
         shape.geometry, shape.size = <PyObject*>geometry, size + cell_bytes
         shape.vertex_count, reader.shape = totals.vertex_count, shape
+        reader.leaves = nodes_of(shape) if totals.leaf_count > 1 else &shape.root
         self.append(shape)
         read_parts(&reader)
         if reader.has_nan:
             return False
-        if shape.vertex_count:
+        if totals.leaf_count > 1:
             make_tree(shape, totals.leaf_count)
         if not box_covers(Box(-LARGEST, -LARGEST, LARGEST, LARGEST), shape.root.box):
             if max(-shape.root.box.west, -shape.root.box.south, shape.root.box.east,
@@ -231,7 +254,7 @@ cdef class Shapes:
             make_tree(shape, totals.leaf_count)
         shape.root.box = reader.bounds
         if gridded and not shape.opaque:
-            make_grid(shape, totals.leaf_count, <uint8_t*>shape + size)
+            make_grid(shape, totals.leaf_count, <Grid*>(<char*>shape + size))
         return True
 
 
@@ -246,7 +269,7 @@ cdef int check_node(const Shape* shape, const Node* node) except -1:
     if node.child_count == 0:
         for at in range(node.first, node.last + 1):
             require(box_holds(node.box, vertices[at]), "a leaf's box covers its vertices")
-            require(shape.cells == NULL or cell_of(shape, vertices[at])[0] == UNSURE,
+            require(shape.grid == NULL or cell_of(shape, vertices[at])[0] == UNSURE,
                     "a cell with a vertex is unsure")
     for at in range(node.child_count):
         require(box_covers(node.box, below[at].box), "a node's box covers its children's")

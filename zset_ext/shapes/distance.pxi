@@ -7,33 +7,56 @@ cdef struct Closest:  # A search for the least distance from `shape` to `other`,
     const Shape* other
     Point point
     Pace* pace
+    double error
     double distance  # The least so far, or the greatest that is of interest.
     double enough  # A distance below this ends the search.
     const Point* segment  # The earliest segment at that distance, or NULL for none yet.
 
 
-cdef inline void measure_leaves(Closest* closest, const Node* leaf, const Node* b) noexcept nogil:
+cdef inline void consider(Closest* closest, double distance, const Point* segment) noexcept nogil:
+    if distance < closest.distance or (distance == closest.distance and (
+            closest.segment == NULL or segment < closest.segment)):
+        closest.distance, closest.segment = distance, segment
+
+
+cdef inline void measure_leaf(Closest* closest, const Node* leaf) noexcept nogil:
+    """From the point. Only the segments that may be the nearest are measured as GEOS does."""
+    cdef const Point* vertices = vertices_of(closest.shape) + leaf.first
+    cdef double squares[RUN]
+    cdef double least = INFINITY
+    cdef int at, count = leaf.last - leaf.first
+    cdef word near = 0
+    for at in range(count):
+        squares[at] = rough_square(closest.point, vertices[at], vertices[at + 1])
+        least = min(squares[at], least)
+    if least > widest_gap(closest.distance, closest.error):
+        return
+    least = widest_gap(sqrt(least), closest.error)
+    for at in range(count):
+        near |= <word>(squares[at] <= least) << at
+    while near:
+        at, near = low_bit(near), near & near - 1
+        consider(closest, distance_to_segment(closest.point, vertices[at], vertices[at + 1]),
+                 vertices + at)
+
+
+cdef void measure_leaves(Closest* closest, const Node* a, const Node* b) noexcept nogil:
     cdef const Point* ours = vertices_of(closest.shape)
-    cdef const Point* theirs
-    cdef double distance
     cdef size_t at, to
-    for at in range(leaf.first, leaf.last):
-        if closest.other == NULL:
-            distance = distance_to_segment(closest.point, ours[at], ours[at + 1])
-        elif squared_gap(box_of(ours[at], ours[at + 1]), b.box) > widest_gap(closest.distance):
-            continue
-        else:
-            theirs, distance = vertices_of(closest.other), INFINITY
+    for at in range(a.first, a.last):
+        if squared_gap(box_of(ours[at], ours[at + 1]), b.box) <= widest_gap(closest.distance,
+                                                                            closest.error):
             for to in range(b.first, b.last):
-                distance = min(distance, distance_of_ends(ours + at, theirs + to))
-        if distance < closest.distance or (distance == closest.distance and (
-                closest.segment == NULL or ours + at < closest.segment)):
-            closest.distance, closest.segment = distance, ours + at
+                consider(closest, distance_of_ends(ours + at, vertices_of(closest.other) + to),
+                         ours + at)
 
 
 cdef void measure_nodes(Closest* closest, const Node* a, const Node* b) noexcept nogil:
     if a.child_count == 0 and b.child_count == 0:
-        measure_leaves(closest, a, b)
+        if closest.other == NULL:
+            measure_leaf(closest, a)
+        else:
+            measure_leaves(closest, a, b)
         return
     cdef bint first = splits_first(a, b)
     cdef const Node* below = children_of(closest.shape, a) if first else (
@@ -46,8 +69,8 @@ cdef void measure_nodes(Closest* closest, const Node* a, const Node* b) noexcept
         nearest = 0
         for at in range(1, count):
             nearest = at if gaps[at] < gaps[nearest] else nearest
-        if gaps[nearest] > widest_gap(closest.distance) or closest.distance < closest.enough or (
-                not goes_on(closest.pace)):
+        if gaps[nearest] > widest_gap(closest.distance, closest.error) or (
+                closest.distance < closest.enough or not goes_on(closest.pace)):
             return
         gaps[nearest] = INFINITY
         measure_nodes(closest, below + nearest if first else a, b if first else below + nearest)
@@ -55,8 +78,9 @@ cdef void measure_nodes(Closest* closest, const Node* a, const Node* b) noexcept
 
 cdef inline Closest closest_segment(const Shape* shape, Point p, double reach,
                                     Pace* pace) noexcept nogil:
-    cdef Closest closest = Closest(shape, NULL, p, pace, reach, 0, NULL)
     cdef Node leaf = Node(box_of(p, p), 0, 0, 0, 0, 0, 0)
+    cdef Closest closest = Closest(shape, NULL, p, pace, error_between(shape.root.box, leaf.box),
+                                   reach, 0, NULL)
     measure_nodes(&closest, &shape.root, &leaf)
     return closest
 
@@ -81,7 +105,8 @@ cdef double distance_between(const Shape* one, const Shape* other, double reach,
     cdef Relation relation = relate(one, other, True, pace)
     if relation.meet or not relation.complete:
         return 0 if relation.meet else UNMEASURED
-    cdef Closest closest = Closest(one, other, Point(0, 0), pace, reach, enough, NULL)
+    cdef Closest closest = Closest(one, other, Point(0, 0), pace,
+                                   error_between(one.root.box, other.root.box), reach, enough, NULL)
     measure_nodes(&closest, &one.root, &other.root)
     return INFINITY if closest.segment == NULL else closest.distance
 
@@ -89,10 +114,9 @@ cdef double distance_between(const Shape* one, const Shape* other, double reach,
 cdef Verdict judge_distance(const Shape* one, const Shape* other, double reach,
                             Pace* pace) noexcept nogil:
     """Whether two shapes are at most `reach` apart."""
-    cdef double error = SLACK * (half_perimeter(one.root.box) + half_perimeter(other.root.box))
-    cdef double surely = reach * (1 - SLACK) - error - 1e-140
-    cdef double distance = distance_between(one, other, reach * (1 + SLACK) + error + 1e-140,
-                                            surely, pace)
+    cdef double error = error_between(one.root.box, other.root.box)
+    cdef double surely = reach * (1 - SLACK) - error
+    cdef double distance = distance_between(one, other, reach * (1 + SLACK) + error, surely, pace)
     return NO if distance == INFINITY else YES if 0 <= distance < surely else ASK_GEOS
 
 

@@ -25,11 +25,13 @@ cdef struct Node:
     uint32_t children  # The number of the first.
     uint32_t child_count  # 0 for a leaf.
 
-cdef struct Shape:  # The vertices follow, then the nodes, then the cells.
-    Node root
-    uint8_t* cells  # NULL if it has no grid.
+cdef struct Grid:  # The cells follow, row by row.
     Point scale  # Cells to a unit of length.
-    uint32_t side  # The grid has this many rows, and as many columns.
+    Py_ssize_t side  # It has this many rows, and as many columns.
+
+cdef struct Shape:  # The vertices follow, then the nodes below the root, then the grid.
+    Node root
+    Grid* grid  # NULL if it has none.
     uint32_t vertex_count  # 0 for None or an empty geometry.
     uint32_t part_count
     uint8_t dimension  # The greatest of its parts'.
@@ -57,6 +59,10 @@ cdef inline Node* nodes_of(const Shape* shape) noexcept nogil:
 
 cdef inline Node* children_of(const Shape* shape, const Node* node) noexcept nogil:
     return nodes_of(shape) + node.children
+
+
+cdef inline uint8_t* cells_in_row(const Grid* grid, Py_ssize_t row) noexcept nogil:
+    return <uint8_t*>(grid + 1) + row * grid.side
 
 
 cdef inline bint is_point(const Shape* shape) noexcept nogil:

@@ -91,17 +91,17 @@ cdef Location cast_ray(const Shape* shape, Point p) noexcept nogil:
 
 cdef inline Point on_grid(const Shape* shape, Point p) noexcept nogil:
     """A point of the shape's box, measured in cells. Rounding keeps points in order."""
-    return Point((p.x - shape.root.box.west) * shape.scale.x,
-                 (p.y - shape.root.box.south) * shape.scale.y)
+    return Point((p.x - shape.root.box.west) * shape.grid.scale.x,
+                 (p.y - shape.root.box.south) * shape.grid.scale.y)
 
 
 cdef inline uint8_t* cell_of(const Shape* shape, Point p) noexcept nogil:
     p = on_grid(shape, p)
-    return shape.cells + <Py_ssize_t>p.y * shape.side + <Py_ssize_t>p.x
+    return cells_in_row(shape.grid, <Py_ssize_t>p.y) + <Py_ssize_t>p.x
 
 
 cdef inline Location locate(const Shape* shape, Point p) noexcept nogil:
     if not box_holds(shape.root.box, p):
         return OUTSIDE
-    cdef Location location = UNSURE if shape.cells == NULL else <Location>cell_of(shape, p)[0]
+    cdef Location location = UNSURE if shape.grid == NULL else <Location>cell_of(shape, p)[0]
     return location if location != UNSURE or shape.opaque else cast_ray(shape, p)

@@ -13,10 +13,14 @@ cdef inline word overlapping_slots(const Block* block, Box box) noexcept nogil:
     """A bit for each entry or link whose box overlaps."""
     cdef Boxes boxes = boxes_in(block)
     cdef word slots = 0
-    cdef int slot
-    for slot in range(block.count):
-        slots |= <word>boxes_overlap(box_at(boxes, slot), box) << slot
-    return slots
+    cdef vec gap
+    cdef int part, at
+    for part in range((block.count + LANES - 1) // LANES):
+        at = part * LANES
+        gap = vmax(vmax(vload(boxes.west + at) - box.east, box.west - vload(boxes.east + at)),
+                   vmax(vload(boxes.south + at) - box.north, box.south - vload(boxes.north + at)))
+        slots |= <word>at_most(gap, splat(0)) << at
+    return slots & low_mask(block.count)
 
 
 cdef void find_holders(Worker* worker, const Block* block, const Group* group) noexcept nogil:
@@ -92,7 +96,7 @@ cdef bint match_shapes(void* workers, int number, Py_ssize_t start, Py_ssize_t s
     cdef Box box
     for position in range(start, stop):
         row = row_at(queries, position)
-        prefetch(queries.shapes[row_at(queries, min(position + 4, stop - 1))])
+        prefetch_query(queries, position, stop)
         if not is_asked(queries, row):
             continue
         box, reach = query_box(queries, row), queries.reach[row * queries.reach_step]

@@ -12,7 +12,8 @@ cdef struct Seeker:
     const Shape* shape  # NULL for a point.
     double reach  # No farther entry can be among the best.
     Best best
-    const Shape* latest  # The last entry to have joined the best.
+    Match latest  # The last entry to have joined the best.
+    const Shape* seed  # That of the query before, which is visited first, for a tight bound.
 
 
 cdef inline Best best_of(const Queries* queries, Py_ssize_t row) noexcept nogil:
@@ -55,7 +56,7 @@ cdef inline void offer(Seeker* seeker, double distance, int64_t id,
         sift_down(best, distance, id)
     else:
         return
-    seeker.latest = shape
+    seeker.latest = Match(seeker.row, id, shape)
     if best.count == seeker.worker.queries.k:
         seeker.reach = best.distances[0]
 
@@ -76,31 +77,56 @@ cdef inline void visit_entry(Seeker* seeker, int64_t id, const Shape* shape) noe
         offer(seeker, distance, id, shape)
 
 
-cdef void seek_nearest(Seeker* seeker, const Block* block) noexcept nogil:
+cdef inline double measure_gaps(const Block* block, Box box, double* gaps) noexcept nogil:
+    """The `squared_gap` from a box to each of a block's, and the least of them."""
     cdef Boxes boxes = boxes_in(block)
-    cdef Box box = seeker.box
+    cdef vec dx, dy, least = splat(INFINITY)
+    cdef int part, at, count = block.count
+    for part in range((count + LANES - 1) // LANES):
+        at = part * LANES
+        dx = vmax(vload(boxes.west + at) - box.east, box.west - vload(boxes.east + at))
+        dy = vmax(vload(boxes.south + at) - box.north, box.south - vload(boxes.north + at))
+        dx, dy = vmax(dx, splat(0)), vmax(dy, splat(0))
+        dx = dx * dx + dy * dy
+        if at + LANES > count:
+            dx = choose(low_mask(count - at), dx, splat(INFINITY))
+        vstore(gaps + at, dx)
+        least = vmin(least, dx)
+    return least_lane(least)
+
+
+cdef inline word slots_within(const double* gaps, int count, double widest) noexcept nogil:
+    cdef word slots = 0
+    cdef int part, at
+    for part in range((count + LANES - 1) // LANES):
+        at = part * LANES
+        slots |= <word>at_most(vload(gaps + at), splat(widest)) << at
+    return slots & low_mask(count)
+
+
+cdef void seek_nearest(Seeker* seeker, const Block* block, Box extent) noexcept nogil:
+    """`extent` covers the block's boxes."""
     cdef double gaps[LEAF_SLOTS]
-    cdef int slots[LEAF_SLOTS]
-    cdef int at, slot, kept, nearest, count = block.count
-    cdef double widest, least
-    for at in range(count):
-        gaps[at], slots[at] = squared_gap(box_at(boxes, at), box), at
+    cdef double error = error_between(extent, seeker.box), widest = widest_gap(seeker.reach, error)
+    cdef double least = measure_gaps(block, seeker.box, gaps)
+    if least > widest:
+        return
+    cdef int at, slot = low_bit(slots_within(gaps, block.count, least))
+    cdef word rest, slots = 0
     while goes_on(&seeker.worker.pace):
-        kept, widest = 0, widest_gap(seeker.reach)
-        for at in range(count):
-            gaps[kept], slots[kept] = gaps[at], slots[at]
-            kept += gaps[at] <= widest
-        if kept == 0:
-            return
-        nearest, least = 0, gaps[0]
-        for at in range(1, kept):
-            nearest, least = at if gaps[at] < least else nearest, min(gaps[at], least)
-        slot, count = slots[nearest], kept - 1
-        gaps[nearest], slots[nearest] = gaps[count], slots[count]
         if block.level:
-            seek_nearest(seeker, child(block, ENTRY_WIDTH, slot))
-        else:
+            seek_nearest(seeker, child(block, ENTRY_WIDTH, slot), box_at(boxes_in(block), slot))
+        elif shape_at(block, slot) != seeker.seed:
             visit_entry(seeker, column(block, ID)[slot], shape_at(block, slot))
+        widest = widest_gap(seeker.reach, error)
+        rest = (slots or slots_within(gaps, block.count, widest)) & ~(<word>1 << slot)
+        slots, least = 0, INFINITY
+        while rest:
+            at, rest = low_bit(rest), rest & rest - 1
+            slots |= <word>(gaps[at] <= widest) << at
+            slot, least = at if gaps[at] <= least else slot, min(gaps[at], least)
+        if slots == 0:
+            return
 
 
 cdef void finish_row(Best* best, Py_ssize_t k) noexcept nogil:
@@ -123,19 +149,27 @@ cdef bint find_nearest(void* workers, int number, Py_ssize_t start, Py_ssize_t s
     cdef Worker* worker = <Worker*>workers + number
     cdef const Queries* queries = worker.queries
     cdef Py_ssize_t position, row
+    cdef Match nothing = Match(0, 0, NULL), before = nothing
     cdef Seeker seeker
     for position in range(start, stop):
+        row = prefetch_query(queries, position, stop)
+        prefetch_write(queries.distances + row * queries.k)
+        prefetch_write(queries.ids + row * queries.k)
         row = row_at(queries, position)
         seeker = Seeker(worker, row, query_box(queries, row), NULL,
-                        queries.reach[row * queries.reach_step], best_of(queries, row), NULL)
+                        queries.reach[row * queries.reach_step], best_of(queries, row), nothing,
+                        before.shape)
         if queries.shapes != NULL:
             seeker.shape = queries.shapes[row]
         if is_asked(queries, row):
-            seek_nearest(&seeker, queries.root)
+            if before.shape != NULL:
+                visit_entry(&seeker, before.id, before.shape)
+            seek_nearest(&seeker, queries.root, queries.extent)
         finish_row(&seeker.best, queries.k)
+        before = seeker.latest
         if queries.places != NULL:
-            queries.places[row] = Point(NAN, NAN) if seeker.latest == NULL else snapped(
-                seeker.latest, queries.points[row], seeker.reach, &worker.pace)
+            queries.places[row] = Point(NAN, NAN) if before.shape == NULL else snapped(
+                before.shape, queries.points[row], seeker.reach, &worker.pace)
     return not worker.pace.stopped
 
 

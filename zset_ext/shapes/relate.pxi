@@ -1,8 +1,8 @@
 # Predicates between two shapes, from the few facts that can be proved of them quickly.
 #
 # If no segments of the two meet, each part of one is wholly in or out of the other, and one vertex
-# of it tells which. If two segments cross, their ends prove what they can. Whatever turns on how
-# the shapes touch is left to GEOS.
+# of it tells which. If two segments cross, the vertices near them prove what they can. Whatever
+# turns on how the shapes touch is left to GEOS.
 
 cdef enum Verdict:
     NO
@@ -41,6 +41,7 @@ cdef struct Meeting:  # A search for two segments that meet.
     Pace* pace
     Contact contact
     const Point* segments[2]
+    const Node* leaves[2]
 
 cdef struct Tally:  # Of one shape's parts, against another that none of its segments meets.
     const Shape* shape
@@ -69,6 +70,7 @@ cdef bint leaves_meet(Meeting* meeting, const Node* a, const Node* b) noexcept n
                 meeting.contact = max(meeting.contact, contact)
                 if contact >= TOUCHING:
                     meeting.segments[0], meeting.segments[1] = ours + at, theirs + to
+                    meeting.leaves[0], meeting.leaves[1] = a, b
                     return True
     return not goes_on(meeting.pace)
 
@@ -116,6 +118,16 @@ cdef inline int proved_by(Location location) noexcept nogil:
     return SOME_IN if location == INSIDE else SOME_OUT if location == OUTSIDE else 0
 
 
+cdef int proved_by_leaf(const Shape* shape, const Node* leaf, const Shape* other) noexcept nogil:
+    cdef int proved = 0
+    cdef size_t at
+    for at in range(leaf.first, leaf.last + 1):
+        proved |= proved_by(locate(other, vertices_of(shape)[at]))
+        if proved == SOME_IN | SOME_OUT:
+            break
+    return proved
+
+
 cdef Relation relate_point(Point p, const Shape* other) noexcept nogil:
     cdef Location location = locate(other, p)
     cdef int proved = proved_by(location)
@@ -143,7 +155,6 @@ cdef Relation relate(const Shape* one, const Shape* other, bint only_meeting,
     """With `only_meeting`, it stops once it has proved that they meet."""
     cdef Relation relation = Relation(False, False, 0, 0)
     cdef Meeting meeting
-    cdef int end
     if one.opaque or other.opaque:
         return relation
     if is_point(one):
@@ -160,9 +171,8 @@ cdef Relation relate(const Shape* one, const Shape* other, bint only_meeting,
     relation.meet = meeting.contact >= TOUCHING
     if meeting.contact == CROSSING and not only_meeting and cross_cleanly(
             meeting.segments[0], meeting.segments[1]):
-        for end in range(2):
-            relation.first |= proved_by(locate(other, meeting.segments[0][end]))
-            relation.second |= proved_by(locate(one, meeting.segments[1][end]))
+        relation.first = proved_by_leaf(one, meeting.leaves[0], other)
+        relation.second = proved_by_leaf(other, meeting.leaves[1], one)
     return relation
 
 

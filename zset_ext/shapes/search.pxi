@@ -32,6 +32,7 @@ cdef struct Total:  # Of all workers' logs of one kind.
 
 cdef struct Queries:
     const Block* root
+    Box extent  # Of the entries.
     Py_ssize_t count
     const Point* points  # Either this or `shapes` is NULL.
     Shape** shapes
@@ -78,6 +79,18 @@ cdef inline Shape* shape_at(const Block* leaf, Py_ssize_t slot) noexcept nogil:
 
 cdef inline Py_ssize_t row_at(const Queries* queries, Py_ssize_t position) noexcept nogil:
     return queries.order[position] & queries.mask
+
+
+cdef inline Py_ssize_t prefetch_query(const Queries* queries, Py_ssize_t position,
+                                      Py_ssize_t stop) noexcept nogil:
+    """Prefetch a query that comes a little later, and return its row."""
+    cdef Py_ssize_t row = row_at(queries, min(position + 4, stop - 1))
+    if queries.shapes == NULL:
+        prefetch(queries.points + row)
+    else:
+        prefetch(queries.shapes + row_at(queries, ahead_near(position, stop)))
+        prefetch_words(<word*>queries.shapes[row], 64)
+    return row
 
 
 cdef inline Box query_box(const Queries* queries, Py_ssize_t row) noexcept nogil:
@@ -162,23 +175,22 @@ cdef class Search:
     cdef void sort(self) noexcept nogil:
         """Put the queries in Z-order, on a grid over the entries."""
         cdef const Queries* queries = &self.queries
-        cdef Boxes boxes = boxes_in(queries.root)
-        cdef Box box, extent = no_box()
+        cdef Box box
         cdef word* keys = <word*>queries.order
         cdef Py_ssize_t at
-        for at in range(queries.root.count):
-            extent = united(extent, box_at(boxes, at))
         for at in range(queries.count):
             soft_checkpoint(at)
             box = query_box(queries, at)
-            keys[at] = z_order(Point(box.west, box.south), extent) & ~queries.mask | at
+            keys[at] = z_order(Point(box.west, box.south), queries.extent) & ~queries.mask | at
         sort_words(keys, queries.count)
 
     cdef int run(self, const List* items, Task task, Py_ssize_t chunk) except -1:
         cdef Queries* queries = &self.queries
         cdef bint brief = queries.count <= BRIEF_QUERIES
         cdef Py_ssize_t at
-        queries.root = items.root if items.size else NULL
+        queries.root, queries.extent = items.root if items.size else NULL, no_box()
+        for at in range(items.root.count):
+            queries.extent = united(queries.extent, box_at(boxes_in(items.root), at))
         if brief or items.size == 0:
             for at in range(queries.count):
                 self.order.words[at] = at

@@ -57,16 +57,20 @@ cdef inline double half_perimeter(Box box) noexcept nogil:
 
 
 cdef inline double squared_gap(Box a, Box b) noexcept nogil:
-    """The square of the distance between boxes, less the rounding error of segments in them."""
-    cdef double error = SLACK * (half_perimeter(a) + half_perimeter(b))
-    cdef double dx = max(max(a.west - b.east, b.west - a.east) - error, 0.0)
-    cdef double dy = max(max(a.south - b.north, b.south - a.north) - error, 0.0)
-    return dx * dx + dy * dy
+    cdef double dx = max(a.west - b.east, b.west - a.east)
+    cdef double dy = max(a.south - b.north, b.south - a.north)
+    dx, dy = dx + fabs(dx), dy + fabs(dy)  # Twice the positive part, with no branch.
+    return (dx * dx + dy * dy) * 0.25
 
 
-cdef inline double widest_gap(double distance) noexcept nogil:
+cdef inline double error_between(Box a, Box b) noexcept nogil:
+    """Bounds the rounding error of a distance between segments in two boxes, less a share of it."""
+    return SLACK * (half_perimeter(a) + half_perimeter(b)) + 1e-140
+
+
+cdef inline double widest_gap(double distance, double error) noexcept nogil:
     """Boxes with a greater `squared_gap` hold nothing within the distance."""
-    return distance * distance * (1 + SLACK) + 1e-300
+    return (distance + error) * (distance + error) * (1 + SLACK)
 
 
 cdef inline word spread_bits(word bits) noexcept nogil:
@@ -140,6 +144,15 @@ cdef inline double distance_to_segment(Point p, Point a, Point b) noexcept nogil
         x, y = p.x - b.x, p.y - b.y
         return sqrt(x * x + y * y)
     return fabs((x * dy - y * dx) / squared) * sqrt(squared)
+
+
+cdef inline double rough_square(Point p, Point a, Point b) noexcept nogil:
+    """The square of `distance_to_segment`, to within its rounding error, with no branch."""
+    cdef double dx = b.x - a.x, dy = b.y - a.y, x = p.x - a.x, y = p.y - a.y
+    cdef double share = (x * dx + y * dy) / (dx * dx + dy * dy + 1e-300)
+    share = (fabs(share) - fabs(share - 1) + 1) * 0.5  # Held to the range from 0 to 1.
+    x, y = x - share * dx, y - share * dy
+    return x * x + y * y
 
 
 cdef double distance_of_ends(const Point* one, const Point* other) noexcept nogil:

@@ -10,7 +10,9 @@ from libc.string cimport memchr, memcmp, memcpy, memset
 
 from blocks cimport (BOX, ID, INNER_SLOTS, LEAF_SLOTS, VALUES, Block, List, Order, Rows, child,
                      column, links, no_id)
-from machine cimport (atomic_load, fetch_add, low_bit, low_mask, prefetch, top_bit, unlikely, word)
+from machine cimport (ahead_near, atomic_load, fetch_add, low_bit, low_mask, prefetch,
+                      prefetch_words, prefetch_write, top_bit, unlikely, word)
+from vector cimport (LANES, at_most, choose, least_lane, splat, vec, vload, vmax, vmin, vstore)
 from zset._core cimport (BRIEF, BY_ID, ArrayCodec, ArrayTable, Batch, Bytes, Scratch, Table, Task,
                          accumulate, allocate, allocate_zeros, as_array, bytes_in, checkpoint,
                          contiguous, discard, fill_cell, first_block, fitted_ids, ids_to_store,

@@ -346,7 +346,7 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
 
     def _save_values(self, state: State, values: Any) -> None:
         shapely, binaries, is_ring = load_shapely(), [], [np.zeros(0, bool)]
-        for part in checked_parts(values, "geometries"):
+        for part, _ in checked_parts(values, "geometries"):
             binaries += [binary or b"" for binary in shapely.to_wkb(part, include_srid=True)]
             is_ring.append(shapely.get_type_id(part) == _LINEAR_RING)
         state.put_texts("wkb", *join_texts(binaries))

@@ -27,6 +27,8 @@ SHAPES_A_CALL = 4096
 VERTICES_A_CALL = 262_144
 # A polygon of this many vertices gets a grid. One that is asked about once must be larger to gain.
 GRID_TO_KEEP, GRID_TO_ASK = 17, 512
+# By Shapely's type id, of which the last is None's: the dimension of one part, or -1 for several.
+_DIMENSIONS = np.array([0, 1, 1, 2, *[-1] * 27, 0])
 
 
 @functools.cache
@@ -57,24 +59,36 @@ def read_geometries(source: Any, reader: PointReader, least_for_grid: int) -> Ge
         raise TypeError(f"{argument} must be Shapely geometries, not {type(source).__name__}")
     shapes = Shapes(len(objects), crs)
     if isinstance(source, shapely.Geometry):
-        parts: Any = [objects]
+        parts: Any = [(objects, shapely.get_num_coordinates(objects))]
     else:
         parts = checked_parts(objects, argument)
-    for part in parts:
-        binaries = shapely.to_wkb(part, output_dimension=2)
-        shapes.extend(part, binaries, argument, least_for_grid, reader.skip)
+    for part, counts in parts:
+        dimensions, simple, binaries = _DIMENSIONS[shapely.get_type_id(part)], part, ()
+        dimensions[shapely.get_num_interior_rings(part) > 0] = -1
+        if -1 in dimensions:
+            simple = part[dimensions >= 0]
+            binaries = shapely.to_wkb(part[dimensions < 0], output_dimension=2)
+        coordinates = shapely.get_coordinates(simple)
+        options = argument, least_for_grid, reader.skip
+        shapes.extend(part, dimensions, counts, coordinates, binaries, *options)
     return Geometries(objects, shapes, layout)
 
 
-def checked_parts(objects: NDArray[Any], argument: str) -> Iterator[NDArray[Any]]:
-    """The geometries, as many at a time as Shapely should get. Nulls become None, in place."""
+def checked_parts(
+    objects: NDArray[Any], argument: str
+) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+    """As many geometries at a time as Shapely should get, and how many vertices each has.
+
+    Nulls become None, in place.
+    """
     for start in range(0, len(objects), SHAPES_A_CALL):
         part = objects[start : start + SHAPES_A_CALL]
         part[:] = only_geometries(part, argument, start)
-        ends = load_shapely().get_num_coordinates(part).cumsum()
+        counts = load_shapely().get_num_coordinates(part)
+        ends = counts.cumsum()
         cuts = ends.searchsorted(range(VERTICES_A_CALL, ends[-1], VERTICES_A_CALL))
         for first, stop in pairwise(sorted({0, *cuts.tolist(), len(part)})):
-            yield part[first:stop]
+            yield part[first:stop], counts[first:stop]
 
 
 def ask_geos(
