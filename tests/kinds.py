@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
+import shapely
 
 import zset
 
@@ -22,6 +23,12 @@ KINDS = {
     "IntervalIndex": (
         zset.IntervalIndex,
         lambda n: (2**60 + n * 7 % 1009, 2**60 + n * 7 % 1009 + n % 3 * n, n % 4 - 1),
+    ),
+    "ShapeIndex": (
+        zset.ShapeIndex,
+        lambda n: (shapely.linestrings if n % 2 else shapely.polygons)(
+            [(n * 0.37, -n % 11), (n * 0.37 + 2, 0), (n % 7, 11.5)]
+        ),
     ),
     "NumericIndex": (zset.NumericIndex, lambda n: 2**60 + n * 7 % 1009),
     "LexIndex": (zset.LexIndex, lambda n: f"ké\0y {n * 7 % 1009}"),

@@ -120,6 +120,10 @@ def test_a_public_call_gives_its_cost_and_an_example(call, tmp_path, monkeypatch
             "dispatch.py --drivers 2000 --riders 50 --ticks 8",
             r" 35 s: 1,9\d\d drivers, [1-9]\d* gone",
         ),
+        (
+            "geofence.py --vehicles 300 --zones 2000 --ticks 3",
+            r"vehicle \d+ entered zone \d+ on st",
+        ),
         ("particles.py --particles 300 --steps 50", r"step 50: \d+ pairs, energy \d\.\d\n"),
         ("pings.py --count 3000 --stops 20", r"are in 20 stops"),
     ],

@@ -26,6 +26,7 @@ QUESTIONS = {
     "GeoIndex": lambda index: index.count_within(lon=np.zeros(500), lat=np.zeros(500), radius=1e6),
     "BoxIndex": lambda index: index.containing(np.full((500, 2), 9), workers=2),
     "IntervalIndex": lambda index: index.nearest(np.full(500, 2**60 + 300), 1, workers=2),
+    "ShapeIndex": lambda index: index.nearest(np.full((9, 2), -9), workers=2),
     "NumericIndex": lambda index: index.range(np.zeros(500), 2**61, limit=20),
     "LexIndex": lambda index: index.prefix("k", limit=500),
     "CompositeIndex": lambda index: index.find({"b": zset.Prefix("1")}, limit=500),
@@ -132,6 +133,9 @@ def batches(kind, rng):
             "end": start + 0.01,
             "groups": rng.integers(0, 2**40, n // 10 + 1).astype(str).repeat(10)[:n],
         }
+    if kind == "ShapeIndex":
+        shapes = np.array([KINDS[kind][1](n) for n in range(999)])
+        return lambda n: {"geometries": rng.choice(shapes, n)}
     if kind == "CompositeIndex":
         return lambda n: {"values": {"a": rng.integers(0, 99, n), "b": ["b"] * n}}
     if kind == "LexIndex":

@@ -124,6 +124,12 @@ CLASSES = [
         x="BoxIndex(all_values[:, 0], all_values[:, 1], all_ids)", r="(2 / size) ** 0.5",
         draw="lambda count: random(count, 1, 2) + [[0], [r]]", low="values[:, 0].copy()",
         high="values[:, 1].copy()"),
+    Subject("ShapeIndex", BOTH_IDS, *INDEX, ADD,
+        each("x.query(value); x.nearest(value); x.containing(at[0]); x.snap(at[0])",
+            once="""x.query(values); x.query(values, 'touches'); x.query(values, 'dwithin', r)
+            x.containing(at); x.nearest(at, k=10); x.nearest(values); x.snap(at)"""),
+        x="ShapeIndex(all_values, all_ids)", r="(2 / size) ** 0.5", at="random(batch, 2)",
+        draw="lambda count: module('shapely').polygons(random(count, 1, 2) + r * random(3, 2))"),
     Subject("IntervalIndex", BOTH_IDS, *INDEX,
         each("""x.overlapping(*value); x.count_overlapping(*value); x.containing(value[0])
             x.nearest(value[0])""",

@@ -120,7 +120,7 @@ def stand_in(cls, make):
 def on_a_server(place, monkeypatch, request):
     from zset.remote import autocomplete, index, triples
 
-    if any(kind in request.node.name for kind in ("BoxIndex", "IntervalIndex")):
+    if any(kind in request.node.name for kind in ("BoxIndex", "IntervalIndex", "ShapeIndex")):
         pytest.skip("it has no twin on Redis")
     for name, make in constructors(place).items():
         original = getattr(zset, name)

@@ -191,7 +191,8 @@ cdef class Shapes:
 
         One whose dimension is -1 has the next of `binaries`; another, the next `count` coordinates.
         """
-        dimensions, counts = contiguous(dimensions, cnp.NPY_INT64), contiguous(counts, cnp.NPY_INT64)
+        dimensions, counts = contiguous(dimensions, cnp.NPY_INT64), contiguous(counts,
+                                                                               cnp.NPY_INT64)
         coordinates, binaries = contiguous(coordinates, cnp.NPY_FLOAT64), iter(binaries)
         cdef const char* unread = <char*>words_of(coordinates)
         cdef const char* end = unread + 8 * cnp.PyArray_SIZE(coordinates)

@@ -64,9 +64,9 @@ cdef inline Boxes boxes_in(const Block* block) noexcept nogil:
     if block.level == 0:
         return Boxes(<double*>column(block, VALUES), <double*>column(block, VALUES + 1),
                      <double*>column(block, VALUES + 2), <double*>column(block, VALUES + 3))
-    return Boxes(<double*>links(block, ENTRY_WIDTH, BOX), <double*>links(block, ENTRY_WIDTH, BOX + 2),
-                 <double*>links(block, ENTRY_WIDTH, BOX + 5),
-                 <double*>links(block, ENTRY_WIDTH, BOX + 7))
+    return Boxes(
+        <double*>links(block, ENTRY_WIDTH, BOX), <double*>links(block, ENTRY_WIDTH, BOX + 2),
+        <double*>links(block, ENTRY_WIDTH, BOX + 5), <double*>links(block, ENTRY_WIDTH, BOX + 7))
 
 
 cdef inline Box box_at(Boxes boxes, Py_ssize_t slot) noexcept nogil:

@@ -194,7 +194,8 @@ cdef class ShapeTable(ArrayTable):
                 if self.items.size and count:
                     numbers = self._numbers(ids, False)
                     old = self._shapes_of(words_of(numbers), count)
-            stored = None if not listing else self._fresh_ids(count) if ids is None else as_array(ids)
+            stored = None if not listing else self._fresh_ids(count) if ids is None else as_array(
+                ids)
             if count:
                 store(self, batch, ids, existing_only)
         finally:

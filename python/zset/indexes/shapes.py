@@ -85,7 +85,9 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         if geometries is None and ids is not None:
             raise TypeError("ids need geometries")
         shapes = None if geometries is None else _read_entries(geometries, False, None)
-        self._initialise(id_type, **({"crs": shapes.crs} if shapes is not None and shapes.crs else {}))
+        self._initialise(
+            id_type, **({"crs": shapes.crs} if shapes is not None and shapes.crs else {})
+        )
         if shapes is not None:
             self._add_first(shapes, ids)
 
@@ -140,7 +142,7 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         if predicate not in PREDICATES:
             raise ValueError(f"predicate must be one of {PREDICATES}, not {predicate!r:.80}")
         if (predicate == "dwithin") == (distance is None):
-            raise ValueError('a distance goes with the predicate "dwithin", and with no other')
+            raise ValueError('the predicate "dwithin" needs a distance, and no other takes one')
         asked = read_geometries(
             geometries, self._reader("geometries", skip=skip_missing), GRID_TO_ASK
         )

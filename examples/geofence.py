@@ -1,0 +1,68 @@
+"""A geofence: noisy fixes are snapped to streets, and zones report who enters as they come and go."""
+
+from __future__ import annotations
+
+import argparse
+import time
+
+import numpy as np
+import shapely
+
+import zset
+
+SIDE, BLOCK = 20_000, 200  # Metres.
+SPEED, NOISE, SNAP_WITHIN = 60, 8, 20  # Metres a tick, and metres.
+
+
+def street_plan() -> dict[str, shapely.LineString]:
+    """Streets that run east, and wind a little."""
+    x = np.arange(0, SIDE + 1, 50)
+    return {
+        f"street {y // BLOCK}": shapely.LineString(np.c_[x, y + 30 * np.sin(x / 300)])
+        for y in range(0, SIDE, BLOCK)
+    }
+
+
+def main(vehicles: int, zones: int, ticks: int) -> None:
+    rng = np.random.default_rng(0)
+
+    def new_zones(count: int) -> np.ndarray:
+        centres = shapely.points(rng.uniform(0, SIDE, (count, 2)))
+        return shapely.buffer(centres, rng.uniform(20, 120, count), quad_segs=4)
+
+    streets = zset.ShapeIndex()
+    streets.update(street_plan())
+    fences = zset.ShapeIndex(new_zones(zones))
+    routes, travelled = streets.lookup(rng.choice(list(streets), vehicles)), rng.random(vehicles)
+    travelled *= SIDE
+    inside: set[tuple[int, int]] = set()
+
+    for tick in range(ticks):
+        # The world: vehicles drive on and report roughly where they are, and a few zones change.
+        travelled = (travelled + SPEED) % SIDE
+        fixes = shapely.get_coordinates(shapely.line_interpolate_point(routes, travelled))
+        fixes += rng.normal(0, NOISE, fixes.shape)
+        closing, opening = rng.choice(list(fences), zones // 100, False), new_zones(zones // 100)
+
+        start = time.perf_counter()
+        fences.remove(closing)
+        fences.add(opening)
+        snapped = streets.snap(fixes, SNAP_WITHIN)  # NaN where a fix is too far from any street.
+        hits = fences.containing(snapped.points, skip_missing=True)
+        elapsed = 1000 * (time.perf_counter() - start)
+
+        lost = np.isinf(snapped.distances)  # Such a vehicle is taken to be where it was.
+        now = set(zip(hits.queries.tolist(), hits.ids.tolist()))
+        now |= {(vehicle, zone) for vehicle, zone in inside if lost[vehicle] and zone in fences}
+        entered, inside = sorted(now - inside), now
+        print(f"tick {tick}: {len(entered):,} entries, {lost.sum()} fixes lost ({elapsed:.1f} ms)")
+        for vehicle, zone in entered[:1]:
+            print(f"  vehicle {vehicle} entered zone {zone} on {snapped.ids[vehicle]}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--vehicles", type=int, default=20_000)
+    parser.add_argument("--zones", type=int, default=28_000)
+    parser.add_argument("--ticks", type=int, default=10)
+    main(**vars(parser.parse_args()))
