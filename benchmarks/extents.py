@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import cache, partial
 from typing import Any
 
@@ -12,12 +13,12 @@ import polars as pl
 from geoindex_rs import rtree as geoindex
 from intervaltree import Interval, IntervalTree
 from ncls import NCLS
-from sorting import Sorter
 from superintervals import IntervalMap
 
 import zset
 from datasets import digest, hit_sums
 from harness import Entrant, Race, Rows, Size
+from sorting import Sorter
 
 SIZE, QUERIES, LINE = 1_000_000, 200_000, 10**9
 

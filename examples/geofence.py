@@ -1,4 +1,4 @@
-"""A geofence: noisy fixes are snapped to streets, and zones report who enters as they come and go."""
+"""A geofence: fixes are snapped to streets, and zones that come and go report who enters."""
 
 from __future__ import annotations
 

@@ -102,7 +102,9 @@ def assert_nearest(index, ids, shapes, asked, geometries, k, reach=None):
     assert_array_equal(found.ids, np.where(distances < np.inf, ids[order], zset.MISSING))
 
 
-@every_grid
+@pytest.mark.parametrize(
+    ("grid", "blocks"), [*zip(GRIDS, [(4, 4), (64, 16)] * 2)], indirect=["blocks"], ids=GRIDS
+)
 def test_it_agrees_with_shapely_under_random_changes(grid, blocks, rng):
     index, model = zset.ShapeIndex(), {}
     for step in range(9):
@@ -462,11 +464,11 @@ def test_a_question_raises_or_is_answered_in_full_and_leaks_nothing(rng):
 
 def test_search_tests_a_few_documents_as_it_does_many(rng):
     shapes = shapely.buffer(
-        shapely.points(rng.uniform(0, 9, (300, 2))), rng.uniform(0.1, 6, 300), quad_segs=2
+        shapely.points(rng.uniform(0, 9, (300, 2))), 0.1 + 5 * rng.random(300) ** 3, quad_segs=2
     )
     found = zset.SearchIndex({"area": zset.GeoShape(), "n": zset.Numeric()})
     found.update({n: {"area": shape, "n": n} for n, shape in enumerate(shapes)})
-    asked = box(3, 3, 6, 6)
+    asked = box(3, 3, 5, 5)
     for relation in "within", "contains", "intersects", "disjoint":
         expected = np.flatnonzero(getattr(shapely, relation)(shapes, asked))
         for low, high in (0, 299), (expected[0], expected[0] + 3):

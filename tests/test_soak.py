@@ -170,7 +170,7 @@ def test_ten_million_changes_leak_nothing(kind, id_type, rng):
     churn(50_000)  # This takes what is kept for good, such as a first slab of each size.
     index.clear()
     before = bytes_in_use()
-    churn(850_000 * EFFORT)
+    churn((85_000 if kind == "ShapeIndex" else 850_000) * EFFORT)  # A shape takes longer to read.
     index._check()
     assert len(index) == size
     assert index.nbytes < 3 * pickle.loads(pickle.dumps(index)).nbytes

@@ -1,4 +1,5 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any, final
 
 import numpy as np
@@ -18,10 +19,8 @@ class Shapes:
     def extend(
         self,
         geometries: NDArray[Any],
-        dimensions: NDArray[Any],
         counts: NDArray[Any],
-        coordinates: NDArray[np.float64],
-        binaries: Iterable[bytes],
+        shapely: ModuleType,
         name: str,
         least_for_grid: int,
         skip_nan: bool,

@@ -8,6 +8,7 @@ cdef enum:  # The types of WKB. Those between the last two are collections of on
     WKB_COLLECTION = 7
 
 cdef enum:
+    SHAPELY_POLYGON = 3  # Its type ids from -1 are None, point, line, ring and polygon.
     IS_WKB = -1
     FEW_PARTS = 8  # More are sorted in Z-order, so that nodes of several have small boxes.
 
@@ -158,6 +159,22 @@ cdef void make_tree(Shape* shape, Py_ssize_t leaf_count) noexcept nogil:
     shape.root = parent_of(nodes, start, stop - start)
 
 
+cdef tuple classified(cnp.ndarray geometries, object shapely):
+    """Each geometry's dimension, or IS_WKB if it may have several parts; and a list of those."""
+    cdef cnp.ndarray kinds = contiguous(shapely.get_type_id(geometries), cnp.NPY_INT64)
+    cdef cnp.ndarray holes = contiguous(shapely.get_num_interior_rings(geometries), cnp.NPY_INT64)
+    cdef int64_t* cells = <int64_t*>words_of(kinds)
+    cdef list several = []
+    cdef Py_ssize_t at
+    for at in range(len(geometries)):
+        if cells[at] > SHAPELY_POLYGON or words_of(holes)[at]:
+            several.append(geometries[at])
+            cells[at] = IS_WKB
+        else:
+            cells[at] = (cells[at] + 1) // 2
+    return kinds, several
+
+
 @cython.final
 @cython.no_gc
 cdef class Shapes:
@@ -185,31 +202,28 @@ cdef class Shapes:
         self.items[self.count] = retained(shape)
         self.count += 1
 
-    def extend(self, cnp.ndarray geometries not None, dimensions, counts, coordinates, binaries,
-               str name, Py_ssize_t least_for_grid, bint skip_nan):
-        """Add geometries. With `skip_nan`, one that has a NaN is as None.
-
-        One whose dimension is -1 has the next of `binaries`; another, the next `count` coordinates.
-        """
-        dimensions, counts = contiguous(dimensions, cnp.NPY_INT64), contiguous(counts,
-                                                                               cnp.NPY_INT64)
-        coordinates, binaries = contiguous(coordinates, cnp.NPY_FLOAT64), iter(binaries)
+    def extend(self, cnp.ndarray geometries not None, counts, shapely, str name,
+               Py_ssize_t least_for_grid, bint skip_nan):
+        """Add geometries of `counts` vertices. With `skip_nan`, one that has a NaN is as None."""
+        counts = contiguous(counts, cnp.NPY_INT64)
+        if not len(counts) == len(geometries) <= self.capacity - self.count:
+            raise ValueError("the geometries do not fit the batch")
+        dimensions, several = classified(geometries, shapely)
+        binaries = iter(shapely.to_wkb(as_array(several), output_dimension=2) if several else ())
+        coordinates = contiguous(shapely.get_coordinates(geometries), cnp.NPY_FLOAT64)
         cdef const char* unread = <char*>words_of(coordinates)
         cdef const char* end = unread + 8 * cnp.PyArray_SIZE(coordinates)
         cdef Py_ssize_t at
         cdef int dimension
         cdef Bytes view
-        if not len(counts) == len(dimensions) == len(geometries) <= self.capacity - self.count:
-            raise ValueError("the geometries do not fit the batch")
         for at in range(len(geometries)):
             checkpoint(at)
             dimension = <int64_t>words_of(dimensions)[at]
+            view = Bytes(unread, min(<Py_ssize_t>(16 * words_of(counts)[at]), end - unread))
+            unread += view.size
             if dimension == IS_WKB:
                 binary = next(binaries)
                 view = bytes_in(<bytes?>binary)
-            else:
-                view = Bytes(unread, min(<Py_ssize_t>(16 * words_of(counts)[at]), end - unread))
-                unread += view.size
             if not self.add(geometries[at], view, dimension, name, least_for_grid):
                 if not skip_nan:
                     raise ValueError(f"{name}, row {self.count - 1}: a coordinate is not finite")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +15,7 @@ from zset.columns import Column, is_null
 from zset.extras import needing
 from zset.interfaces.cells import column_with_nulls
 from zset.interfaces.coordinates import PointReader, only_geometries
+from zset.pauses import paced
 from zset.results import Hits
 
 if TYPE_CHECKING:
@@ -27,8 +28,6 @@ SHAPES_A_CALL = 4096
 VERTICES_A_CALL = 262_144
 # A polygon of this many vertices gets a grid. One that is asked about once must be larger to gain.
 GRID_TO_KEEP, GRID_TO_ASK = 17, 512
-# By Shapely's type id, of which the last is None's: the dimension of one part, or -1 for several.
-_DIMENSIONS = np.array([0, 1, 1, 2, *[-1] * 27, 0])
 
 
 @functools.cache
@@ -49,8 +48,11 @@ class Geometries(NamedTuple):
 def read_geometries(source: Any, reader: PointReader, least_for_grid: int) -> Geometries:
     """One geometry or a batch of any shape. Any null is None."""
     shapely, argument, crs = load_shapely(), reader.argument, None
+    layout: tuple[int, ...]
     if isinstance(source, shapely.Geometry) or is_null(source):
         objects, layout = np.fromiter([source], object, 1), ()
+    elif type(source) is list and source and isinstance(source[0], shapely.Geometry):
+        objects, layout = np.fromiter(paced(source), object, len(source)), (len(source),)
     elif isinstance(source, Column) or (holds_many(source) and not isinstance(source, dict)):
         column = column_with_nulls(source, argument, False)
         crs = reader.crs_of(column.crs).get("crs")
@@ -58,37 +60,33 @@ def read_geometries(source: Any, reader: PointReader, least_for_grid: int) -> Ge
     else:
         raise TypeError(f"{argument} must be Shapely geometries, not {type(source).__name__}")
     shapes = Shapes(len(objects), crs)
+    options = shapely, argument, least_for_grid, reader.skip
     if isinstance(source, shapely.Geometry):
-        parts: Any = [(objects, shapely.get_num_coordinates(objects))]
+        shapes.extend(objects, shapely.get_num_coordinates(objects), *options)
     else:
-        parts = checked_parts(objects, argument)
-    for part, counts in parts:
-        dimensions, simple, binaries = _DIMENSIONS[shapely.get_type_id(part)], part, ()
-        dimensions[shapely.get_num_interior_rings(part) > 0] = -1
-        if -1 in dimensions:
-            simple = part[dimensions >= 0]
-            binaries = shapely.to_wkb(part[dimensions < 0], output_dimension=2)
-        coordinates = shapely.get_coordinates(simple)
-        options = argument, least_for_grid, reader.skip
-        shapes.extend(part, dimensions, counts, coordinates, binaries, *options)
+        for part, counts in checked_parts(objects, argument):
+            shapes.extend(part, counts, *options)
     return Geometries(objects, shapes, layout)
 
 
-def checked_parts(
-    objects: NDArray[Any], argument: str
-) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+def checked_parts(objects: NDArray[Any], argument: str) -> list[tuple[NDArray[Any], NDArray[Any]]]:
     """As many geometries at a time as Shapely should get, and how many vertices each has.
 
     Nulls become None, in place.
     """
+    parts = []
     for start in range(0, len(objects), SHAPES_A_CALL):
         part = objects[start : start + SHAPES_A_CALL]
         part[:] = only_geometries(part, argument, start)
         counts = load_shapely().get_num_coordinates(part)
+        if counts.max() <= VERTICES_A_CALL // len(part):
+            parts.append((part, counts))
+            continue
         ends = counts.cumsum()
         cuts = ends.searchsorted(range(VERTICES_A_CALL, ends[-1], VERTICES_A_CALL))
         for first, stop in pairwise(sorted({0, *cuts.tolist(), len(part)})):
-            yield part[first:stop], counts[first:stop]
+            parts.append((part[first:stop], counts[first:stop]))
+    return parts
 
 
 def ask_geos(
