@@ -209,7 +209,7 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         """
 
         def hook(points: Any, reach: Any, *_: None) -> Neighbors:
-            return self._near_points(points, k, reach, False, workers, max_hits)[0]
+            return self._near_points(points, k, reach, workers, max_hits)[0]
 
         points = list(points) if isinstance(points, Iterator) else points
         try:
@@ -240,7 +240,7 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         found_places = []
 
         def hook(points: Any, reach: Any, *_: None) -> Neighbors:
-            neighbors, places = self._near_points(points, None, reach, True, workers, None)
+            neighbors, places = self._near_points(points, None, reach, workers, None, True)
             found_places.append(places[np.ravel(neighbors.found)])
             return neighbors
 
@@ -289,12 +289,12 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         return found
 
     def _near_points(
-        self, points: Any, k: int | None, reach: Any, snapping: bool, *limits: int | None
+        self, points: Any, k: int | None, reach: Any, *options: Any
     ) -> tuple[Neighbors, Any]:
         rows, single = _PLANE.read_points(points)
         reach = _reaches(reach, "max_distance", len(rows))
         layout = () if single else (len(rows),)
-        return self._near(rows, rows, layout, k, reach, *limits, snapping=snapping)
+        return self._near(rows, rows, layout, k, reach, *options)
 
     def _near(
         self,
@@ -303,13 +303,15 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         layout: tuple[int, ...],
         k: int | None,
         reach: Any,
-        *limits: int | None,
+        workers: int | None,
+        max_hits: int | None,
         snapping: bool = False,
     ) -> tuple[Neighbors, Any]:
         """The neighbours of `queries`, which the kernels take as `asked`, and snapped places."""
         geos = partial(ask_geos, load_shapely().distance, queries)
         wanted = 1 if k is None else k
-        *found, places, limit = self._closest(asked, wanted, reach, snapping, *limits, geos)
+        options = snapping, workers, max_hits, geos
+        *found, places, limit = self._closest(asked, wanted, reach, *options)
         shape = layout if k is None else (*layout, found[0].shape[1])
         neighbors = Neighbors(*(part.reshape(shape) if shape else part.item() for part in found))
         neighbors._extent = len(queries) if layout else None, limit
