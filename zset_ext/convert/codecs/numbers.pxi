@@ -16,6 +16,8 @@ cdef class NumberCodec(ArrayCodec):
                  str remedy not None="; choose another with dtype="):
         self.width, self.given, self.given_count = 2, HEAD, 1
         self.widens, self.remedy, self.past_scales = widens, remedy, []
+        if values is not None:
+            values = one_column(values, "values")
         if getattr(dtype, "tz", None) is not None:
             dtype, aware = dtype.base, True
         if dtype is not None:
@@ -36,7 +38,7 @@ cdef class NumberCodec(ArrayCodec):
 
     @property
     def dtype_name(self):
-        """What makes a codec like this one. For float32 values, which are given back as float64."""
+        """What makes a codec like this one. For narrow floats, which are given back as float64."""
         return None if self.scale is None else self.scale.name
 
     @property
@@ -57,8 +59,11 @@ cdef class NumberCodec(ArrayCodec):
         return scale_for(dtype if scale is None else scale.dtype, aware, self.remedy)
 
     cdef Batch stage(self, object values, Py_ssize_t held):
-        values = one_column(values, "values")
-        return self.keys_on(self.scale_of(values), values, "values")
+        name = "values"
+        if is_foreign(values):
+            values, name = with_label(values, name)
+        values = one_column(values, name)
+        return self.keys_on(self.scale_of(values), values, name)
 
     cdef Batch keys_on(self, Scale scale, object values, str name):
         """The keys of a column on a scale or, if need be, on a wider one. `note` is which."""
@@ -207,14 +212,16 @@ cdef class NumberCodec(ArrayCodec):
             batch = new_batch(1, 2)
             self.cut(bounds, edge, name, open_end, <Cut*>batch.rows.data)
             return batch
+        if is_foreign(bounds):
+            bounds, name = with_label(bounds, name)
         bounds = one_column(bounds, name)
         cdef Scale scale = self.scale_of(bounds)
         return new_batch(0, 2) if scale is None else scale.cuts(bounds, edge, name, open_end)
 
 
 def number_column(values, str name="values"):
-    """A batch of values as a list, an array or Times, so that an iterator is read just once."""
-    return one_column(values, name)
+    """A batch of values in a form that is cheap to read again, as an iterator is not."""
+    return sole_column(values, name) if is_foreign(values) else one_column(values, name)
 
 
 @cython.final
@@ -240,7 +247,10 @@ cdef class ScoreCodec(BytesCodec):
         return packed
 
     cdef Packed stage(self, object values):
-        cdef Batch keys = self.scale.keys(one_column(values, "scores"), "scores")
+        name = "scores"
+        if is_foreign(values):
+            values, name = with_label(values, name)
+        cdef Batch keys = self.scale.keys(one_column(values, name), name)
         cdef Packed packed = packed_batch(keys.rows.count)
         cdef Py_ssize_t at
         for at in range(keys.rows.count):

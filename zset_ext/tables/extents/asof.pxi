@@ -23,6 +23,7 @@ cdef class AsOf:
     cdef Search search
     cdef Scale distance_scale
     cdef Batch limits  # The least distance that is too far, for all queries or for each; or None.
+    cdef object id_limit
 
     cdef int read(self, Scale held, object values, object direction, object max_distance,
                   object workers, bint grouped) except -1:
@@ -96,7 +97,10 @@ cdef class AsOf:
         """Under the lock: the ids of the nearest entries."""
         cdef Search search = self.search
         aim_at_line(search, table, &self.line)
-        search.find_nearest(True)
+        search.execute(kernels.nearest, RANKED)
+        cdef cnp.npy_intp count = search.count
+        search.ids = new_array(not search.single, &count, cnp.NPY_INT64)
+        search.distances = new_array(not search.single, &count, cnp.NPY_UINT64)
         cdef int64_t* ids = <int64_t*>words_of(search.ids)
         cdef word* distances = words_of(search.distances)
         cdef Scale scale = self.distance_scale
@@ -107,6 +111,7 @@ cdef class AsOf:
         cdef Py_ssize_t row
         for row in range(search.count):
             checkpoint(row)
+            ids[row], distances[row] = search.queries.row(row)[ID], search.queries.row(row)[END]
             if self.limits is not None:
                 limit = <Cut*>self.limits.row(row if self.limits.rows.count > 1 else 0)
                 if not limit.past_all and distances[row] >= limit.key - scale.bias:
@@ -116,14 +121,16 @@ cdef class AsOf:
             elif unlikely(distances[row] >= missing) and may_overflow:
                 raise ValueError(f"values{at_row(-1 if search.single else row)}: the nearest entry "
                                  f"is farther than {scale.name} can hold; give max_distance=")
+        self.id_limit = table.next_id if stored_kind(table.id_kind) <= INT_IDS else None
         return table._public_ids(search.ids)
 
     cdef object neighbors(self, object ids):
         distances = self.search.distances.view(self.distance_scale.dtype)
         if not self.search.single:
-            return new_neighbors(distances, ids, self.search.count, None)
+            return new_neighbors(distances, ids, self.search.count, self.id_limit)
         timed = self.distance_scale.family != NUMBERS
-        return new_neighbors(distances[()] if timed else distances.item(), ids.item(), None, None)
+        return new_neighbors(distances[()] if timed else distances.item(), ids.item(), None,
+                             self.id_limit)
 
 
 cdef object text_as_time(object text, Py_ssize_t row):
