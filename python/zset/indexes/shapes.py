@@ -143,14 +143,12 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
             raise ValueError(f"predicate must be one of {PREDICATES}, not {predicate!r:.80}")
         if (predicate == "dwithin") == (distance is None):
             raise ValueError('the predicate "dwithin" needs a distance, and no other takes one')
-        asked = read_geometries(
-            geometries, self._reader("geometries", skip=skip_missing), GRID_TO_ASK
-        )
+        asked = self._read_queries(geometries, "geometries", skip_missing)
         reach = 0.0
         if distance is not None:
             self._refuse_degrees("dwithin", asked.shapes.crs)
             reach = self._reach_of(asked, distance, "distance", skip_missing)
-        hits = self._related(asked, predicate, reach, None, workers, max_hits)
+        hits = self._related(asked, predicate, reach, workers, max_hits)
         return hits if asked.layout else hits.ids
 
     def containing(
@@ -215,7 +213,7 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         try:
             return self._measure("nearest", hook, points, max_distance, skip_missing)
         except NotAPoint:
-            asked = read_geometries(points, self._reader("points", skip=skip_missing), GRID_TO_ASK)
+            asked = self._read_queries(points, "points", skip_missing)
         self._refuse_degrees("nearest", asked.shapes.crs)
         reach = self._reach_of(asked, max_distance, "max_distance", skip_missing)
         return self._near(asked.objects, asked.shapes, asked.layout, k, reach, workers, max_hits)[0]
@@ -249,20 +247,20 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         places.reshape(-1, 2)[np.ravel(nearest.found)] = found_places[0]
         return Snapped(places, *nearest)
 
-    def _related_to_one(self, geometry: Any, predicate: str, among: Any) -> NDArray[Any]:
-        """`query` for search, which may have only a few distinct ids left to choose `among`."""
-        asked = read_geometries(geometry, self._reader("geometries"), GRID_TO_ASK)
-        return self._related(asked, predicate, 0.0, among, 1, None).ids
+    def _read_queries(self, geometries: Any, argument: str, skip: bool) -> Geometries:
+        return read_geometries(geometries, self._reader(argument, skip=skip), GRID_TO_ASK)
 
     def _related(
         self,
         asked: Geometries,
         predicate: str | None,
-        reach: Any,
-        among: Any,
-        workers: int | None,
-        max_hits: int | None,
+        reach: Any = 0.0,
+        workers: int | None = 1,
+        max_hits: int | None = None,
+        among: Any = None,
     ) -> Hits:
+        """With `among`, those distinct ids are tested in turn, and no others."""
+
         def geos(rows: NDArray[np.int64], entries: NDArray[Any]) -> NDArray[Any]:
             test, columns = getattr(load_shapely(), str(predicate)), [entries]
             if predicate == "dwithin":

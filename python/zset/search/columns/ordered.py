@@ -93,15 +93,20 @@ class Shapes(_Indexed[GeoShape]):
         return docs
 
     def insert(self, docs: list[int], values: list[Any]) -> None:
-        self.index._add_values(values, docs)
+        if len(docs) == 1:
+            self.index[docs[0]] = values[0]
+        else:
+            self.index._add_values(values, docs)
 
     def related(self, relation: str, shape: Any, within: DocSet) -> DocSet:
         if relation == "DISJOINT":
             return (within & self.present) - self.related("INTERSECTS", shape, within)
         # A relation is the entry's to the shape, and a predicate is the shape's to the entry.
         predicate = {"WITHIN": "contains", "CONTAINS": "within"}.get(relation, "intersects")
-        among = within.to_array() if 50 * len(within) < len(self.index) else None
-        return DocSet.of(self.index._related_to_one(shape, predicate, among)) & within
+        asked, among = self.index._read_queries(shape, "shape", False), None
+        if len(within) < len(self.index) // 2:  # Test only the boxes that other clauses have left.
+            among = (DocSet.of(self.index._related(asked, None).ids) & within).to_array()
+        return DocSet.of(self.index._related(asked, predicate, among=among).ids) & within
 
     @property
     def nbytes(self) -> int:
