@@ -137,6 +137,7 @@ INVALID = [
     "POLYGON ((0 0, 6 0, 6 6, 6 0, 0 0))",
     "POLYGON ((1 1, 5 5, 3 3, 1 1))",
     "POLYGON ((0 0, 8 0, 0 8, 0 0), (6 6, 7 6, 7 7, 6 6))",
+    "POLYGON ((0 0, 4 0, 0 4, 0 0), (7 7, 9 7, 9 9, 7 7))",
     "POLYGON ((0 0, 8 0, 8 8, 0 8, 0 0), (1 1, 5 1, 5 5, 1 5, 1 1), (3 3, 7 3, 7 7, 3 7, 3 3))",
     "POLYGON ((0 0, 7 0, 7 7, 2 7, 2 2, 9 2, 9 5, 0 5, 0 0))",
     "MULTIPOLYGON (((0 0, 5 0, 5 5, 0 5, 0 0)), ((3 3, 8 3, 8 8, 3 8, 3 3)))",
@@ -159,6 +160,7 @@ def test_invalid_entries_get_shapelys_answers(fine, rng):
     queries = np.r_[lines, shapely.buffer(shapely.points(starts), 0.8, quad_segs=1)]
     assert_like_a_tree(index, ids, shapes, queries, points)
     assert_nearest(index, ids, shapes, points, shapely.points(points), 3)
+    assert_nearest(zset.ShapeIndex(queries), np.arange(120), queries, shapes, shapes, 30)
 
 
 def with_more_vertices(shape):

@@ -6,7 +6,7 @@
 #
 # Invariants (verified by check_shape):
 #   1. The leaves of a part are consecutive, and in the order of its vertices.
-#   2. A node's box covers its segments. The root's is the geometry's bounds, as GEOS has them.
+#   2. A node's box covers its segments. But the root's is GEOS's bounds, which ignore holes.
 #   3. A node whose leaves are all of one part names the part, and the ends of its run of vertices.
 #   4. A cell of the grid that is INSIDE or OUTSIDE has no segment in it.
 # Memory: one allocation, with a count of references. Threads: it never changes once it is built.
@@ -71,6 +71,16 @@ cdef inline bint is_point(const Shape* shape) noexcept nogil:
 
 cdef inline bint is_hole(const Node* node) noexcept nogil:
     return node.shell != NO_PART and node.shell != node.part
+
+
+cdef inline Box extent_of(const Shape* shape) noexcept nogil:
+    """Its bounds, widened to any hole that lies beyond them, from which GEOS measures too."""
+    cdef Box box = shape.root.box
+    cdef size_t at
+    if shape.opaque:
+        for at in range(shape.root.child_count):
+            box = united(box, children_of(shape, &shape.root)[at].box)
+    return box
 
 
 cdef inline Shape* retained(Shape* shape) noexcept:

@@ -63,10 +63,11 @@ cdef bint match_points(void* workers, int number, Py_ssize_t start, Py_ssize_t s
     return not worker.pace.stopped
 
 
-cdef inline void test_match(Worker* worker, Match match) noexcept nogil:
+cdef inline void test_match(Worker* worker, Match match, Box box) noexcept nogil:
+    """`box` is the query's bounds, widened by its distance."""
     cdef const Queries* queries = worker.queries
     cdef const Shape* asked = queries.shapes[match.row]
-    if match.shape.vertex_count == 0:
+    if match.shape.vertex_count == 0 or not boxes_overlap(match.shape.root.box, box):
         return
     if queries.predicate == DWITHIN:
         note(worker, judge_distance(asked, match.shape,
@@ -84,7 +85,7 @@ cdef void find_related(Worker* worker, const Block* block, Py_ssize_t row, Box b
         if block.level:
             find_related(worker, child(block, ENTRY_WIDTH, slot), row, box)
         else:
-            test_match(worker, Match(row, column(block, ID)[slot], shape_at(block, slot)))
+            test_match(worker, Match(row, column(block, ID)[slot], shape_at(block, slot)), box)
 
 
 cdef bint match_shapes(void* workers, int number, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -99,15 +100,15 @@ cdef bint match_shapes(void* workers, int number, Py_ssize_t start, Py_ssize_t s
         prefetch_query(queries, position, stop)
         if not is_asked(queries, row):
             continue
-        box, reach = query_box(queries, row), queries.reach[row * queries.reach_step]
+        box, reach = queries.shapes[row].root.box, queries.reach[row * queries.reach_step]
         box = Box(box.west - reach, box.south - reach, box.east + reach, box.north + reach)
         if queries.among == NULL:
             find_related(worker, queries.root, row, box)
             continue
         for at in range(queries.among.count):
             entry = queries.among.data + at * ENTRY_WIDTH
-            if goes_on(&worker.pace) and boxes_overlap((<Box*>(entry + VALUES))[0], box):
-                test_match(worker, Match(row, entry[ID], <Shape*>entry[SHAPE_COLUMN]))
+            if goes_on(&worker.pace):
+                test_match(worker, Match(row, entry[ID], <Shape*>entry[SHAPE_COLUMN]), box)
     return not worker.pace.stopped
 
 

@@ -120,7 +120,7 @@ cdef inline int proved_by(Location location) noexcept nogil:
 
 cdef int proved_by_leaf(const Shape* shape, const Node* leaf, const Shape* other) noexcept nogil:
     cdef int proved = 0
-    cdef size_t at
+    cdef Py_ssize_t at
     for at in range(leaf.first, leaf.last + 1):
         proved |= proved_by(locate(other, vertices_of(shape)[at]))
         if proved == SOME_IN | SOME_OUT:

@@ -96,7 +96,7 @@ cdef inline Py_ssize_t prefetch_query(const Queries* queries, Py_ssize_t positio
 cdef inline Box query_box(const Queries* queries, Py_ssize_t row) noexcept nogil:
     if queries.shapes == NULL:
         return box_of(queries.points[row], queries.points[row])
-    return queries.shapes[row].root.box
+    return extent_of(queries.shapes[row])
 
 
 cdef inline bint is_asked(const Queries* queries, Py_ssize_t row) noexcept nogil:

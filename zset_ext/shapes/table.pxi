@@ -30,7 +30,7 @@ cdef class ShapeCodec(ArrayCodec):
         batch.rows.count, batch.note = shapes.count, shapes
         for row in range(shapes.count):
             checkpoint(row)
-            box = shapes.items[row].root.box
+            box = extent_of(shapes.items[row])
             if not box_covers(Box(-LARGEST, -LARGEST, LARGEST, LARGEST), box):
                 raise ValueError(f"geometries, row {row}: a coordinate is beyond 1e150 in size")
             box = Box(box.west + 0.0, box.south + 0.0, box.east + 0.0, box.north + 0.0)  # No -0.
@@ -247,8 +247,8 @@ cdef class ShapeTable(ArrayTable):
         for _ in range(self.items.size):
             shape = <Shape*>row[BOX_COLUMNS]
             check_shape(shape)
-            require(box_covers((<Box*>row)[0], shape.root.box)
-                    and box_covers(shape.root.box, (<Box*>row)[0]), "an entry has its shape's box")
+            require(box_covers((<Box*>row)[0], extent_of(shape))
+                    and box_covers(extent_of(shape), (<Box*>row)[0]), "an entry has its extent")
             size, row = size + shape.size, row + self.given_count
         return require(size == self.shape_bytes, "the shapes' bytes are counted")
 

@@ -6,9 +6,9 @@ from cpython.ref cimport Py_DECREF, Py_INCREF
 from libc.math cimport INFINITY, NAN, fabs, fma, sqrt
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free
-from libc.string cimport memchr, memcmp, memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
-from blocks cimport (BOX, ID, INNER_SLOTS, LEAF_SLOTS, VALUES, Block, List, Order, Rows, child,
+from blocks cimport (BOX, ID, LEAF_SLOTS, VALUES, Block, List, Order, Rows, child,
                      column, links, no_id)
 from machine cimport (ahead_near, atomic_load, fetch_add, low_bit, low_mask, prefetch,
                       prefetch_words, prefetch_write, top_bit, unlikely, word)
