@@ -216,6 +216,14 @@ def test_very_small_and_very_large_coordinates(scale, rng):
     assert_same_pairs(zset.ShapeIndex(shapes).containing(points), expected, np.arange(5))
 
 
+def test_geos_has_the_last_word_on_a_collection():
+    """Some versions of it say that this contains the ring properly, though its box does not."""
+    query = from_wkt("GEOMETRYCOLLECTION (MULTIPOINT (8 6, 5 11), POLYGON ((5 7, 6 7, 6 8, 5 7)))")
+    rings = from_wkt(["LINEARRING (8 6, 9 2, 12 2, 8 6)"])
+    expected = shapely.STRtree(rings).query(query, "contains_properly")
+    assert_array_equal(zset.ShapeIndex(rings).query(query, "contains_properly"), expected)
+
+
 def test_a_query_may_be_larger_than_an_entry_may():
     huge = box(-1e200, -1e200, 1e200, 1e200)
     assert zset.ShapeIndex([Point(1, 2), None]).query(huge).tolist() == [0]

@@ -183,9 +183,9 @@ cdef Verdict judge(Predicate predicate, const Shape* one, const Shape* other,
         return YES
     if predicate >= WITHIN:
         one, other = other, one
-    if predicate >= CONTAINS and not box_covers(one.root.box, other.root.box):
-        return NO
     cdef bint mixed = one.is_collection or other.is_collection
+    if predicate >= CONTAINS and not (mixed or box_covers(one.root.box, other.root.box)):
+        return NO
     cdef Relation relation = relate(one, other, predicate == INTERSECTS or mixed, pace)
     cdef bint some_in = (relation.first | relation.second) & SOME_IN
     cdef bint both_out = relation.first & relation.second & SOME_OUT
