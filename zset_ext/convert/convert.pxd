@@ -72,7 +72,7 @@ cdef class ArrayCodec:
     cdef int width  # Of an entry.
     cdef int given, given_count  # The columns that hold what the user gave.
 
-    cdef Batch stage(self, object values, Py_ssize_t held)
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers)
     cdef Batch stage_one(self, object value)
     cdef int admit(self, Batch staged) except -1
     cdef void accept(self, Batch staged) noexcept
@@ -152,6 +152,7 @@ cdef object fitted_ids(IdKind held, object ids, object owner, bint bytes_too)
 cdef object ids_to_store(object ids, Py_ssize_t values, bint existing_only, bint bytes_too)
 
 # options.pxi
+cdef int workers_to_store(object workers, Py_ssize_t count, Py_ssize_t held) except -1
 cdef Paging to_paging(object offset, object limit, bint reverse) except *
 
 # scale.pxi

@@ -34,6 +34,15 @@ cdef struct Frame:  # The grid that gives points their Morton codes.
     double origin[MAX_AXES]
     double scale[MAX_AXES]  # Sides of the grid to a unit of length.
 
+cdef struct Lattice:  # The translations of a periodic cell. What is not in use is zero.
+    int rank  # The number of periodic rows.
+    double basis[MAX_AXES][MAX_AXES]  # Short rows that make the same lattice as the cell's.
+    int64_t rows[MAX_AXES][MAX_AXES]  # How many of each of the cell's rows each of those is.
+    double dual[MAX_AXES][MAX_AXES]  # A point times one of these is a fractional coordinate.
+    double planes[MAX_AXES]  # The length of each of those: lattice planes to a unit of length.
+    double shortest  # Of all translations.
+    double longest  # Of a slanted basis.
+
 # A point's values are the `axes` coordinates that are measured, and the `dims` that the user gave.
 # The two are the same columns, unless the space is a sphere or has a period. A box has `dims`
 # coordinates at each of two corners, which together are its `axes`.
@@ -44,7 +53,9 @@ cdef struct Space:
     int dims
     int given  # The first of the user's columns, counted from the first value.
     bint periodic
-    double period[MAX_AXES]  # Infinite for an open axis.
+    bint slanted  # It is periodic, but not along the axes.
+    double period[MAX_AXES]  # Infinite for an open axis; 0 if the cell is slanted.
+    const Lattice* lattice  # NULL unless it is periodic. The codec owns it.
     Frame frame
 
 cdef enum:
@@ -109,6 +120,7 @@ cdef struct HitBuffer:  # One worker's hits and scratch space.
     word* scratch
     word* scratch_memory  # NULL while `scratch` is borrowed.
     Py_ssize_t scratch_capacity
+    void* workspace
     Failure failure
     char padding[64]  # Workers do not share a cache line.
 
@@ -118,7 +130,7 @@ cdef struct Job:
     const Timeline* timeline  # For intervals.
     Rows queries  # Entries whose id is the query's number; a box's two corners follow the values.
     bint boxes
-    bint onward  # Each of the points is a query, which finds only those after it in the list.
+    bint onward  # Each of the boxes is a query, which finds only those after it in the list.
     Relation relation
     Want want
     Py_ssize_t k
@@ -146,6 +158,8 @@ cdef struct Job:
     bint (*pause)(const Job*, HitBuffer*) noexcept nogil
     bint (*grow)(const Job*, HitBuffer*, Py_ssize_t extra, bint keys) noexcept nogil
     bint (*make_scratch)(HitBuffer*, Py_ssize_t words) noexcept nogil
+    # Memory on a cache line, the same at each call, or NULL.
+    void* (*workspace)(HitBuffer*, size_t size) noexcept nogil
 
     void (*sort_pairs)(Rows*, word* scratch) noexcept nogil
 
@@ -175,8 +189,12 @@ cdef struct Kernels:
     void (*place)(const Space*, word* rows, Py_ssize_t count, int width) noexcept nogil
     void (*great_circles)(const double* lon1, const double* lat1, const double* lon2,
                           const double* lat2, Py_ssize_t count, double* metres) noexcept nogil
+    double (*largest_key)(Metric, double distance) noexcept nogil
+    # The self-join of pairjobs.pxd, from some leaves. False if the worker must stop.
+    bint (*join_leaves)(void* walk, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     Kernel nearest
     Kernel ranges
+    Kernel write_hits
 
 
 cdef inline bint take_steps(const Job* job, HitBuffer* found, Py_ssize_t steps) noexcept nogil:
@@ -210,3 +228,8 @@ cdef inline IdTable row_as_table(const Job* job, const int64_t* row,
                                  Py_ssize_t length) noexcept nogil:
     """A row of more than FEW_EXCLUDED slots, as the hash table that it is."""
     return IdTable(<word*>row, length, 0, 1, False, job.hash_seed, 0, 0, 0, NULL, 0)
+
+
+cdef inline bint is_marked(const Job* job) noexcept nogil:
+    """Whether a range query's hits are first marked, and later written by `write_hits`."""
+    return job.space.holds == POINTS or job.relation == OVERLAPS

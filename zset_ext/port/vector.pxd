@@ -26,6 +26,17 @@ cdef extern from "vector.h" nogil:
     vec if_less(vec a, vec b, vec yes, vec no)
     vec tally_less(vec counts, vec a, vec b)  # counts + (a < b)
 
+    ctypedef float fvec  # Twice as many lanes, of float32.
+    fvec splat_float(float x)
+    fvec load_floats(const float* source)
+    void store_floats(void* target, fvec v)
+    fvec narrow(vec first, vec second)
+    fvec min_floats(fvec a, fvec b)
+    fvec max_floats(fvec a, fvec b)
+    fvec choose_floats(unsigned bits, fvec yes, fvec no)
+    fvec with_tags(fvec v, uint32_t mask, uint32_t first)
+    fvec zip_floats "zip"(fvec a, fvec b, unsigned half)
+
     ctypedef uint64_t uvec  # Lanes of uint64, which shift and mask as one word does.
     uvec splat_word(uint64_t x)
     uint64_t first_word(uvec v)

@@ -38,10 +38,12 @@ cdef class ShapeCodec(ArrayCodec):
             batch.row(row)[SHAPE_COLUMN] = <word>shapes.items[row]
         return batch
 
-    cdef Batch stage(self, object values, Py_ssize_t held):
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers):
         if type(values) is not Shapes:
             values = self.read(values, False, self.crs)
-        return self.entries(<Shapes?>values, held)
+        cdef Batch batch = self.entries(<Shapes?>values, held)
+        batch.workers = workers_to_store(workers, batch.rows.count, held)
+        return batch
 
     cdef Batch stage_one(self, object value):
         return self.entries(<Shapes?>self.read(value, True, self.crs), 0)
@@ -104,8 +106,11 @@ cdef class ShapeTable(ArrayTable):
     def __dealloc__(self):
         count_references(&self.items, False)
 
-    cdef void _derive(self, Rows* rows, bint refit) noexcept nogil:
-        self.boxes._derive(rows, refit)
+    cdef void _derive(self, Rows* rows) noexcept nogil:
+        self.boxes._derive(rows)
+
+    cdef int _refit(self, Batch entries) except -1:
+        return self.boxes._refit(entries)
 
     # Changes.
 
@@ -179,8 +184,9 @@ cdef class ShapeTable(ArrayTable):
         finally:
             self._move_references(version, old, None)
 
-    def _add(self, values, ids, bint existing_only, bint listing, bint distinct=False):
-        cdef Batch batch = self._codec.stage(values, self.items.size)
+    def _add(self, values, ids, bint existing_only, bint listing, bint distinct=False,
+             workers=None):
+        cdef Batch batch = self._codec.stage(values, self.items.size, workers)
         cdef Shapes old = None, new = batch.note
         cdef Py_ssize_t count = new.count
         cdef uint32_t version

@@ -19,7 +19,7 @@ from zset._core cimport (BRIEF, BY_ID, ArrayCodec, ArrayTable, Batch, Bytes, Scr
                          is_large, limit_of_ids, new_batch, new_matrix, new_vector, pause_if_due,
                          raise_interruption, read_lock_for, reallocate, require, scratch, share_out,
                          soft_checkpoint, sort_words, store, to_ids, unlock, whole_number, words_of,
-                         write_lock)
+                         workers_to_store, write_lock)
 
 import numpy as np
 

@@ -59,6 +59,7 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         *,
         dtype: Any = None,
         id_type: type | None = None,
+        workers: int | None = None,
     ) -> None:
         if start is None and not (end is None and ids is None and groups is None):
             raise TypeError("give start, or no columns at all for an empty index")
@@ -69,7 +70,7 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         codec = IntervalCodec(closed, dtype, widens=may_widen(dtype), values=start)
         IntervalTable.__init__(self, codec, id_type)
         if start is not None:
-            self._add_first((start, end, groups), ids)
+            self._add_first((start, end, groups), ids, workers)
 
     @property
     def closed(self) -> Closed:
@@ -89,7 +90,14 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         return bool(self._codec.aware)
 
     def add(  # type: ignore[override]
-        self, start: Any, end: Any, ids: Any = None, groups: Any = None, existing_only: bool = False
+        self,
+        start: Any,
+        end: Any,
+        ids: Any = None,
+        groups: Any = None,
+        existing_only: bool = False,
+        *,
+        workers: int | None = None,
     ) -> NDArray[Any]:
         """Insert intervals, or move the ids that are there already, and return the ids.
 
@@ -101,7 +109,7 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         >>> zset.IntervalIndex([9], [12]).add([13, 14], [15, 20])
         array([1, 2])
         """
-        return self._add((start, end, groups), ids, existing_only, True)
+        return self._add((start, end, groups), ids, existing_only, True, False, workers)
 
     def overlapping(
         self,

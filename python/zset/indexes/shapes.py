@@ -80,7 +80,12 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
     __slots__ = ("__weakref__",)
 
     def __init__(
-        self, geometries: Any = None, ids: Any = None, *, id_type: type | None = None
+        self,
+        geometries: Any = None,
+        ids: Any = None,
+        *,
+        id_type: type | None = None,
+        workers: int | None = None,
     ) -> None:
         if geometries is None and ids is not None:
             raise TypeError("ids need geometries")
@@ -89,9 +94,16 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
             id_type, **({"crs": shapes.crs} if shapes is not None and shapes.crs else {})
         )
         if shapes is not None:
-            self._add_first(shapes, ids)
+            self._add_first(shapes, ids, workers)
 
-    def add(self, geometries: Any, ids: Any = None, existing_only: bool = False) -> NDArray[Any]:
+    def add(
+        self,
+        geometries: Any,
+        ids: Any = None,
+        existing_only: bool = False,
+        *,
+        workers: int | None = None,
+    ) -> NDArray[Any]:
         """Insert geometries, or replace those of the ids that are there already; return the ids.
 
         Omitted ids count up from above every id seen. The last of a repeated id wins. With
@@ -101,7 +113,7 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         >>> zset.ShapeIndex().add([shapely.box(0, 0, 4, 3), None])
         array([0, 1])
         """
-        return self._add(geometries, ids, existing_only, True)
+        return self._add(geometries, ids, existing_only, True, False, workers)
 
     def update(self, other: Any = (), /, **named: Any) -> None:
         """Store every (id, geometry) of a mapping, an iterable or a GeoSeries, all or none.

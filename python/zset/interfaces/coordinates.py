@@ -301,8 +301,11 @@ def read_entries(codec: _core.PointCodec, source: Any, single: bool) -> tuple[An
     return points.array, points.labels
 
 
-def spatial_codec(dims: int, metric: Any, period: Any, **labels: Any) -> _core.SpatialCodec:
-    return _core.SpatialCodec(dims, metric, period, read_entries, checked_labels(labels, dims))
+def spatial_codec(
+    dims: int, metric: Any, period: Any, cell: Any = None, periodic: Any = True, **labels: Any
+) -> _core.SpatialCodec:
+    labels = checked_labels(labels, dims)
+    return _core.SpatialCodec(dims, metric, period, cell, periodic, read_entries, labels)
 
 
 def geo_codec(**labels: Any) -> _core.GeoCodec:

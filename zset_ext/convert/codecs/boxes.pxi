@@ -18,7 +18,7 @@ cdef class BoxCodec(PointCodec):
     def __init__(self, dims, read, dict labels not None):
         if not 1 <= whole_number(dims, "dims", 0) <= MAX_BOX_DIMS:
             raise ValueError(f"boxes must have 1 to {MAX_BOX_DIMS} dimensions, not {dims}")
-        self.corner = SpatialCodec(dims, "euclidean", None, None, {})
+        self.corner = SpatialCodec(dims, "euclidean", None, None, True, None, {})
         self.read, self.labels = read, labels
         self.open_space(EUCLIDEAN, 2 * dims, 2 * dims)
         self.space.dims, self.space.holds = dims, BOXES
@@ -54,7 +54,7 @@ cdef class BoxCodec(PointCodec):
                              f"{shown(corner)}")
         return array
 
-    cdef Batch stage(self, object values, Py_ssize_t held):
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers):
         cdef dict labels = {}
         low, high = values
         cdef cnp.ndarray lows = self.corners(low, "low", labels)
@@ -64,6 +64,7 @@ cdef class BoxCodec(PointCodec):
             raise ValueError(f"there are {count} low corners but {len(highs)} high ones")
         cdef Batch batch = new_batch(count + held * is_large(count, held), self.width)
         batch.rows.count, batch.note = count, labels
+        batch.workers = workers_to_store(workers, count, held)
         return self.fill(batch, <double*>words_of(lows), <double*>words_of(highs), False)
 
     cdef cnp.ndarray corners(self, object corners, str name, dict labels):

@@ -4,24 +4,43 @@ cdef double COORDINATE_LIMIT = 1e150
 cdef tuple METRICS = ("euclidean", "manhattan", "chebyshev", "sphere", None)
 cdef object NUMPY_NUMBER = np.number
 
+cdef struct Copying:
+    Rows rows
+    const double* source
+    int first, dims
+    double zero  # Added to each coordinate: 0.0 turns -0.0 into 0.0, and -0.0 changes nothing.
+    double limit, second_limit  # On the size of a coordinate. The second may be a latitude.
+    Py_ssize_t refusals
 
-cdef inline Py_ssize_t copy_coordinates(Rows rows, const double* source, int first,
-                                        int dims) noexcept nogil:
-    """Returns the row at which it met a coordinate that is not allowed, or -1."""
-    cdef word size, largest, limit = bits_of(COORDINATE_LIMIT)
+
+cdef inline bint copy_coordinates(Copying job, Py_ssize_t start, Py_ssize_t stop,
+                                  int dims) noexcept nogil:
+    """False if a coordinate is not allowed."""
+    cdef word* entry = job.rows.data + start * job.rows.width
+    cdef word bits, beyond = 0
     cdef Py_ssize_t row
     cdef int axis
-    for row in range(rows.count):
-        soft_checkpoint(row)
-        rows.data[ID] = row
-        largest = 0
+    for row in range(start, stop):
+        entry[ID] = row
         for axis in range(dims):
-            size = rows.data[first + axis] = bits_of(source[row * dims + axis] + 0.0)
-            largest = max(largest, size & low_mask(63))
-        if unlikely(largest > limit):
-            return row
-        rows.data += rows.width
-    return -1
+            bits = entry[job.first + axis] = bits_of(job.source[row * dims + axis] + job.zero)
+            beyond |= bits_of(job.second_limit if axis == 1 else job.limit) - (bits & low_mask(63))
+        entry += job.rows.width
+    return beyond >> 63 == 0
+
+
+cdef bint copy_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Copying* job = <Copying*>context
+    cdef bint allowed
+    if job.dims == 2:
+        allowed = copy_coordinates(job[0], start, stop, 2)
+    elif job.dims == 3:
+        allowed = copy_coordinates(job[0], start, stop, 3)
+    else:
+        allowed = copy_coordinates(job[0], start, stop, job.dims)
+    if not allowed:
+        fetch_add(&job.refusals, 1)
+    return True
 
 
 cdef inline bint read_plain_point(object point, int dims, double* target) except -1:
@@ -121,7 +140,7 @@ cdef class PointCodec(ArrayCodec):
         self.copy_points(batch, point, "point", True)
         return batch
 
-    cdef Batch stage(self, object values, Py_ssize_t held):
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers):
         labels = None
         if not are_plain_points(values):
             values, labels = self.read(self, values, False)
@@ -131,6 +150,7 @@ cdef class PointCodec(ArrayCodec):
         cdef Py_ssize_t count = self.count_points(points, "points", False)
         cdef Batch batch = new_batch(count + held * is_large(count, held), self.width)
         batch.rows.count, batch.note = count, labels
+        batch.workers = workers_to_store(workers, count, held)
         self.copy_points(batch, <double*>words_of(points), "points", False)
         return batch
 
@@ -144,21 +164,27 @@ cdef class PointCodec(ArrayCodec):
         raise ValueError(f"{name} must have shape (n, {dims}){f' or ({dims},)' * one_too}, "
                          f"not {np.shape(points)}")
 
+    @cython.final
     cdef int copy_points(self, Batch batch, const double* source, str name, bint single) except -1:
         """Copy points to a batch's given columns, check the copy, and number the rows."""
         cdef Py_ssize_t row
-        cdef int axis, dims = self.given_count
-        if dims == 2:
-            row = copy_coordinates(batch.rows, source, self.given, 2)
-        elif dims == 3:
-            row = copy_coordinates(batch.rows, source, self.given, 3)
-        else:
-            row = copy_coordinates(batch.rows, source, self.given, dims)
-        if row >= 0:
-            for axis in range(dims):
-                x = float_of(batch.row(row)[self.given + axis])
-                if not fabs(x) <= COORDINATE_LIMIT:
-                    refuse_float(name, -1 if single else row, x, "is beyond 1e150 in size")
+        cdef Copying job = Copying(batch.rows, source, self.given, self.given_count, 0.0,
+                                   COORDINATE_LIMIT, COORDINATE_LIMIT, 0)
+        if self.space.metric == SPHERE:
+            job.zero, job.limit, job.second_limit = -0.0, 720, 90
+        share_batch(batch, copy_rows, &job, batch.rows.count, PART_ROWS)
+        batch.numbered = True
+        if job.refusals:
+            for row in range(batch.rows.count):
+                checkpoint(row)
+                self.check_point(<double*>batch.row(row) + self.given, name, -1 if single else row)
+        return 0
+
+    cdef int check_point(self, const double* point, str name, Py_ssize_t row) except -1:
+        cdef int axis
+        for axis in range(self.given_count):
+            if not fabs(point[axis]) <= COORDINATE_LIMIT:
+                refuse_float(name, row, point[axis], "is beyond 1e150 in size")
         return 0
 
     cdef Batch queries(self, object points):
@@ -226,30 +252,76 @@ cdef int refuse_distances() except -1:
 
 @cython.final
 cdef class SpatialCodec(PointCodec):
-    def __init__(self, dims, metric, period, read, dict labels not None):
+    cdef Scratch lattice
+    cdef cnp.ndarray rows  # The cell, if it was given as one.
+    cdef bint wraps[MAX_AXES]  # For each row of the cell.
+
+    def __init__(self, dims, metric, period, cell, periodic, read, dict labels not None):
+        if self.width:
+            raise RuntimeError("this SpatialCodec has been initialised already")
         if metric not in METRICS or metric == "sphere":
             raise ValueError("metric must be 'euclidean', 'manhattan', 'chebyshev' or None, "
                              f"not {metric!r}")
         if not 1 <= whole_number(dims, "dims", 0) <= MAX_AXES:
             raise ValueError(f"points must have 1 to {MAX_AXES} dimensions, not {dims}")
         self.read, self.labels = read, labels
-        self.set_period(period, dims, metric)
-        self.open_space(<Metric><int>METRICS.index(metric), dims, dims)
+        self.space.metric = <Metric><int>METRICS.index(metric)
+        if cell is None and periodic is not True:
+            raise TypeError("periodic= says which rows of cell= wrap; in period=, None is open")
+        if cell is not None and period is not None:
+            raise TypeError("give period= or cell=, but not both")
+        if cell is None:
+            self.set_period(period, dims)
+        else:
+            self.set_cell(cell, periodic, dims)
+        if self.space.periodic and metric is None:
+            raise ValueError("a period or a cell wraps distances, and an index with metric=None "
+                             "has none")
+        self.open_space(self.space.metric, dims, dims)
 
-    cdef int set_period(self, object period, int dims, object metric) except -1:
+    cdef int set_period(self, object period, int dims) except -1:
         cdef cnp.ndarray sizes = to_floats(period, "period", DOWN)
+        cdef double cell[MAX_AXES * MAX_AXES]
         cdef int axis
         if sizes.ndim > 1 or (sizes.ndim == 1 and sizes.shape[0] != dims):
             raise ValueError(f"period must be one number, or one for each of the {dims} axes")
-        self.space.periodic = False
+        memset(cell, 0, sizeof(cell))
         for axis in range(dims):
-            size = self.space.period[axis] = (<double*>words_of(sizes))[axis * sizes.ndim]
+            size = cell[axis * (dims + 1)] = (<double*>words_of(sizes))[axis * sizes.ndim]
             if not (0 < size <= COORDINATE_LIMIT or size == INFINITY):
                 raise ValueError(f"a period must be above 0 and at most 1e150, not {size}")
-            self.space.periodic |= size != INFINITY
-        if self.space.periodic and metric is None:
-            raise ValueError("period wraps distances, and an index with metric=None has none")
+            self.wraps[axis] = size != INFINITY
+        self.lattice = new_lattice(&self.space, cell, self.wraps, dims)
         return 0
+
+    cdef int set_cell(self, object cell, object periodic, int dims) except -1:
+        cdef cnp.ndarray rows = copy_as(to_floats(cell, "cell", EXACT), cnp.NPY_FLOAT64)
+        cdef int row
+        if rows.ndim != 2 or rows.shape[0] != dims or rows.shape[1] != dims:
+            raise ValueError(f"cell must have shape ({dims}, {dims}), a lattice vector a row, not "
+                             f"{np.shape(rows)}; for the sides of a box, give period=")
+        check_range(rows, "cell", -COORDINATE_LIMIT, COORDINATE_LIMIT, "is beyond 1e150 in size")
+        flags = list_or_array(periodic, "periodic") if is_batch(periodic) else [periodic] * dims
+        if len(flags) != dims:
+            raise ValueError(f"periodic must be one bool, or one for each of the {dims} rows")
+        for row in range(dims):
+            flag = flags[row]
+            if not (isinstance(flag, (int, np.bool_, np.integer)) and flag in (0, 1)):
+                raise TypeError(f"periodic must be bools, not {shown(flag)}")
+            self.wraps[row] = flag
+        self.lattice = new_lattice(&self.space, <double*>words_of(rows), self.wraps, dims)
+        self.rows = rows
+        return 0
+
+    @property
+    def cell(self):
+        if self.rows is not None:
+            return self.rows.copy()
+        return np.diag([size or 0.0 for size in self.period]) if self.space.periodic else None
+
+    @property
+    def periodic(self):
+        return tuple([bool(self.wraps[row]) for row in range(self.space.dims)])
 
     @property
     def metric(self):
@@ -257,7 +329,7 @@ cdef class SpatialCodec(PointCodec):
 
     @property
     def period(self):
-        if not self.space.periodic:
+        if not self.space.periodic or self.space.slanted:
             return None
         return tuple([None if size == INFINITY else size
                       for size in self.space.period[:self.space.dims]])

@@ -4,24 +4,11 @@
 # their places alone, and a box leaves that order, for blocks of its like, only at the level where
 # a cell is about as large as it is. Boxes larger than the grid come last.
 
-cdef enum:
-    BOX_TILE = 64
-
 
 @cython.binding(False)
 cdef class BoxTable(PointTable):
     def __init__(self, BoxCodec codec not None, id_type):
         PointTable.__init__(self, codec, id_type)
-
-    cdef void _derive(self, Rows* rows, bint refit) noexcept nogil:
-        cdef Py_ssize_t start = 0
-        if refit and rows.count:
-            fit_box_frame(&self.space, rows)
-        while start < rows.count:
-            place_boxes(&self.space, rows.data + start * rows.width,
-                        min(rows.count - start, BOX_TILE), rows.width)
-            start += BOX_TILE
-            soft_checkpoint(start - 1)
 
     def _overlapping(self, tuple corners not None, workers, max_hits):
         return self._relate(self._codec_of_boxes().boxes(corners), OVERLAPS, LIST_HITS, workers,
@@ -39,6 +26,31 @@ cdef class BoxTable(PointTable):
         return self._relate(self._codec_of_boxes().queries(points), OVERLAPS, LIST_HITS, workers,
                             max_hits)
 
+    def _overlapping_pairs(self, among, workers, max_hits):
+        """Each box asks for those after it in the list that it overlaps."""
+        cdef Search search
+        cdef Join join
+        self._require_open()
+        cdef SelfJoin chosen = new_join(&self.space, among, workers, hit_limit(max_hits, 32))
+        read_lock_for(self, chosen.needs())
+        try:
+            chosen.attach(self)
+            search = new_search(new_batch(0, 2), False, chosen.workers, chosen.run.max_hits, 0,
+                                chosen.points.size)
+            search.run.job.points, search.run.job.space = chosen.points, &self.space
+            search.run.job.queries.count, search.run.job.onward = chosen.points.size, True
+            search.find_hits(IDS)
+            search.free_hits()
+            pairs = pair_up(chosen.points, search)
+            if self.names is not None:
+                join = chosen.run.join
+                join.ids = <int64_t*>words_of(pairs)
+                order_by_name(&join, len(pairs), self.names)
+            ids, id_limit = self._public_ids(pairs), limit_of_ids(self)
+        finally:
+            unlock(self)
+        return pairs_type(ids, np.zeros(len(ids)), None, id_limit)
+
     @cython.final
     cdef BoxCodec _codec_of_boxes(self):
         self._require_open()
@@ -52,29 +64,19 @@ cdef class BoxTable(PointTable):
         return self._ask(search, question)
 
 
-cdef void fit_box_frame(Space* space, const Rows* rows) noexcept nogil:
-    """Fit the grid to the low corners, each axis alone, and measure sizes in the same cells."""
-    cdef Space corners = space[0]
-    cdef int axis, dims = space.dims
-    corners.metric = NO_METRIC
-    fit_frame(&corners, rows)
-    for axis in range(dims):
-        space.frame.origin[axis], space.frame.origin[dims + axis] = corners.frame.origin[axis], 0
-        space.frame.scale[axis] = min(corners.frame.scale[axis], corners.frame.scale[dims + axis])
-        space.frame.scale[dims + axis] = space.frame.scale[axis]
-
-
-cdef inline void place_boxes(const Space* space, word* rows, int count, int width) noexcept nogil:
-    """Give heads to at most BOX_TILE boxes."""
-    cdef word tile[BOX_TILE * (VALUES + MAX_AXES) + MAX_AXES]
-    cdef int row, axis, dims = space.dims, step = VALUES + 2 * dims
-    cdef const word* low
-    for row in range(count):
-        low = rows + row * width + VALUES
-        for axis in range(dims):
-            tile[row * step + VALUES + axis] = low[axis]
-            tile[row * step + VALUES + dims + axis] = bits_of(
-                float_of(low[dims + axis]) - float_of(low[axis]))
-    kernels.place(space, tile, count, step)
-    for row in range(count):
-        rows[row * width + HEAD] = tile[row * step + HEAD]
+cdef cnp.ndarray pair_up(const List* boxes, Search search):
+    """Each hit beside the id of the box that found it, the lower id first."""
+    cdef cnp.ndarray pairs = new_matrix(search.ids.shape[0], 2, cnp.NPY_INT64)
+    cdef Scratch askers = scratch(boxes.size)
+    cdef int64_t* cells = <int64_t*>words_of(pairs)
+    cdef const int64_t* offsets = <int64_t*>words_of(search.offsets)
+    cdef const int64_t* hits = <int64_t*>words_of(search.ids)
+    cdef Py_ssize_t rank, at
+    read_column(boxes, 0, boxes.size, ID, askers.words, 1)
+    for rank in range(boxes.size):
+        checkpoint(rank)
+        for at in range(offsets[rank], offsets[rank + 1]):
+            checkpoint(at)
+            cells[2 * at] = min(<int64_t>askers.words[rank], hits[at])
+            cells[2 * at + 1] = max(<int64_t>askers.words[rank], hits[at])
+    return pairs

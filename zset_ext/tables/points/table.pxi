@@ -13,7 +13,9 @@ cdef bint find(Search search, Question question) except -1:
         return search.find_nearest(question == NEAREST_ONE)
     if question == COUNT_HITS:
         return search.find_counts()
-    return search.find_hits(RANKED if question == RANK_HITS else IDS)
+    if not is_marked(&search.run.job):
+        return search.find_hits(RANKED if question == RANK_HITS else IDS)
+    return search.find_marked_hits(RANKED if question == RANK_HITS else IDS)
 
 
 @cython.binding(False)
@@ -26,15 +28,14 @@ cdef class PointTable(ArrayTable):
                    id_type)
         self.space, self.frame = codec.space, &self.space.frame
 
-    cdef void _derive(self, Rows* rows, bint refit) noexcept nogil:
+    cdef void _derive(self, Rows* rows) noexcept nogil:
         cdef Window part = Window(0, 0)
         while next_stretch(&part, rows.count):
             kernels.embed(&self.space, rows.data + part.start * rows.width, part.count, rows.width)
-        if refit:
-            fit_frame(&self.space, rows)
-        part = Window(0, 0)
-        while next_stretch(&part, rows.count):
             kernels.place(&self.space, rows.data + part.start * rows.width, part.count, rows.width)
+
+    cdef int _refit(self, Batch entries) except -1:
+        return place_anew(&self.space, entries)
 
     @cython.final
     cdef inline int _require_open(self) except -1:
@@ -58,9 +59,34 @@ cdef class PointTable(ArrayTable):
     def _count_box(self, tuple corners not None, workers):
         return self._ask(self._box_search(corners, workers, None), COUNT_HITS)
 
-    def _pairs(self, radius, vectors, among, workers, max_hits):
+    def _pairs(self, radius, vectors, shifts, images, among, workers, max_hits, int size_value=-1):
+        """`size_value` numbers the value of an entry that is its own radius, in place of `radius`."""
         self._require_open()
-        return find_pairs(self, &self.space, radius, vectors, among, workers, max_hits)
+        if size_value >= self.order.boxed:
+            raise ValueError(f"an entry has only {self.order.boxed} values")
+        return find_pairs(self, &self.space, radius, size_value, vectors, shifts, images, among,
+                          workers, max_hits)
+
+    def _count_pairs(self, distances, images, among, workers):
+        self._require_open()
+        return count_pairs(self, &self.space, distances, images, among, workers)
+
+    def _clusters(self, radius, min_points, among, workers):
+        self._require_open()
+        return find_clusters(self, &self.space, radius, min_points, among, workers)
+
+    def _pop_box(self, tuple corners not None):
+        cdef Search search = self._box_search(corners, 1, PY_SSIZE_T_MAX)
+        if not search.single:
+            raise TypeError("pop_box takes one box, not a batch of them")
+        write_lock(self)
+        try:
+            self._answer(search, LIST_HITS)
+            ids = self._public_ids(copy_as(search.ids, cnp.NPY_INT64))
+            discard(self, words_of(search.ids), len(search.ids))
+            return ids
+        finally:
+            unlock(self)
 
     def _places_in_boxes(self, tuple corners not None, workers, max_hits):
         """The Hits of a batch of boxes, and each hit's coordinates, from one state."""
@@ -125,7 +151,7 @@ cdef class PointTable(ArrayTable):
         cdef cnp.ndarray among
         cdef word stack[STACK_WORDS]
         search.stack = &stack[0]
-        self._complete(search.queries, False, True, True)
+        self._complete(search.queries, True, True)
         job.points, job.space, job.queries = &self.items, &self.space, search.queries.rows
         if search.exclude is not None:
             search.exclude.attach(job, self._numbers(search.exclude.ids, False))
