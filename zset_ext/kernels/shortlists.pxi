@@ -17,8 +17,8 @@ cdef float NO_POINT = 2.0 ** 126  # Its tag is 0.
 cdef inline fvec rough_keys(const double* keys, unsigned wanted, uint32_t tag) noexcept nogil:
     """Those of PACKET neighbouring slots, from that with the given tag on."""
     cdef fvec rough = max_floats(narrow(vload(keys), vload(keys + LANES)), splat_float(LEAST_ROUGH))
-    return choose_floats(wanted, with_tags(min_floats(rough, splat_float(GREATEST_ROUGH)), TAG_MASK, tag),
-                         splat_float(NO_POINT))
+    return choose_floats(wanted, with_tags(min_floats(rough, splat_float(GREATEST_ROUGH)), TAG_MASK,
+                                           tag), splat_float(NO_POINT))
 
 
 cdef inline uint32_t rough_key(double key, uint32_t tag) noexcept nogil:
@@ -73,7 +73,7 @@ cdef inline void merge_fours(fvec* low, fvec* high) noexcept nogil:
 
 cdef inline void merge_rows(fvec* least, fvec* rows, int count, bint first,
                             bint last) noexcept nogil:
-    """Keep the least in four places of a shortlist, and leave the rest in `rows`, as sorted fours."""
+    """Keep the least in four places of a shortlist, and the rest in `rows`, as sorted fours."""
     cdef fvec kept[4]
     cdef fvec four[4]
     cdef int at, start = 0

@@ -11,7 +11,6 @@ cdef object limit_of_ids(ArrayTable table):
     return <word>max(greatest, -1) + 1 if table.id_kind <= INT_IDS else None
 
 
-
 cdef object find_pairs(ArrayTable table, const Space* space, object radius, int size_value,
                        bint vectors, bint shifts, object images, object among, object workers,
                        object max_hits):
@@ -43,8 +42,10 @@ cdef tuple list_pairs(SelfJoin self_join, bint vectors, bint shifts):
     """Count each leaf's pairs, and then write them in place: ids, distances, vectors, shifts."""
     cdef Join* join = &self_join.run.join
     cdef Scratch by_leaf = scratch(2 * self_join.leaf_count + 1), wraps
+    cdef Scratch meetings = scratch(self_join.leaf_count * KEPT_MEETINGS * sizeof(Meeting) // 8)
     cdef cnp.ndarray ids, distances, steps = None, cells = None
-    join.finders, join.offsets = by_leaf.words, <int64_t*>by_leaf.words + self_join.leaf_count
+    join.meetings, join.meeting_counts = <Meeting*>meetings.words, <int64_t*>by_leaf.words
+    join.offsets = join.meeting_counts + self_join.leaf_count
     self_join.execute(COUNT_PAIRS)
     cdef Py_ssize_t total = accumulate(join.offsets, self_join.leaf_count)
     if total > self_join.run.max_hits:
@@ -64,7 +65,7 @@ cdef tuple list_pairs(SelfJoin self_join, bint vectors, bint shifts):
 
 
 cdef Scratch count_wraps(SelfJoin self_join):
-    """For each point, how many of each of the cell's rows lead from it as wrapped to it as given."""
+    """For each point, the rows of the cell that lead from it as wrapped to it as given."""
     cdef const Join* join = &self_join.run.join
     cdef const Lattice* lattice = join.space.lattice
     cdef int slot, row, axis, dims = join.space.dims
@@ -120,6 +121,8 @@ cdef object count_pairs(ArrayTable table, const Space* space, object distances, 
                         object among, object workers):
     cdef SelfJoin self_join = new_join(space, among, workers, hit_limit(None, 24))
     cdef Images which = to_images(images)
+    if distances is None:
+        raise TypeError("distances must be one number or a row of them, not None")
     cdef cnp.ndarray radii = to_floats(distances, "distances", DOWN)
     if radii.ndim > 1:
         raise ValueError(f"distances must be one number or a row of them, not of shape "
