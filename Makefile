@@ -13,7 +13,7 @@ demo: .venv-demo/ready
 test: .venv-test/ready
 	.venv-test/bin/pytest $(ARGS)
 
-.venv-test/ready: EXTRA := test,test-frames
+.venv-test/ready: EXTRA := test,test-frames,test-clients
 
 # The tests on free-threaded Python, with the GIL kept off whatever is imported.
 FREE_THREADED ?= python3.14t

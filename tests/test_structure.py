@@ -12,7 +12,7 @@ import zset
 
 PACKAGE = Path(zset.__file__).parent
 EXTENSION = Path(__file__).parent.parent / "zset_ext"
-LAYERS = ["interfaces", "remote", "indexes", "patterns", "store", "search"]
+LAYERS = ["interfaces", "remote", "indexes", "patterns", "search", "store"]
 FOLDERS = ["port", "engine", "convert", "tables"]
 
 MODULES = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 from zset.extras import needing
 
 MAX_DEPTH = 128  # Of the objects and arrays in a document.
+# A path that can fork may take so many steps, and so many more for each value in the document.
+FREE_STEPS, STEPS_A_VALUE = 100_000, 20
 
 Step = str | int
 
@@ -32,6 +35,49 @@ def _holds(parent: Any, step: Step) -> bool:
     return type(parent) in (list, tuple) and -len(parent) <= step < len(parent)
 
 
+def levels(value: Any) -> Iterator[list[Any]]:
+    """The value, then its children, then theirs."""
+    level = [value]
+    while level:
+        yield level
+        parents, level = level, []
+        for parent in parents:
+            if type(parent) in (dict, list, tuple):
+                level += parent.values() if type(parent) is dict else parent
+
+
+class _Budget:
+    """The steps that a search has left. The document is measured only if the free ones run out."""
+
+    def __init__(self, root: Any) -> None:
+        self._unmeasured, self._left = [root], FREE_STEPS
+
+    def spend(self, steps: int) -> None:
+        self._left -= steps
+        if self._left < 0 and self._unmeasured:
+            self._left += STEPS_A_VALUE * sum(map(len, levels(self._unmeasured.pop())))
+        if self._left < 0:
+            raise ValueError(
+                f"the path takes over {FREE_STEPS:,} steps, and {STEPS_A_VALUE} more for each "
+                "value in the document"
+            )
+
+
+class _Meter(NamedTuple):
+    """A selector that selects nothing, and charges for the others of its segment.
+
+    The library shows it each value that the segment looks into, also in the queries of a filter.
+    """
+
+    single_steps: int  # The selectors that take one child.
+    whole_steps: int  # The selectors that may go through every child.
+
+    def resolve(self, node: Any) -> tuple[()]:
+        children = len(node.obj) if type(node.obj) in (dict, list, tuple) else 0
+        node.filter_context()["budget"].spend(1 + self.single_steps + self.whole_steps * children)
+        return ()
+
+
 @dataclass(slots=True)
 class _Match:
     """What the library's selectors need of a match.
@@ -45,15 +91,16 @@ class _Match:
     key: Step
     trail: tuple[Step, ...]
     root: Any
+    context: dict[str, Any]
 
     def new_child(self, obj: Any, key: Step) -> _Match:
-        return _Match(obj, self.obj, key, (*self.trail, key), self.root)
+        return _Match(obj, self.obj, key, (*self.trail, key), self.root, self.context)
 
     def add_child(self, child: _Match) -> None:
         pass
 
     def filter_context(self) -> dict[str, Any]:
-        return {}
+        return self.context
 
 
 class Path:
@@ -73,7 +120,7 @@ class Path:
         return Path(self._segments[:-1])
 
     def places(self, holder: list[Any]) -> list[Place]:
-        """Each match in the document `holder[0]`, in order."""
+        """Each match in the document `holder[0]`, in order. ValueError if it takes too long."""
         if self.steps is None:
             return self._search(holder)
         parent: Any = holder
@@ -85,9 +132,9 @@ class Path:
         return [Place(parent, key, self.steps)]
 
     def _search(self, holder: list[Any]) -> list[Place]:
-        matches = [_Match(holder[0], holder, 0, (), holder[0])]
+        matches = [_Match(holder[0], holder, 0, (), holder[0], {"budget": _Budget(holder[0])})]
         for segment in self._segments:
-            # The library also slices strings, and takes a position for the name of a member.
+            # The library also slices strings.
             matches = [one for one in segment.resolve(matches) if _holds(one.parent, one.key)]
         return [Place(one.parent, one.key, one.trail) for one in matches]
 
@@ -103,7 +150,20 @@ def _environment() -> Any:
     with needing("python-jsonpath", "a path into a document"):
         import jsonpath
 
+    class Parser(jsonpath.Parser):
+        def parse_query(self, stream: Any) -> Iterator[Any]:
+            for segment in super().parse_query(stream):
+                kinds = [type(selector).__name__ for selector in segment.selectors]
+                if not _SELECTORS.issuperset(kinds):
+                    raise ValueError("it is not standard JSONPath")
+                if _step(segment) is None:
+                    single = kinds.count("NameSelector") + kinds.count("IndexSelector")
+                    meter: Any = _Meter(single, len(kinds) - single)
+                    segment.selectors = (meter, *segment.selectors)
+                yield segment
+
     class Environment(jsonpath.JSONPathEnvironment):
+        parser_class = Parser
         max_recursion_depth = MAX_DEPTH + 2
 
         def compare(self, left: object, operator: str, right: object) -> bool:
@@ -115,11 +175,29 @@ def _environment() -> Any:
             except (TypeError, re.error):  # What cannot be compared does not match.
                 return False
 
-    return Environment()
+    environment = Environment()
+    environment.strict = True  # Only now, since the strict lexer would have no `=~` or `in`.
+    return environment
 
 
 _ROOT = Path(())
 _SELECTORS = {"NameSelector", "IndexSelector", "SliceSelector", "WildcardSelector", "Filter"}
+# A string, a regular expression, or dots and a name. As in Redis, a name may hold `$`, `-` and `:`.
+_TOKENS = re.compile(
+    r""" "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | /(?:[^/\\]|\\.)*/
+    | (\.?)\.([A-Za-z_$\x80-\U0010ffff][\w$:\x80-\U0010ffff-]*)""",
+    re.VERBOSE,
+)
+
+
+def is_legacy(text: str) -> bool:
+    """Whether a path lacks JSONPath's `$`. One such as `$schema` starts with a member's name."""
+    return text[:2] not in ("$", "$.", "$[")
+
+
+def _bracketed(token: re.Match[str]) -> str:
+    """The library takes some names after dots, such as `in` and `null`, for its own words."""
+    return token[0] if token[2] is None else f'{token[1] * 2}["{token[2]}"]'
 
 
 @lru_cache(1024)
@@ -127,20 +205,18 @@ def to_path(text: str) -> Path:
     """JSONPath, or the same without its `$`. ValueError if it is neither."""
     if text in ("$", "."):
         return _ROOT
-    whole = text if text.startswith("$") else "$" + "." * (text[:1] not in ".[") + text
+    whole = "$" + "." * (text[:1] not in ".[") + text if is_legacy(text) else text
     environment = _environment()
     from jsonpath import JSONPath, JSONPathError
 
     try:
-        parsed = environment.compile(re.sub(r"^\$\.\[", "$[", whole))
+        parsed = environment.compile(
+            _TOKENS.sub(_bracketed, re.sub(r"^\$\.\[", "$[", whole.rstrip()))
+        )
     except JSONPathError as error:
         raise ValueError(f"{text!r:.80} is not a path: {error.message}") from None
     except (OverflowError, RecursionError, ValueError, re.error) as error:
         raise ValueError(f"{text!r:.80} is not a path: {error}") from None
-    if not (text and isinstance(parsed, JSONPath) and not parsed.pseudo_root) or any(
-        type(selector).__name__ not in _SELECTORS
-        for segment in parsed.segments
-        for selector in segment.selectors
-    ):
+    if not (text and isinstance(parsed, JSONPath) and not parsed.pseudo_root):
         raise ValueError(f"{text!r:.80} is not a path: it is not standard JSONPath")
     return Path(parsed.segments)

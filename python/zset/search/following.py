@@ -3,51 +3,41 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from zset.pauses import paced
 from zset.search.schema import Entry, Schema, Source
-from zset.store.arguments import encode_all, listed
-from zset.store.command import Command
-from zset.store.feed import Feed
-from zset.store.json.document import Document
-from zset.store.store import Store
 
-
-def _text(data: bytes) -> str | bytes:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data
+if TYPE_CHECKING:
+    from zset.store import Store
 
 
 def _source(value: Any) -> Source:
-    if not isinstance(value, Document):
-        return ({_text(name): _text(data) for name, data in value.items()},)
-    root = value.holder[0]
+    if isinstance(value, tuple):
+        return value
+    root = value[0]
     if not isinstance(root, dict):
         raise TypeError(f"a document must be a JSON object, not {type(root).__name__}")
     return root
 
 
 def to_prefixes(store: Any, prefix: Any) -> tuple[bytes, ...]:
-    if not isinstance(store, Store):
+    if not hasattr(store, "_subscribe"):
         raise TypeError(f"only a zset.Store can be followed, not {type(store).__name__}")
-    prefixes = listed(prefix)
+    several = isinstance(prefix, Iterable) and not isinstance(prefix, (str, bytes))
+    prefixes = list(prefix) if several else [prefix]
     if not all(isinstance(one, (str, bytes)) for one in prefixes):
         raise TypeError(f"prefix must be a str, bytes or a list of them, not {prefix!r:.80}")
-    return tuple(encode_all(prefixes))
+    return tuple(one.encode() if isinstance(one, str) else one for one in prefixes)
 
 
 class Follower:
     """`ids` are those whose documents came from a store, which an index remembers when saved."""
 
     def __init__(self, store: Store, ids: set[str]) -> None:
-        self.store, self._feed = store, Feed()
-        self._feed.known = {id.encode(errors="surrogateescape") for id in ids}
-        self._take = Command("FOLLOW", self._feed.take)
-        self._peek = Command("FOLLOW", self._feed.has_changes)
+        self._keys = store._subscribe({id.encode(errors="surrogateescape") for id in ids})
+        self.store, self._feed = store, self._keys.feed
         self.rejected: dict[str, str] = {}
 
     @property
@@ -55,18 +45,18 @@ class Follower:
         return {key.decode(errors="surrogateescape") for key in self._feed.known}
 
     def open(self, prefixes: tuple[bytes, ...]) -> None:
-        self.store._run(Command("FOLLOW", lambda db: self._feed.open(db, prefixes)), ())
+        self._keys.open(prefixes)
 
     def close(self) -> None:
-        self.store._run(Command("UNFOLLOW", self._feed.close), ())
+        self._keys.close()
 
     def is_behind(self) -> bool:
         """Whether there are changes. Threads may ask at once, but only one may take them."""
-        return bool(self.store._run(self._peek, ()))
+        return self._keys.has_changes()
 
     def changes(self, schema: Schema) -> Iterator[tuple[str, Entry | None]]:
         """All since `acknowledge`. The store first removes whatever has expired."""
-        for key, value in self.store._run(self._take, ()):
+        for key, value in self._keys.take():
             id = key.decode(errors="surrogateescape")
             self.rejected.pop(id, None)
             try:

@@ -22,7 +22,7 @@ from zset.store.commands.sorted_ranges import SortedRangeCommands
 from zset.store.commands.sorted_sets import SortedSetCommands
 from zset.store.commands.strings import StringCommands
 from zset.store.errors import UnsupportedCommandError
-from zset.store.json.commands import JSONCommands
+from zset.store.json.methods import JSONCommands
 from zset.store.missing import MissingCommands
 from zset.store.series.methods import SeriesCommands
 
@@ -30,7 +30,8 @@ from zset.store.series.methods import SeriesCommands
 class _Unknown(Command):
     def admit(self, words: Any, cluster: bool) -> None:
         raise UnsupportedCommandError(
-            f"unknown command '{self.name}': it is not supported by zset.Store"
+            f"unknown command '{self.name}': it is not supported by zset.Store's own methods, "
+            "though store.client() has some more"
         )
 
 

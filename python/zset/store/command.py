@@ -70,16 +70,20 @@ COMMANDS: dict[str, Command] = {}
 
 
 def command(
-    more: int = 0, keys: KeyFinder = first_key, bare: Shape | None = None, name: str = ""
+    more: int = 0,
+    keys: KeyFinder = first_key,
+    bare: Shape | None = None,
+    name: str = "",
+    table: dict[str, Command] = COMMANDS,
 ) -> Callable[[Callable[..., Any]], Command]:
-    """Enter a function in the table. Its signature gives the arity: `*words` is `more` at least."""
+    """Enter a function in a table. Its signature gives the arity: `*words` is `more` at least."""
 
     def enter(run: Callable[..., Any]) -> Command:
         code = run.__code__
         least = code.co_argcount - 1 + more
         most = sys.maxsize if code.co_flags & CO_VARARGS else least
         entry = Command(name or run.__name__, run, least, most, keys, bare)
-        return COMMANDS.setdefault(entry.name, immortal(entry))
+        return table.setdefault(entry.name, immortal(entry))
 
     return enter
 

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from zset.pauses import STRETCH, paced
 from zset.sorted_set import SortedSet
+from zset.store.errors import ResponseError
 from zset.store.items import Items
 from zset.store.json.document import Document
 from zset.store.series.samples import Series
@@ -22,6 +23,7 @@ from zset.store.series.samples import Series
 T = TypeVar("T")
 
 SHRINK_EVERY = 32
+MAX_DRAWS = 10_000_000  # With repeats, whose number is not bounded by the collection.
 
 chance = random.Random()  # Not the shared generator, whose sequence a program may have seeded.
 os.register_at_fork(after_in_child=chance.seed)
@@ -198,4 +200,6 @@ def draw(population: Sequence[T], count: int) -> list[T]:
     """`count` different items or, if it is negative, that many with repeats."""
     if count >= len(population) or not population:
         return list(population)
+    if -count > MAX_DRAWS:
+        raise ResponseError(f"value is out of range: at most {MAX_DRAWS:,} can be drawn at once")
     return chance.sample(population, count) if count >= 0 else chance.choices(population, k=-count)

@@ -47,5 +47,6 @@ def invalid_expiry(name: str) -> ResponseError:
     return ResponseError(f"invalid expire time in '{name}' command")
 
 
-def unsupported(name: str) -> UnsupportedCommandError:
-    return UnsupportedCommandError(f"{name} is not supported by zset.Store")
+def unsupported(name: str, through_client: bool = False) -> UnsupportedCommandError:
+    advice = "'s own methods: use store.client()" if through_client else ""
+    return UnsupportedCommandError(f"{name} is not supported by zset.Store{advice}")

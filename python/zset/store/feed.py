@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 from zset.pauses import paced
+from zset.store.command import Command
 from zset.store.containers import Hash
 from zset.store.json.document import Document
 
@@ -33,10 +35,10 @@ class Feed:
             else:
                 self.noted.pop(key, None)
 
-    def open(self, db: Keyspace, prefixes: tuple[bytes, ...]) -> None:
+    def open(self, db: Keyspace, prefixes: tuple[bytes, ...], scan: bool = True) -> None:
         self.prefixes = tuple({*self.prefixes, *prefixes})
         db.attach(self)
-        for key in [*db.values, *self.known]:
+        for key in [*db.values, *self.known] if scan else ():
             if key.startswith(prefixes):
                 self.note(key, db.values.get(key))
 
@@ -48,8 +50,8 @@ class Feed:
     def has_changes(self, db: Keyspace) -> bool:
         return bool(self.doubtful or self.noted or self.taken)
 
-    def take(self, db: Keyspace) -> Any:
-        """(key, a copy of its hash or Document, or None) for each key that has changed."""
+    def take_keys(self, db: Keyspace) -> Collection[bytes]:
+        """The keys that have changed."""
         if self.doubtful:
             self.open(db, self.prefixes)
             self.doubtful = False
@@ -58,19 +60,56 @@ class Feed:
         else:
             self.taken = self.noted
         self.noted = {}
-        changes: list[tuple[bytes, Any]] = []
         for key in self.taken:
             value = db.values.get(key)
             if type(value) is Hash or type(value) is Document:
                 self.known.add(key)
-                changes.append((key, value.copy()))
             else:
                 self.known.discard(key)
-                changes.append((key, None))
         if self.known.__sizeof__() > 256 * len(self.known) + 1024:
             self.known = set(paced(self.known))
+        return self.taken
+
+    def take(self, db: Keyspace) -> Any:
+        """(key, a copy of its hash or Document, or None) for each key that has changed."""
+        keys = self.take_keys(db)
+        changes = [(key, db.values[key].copy() if key in self.known else None) for key in keys]
         return iter(changes)  # Unlike a list, an iterator is not decoded by `decode_responses`.
 
     def acknowledge(self) -> None:
         """The reader has dealt with what it took."""
         self.taken = {}
+
+
+def _text(data: bytes) -> str | bytes:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data
+
+
+class Subscription:
+    """A feed as it is read from outside the store: each call takes the store's lock."""
+
+    def __init__(self, run: Callable[[Command, tuple[()]], Any], known: set[bytes]) -> None:
+        self._run, self.feed = run, Feed()
+        self.feed.known = known
+        self._take = Command("FOLLOW", self.feed.take)
+        self._peek = Command("FOLLOW", self.feed.has_changes)
+
+    def open(self, prefixes: tuple[bytes, ...]) -> None:
+        self._run(Command("FOLLOW", lambda db: self.feed.open(db, prefixes)), ())
+
+    def close(self) -> None:
+        self._run(Command("UNFOLLOW", self.feed.close), ())
+
+    def has_changes(self) -> bool:
+        return bool(self._run(self._peek, ()))
+
+    def take(self) -> Iterator[tuple[bytes, Any]]:
+        """Each changed key, with None, [its JSON root], or (its hash,), decoded where it can be."""
+        for key, value in self._run(self._take, ()):
+            if isinstance(value, dict):
+                yield key, ({_text(name): _text(data) for name, data in value.items()},)
+            else:
+                yield key, value and value.holder

@@ -4,9 +4,11 @@ Invariants:
   1. No key holds an empty collection, and only a key that exists has a deadline.
   2. `alarm` is no later than any deadline of a key or a field. A command first removes all that is
      due at its `instant`, so nothing else has to ask whether a key has expired.
-  3. Every change to a key ends in `changed`, while `watched` is set.
+  3. Every change to a key ends in `changed`, while `watched` is set. Each command, transaction or
+     script ends in `serve`, so between them no blocked client waits for a key that it could pop.
   4. `labels` has exactly the time series that have labels.
-Threads: a command holds `lock` (see `Store._run`); nothing here locks.
+Threads: a command holds `lock` (see `Store._run`), which a store's databases share; nothing here
+locks.
 """
 
 from __future__ import annotations
@@ -22,15 +24,17 @@ from zset.files import Clock
 from zset.pauses import STRETCH
 from zset.sorted_set import SortedSet
 from zset.store.arguments import encode, encode_all
-from zset.store.containers import Hash, Table
+from zset.store.containers import Hash, Table, size_of
 from zset.store.errors import WRONG_TYPE, ResponseError
 from zset.store.feed import Feed
 from zset.store.series.labels import LabelIndex
 from zset.store.series.samples import Series
+from zset.store.signals import Shield
 
 T = TypeVar("T")
 
 _EARLY = 0.0001  # Seconds by which an alarm is early, so that rounding cannot make it late.
+DATABASES = 16
 MAX_LENGTH = 512 * 2**20
 TOO_LONG = "string exceeds maximum allowed size (proto-max-bulk-len)"
 
@@ -42,13 +46,20 @@ class Watch:
 
 
 class Keyspace:
-    def __init__(self, clock: Clock, cluster: bool) -> None:
-        self.lock = Lock()
-        self.clock, self.cluster = clock, cluster
+    """One database. Number 0 holds the others, and no other holds it, so they make no cycle."""
+
+    def __init__(self, clock: Clock | None, cluster: bool) -> None:
+        self.lock, self.shield = Lock(), Shield()
+        self.clock, self.cluster = clock, cluster  # With no clock, whatever `time.time` is by then.
+        self.others: dict[int, Keyspace] = {}
+        self.indexes: dict[bytes, Any] = {}  # Those of FT.CREATE, by name.
         self.instant = 0.0  # In Unix seconds, as `alarm` is. Deadlines are in milliseconds.
         self.watches: WeakValueDictionary[bytes, Watch] = WeakValueDictionary()
         self.feeds: list[ref[Feed]] = []
-        self.watched = False  # Spares each write a look at `watches` and `feeds`.
+        # For each key, in order of arrival, the functions that pop it for a blocked client.
+        self.waiters: dict[bytes, dict[Callable[[bytes], None], None]] = {}
+        self.ready: dict[bytes, None] = {}  # Keys that have waiters, and have changed.
+        self.watched = False  # Spares each write a look at `watches`, `feeds` and `waiters`.
         self._empty()
 
     def _empty(self) -> None:
@@ -57,6 +68,16 @@ class Keyspace:
         self.field_alarms = SortedSet(score_type=int)  # No later than a hash's first deadline.
         self.labels = LabelIndex()
         self.alarm = inf
+
+    def database(self, number: int) -> Keyspace:
+        """Asked of database 0."""
+        if not 0 <= number < DATABASES:
+            raise ResponseError("DB index is out of range")
+        if number and number not in self.others:
+            other = Keyspace(self.clock, self.cluster)
+            other.lock, other.shield = self.lock, self.shield
+            self.others[number] = other
+        return self.others[number] if number else self
 
     # Reading.
 
@@ -81,6 +102,12 @@ class Keyspace:
         if type(value) is kind:
             return value
         raise ResponseError(WRONG_TYPE)
+
+    def measure(self) -> int:
+        """The bytes that it holds, with its search indexes and the other databases."""
+        size = size_of(self.values) + size_of(self.field_alarms) + self.labels.nbytes
+        size += sum(index.nbytes for index in self.indexes.values())
+        return size + sum(other.measure() for other in self.others.values())
 
     # Writing.
 
@@ -145,13 +172,28 @@ class Keyspace:
     def flush(self) -> None:
         old = self.values
         self._empty()
+        self.indexes = {}
         for key in old if self.feeds else list(self.watches):
             if key in old:
                 self.changed(key)
         while len(old) > STRETCH:  # Free the keys a stretch at a time, with pauses between.
             list(islice(iter(old.popitem, None), STRETCH))
 
+    def swap(self, other: Keyspace) -> None:
+        """Exchange keys with another database. Watches, feeds and waiters stay where they are."""
+        for name in "values", "deadlines", "field_alarms", "labels", "alarm":
+            ours, theirs = getattr(self, name), getattr(other, name)
+            setattr(self, name, theirs)
+            setattr(other, name, ours)
+        for db in self, other:
+            db.interrupted()
+            for key in [*db.watches, *db.waiters]:
+                if key in self.values or key in other.values:
+                    db.changed(key)
+
     def changed(self, key: bytes) -> None:
+        if key in self.waiters:
+            self.ready[key] = None
         if watch := self.watches.pop(key, None):
             watch.broken = True
         for reference in self.feeds:
@@ -159,7 +201,17 @@ class Keyspace:
                 feed.note(key, self.values.get(key))
             else:
                 self.detach(None)
-        self.watched = bool(self.feeds or self.watches)
+        self.watched = bool(self.feeds or self.watches or self.waiters)
+
+    def serve(self) -> None:
+        """Offer each ready key to its waiters. One that moves an item makes another key ready."""
+        while self.ready:
+            key = next(iter(self.ready))
+            del self.ready[key]
+            for waiter in list(self.waiters.get(key, ())):
+                if key not in self.values:
+                    break
+                waiter(key)
 
     def interrupted(self) -> None:
         """Make the feeds rescan, as a command may have changed a key and not reached `changed`."""
@@ -181,6 +233,7 @@ class Keyspace:
         self.replace(key, value, deadline)
         self.schedule_fields(key)
         if type(value) is Series and key in self.values:
+            value.key = key
             self.labels.put(key, value.labels)
 
     def watch(self, key: bytes) -> Watch:
@@ -188,6 +241,11 @@ class Keyspace:
         return self.watches.setdefault(key, Watch())
 
     # Time.
+
+    def advance(self, instant: float) -> None:
+        self.instant = instant
+        if instant >= self.alarm:
+            self.remove_expired()
 
     def now(self) -> int:
         """The command's instant in milliseconds. The microsecond covers a float's rounding."""

@@ -44,7 +44,7 @@ class Queued(NamedTuple):
         return error
 
 
-def _attempt(run: Any, *arguments: Any) -> Any:
+def attempt(run: Any, *arguments: Any) -> Any:
     try:
         return run(*arguments)
     except ResponseError as error:
@@ -187,7 +187,7 @@ class Pipeline(Client):
         if atomic:
             replies: list[Any] = self._store._run(_EXEC, (queue, watches))
         else:
-            replies = [_attempt(self._store._run, command, words) for command, words, _ in queue]
+            replies = [attempt(self._store._run, command, words) for command, words, _ in queue]
         for at, (queued, reply) in enumerate(zip(queue, replies)):
             if not isinstance(reply, ResponseError):
                 replies[at] = queued.shape(reply) if queued.shape else reply
@@ -207,13 +207,13 @@ def _execute(db: Keyspace, queue: list[Queued], watches: list[Watch]) -> list[An
     for at, (entry, words, _) in enumerate(queue):
         if entry is DISCARD:
             raise ResponseError("EXEC without MULTI")
-        if error := _attempt(entry.admit, words, db.cluster):
+        if error := attempt(entry.admit, words, db.cluster):
             raise queue[at].blame(at + 1, error)
     if db.cluster:
         require_one_slot(key for command, words, _ in queue for key in command.keys(words))
     if any(watch.broken for watch in watches):
         raise WatchError("Watched variable changed.")
-    return [_attempt(command.run, db, *words) for command, words, _ in queue]
+    return db.shield.call(lambda: [attempt(entry.run, db, *words) for entry, words, _ in queue])
 
 
 _EXEC = _Transaction("EXEC", _execute)

@@ -28,7 +28,7 @@ def decoded(reply: Any) -> Any:
 
 def score_text(score: float) -> str:
     """A score as Redis prints it: the fewest digits, with an exponent only where that is short."""
-    if math.isinf(score):
+    if not math.isfinite(score):
         return repr(score)
     if score.is_integer() and abs(score) <= 2**62:
         return str(int(score))

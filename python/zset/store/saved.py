@@ -1,6 +1,7 @@
 """A keyspace as columns, which docs/store.md describes.
 
-Each type has columns of its own, under its name, so a new type adds columns and changes none.
+Each type has columns of its own, under its name, so a new type adds columns and changes none. So do
+rules, search indexes and the databases after 0, where there are any.
 """
 
 from __future__ import annotations
@@ -14,14 +15,17 @@ import numpy as np
 from zset import _core
 from zset.files import State
 from zset.pauses import paced
-from zset.store.arguments import flattened
+from zset.store.arguments import INT_MAX, encode_all, flattened
 from zset.store.containers import TYPE_NAMES, Hash, Roster, Scores
 from zset.store.errors import ResponseError
 from zset.store.items import Items
 from zset.store.json.document import Document, as_text, from_text
 from zset.store.keyspace import Keyspace
+from zset.store.search.index import Index
 from zset.store.series.commands import to_settings
-from zset.store.series.samples import RECORD, WIDTH, Series, cut
+from zset.store.series.rules import create_rule, rules_of
+from zset.store.series.samples import DEFAULT_CHUNK_SIZE, RECORD, SAMPLE, Series, cut
+from zset.store.series.words import to_time, to_value
 
 NEVER = -(2**63)
 _KINDS = {kind: name.decode() for kind, name in TYPE_NAMES.items()}
@@ -38,12 +42,38 @@ def _put_deadlines(state: State, name: str, deadlines: Iterable[int | None]) -> 
 
 
 def describe(db: Keyspace) -> State:
+    state = _describe_one(db)
+    state.options["cluster"] = db.cluster
+    for number, other in sorted(db.others.items()):
+        other.advance(db.instant)
+        if other.values:
+            part = _describe_one(other)
+            state.options.setdefault("databases", {})[str(number)] = part.options
+            state.columns.update({f"db{number}.{name}": one for name, one in part.columns.items()})
+    return state
+
+
+def _put_rows(state: State, name: str, rows: list[list[bytes]]) -> None:
+    if rows:
+        state.put_integers(f"{name}.sizes", np.array([*map(len, rows)], np.int64))
+        _put_texts(state, f"{name}.words", flattened(rows))
+
+
+def _rule_rows(db: Keyspace, values: Iterable[Series]) -> Iterator[list[bytes]]:
+    for source in values:
+        for rule, target in rules_of(db, source):
+            words = [source.key, target.key, rule.aggregator, rule.size, rule.align]
+            bucket = flattened(SAMPLE.iter_unpack(rule.bucket.read(0, INT_MAX)))
+            yield encode_all(words + bucket)
+
+
+def _describe_one(db: Keyspace) -> State:
     groups: dict[str, dict[bytes, Any]] = {}
     for key, value in db.values.items():
         kind = _KINDS[type(value)]
         if value or kind == "string":  # Ctrl-C can come between emptying a key and removing it.
             groups.setdefault(kind, {})[key] = value
-    state = State({"cluster": db.cluster, "types": sorted(groups)}, {})
+    state = State({"types": sorted(groups)}, {})
     for kind, group in groups.items():
         values = group.values()
         _put_texts(state, f"{kind}.keys", group)
@@ -54,8 +84,10 @@ def describe(db: Keyspace) -> State:
             _put_texts(state, "json.values", (as_text(value.holder[0]) for value in values))
         elif kind == "series":
             _put_series(state, values)
+            _put_rows(state, "rules", [*_rule_rows(db, values)])
         else:
             _put_collections(state, kind, values)
+    _put_rows(state, "indexes", [[name, *index.words] for name, index in db.indexes.items()])
     return state
 
 
@@ -78,7 +110,8 @@ def _put_series(state: State, values: Collection[Series]) -> None:
         samples["value"],
     )
     for name, numbers in {
-        "sizes": [sum(map(len, one.chunks)) // WIDTH for one in values],
+        "sizes": [one.count() for one in values],
+        "chunk_sizes": [one.chunk_size for one in values],
         "retentions": [one.retention for one in values],
         "ignore_times": [one.ignore[0] for one in values],
         "label_counts": [len(one.labels) for one in values],
@@ -155,14 +188,18 @@ def _series(state: State, count: int) -> Iterator[Series]:
     samples["time"], samples["value"] = times, _column(state, "series.values", "f", len(times))
     sound = (samples["time"] >= 0) & np.isfinite(samples["value"])
     _require(bool(sound.all()), "a sample is out of range")
-    for size, retention, ignore, label_count, policy in zip(
-        sizes, retentions, ignores, label_counts, _texts(state, "series.policies", count)
+    chunk_sizes = [DEFAULT_CHUNK_SIZE] * count
+    if "series.chunk_sizes" in state.columns:  # Older files have none.
+        chunk_sizes = _numbers(state, "series.chunk_sizes", "i", count)
+    policies = _texts(state, "series.policies", count)
+    for size, retention, ignore, label_count, policy, chunk_size in zip(
+        sizes, retentions, ignores, label_counts, policies, chunk_sizes
     ):
         own, samples = samples[:size], samples[size:]
         _require(bool((np.diff(own["time"]) > 0).all()), "a series is out of order")
         given = {b"RETENTION": retention, b"IGNORE": ignore, b"DUPLICATE_POLICY": policy}
-        settings = to_settings(given | {b"LABELS": [*islice(labels, 2 * label_count)]})
-        yield Series(**settings, chunks=cut(own.tobytes()))
+        given |= {b"CHUNK_SIZE": chunk_size, b"LABELS": [*islice(labels, 2 * label_count)]}
+        yield Series(**to_settings(given), chunks=cut(own.tobytes()))
 
 
 def _values(state: State, kind: str, count: int) -> list[Any]:
@@ -170,16 +207,48 @@ def _values(state: State, kind: str, count: int) -> list[Any]:
         return _texts(state, "string.values", count)
     if kind in _BUILDERS:
         return [*_collections(state, kind, count)]
-    try:
-        if kind == "json":
-            return [Document(from_text(text)) for text in _texts(state, "json.values", count)]
-        return [*_series(state, count)]
-    except ResponseError as error:
-        raise ValueError(f"it is damaged: {error}") from None
+    if kind == "json":
+        return [Document(from_text(text)) for text in _texts(state, "json.values", count)]
+    return [*_series(state, count)]
+
+
+def _rows(state: State, name: str) -> list[list[bytes]]:
+    if not any(column.startswith(f"{name}.") for column in state.columns):
+        return []
+    sizes = _numbers(state, f"{name}.sizes", "i", state.columns[f"{name}.sizes"].size)
+    _require(min(sizes, default=0) > 0, f"{name}.sizes does not fit")
+    words = iter(_texts(state, f"{name}.words", sum(sizes)))
+    return [[*islice(words, size)] for size in sizes]
+
+
+def _restore_rule(db: Keyspace, words: list[bytes]) -> None:
+    kinds = {type(db.values.get(key)) for key in words[:2]}
+    sound = len(words) >= 5 and len(words) % 2 == 1 and kinds == {Series}
+    _require(sound, "a rule does not fit")
+    source, target = (db.values[key] for key in words[:2])
+    bucket = create_rule(db, source, target, *words[2:5]).bucket
+    for time, value in zip(map(to_time, words[5::2]), map(to_value, words[6::2])):
+        _require(not bucket.chunks or bucket.last()[0] < time, "a rule's samples are out of order")
+        bucket.append(time, value)
 
 
 def restore(db: Keyspace, state: State) -> None:
     """Fill an empty keyspace. What has expired goes at its first command."""
+    others = state.options.get("databases", {})
+    _require(type(others) is dict and "0" not in others, "its databases do not fit")
+    columns = dict(state.columns)
+    try:
+        for number, options in others.items():
+            prefix = f"db{number}."
+            names = [name for name in columns if name.startswith(prefix)]
+            own = {name.removeprefix(prefix): columns.pop(name) for name in names}
+            _restore_one(db.database(int(number)), State(options, own))
+        _restore_one(db, State(state.options, columns))
+    except ResponseError as error:
+        raise ValueError(f"it is damaged: {error}") from None
+
+
+def _restore_one(db: Keyspace, state: State) -> None:
     db.instant = NEVER / 500
     for kind in state.options["types"]:
         if kind not in ("string", "json", "series", *_BUILDERS):
@@ -189,5 +258,8 @@ def restore(db: Keyspace, state: State) -> None:
         for key, value, deadline in zip(keys, _values(state, kind, len(keys)), deadlines):
             _require(key not in db.values, "a key is there twice")
             db.arrive(key, value, None if deadline == NEVER else deadline)
-    named = {name.partition(".")[0] for name in state.columns}
+    for words in _rows(state, "rules"):
+        _restore_rule(db, words)
+    db.indexes = {name: Index(words) for name, *words in _rows(state, "indexes")}
+    named = {name.partition(".")[0] for name in state.columns} - {"rules", "indexes"}
     _require(named == set(state.options["types"]), "its columns are not those of its types")

@@ -6,31 +6,37 @@ import time
 import warnings
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from zset.extras import needing
 from zset.files import FORMAT_VERSION, Clock, Saveable, State, revive
 from zset.store.arguments import Value
 from zset.store.client import Client
 from zset.store.command import Command, Words
-from zset.store.containers import size_of
 from zset.store.errors import ResponseError, WatchError
+from zset.store.feed import Subscription
 from zset.store.keyspace import Keyspace
 from zset.store.pipeline import Pipeline
 from zset.store.replies import Shape, decoded
 from zset.store.saved import describe, restore
 
+if TYPE_CHECKING:
+    import redis
+    import redis.asyncio
+
+    from zset.store.server.server import Server
+
 _OMITTED: Any = object()
 _DESCRIBE = Command("SAVE", describe)
-_MEASURE = Command(
-    "MEMORY", lambda db: size_of(db.values) + size_of(db.field_alarms) + db.labels.nbytes
-)
+_MEASURE = Command("MEMORY", Keyspace.measure)
+_OWN_ATTRIBUTES = {"_db", "_decode", "_server"}
 
 
 def _execute(db: Keyspace, command: Command, words: Words) -> Any:
     """Run under the lock. Even a command that reads needs it alone, as it removes expired keys."""
     run, count, clock = command.run, len(words), db.clock
     try:
-        db.instant = instant = clock()
+        db.instant = instant = time.time() if clock is None else clock()
         if instant >= db.alarm:
             db.remove_expired()
         if count == 2:  # `run(db, *words)` would add a tenth to most commands.
@@ -48,6 +54,9 @@ def _execute(db: Keyspace, command: Command, words: Words) -> Any:
     except (KeyboardInterrupt, MemoryError):
         db.interrupted()
         raise
+    finally:
+        if db.ready:
+            db.serve()
 
 
 class Store(Client, Saveable, saved_as="Store"):
@@ -77,7 +86,7 @@ class Store(Client, Saveable, saved_as="Store"):
         if clock is not None and not callable(clock):
             raise TypeError(f"clock must be a function that returns Unix seconds, not {clock!r}")
         self._decode = bool(decode_responses)
-        self._db = Keyspace(time.time if clock is None else clock, bool(cluster))
+        self._db = Keyspace(clock, bool(cluster))
 
     def _run(self, command: Command, words: Words, shape: Shape | None = None) -> Any:
         db = self._db
@@ -87,6 +96,47 @@ class Store(Client, Saveable, saved_as="Store"):
         if self._decode:
             reply = decoded(reply)
         return reply if shape is None else shape(reply)
+
+    def client(self, **options: Any) -> redis.Redis:
+        """Return a real `redis.Redis` whose connections lead to this store, with no socket. O(1).
+
+        It takes redis-py's options, such as `decode_responses` and `db`, but no address.
+
+        >>> client = r.client()
+        >>> client.rpush("jobs", "a"), client.blpop("jobs"), r.exists("jobs")
+        (1, (b'jobs', b'a'), 0)
+        """
+        with needing("redis-py", "Store.client()", "redis", "redis"):
+            from zset.store.server.connection import client_of
+        return client_of(self._as_server(), options)
+
+    def async_client(self, **options: Any) -> redis.asyncio.Redis:
+        """As `client`, but a real `redis.asyncio.Redis`. O(1).
+
+        >>> import asyncio
+        >>> asyncio.run(r.async_client().incr("visits")), r.get("visits")
+        (1, '1')
+        """
+        with needing("redis-py", "Store.async_client()", "redis", "redis"):
+            from zset.store.server.async_connection import client_of
+        return client_of(self._as_server(), options)
+
+    @property
+    def connection_pool(self) -> redis.ConnectionPool:
+        """The store's own `redis.ConnectionPool`, for libraries that take one. It gives bytes."""
+        with needing("redis-py", "Store.connection_pool", "redis", "redis"):
+            from zset.store.server.connection import pool_of
+        return pool_of(self._as_server())
+
+    def _as_server(self) -> Server:
+        from zset.store.server.server import Server
+
+        server: Server = vars(self).setdefault("_server", Server(self._db))  # Atomic.
+        return server
+
+    def _subscribe(self, known: set[bytes]) -> Subscription:
+        """For a `SearchIndex` that follows the store, and has the documents of some keys."""
+        return Subscription(self._run, known)
 
     def pipeline(self, transaction: bool = True, shard_hint: object = None) -> Pipeline:
         """Return a queue of commands. As a transaction, nothing else runs between them. O(1).
@@ -195,7 +245,7 @@ class Store(Client, Saveable, saved_as="Store"):
 
     def _subclass_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         attributes, slots = super()._subclass_state()
-        return {name: attributes[name] for name in attributes.keys() - {"_db", "_decode"}}, slots
+        return {name: attributes[name] for name in attributes.keys() - _OWN_ATTRIBUTES}, slots
 
     @property
     def nbytes(self) -> int:

@@ -88,12 +88,12 @@ def DECR(db: Keyspace, key: Any) -> Any:
     return INCRBY.run(db, key, -1)
 
 
-@command()
-def INCRBYFLOAT(db: Keyspace, key: Any, amount: Any) -> float:
+@command(bare=float)
+def INCRBYFLOAT(db: Keyspace, key: Any, amount: Any) -> bytes:
     key = encode(key)
     total = add_float(db.string(key), to_long_double(amount), NOT_FLOAT)
     db.put(key, total)
-    return float(total)
+    return total
 
 
 def _step_and_bounds(given: Options) -> tuple[Any, Any, Any]:
@@ -162,7 +162,7 @@ class CounterCommands(Family):
         >>> r.incrbyfloat("a", 0.1), r.incrbyfloat("a", 0.2)
         (0.1, 0.3)
         """
-        return self._run(INCRBYFLOAT, (name, amount))
+        return self._run(INCRBYFLOAT, (name, amount), float)
 
     def increx(
         self,

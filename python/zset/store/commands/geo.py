@@ -176,7 +176,7 @@ def _search_options(name: str, words: Words, sizes: dict[bytes, int]) -> Options
     return given
 
 
-def _unparsed(reply: Any) -> Any:
+def unparsed(reply: Any) -> Any:
     """Without its method's options, redis-py leaves a distance as text and a point as a list."""
     if type(reply) is not list:
         return reply
@@ -189,7 +189,7 @@ def _unparsed(reply: Any) -> Any:
     return [[detail(row[0], item) for item in row] if type(row) is list else row for row in reply]
 
 
-@command(5, bare=_unparsed)
+@command(5, bare=unparsed)
 def GEOSEARCH(db: Keyspace, key: Any, *words: Any) -> Any:
     scores = db.open(encode(key), Scores)
     return _search(db, scores, _search_options("GEOSEARCH", words, _SEARCH), "GEOSEARCH")
@@ -210,7 +210,7 @@ def _radius_command(name: str, origin: bytes, sizes: dict[bytes, int]) -> Comman
         pairs = pairwise(encode_all(words[width + 3 :]))
         return [words[0], *(key for word, key in pairs if word.upper() in (b"STORE", b"STOREDIST"))]
 
-    @command(width + 2, keys, _unparsed, name)
+    @command(width + 2, keys, unparsed, name)
     def run(db: Keyspace, key: Any, *words: Any) -> Any:
         scores = db.open(encode(key), Scores)
         given = parse_options(words[width + 2 :], sizes)

@@ -110,8 +110,8 @@ def HINCRBY(db: Keyspace, key: Any, field: Any, amount: Any) -> int:
     return total
 
 
-@command()
-def HINCRBYFLOAT(db: Keyspace, key: Any, field: Any, amount: Any) -> float:
+@command(bare=float)
+def HINCRBYFLOAT(db: Keyspace, key: Any, field: Any, amount: Any) -> bytes:
     key, field, amount = encode(key), encode(field), to_long_double(amount)
     if math.isinf(amount):
         raise ResponseError("value is NaN or Infinity")
@@ -119,7 +119,7 @@ def HINCRBYFLOAT(db: Keyspace, key: Any, field: Any, amount: Any) -> float:
     total = add_float(fields.get(field), amount, "hash value is not a float")
     fields.put(field, total)
     db.commit(key, fields)
-    return float(total)
+    return total
 
 
 @command()
@@ -270,7 +270,7 @@ class HashCommands(Family):
         >>> r.hincrbyfloat("h", "due", 0.1), r.hincrbyfloat("h", "due", 0.2)
         (0.1, 0.3)
         """
-        return self._run(HINCRBYFLOAT, (name, key, amount))
+        return self._run(HINCRBYFLOAT, (name, key, amount), float)
 
     def hrandfield(self, key: Value, count: int | None = None, withvalues: bool = False) -> Any:
         """Pick fields as `srandmember` picks members. O(m), after O(n) for the first pick.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from zset.store.arguments import Value, encode, encode_all, flags, named, parse_options, to_int
@@ -52,18 +53,29 @@ def RENAMENX(db: Keyspace, source: Any, target: Any) -> bool:
     return _rename(db, encode(source), encode(target), False)
 
 
-@command(keys=two_keys)
-def COPY(db: Keyspace, source: Any, target: Any, *words: Any) -> bool:
+def copy_key(
+    db: Keyspace, database: Callable[[int], Keyspace], source: Any, target: Any, *words: Any
+) -> bool:
+    """COPY. `database` finds the one that its option DB names."""
     source, target = encode(source), encode(target)
     given = parse_options(words, {b"DB": 1, b"REPLACE": 0})
-    if to_int(given.get(b"DB", 0)):
-        raise unsupported("a database other than 0")
-    if source == target:
+    other = database(to_int(given[b"DB"])) if b"DB" in given else db
+    if source == target and other is db:
         raise ResponseError("source and destination objects are the same")
-    if source not in db.values or (target in db.values and b"REPLACE" not in given):
+    if source not in db.values or (target in other.values and b"REPLACE" not in given):
         return False
-    db.arrive(target, duplicate(db.values[source]), db.deadlines.get(source))
+    other.arrive(target, duplicate(db.values[source]), db.deadlines.get(source))
     return True
+
+
+@command(keys=two_keys)
+def COPY(db: Keyspace, source: Any, target: Any, *words: Any) -> bool:
+    def database(number: int) -> Keyspace:
+        if number:
+            raise unsupported("a database other than 0", through_client=True)
+        return db
+
+    return copy_key(db, database, source, target, *words)
 
 
 @command(keys=no_keys)
@@ -81,7 +93,8 @@ def DBSIZE(db: Keyspace) -> int:
     return len(db.values)
 
 
-def _flush(db: Keyspace, *words: Any) -> bool:
+@command(keys=no_keys)
+def FLUSHDB(db: Keyspace, *words: Any) -> bool:
     if len(words) > 1:
         raise ResponseError(SYNTAX)
     parse_options(words, {b"ASYNC": 0, b"SYNC": 0})
@@ -89,8 +102,10 @@ def _flush(db: Keyspace, *words: Any) -> bool:
     return True
 
 
-FLUSHDB = command(keys=no_keys, name="FLUSHDB")(_flush)
-FLUSHALL = command(keys=no_keys, name="FLUSHALL")(_flush)
+@command(keys=no_keys)
+def FLUSHALL(db: Keyspace, *words: Any) -> bool:
+    """Run on database 0."""
+    return all(FLUSHDB.run(each, *words) for each in (db, *db.others.values()))
 
 
 @command(keys=no_keys)
@@ -213,7 +228,7 @@ class KeyCommands(Family):
         return self._run(DBSIZE, ())
 
     def flushdb(self, asynchronous: bool = False) -> Any:
-        """Empty the store, at once even with `asynchronous`. O(all that it held).
+        """Empty database 0, at once even with `asynchronous`. O(all that it held).
 
         >>> r.set("a", 1), r.flushdb(), r.dbsize()
         (True, True, 0)
@@ -221,7 +236,7 @@ class KeyCommands(Family):
         return self._run(FLUSHDB, ())
 
     def flushall(self, asynchronous: bool = False) -> Any:
-        """The same as `flushdb`, since there is one database. O(all that it held).
+        """As `flushdb`, and also the databases that clients have filled. O(all that they held).
 
         >>> r.set("a", 1), r.flushall(), r.dbsize()
         (True, True, 0)

@@ -6,10 +6,9 @@ import json
 import marshal
 import math
 import sys
-from collections.abc import Iterator
 from typing import Any
 
-from zset.paths import MAX_DEPTH
+from zset.paths import MAX_DEPTH, levels
 from zset.store.errors import ResponseError
 
 TOO_DEEP = f"recursion limit exceeded: a document may be {MAX_DEPTH} levels deep"
@@ -23,7 +22,7 @@ def _finite(text: str) -> float:
 
 
 _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
-_write = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_write = json.JSONEncoder(separators=(",", ":"), check_circular=False, ensure_ascii=False).encode
 
 
 def _parse(text: str) -> Any:
@@ -32,17 +31,6 @@ def _parse(text: str) -> Any:
         return _DECODER.decode(text)
     value, end = _DECODER.raw_decode(text)
     return value if end == len(text) else _DECODER.decode(text)  # To raise its error.
-
-
-def _levels(value: Any) -> Iterator[list[Any]]:
-    """The value, then its children, then theirs."""
-    level = [value]
-    while level:
-        yield level
-        parents, level = level, []
-        for parent in parents:
-            if type(parent) is dict or type(parent) is list:
-                level += parent.values() if type(parent) is dict else parent
 
 
 def from_text(text: bytes, depth: int = 0) -> Any:
@@ -55,14 +43,14 @@ def from_text(text: bytes, depth: int = 0) -> Any:
         raise ResponseError(f"expected a JSON value: {error}") from None
     allowed = MAX_DEPTH - depth
     if len(text) > 2 * allowed and text.count(b"[") + text.count(b"{") > allowed:
-        for above, level in enumerate(_levels(value), depth):
+        for above, level in enumerate(levels(value), depth):
             if above >= MAX_DEPTH and not {dict, list}.isdisjoint(map(type, level)):
                 raise ResponseError(TOO_DEEP)
     return value
 
 
 def as_text(value: Any) -> bytes:
-    return _write(value).encode()
+    return _write(value).encode(errors="backslashreplace")  # JSON's escape for a lone surrogate.
 
 
 class Document:
@@ -79,7 +67,21 @@ class Document:
     @property
     def nbytes(self) -> int:
         size = sys.getsizeof(self)
-        for level in _levels(self.holder):
+        for level in levels(self.holder):
             names = [name for value in level if type(value) is dict for name in value]
             size += sum(map(sys.getsizeof, level + names))
         return size
+
+
+def laid_out(value: Any, indent: bytes, newline: bytes, space: bytes, depth: int = 1) -> bytes:
+    """As `as_text`, with JSON.GET's white space."""
+    if not value or type(value) not in (dict, list):
+        return as_text(value)
+    is_object = type(value) is dict
+    names = [as_text(name) + b":" + space for name in value] if is_object else [b""] * len(value)
+    lines = [
+        newline + indent * depth + name + laid_out(item, indent, newline, space, depth + 1)
+        for name, item in zip(names, value.values() if is_object else value)
+    ]
+    inside = b",".join(lines) + newline + indent * (depth - 1)
+    return b"{%b}" % inside if is_object else b"[%b]" % inside

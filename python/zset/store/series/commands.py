@@ -1,26 +1,31 @@
-"""Commands on time series."""
+"""Commands on time series that are named by their keys."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from zset.runs import Runs
-from zset.store.arguments import Options, encode, encode_all, to_pairs
-from zset.store.command import Command, command, no_keys
-from zset.store.errors import SYNTAX, WRONG_TYPE, ResponseError, wrong_arity
+from zset.store.arguments import (
+    Options,
+    encode,
+    encode_all,
+    flattened,
+    to_choice,
+    to_int,
+    to_pairs,
+    to_text,
+)
+from zset.store.command import Command, command, two_keys
+from zset.store.errors import WRONG_TYPE, ResponseError, unsupported, wrong_arity
 from zset.store.keyspace import Keyspace
-from zset.store.series.labels import Labels, require_labels
-from zset.store.series.query import OPTIONS, Query, Rows, reduced, to_aggregator
+from zset.store.series import rules
+from zset.store.series.labels import require_labels
+from zset.store.series.query import OPTIONS, Query, Rows
 from zset.store.series.samples import Series
 from zset.store.series.words import LIST, is_sign, to_options, to_span, to_time, to_value
 
 _SETTINGS = {b"RETENTION": 1, b"CHUNK_SIZE": 1, b"DUPLICATE_POLICY": 1, b"IGNORE": 2}
 _SETTINGS |= {b"ENCODING": 1, b"LABELS": LIST}
-_SELECTION = {b"LATEST": 0, b"WITHLABELS": 0, b"SELECTED_LABELS": LIST, b"FILTER": LIST}
-_MANY_RANGES = OPTIONS | _SELECTION | {b"EXCLUDEEMPTY": 0, b"GROUPBY": 3}
 
 
 def _block(old: float, new: float) -> float:
@@ -51,6 +56,12 @@ def to_settings(given: Options) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if b"RETENTION" in given:
         settings["retention"] = to_time(given[b"RETENTION"], "Couldn't parse RETENTION")
+    if b"CHUNK_SIZE" in given:
+        size = settings["chunk_size"] = to_int(given[b"CHUNK_SIZE"], "TSDB: invalid CHUNK_SIZE")
+        if size % 8 or not 48 <= size <= 2**20:
+            raise ResponseError("TSDB: CHUNK_SIZE must be a multiple of 8 from 48 to 1048576")
+    if b"ENCODING" in given:
+        to_choice(given[b"ENCODING"], b"COMPRESSED", b"UNCOMPRESSED")
     if b"DUPLICATE_POLICY" in given:
         settings["policy"] = _to_policy(given[b"DUPLICATE_POLICY"])
     if b"IGNORE" in given:
@@ -73,7 +84,7 @@ def _open(db: Keyspace, key: bytes) -> Series:
 
 
 def _create(db: Keyspace, key: bytes, settings: dict[str, Any]) -> Series:
-    series = Series(**settings)
+    series = Series(**settings, key=key)
     db.put(key, series)
     db.labels.put(key, series.labels)
     return series
@@ -117,6 +128,8 @@ def _add(db: Keyspace, key: bytes, series: Series, time: int, value: float, poli
         raise ResponseError("TSDB: Timestamp is older than retention")
     else:
         series.upsert(time, value, POLICIES[policy])
+    if series.rules:
+        rules.after_add(db, series, time)
     if db.watched:
         db.changed(key)
     return time
@@ -165,106 +178,100 @@ def DEL(db: Keyspace, key: Any, start: Any, end: Any) -> int:
     series = _open(db, key)
     count = series.remove(*span)
     if count:
+        rules.after_delete(db, series, *span)
         db.commit(key, series)
     return count
 
 
+def _incrementer(name: str, sign: int) -> Command:
+    @command(name=name)
+    def run(db: Keyspace, key: Any, amount: Any, *words: Any) -> int:
+        key, amount = encode(key), sign * to_value(amount)
+        given = to_options(words, _SETTINGS | {b"TIMESTAMP": 1})
+        settings, time = to_settings(given), _to_sample_time(db, given.get(b"TIMESTAMP", b"*"))
+        series = _open(db, key) if key in db.values else _create(db, key, settings)
+        latest, value = series.last() or (0, 0.0)
+        if time < latest:
+            raise ResponseError(
+                "TSDB: timestamp must be equal to or higher than the maximum existing timestamp"
+            )
+        return _add(db, key, series, time, to_value(value + amount), b"LAST")
+
+    return run
+
+
+INCRBY, DECRBY = _incrementer("TS.INCRBY", 1), _incrementer("TS.DECRBY", -1)
+
+
+@command(3, two_keys, name="TS.CREATERULE")
+def CREATERULE(db: Keyspace, source: Any, target: Any, *words: Any) -> bool:
+    if len(words) > 4:
+        raise wrong_arity("ts.createrule")
+    to_choice(words[0], b"AGGREGATION")
+    both = _open(db, encode(source)), _open(db, encode(target))
+    rules.create_rule(db, *both, *words[1:], 0)
+    for series in both:
+        db.commit(series.key, series)
+    return True
+
+
+@command(keys=two_keys, name="TS.DELETERULE")
+def DELETERULE(db: Keyspace, source: Any, target: Any) -> bool:
+    source, target = _open(db, encode(source)), _open(db, encode(target))
+    kept = tuple(rule for rule in source.rules if rule.target() is not target)
+    if len(kept) == len(source.rules):
+        raise ResponseError("TSDB: compaction rule does not exist")
+    source.rules, target.source = kept, None
+    for series in source, target:
+        db.commit(series.key, series)
+    return True
+
+
+def as_asked(db: Keyspace, series: Series, given: Options) -> Series:
+    return rules.with_latest(db, series) if b"LATEST" in given else series
+
+
 @command(name="TS.GET")
 def GET(db: Keyspace, key: Any, *words: Any) -> Any:
-    to_options(words, {b"LATEST": 0})
-    return _open(db, encode(key)).last()
+    given = to_options(words, {b"LATEST": 0}) if words else {}
+    return as_asked(db, _open(db, encode(key)), given).last()
+
+
+@command(bare=flattened, name="TS.INFO")
+def INFO(db: Keyspace, key: Any, *words: Any) -> list[tuple[bytes, Any]]:
+    if words:
+        raise unsupported(f"TS.INFO {to_text(words[0])}")
+    series = _open(db, encode(key))
+    fed_by = rules.rule_into(db, series)
+    feeds = [
+        [target.key, rule.size, rule.aggregator.upper(), rule.align]
+        for rule, target in rules.rules_of(db, series)
+    ]
+    return [
+        (b"totalSamples", series.count()),
+        (b"memoryUsage", series.nbytes),
+        (b"firstTimestamp", (series.first() or [0])[0]),
+        (b"lastTimestamp", (series.last() or [0])[0]),
+        (b"retentionTime", series.retention),
+        (b"chunkCount", len(series.chunks)),
+        (b"chunkSize", series.chunk_size),
+        (b"chunkType", b"uncompressed"),
+        (b"duplicatePolicy", series.policy.lower()),
+        (b"labels", [*map(list, series.labels.items())]),
+        (b"sourceKey", fed_by and fed_by[1].key),
+        (b"rules", feeds),
+        (b"ignoreMaxTimeDiff", series.ignore[0]),
+        (b"ignoreMaxValDiff", series.ignore[1]),
+    ]
 
 
 def _one_range(name: str, reverse: bool) -> Command:
     @command(bare=list, name=name)
     def run(db: Keyspace, key: Any, start: Any, end: Any, *words: Any) -> Rows:
-        query = Query(start, end, to_options(words, OPTIONS), reverse)
-        return query.rows(_open(db, encode(key)))
+        given = to_options(words, OPTIONS)
+        return Query(start, end, given, reverse).rows(as_asked(db, _open(db, encode(key)), given))
 
     return run
 
 
 RANGE, REVRANGE = _one_range("TS.RANGE", False), _one_range("TS.REVRANGE", True)
-
-
-# redis-py gives the keys and labels of the commands on many series as str, whatever its options.
-
-
-def _text(data: bytes) -> str:
-    return data.decode(errors="replace")
-
-
-def _selected(db: Keyspace, given: Options) -> list[tuple[bytes, Series]]:
-    if b"WITHLABELS" in given and b"SELECTED_LABELS" in given:
-        raise ResponseError("TSDB: cannot accept WITHLABELS and SELECTED_LABELS together")
-    keys = db.labels.matching(encode_all(given.get(b"FILTER", ())))
-    return [(key, db.values[key]) for key in keys]
-
-
-def _shown(labels: Labels, given: Options) -> dict[str, str | None]:
-    names = labels if b"WITHLABELS" in given else encode_all(given.get(b"SELECTED_LABELS", ()))
-    return {_text(name): _text(labels[name]) if name in labels else None for name in names}
-
-
-@command(1, no_keys, name="TS.QUERYINDEX")
-def QUERYINDEX(db: Keyspace, *filters: Any) -> list[str]:
-    return [*map(_text, db.labels.matching(encode_all(filters)))]
-
-
-@command(2, no_keys, list, "TS.MGET")
-def MGET(db: Keyspace, *words: Any) -> Any:
-    given = to_options(words, _SELECTION)
-    return iter(
-        [
-            {_text(key): [_shown(series.labels, given), *(series.last() or (None, None))]}
-            for key, series in _selected(db, given)
-        ]
-    )
-
-
-def _grouped(
-    query: Query, selected: list[tuple[bytes, Series]], words: list[bytes]
-) -> list[tuple[bytes, Labels, Rows]]:
-    name, reducer = words[0], to_aggregator(words[2])
-    if words[1].upper() != b"REDUCE" or len(query.aggregators) > 1:
-        raise ResponseError(SYNTAX)
-    if reducer in (b"first", b"last"):
-        raise ResponseError("TSDB: Invalid reducer type")
-    groups: dict[bytes, list[list[Any]]] = {}
-    for _, series in selected:
-        if name in series.labels:
-            groups.setdefault(series.labels[name], []).append(query.columns(series))
-
-    def merged(columns: list[list[Any]]) -> Rows:
-        times = np.concatenate([times.astype(np.uint64) for times, _ in columns])
-        if not len(times):
-            return iter(())
-        values = np.concatenate([values for _, values in columns])
-        order = times.argsort(kind="stable")
-        every, known = Runs(times[order]).keys, order[~np.isnan(values[order])]
-        result = np.full(len(every), 0.0 if reducer == b"count" else np.nan)
-        if len(known):
-            runs = Runs(times[known])
-            result[every.searchsorted(runs.keys)] = reduced(reducer, runs, values[known])
-        return query.as_rows(every, result)
-
-    return [(name + b"=" + value, {name: value}, merged(groups[value])) for value in sorted(groups)]
-
-
-def _many_ranges(name: str, reverse: bool) -> Command:
-    @command(2, no_keys, list, name)
-    def run(db: Keyspace, start: Any, end: Any, *words: Any) -> Any:
-        given = to_options(words, _MANY_RANGES)
-        query, selected = Query(start, end, given, reverse), _selected(db, given)
-        if b"GROUPBY" in given:
-            found = _grouped(query, selected, encode_all(given[b"GROUPBY"]))
-        else:
-            found = [(key, series.labels, query.rows(series)) for key, series in selected]
-        replies = ((key, _shown(labels, given), list(rows)) for key, labels, rows in found)
-        every = b"EXCLUDEEMPTY" not in given
-        return ({_text(key): [labels, rows]} for key, labels, rows in replies if rows or every)
-
-    return run
-
-
-MRANGE, MREVRANGE = _many_ranges("TS.MRANGE", False), _many_ranges("TS.MREVRANGE", True)

@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from zset.store.arguments import Value, Values, encode_all, flags, flattened, listed, named
+from zset.store.arguments import (
+    Value,
+    Values,
+    encode_all,
+    flags,
+    flattened,
+    listed,
+    named,
+    optional,
+)
 from zset.store.command import Command
 from zset.store.errors import DataError
 from zset.store.missing import MissingSeriesCommands
 from zset.store.namespace import Namespace
-from zset.store.series import commands
+from zset.store.series import commands, labelled
 from zset.store.series.words import Data, plain
 
 Time = int | str | bytes
@@ -25,18 +34,19 @@ def _pair(word: bytes, **values: Any) -> list[Any]:
 
 
 def _settings(
-    retention: Any, labels: Mapping[Any, Any] | None, policy: Any, time: Any, value: Any
+    retention: Any, labels: Mapping[Any, Any] | None, size: Any, policy: Any, time: Any, value: Any
 ) -> list[Any]:
     if (time is None) != (value is None):
         raise ValueError("ignore_max_time_diff and ignore_max_val_diff must be set together")
-    words = named(retention=retention, duplicate_policy=policy)
+    words = named(retention=retention, chunk_size=size, duplicate_policy=policy)
     words += [] if time is None else [b"IGNORE", time, value]
     return plain(words if labels is None else [*words, b"LABELS", *flattened(labels.items())])
 
 
 def _range_words(given: dict[str, Any]) -> list[Any]:
     """The words for the options that queries of one series and of many have in common."""
-    words = [given["from_time"], given["to_time"], *flags(empty=given["empty"])]
+    words = [given["from_time"], given["to_time"]]
+    words += flags(empty=given["empty"], latest=given["latest"])
     words += named(
         count=given["count"], align=given["align"], buckettimestamp=given["bucket_timestamp"]
     )
@@ -109,7 +119,29 @@ def _many_ranges(command: Command, doc: str) -> Any:
         words += _selection(filters, with_labels, select_labels)
         if _pair(b"GROUPBY", groupby=groupby, reduce=reduce):
             words += b"GROUPBY", groupby, b"REDUCE", reduce
-        return self._run(command, words, list)
+        return self._run(command, words, labelled.as_ranges)
+
+    method.__doc__ = doc
+    return method
+
+
+def _incrementer(command: Command, doc: str) -> Any:
+    def method(
+        self: SeriesCommands,
+        key: Value,
+        value: float,
+        timestamp: Time | None = None,
+        retention_msecs: int | None = None,
+        uncompressed: bool = False,
+        labels: Mapping[Any, Value] | None = None,
+        chunk_size: int | None = None,
+        duplicate_policy: str | None = None,
+        ignore_max_time_diff: int | None = None,
+        ignore_max_val_diff: float | None = None,
+    ) -> Any:
+        ignore = ignore_max_time_diff, ignore_max_val_diff
+        words = _settings(retention_msecs, labels, chunk_size, duplicate_policy, *ignore)
+        return self._run(command, plain([key, value, *named(timestamp=timestamp)]) + words)
 
     method.__doc__ = doc
     return method
@@ -118,7 +150,7 @@ def _many_ranges(command: Command, doc: str) -> Any:
 class SeriesCommands(Namespace, MissingSeriesCommands):
     """The methods of redis-py's `ts()`. Timestamps are whole milliseconds, from 0.
 
-    `uncompressed`, `chunk_size` and `latest` are accepted, and change nothing.
+    `uncompressed` and `chunk_size` are hints about storage, and change nothing.
 
     >>> ts = zset.Store().ts()
     >>> ts.add("t:1", 1000, 20.5, labels={"room": "a"})
@@ -144,7 +176,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         True
         """
         ignore = ignore_max_time_diff, ignore_max_val_diff
-        words = _settings(retention_msecs, labels, duplicate_policy, *ignore)
+        words = _settings(retention_msecs, labels, chunk_size, duplicate_policy, *ignore)
         return self._run(commands.CREATE, (key, *words))
 
     def alter(
@@ -164,7 +196,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         (True, True, ['t'])
         """
         ignore = ignore_max_time_diff, ignore_max_val_diff
-        words = _settings(retention_msecs, labels, duplicate_policy, *ignore)
+        words = _settings(retention_msecs, labels, chunk_size, duplicate_policy, *ignore)
         return self._run(commands.ALTER, (key, *words))
 
     def add(
@@ -194,9 +226,9 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
             words = plain(words)
         if on_duplicate is not None:
             words += b"ON_DUPLICATE", on_duplicate
-        settings = retention_msecs, labels, duplicate_policy
+        settings = retention_msecs, labels, chunk_size, duplicate_policy
         ignore = ignore_max_time_diff, ignore_max_val_diff
-        if labels is not None or settings + ignore != (None,) * 5:
+        if labels is not None or settings + ignore != (None,) * 6:
             words += _settings(*settings, *ignore)
         return self._run(commands.ADD, words)
 
@@ -214,6 +246,55 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
             raise DataError("madd takes (key, timestamp, value) triples")
         return self._run(commands.MADD, plain(flattened(triples)))
 
+    incrby = _incrementer(
+        commands.INCRBY,
+        """Add a sample of the newest value and more, now or at `timestamp`. O(1).
+
+        >>> ts = zset.Store().ts()
+        >>> ts.incrby("t", 2, timestamp=5), ts.incrby("t", 3, timestamp=6), ts.get("t")
+        (5, 6, (6, 5.0))
+        """,
+    )
+    decrby = _incrementer(
+        commands.DECRBY,
+        """As `incrby`, but subtract. O(1).
+
+        >>> ts = zset.Store().ts()
+        >>> ts.decrby("t", 2, timestamp=5), ts.get("t")
+        (5, (5, -2.0))
+        """,
+    )
+
+    def createrule(
+        self,
+        source_key: Value,
+        dest_key: Value,
+        aggregation_type: str,
+        bucket_size_msec: int,
+        align_timestamp: int | None = None,
+    ) -> Any:
+        """From now on, give one series an aggregate of each bucket that another closes. O(1).
+
+        >>> ts = zset.Store().ts()
+        >>> ts.create("t"), ts.create("sums"), ts.createrule("t", "sums", "sum", 10)
+        (True, True, True)
+        >>> _ = ts.madd([("t", 1, 2), ("t", 2, 3), ("t", 11, 7)])
+        >>> ts.get("sums"), ts.get("sums", latest=True)
+        ((0, 5.0), (10, 7.0))
+        """
+        rule = b"AGGREGATION", aggregation_type, bucket_size_msec, *optional(align_timestamp)
+        return self._run(commands.CREATERULE, plain((source_key, dest_key, *rule)))
+
+    def deleterule(self, source_key: Value, dest_key: Value) -> Any:
+        """End a rule. Both series stay. O(the source's rules).
+
+        >>> ts = zset.Store().ts()
+        >>> _ = ts.create("t"), ts.create("sums"), ts.createrule("t", "sums", "sum", 10)
+        >>> ts.deleterule("t", "sums")
+        True
+        """
+        return self._run(commands.DELETERULE, (source_key, dest_key))
+
     def get(self, key: Value, latest: bool = False) -> Any:
         """Return the newest (timestamp, value), or None. O(1).
 
@@ -221,7 +302,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         >>> ts.add("t", 9, 1), ts.add("t", 5, 2), ts.get("t")
         (9, 5, (9, 1.0))
         """
-        return self._run(commands.GET, (key,))
+        return self._run(commands.GET, (key, b"LATEST") if latest else (key,))
 
     def delete(self, key: Value, from_time: Time, to_time: Time) -> Any:
         """Remove the samples in a range, ends included, and return how many. O(log n + those).
@@ -253,7 +334,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         """,
     )
     mrange = _many_ranges(
-        commands.MRANGE,
+        labelled.MRANGE,
         """Return `{key: [labels, samples]}` for each series that passes. O(a `range` of each).
 
         >>> ts = zset.Store().ts()
@@ -263,7 +344,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         """,
     )
     mrevrange = _many_ranges(
-        commands.MREVRANGE,
+        labelled.MREVRANGE,
         """As `mrange`, but newest first. O(a `revrange` of each series).
 
         >>> ts = zset.Store().ts()
@@ -286,7 +367,8 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         >>> ts.add("t", 5, 1, labels={"room": "a"}), ts.mget(["room=a"])
         (5, [{'t': [{}, 5, 1.0]}])
         """
-        return self._run(commands.MGET, _selection(filters, with_labels, select_labels), list)
+        words = flags(latest=latest) + _selection(filters, with_labels, select_labels)
+        return self._run(labelled.MGET, words, labelled.as_newest)
 
     def queryindex(self, filters: Values) -> Any:
         """Return the keys that pass every filter, sorted. O(those that the narrowest passes).
@@ -295,4 +377,4 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         >>> ts.create("t", labels={"room": "a"}), ts.queryindex(["room=(a,b)", "floor!=2"])
         (True, ['t'])
         """
-        return self._run(commands.QUERYINDEX, listed(filters))
+        return self._run(labelled.QUERYINDEX, listed(filters), labelled.as_keys)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from zset.runs import Runs
-from zset.store.arguments import Options, at_least, encode, to_float
+from zset.store.arguments import INT_MAX, Options, at_least, encode, to_float
 from zset.store.errors import ResponseError, unsupported
 from zset.store.series.samples import RECORD, SAMPLE, Series
 from zset.store.series.words import LIST, to_span, to_time
@@ -43,10 +43,10 @@ Rows = Iterator[tuple[Any, ...]]
 
 def to_aggregator(word: Any) -> bytes:
     name = encode(word).lower()
-    if name in (b"twa", b"countnan", b"countall"):
+    if name in (b"countnan", b"countall"):
         raise unsupported(f"the aggregator {name.decode()}")
-    if name not in AGGREGATORS:
-        known = b", ".join(AGGREGATORS).decode()
+    if name not in AGGREGATORS and name != b"twa":
+        known = b", ".join([*AGGREGATORS, b"twa"]).decode()
         raise ResponseError(f"TSDB: Unknown aggregation type: it is none of {known}")
     return name
 
@@ -86,6 +86,8 @@ class Query:
             raise ResponseError("TSDB: unknown BUCKETTIMESTAMP parameter")
         self.shift = self.size * halves // 2
         self.empty = b"EMPTY" in given
+        if self.empty and b"twa" in self.aggregators:
+            raise unsupported("the aggregator twa with EMPTY")
 
     def rows(self, series: Series) -> Rows:
         """The reply. It holds no part of the series, so it can be made after the command."""
@@ -105,8 +107,34 @@ class Query:
         if not self.aggregators or not len(samples):
             return [samples["time"], samples["value"]]
         runs = Runs(self._bucket(samples["time"]))
-        values = [reduced(name, runs, samples["value"]) for name in self.aggregators]
+        values = [
+            self._time_weighted(series, samples, runs)
+            if name == b"twa"
+            else reduced(name, runs, samples["value"])
+            for name in self.aggregators
+        ]
         return [self._labels(runs.keys), *values]
+
+    def _time_weighted(self, series: Series, samples: NDArray[Any], runs: Runs) -> NDArray[Any]:
+        """The mean height of the line through the samples, over each bucket's part of the range."""
+        first, last = int(samples["time"][0]), int(samples["time"][-1])
+        before = self._nearest(series, 0, first - 1, True)
+        line = np.concatenate([before, samples, self._nearest(series, last + 1, INT_MAX, False)])
+        times, values = (line["time"] - first).astype(float), line["value"]
+        starts = (runs.keys * self.size + self.origin - first).astype(float)
+        low, high = max(times[0], self.low - first), min(times[-1], self.high - first)
+        starts, stops = starts.clip(low, high), (starts + self.size).clip(low, high)
+        knots = np.union1d(times, [starts, stops])
+        heights = np.interp(knots, times, values)
+        areas = np.append(np.diff(knots) * (heights[:-1] / 2 + heights[1:] / 2), 0)
+        totals = np.add.reduceat(areas, knots.searchsorted(np.ravel([starts, stops], "F")))[::2]
+        means: NDArray[Any] = np.interp(starts, times, values)
+        return np.divide(totals, stops - starts, out=means, where=stops > starts)
+
+    def _nearest(self, series: Series, low: int, high: int, reverse: bool) -> NDArray[Any]:
+        """The first sample of a range that passes the filters, or its last, or none."""
+        samples = self._enough(series, low, high, 1, reverse, by_bucket=False)
+        return samples[-1:] if reverse else samples[:1]
 
     def _bucket(self, time: Any) -> Any:
         return (time - self.origin) // self.size
@@ -117,7 +145,13 @@ class Query:
         return starts.astype(np.uint64) + np.uint64(self.shift)
 
     def _enough(
-        self, series: Series, low: int, high: int, count: int | None, reverse: bool
+        self,
+        series: Series,
+        low: int,
+        high: int,
+        count: int | None,
+        reverse: bool,
+        by_bucket: bool = True,
     ) -> NDArray[Any]:
         """The samples that pass the filters, from one end, until they make `count` whole rows."""
         most = count
@@ -134,17 +168,22 @@ class Query:
             if exhausted or most is None or count is None:
                 return samples
             whole = len(samples)
-            if self.aggregators:
+            if self.aggregators and by_bucket:
                 whole = int(np.count_nonzero(np.diff(self._bucket(samples["time"]))))
             if whole >= count:
                 return samples
             most = max(4 * most, 256)
 
     def _every_bucket(self, series: Series) -> list[NDArray[Any]]:
-        if not series.chunks or self.low > self.high:
+        """The buckets of the range that have a sample, or have one somewhere on each side."""
+        low, high = self.low, self.high
+        if not len(self._nearest(series, 0, low, True)):
+            low = int([*self._nearest(series, low, high, False)["time"], high + 1][0])
+        if not len(self._nearest(series, high, INT_MAX, False)):
+            high = int([*self._nearest(series, low, high, True)["time"], -1][0])
+        if low > high:
             return [np.empty(0, np.uint64), np.empty(0)]
-        first = self._bucket(max(self.low, series.first()[0]))
-        last = self._bucket(min(self.high, series.last()[0]))
+        first, last = self._bucket(low), self._bucket(high)
         count = max(0, min(last - first + 1, self.count or last - first + 1))
         if count > MAX_BUCKETS:
             raise ResponseError(f"TSDB: EMPTY would give {count:,} buckets, over {MAX_BUCKETS:,}")
@@ -161,7 +200,7 @@ class Query:
             if runs:
                 column[runs.keys] = reduced(name, runs, samples["value"])
             if name == b"last":
-                before = self._enough(series, 0, low - 1, 1, True)["value"][-1:]
+                before = self._nearest(series, 0, low - 1, True)["value"]
                 known = np.concatenate([before if len(before) else [np.nan], column])
                 sources = np.where(np.isnan(known), 0, np.arange(count + 1))
                 column[:] = known[np.maximum.accumulate(sources)[1:]]

@@ -14,6 +14,7 @@ import sys
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import ref
 
 import numpy as np
 
@@ -21,27 +22,40 @@ SAMPLE = struct.Struct("=qd")
 RECORD = np.dtype([("time", np.int64), ("value", np.float64)])
 WIDTH = SAMPLE.size
 CHUNK = 1024 * WIDTH
+DEFAULT_CHUNK_SIZE = 4096  # Redis's.
 
 _pack, _unpack = SAMPLE.pack, SAMPLE.unpack_from
 
 Sample = tuple[int, float]
 
 
+class _WeaklyReferenced:
+    __slots__ = ("__weakref__",)
+
+
 @dataclass(slots=True)
-class Series:
+class Series(_WeaklyReferenced):
     labels: dict[bytes, bytes] = field(default_factory=dict)  # Replaced, and never edited.
     retention: int = 0
     policy: bytes = b"BLOCK"
     ignore: tuple[int, float] = (0, 0.0)
     chunks: list[bytearray] = field(default_factory=list)
+    chunk_size: int = DEFAULT_CHUNK_SIZE  # Only for TS.INFO to report.
+    # For compaction: see rules.py. A copy has no part in any.
+    key: bytes = b""
+    rules: tuple[Any, ...] = ()
+    source: ref[Series] | None = None
 
     def copy(self) -> Series:
-        return replace(self, chunks=[*map(bytearray, self.chunks)])
+        return replace(self, chunks=[*map(bytearray, self.chunks)], rules=(), source=None)
+
+    def count(self) -> int:
+        return sum(map(len, self.chunks)) // WIDTH
 
     @property
     def nbytes(self) -> int:
         parts = [self, self.labels, *self.labels, *self.labels.values(), self.chunks, *self.chunks]
-        return sum(map(sys.getsizeof, parts))
+        return sum(map(sys.getsizeof, parts)) + sum(rule.bucket.nbytes for rule in self.rules)
 
     def first(self) -> Any:
         """The oldest sample, or None."""

@@ -1,0 +1,1 @@
+"""The FT commands, over search indexes that follow the keyspace."""
