@@ -1,6 +1,6 @@
-"""Single commands on a Store and on fakeredis, through the same redis-py calls.
+"""Single commands on a Store, on its client and on fakeredis, through the same redis-py calls.
 
-Both start each round from the same keys: 10,000 strings, and a hash and a sorted set of 10,000.
+All start each round from the same keys: 10,000 strings, and a hash and a sorted set of 10,000.
 """
 
 from __future__ import annotations
@@ -46,7 +46,7 @@ SORTED_SETS: dict[str, Call] = {
 }
 
 
-def race(fill: Callable[[Any], Any], call: Call, read: Callable[[Any], Any]) -> Race:
+def race(fill: Callable[[Any], Any], call: Call, read: Callable[[Any], Any], client: bool) -> Race:
     rng = random.Random(0)
     work = [(rng.choice(NAMES), rng.randrange(SIZE), rng.uniform(0, SIZE)) for _ in range(CALLS)]
 
@@ -62,7 +62,8 @@ def race(fill: Callable[[Any], Any], call: Call, read: Callable[[Any], Any]) -> 
             setup,
         )
 
-    return Race(25, CALLS, entrant(zset.Store()), {"fakeredis": entrant(fakeredis.FakeRedis())})
+    target, ours = (2, zset.Store().client()) if client else (25, zset.Store())
+    return Race(target, CALLS, entrant(ours), {"fakeredis": entrant(fakeredis.FakeRedis())})
 
 
 def rows() -> Rows:
@@ -77,4 +78,5 @@ def rows() -> Rows:
         ),
     ):
         for name, call in calls.items():
-            yield f"Store: {name}", partial(race, fill, call, read)
+            yield f"Store: {name}", partial(race, fill, call, read, False)
+            yield f"Store.client(): {name}", partial(race, fill, call, read, True)

@@ -3,12 +3,21 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import zset
+from redis_server import stand_in_for_servers
 from zset import _core
 
 settings.register_profile(
     "zset", deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("zset")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if stand_in_for_servers():
+        terminalreporter.write_line(
+            "No redis-server, so a Store stood in where it could. For the rest: "
+            "apt install redis-server, or brew install redis"
+        )
 
 
 @pytest.fixture(params=_core.supported_simd())

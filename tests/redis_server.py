@@ -20,13 +20,22 @@ HINT = (
 )
 
 
+def _name():
+    return os.environ.get("ZSET_REDIS_SERVER") or "redis-server"
+
+
+def stand_in_for_servers():
+    """Whether a Store takes a server's place, in the tests where it can. In CI it never does."""
+    return shutil.which(_name()) is None and os.environ.get("CI") != "true"
+
+
 def _program():
     try:
         import redis  # noqa: F401
     except ImportError:
         lacking = "redis-py"
     else:
-        lacking = os.environ.get("ZSET_REDIS_SERVER") or "redis-server"
+        lacking = _name()
         if program := shutil.which(lacking):
             return program
     give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip

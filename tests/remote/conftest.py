@@ -4,7 +4,14 @@ import itertools
 import pytest
 from proxy import Proxy
 
-from redis_server import connect, connect_cluster, running_cluster, running_server
+import zset
+from redis_server import (
+    connect,
+    connect_cluster,
+    running_cluster,
+    running_server,
+    stand_in_for_servers,
+)
 
 
 @pytest.fixture(scope="session")
@@ -61,9 +68,10 @@ def proxied(proxy):
 
 
 class Place:
-    """A client, and the number of shards to use with it."""
+    """A client, the number of shards to use with it, and any Store that is its server."""
 
-    def __init__(self, client, shards):
+    def __init__(self, client, shards, store=None):
+        self.store = store
         self.client, self.shards, self._numbers = client, shards, itertools.count()
 
     def index(self, cls, *arguments, **options):
@@ -75,12 +83,20 @@ class Place:
 
 @pytest.fixture(params=["server", "cluster"])
 def place(request):
-    """One shard on a server, and four on a cluster, whose client also decodes its replies."""
+    """One shard on a server, and four on a cluster, whose client also decodes its replies.
+
+    With no redis-server, each is a Store.
+    """
+    on_server, store = request.param == "server", None
     with contextlib.ExitStack() as stack:
-        if request.param == "server":
+        if stand_in_for_servers():
+            pytest.importorskip("lupa")
+            store = zset.Store()
+            client = store.client(protocol=2 if on_server else 3, decode_responses=not on_server)
+        elif on_server:
             client = connect(request.getfixturevalue("port"), protocol=2)
         else:
             ports = request.getfixturevalue("cluster_ports")
             client = connect_cluster(ports, decode_responses=True, protocol=3)
         stack.enter_context(client).flushall()
-        yield Place(client, 1 if request.param == "server" else 4)
+        yield Place(client, 1 if on_server else 4, store)

@@ -101,7 +101,9 @@ for name in "getitem", "eq", "le", "lt", "ge", "gt", "and_", "or_", "sub", "xor"
 @pytest.fixture
 def place(place, request, monkeypatch):
     asyncio.set_event_loop(loop := asyncio.new_event_loop())
-    if place.shards == 1:
+    if place.store:
+        client = place.store.async_client(decode_responses=place.shards > 1)
+    elif place.shards == 1:
         client = aio.Redis(host="127.0.0.1", port=request.getfixturevalue("port"), protocol=2)
     else:
         port = request.getfixturevalue("cluster_ports")[0]

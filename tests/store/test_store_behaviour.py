@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -324,3 +325,37 @@ def test_a_forked_child_gets_an_answer_or_an_error():
             os._exit(status)
     leave.set(), thread.join()
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_patched_clock_is_seen(monkeypatch):
+    r = zset.Store()
+    r.set("a", 1, ex=60)
+    twin, later = r.copy(), time.time() + 61
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert (r.get("a"), twin.get("a")) == (None, None)
+
+
+def test_too_many_draws_are_refused(r):
+    r.sadd("s", 1), r.hset("h", 1, 1), r.zadd("z", {1: 1})
+    for draw, key in (r.srandmember, "s"), (r.hrandfield, "h"), (r.zrandmember, "z"):
+        with pytest.raises(ResponseError, match="at most 10,000,000"):
+            draw(key, -(10**10))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGUSR1])
+@pytest.mark.parametrize("face", ["methods", "client", "script"])
+def test_a_transaction_ends_before_a_signal_handler_interrupts(r, monkeypatch, number, face):
+    put, handler = r._db.put, signal.default_int_handler
+    monkeypatch.setattr(r._db, "put", lambda *pair: signal.raise_signal(number) or put(*pair))
+    client, before = r if face == "methods" else r.client(), signal.signal(number, handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            if face == "script":
+                pytest.importorskip("lupa")
+                client.eval("redis.call('incr', 'a') redis.call('decr', 'b')", 0)
+            else:
+                client.pipeline().incr("a").decr("b").execute()
+        assert signal.getsignal(number) is handler
+    finally:
+        signal.signal(number, before)
+    assert client.mget("a", "b") == [b"1", b"-1"]

@@ -168,3 +168,15 @@ def test_the_docs_list_exactly_the_commands():
     page = (Path(__file__).parents[2] / "docs" / "store.md").read_text(encoding="utf-8")
     table = page.partition("| Family |")[2].partition("\n\n")[0]
     assert set(re.findall(r"`([A-Z_.]+)`", table)) == COMMANDS.keys()
+
+
+def test_the_docs_list_exactly_the_commands_of_a_client():
+    import zset.store.server.session  # noqa: F401
+    from zset.store.server.table import SESSION_COMMANDS
+
+    page = (Path(__file__).parents[2] / "docs" / "store.md").read_text(encoding="utf-8")
+    table = page.partition("| Only through a client |")[2].partition("\n\n")[0]
+    assert set(re.findall(r"`([A-Z_.]+)`", table)) | COMMANDS.keys() == {
+        *COMMANDS,
+        *SESSION_COMMANDS,
+    }

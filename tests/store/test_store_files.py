@@ -11,6 +11,7 @@ from zset import archive
 
 START = 1_800_000_000
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "v1" / "Store.zset"
+SERVED_FIXTURE = FIXTURE.with_name("Store-served.zset")
 
 
 def sample(**options):
@@ -96,3 +97,41 @@ def test_a_damaged_file_is_refused(tmp_path):
     Path(path).write_bytes(FIXTURE.read_bytes()[:-30])
     with pytest.raises(ValueError, match="cannot load"):
         zset.load(path)
+
+
+def served_sample():
+    """It has what only a client can make, and a rule with an open bucket."""
+    r = zset.Store(clock=lambda: START)
+    r.client(db=3).set("elsewhere", 1, ex=100)
+    r.client().execute_command("FT.CREATE ages PREFIX 1 user: SCHEMA age NUMERIC name TEXT")
+    r.hset("user:1", "age", 31), r.client().xadd("log", {"a": ""}, maxlen=5)
+    r.ts().create("t", 1, chunk_size=128), r.ts().create("sums")
+    r.ts().createrule("t", "sums", "sum", 10, 1)
+    r.ts().madd([("t", 1, 0.1), ("t", 5, 2)])
+    return r
+
+
+def test_databases_indexes_and_rules_are_saved(tmp_path, no_sockets):
+    served_sample().save(tmp_path / "store")
+    for path in tmp_path / "store", SERVED_FIXTURE:
+        r = zset.load(path, clock=lambda: START + 20)
+        assert (r.client(db=3).ttl("elsewhere"), r.exists("elsewhere")) == (80, 0)
+        assert [one.id for one in r.client().ft("ages").search("@age:[30 40]").docs] == ["user:1"]
+        assert r.client().xrange("log") == [(b"%d-0" % (1000 * START), {b"a": b""})]
+        r.ts().add("t", 11, 0)
+        assert (r.ts().get("sums"), r.client().ts().info("t").chunk_size) == ((1, 2.1), 128)
+
+
+def test_damage_to_databases_indexes_or_rules_is_refused(tmp_path):
+    path, (header, columns) = str(tmp_path / "store"), archive.read(str(SERVED_FIXTURE))
+    cases = [(header, columns | {name: one[:-1]}) for name, one in columns.items() if len(one)]
+    cases += [
+        (header, columns | {name: columns[name][::-1]})
+        for name in ("rules.words.text", "indexes.words.text", "stream.members.text")
+    ]
+    for wrong in {}, [], {"3": 1}, {"16": {"types": []}}, {"x": {"types": []}}:
+        cases.append((header | {"options": header["options"] | {"databases": wrong}}, columns))
+    for case in cases:
+        archive.write(path, *case)
+        with pytest.raises(ValueError, match="cannot load"):
+            zset.load(path)

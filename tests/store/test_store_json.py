@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import redis
 from redis.commands.json.path import Path
+from store_compare import outcome, plain
 
 import zset
 from zset.store import ResponseError, UnsupportedCommandError
@@ -55,6 +56,7 @@ def test_set(docs):
     assert [docs.set("k", path, 0, nx=True) for path in ("$", "$.a", "$.new")] == [None, None, True]
     assert [docs.set("k", path, 5, xx=True) for path in ("$.other", "$..a")] == [None, True]
     assert (docs.set("k", "$.x.y", 1), docs.set("new", "$", 1, xx=True)) == (None, None)
+    assert docs.set("k", "$.c[0].list", 0) and docs.set("k", "$.c[1].list", 0)
     assert docs.set("k", "$.c[*].list", [])
     assert docs.arrappend("k", "$.c[0].list", 1) == [1]
     assert docs.get("k", "$..a", "$.c[*].list") == {"$..a": [5, 5, 5], "$.c[*].list": [[1], []]}
@@ -70,7 +72,8 @@ def test_edits(docs):
     assert docs.arrappend("k", ".c", None) == 5
     assert (docs.delete("k", "$.c[0,0,2,-1]"), docs.delete("k", "$.nope")) == (3, 0)
     assert docs.get("k", ".c") == [{"n": "Alloy"}, [2]]
-    assert (docs.forget("k", "$..*"), docs.get("k")) == (3, {})
+    assert (docs.forget("k", "$..*"), docs.get("k")) == (3, None)
+    assert docs.set("k", "$", {})
     assert (docs.delete("k"), docs.delete("k"), docs.client.dbsize()) == (1, 0, 0)
 
 
@@ -90,6 +93,18 @@ def nested(depth):
         (lambda docs: docs.set("new", "$.a", 1), "at the root"),
         (lambda docs: docs.set("k", "$.c[9]", 1), "out of bounds"),
         (lambda docs: docs.set("k", "$..nope", 1), "static path"),
+        (lambda docs: docs.set("k", "$.*.nope", 1), "static path"),
+        (lambda docs: docs.set("k", "$.a", [1e9], fpha="FP16"), "out of range"),
+        (lambda docs: docs.mset([("k", "$.a", 2), ("new", "$.a", 1)]), "at the root"),
+        (lambda docs: docs.mset([("k", "$.b", 2), ("k", "$.b.a", 1)]), "does not exist"),
+        (lambda docs: docs.merge("new", "$.a", 1), "at the root"),
+        (lambda docs: docs.merge("k", "$.b", {"a": nested(127)}), "128 levels"),
+        (lambda docs: docs.arrinsert("k", "$..*", 3, 0), "out of bounds"),
+        (lambda docs: docs.nummultby("k", "$..a", 1e308), "range"),
+        (lambda docs: docs.strappend("k", 1, "$..a"), "JSON string"),
+        (lambda docs: docs.toggle("k", ".a"), "not a boolean"),
+        (lambda docs: docs.strlen("k", ".a"), "not a string"),
+        (lambda docs: docs.arrlen("new", "$"), "doesn't exist"),
         (lambda docs: docs.set("k", "$.a", float("nan")), "finite"),
         (lambda docs: docs.set("k", "$..a", nested(127)), "128 levels"),
         (lambda docs: docs.arrappend("k", "$.c", 1, nested(127)), "128 levels"),
@@ -152,6 +167,7 @@ def test_random_edits_against_plain_values():
         if parent is not None and not chance.randrange(5):
             assert docs.delete("k", path) == 1
             del parent[key]
+            assert docs.set("k", "$", {}, nx=True) is (None if model else True)
         elif isinstance(value, dict):
             name = chance.choice(["a", "0", "a.b", "é ']", "", "$"])
             assert docs.set("k", f"{path}[{json.dumps(name)}]", new)
@@ -189,3 +205,89 @@ def test_a_value_may_have_white_space_round_it_and_nothing_else():
         with pytest.raises(zset.store.ResponseError, match="expected a JSON value"):
             r.execute_command("JSON.SET", "a", "$", text)
     assert r.json().get("a") == [1]
+
+
+def test_a_legacy_path_may_start_with_a_dollar(docs):
+    docs.set("k", "$", {"$schema": "u", "schema": "keep", "a": {"$ref": 1}})
+    assert (docs.get("k", "$schema"), docs.get("k", "$.a.$ref")) == ("u", [1])
+    assert (docs.delete("k", "$schema"), docs.objkeys("k")) == (1, ["schema", "a"])
+
+
+@pytest.mark.parametrize("name", ["_id", "in", "null", "true", "and", "contains", "a-b", "é"])
+def test_any_name_may_follow_dots(docs, name):
+    docs.set("k", "$", [{name: 1, "x": {name: 2}}, {name: f"a.{name}"}])
+    assert docs.get("k", f"$..{name}") == [1, 2, f"a.{name}"]
+    assert docs.get("k", f"$[?@.x.{name} > 1.5].{name}") == [1]
+    assert docs.get("k", f"$[?@.{name} == 'a.{name}']") == [{name: f"a.{name}"}]
+
+
+def test_filters_keep_types_apart(docs):
+    docs.set("k", "$", [{"0": 5}, [5], True, 1])
+    assert (docs.get("k", "$[?@[0]==5]"), repr(docs.get("k", "$[?@ > 0]"))) == ([[5]], "[1]")
+
+
+@pytest.mark.parametrize(
+    "path", ["$" + "..*" * 6, "$" + "[0,0]" * 60, "$..[?@..[?@..[?@..[?@..x]]]]"]
+)
+def test_a_path_that_would_take_for_ever_is_refused(path):
+    docs = zset.Store().json()
+    docs.set("k", "$", nested(100))
+    with pytest.raises(ResponseError, match="100,000 steps"):
+        docs.get("k", path)
+
+
+def test_the_limit_on_a_path_grows_with_the_document(monkeypatch):
+    monkeypatch.setattr(zset.paths, "FREE_STEPS", 10)
+    docs = zset.Store().json()
+    docs.set("k", "$", [{"a": {"b": number}} for number in range(500)])
+    assert docs.get("k", "$..a..b") == list(range(500))
+
+
+def test_merge_mset_and_clear(docs):
+    assert docs.merge("k", "$", {"a": None, "b": {"list": 1, "new": {"x": None}}, "c": 2})
+    assert docs.merge("k", "$.d", [None]) and docs.merge("new", "$", {"a": 1})
+    assert docs.get("k") == {"b": {"a": "x", "list": 1, "new": {}}, "c": 2, "d": [None]}
+    assert docs.mset([("k", "$.c", {}), ("k", "$.c.n", 1), ("third", "$", 3), ("new", "$.a", 2)])
+    assert docs.mget(["k", "new", "third"], "$..n") == [[1], [], []]
+    assert (docs.clear("k", "$.b.*"), docs.clear("k", "$..*"), docs.get("new", "a")) == (1, 3, 2)
+    assert docs.get("k") == {"b": {}, "c": {}, "d": []}
+
+
+def test_arrays_within_arrays_are_each_changed_once(docs):
+    docs.set("k", "$", {"a": [[1, 2], [3]]})
+    assert docs.arrinsert("k", "$..*", 0, 0) == [3, 3, 2, None, None, None]
+    assert docs.get("k", "a") == [0, [0, 1, 2], [0, 3]]
+    assert docs.arrtrim("k", "$.a[*]", 1, -1) == [None, 2, 1]
+    assert [docs.arrindex("k", "a", value) for value in ([3], [3.0], False, 0)] == [2, -1, -1, 0]
+
+
+def test_arrays_of_floats_may_be_rounded(docs):
+    for fpha, rounded in ("FP16", 3.14), ("BF16", 3.140625), ("FP32", 3.1415927), ("fp64", np.pi):
+        assert docs.set("k", "$", {"a": [np.pi], "mixed": [np.pi, 1]}, fpha=fpha)
+        assert docs.get("k") == {"a": [rounded], "mixed": [np.pi, 1]}
+
+
+def test_text_is_laid_out_and_not_escaped():
+    r, value = zset.Store(decode_responses=True), {"é": [1, {}], "b": {"c": None}}
+    r.json().set("k", "$", value)
+    text = r.execute_command("JSON.GET", "k", "INDENT", "  ", "NEWLINE", "\n", "SPACE", " ")
+    assert text == json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@pytest.mark.parametrize("protocol", [None, 2])
+@pytest.mark.parametrize("decode", [False, True])
+def test_the_methods_reply_as_redis_py_does_through_a_client(protocol, decode, no_sockets):
+    ours = zset.Store(decode).json()
+    theirs = zset.Store().client(decode_responses=decode, protocol=protocol).json()
+    calls = [(name,) for name in ["type", "clear", "toggle", "strlen", "objlen", "objkeys", "arrlen", "arrpop"]]
+    calls += [("numincrby", 2), ("arrindex", 2.5), ("arrinsert", 1, "x"), ("arrtrim", 1, 2)]
+    calls += [("arrappend", 1), ("merge", {"z": 1}), ("get",), ("delete",)]
+    for name, *more in calls:
+        for path in ".", "$", ".a", "$.a", "b.a", "$.b.*", "b.list", "b.list[3]", "$.x", ".x":
+            replies = []
+            for docs in ours, theirs:
+                docs.set("k", "$", DOCUMENT)
+                replies.append(
+                    plain([outcome(getattr(docs, name), "k", path, *more), docs.get("k")])
+                )
+            assert replies[0] == replies[1], (name, path)

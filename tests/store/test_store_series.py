@@ -70,8 +70,8 @@ def scan(model, low, high, options):
     name, size = options["aggregation_type"], options["bucket_size_msec"]
     start_of = lambda time: time - (time - (options["align"] or 0)) % size  # noqa: E731
     buckets = {}
-    if options["empty"] and model and low <= high:
-        span = start_of(max(low, min(model))), start_of(min(high, max(model))) + 1
+    if options["empty"] and kept and max(low, kept[0][0]) <= min(high, kept[-1][0]):
+        span = start_of(max(low, kept[0][0])), start_of(min(high, kept[-1][0])) + 1
         buckets = {start: [] for start in range(*span, size)}
     for time, value in rows:
         buckets.setdefault(start_of(time), []).append(value)
@@ -318,3 +318,94 @@ def test_memory_follows_the_samples(ts):
     assert 16 * 41_000 < ts.client.nbytes - empty < 20 * 41_000
     ts.delete("all", 10, "+"), ts.delete("late", 10, "+")
     assert ts.client.nbytes - empty < 50_000
+
+
+def test_an_empty_bucket_needs_a_sample_on_each_side(ts):
+    options = {"aggregation_type": "count", "bucket_size_msec": 25, "empty": True}
+    ts.add("t", 83, 1)
+    assert ts.range("t", "-", 82, **options) == []
+    ts.add("t", 30, 9)
+    assert ts.range("t", "-", 82, **options) == [(25, 1), (50, 0), (75, 0)]
+    assert ts.range("t", "-", 82, **options, filter_by_min_value=5, filter_by_max_value=9) == [
+        (25, 1)
+    ]
+
+
+def test_a_time_weighted_average_is_the_mean_height_of_the_line(ts):
+    chance = random.Random(0)
+    times = sorted(chance.sample(range(300), 25))
+    values = [chance.randint(-9, 9) for _ in times]
+    ts.create("t"), ts.madd(("t", *sample) for sample in zip(times, values))
+    for _ in range(100):
+        low, high = sorted(chance.sample(range(300), 2))
+        size, expected = chance.choice([1, 7, 50]), []
+        for start in sorted({time - time % size for time in times if low <= time <= high}):
+            span = range(max(start, low, times[0]), min(start + size, high, times[-1]) + 1)
+            line = np.interp(span, times, values)
+            expected.append((start, np.trapezoid(line) / (len(span) - 1) if span[1:] else line[0]))
+        assert_rows(ts.range("t", low, high, None, "twa", size), expected)
+        assert_rows(ts.revrange("t", low, high, 2, "twa", size), expected[::-1][:2])
+
+
+def test_counters(ts):
+    assert [ts.incrby("n", 2, 5, labels={"a": 1}), ts.incrby("n", 3, 5), ts.decrby("n", 1, 9)] == [
+        5,
+        5,
+        9,
+    ]
+    with pytest.raises(ResponseError, match="equal to or higher"):
+        ts.incrby("n", 1, 8)
+    assert ts.mrange("-", "+", ["a=1"]) == [{"n": [{}, [(5, 5), (9, 4)]]}]
+
+
+@pytest.mark.parametrize("name", ["avg", "last", "count", "std.s"])
+def test_a_rule_keeps_what_a_query_would_give(name):
+    chance, r = random.Random(name), zset.Store()
+    r.ts().create("t", duplicate_policy="sum"), r.ts().create("out")
+    r.ts().createrule("t", "out", name, 10, 3)
+    for now in range(400):
+        ts = r.ts()
+        ts.add("t", now - chance.choice([0, 0, 0, chance.randint(0, now)]), chance.randint(0, 9))
+        if now > 40 and not chance.randrange(15):
+            low = chance.randrange(now - 40)
+            ts.delete("t", low, low + chance.randrange(25))
+        expected = ts.range("t", "-", "+", None, name, 10, align=3)
+        assert_rows(ts.range("out", "-", "+"), expected[:-1])
+        assert_rows(ts.range("out", "-", "+", latest=True), expected)
+        r = r if now % 50 else r.copy()
+
+
+def test_a_rule_outlasts_retention_and_follows_its_keys(no_sockets):
+    r = zset.Store().client(decode_responses=True)
+    ts = r.ts()
+    ts.create("t", retention_msecs=2), ts.create("out"), ts.create("third")
+    assert ts.createrule("t", "out", "sum", 10)
+    for pair in ("t", "t"), ("t", "out"), ("out", "third"), ("third", "t"), ("t", "absent"):
+        with pytest.raises(ResponseError, match="TSDB"):
+            ts.createrule(*pair, "sum", 10)
+    r.rename("t", "source"), r.rename("out", "target"), r.copy("source", "twin")
+    ts.madd([(key, time, 1) for key in ("source", "twin") for time in range(12)])
+    assert (ts.range("target", "-", "+"), ts.info("target").source_key) == ([(0, 10)], "source")
+    assert (ts.info("source").rules, ts.info("twin").rules) == ([["target", 10, "SUM", 0]], [])
+    r.delete("target"), ts.create("target"), ts.add("source", 50, 1)
+    assert (ts.get("target"), ts.info("source").rules) == (None, [])
+    assert ts.createrule("source", "target", "max", 1) and ts.deleterule("source", "target")
+    with pytest.raises(ResponseError, match="does not exist"):
+        ts.deleterule("source", "target")
+
+
+@pytest.mark.parametrize("protocol", [None, 2])
+def test_the_methods_reply_as_redis_py_does_through_a_client(protocol, no_sockets):
+    store = sample()
+    ours, theirs = store.ts(), store.client(protocol=protocol).ts()
+    for call in (
+        lambda ts: [ts.get("t"), ts.get("empty"), ts.queryindex(["room=a"])],
+        lambda ts: ts.revrange("t", "-", "+", None, ["min", "max"], 3),
+        lambda ts: ts.mget(["room=a"], select_labels=["n"]),
+        lambda ts: ts.mrange("-", "+", ["room=a"], with_labels=True),
+        lambda ts: ts.mrange("-", "+", ["room=a"], groupby="room", reduce="sum"),
+    ):
+        assert repr(call(theirs)) == repr(call(ours))
+    info = theirs.info("t")
+    assert (info.total_samples, info.retention_msecs, info.last_timestamp) == (2, 100, 2**40)
+    assert (info.labels, info.duplicate_policy) == ({"room": "a", "n": "1"}, "sum")

@@ -19,6 +19,7 @@ from zset.store.errors import ResponseError
 from zset.store.items import Items
 from zset.store.json.document import Document
 from zset.store.series.samples import Series
+from zset.store.stream import Stream
 
 T = TypeVar("T")
 
@@ -151,6 +152,7 @@ TYPE_NAMES: dict[type, bytes] = {
     Scores: b"zset",
     Document: b"ReJSON-RL",
     Series: b"TSDB-TYPE",
+    Stream: b"stream",
 }
 
 

@@ -7,7 +7,7 @@ rules, search indexes and the databases after 0, where there are any.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from zset.store.series.commands import to_settings
 from zset.store.series.rules import create_rule, rules_of
 from zset.store.series.samples import DEFAULT_CHUNK_SIZE, RECORD, SAMPLE, Series, cut
 from zset.store.series.words import to_time, to_value
+from zset.store.stream import ID, Stream, from_entry
 
 NEVER = -(2**63)
 _KINDS = {kind: name.decode() for kind, name in TYPE_NAMES.items()}
@@ -155,6 +156,16 @@ def _hash(rows: Iterable[tuple[bytes, bytes, int]]) -> Hash:
     return fields
 
 
+def _stream(entries: Iterable[bytes]) -> Stream:
+    stream = Stream(entries)
+    for entry in stream:
+        from_entry(entry)
+    _require(
+        all(a[: ID.size] < b[: ID.size] for a, b in pairwise(stream)), "a stream is out of order"
+    )
+    return stream
+
+
 def _collections(state: State, kind: str, count: int) -> Iterator[Any]:
     sizes = _numbers(state, f"{kind}.sizes", "i", count)
     _require(min(sizes, default=1) > 0, f"a {kind} is empty")
@@ -173,6 +184,7 @@ def _collections(state: State, kind: str, count: int) -> Iterator[Any]:
 
 
 _BUILDERS: dict[str, Any] = {"list": Items, "set": Roster, "zset": Scores, "hash": _hash}
+_BUILDERS["stream"] = _stream
 
 
 def _series(state: State, count: int) -> Iterator[Series]:

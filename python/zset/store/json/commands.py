@@ -164,7 +164,7 @@ def _split_layout(words: tuple[Any, ...]) -> tuple[Options, list[bytes]]:
 @command(name="JSON.GET")
 def GET(db: Keyspace, key: Any, *words: Any) -> bytes | None:
     layout, given = _split_layout(words) if len(words) > 1 else ({}, words)
-    paths = dict(map(read_path, given or ["."]))
+    paths = dict(map(read_path, given or [b"."]))
     document = open_document(db, encode(key))
     if document is None:
         return None

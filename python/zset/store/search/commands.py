@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from zset.store.arguments import flattened, parse_options, to_text
-from zset.store.errors import ResponseError
+from zset.store.errors import ResponseError, unsupported
 from zset.store.search.aggregation import Aggregation, in_order, to_limit
 from zset.store.search.definition import Attribute
 from zset.store.search.index import Index

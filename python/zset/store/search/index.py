@@ -65,7 +65,9 @@ class _View:
             return Tag(settings["SEPARATOR"] or None, case_sensitive="CASESENSITIVE" in flags)
         if attribute.kind == "VECTOR":
             return Vector(settings["dim"], settings["distance_metric"].lower())
-        return {"NUMERIC": Numeric, "GEO": Geo, "GEOSHAPE": GeoShape}[attribute.kind]()
+        if attribute.kind == "GEOSHAPE":
+            return GeoShape()
+        return Geo() if attribute.kind == "GEO" else Numeric()
 
     def catch_up(self, db: Keyspace) -> None:
         attributes = self._definition.attributes.items()
@@ -91,7 +93,7 @@ class Index:
         self._views: dict[bool, _View] = {}  # With stems, and without them for VERBATIM.
 
     def start(self, db: Keyspace, scan: bool) -> None:
-        """Follow the keyspace from now on. With `scan`, the first query also reads what is there."""
+        """Follow the keyspace from now on. With `scan`, the first query reads what is there."""
         view = self._views[True] = _View(self.definition, True)
         view.feed.open(db, self.definition.prefixes, scan)
 

@@ -40,7 +40,7 @@ def _text(data: bytes) -> str:
 
 
 def _text_labels(entry: Entry) -> dict[str, str | None]:
-    return {_text(name): value and _text(value) for name, value in entry.labels.items()}
+    return {_text(name): _text(value) if value else None for name, value in entry.labels.items()}
 
 
 def as_keys(keys: Iterable[bytes]) -> list[str]:

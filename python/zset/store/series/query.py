@@ -129,7 +129,8 @@ class Query:
         areas = np.append(np.diff(knots) * (heights[:-1] / 2 + heights[1:] / 2), 0)
         totals = np.add.reduceat(areas, knots.searchsorted(np.ravel([starts, stops], "F")))[::2]
         means: NDArray[Any] = np.interp(starts, times, values)
-        return np.divide(totals, stops - starts, out=means, where=stops > starts)
+        np.divide(totals, stops - starts, out=means, where=stops > starts)
+        return means
 
     def _nearest(self, series: Series, low: int, high: int, reverse: bool) -> NDArray[Any]:
         """The first sample of a range that passes the filters, or its last, or none."""

@@ -48,7 +48,7 @@ class Rule:
 
 
 def _present(db: Keyspace, reference: ref[Series] | None) -> Series | None:
-    series = reference and reference()
+    series = reference() if reference else None
     return series if series is not None and db.values.get(series.key) is series else None
 
 

@@ -26,20 +26,22 @@ class _Reader(Receiver, _AsyncRESP3Parser):
     async def _wait(self, session: Any) -> None:
         """Until something happens to the session. The connection applies any time limit."""
         loop = asyncio.get_running_loop()
-        rung = loop.create_future()
+        rung = asyncio.Event()
 
         def ring() -> None:
             with suppress(RuntimeError):  # The loop has been closed.
-                loop.call_soon_threadsafe(lambda: rung.done() or rung.set_result(None))
+                loop.call_soon_threadsafe(rung.set)
 
+        seconds = session.seconds_to_block()
+        timer = None if seconds is None else loop.call_later(seconds, session.give_up)
         try:
             session.bell = ring
             if not self._has_reply(session):
-                await asyncio.wait([rung], timeout=session.seconds_to_block())
-                if not rung.done():
-                    session.give_up()
+                await rung.wait()
         finally:
             session.bell = None
+            if timer:
+                timer.cancel()
 
     async def read_response(
         self, disable_decoding: bool = False, push_request: bool = False

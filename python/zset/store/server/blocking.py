@@ -20,7 +20,7 @@ from zset.store.server.table import session_command
 if TYPE_CHECKING:
     from zset.store.server.session import Session
 
-Pop = Callable[[bytes], Any]  # The reply for a key that is there.
+Pop = Callable[[bytes], Any]  # The reply for a key that is there, or None to go on waiting.
 
 
 class BlockedPop:
@@ -42,7 +42,11 @@ class BlockedPop:
         if self._session.closed:
             self.finish(None)
         elif type(self._db.values[key]) is self._kind:
-            self._db.shield.call(lambda: self.finish(attempt(self._pop, key)))
+            self._db.shield.call(self._try, key)
+
+    def _try(self, key: bytes) -> None:
+        if (reply := attempt(self._pop, key)) is not None:
+            self.finish(reply)
 
     def finish(self, reply: Any) -> None:
         waiters = self._db.waiters

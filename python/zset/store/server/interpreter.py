@@ -170,7 +170,7 @@ class Interpreter:
             session.db, session.number, session.resp3 = before
             self._session = self._failure = None
         text = _one_line(result).decode(errors="replace")
-        text += f" script: {digest.decode()}, on @user_script:{line}."
+        text += f" script: {digest.decode()}" + (f", on @user_script:{line}." if line else "")
         if "not supported by zset.Store" in text:
             raise UnsupportedCommandError(text.removeprefix("ERR "))
         raise CodedError(text)

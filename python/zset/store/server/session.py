@@ -15,7 +15,7 @@ from zset.store.command import COMMANDS, Command
 from zset.store.errors import ResponseError
 from zset.store.keyspace import Keyspace, Watch
 from zset.store.search import commands as search  # noqa: F401
-from zset.store.server import admin, databases, pubsub, scripts, sort, transactions  # noqa: F401
+from zset.store.server import admin, databases, pubsub, scripts, sort, streams, transactions  # noqa: F401
 from zset.store.server.blocking import BlockedPop
 from zset.store.server.resp import Status
 from zset.store.server.shapes import SHAPES
@@ -31,7 +31,8 @@ _QUEUED = Status(b"QUEUED")
 
 class Session:
     def __init__(self, server: Server) -> None:
-        self.server, self.db, self.number = server, server.first, 0
+        self.server: Server = server
+        self.db, self.number = server.first, 0
         self.resp3 = False
         self.about = {b"name": b"", b"lib-name": b"", b"lib-ver": b""}
         self.replies: deque[Any] = deque()
@@ -74,7 +75,7 @@ class Session:
 
     def give_up(self) -> None:
         """End a blocked pop with no item, unless it has just been served."""
-        self._locked(lambda: self.blocked and self.blocked.finish(None), ())
+        self._locked(self._unblock, ())
 
     def close(self) -> None:
         """Takes no lock, so a finalizer may call it."""
@@ -174,5 +175,8 @@ class Session:
     def _forget(self) -> None:
         self.server.sessions.pop(self.id, None)
         self.reset()
+        self._unblock()
+
+    def _unblock(self) -> None:
         if self.blocked:
             self.blocked.finish(None)

@@ -47,7 +47,7 @@ def _look_up(db: Keyspace, pattern: bytes, item: bytes) -> bytes | None:
         value = db.values.get(before + item + suffix)
         return value.get(field) if type(value) is Hash else None
     value = db.values.get(before + item + after)
-    return bytes(value) if type(value) in (bytes, bytearray) else None
+    return bytes(value) if isinstance(value, (bytes, bytearray)) else None
 
 
 def _to_weight(text: bytes | None) -> float:

@@ -144,7 +144,7 @@ local function compile(code)
   return script and setfenv(script, environment), fault
 end
 
-local line -- Of the script, where it failed.
+local line -- Of the script, where it failed; 0 if that was in a tail call, which leaves no frame.
 
 local function explain(fault)
   for level = 2, 200 do
