@@ -86,11 +86,11 @@ def test_random_words_from_a_script(sides, server, protocol):
 def test_random_databases_transactions_pops_and_sorts(sides):
     chance = random.Random(0)
     pick = chance.choice
-    key, item = lambda: pick("lmzsh"), lambda: pick(["1", "2", "10", "-1.5", "", "3", "x"])
+    key, item = lambda: pick("lmzsh"), lambda: pick(["1", "2", "10", "-1.5", "1e1", "3", "x"])
     database, end = lambda: pick([0, 0, 0, 1, 1, 16]), lambda: pick(["LEFT", "RIGHT"])
 
     def sort():
-        options = [["DESC"], ["ASC"], ["LIMIT", pick([-1, 0, 2]), pick([-1, 0, 2])], ["STORE", "m"]]
+        options = [["DESC"], ["ASC"], ["LIMIT", pick([-1, 0, 2]), pick([-1, 0, 2])], ["STORE", "o"]]
         options += [["GET", pick(["#", "w*", "h*->f", "w", "h*->"])] for _ in range(2)]
         source = key()
         by = [["ALPHA"], [], ["BY", "w*"], ["BY", "h*->f"], ["BY", "none"] * (source != "s")]
@@ -101,6 +101,7 @@ def test_random_databases_transactions_pops_and_sorts(sides):
         *[sort] * 4,
         lambda: ["RPUSH", pick("lm"), item(), item()],
         lambda: ["SADD", "s", item()],
+        lambda: ["LRANGE", "o", 0, -1],
         lambda: ["ZADD", "z", chance.randrange(3), item()],
         lambda: ["SET", f"w{item()}", chance.randrange(4)],
         lambda: ["HSET", f"h{item()}", "f", chance.randrange(4)],
@@ -196,7 +197,7 @@ return {redis.call('set', 'a', 1.5), redis.call('get', 'a'), redis.call('get', '
 return {redis.call('set', 'a', 1e15), redis.call('get', 'a'), redis.call('type', 'a').ok}
 redis.call('set', 'a', 'x') return redis.call('incr', 'a')
 redis.call('set', 'a', 'x') return {redis.pcall('lpop', 'a').err, pcall(redis.call, 'incr', 'a')}
-redis.call('select', 1) redis.call('set', 'a', 1) return redis.call('blpop', 'none', 0)
+redis.call('select', 1) redis.call('set', 'a', 1) return redis.call('lpop', 'none')
 return redis.call('multi')
 return redis.call('set', 'a', {})
 error('boom')

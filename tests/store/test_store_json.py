@@ -279,7 +279,8 @@ def test_text_is_laid_out_and_not_escaped():
 def test_the_methods_reply_as_redis_py_does_through_a_client(protocol, decode, no_sockets):
     ours = zset.Store(decode).json()
     theirs = zset.Store().client(decode_responses=decode, protocol=protocol).json()
-    calls = [(name,) for name in ["type", "clear", "toggle", "strlen", "objlen", "objkeys", "arrlen", "arrpop"]]
+    names = "type", "clear", "toggle", "strlen", "objlen", "objkeys", "arrlen", "arrpop"
+    calls = [(name,) for name in names]
     calls += [("numincrby", 2), ("arrindex", 2.5), ("arrinsert", 1, "x"), ("arrtrim", 1, 2)]
     calls += [("arrappend", 1), ("merge", {"z": 1}), ("get",), ("delete",)]
     for name, *more in calls:

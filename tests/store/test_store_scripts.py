@@ -18,7 +18,20 @@ def r(store):
 
 @pytest.mark.parametrize(
     "name",
-    ["io", "os", "python", "debug", "require", "package", "dofile", "loadfile", "load", "loadstring", "getfenv", "print"],
+    [
+        "io",
+        "os",
+        "python",
+        "debug",
+        "require",
+        "package",
+        "dofile",
+        "loadfile",
+        "load",
+        "loadstring",
+        "getfenv",
+        "print",
+    ],
 )
 def test_there_is_no_way_to_files_the_system_or_python(r, name):
     with pytest.raises(redis.ResponseError, match=f"nonexistent global variable '{name}'"):

@@ -50,7 +50,7 @@ def from_text(text: bytes, depth: int = 0) -> Any:
 
 
 def as_text(value: Any) -> bytes:
-    return _write(value).encode(errors="backslashreplace")  # JSON's escape for a lone surrogate.
+    return _write(value).encode("utf-8", "backslashreplace")  # JSON's escape for a lone surrogate.
 
 
 class Document:

@@ -20,7 +20,7 @@ def open_document(db: Keyspace, key: bytes) -> Document | None:
 
 def read_path(word: Any) -> tuple[str, Path]:
     try:
-        text = encode(word).decode()
+        text = word if type(word) is str and word.isascii() else encode(word).decode()
         return text, to_path(text)
     except ValueError as error:
         raise ResponseError(str(error)) from None

@@ -35,8 +35,10 @@ class _Reader(Receiver, _RESP3Parser):
 
     def can_read(self, timeout: float | None = 0) -> bool:
         session = self.session
+        if timeout == 0:
+            return self._has_reply(session)
         while not self._has_reply(session):
-            if timeout == 0 or not self._wait(session, timeout):
+            if not self._wait(session, timeout):
                 return False
         return True
 
@@ -80,9 +82,20 @@ class Connection(Sender, redis.Connection):
         if not self._sock:  # A pool calls this for each command.
             super().connect()  # type: ignore[no-untyped-call]
 
+    def _host_error(self) -> str:
+        return "a zset.Store"
+
     def send_command(self, *args: Any, **options: Any) -> None:
-        check_health = options.get("check_health", True)
-        self.send_packed_command(self.pack_command(*args), check_health)  # type: ignore[no-untyped-call]
+        if self.health_check_interval or not self._sock:
+            check_health = options.get("check_health", True)
+            self.send_packed_command(self.pack_command(*args), check_health)  # type: ignore[no-untyped-call]
+            return
+        [words] = self.pack_command(*args)
+        try:
+            send(self._parser.session, words)
+        except BaseException:  # A reply may be left unread.
+            self.disconnect()  # type: ignore[no-untyped-call]
+            raise
 
 
 def client_of(server: Server, options: dict[str, Any]) -> redis.Redis:

@@ -98,6 +98,8 @@ class Receiver:
         """The next reply, and whether it was pushed."""
         reply = session.replies.popleft()
         encoder = self.encoder
+        if type(reply) is int or (type(reply) is bytes and not encoder.decode_responses):
+            return reply, False
         text = encoder.decode if encoder.decode_responses and not disable_decoding else _as_is
         response = rendered(reply, session.resp3, text, self.parse_error)
         if isinstance(response, ConnectionError):

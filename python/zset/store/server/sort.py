@@ -51,7 +51,7 @@ def _look_up(db: Keyspace, pattern: bytes, item: bytes) -> bytes | None:
 
 
 def _to_weight(text: bytes | None) -> float:
-    if text and not DECIMAL(text.lstrip()):
+    if text is not None and not DECIMAL(text):
         raise ResponseError("One or more scores can't be converted into double")
     return float(text or 0)
 
