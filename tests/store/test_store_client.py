@@ -48,7 +48,7 @@ def test_clients_are_redis_pys_own_and_share_the_keys(store):
 
 def test_options(store):
     options = {"client_name": "me", "db": 2, "health_check_interval": 60, "password": "any"}
-    with store.client(single_connection_client=True, **options) as r:
+    with store.client(single_connection_client=True, username="default", **options) as r:
         assert (r.client_getname(), r.client_info()["db"], r.set("a", 1)) == ("me", 2, True)
     assert (store.get("a"), store.client().info("clients")["connected_clients"]) == (None, 1)
     assert store.client(protocol=3).zadd("z", {"a": 1}) == 1

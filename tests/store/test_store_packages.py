@@ -132,7 +132,7 @@ def test_zsets_indexes(store, lua, rng, shards):
     places = {"lon": points[:, 0], "lat": points[:, 1]}
     for index in cars, local:
         index.add(**places), index.remove(range(0, 300, 7))
-    assert dict(cars) == dict(local)
+    assert dict(cars) == dict(local) and 10_000 < cars.nbytes < store.nbytes
     assert np.array_equal(*(one.nearest(lon=3, lat=4, k=9).ids for one in (cars, local)))
     ages.add(points[:, 0]), words.update({"a": "pear", "b": "apple"})
     assert (ages.count(0, 50), list(words)) == ((points[:, 0] >= 0).sum(), ["b", "a"])

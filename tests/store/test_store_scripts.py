@@ -1,11 +1,14 @@
 """What scripts on a Store cannot do. Their replies are compared with a server's elsewhere."""
 
+import gc
 import signal
 import threading
+import weakref
 
 import pytest
 import redis
 
+import zset
 from zset.store import UnsupportedCommandError
 
 interpreter = pytest.importorskip("zset.store.server.interpreter", exc_type=ImportError)
@@ -44,6 +47,7 @@ def test_no_python_object_reaches_a_script(r):
         for _, f in ipairs({redis.call, struct.pack, struct.unpack, bit.bor, cjson.decode}) do
           kinds[type(f)], kinds[type(select(2, pcall(f, f)))] = true, true
         end
+        kinds[type(select(2, pcall(struct.unpack, ('B'):rep(20000), ('a'):rep(20000))))] = true
         return {kinds.userdata or false, string.dump or false, getmetatable(''), getmetatable(_G)}
     """
     assert r.eval(script, 0) == [None] * 4
@@ -105,3 +109,12 @@ def test_only_the_scripts_of_eval_are_evicted(r, monkeypatch):
     digests = [r.eval(f"return redis.sha1hex('{n}')", 0) for n in range(9)]
     assert len(set(digests)) == 9 and r.evalsha(kept, 0) == "kept"
     assert len(r.connection_pool.connection_class.server.interpreter.scripts) == 4
+
+
+def test_an_interpreter_is_freed_with_its_store(no_sockets):
+    r = zset.Store().client()
+    r.eval("return redis.call('ping')", 0)
+    lua = weakref.ref(r.connection_pool.connection_class.server.interpreter)
+    del r
+    gc.collect(), gc.collect()
+    assert lua() is None

@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import random
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from zset.pauses import STRETCH, paced
@@ -134,6 +134,11 @@ class Scores(SortedSet):
         if self.roster is not None:
             self.roster.drop(member)
         return self.pop(member, None) is not None
+
+    def pairs(self) -> Iterator[tuple[bytes, float]]:
+        """Each (member, score), a stretch at a time: a list of them all is slow to collect."""
+        for start in range(0, len(self), STRETCH):
+            yield from self.slice(start, start + STRETCH, False, True)
 
     def drop_ranks(self, start: int, stop: int) -> int:
         if self.roster is not None:

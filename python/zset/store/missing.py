@@ -26,23 +26,23 @@ function_list function_load function_restore function_stats getbit hello himport
 himport_discard_all himport_prepare himport_set hotkeys_get hotkeys_reset hotkeys_start hotkeys_stop
 keyspace_notifications lastsave latency_doctor latency_graph latency_histogram latency_history
 latency_latest latency_reset lmovem lolwut memory_doctor memory_help memory_malloc_stats
-memory_purge memory_stats memory_usage migrate module_list module_load module_loadex module_unload
-monitor object pfadd pfcount pfmerge psync readonly readwrite replicaof restore role saddex
-script_debug script_kill sdiffcard sentinel sentinel_ckquorum sentinel_failover sentinel_flushconfig
+memory_purge memory_stats migrate module_list module_load module_loadex module_unload monitor object
+pfadd pfcount pfmerge psync readonly readwrite replicaof restore role saddex script_debug
+script_kill sdiffcard sentinel sentinel_ckquorum sentinel_failover sentinel_flushconfig
 sentinel_get_master_addr_by_name sentinel_master sentinel_masters sentinel_monitor sentinel_remove
 sentinel_reset sentinel_sentinels sentinel_set sentinel_slaves setbit sexpire sexpireat sexpiretime
 shutdown slaveof slowlog_get slowlog_len slowlog_reset spersist spexpire spexpireat spexpiretime
 spttl stralgo sttl sunioncard sync tdigest topk vset wait waitaof xack xackdel xadd xautoclaim
 xcfgset xclaim xdel xdelex xgroup_create xgroup_createconsumer xgroup_delconsumer xgroup_destroy
-xgroup_setid xinfo_consumers xinfo_groups xinfo_stream xlen xnack xpending xpending_range xrange
-xread xreadgroup xrevrange xtrim zmove zmovemember
+xgroup_setid xinfo_consumers xinfo_groups xinfo_stream xnack xpending xpending_range xreadgroup
+xtrim zmove zmovemember
 """
 _CLIENT_NAMES = """
 auth blmove blmpop blpop brpop brpoplpush bzmpop bzpopmax bzpopmin client_getname client_id
 client_info client_list client_setinfo client_setname eval eval_ro evalsha evalsha_ro ft info lock
-move publish pubsub pubsub_channels pubsub_numpat pubsub_numsub pubsub_shardchannels
+memory_usage move publish pubsub pubsub_channels pubsub_numpat pubsub_numsub pubsub_shardchannels
 pubsub_shardnumsub quit register_script script_exists script_flush script_load select sort sort_ro
-spublish swapdb
+spublish swapdb xlen xrange xread xrevrange
 """
 _JSON_NAMES = "debug resp set_file set_path"  # A client has these too.
 _SERIES_NAMES = "nrange nrevrange querylabels read"

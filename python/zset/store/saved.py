@@ -96,7 +96,7 @@ def _put_collections(state: State, kind: str, values: Collection[Any]) -> None:
     state.put_integers(f"{kind}.sizes", np.array([*map(len, paced(values))], np.int64))
     _put_texts(state, f"{kind}.members", chain.from_iterable(values))
     if kind == "zset":
-        scores = (score for value in values for _, score in value.slice(scores=True))
+        scores = (score for value in values for _, score in value.pairs())
         state.columns["zset.scores"] = np.fromiter(scores, np.float64)
     elif kind == "hash":
         _put_texts(state, "hash.values", chain.from_iterable(map(dict.values, values)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import filterfalse, islice
+from itertools import chain, filterfalse, islice
 from typing import Any
 
 from zset.pauses import paced
@@ -111,13 +111,11 @@ def _as_keys(members: Members) -> dict[bytes, Any]:
 
 
 def difference(sets: Sequence[Members]) -> Iterable[bytes]:
-    kept = _as_keys(sets[0])
-    for other in sets[1:]:
-        if len(other) < len(kept):
-            for member in other:
-                kept.pop(member, None)
-        else:
-            kept = dict.fromkeys(filterfalse(other.__contains__, paced(kept)))
+    """Sets that are smaller than the first are merged, so that many of them cost one pass."""
+    kept, others = sets[0], sets[1:]
+    small = set(chain.from_iterable(paced(other) for other in others if len(other) < len(kept)))
+    for other in small, *(other for other in others if len(other) >= len(kept)):
+        kept = list(filterfalse(other.__contains__, paced(kept)))
     return kept
 
 
@@ -147,7 +145,7 @@ def _algebra(
     @command(1, all_keys, name=name)
     def read(db: Keyspace, *keys: Any) -> set[bytes]:
         members = combine(_open_all(db, keys))
-        return set(paced(members) if isinstance(members, dict) else members)
+        return set(paced(members) if isinstance(members, (dict, list)) else members)
 
     @command(1, all_keys, name=f"{name}STORE")
     def store(db: Keyspace, target: Any, *keys: Any) -> int:

@@ -86,7 +86,7 @@ def _scored(
     if as_ones or isinstance(source, Roster):
         return ((member, 1.0) for member in (source if members is None else members))
     if members is None:
-        return source.slice(scores=True)
+        return source.pairs()
     return ((member, source[member]) for member in members)
 
 

@@ -96,10 +96,11 @@ def ZADD(db: Keyspace, key: Any, *words: Any) -> Any:
         raise ResponseError("GT, LT, and/or NX options at the same time are not compatible")
     if b"INCR" in chosen and len(rest) > 2:
         raise ResponseError("INCR option supports a single increment-element pair")
-    pairs, following = [], iter(rest)
+    members, scores, following = [], [], iter(rest)
     for score in following:
-        pairs.append((encode(next(following)), to_float(score)))
-    return add_scores(db, encode(key), pairs, chosen)
+        members.append(encode(next(following)))
+        scores.append(to_float(score))
+    return add_scores(db, encode(key), zip(members, scores), chosen)
 
 
 @command()

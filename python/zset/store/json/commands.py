@@ -164,7 +164,10 @@ def _split_layout(words: tuple[Any, ...]) -> tuple[Options, list[bytes]]:
 @command(name="JSON.GET")
 def GET(db: Keyspace, key: Any, *words: Any) -> bytes | None:
     if len(words) < 2:
-        (text, path), document = read_path(words[0] if words else "."), open_document(db, encode(key))
+        (text, path), document = (
+            read_path(words[0] if words else "."),
+            open_document(db, encode(key)),
+        )
         return document and as_text(_read(document, text, path, is_legacy(text)))
     layout, given = _split_layout(words)
     paths = dict(map(read_path, given or [b"."]))

@@ -1,4 +1,4 @@
-"""Commands on the connection and about the server: the handshake, CLIENT and INFO."""
+"""Commands on the connection and about the server: the handshake, CLIENT, MEMORY and INFO."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from zset.store.arguments import parse_options, to_choice, to_int, to_text
+from zset.store.containers import size_of
 from zset.store.errors import SYNTAX, ResponseError, unsupported, wrong_arity
 from zset.store.server.resp import OK, CodedError, Status
 from zset.store.server.table import session_command
@@ -126,6 +127,17 @@ def CLIENT(session: Session, subcommand: bytes, *words: bytes) -> Any:
     if len(words) != count:
         raise wrong_arity(f"client|{to_text(subcommand)}")
     return run(session, *words)
+
+
+@session_command(keys=lambda words: words[1:2])
+def MEMORY(session: Session, subcommand: bytes, *words: bytes) -> int | None:
+    """Every member is measured, however few SAMPLES would have done."""
+    if subcommand.upper() != b"USAGE":
+        raise unsupported(f"MEMORY {to_text(subcommand)}")
+    if not words:
+        raise wrong_arity("memory|usage")
+    to_int(parse_options(words[1:], {b"SAMPLES": 1}).get(b"SAMPLES", 0))
+    return size_of(session.db.values.get(words[0])) or None
 
 
 def _keyspace(session: Session) -> list[str]:

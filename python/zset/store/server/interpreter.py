@@ -1,7 +1,7 @@
 """Running scripts in Lua 5.1, as Redis does, and converting what passes between the two.
 
 A script sees only what `lua/sandbox.lua` gives it. Python's functions stay in that file's local
-variables, and none of them raises into Lua, so no Python object ever reaches a script.
+variables, and none of them raises into Lua, so no Python object reaches a script.
 """
 
 from __future__ import annotations

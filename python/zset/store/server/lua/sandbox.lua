@@ -94,11 +94,14 @@ local function read_only(contents)
   return view
 end
 
--- As in Redis, pcall gives a command's error as its text.
+-- What pcall returns. As in Redis, a command's error becomes its text. So does an exception of
+-- lupa's own, which would be a Python object.
 local function caught(done, ...)
   if stopping then error('the script was stopped', 0) end
-  if not done and type(...) == 'table' and rawget(..., 'err') then return false, (...).err end
-  return done, ...
+  if done then return done, ... end
+  local fault = ...
+  if type(fault) == 'table' then return false, rawget(fault, 'err') or fault end
+  return false, type(fault) == 'userdata' and tostring(fault) or fault
 end
 
 string.dump = nil
@@ -117,11 +120,10 @@ local globals = {
   xpcall = function(work, handler)
     -- The handler runs afterwards, since within xpcall it could not be interrupted.
     local function handled(done, ...)
-      if stopping then error('the script was stopped', 0) end
       if done then return done, ... end
       return false, handler((...))
     end
-    return handled(pcall(work))
+    return handled(caught(pcall(work)))
   end,
   rawset = function(target, key, value)
     if protected[target] then error(READ_ONLY, 2) end
@@ -156,8 +158,7 @@ local function explain(fault)
     end
   end
   if type(fault) == 'table' and type(rawget(fault, 'err')) == 'string' then return fault.err end
-  local is_text = type(fault) == 'string' or type(fault) == 'number'
-  return 'ERR ' .. (is_text and fault or 'unknown error')
+  return 'ERR ' .. ((fault == nil or type(fault) == 'table') and 'unknown error' or tostring(fault))
 end
 
 -- Returns whether the script ended well; its result or its error; and the line of the error.
