@@ -96,11 +96,11 @@ def ZADD(db: Keyspace, key: Any, *words: Any) -> Any:
         raise ResponseError("GT, LT, and/or NX options at the same time are not compatible")
     if b"INCR" in chosen and len(rest) > 2:
         raise ResponseError("INCR option supports a single increment-element pair")
-    members, scores, following = [], [], iter(rest)
+    members, given, following = [], [], iter(rest)
     for score in following:
         members.append(encode(next(following)))
-        scores.append(to_float(score))
-    return add_scores(db, encode(key), zip(members, scores), chosen)
+        given.append(to_float(score))
+    return add_scores(db, encode(key), zip(members, given), chosen)
 
 
 @command()

@@ -168,7 +168,7 @@ def GET(db: Keyspace, key: Any, *words: Any) -> bytes | None:
             read_path(words[0] if words else "."),
             open_document(db, encode(key)),
         )
-        return document and as_text(_read(document, text, path, is_legacy(text)))
+        return as_text(_read(document, text, path, is_legacy(text))) if document else None
     layout, given = _split_layout(words)
     paths = dict(map(read_path, given or [b"."]))
     document = open_document(db, encode(key))

@@ -94,7 +94,7 @@ class Connection(Sender, redis.Connection):
         try:
             send(self._parser.session, words)
         except BaseException:  # A reply may be left unread.
-            self.disconnect()  # type: ignore[no-untyped-call]
+            self.disconnect()
             raise
 
 

@@ -17,7 +17,7 @@ class Server:
     """The store's lock guards all of it but `closed` and `made`, whose changes are atomic."""
 
     def __init__(self, first: Keyspace) -> None:
-        self.first = first  # Database 0.
+        self.first: Keyspace = first  # Database 0.
         self.ids = count(1)
         self.sessions: dict[int, Session] = {}
         # A finalizer may close a session in the middle of a command, so the next one clears up.
