@@ -87,6 +87,12 @@ def test_a_command_that_is_not_supported_says_so(r):
         r.eval("redis.call('xinfo', 'a')", 0)
 
 
+def test_a_long_script_runs_to_its_end(r):
+    assert (
+        r.eval("local sum = 0 for n = 1, 1e6 do sum = sum + n end return sum", 0) == 500_000_500_000
+    )
+
+
 def test_ctrl_c_ends_an_endless_script(r, monkeypatch):
     monkeypatch.setattr(interpreter, "GRACE_SECONDS", 0.01)
     script = "redis.call('ping') while true do pcall(function() while true do end end) end"
@@ -95,11 +101,12 @@ def test_ctrl_c_ends_an_endless_script(r, monkeypatch):
     monkeypatch.setattr(interpreter.Interpreter, "_call", lambda *a: timer.start() or call(*a))
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.raises(KeyboardInterrupt) as caught:
             r.eval(script, 0)
     finally:
         timer.join()
         signal.signal(signal.SIGINT, before)
+    assert "stopped by a signal" in str(caught.value.__context__)
     assert r.eval("return 1", 0) == 1
 
 

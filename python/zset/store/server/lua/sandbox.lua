@@ -165,7 +165,7 @@ end
 local function run(script, keys, arguments)
   globals.KEYS, globals.ARGV, stopping, line = keys, arguments, false, 0
   local done, result = xpcall(function()
-    debug.sethook(go_on, '', INSTRUCTIONS_A_CHECK)
+    debug.sethook(function() go_on() end, '', INSTRUCTIONS_A_CHECK)
     return (script())
   end, explain)
   debug.sethook()
