@@ -1,8 +1,5 @@
 # What convert/ offers: Python objects to machine values and back.
 
-cdef extern from *:
-    ctypedef long long wide "__int128"
-
 cdef enum Rounding:  # What to do with a number that float64 cannot hold.
     DOWN = -1  # For an upper bound; None is inf.
     EXACT = 0  # Refuse it.
@@ -51,7 +48,7 @@ cdef class Scale:
     cdef object dtype
     cdef Family family
     cdef bint is_float
-    cdef bint is_float32  # Its keys are float64's, but it takes only what float32 holds.
+    cdef int narrow_bits  # 16 or 32 if it takes only what such a float holds. Keys are float64's.
     cdef str name  # Of its dtype, as it is saved.
     cdef word bias  # The key of zero.
     cdef object unit  # Of times. Dates in months or years are held as days.
@@ -75,7 +72,7 @@ cdef class ArrayCodec:
     cdef int width  # Of an entry.
     cdef int given, given_count  # The columns that hold what the user gave.
 
-    cdef Batch stage(self, object values, Py_ssize_t held)
+    cdef Batch stage(self, object values, Py_ssize_t held, object workers)
     cdef Batch stage_one(self, object value)
     cdef int admit(self, Batch staged) except -1
     cdef void accept(self, Batch staged) noexcept
@@ -105,6 +102,8 @@ cdef class NumberCodec(ArrayCodec):
     cdef list past_scales  # They stay alive, as `first_scale` does.
 
     cdef Scale scale_of(self, object values)
+    cdef Batch keys_on(self, Scale scale, object values, str name)
+    cdef int rescale(self, Batch entries, Scale old, Scale new) except -1
     cdef void use_scale(self, Scale scale) noexcept
     cdef Batch bounds(self, object low, object high, object inclusive)
     cdef int cut(self, object bound, Edge edge, str name, int open_end, Cut* cut) except -1

@@ -3,7 +3,7 @@
 # Traversals compare keys, which are cheaper than distances and in the same order: the square for
 # the Euclidean metric. A box's bounds take the same steps as a point's key, and rounding keeps
 # order at each step, so they hold exactly. `plain` means Euclidean with no period, which also
-# serves the sphere while keys stay under PLAIN_SPHERE_LIMIT.
+# serves the sphere while keys stay under PLAIN_SPHERE_LIMIT. Slanted cells are in lattice.pxi.
 
 cdef double PLAIN_SPHERE_LIMIT = 1.9
 
@@ -13,27 +13,39 @@ cdef enum Extent:
     FARTHEST_SIDE = 1
 
 
-cdef inline vec offsets(int extent, const double* low, vec at) noexcept nogil:
+cdef inline vec offsets(int extent, const double* low, vec at, bint one_box) noexcept nogil:
     """Along one axis, from `at` to points, or to a side of boxes whose highs follow their lows."""
     if extent == POINT:
         return vabs(vload(low) - at)
+    cdef vec least = load_or_splat(low, one_box), greatest = load_or_splat(low + INNER_SLOTS,
+                                                                           one_box)
     if extent == NEAREST_SIDE:
-        return vmax(vmax(vload(low) - at, at - vload(low + INNER_SLOTS)), splat(0))
-    return vmax(at - vload(low), vload(low + INNER_SLOTS) - at)
+        return vmax(vmax(least - at, at - greatest), splat(0))
+    return vmax(at - least, greatest - at)
 
 
 cdef inline vec measure(const Space* space, const vec* at, int extent, const double* values,
                         Py_ssize_t stride, int axes, bint plain) noexcept nogil:
     """The keys of a vector of points or boxes, whose axes lie `stride` apart."""
+    return measure_lanes(space, at, extent, values, stride, axes, plain, False)
+
+
+cdef inline vec measure_lanes(const Space* space, const vec* at, int extent, const double* values,
+                              Py_ssize_t stride, int axes, bint plain, bint one_box) noexcept nogil:
+    """As `measure` or, with `one_box`, the keys of that one from a vector of queries."""
     cdef vec gap, total = splat(0), opposite = splat(0)
     cdef int axis
+    if not plain and unlikely(space.slanted):
+        if extent == POINT:
+            return slanted_keys(space, at, values, stride)
+        return slanted_bounds(space, at, extent == FARTHEST_SIDE, values, stride, one_box)
     for axis in range(axes):
         if plain and extent == POINT:
             gap = vload(values) - at[axis]
         else:
-            gap = offsets(extent, values, at[axis])
+            gap = offsets(extent, values, at[axis], one_box)
         if not plain and space.periodic:
-            gap = vmin(gap, splat(space.period[axis]) - offsets(-extent, values, at[axis]))
+            gap = vmin(gap, splat(space.period[axis]) - offsets(-extent, values, at[axis], one_box))
         if plain or space.metric == EUCLIDEAN:
             total = total + gap * gap if axis else gap * gap
         elif space.metric == MANHATTAN:
@@ -42,7 +54,7 @@ cdef inline vec measure(const Space* space, const vec* at, int extent, const dou
             total = vmax(total, gap)
         else:
             total = total + gap * gap
-            gap = offsets(-extent, values, splat(0) - at[axis])
+            gap = offsets(-extent, values, splat(0) - at[axis], one_box)
             opposite = opposite + gap * gap
         values += stride
     if not plain and space.metric == SPHERE:

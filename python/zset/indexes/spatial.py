@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from zset._core import PointTable, are_plain_points, float_array
+import numpy as np
+
+from zset._core import PointTable, are_plain_points, float_array, is_grid
 from zset.asynchronous import asynchronous
 from zset.indexes.base import ArrayIndex
 from zset.interfaces.cells import EXACT
-from zset.interfaces.coordinates import PointReader, spatial_codec
+from zset.interfaces.coordinates import PointReader, ids_for, spatial_codec
 from zset.interfaces.spatial import AnySpatialIndex, Metric
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from zset.remote.spatial import RemoteSpatialIndex
 
 
@@ -21,7 +25,9 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
     `points` is (n, d), with d from 1 to 8; for an empty index give `dims` instead. It needs no
     bounds, and no rebuild however its points move. `metric` is "euclidean", "manhattan",
     "chebyshev", or None for columns in unrelated units, which allows box queries only. `period`,
-    one number or one for each axis with None for an open one, wraps distances.
+    one number or one for each axis with None for an open one, wraps distances. So does `cell`, d
+    rows of lattice vectors of any slant, along the rows that `periodic` names: one bool, or one for
+    each. `workers` limits the threads that build it.
 
     Points may also be a table, a grid of shape (..., d), or Shapely points. The index remembers a
     table's column names, and matches later tables by them; and a GeoSeries' CRS, refusing another.
@@ -43,9 +49,14 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         metric: Metric = "euclidean",
         period: Any = None,
         *,
+        cell: Any = None,
+        periodic: Any = True,
         dims: int | None = None,
         id_type: type | None = None,
+        workers: int | None = None,
     ) -> None:
+        if points is None and dims is None and cell is not None:
+            dims = len(np.atleast_1d(float_array(cell, "cell", EXACT)))
         if points is None and (dims is None or ids is not None):
             raise TypeError("give points, or dims= for an empty index")
         if are_plain_points(points):
@@ -60,10 +71,32 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
                     "for an empty list or one dimension, give dims="
                 )
             dims = array.shape[1]
-        PointTable.__init__(self, spatial_codec(dims, metric, period), id_type)
+        PointTable.__init__(self, spatial_codec(dims, metric, period, cell, periodic), id_type)
         if points is not None:
-            self._add_first(points, ids)
+            self._add_first(points, ids_for(points, ids), workers)
             self._keep_labels(points)
+
+    def add(
+        self,
+        values: Any,
+        ids: Any = None,
+        existing_only: bool = False,
+        *,
+        workers: int | None = None,
+    ) -> NDArray[Any]:
+        """Insert points, or move the ids that are there already, and return the ids.
+
+        Omitted ids count up from above every id seen. The last of a repeated id wins. With
+        `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
+        of more than a tenth of the index, which is shared among `workers` as queries are.
+
+        >>> zset.SpatialIndex(dims=2).add([[0, 0], [3, 4]], ids=[7, 9])
+        array([7, 9])
+        """
+        if is_grid(ids):
+            values = self._reader("points").entries(values)
+            ids = ids_for(values, ids)
+        return self._add(values, ids, existing_only, True, False, workers)
 
     @staticmethod
     def on(
@@ -73,6 +106,8 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         metric: Metric = "euclidean",
         period: Any = None,
         *,
+        cell: Any = None,
+        periodic: Any = True,
         dims: int | None = None,
         id_type: type | None = None,
         shards: int = 1,
@@ -81,14 +116,16 @@ class SpatialIndex(PointTable, AnySpatialIndex, ArrayIndex, saved_as="SpatialInd
         """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
 
         `bounds` is (low, high), two corners. Points outside them are still found, but more slowly.
+        A `cell` must be diagonal, and is kept as its `period`.
 
         >>> zset.SpatialIndex.on(client, "grid", bounds=([0, 0], [9, 9])).add([[3, 4]])
         array([0])
         """
         from zset.remote.spatial import RemoteSpatialIndex
 
+        space = metric, period, cell, periodic
         return RemoteSpatialIndex(
-            client, name, SpatialIndex, bounds, metric, period, dims, id_type, shards, missing
+            client, name, SpatialIndex, bounds, space, dims, id_type, shards, missing
         )
 
     on_async = asynchronous(on)

@@ -10,7 +10,7 @@ import numpy as np
 from zset._core import NotPlain, immortal
 from zset.interfaces.batches import Batch, Hook, side_by_side
 from zset.interfaces.cells import DOWN, EXACT, UP, read_numbers
-from zset.interfaces.coordinates import Points, geo_codec
+from zset.interfaces.coordinates import Points, geo_codec, ids_for
 from zset.interfaces.points import PointIndex
 
 if TYPE_CHECKING:
@@ -56,7 +56,8 @@ class AnyGeoIndex(PointIndex):
         >>> zset.GeoIndex().add(lon=[2.35], lat=[48.86], ids=["Paris"])
         array(['Paris'], dtype=object)
         """
-        return self._add(self._entries(points, lon, lat), ids, existing_only, True)
+        points = self._entries(points, lon, lat)
+        return self._add(points, ids_for(points, ids), existing_only, True)
 
     def nearest(
         self,
@@ -283,6 +284,17 @@ class AnyGeoIndex(PointIndex):
             pass
         return self._ask_boxes(self._count_box, (west, south, east, north), skip_missing, workers)
 
+    def pop_box(self, *, west: Edge, south: Edge, east: Edge, north: Edge) -> NDArray[Any]:
+        """Remove the places in one box, edges included, and return their ids, atomically.
+
+        An index on Redis refuses. O(log n) for each place removed.
+
+        >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
+        >>> places.pop_box(west=179, south=-1, east=-179.9, north=1), len(places)
+        (array([0]), 1)
+        """
+        return self._pop_box((west, south, east, north))
+
     def _places(self, points: Any, lon: Any, lat: Any, skip: bool = False) -> Points:
         """Shapely points, or else longitudes and latitudes, in any shape."""
         if points is NO_POINTS:
@@ -302,7 +314,7 @@ class AnyGeoIndex(PointIndex):
         except NotPlain:
             pass
         places = self._places(points, lon, lat)
-        places.array = places.array.reshape(-1, 2)
+        places.lay_flat()
         return places
 
     def _as_query(self, points: NDArray[np.float64]) -> Any:
