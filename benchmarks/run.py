@@ -17,7 +17,7 @@ from harness import TABLE_HEAD
 
 SUITES = ["points", "point_changes", "point_queries", "point_variety", "codes"]
 SUITES += ["ordered", "keys", "frames", "pattern_classes", "store_commands", "document_search"]
-SUITES += ["on_redis"]
+SUITES += ["typos", "on_redis"]
 
 
 def main() -> None:

@@ -117,8 +117,87 @@ def test_other_scripts_keep_their_marks():
     assert texts(holding(*terms), "か") == ["かき"]
 
 
-def test_spellings_are_one_term_shown_as_first_added():
-    words = holding("Banana", "BANANA", ("Ba'nana", 2))
+@pytest.mark.parametrize(
+    "terms",
+    [
+        ["C", "C#", "C++"],
+        ["ban", "bàn", "bán", "bạn"],
+        ["Wi-Fi", "Wi Fi", "wi_fi", "wi, fi"],
+        ["x2", "x²", "x.2"],
+        ["かめ", "カメ"],
+        ["علم", "عَلَم", "عِلْم"],
+    ],
+)
+def test_look_alikes_are_terms_of_their_own_and_the_one_typed_comes_first(terms):
+    for order in terms, terms[::-1]:
+        words = holding(*zip(order, range(9)))
+        assert dict(words) == dict(zip(order, range(9)))
+        for term in terms:
+            assert texts(words, term)[0] == texts(words, term, limit=1, inner_words=True)[0] == term
+        assert sorted(texts(words, terms[0])) == sorted(terms)
+        del words[terms[0]]
+        assert [term in words for term in terms] == [term != terms[0] for term in terms]
+        words._terms._check()
+
+
+def test_case_spacing_and_form_make_one_term():
+    words = holding("Bạn  Bè", " BẠN\tBÈ\u00a0", unicodedata.normalize("NFD", "bạn bè"), "Ｂạn bè")
+    assert (dict(words), "ban be" in words) == ({"Bạn  Bè": 4}, False)
+
+
+def test_the_marks_that_are_typed_rank_first():
+    words = holding(
+        ("bàn ghế", 9), ("bạn bè", 1), ("bạc", 2), ("các bạn", 3), ("ba", 4), "$5", ("5", 2)
+    )
+    assert texts(words, "bạ") == ["bạc", "bạn bè", "bàn ghế", "ba"]
+    assert texts(words, "bạn", inner_words=True) == ["các bạn", "bạn bè", "bàn ghế"]
+    assert texts(words, "ba") == ["bàn ghế", "ba", "bạc", "bạn bè"]
+    assert texts(words, "$", limit=2) == ["$5", "bàn ghế"]
+
+
+def test_compounds_are_found_parted_or_joined():
+    long = "x" * 70
+    words = holding(("Wi-Fi router", 2), ("WiFi", 3), "wife", "New Wi-Fi", "Pat O'Quill", "東京都")
+    words.update(["C# developer", "a+b", "1.5 l", "15 l", f"a {long}-y z"])
+    for _ in range(2):  # The lists are built, and then kept up.
+        assert texts(words, "wif") == ["WiFi", "Wi-Fi router", "wife"]
+        assert texts(words, "wif", limit=2) == ["WiFi", "Wi-Fi router"]
+        assert texts(words, "wifi r") == texts(words, "wi fi") == ["Wi-Fi router"]
+        assert texts(words, "wifi", inner_words=True) == ["WiFi", "Wi-Fi router", "New Wi-Fi"]
+        for prefix, term in ("quill", "Pat O'Quill"), ("oqu", "Pat O'Quill"), ("京都", "東京都"):
+            assert texts(words, prefix, inner_words=True) == [term]
+        assert texts(words, f"a {long}y z") == texts(words, f"{long}y", inner_words=True) != []
+        assert texts(words, f"a {long}z") == []
+        assert (texts(words, "c dev"), texts(words, "a+")[0]) == (["C# developer"], "a+b")
+        assert (texts(words, "1.5"), texts(words, "1.")[0]) == (["1.5 l"], "1.5 l")
+        items = list(words.items())
+        for text, _ in items:
+            del words[text]
+        words.update(dict.fromkeys(dict(items), 7))
+        words.update([(text, 2 * weight) for text, weight in items], replace=True)
+        words.decay(0.5)
+        words._terms._check()
+
+
+def test_update_can_replace():
+    words = holding(("a", 1e308), ("b", 2))
+    words.update(
+        [("A", 5), ("c", 1), ("a", 1e308), *((f"t{n}", 0) for n in range(99))], replace=True
+    )
+    assert words.complete("", 3) == [("a", 1e308), ("b", 2), ("c", 1)]
+    with pytest.raises(TypeError, match="replace"):
+        words.update(replace=3)
+
+
+def test_fold_needs_no_assigning_after_load(tmp_path):
+    holding("Banana", "Ba'nana", "New York", normalize=zset.fold).save(tmp_path / "words")
+    words = zset.load(tmp_path / "words")
+    assert (words.normalize, words.complete("bá")) == (zset.fold, [("Banana", 2)])
+    assert texts(pickle.loads(pickle.dumps(words)), "york ", inner_words=True) == ["New York"]
+
+
+def test_under_fold_spellings_are_one_term_shown_as_first_added():
+    words = holding("Banana", "BANANA", ("Ba'nana", 2), normalize=zset.fold)
     words.add(np.str_(" bánana "))
     assert words.complete("") == [("Banana", 5)]
     assert (words["banana"], "BANANA" in words, 7 in words) == (5, True, False)

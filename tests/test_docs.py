@@ -122,6 +122,7 @@ def test_a_public_call_gives_its_cost_and_an_example(call, tmp_path, monkeypatch
         ),
         ("particles.py --particles 300 --steps 50", r"step 50: \d+ pairs, energy \d\.\d\n"),
         ("pings.py --count 3000 --stops 20", r"are in 20 stops"),
+        ("shop.py choclate --count 3000", r"\[[Cc]hocolate\].*\n    In: \w"),
     ],
 )
 def test_examples(command, expected, tmp_path):

@@ -131,10 +131,10 @@ def test_a_term_that_is_saved_twice_is_refused():
 
 def test_saved_terms_that_now_normalise_alike_merge():
     words = zset.Autocomplete(normalize=str)
-    words.update({"É": 1, "e": 2})
+    words.update({"E": 1, "e": 2})
     options, columns = words._state()
     merged = revive(zset.Autocomplete, FORMAT_VERSION, options | {"normalize": None}, columns)
-    assert merged.complete("") == [("e", 3)]
+    assert merged.complete("") == [("E", 3)]
 
 
 CHANGES = {

@@ -151,7 +151,7 @@ CLASSES = [
         draw="lambda count: whole(count, size // 3)"),
     Subject("Autocomplete", STR_IDS, SAVEABLE, IN_MEMORY, MAPPING,
         each("""x.complete(id[:1]); x.complete(id[:5]); x.complete(id[-2:], inner_words=True)
-            w.add(id); w.add(new_id); w.remove(id)""", once="w.decay(0.5)"),
+            x.complete('z' + id[:6], typos=1); w.add(id); w.add(new_id); w.remove(id)""", once="w.decay(0.5)"),
         x="filled(Autocomplete(), entries)", on="Autocomplete.on(client, name)", draw="random",
         named="lambda numbers: [f'{n * 7919 % 65536:x} street {n}' for n in numbers]"),
     Subject("RateLimiter", BOTH_IDS, IN_MEMORY,
@@ -170,9 +170,11 @@ CLASSES = [
         draw="lambda count: [(id, 'likes', 'tea') for id in id_list[:count]]"),
     Subject("SearchIndex", [(SMALL, int), (10_000, str)], *INDEX, ADD,
         each("""x.search('w1'); x.search('w1 | w2', sort_by='age'); x.search('"w1 w2"')
+            x.search('w12', typos=1, highlight='text', facets='tag', sort_by=['tag', '-age'])
             x.search('w1* @tag:{t3} @age:[20 40]'); x.search('@at:[0.5 0.5 5 km]')
             x.search('*=>[KNN 10 @face $v]', {'v': value['face']})""",
             once="""x.aggregate('*', ['tag'], {'n': 'count'}); x.search('*', limit=None)
+            w.set_tokenizer('text', None)
             (y := SearchIndex(fields), y.follow(store), len(y), y.unfollow())"""),
         x="SearchIndex(fields, all_values, all_ids)", calls="100",
         fields="dict(text=Text(), tag=Tag(), age=Numeric(), at=Geo(), face=Vector(4))",

@@ -41,9 +41,11 @@ _LOADED_ON_FIRST_USE = {
     "Store": "store",
     "Tag": "search",
     "Text": "search",
+    "Time": "search",
     "TripleStore": "patterns.triples",
     "Var": "interfaces.triples",
     "Vector": "search",
+    "fold": "interfaces.folding",
     "key_slot": "store",
     "reconcile": "patterns.reconcile",
 }
@@ -51,6 +53,7 @@ _LOADED_ON_FIRST_USE = {
 if TYPE_CHECKING:
     from zset import sklearn as sklearn
     from zset.interfaces.autocomplete import AnyAutocomplete
+    from zset.interfaces.folding import fold
     from zset.interfaces.leaderboard import AnyLeaderboard
     from zset.interfaces.limiter import AnyRateLimiter, Decision
     from zset.interfaces.triples import AnyTripleStore, Var
@@ -68,6 +71,7 @@ if TYPE_CHECKING:
         SearchIndex,
         Tag,
         Text,
+        Time,
         Vector,
     )
     from zset.store import Store, key_slot
@@ -124,9 +128,11 @@ __all__ = [
     "Store",
     "Tag",
     "Text",
+    "Time",
     "TripleStore",
     "Var",
     "Vector",
+    "fold",
     "geo_distance",
     "key_slot",
     "load",

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import EllipsisType
 from typing import Any, TypeAlias, TypeVar, final
 
 import numpy as np
@@ -108,19 +109,26 @@ class TextColumn(FieldColumn):
     def __init__(
         self,
         table: PostingTable,
-        starting: _ToTerms,
-        words: Callable[[str, bool], list[str]],
-        stems: _ToTerms,
         every: DocSet,
+        *,
         weight: float,
-        plain: bool,
+        stop_words: frozenset[str],
+        longest_synonym: int,
+        starting: _ToTerms,
+        near: Callable[[str, int, bool], list[list[str]]],
+        synonyms: Callable[[list[str]], list[list[str]]],
+        with_compounds: Callable[[list[str], list[str], DocSet], DocSet],
+        tokenize: _ToTerms | None,
+        forms: Callable[[str, str | None], list[str]] | None,
     ) -> None: ...
 
 @disjoint_base
 class NumberColumn(FieldColumn):
     index: Any
     firsts: NDArray[Any]
-    def __init__(self, index: NumberTable) -> None: ...
+    def __init__(
+        self, index: NumberTable, to_bound: Callable[[Any], Any] | None = None
+    ) -> None: ...
 
 @disjoint_base
 class VectorColumn(FieldColumn):
@@ -154,9 +162,11 @@ class Grammar:
         columns: dict[str, Any],
         every: DocSet,
         *,
-        runs: _ToTerms,
+        runs: Callable[[str], tuple[list[Any], dict[str, str]]],
+        takes_endings: Callable[[str], object],
+        allowed_typos: Callable[[str, int], int],
         as_text: Callable[[Any], str],
-        as_texts: Callable[[Any], list[str]],
+        as_tags: Callable[[Any], list[str]],
         as_number: Callable[[Any], Any],
         measured: Callable[[Parser, Any, list[_Argument]], Filter | None],
         nearest: Callable[[Parser], tuple[Callable[[DocSet], dict[int, float]], str]],
@@ -164,11 +174,20 @@ class Grammar:
         refusal: Callable[[Parser, TypeError | ValueError], Exception],
     ) -> Self: ...
 
+@disjoint_base
+class WordFinder(Scanner): ...
+
 @final
-class Parser(Scanner):
+class Parser(WordFinder):
     def param(self, text: str) -> Any: ...
     def column(self, name: str, kind: type[_Column]) -> _Column: ...
     def number(self, argument: _Argument) -> Any: ...
+
+@final
+class Matches:
+    @property
+    def docs(self) -> DocSet: ...
+    def phrases(self) -> list[tuple[TextColumn, list[str], list[str]]]: ...
 
 @disjoint_base
 class Searcher(Documents):
@@ -178,11 +197,12 @@ class Searcher(Documents):
         self,
         query: str,
         params: Mapping[str, Any] | None,
-        sort_by: str | None,
+        sort_by: str | Callable[[DocSet, int, Any, Any], list[int]] | None,
         descending: bool,
         offset: int,
-        limit: int | None,
-    ) -> tuple[int, list[Any], list[float], list[bytes]]: ...
+        limit: int | EllipsisType | None,
+        typos: int,
+    ) -> tuple[int, list[Any], list[float], list[bytes], Matches]: ...
 
 def is_atom(value: object) -> bool: ...
 def holds_atoms(collection: Iterable[Any]) -> bool: ...

@@ -31,8 +31,16 @@ def check_terms(terms):
     expected = 0
     for reference, record in raw(client, "HGETALL", ids).items():
         key = record[20 : 20 + int.from_bytes(record[16:20], "big")] or reference
-        starts = [at for at in range(1, len(key)) if key[at - 1] == 32 != key[at]]
-        expected += sum(2 + (len(key) - at >= 2) + (len(key) - at >= 4) for at in [0, *starts])
+        words, form = (key.split(b"\1")[0], key.split(b"\1")[-1]) if terms._key_of else (key, b"")
+        starts = [at for at in range(1, len(words)) if words[at - 1] == 32 != words[at]]
+        readings = {("s", key), *(("w", words[at : at + 64]) for at in starts if not form)}
+        for at in range(len(form)):
+            rest = form[at:].translate(None, b"\x1e\x1f") + b" "
+            if at and form[at - 1] <= 32:
+                readings.add(("w", rest.replace(b"\x1d", b" ")[:64]))
+            if (not at or form[at - 1] <= 32) and set(rest) & set(b"\x1d+#"):
+                readings.add(("w" if at else "j", rest.translate(None, b"\x1d+#")[:64]))
+        expected += sum(2 + (len(text) >= 2) + (len(text) >= 4) for _, text in readings)
         expected += terms._capacity > 0
     assert client.zcard(order) == expected
 

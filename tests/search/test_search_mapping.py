@@ -112,7 +112,7 @@ def looped():
     [
         ("text", TypeError, "mapping"),
         ({"body": 5}, TypeError, "'body'.*str"),
-        ({"tags": [1]}, TypeError, "'tags'"),
+        ({"tags": [[1]]}, TypeError, "'tags'"),
         ({"n": "31"}, TypeError, "'n'"),
         ({"n": np.nan}, ValueError, "'n'.*NaN"),
         ({"n": 2**53 + 1}, ValueError, "'n'.*exactly"),

@@ -171,7 +171,7 @@ def test_large_batches_and_answers_are_cut_into_stretches(monkeypatch):
 
 def test_many_values_are_sorted_by_ranges():
     values = np.random.default_rng(0).zipf(1.3, 200_000) % 10**5
-    assert (groups._argsort(values, True) == values.argsort(stable=True)).all()
+    assert (groups.argsort(values, True) == values.argsort(stable=True)).all()
 
 
 def test_phrases_far_into_a_text():

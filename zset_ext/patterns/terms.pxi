@@ -1,11 +1,15 @@
 # Where an Autocomplete's terms live: a record is a packed key and then the text that is shown.
 #
 #   1. Keys are distinct. Weights are finite and not negative.
-#   2. `words` is empty, or has the words of every term. It is built when first needed.
+#   2. `joined` and `words` are each empty and unbuilt, or have the readings of every term.
 #   3. With a capacity, each term has an eviction score: the eviction floor at its arrival, plus all
 #      its weight since. The term with the lowest score is evicted, and the floor rises to that
 #      score. This is the frequent-items rule of Misra and Gries, with one number in place of a
 #      subtraction from every term. A score less the floor is what docs and files call a reserve.
+
+cdef enum:  # What a reader may need.
+    JOINED_READINGS = OWN_NEED
+    EVERY_READING = 2 * OWN_NEED
 
 cdef struct TermUpdate:
     Record* record
@@ -15,18 +19,22 @@ cdef struct TermUpdate:
 
 @cython.final
 cdef class TermTable(Table):
-    cdef List words
+    """With `has_parts`, keys must be those of `term_key`."""
+
+    cdef Readings joined, words
     cdef Py_ssize_t capacity  # 0 for none.
     cdef double eviction_floor
 
-    def __cinit__(self, Py_ssize_t capacity):
+    def __cinit__(self, Py_ssize_t capacity, bint has_parts):
         self.capacity = capacity
         self.items.order = &eviction_order if capacity else &weight_order
-        self.words = empty_list(&weight_order)
+        self.joined = Readings(empty_list(&weight_order), False, has_parts, False)
+        self.words = Readings(empty_list(&weight_order), True, has_parts, False)
 
     def __dealloc__(self):
         drop_records(&self.items)
-        drop_records(&self.words)
+        drop_readings(&self.joined)
+        drop_readings(&self.words)
 
     cdef Record* _find(self, Packed key, Path* path) except? NULL:
         """The record of a packed key, with the path at it, or NULL."""
@@ -64,7 +72,8 @@ cdef class TermTable(Table):
             unlock(self)
 
     cdef void _erase(self, const Path* path) noexcept:
-        remove_words(&self.words, record_on(path))
+        remove_readings(&self.joined, record_on(path))
+        remove_readings(&self.words, record_on(path))
         erase_on(&self.items, path)
         shrink(&self.items)
         self.version += 1
@@ -95,16 +104,18 @@ cdef class TermTable(Table):
 
     cdef int _clear(self) except -1:
         drop_records(&self.items)
-        drop_records(&self.words)
+        drop_readings(&self.joined)
+        drop_readings(&self.words)
         self.eviction_floor = 0
         return 0
 
     cdef size_t _other_bytes(self) except? 0:
-        return list_bytes(&self.words)
+        return list_bytes(&self.joined.items) + list_bytes(&self.words.items)
 
     cdef int _verify(self) except -1:
         cdef Path path
-        check_list(&self.words)
+        check_list(&self.joined.items)
+        check_list(&self.words.items)
         if self.capacity and self.items.size:
             seek_least(&self.items, EVICTION_SCORE, &path)
             require(cell_on(&path, EVICTION_SCORE)[0] >= self.eviction_floor,
@@ -161,14 +172,10 @@ cdef class TermTable(Table):
             set_cell(&self.items, &path, WEIGHT, known[at].weight)
             if self.capacity:
                 set_cell(&self.items, &path, EVICTION_SCORE, known[at].eviction_score)
-            weigh_words(&self.words, known[at].record, known[at].weight)
-        if self.words.size:
-            try:
-                for at in range(new.rows.count):
-                    soft_checkpoint(at)
-                    add_words(&self.words, <Record*>new.row(at)[ID], float_of(new.row(at)[WEIGHT]))
-            except MemoryError:
-                drop_records(&self.words)
+            weigh_readings(&self.joined, known[at].record, known[at].weight)
+            weigh_readings(&self.words, known[at].record, known[at].weight)
+        keep_up(&self.joined, new)
+        keep_up(&self.words, new)
         if lowest != NULL and new.rows.count:  # In a tie, a single new term evicts the old one.
             seek_record(&self.items, lowest, &path)
             if cell_on(&path, EVICTION_SCORE)[0] <= float_of(new.row(0)[EVICTION_SCORE]):
@@ -225,84 +232,43 @@ cdef class TermTable(Table):
         """Multiply every weight by a factor from 0 to 1."""
         write_lock(self)
         rescale(&self.items, WEIGHT, 0, factor)
-        rescale(&self.words, WEIGHT, 0, factor)
+        rescale(&self.joined.items, WEIGHT, 0, factor)
+        rescale(&self.words.items, WEIGHT, 0, factor)
         if self.capacity:
             rescale(&self.items, EVICTION_SCORE, self.eviction_floor, factor)
         self.eviction_floor = 0
         self.version += 1
         unlock(self)
 
-    def heaviest(self, prefix, limit, bint inner_words):
-        """(text, weight) of the heaviest terms whose key, or a word of it, starts with `prefix`."""
-        cdef Paging paging = to_paging(0, limit, False)
-        cdef Packed start = packed_text(prefix, False)
-        inner_words = inner_words and len(prefix)
-        read_lock_for(self, OWN_NEED if inner_words else ORDER)
+    def heaviest(self, prefix, limit, bint inner_words, spelling, int typos):
+        """(text, weight) of the terms that start with a key, or that have a word which does.
+
+        `spelling` is that of the text which the key was made from, or "" if that is the key.
+        """
+        cdef Completions found = Completions.__new__(Completions)
+        if not 0 <= typos <= MOST_TYPOS:
+            raise ValueError(f"typos must be from 0 to {MOST_TYPOS}")
+        found.most, found.rows = to_paging(0, limit, False).limit, []
+        found.prefix = packed_text(prefix, False)
+        found.spelling = packed_text(spelling, False) if spelling else None
+        found.terms = &self.items
+        found.readings = &self.words if inner_words and len(prefix) else &self.joined
+        read_lock_for(self, EVERY_READING if found.readings.inner else JOINED_READINGS)
         try:
-            if inner_words:
-                return self._by_word(Bytes(<char*>start.data + 1, start.size - 1), paging.limit)
-            return self._by_start(start.whole(), paging.limit)
+            found.gather(typos)
+            return found.rows
         finally:
             unlock(self)
 
-    cdef list _by_start(self, Bytes prefix, Py_ssize_t most):
-        cdef Heaviest matches = heaviest_from(&self.items, prefix)
-        cdef Py_ssize_t at, count = min(most, matches.stop - matches.start)
-        cdef Scratch found = scratch(2 * count)
-        cdef list rows = []
-        for at in range(count):  # The records arrive in cache while the search goes on.
-            checkpoint(at)
-            found.words[at] = <word>matches.take(<double*>found.words + count + at)
-        for at in range(count):
-            checkpoint(at)
-            rows.append((shown_text(<Record*>found.words[at]), float_of(found.words[count + at])))
-        return rows
-
-    cdef list _by_word(self, Bytes prefix, Py_ssize_t most):
-        cdef Heaviest matches = heaviest_from(&self.words,
-                                              Bytes(prefix.data, min(prefix.size, WORD_BYTES)))
-        cdef word slot, step = 0, size = 2 * min(most, matches.stop - matches.start) + 1
-        cdef Scratch seen = empty_set(size)  # Of terms, as several words of one may match.
-        cdef const Record* record
-        cdef double weight = 0
-        cdef list found = []
-        while len(found) < most:
-            step += 1
-            checkpoint(step)
-            record = matches.take(&weight)
-            if record == NULL:
-                break
-            record = term_of(record, prefix)
-            if record == NULL:
-                continue
-            multiply(<word>record * 0x9E3779B97F4A7C15ULL, size, &slot)
-            while seen.words[slot] and seen.words[slot] != <word>record:
-                slot = slot + 1 if slot + 1 < size else 0
-            if not seen.words[slot]:
-                seen.words[slot] = <word>record
-                found.append((shown_text(record), weight))
-        return found
-
     cdef bint _is_ready(self, int needs) noexcept:
-        """OWN_NEED is the list of words."""
-        return not needs & OWN_NEED or self.words.size > 0 or self.items.size == 0
+        return ((not needs & EVERY_READING or self.words.is_built)
+                and (not needs & JOINED_READINGS or self.joined.is_built))
 
     cdef int _prepare(self, int needs) except -1:
-        cdef const Block* leaf = first_block(&self.items, 0)
-        cdef int slot
-        if self._is_ready(needs):
-            return 0
-        try:
-            while leaf != NULL:
-                if pause_if_due():
-                    raise_interruption()
-                for slot in range(leaf.count):
-                    add_words(&self.words, <Record*>column(leaf, ID)[slot],
-                              float_of(column(leaf, WEIGHT)[slot]))
-                leaf = leaf.next
-        except BaseException:
-            drop_records(&self.words)
-            raise
+        if needs & EVERY_READING and not self.words.is_built:
+            build_readings(&self.words, &self.items)
+        if needs & JOINED_READINGS and not self.joined.is_built:
+            build_readings(&self.joined, &self.items)
         return 0
 
     def snapshot(self):
@@ -326,7 +292,7 @@ cdef class TermTable(Table):
 
     def copy(self):
         """The same terms, with no need to normalise them again."""
-        cdef TermTable twin = TermTable(self.capacity)
+        cdef TermTable twin = TermTable(self.capacity, self.words.has_parts)
         cdef Batch new = None
         cdef const Block* leaf
         cdef const Record* record
@@ -368,15 +334,16 @@ cdef class TermTable(Table):
         cdef bint unchanged = self.version == version and self.capacity == other.capacity
         if unchanged:
             self.items, other.items = other.items, self.items
+            self.joined, other.joined = other.joined, self.joined
             self.words, other.words = other.words, self.words
             self.eviction_floor, self.version = other.eviction_floor, version + 1
         unlock(self)
         return unchanged
 
-    def load(self, cnp.ndarray blob not None, ends, weights, reserves, bytes table, key_of):
+    def load(self, cnp.ndarray blob not None, ends, weights, reserves, bint by_spelling, key_of):
         """Fill a new table, which no other thread has yet, from a snapshot that fits it.
 
-        An ASCII text's key is its words by `table`, if there is one; `key_of` gives the others.
+        `key_of` gives each key, but for those of ASCII texts that are told apart `by_spelling`.
         Unless the keys rise and the numbers are sound, it stays empty and returns False.
         """
         cdef cnp.ndarray offsets = checked_ends(blob, ends)
@@ -396,9 +363,10 @@ cdef class TermTable(Table):
                 checkpoint(at)
                 text = Bytes(<char*>words_of(blob) + start, words_of(offsets)[at] - start)
                 start, key.size, words = start + text.size, 0, ""
-                if table is not None and is_ascii(text.data, text.size):
-                    words = spaced_text(text, table, 1)
-                put_text(key, words or key_of(text_of(text.data, text.size, True), at), True)
+                written = text_of(text.data, text.size, True)
+                if by_spelling and is_ascii(text.data, text.size):
+                    words = term_key(" ".join(written.lower().split()), written)
+                put_text(key, words or key_of(written, at), True)
                 weight, reserve = float_of(words_of(weights)[at]), float_of(words_of(reserves)[at])
                 if not (0 <= weight < INFINITY and 0 <= reserve < INFINITY) or at and compare_bytes(
                         value_in(<Record*>new.row(at - 1)[ID]), key.whole()) >= 0:
@@ -416,13 +384,3 @@ cdef class TermTable(Table):
         cdef cnp.ndarray cells = new_vector(count, cnp.NPY_FLOAT64)
         read_column(&self.items, rank, count, number, words_of(cells), 1)
         return cells
-
-
-cdef inline Packed packed_text(object text, bint whole):
-    cdef Packed out = new_packed()
-    put_text(out, PyUnicode_FromObject(text), whole)
-    return out
-
-
-cdef inline object shown_text(const Record* record):
-    return text_of(id_in(record).data, id_in(record).size, True)

@@ -67,8 +67,15 @@ cdef struct Candidate:  # A block that may hold the next heaviest entry.
     double weight  # No entry that is left in it is heavier.
     Py_ssize_t first  # The rank of its first entry.
     const Block* block
-    word given  # In a leaf: a bit for each slot that has been given out.
+    word left  # In a leaf that has been read: a bit for each slot that is yet to be given out.
     int best  # In a leaf: the slot that has `weight`, or -1 before it has been read.
+    uint32_t window  # The first that it overlaps.
+
+
+cdef inline Window window_in(Packed windows, Py_ssize_t number) noexcept:
+    cdef Window window
+    memcpy(&window, windows.data + number * sizeof(Window), sizeof(Window))
+    return window
 
 
 cdef inline bint comes_before(const Candidate* a, const Candidate* b) noexcept nogil:
@@ -80,13 +87,15 @@ cdef inline bint comes_before(const Candidate* a, const Candidate* b) noexcept n
 @cython.no_gc
 @cython.freelist(2)
 cdef class Heaviest:
-    """The entries of a window, heaviest first and equal ones in the list's order.
+    """The entries of some windows, heaviest first and equal ones in the list's order.
 
-    A best-first search with a heap: O(log n) blocks an entry, however wide the window.
+    A best-first search with a heap: O(log n) blocks an entry, however wide the windows.
     """
 
     cdef const List* items
-    cdef Py_ssize_t start, stop, count, capacity
+    cdef Packed windows  # They rise, and none is empty. The last lies beyond the list.
+    cdef double floor  # Only heavier entries count.
+    cdef Py_ssize_t count, capacity
     cdef Candidate* heap
     cdef Candidate small[192]
 
@@ -133,23 +142,38 @@ cdef class Heaviest:
         cdef int slot, width = self.items.order.width
         cdef const word* spans = links(candidate.block, width, SPAN)
         cdef const double* weights = bounds_of(self.items, candidate.block, WEIGHT, True)
-        cdef Py_ssize_t first = candidate.first
+        cdef Py_ssize_t first = candidate.first, number = candidate.window
+        cdef Window window = window_in(self.windows, number)
         prefetch_words(<word*>weights, INNER_SLOTS)
         prefetch_words(links(candidate.block, width, CHILD), 2 * INNER_SLOTS)
         for slot in range(candidate.block.count):
-            if first < self.stop and first + <Py_ssize_t>spans[slot] > self.start:
+            while window.start + window.count <= first:
+                number += 1
+                window = window_in(self.windows, number)
+            if first + <Py_ssize_t>spans[slot] > window.start and weights[slot] > self.floor:
                 self.push(Candidate(weights[slot], first, child(candidate.block, width, slot), 0,
-                                    -1))
+                                    -1, number))
             first += spans[slot]
         return 0
 
+    cdef inline word slots_in_windows(self, Candidate leaf) noexcept:
+        cdef Window window = window_in(self.windows, leaf.window)
+        cdef word slots = 0
+        while window.start < leaf.first + leaf.block.count:
+            slots |= low_mask(min(window.start + window.count - leaf.first, leaf.block.count)) & (
+                ~low_mask(max(window.start - leaf.first, 0)))
+            leaf.window += 1
+            window = window_in(self.windows, leaf.window)
+        return slots
+
     cdef int read_leaf(self, Candidate candidate) except -1:
         cdef const double* weights = <double*>column(candidate.block, WEIGHT)
-        cdef Py_ssize_t slot
-        candidate.weight, candidate.best = -1, -1
-        for slot in range(max(self.start - candidate.first, 0),
-                          min(self.stop - candidate.first, candidate.block.count)):
-            if weights[slot] > candidate.weight and not candidate.given >> slot & 1:
+        cdef int slot
+        if candidate.left == 0:
+            return 0
+        candidate.weight, candidate.best = self.floor, -1
+        for slot in range(low_bit(candidate.left), top_bit(candidate.left) + 1):
+            if weights[slot] > candidate.weight and candidate.left >> slot & 1:
                 candidate.weight, candidate.best = weights[slot], slot
         if candidate.best < 0:
             return 0
@@ -166,23 +190,34 @@ cdef class Heaviest:
                 record, weight[0] = <Record*>column(candidate.block,
                                                     ID)[candidate.best], candidate.weight
                 prefetch(record)
-                candidate.given |= <word>1 << candidate.best
+                candidate.left ^= <word>1 << candidate.best
                 self.read_leaf(candidate)
                 return record
             if candidate.block.level:
                 self.open_inner(candidate)
             else:
+                candidate.left = self.slots_in_windows(candidate)
                 self.read_leaf(candidate)
         return NULL
 
 
-cdef Heaviest heaviest_from(const List* items, Bytes prefix):
-    """Of the keys that start with `prefix`. They must hold no byte 255, as UTF-8 does not."""
+cdef inline int put_window(Packed windows, Window window) except -1:
+    return windows.put_bytes(Bytes(<char*>&window, sizeof(Window))) if window.count else 0
+
+
+cdef Heaviest heaviest_in(const List* items, Packed windows, double floor):
     cdef Heaviest found = Heaviest.__new__(Heaviest)
-    found.items = items
+    found.items, found.windows, found.floor = items, windows, floor
     found.heap, found.capacity = &found.small[0], sizeof(found.small) // sizeof(Candidate)
-    found.start = rank_of_bytes(items, prefix, NO_BYTES)
-    found.stop = rank_of_bytes(items, prefix, Bytes(b"\xff", 1))
-    if found.start < found.stop:
-        found.push(Candidate(INFINITY, 0, items.root, 0, -1))
+    if windows.size:
+        put_window(windows, Window(items.size, 1))
+        found.push(Candidate(INFINITY, 0, items.root, 0, -1, 0))
     return found
+
+
+cdef Heaviest heaviest_from(const List* items, Bytes prefix, double floor):
+    """Of the keys that start with `prefix`. They must hold no byte 255, as UTF-8 does not."""
+    cdef Packed windows = new_packed()
+    put_window(windows, between(rank_of_bytes(items, prefix, NO_BYTES),
+                                rank_of_bytes(items, prefix, Bytes(b"\xff", 1))))
+    return heaviest_in(items, windows, floor)

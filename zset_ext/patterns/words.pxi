@@ -1,18 +1,36 @@
-# The list that finds a term by any of its words: an entry for each word, with the term's weight.
+# The lists that find a term by other text than the start of its key.
 #
-# A key is the term's key from that word on, a zero and the start of the term's key, both cut short
-# so that memory stays in proportion to the text. Its id is a WordPosition.
+# A *reading* is a term from one of its words on, as people type it (see `read_marked`). One list
+# has every reading, for `inner_words`. The other has only the joined readings of whole terms, so
+# that wifi finds Wi-Fi. Each is built when first needed, and has the terms' weights.
+#
+# A key is a reading, a zero and the start of the term's key, both cut short so that memory stays in
+# proportion to the text. Its id is a Reading.
 
 cdef enum:
     WORD_BYTES = 64
-    TIE_BYTES = 24
+    TIE_BYTES = 40
 
-cdef struct WordPosition:
+cdef struct Reading:
     const Record* term
-    Py_ssize_t offset
+    uint32_t offset  # In the term's form.
+    uint32_t joined
+
+cdef struct Readings:
+    List items
+    bint inner  # Whether it has every reading.
+    bint has_parts  # Whether the terms' keys are those of `term_key`.
+    bint is_built
+
+cdef struct KeyParts:  # The parts of a packed key. One from `normalize` is all of the first three.
+    Bytes words
+    Bytes spelling
+    Bytes form
+    bint is_marked
+    Py_ssize_t last_joint  # Where the form's last hyphen or sign is, or -1.
 
 cdef struct WordKey:  # Room for the longest record.
-    word space[16]
+    word space[20]
 
 
 cdef Scratch empty_set(Py_ssize_t size):
@@ -24,80 +42,174 @@ cdef Scratch empty_set(Py_ssize_t size):
     return slots
 
 
-cdef inline Py_ssize_t next_word(const Record* term, Py_ssize_t offset) noexcept nogil:
-    """Where the word after the one at `offset` starts, or 0. The first is at 1, after the tag."""
-    cdef const unsigned char* key = (<Record*>term).data
+cdef inline bint starts_with(Bytes text, Bytes start) noexcept nogil:
+    return text.size >= start.size and memcmp(text.data, start.data, start.size) == 0
+
+
+cdef KeyParts parts_of(const Record* record, bint has_parts) noexcept nogil:
+    """Packing has put a tag before the key and a zero after it, and made each zero two ones."""
+    cdef Bytes key = Bytes(value_in(record).data + 1, record.split - 2)
+    cdef KeyParts term = KeyParts(key, key, key, False, -1)
+    cdef const char* first = <const char*>memchr(key.data, 1, key.size) if has_parts else NULL
+    cdef const char* form = key.data + key.size
+    if first == NULL:
+        return term
+    while form[-1] != 1:
+        form -= 1
+        if term.last_joint < 0 and (form[0] == HYPHEN or is_sign(form[0])):
+            term.last_joint = form - key.data
+    term.words = term.spelling = term.form = Bytes(key.data, first - key.data)
+    if form - first > 4:
+        term.spelling = Bytes(first + 2, form - first - 4)
+    if form != key.data + key.size:
+        term.form, term.is_marked = Bytes(form, key.data + key.size - form), True
+        term.last_joint = max(term.last_joint - (form - key.data), -1)
+    return term
+
+
+cdef inline Py_ssize_t read_from(const KeyParts* term, Reading reading, char* out,
+                                 Py_ssize_t room) noexcept nogil:
+    """Write up to `room` bytes of a reading, and return how many."""
+    cdef Bytes rest = Bytes(term.form.data + reading.offset, term.form.size - reading.offset)
+    cdef Py_ssize_t size = min(rest.size, room)
+    if not term.is_marked:
+        memcpy(out, rest.data, size)
+        return size
+    size = read_marked(rest, reading.joined, out, room)
+    if size < room:
+        out[size] = c" "
+    return min(size + 1, room)
+
+
+cdef inline Reading first_reading(const Readings* readings, const Record* record,
+                                  KeyParts* term) noexcept nogil:
+    """Its `term` is NULL if the list has none of this record's."""
+    if not readings.is_built:
+        return Reading(NULL, 0, False)
+    term[0] = parts_of(record, readings.has_parts)
+    if not readings.inner and term.last_joint < 0:
+        return Reading(NULL, 0, False)
+    return Reading(record, 0, not readings.inner)
+
+
+cdef inline Reading next_reading(const Readings* readings, const KeyParts* term,
+                                 Reading reading) noexcept nogil:
+    cdef const unsigned char* form = <const unsigned char*>term.form.data
+    cdef unsigned char lowest = HYPHEN if term.is_marked else c" "
     cdef Py_ssize_t at
-    for at in range(offset + 1, term.split - 1):
-        soft_checkpoint(at)
-        if key[at - 1] == c" " and key[at] != c" ":
-            return at
-    return 0
+    if not reading.joined and <Py_ssize_t>reading.offset < term.last_joint:
+        return Reading(reading.term, reading.offset, True)
+    if readings.inner:
+        for at in range(reading.offset + 1, term.form.size):
+            soft_checkpoint(at)
+            if lowest <= form[at - 1] <= c" " and form[at] != c" ":
+                return Reading(reading.term, at, False)
+    return Reading(NULL, 0, False)
 
 
-cdef Record* word_key(const Record* term, Py_ssize_t offset, WordKey* key) noexcept:
+cdef Record* reading_key(const KeyParts* term, Reading reading, WordKey* key) noexcept:
     cdef char text[WORD_BYTES + 1 + TIE_BYTES]
-    cdef WordPosition position = WordPosition(term, offset)
-    cdef Bytes whole = value_in(term)
-    cdef Py_ssize_t size = min(whole.size - 1 - offset, WORD_BYTES)
+    cdef Bytes whole = value_in(reading.term)
+    cdef Py_ssize_t size = read_from(term, reading, text, WORD_BYTES)
     cdef Py_ssize_t tie = min(whole.size, TIE_BYTES)
-    memcpy(text, whole.data + offset, size)
     text[size] = 0
     memcpy(text + size + 1, whole.data, tie)
     return fill_record(<Record*>key, Bytes(&text[0], size + 1 + tie),
-                       Bytes(<char*>&position, sizeof(position)))
+                       Bytes(<char*>&reading, sizeof(reading)))
 
 
-cdef inline const Record* term_of(const Record* word_record, Bytes prefix) noexcept:
-    """The term that a word's entry stands for, or NULL if all of `prefix` does not follow."""
-    cdef WordPosition position
-    memcpy(&position, id_in(word_record).data, sizeof(position))
-    cdef Bytes key = value_in(position.term)
-    if prefix.size > WORD_BYTES and (key.size - position.offset < prefix.size or memcmp(
-            key.data + position.offset, prefix.data, prefix.size)):
-        return NULL
-    return position.term
+cdef inline Reading reading_in(const Record* entry) noexcept nogil:
+    cdef Reading reading
+    memcpy(&reading, id_in(entry).data, sizeof(reading))
+    return reading
 
 
-cdef int add_words(List* words, const Record* term, double weight) except -1:
-    cdef Py_ssize_t offset = 1
+cdef bint reads_as(Reading reading, bint has_parts, Bytes prefix) except -1:
+    """Whether a reading starts with a prefix that is longer than its entry."""
+    cdef KeyParts term = parts_of(reading.term, has_parts)
+    cdef Scratch memory = scratch(prefix.size // 8 + 1)
+    cdef Py_ssize_t size = read_from(&term, reading, <char*>memory.words, prefix.size)
+    return same_bytes(prefix, Bytes(<char*>memory.words, size))
+
+
+cdef int add_readings(Readings* readings, const Record* owner, double weight) except -1:
+    cdef List* items = &readings.items
+    cdef KeyParts term
+    cdef Reading reading = first_reading(readings, owner, &term)
     cdef Record* record
     cdef word entry[3]
     cdef WordKey key
     cdef Path path
-    while offset:
-        record = word_key(term, offset, &key)
-        record = new_record(&words.keys, value_in(record), id_in(record))
+    while reading.term != NULL:
+        record = reading_key(&term, reading, &key)
+        record = new_record(&items.keys, value_in(record), id_in(record))
         entry_for(record, entry)
         entry[WEIGHT] = bits_of(weight)
-        seek(words, entry, &path)
-        if not insert(words, entry, &path):
-            free_record(&words.keys, record)
+        seek(items, entry, &path)
+        if not insert(items, entry, &path):
+            free_record(&items.keys, record)
             raise MemoryError
-        add_reference(words, <word>record, 1)
-        offset = next_word(term, offset)
+        add_reference(items, <word>record, 1)
+        reading = next_reading(readings, &term, reading)
     return 0
 
 
-cdef void weigh_words(List* words, const Record* term, double weight) noexcept:
-    cdef Py_ssize_t offset = words.size > 0
+cdef void weigh_readings(Readings* readings, const Record* owner, double weight) noexcept:
+    cdef KeyParts term
+    cdef Reading reading = first_reading(readings, owner, &term)
     cdef WordKey key
     cdef Path path
-    while offset:
-        seek_record(words, word_key(term, offset, &key), &path)
-        set_cell(words, &path, WEIGHT, weight)
-        offset = next_word(term, offset)
+    while reading.term != NULL:
+        seek_record(&readings.items, reading_key(&term, reading, &key), &path)
+        set_cell(&readings.items, &path, WEIGHT, weight)
+        reading = next_reading(readings, &term, reading)
 
 
-cdef void remove_words(List* words, const Record* term) noexcept:
-    cdef Py_ssize_t offset = words.size > 0
+cdef void remove_readings(Readings* readings, const Record* owner) noexcept:
+    cdef KeyParts term
+    cdef Reading reading = first_reading(readings, owner, &term)
     cdef WordKey key
     cdef Path path
-    while offset:
-        seek_record(words, word_key(term, offset, &key), &path)
-        erase_on(words, &path)
-        offset = next_word(term, offset)
-    shrink(words)
+    while reading.term != NULL:
+        seek_record(&readings.items, reading_key(&term, reading, &key), &path)
+        erase_on(&readings.items, &path)
+        reading = next_reading(readings, &term, reading)
+    shrink(&readings.items)
+
+
+cdef void drop_readings(Readings* readings) noexcept:
+    drop_records(&readings.items)
+    readings.is_built = False
+
+
+cdef int build_readings(Readings* readings, const List* terms) except -1:
+    cdef const Block* leaf = first_block(terms, 0)
+    cdef int slot
+    readings.is_built = True
+    try:
+        while leaf != NULL:
+            if pause_if_due():
+                raise_interruption()
+            for slot in range(leaf.count):
+                add_readings(readings, next_record(column(leaf, ID), slot, leaf.count),
+                             float_of(column(leaf, WEIGHT)[slot]))
+            leaf = leaf.next
+    except BaseException:
+        drop_readings(readings)
+        raise
+    return 0
+
+
+cdef void keep_up(Readings* readings, Batch new) noexcept:
+    """Add the readings of new terms. If memory runs out, the list is left to be built again."""
+    cdef Py_ssize_t at
+    if readings.is_built:
+        try:
+            for at in range(new.rows.count):
+                soft_checkpoint(at)
+                add_readings(readings, <Record*>new.row(at)[ID], float_of(new.row(at)[WEIGHT]))
+        except MemoryError:
+            drop_readings(readings)
 
 
 cdef inline void erase_on(List* items, const Path* path) noexcept:

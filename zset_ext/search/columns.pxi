@@ -71,9 +71,9 @@ cdef double K1 = 1.2, B = 0.75  # BM25's.
 
 
 cdef class TextColumn(FieldColumn):
-    """Each value is its words between spaces, and then its stems.
+    """Each value is its words between spaces, and then its compounds and its stems.
 
-    `words(text, prefix)` and `stems(text)` cut up a query's text. `starting` is as for tags.
+    `starting` is as for tags. search/columns/texts.py describes the other functions.
     """
 
     cdef readonly PostingTable table
@@ -83,13 +83,18 @@ cdef class TextColumn(FieldColumn):
     cdef public Py_ssize_t total  # The sum of the lengths.
     cdef DocSet every  # The index's documents.
     cdef double weight
-    cdef bint plain  # The field has neither stems nor stop words.
-    cdef object starting, words, stems
+    cdef frozenset stop_words
+    cdef Py_ssize_t longest_synonym  # In words.
+    cdef object starting, near, synonyms, with_compounds
+    cdef object tokenize, forms  # None if the field has the usual rules, or no forms of a word.
 
-    def __init__(self, PostingTable table not None, starting, words, stems, DocSet every not None,
-                 double weight, bint plain):
-        self.table, self.starting, self.words, self.stems = table, starting, words, stems
-        self.every, self.weight, self.plain = every, weight, plain
+    def __init__(self, PostingTable table not None, DocSet every not None, *, double weight,
+                 frozenset stop_words not None, Py_ssize_t longest_synonym, starting, near,
+                 synonyms, with_compounds, tokenize, forms):
+        self.table, self.every, self.weight, self.stop_words = table, every, weight, stop_words
+        self.longest_synonym, self.starting, self.near = longest_synonym, starting, near
+        self.synonyms, self.with_compounds = synonyms, with_compounds
+        self.tokenize, self.forms = tokenize, forms
         self.empty, self.huge = DocSet(), DocSet()
 
     @cython.final
@@ -107,11 +112,16 @@ cdef class TextColumn(FieldColumn):
     @cython.final
     cdef DocSet in_a_row(self, list words, DocSet within):
         cdef DocSet found = self.table.phrase(words, within)
-        if self.huge.count == 0:
+        if self.huge.count:
+            needle = f" {' '.join(words)} "
+            mistaken = [doc for doc in in_both(found, self.huge) if needle not in self.values[doc]]
+            found = without(found, DocSet.of(mistaken))
+        marked = [JOINED + word for word in words if self.table.postings_of(JOINED + word) != NULL]
+        if not marked:
             return found
-        needle = f" {' '.join(words)} "
-        mistaken = [doc for doc in in_both(found, self.huge) if needle not in self.values[doc]]
-        return without(found, DocSet.of(mistaken))
+        within = in_both(without(within, found), self.table.holding_any(words[-1:]))
+        within = in_both(within, self.table.holding_any(marked))
+        return in_any([found, self.with_compounds(words, marked, within)]) if within.count else found
 
 
 cdef inline word number_key(word bits, bint is_float) noexcept nogil:
@@ -128,8 +138,10 @@ cdef class NumberColumn(FieldColumn):
     cdef readonly NumberTable index
     cdef public cnp.ndarray firsts  # Each doc's first value, in the index's dtype.
     cdef Scale scale
+    cdef object to_bound  # For a column of times: a query's time as a number.
 
-    def __init__(self, NumberTable index not None):
+    def __init__(self, NumberTable index not None, to_bound=None):
+        self.to_bound = to_bound
         self.index, self.scale = index, (<NumberCodec?>index._codec).scale
         if self.scale is None:
             raise ValueError("the index must have a dtype")

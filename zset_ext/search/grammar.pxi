@@ -3,7 +3,7 @@
 #     query   = union [ "=>" "[" "KNN" k "@" field $vector [ "AS" name ] "]" ]
 #     union   = clause { clause } { "|" clause { clause } }
 #     clause  = "-" clause | "~" clause | "(" union ")" | "*" | "ismissing(@" field ")"
-#             | word [ "*" ] | $param [ "*" ] | phrase
+#             | word [ "*" ] | $param [ "*" ] | phrase | "%" ( word | $param ) "%"
 #             | "@" field { "|" field } ":" clause
 #             | "@" field ":" "{" tag { "|" tag } "}" | "@" field ":" "[" arguments "]"
 #             | "@" field comparison number
@@ -15,35 +15,14 @@ cdef enum:
 
 
 @cython.final
-cdef class Grammar:
-    """An index's columns, and the functions of search/parser.py, where each is described.
-
-    It never changes, so queries share it. Each has its own Parser.
-    """
-
-    cdef dict columns
-    cdef list texts  # The Text columns.
-    cdef DocSet every
-    cdef object runs, as_text, as_texts, as_number, measured, nearest, misuse, refusal
-
-    def __cinit__(self, dict columns not None, DocSet every not None, *, runs, as_text, as_texts,
-                  as_number, measured, nearest, misuse, refusal):
-        self.columns, self.every = columns, every
-        self.texts = [column for column in columns.values() if isinstance(column, TextColumn)]
-        self.runs, self.as_text, self.as_texts, self.as_number = runs, as_text, as_texts, as_number
-        self.measured, self.nearest, self.misuse, self.refusal = measured, nearest, misuse, refusal
-
-
-@cython.final
 @cython.no_gc
-cdef class Parser(Scanner):
+cdef class Parser(WordFinder):
     """The reading of one query."""
 
-    cdef Grammar grammar
     cdef object params
 
-    def __cinit__(self, Grammar grammar not None, str text not None, params):
-        self.grammar, self.text, self.params = grammar, text, params
+    def __cinit__(self, Grammar grammar not None, str text not None, params, int typos):
+        self.grammar, self.text, self.params, self.typos = grammar, text, params, typos
 
     cdef tuple parse(self):
         """The tree, and the KNN clause or None."""
@@ -63,6 +42,8 @@ cdef class Parser(Scanner):
         while True:
             checkpoint(len(parts) + (len(branches) if branches else 0))
             token = self.token()
+            if token == WORD_TOKEN and self.grammar.longest_synonym > 1:
+                self._take_more_words()
             if token != END_TOKEN:
                 part, is_empty = self._clause(token, scope, depth), False
                 if part is not None:
@@ -86,10 +67,9 @@ cdef class Parser(Scanner):
         if token == WORD_TOKEN or token == PARAM_TOKEN:
             return self._words(token == PARAM_TOKEN, scope)
         if token == QUOTED_TOKEN:
-            text = unescaped(self.text[self.mark + 1:self.at - 1])
-            if not text:
-                return empty_text(scope)
-            return in_fields(scope or self.grammar.texts, text, False, False)
+            return self._phrase(scope)
+        if token == FUZZY_TOKEN:
+            return self._fuzzy(scope)
         if token == FIELD_TOKEN:
             return self._field(depth)
         if token == SIGN_TOKEN:
@@ -97,7 +77,7 @@ cdef class Parser(Scanner):
         if token == MISSING_TOKEN:
             return lacking(known(self.column(self.names()[0], FieldColumn).present))
         if token == UNSUPPORTED_TOKEN:
-            raise ValueError("fuzzy, suffix, infix and wildcard matching are not supported")
+            raise ValueError("suffix, infix and wildcard matching are not supported")
         if token == END_TOKEN:
             raise ValueError("expected something to search for")
         if first == '"':
@@ -107,32 +87,74 @@ cdef class Parser(Scanner):
         raise ValueError(f"{self.text[self.mark:self.mark + 1]!r} has no meaning here; quote it")
 
     cdef Node _words(self, bint is_param, list scope):
-        cdef list columns = scope or self.grammar.texts
         cdef str text = self.text[self.mark:self.at]
         cdef bint prefix = self.letter(self.at) == "*"
         self.at += prefix
         if prefix and (self.letter(self.at) == "*" or self.text[self.at:self.at + 1].isalnum()):
             raise ValueError("a star can only end a word")
         if is_param:
-            value = self.param(text)
-            text = value if type(value) is str else self.grammar.as_text(value)
+            text = self._text_param(text)
             if not text and not prefix:
                 return empty_text(scope)
-        if is_simple(text, False):
-            return in_fields(columns, text, True, prefix)
-        text = text if is_param else unescaped(text)
-        node = each_run(columns, text.split() if is_simple(text, True) else self.grammar.runs(text),
-                        prefix)
+        elif not is_simple(text, False):
+            text = unescaped(text)
+        node = self.any_text(scope or self.grammar.texts, text, prefix)
         return known(NO_DOCS) if node is None and is_param else node
+
+    cdef int _take_more_words(self) except -1:
+        """Make the word just read run on over the next, so that a synonym can be seen whole."""
+        cdef Py_ssize_t start = self.mark, end = self.at
+        while self.letter(end) != "*" and self.token() == WORD_TOKEN:
+            checkpoint(end)
+            end = self.at
+        self.mark, self.at = start, end
+        return 0
+
+    cdef str _text_param(self, str name):
+        value = self.param(name)
+        return value if type(value) is str else self.grammar.as_text(value)
+
+    cdef Node _phrase(self, list scope):
+        """A $name in it is a parameter. A price such as $5 is not, unless `params` has that."""
+        cdef Py_ssize_t start = self.mark + 1, at = start, end
+        cdef list texts = []
+        while at < self.at - 1:
+            end = self.past_param(at)
+            if end > at and (not self.letter(at + 1).isdigit() or (
+                    self.params is not None and self.text[at + 1:end] in self.params)):
+                texts += unescaped(self.text[start:at]), self._text_param(self.text[at:end])
+                start = end
+            at = max(end, at + 1 + self.is_escape(at))
+        text = unescaped(self.text[start:self.at - 1])
+        if texts:
+            text = "".join(texts) + text
+        return self.exact_phrase(scope or self.grammar.texts, text) if text else empty_text(scope)
+
+    cdef Node _fuzzy(self, list scope):
+        cdef Py_ssize_t start = self.at, typos = self.at - self.mark, end = self.past_param(start)
+        cdef bint is_param = end > start
+        cdef int usual = self.typos
+        end = end if is_param else self.past_run(start, IN_FUZZY_WORD)
+        self.at = end + typos
+        if typos > 3 or end == start or self.past_percents(end) != self.at:
+            raise ValueError("a fuzzy word stands between one, two or three pairs of %")
+        text, self.typos = self.text[start:end], typos
+        node = self.any_text(scope or self.grammar.texts,
+                             self._text_param(text) if is_param else unescaped(text), False)
+        self.typos = usual
+        return node or known(NO_DOCS)
 
     cdef Node _sign(self, Py_UCS4 sign, list scope, int depth):
         cdef Py_ssize_t opening = self.mark
+        cdef int usual = self.typos
         if sign == "*":
             if scope:
                 raise ValueError("* takes no field; -ismissing(@field) finds those that have one")
             return known(self.grammar.every)
         if sign != "(":
+            self.typos = 0 if sign == "-" else usual  # A typo must rule nothing out.
             node = self._clause(self.token(), scope, depth + 1)
+            self.typos = usual
             return None if node is None else <Node>lacking(node) if sign == "-" else bonus(node)
         node = self._union(scope, depth + 1)
         if self.letter(self.mark) == "=":
@@ -176,7 +198,8 @@ cdef class Parser(Scanner):
             return self._tags(<TagColumn>self.column(names[0], TagColumn))
         column, arguments = self.column(names[0], FieldColumn), self.arguments()
         if isinstance(column, NumberColumn) and 0 < len(arguments) < 3:
-            low, high = self._bound(arguments[0]), self._bound(arguments[-1])
+            low = self._bound(<NumberColumn>column, arguments[0])
+            high = self._bound(<NumberColumn>column, arguments[-1])
             return in_range(<NumberColumn>column, low, high, self.letter(arguments[0][1]) != "(",
                             self.letter(arguments[-1][1]) != "(")
         node = self.grammar.measured(self, column, arguments)
@@ -190,11 +213,14 @@ cdef class Parser(Scanner):
         cdef list tags, keys = []
         while self.letter(self.at) != "}":
             self.mark = start = self.past_space(self.at + 1)
+            if self.is_wildcard(start) and self.ends_tag(self.past_quoted(
+                    start + (self.letter(start) == "w"))):
+                raise ValueError("wildcard matching is not supported")
             if self.ends_tag(end := self.past_quoted(start)):
                 tags = [unescaped(self.text[start + 1:end - 1])]
             elif self.ends_tag(end := self.past_param(start)):
                 value = self.param(self.text[start:end])
-                tags = [value] if type(value) is str else self.grammar.as_texts(value)
+                tags = [value] if type(value) is str else self.grammar.as_tags(value)
             elif self.ends_tag(end := self.past_bare_tag(start)):
                 tags = [unescaped(self.text[start:end])]
             else:
@@ -202,6 +228,8 @@ cdef class Parser(Scanner):
             for tag in tags:
                 checkpoint(len(keys))
                 key = column.key(tag)
+                if self.letter(end) == "*":
+                    self.count_expansion()
                 keys += column.starting(key) if self.letter(end) == "*" else [key]
         self.at += 1
         return known(column.table.holding_any(keys))
@@ -216,13 +244,19 @@ cdef class Parser(Scanner):
             value = self.grammar.as_number(value)
         return -value if text[0] == "-" else value
 
-    cdef object _bound(self, tuple argument):
+    cdef object _bound(self, NumberColumn column, tuple argument):
         cdef str text = argument[0]
-        return self.number((text[1:].lstrip(), argument[1]) if text[0] == "(" else argument)
+        return self._value(column, (text[1:].lstrip(), argument[1]) if text[0] == "(" else argument)
+
+    cdef object _value(self, NumberColumn column, tuple argument):
+        if column.to_bound is None:
+            return self.number(argument)
+        text, self.mark = argument
+        return column.to_bound(self.param(text) if text.startswith("$") else unescaped(text))
 
     cdef Node _comparison(self, NumberColumn column, Py_UCS4 relation, bint closed):
         start = self.at
-        number = self.number((self.argument()[0], start))
+        number = self._value(column, (self.argument()[0], start))
         node = in_range(column, None if relation == "<" else number,
                         None if relation == ">" else number, closed, closed)
         return <Node>lacking(node) if relation == "!" else node

@@ -27,6 +27,10 @@ cdef class Node:
         """Add scorers for some of its matches, of which there is at least one."""
         return 0
 
+    cdef int list_words(self, list phrases) except -1:
+        """Append what is to be highlighted, as (column, the first words, any last term)."""
+        return 0
+
     @cython.final
     cdef int score_among(self, DocSet within, DocSet matches, Tally tally) except -1:
         """The same for any documents. `matches` has those of them that match, or is None."""
@@ -121,6 +125,10 @@ cdef class Word(Node):
                                    as_list(found)))
         return 0
 
+    cdef int list_words(self, list phrases) except -1:
+        phrases.append((self.column, [], self.terms))
+        return 0
+
 
 cdef Word any_term(TextColumn column, list terms, bint summed):
     cdef Word node = Word.__new__(Word)
@@ -146,6 +154,12 @@ cdef class Branch(Node):
         for part in parts:
             self.effort, self.weak = max(self.effort, part.effort), self.weak and part.weak
             self.ceiling += part.ceiling
+
+    cdef int list_words(self, list phrases) except -1:
+        cdef Node part
+        for part in self.parts:
+            part.list_words(phrases)
+        return 0
 
 
 @cython.internal
@@ -207,6 +221,10 @@ cdef class Phrase(All):
             sets.append(self.ending.column.in_a_row(self.words + [ending], found))
         return in_any(sets)
 
+    cdef int list_words(self, list phrases) except -1:
+        phrases.append((self.ending.column, self.words, self.ending.terms))
+        return 0
+
 
 cdef Phrase in_a_row(list words, Word ending):
     cdef Phrase node = Phrase.__new__(Phrase)
@@ -219,7 +237,6 @@ cdef Phrase in_a_row(list words, Word ending):
     return node
 
 
-@cython.final
 @cython.internal
 @cython.no_gc
 cdef class Either(Branch):
@@ -244,6 +261,30 @@ cdef class Either(Branch):
         for at in range(len(self.parts)):
             pause()
             (<Node>self.parts[at]).score_among(found, self.matches[at], tally)
+        return 0
+
+
+@cython.final
+@cython.internal
+@cython.no_gc
+cdef class Corrected(Either):
+    """A word, and then those near it. A document scores by the first of the parts that it has.
+
+    It also gains the tally's `typo_cost` for each typo that this part has fewer than the last.
+    """
+
+    cdef list typos  # Each part's.
+
+    cdef int score(self, DocSet found, Tally tally) except -1:
+        cdef DocSet docs
+        cdef Node part
+        for part, matches, typos in zip(self.parts, self.matches, self.typos):
+            docs = in_both(matches, found)
+            if docs.count and part.ceiling:
+                part.score(docs, tally)
+            if docs.count and typos < self.typos[-1]:
+                tally.add_constant((self.typos[-1] - typos) * tally.typo_cost, docs)
+                found = without(found, docs)
         return 0
 
 
@@ -277,6 +318,9 @@ cdef class Bonus(Node):
     cdef int score(self, DocSet found, Tally tally) except -1:
         return self.part.score_among(found, None, tally)
 
+    cdef int list_words(self, list phrases) except -1:
+        return self.part.list_words(phrases)
+
 
 cdef Bonus bonus(Node part):
     cdef Bonus node = Bonus.__new__(Bonus)
@@ -301,9 +345,22 @@ cdef Node conjunction(list parts):
 cdef Node disjunction(list parts):
     if len(parts) < 2:
         return parts[0] if parts else known(NO_DOCS)
-    cdef Either node = Either.__new__(Either)
+    return any_of(Either.__new__(Either), parts)
+
+
+cdef Node any_of(Either node, list parts):
     cdef Node part
     node.adopt(parts)
     for part in parts:
         node.size = min(node.size + part.size, <Py_ssize_t>NO_DOC)
     return node
+
+
+cdef Node corrected(list tiers):
+    """Given the nodes for a word with no typo, with one, and so on."""
+    cdef list typos = [at for at in range(len(tiers)) if (<Node>tiers[at]).size]
+    if len(typos) < 2:
+        return tiers[typos[0] if typos else 0]
+    cdef Corrected node = Corrected.__new__(Corrected)
+    node.typos = typos
+    return any_of(node, [tiers[at] for at in typos])

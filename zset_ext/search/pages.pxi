@@ -2,13 +2,21 @@
 
 
 @cython.final
-@cython.internal
 @cython.no_gc
 cdef class Matches:
+    """It may be read only while the index's lock is held."""
+
     cdef Node node
-    cdef DocSet docs
+    cdef readonly DocSet docs
     cdef dict distances  # By doc, the nearest first. None without a KNN clause.
     cdef object distance_name
+
+    def phrases(self):
+        """What the query looks for in Text columns: (column, the first words, any last term)."""
+        cdef list phrases = []
+        if self.node is not None:
+            self.node.list_words(phrases)
+        return phrases
 
     cdef Best by_distance(self, Py_ssize_t count, bint farthest_first):
         if not (farthest_first and count):
@@ -23,7 +31,7 @@ cdef class Matches:
         return best
 
     cdef Tally tally(self, DocSet found):
-        cdef Tally tally = new_tally(found)
+        cdef Tally tally = new_tally(found, self.node.ceiling)
         if found.count and self.node.ceiling:
             self.node.score(found, tally)
         return tally
@@ -62,14 +70,14 @@ cdef class Searcher(Documents):
         self.grammar, self.sorter = grammar, sorter
 
     @cython.final
-    cdef Matches _matches(self, object query, object params):
+    cdef Matches _matches(self, object query, object params, int typos):
         cdef Matches matches = Matches.__new__(Matches)
         if not PyUnicode_Check(query):
             raise TypeError(f"query must be str, not {type_name(query)}")
         if params is not None and type(params) is not dict and not isinstance(params, Mapping):
             raise TypeError(f"params must be a mapping, not {type_name(params)}")
         cdef Parser parser = Parser.__new__(Parser, self.grammar, PyUnicode_FromObject(query),
-                                            params)
+                                            params, typos)
         matches.node, nearest = parser.parse()
         matches.docs = matches.node.match_all(self.grammar.every)
         if nearest is not None:
@@ -79,7 +87,7 @@ cdef class Searcher(Documents):
         return matches
 
     def matching(self, query, params):
-        return self._matches(query, params).docs
+        return self._matches(query, params, 0).docs
 
     @cython.final
     cdef Best _sorted(self, DocSet docs, object sort_by, bint descending, Py_ssize_t start,
@@ -104,16 +112,24 @@ cdef class Searcher(Documents):
         return first if first is not None and not rest and not start else page_from(
             first, start, rest)
 
-    def search(self, query, params, sort_by, bint descending, offset, limit):
-        """The number of matches, and the page's ids, scores and pickles."""
+    def search(self, query, params, sort_by, bint descending, offset, limit, int typos):
+        """The number of matches; the page's ids, scores and pickles; and the Matches.
+
+        `sort_by` is None, a name, or a function as `ordering.first_by` is once it has its keys.
+        """
+        cdef Matches matches = self._matches(query, params, typos)
+        if limit is Ellipsis:
+            limit = 10 if matches.distances is None else None
         cdef Paging paging = to_paging(offset, limit, False)
-        cdef Matches matches = self._matches(query, params)
         cdef Window window = page_of(between(0, matches.docs.count), paging)
         cdef Py_ssize_t at, stop = window.start + window.count if window.count else 0, skipped = 0
         cdef Best page
         if matches.distances is not None and sort_by in (None, matches.distance_name):
             page = matches.by_distance(stop, descending and sort_by is not None)
             skipped = min(window.start, stop)
+        elif callable(sort_by):
+            page = page_from(None, min(window.start, stop), sort_by(
+                matches.docs, stop, matches.distance_name, matches.distances))
         elif sort_by is not None:
             page = self._sorted(matches.docs, sort_by, descending, window.start, stop)
         elif matches.node.ceiling and stop:
@@ -129,4 +145,4 @@ cdef class Searcher(Documents):
             checkpoint(at)
             ids[at], kept[at] = self.ids[items[at].doc], self.kept[items[at].doc]
             scores[at] = float_of(items[at].key)
-        return matches.docs.count, ids, scores, kept
+        return matches.docs.count, ids, scores, kept, matches

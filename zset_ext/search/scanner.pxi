@@ -5,6 +5,7 @@ cdef enum Token:
     FIELD_TOKEN  # @a|b: or @a>=
     MISSING_TOKEN  # ismissing(@a)
     UNSUPPORTED_TOKEN
+    FUZZY_TOKEN  # The signs that open %a% or %%$a%%
     QUOTED_TOKEN
     PARAM_TOKEN  # $a or $a*
     SIGN_TOKEN  # - ~ ( *
@@ -16,6 +17,7 @@ cdef enum:
 
 cdef enum Run:  # What a run of characters is part of.
     IN_WORD
+    IN_FUZZY_WORD
     IN_TAG
     IN_ARGUMENT
 
@@ -27,8 +29,8 @@ cdef inline bint is_space(Py_UCS4 letter) noexcept:
 cdef inline bint ends_run(Py_UCS4 letter, Run run) noexcept:
     if letter == PAST_END or letter.isspace():
         return True
-    if run == IN_WORD:
-        return letter in '\\()|"*{}[]:'
+    if run <= IN_FUZZY_WORD:
+        return letter in '\\()|"*{}[]:' or (letter == "%" and run == IN_FUZZY_WORD)
     return letter in "\\{}|*" if run == IN_TAG else letter in "\\,[]()|"
 
 
@@ -119,6 +121,18 @@ cdef class Scanner:
         return at
 
     @cython.final
+    cdef inline Py_ssize_t past_percents(self, Py_ssize_t at) noexcept:
+        while self.letter(at) == "%":
+            at += 1
+        return at
+
+    @cython.final
+    cdef inline bint is_wildcard(self, Py_ssize_t at) noexcept:
+        """Whether Redis's w'pattern' starts here, perhaps in quotes."""
+        at += self.letter(at) == '"'
+        return self.letter(at) == "w" and self.letter(at + 1) == "'"
+
+    @cython.final
     cdef Py_ssize_t past_run(self, Py_ssize_t at, Run run) noexcept:
         cdef Py_UCS4 letter
         while True:
@@ -182,9 +196,9 @@ cdef class Scanner:
             return FIELD_TOKEN
         if self.took(self.past_missing(start)):
             return MISSING_TOKEN
-        if first == "%" or (first == "w" and second == "'") or (
-                first == '"' and second == "w" and self.letter(start + 2) == "'") or (
-                first == "*" and (is_wordy(second) or second in "$\\")):
+        if self.took(self.past_percents(start)):
+            return FUZZY_TOKEN
+        if self.is_wildcard(start) or (first == "*" and (is_wordy(second) or second in "$\\")):
             return UNSUPPORTED_TOKEN
         if self.took(self.past_quoted(start)):
             return QUOTED_TOKEN
@@ -218,10 +232,12 @@ cdef class Scanner:
 
     @cython.final
     cdef Py_ssize_t past_bare_tag(self, Py_ssize_t end) noexcept:
-        """A tag without quotes, which may have spaces within it."""
+        """A tag without quotes, which may have spaces within it but no parameter."""
         if self.letter(end) == "$" or self.letter(end) == '"':
             return end
         while self.past_run(self.past_space(end), IN_TAG) > self.past_space(end):
+            if self.past_param(self.past_space(end)) > self.past_space(end):
+                break
             end = self.past_run(self.past_space(end), IN_TAG)
         return end
 

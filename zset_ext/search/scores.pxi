@@ -13,7 +13,7 @@ cdef enum:
 cdef struct Scorer:
     Cursor cursor
     Py_ssize_t frequency  # How many documents have the term.
-    const uint32_t* lengths
+    const uint32_t* lengths  # NULL if it gives its ceiling to each of its documents.
     double slope
     double base
     double ceiling
@@ -24,18 +24,28 @@ cdef inline uint32_t combined(uint32_t a, uint32_t b, bint summed) noexcept nogi
     return a + b if summed else max(a, b)
 
 
+cdef Scratch give_postings(Scorer* scorer, Docs docs):
+    """Point a scorer at new postings for one or more docs, whose counts are all 0."""
+    cdef Scratch memory = scratch(sizeof(Strip) // 8 + docs.count + 1)
+    cdef Strip* strip = <Strip*>memory.words
+    cdef Posting* postings = <Posting*>(strip + 1) + 1
+    cdef Py_ssize_t at
+    for at in range(-1, docs.count):
+        postings[at] = Posting(docs.items[at] if at >= 0 else 0, 0)
+    strip[0] = Strip(postings, docs.count, postings[docs.count - 1].doc, 0, 0)
+    scorer.cursor, scorer.frequency = Cursor(postings, postings + docs.count, strip, strip), docs.count
+    return memory
+
+
 cdef Scratch merge_terms(Scorer* scorer, PostingTable table, list terms, bint summed,
                          DocSet listed):
     """Give a scorer the sum or the greatest of some terms' counts, in just these docs."""
     cdef Docs docs = listed.view()
-    cdef Scratch memory = scratch(sizeof(Strip) // 8 + docs.count + 1), by_doc = None
-    cdef Strip* merged = <Strip*>memory.words
-    cdef Posting* postings = <Posting*>(merged + 1) + 1
+    cdef Scratch memory = give_postings(scorer, docs), by_doc = None
+    cdef Posting* postings = scorer.cursor.strip.postings
     cdef uint32_t* counts = NULL
     cdef Cursor cursor
     cdef Py_ssize_t at, step = 0, work = 0
-    for at in range(-1, docs.count):
-        postings[at] = Posting(docs.items[at] if at >= 0 else 0, 0)
     if len(terms) > 2 and 64 * docs.count > table.size:  # Searching the docs would take longer.
         by_doc = scratch(table.size // 2 + 1)
         counts = <uint32_t*>memset(by_doc.words, 0, 4 * table.size)
@@ -57,13 +67,12 @@ cdef Scratch merge_terms(Scorer* scorer, PostingTable table, list terms, bint su
     for at in range(docs.count):
         postings[at].end = postings[at - 1].end + (
             postings[at].end if counts == NULL else counts[postings[at].doc])
-    merged[0] = Strip(postings, docs.count, postings[docs.count - 1].doc, 0, 0)
-    scorer.cursor = Cursor(postings, postings + docs.count, merged, merged)
-    scorer.frequency = docs.count
     return memory
 
 
 cdef inline double score_of(const Scorer* scorer, const Posting* posting) noexcept nogil:
+    if unlikely(scorer.lengths == NULL):
+        return scorer.ceiling
     cdef double times = times_in(posting)
     cdef double divisor = scorer.lengths[posting.doc] * scorer.slope + (times + scorer.base)
     return times / divisor * scorer.ceiling
@@ -165,6 +174,7 @@ cdef class Tally:
     """
 
     cdef DocSet found
+    cdef double typo_cost  # More than any sum of BM25 scores.
     cdef Scratch memory  # The array of scorers.
     cdef Py_ssize_t count
     cdef Py_ssize_t capacity
@@ -186,6 +196,11 @@ cdef class Tally:
         self.kept = self.kept or []
         self.kept.append(memory)
         return 0
+
+    cdef int add_constant(self, double score, DocSet docs) except -1:
+        cdef Scorer* scorer = self.add(score)
+        scorer.lengths, docs = NULL, as_list(docs)
+        return self.keep(give_postings(scorer, docs.view()))
 
     cdef Scorer* _in_order(self) except NULL:
         """Sort the scorers by ceiling, the highest first."""
@@ -224,7 +239,7 @@ cdef class Tally:
         cdef Best best = new_best(wanted)
         cdef Scorer* scorers = self._in_order()
         cdef double margin = 1e-9 * (scorers.ceiling + scorers.rest)  # Far more than any rounding.
-        cdef bint may_skim = scorers.frequency < 16 * self.found.count
+        cdef bint may_skim = scorers.lengths != NULL and scorers.frequency < 16 * self.found.count
         cdef uint32_t chosen[ROUND]
         cdef double scores[ROUND + 1]
         cdef Py_ssize_t most = FIRST_ROUND, size, at
@@ -247,7 +262,7 @@ cdef class Tally:
         return best
 
 
-cdef inline Tally new_tally(DocSet found):
+cdef inline Tally new_tally(DocSet found, double typo_cost):
     cdef Tally tally = Tally.__new__(Tally)
-    tally.found = found
+    tally.found, tally.typo_cost = found, typo_cost
     return tally

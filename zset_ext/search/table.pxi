@@ -121,7 +121,7 @@ cdef class PostingTable:
     @cython.final
     cdef Py_ssize_t _change(self, uint32_t doc, object document, bint adding,
                             list changed) except -1:
-        cdef Py_ssize_t count = 0, position = 0, start = 0, size
+        cdef Py_ssize_t count = 0, position = 0, start = 0, others = 0, size
         cdef const char* space
         cdef Occurrence some[HANDFUL]
         cdef Bytes view
@@ -149,16 +149,18 @@ cdef class PostingTable:
                 some[count % HANDFUL].term = Bytes(view.data + start, size)
                 some[count % HANDFUL].position = position
                 count += 1
+                if unlikely(<unsigned char>view.data[start] <= 2):
+                    others += view.data[start]  # The mark of a stem is 1. A compound comes twice.
                 if count % HANDFUL == 0:
                     self._change_terms(some, HANDFUL, doc, adding, changed)
             checkpoint(position)
             start += size + 1
             position += 1
         self._change_terms(some, count % HANDFUL, doc, adding, changed)
-        return count
+        return count - others
 
     def add(self, uint32_t doc, document, list new=None):
-        """Return the document's number of terms. Those that no other has are appended to `new`."""
+        """Return the document's number of words. Terms that no other has are appended to `new`."""
         return self._change(doc, document, True, new)
 
     def remove(self, uint32_t doc, document, list gone=None):

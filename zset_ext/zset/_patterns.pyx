@@ -6,17 +6,21 @@ from zset._core cimport *
 from collections import deque
 from collections.abc import Mapping
 from itertools import islice, product
+from operator import itemgetter
 
 import numpy as np
 
 from zset import _core
+from zset._core import immortal
 
 cnp.import_array()
 
 include "../patterns/arguments.pxi"
 include "../patterns/spacing.pxi"
 include "../patterns/weighted.pxi"
+include "../patterns/typos.pxi"
 include "../patterns/words.pxi"
+include "../patterns/completions.pxi"
 include "../patterns/terms.pxi"
 include "../patterns/rotations.pxi"
 include "../patterns/joins.pxi"

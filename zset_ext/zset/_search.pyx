@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 
 from zset._core import immortal, make_functions_immortal
+from zset._patterns import JOINED
 
 cnp.import_array()
 
@@ -21,8 +22,8 @@ include "../search/entries.pxi"
 include "../search/columns.pxi"
 include "../search/vectors.pxi"
 include "../search/nodes.pxi"
-include "../search/words.pxi"
 include "../search/scanner.pxi"
+include "../search/words.pxi"
 include "../search/grammar.pxi"
 include "../search/pages.pxi"
 

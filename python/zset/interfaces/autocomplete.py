@@ -7,16 +7,18 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from zset import _core, _patterns
-from zset._patterns import as_list
+from zset._patterns import as_list, prefix_key, term_key, wordless_key
 from zset.columns import is_labelled, read_column, read_rows, read_table
 from zset.files import Saveable, State
-from zset.interfaces.folding import as_typed, fold, typed_words
+from zset.interfaces.folding import Typos, allowed_typos, fold, spelling_of, to_typos, typed_letters
 from zset.interfaces.mapping import _Items, _Values, keys_and_values
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 Normalize = Callable[[str], str]
+
+FOLD_NAME = "zset.fold"  # What files and servers call `fold`, which no other function is called.
 
 _ABSENT: Any = object()
 
@@ -36,25 +38,6 @@ def _weighted(term: Any, row: int) -> Any:
     if term is None:
         raise ValueError(f"terms, row {row}: a term is missing; drop or fill such rows")
     return (term, 1) if isinstance(term, (str, bytes)) else term
-
-
-def _default_prefix(text: str) -> str:
-    """Words parted by single spaces. Text that is all punctuation keeps it."""
-    typed = as_typed(text)
-    if typed.isalnum():
-        return typed
-    if not typed.strip():
-        typed = fold(text) or text
-    words = typed.split()
-    return " ".join(words) + (" " if words and typed[-1].isspace() else "")
-
-
-def _default_key(text: str) -> str:
-    """Ends in a space, so that a prefix which ends a word matches the term's last word too."""
-    if words := typed_words(text):
-        return words
-    words = _default_prefix(text).rstrip(" ")
-    return words and words + " "
 
 
 def _require_text(text: object, name: str) -> None:
@@ -104,12 +87,15 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def normalize(self) -> Normalize | None:
         """The function given in place of the default rules.
 
-        A file holds no code, so after `zset.load` it must be assigned again, once. O(n log n).
+        A file holds no code, so after `zset.load` any but `zset.fold` must be assigned again, once.
+        O(n log n).
         """
         return self._normalize
 
     @normalize.setter
     def normalize(self, function: Normalize) -> None:
+        if function is fold and self._normalize is fold:
+            return
         if self._awaited is None:
             raise AttributeError("normalize can be set only where loading a file left it out")
         if function is None:
@@ -119,7 +105,12 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def _normalize_again(self, function: Normalize) -> None:
         raise NotImplementedError
 
-    def _key(self, text: str, default: Normalize = _default_key) -> str:
+    @property
+    def _has_default_rules(self) -> bool:
+        """Whether keys are those of `term_key`. Under `fold`, a term's spelling is its fold."""
+        return self._awaited is None and (self._normalize is None or self._normalize is fold)
+
+    def _key(self, text: str) -> str:
         if self._awaited is not None:
             raise ValueError(
                 f"this Autocomplete was saved with normalize={self._awaited}, which a file cannot "
@@ -127,8 +118,9 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
             )
         if type(text) is not str:
             text = str.__str__(text)
-        if self._normalize is None:
-            return default(text)
+        if self._normalize is None or self._normalize is fold:
+            spelling = spelling_of(fold(text) if self._normalize else text)
+            return term_key(spelling, typed_letters(spelling))
         key = self._normalize(text)
         _require_text(key, "what normalize returns")
         return key
@@ -141,15 +133,23 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         _core.refuse_own_equality(text, name)
         raise ValueError(f"{name} must not be empty once it is normalised, but {text!r:.80} is")
 
-    def _add(self, texts: Iterable[str], weights: Iterable[Any], reserves: Iterable[Any]) -> None:
+    def _add(
+        self,
+        texts: Iterable[str],
+        weights: Iterable[Any],
+        reserves: Iterable[Any],
+        replace: bool = False,
+    ) -> None:
         """`reserves` is what each adds to its term's reserve, by which terms are evicted."""
         terms: dict[str, tuple[str, float, float]] = {}
         for row, (text, weight, reserve) in enumerate(zip(texts, weights, reserves, strict=True)):
             key = self._term_key(text, row)
             first, weighed, reserved = terms.get(key) or (str.__str__(text), 0.0, 0.0)
+            if replace:
+                weighed = reserved = 0.0
             weighed += _patterns.to_weight(weight, "weights", row)
             terms[key] = first, weighed, reserved + _patterns.to_weight(reserve, "weights", row)
-        self._terms.add(terms)
+        self._terms.add(terms, replace)
 
     def _columns(self) -> tuple[list[str], list[float], list[float]]:
         """The arguments of `_add` that would make a copy."""
@@ -171,10 +171,10 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         """
         self._put(text, weight, False)
 
-    def update(self, terms: Any = (), /, **named: float) -> None:
+    def update(self, terms: Any = (), /, *, replace: bool = False, **named: float) -> None:
         """Add a mapping's weights, (text, weight) pairs, or 1 for each text. O(m log n).
 
-        Texts may be a column, and pairs a table of two columns.
+        With `replace` it sets the weights instead. Texts may be a column, and pairs a table of two.
         All are added or none. Where they are too many for `max_terms`, the heaviest stay.
 
         >>> words = zset.Autocomplete()
@@ -182,6 +182,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         >>> dict(words)
         {'tea': 2.0}
         """
+        if type(replace) is not bool:
+            raise TypeError(f"replace must be bool, not {type(replace).__name__}")
         if isinstance(terms, (str, bytes)):
             raise TypeError("update takes many terms, not one text: use add")
         if isinstance(terms, AnyAutocomplete):
@@ -191,27 +193,48 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         elif not _has_weights(terms):
             terms = [_weighted(term, row) for row, term in enumerate(read_rows(terms, "terms"))]
         texts, weights = keys_and_values(terms, named)
-        self._add(texts, weights, weights)
+        self._add(texts, weights, weights, replace)
+
+    def _to_typos(self, typos: Typos) -> int:
+        return to_typos(typos)
 
     def complete(
-        self, prefix: str, limit: int | None = 10, inner_words: bool = False
+        self, prefix: str, limit: int | None = 10, inner_words: bool = False, typos: Typos = 0
     ) -> list[tuple[str, float]]:
         """Return (text, weight) of the heaviest terms that start with `prefix`. O(limit log n).
 
-        Equal weights come in the order of the normalised text that matched. With `inner_words`,
-        a match may start at any word; the first such call lists the words, in O(n log n).
+        Accents and punctuation need not be typed. If they are, the terms that have them come first,
+        which at worst reads every match. With `inner_words`, a match may start at any word; the
+        first such call lists the words, in O(n log n). `typos` is 0, 1, 2 or "auto", and the terms
+        with the fewest come first.
 
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
-        >>> words.complete("yo", inner_words=True)
-        [('New York', 8.0)]
+        >>> words.complete("yo", inner_words=True), words.complete("nwea", typos=1)
+        ([('New York', 8.0)], [('Newark', 0.5)])
         """
         if type(prefix) is not str:
             _require_text(prefix, "a prefix")
-        key = self._key(prefix, _default_prefix) if prefix else ""
-        found = self._terms.heaviest(key, limit, inner_words)
-        if not found and self._normalize is None and not as_typed(prefix).strip():
-            return self._terms.heaviest("", limit, False)  # Punctuation that no term is made of.
+            prefix = str.__str__(prefix)
+        most = 0 if type(typos) is int and not typos else self._to_typos(typos)
+        normalize, heaviest = self._normalize, self._terms.heaviest
+        if not (normalize is fold or (normalize is None and self._awaited is None)):
+            key = self._key(prefix) if prefix else ""
+            return heaviest(key, limit, inner_words, "", most and allowed_typos(key, most))
+        if prefix.isascii() and prefix.isalnum():
+            key = prefix.lower()
+            return heaviest(key, limit, inner_words, "", most and allowed_typos(key, most))
+        key = prefix_key(typed_letters(prefix))
+        spelling = spelling_of(fold(prefix) if normalize else prefix)
+        keys = [key]
+        if key.endswith(("+", "#")):  # If no word ends so, the sign is on the way to a+b.
+            keys.append(key.rstrip("+#") + " ")
+        elif spelling and not key:  # Unless a term is all punctuation, that rules nothing out.
+            keys.insert(0, wordless_key(spelling))
+        for key in keys:
+            spelled = "" if spelling == key.rstrip(" ") else spelling
+            if found := heaviest(key, limit, inner_words, spelled, allowed_typos(key, most)):
+                break
         return found
 
     def decay(self, factor: float) -> None:
@@ -229,7 +252,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         self._terms.scale(factor)
 
     def remove(self, text: str) -> bool:
-        """Remove a term, in any spelling, and return whether it was there. O(log n).
+        """Remove a term, and return whether it was there. O(log n).
 
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
@@ -338,7 +361,9 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def _state(self) -> State:
         texts, weights, reserves = self._terms.snapshot()
         name = self._awaited
-        if self._normalize is not None:
+        if self._normalize is fold:
+            name = FOLD_NAME
+        elif self._normalize is not None:
             name = getattr(self._normalize, "__qualname__", type(self._normalize).__name__)
         state = State({"max_terms": self._max_terms, "normalize": name}, {"weights": weights})
         state.put_texts("terms", *texts)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from zset._patterns import TermTable, as_list
 from zset.asynchronous import asynchronous
 from zset.files import Clock, State
-from zset.interfaces.autocomplete import AnyAutocomplete, Normalize
-from zset.interfaces.folding import TYPED_ASCII
+from zset.interfaces.autocomplete import FOLD_NAME, AnyAutocomplete, Normalize
+from zset.interfaces.folding import fold
 
 if TYPE_CHECKING:
     from zset.remote.autocomplete import RemoteAutocomplete
@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 class Autocomplete(AnyAutocomplete):
     """A mapping from term to weight that gives exactly the heaviest completions of a prefix.
 
-    Spellings that normalise alike are one term, shown as first added. By default case,
-    compatibility forms, punctuation and accents do not count; `normalize`, a function from str to
-    str, replaces all of that. There are never more than `max_terms`: once it is full, new terms
-    evict those that have been used least of late. Changes and lookups take O(log n).
+    Texts that differ only in case, spacing and Unicode form are one term, shown as first added. A
+    prefix need not have its accents or punctuation. `normalize=zset.fold` makes one term of those
+    that differ in these too, and any other function from str to str replaces all the rules. There
+    are never more than `max_terms`: once it is full, new terms evict those that have been used
+    least of late. Changes and lookups take O(log n).
 
     >>> words = zset.Autocomplete()
     >>> words.update({"São Paulo": 12e6, "Santiago": 6e6, "Lima": 9e6})
@@ -32,7 +33,7 @@ class Autocomplete(AnyAutocomplete):
 
     def __init__(self, max_terms: int | None = None, normalize: Normalize | None = None) -> None:
         self._set_options(max_terms, normalize)
-        self._terms = TermTable(self._max_terms or 0)
+        self._terms = TermTable(self._max_terms or 0, self._has_default_rules)
 
     @staticmethod
     def on(
@@ -77,14 +78,14 @@ class Autocomplete(AnyAutocomplete):
 
     def _restore(self, state: State, clock: Clock | None) -> None:
         name, (blob, ends) = state.options["normalize"], state.blob("terms")
+        name = fold if name == FOLD_NAME else name
         normalize = name if callable(name) else None if name is None else str
         Autocomplete.__init__(self, state.options["max_terms"], normalize)
         if len(ends) > (self._max_terms or len(ends)):
             raise ValueError("it is damaged: there are too many terms")
         weights = state.columns["weights"]
         reserves = state.columns["reserves"] if self._max_terms else weights
-        table = TYPED_ASCII if normalize is None else None
-        if not self._terms.load(blob, ends, weights, reserves, table, self._term_key):
+        if not self._terms.load(blob, ends, weights, reserves, normalize is None, self._term_key):
             texts = state.texts("terms", str)  # They were saved under other rules, or are damaged.
             if len(set(texts)) != len(texts):
                 raise ValueError("it is damaged: a term is there twice")

@@ -68,6 +68,8 @@ class Shards:
     a handle takes up one that has been created again. `changeable` options are not compared.
     """
 
+    layout = LAYOUT
+
     def __init__(
         self,
         client: Client,
@@ -107,8 +109,8 @@ class Shards:
     def _fields(self, state: str, inferred: bytes) -> tuple[Any, ...]:
         """For a new meta key. A random version lets no reader mistake it for an earlier one."""
         version = int.from_bytes(os.urandom(3), "big") << 8
-        fields = {"layout": LAYOUT, "options": self.options, "state": state, "facts": inferred}
-        return *chain(*fields.items()), "version", version
+        fields = {"options": self.options, "state": state, "facts": inferred}
+        return "layout", self.layout, *chain(*fields.items()), "version", version
 
     def require_ours(self, held: Meta) -> None:
         """Refuse an object that is gone, or has another layout or other options."""
@@ -117,10 +119,10 @@ class Shards:
                 f"{self.name!r} has been dropped, or its meta key is gone: repair() or on() opens "
                 "it again, with whatever is left"
             )
-        if held.layout != b"%d" % LAYOUT:
+        if held.layout != b"%d" % self.layout:
             raise ValueError(
                 f"{self.name!r} is in layout {(held.layout or b'?').decode()}, "
-                f"and this zset knows only layout {LAYOUT}"
+                f"and this zset knows only layout {self.layout}"
             )
         if held.options != self.options:
             ours = {k: v for k, v in json.loads(self.options).items() if k not in self._changeable}

@@ -4,7 +4,7 @@
 column for each field. `zset._search` runs a query over those, with the help of `parser`.
 """
 
-from zset.search.fields import Field, Geo, GeoShape, Numeric, Tag, Text, Vector
+from zset.search.fields import Field, Geo, GeoShape, Numeric, Tag, Text, Time, Vector
 from zset.search.index import SearchIndex
 from zset.search.results import Found, QueryError
 
@@ -18,5 +18,6 @@ __all__ = [
     "SearchIndex",
     "Tag",
     "Text",
+    "Time",
     "Vector",
 ]

@@ -19,17 +19,17 @@ from typing import Any
 from zset._search import Searcher
 from zset.pauses import STRETCH, free_items, paced
 from zset.search.columns.base import Column
-from zset.search.columns.ordered import Numbers, Places, Shapes
+from zset.search.columns.ordered import Numbers, Places, Shapes, Times
 from zset.search.columns.tags import Tags
 from zset.search.columns.texts import Texts
 from zset.search.columns.vectors import Vectors
-from zset.search.fields import Geo, GeoShape, Numeric, Tag, Text, Vector
+from zset.search.fields import Geo, GeoShape, Numeric, Tag, Text, Time, Vector
 from zset.search.parser import grammar_for
 from zset.search.schema import Entry, Schema, restored
 
 Changes = Iterable[tuple[Any, Entry | None]]  # An id, and its new entry or None to remove it.
 
-_COLUMNS: dict[type, Any] = {Tag: Tags, Numeric: Numbers, Vector: Vectors, Geo: Places}
+_COLUMNS: dict[type, Any] = {Tag: Tags, Numeric: Numbers, Time: Times, Vector: Vectors, Geo: Places}
 _COLUMNS[GeoShape] = Shapes
 
 SMALL = 32  # So few free numbers are not worth a rebuild.
@@ -42,8 +42,8 @@ def comparable(columns: dict[str, Column[Any]], name: str, use: str) -> Column[A
     column = columns.get(name)
     if column is None:
         raise ValueError(f"{use}: there is no field {name!r}")
-    if not isinstance(column.field, (Text, Tag, Numeric)):
-        raise ValueError(f"{use}: {name!r} is not a Text, Tag or Numeric field")
+    if not isinstance(column.field, (Text, Tag, Numeric, Time)):
+        raise ValueError(f"{use}: {name!r} is not a Text, Tag or Numeric field, nor a Time")
     return column
 
 
@@ -89,14 +89,14 @@ class Corpus(Searcher):
                 for at, column in enumerate(self.columns.values(), 1):
                     column.put(docs, entries, at, size, column.remove, column.insert)
             batch.clear()
-        return self._rebuilt() if rebuilding else self
+        return self.rebuilt(self.schema) if rebuilding else self
 
     def repaired(self) -> Corpus:
         """The corpus as it was before a change that did not end. O(n)."""
         undo = reversed(self.undo or ())
         for kept, id, doc in zip(undo, undo, undo):
             self.ids[doc], self.kept[doc] = id, kept
-        return self._rebuilt()
+        return self.rebuilt(self.schema)
 
     def _entries(self) -> Iterator[tuple[Any, Entry]]:
         for start in range(0, len(self), STRETCH):
@@ -106,14 +106,16 @@ class Corpus(Searcher):
             yield from zip(map(self.ids.__getitem__, docs), entries)
 
     def copy(self) -> Corpus:
-        return self._like(self._entries())
+        return self._of(self.schema, self._entries())
 
-    def _rebuilt(self) -> Corpus:
-        entry, documents = self.schema.entry, zip(self.ids, self.kept)
-        return self._like((id, entry(restored(kept))) for id, kept in documents if kept is not None)
+    def rebuilt(self, schema: Schema) -> Corpus:
+        """The same documents, read again. O(n)."""
+        held = (pair for pair in zip(self.ids, self.kept) if pair[1] is not None)
+        return self._of(schema, ((id, schema.entry(restored(kept))) for id, kept in held))
 
-    def _like(self, entries: Changes) -> Corpus:
-        corpus = Corpus(self.schema).changed(entries)
+    @staticmethod
+    def _of(schema: Schema, entries: Changes) -> Corpus:
+        corpus = Corpus(schema).changed(entries)
         undo, corpus.undo = corpus.undo, None
         free_items(undo or [])
         return corpus

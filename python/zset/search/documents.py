@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -22,6 +23,7 @@ from zset.columns import is_labelled, read_column, read_rows, read_table, refuse
 from zset.extras import needing
 from zset.paths import MAX_DEPTH
 from zset.search.fields import SEVERAL
+from zset.search.times import from_saved, to_saved
 
 
 def plain(value: Any, depth: int = 0) -> Any:
@@ -100,9 +102,9 @@ _SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     int: (hex, lambda text: int(text, 16)),
     Decimal: (str, Decimal),
     UUID: (str, UUID),
-    datetime: (datetime.isoformat, datetime.fromisoformat),
+    datetime: (to_saved, partial(from_saved, datetime)),
     date: (date.isoformat, date.fromisoformat),
-    time: (time.isoformat, time.fromisoformat),
+    time: (to_saved, partial(from_saved, time)),
     timedelta: (lambda span: [span.days, span.seconds, span.microseconds], lambda s: timedelta(*s)),
 }
 

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from uuid import UUID
 
 import numpy as np
 
 from zset import _core, _patterns, _search
+from zset._patterns import JOINED, spaced
 from zset._search import to_number
 from zset.extras import needing
 from zset.interfaces.geo import GEO_CODEC
+from zset.interfaces.letters import folded
 from zset.paths import to_path
-from zset.search.words import spaced, stemmer, stems, words
+from zset.search.times import from_text, ticks
+from zset.search.words import stemmer, stems, tokens, words, words_and_compounds, written_forms
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -74,11 +79,31 @@ class Field:
 
 
 @dataclass(frozen=True)
+class AwaitedTokenizer:
+    """Stands for a `tokenize` that a file could not hold. It finds no words."""
+
+    name: str
+
+    def __call__(self, text: str) -> list[str]:
+        return []
+
+
+def _texts(given: Any, name: str, kind: str) -> tuple[str, ...]:
+    if not isinstance(given, (str, bytes)) and isinstance(given, Iterable):
+        texts = tuple(given)
+        if all(isinstance(text, str) for text in texts):
+            return tuple(map(str.__str__, texts))
+    raise TypeError(f"{name} must be {kind}, not {given!r:.80}")
+
+
+@dataclass(frozen=True)
 class Text(Field):
     """Words, ranked by BM25, in a str or a list of them. Case and accents do not count.
 
     `weight` scales the field's scores. `stem` names a language, such as "english", whose forms of
-    a word then find each other. `stop_words` are left out. Indexing takes O(the text's length).
+    a word then find each other, as do the words or phrases in each list of `synonyms`. `stop_words`
+    are left out. `tokenize`, a function from a str to a list of them, replaces the rules for words
+    in documents and queries alike. Indexing takes O(the text's length).
 
     >>> books = zset.SearchIndex({"title": zset.Text(stem="english")}, [{"title": "Crèmes"}])
     >>> books.search("creme").ids
@@ -89,6 +114,8 @@ class Text(Field):
     _: KW_ONLY
     stem: str | None = None
     stop_words: Collection[str] = frozenset()
+    synonyms: Collection[Collection[str]] = ()
+    tokenize: Callable[[str], Iterable[str]] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -96,43 +123,68 @@ class Text(Field):
         if self.stem is not None:
             _require(self.stem, str, "stem")
             stemmer(self.stem)
-        if isinstance(self.stop_words, (str, bytes)) or not isinstance(self.stop_words, Iterable):
-            raise TypeError(f"stop_words must be a list of words, not {self.stop_words!r:.80}")
-        self._set("stop_words", frozenset(words(" ".join(self.stop_words))))
+        if self.tokenize is not None and not callable(self.tokenize):
+            raise TypeError(f"tokenize must be a function, not {type(self.tokenize).__name__}")
+        stops = _texts(self.stop_words, "stop_words", "a list of words")
+        self._set(
+            "stop_words", frozenset(tokens(stops) if self.tokenize else words(" ".join(stops)))
+        )
+        if not isinstance(self.synonyms, (*SEVERAL, Iterator)):
+            raise TypeError(f"synonyms must be lists of words, not {self.synonyms!r:.80}")
+        groups = (_texts(group, "synonyms", "lists of words") for group in self.synonyms)
+        self._set("synonyms", tuple(groups))
 
-    def _words(self, text: str, prefix: bool = False) -> list[str]:
-        """A prefix is kept even if it is a stop word, as it may start one that is not."""
-        found = words(text)
-        if not self.stop_words:
-            return found
-        last = [found.pop()] if prefix else []
-        return [word for word in found if word not in self.stop_words] + last
+    def _words_and_compounds(self, text: str) -> tuple[list[str], list[str]]:
+        return (tokens(self.tokenize(text)), []) if self.tokenize else words_and_compounds(text)
 
-    def _stems(self, text: str) -> list[str]:
-        return stems(text, self.stem, frozenset(self.stop_words)) if self.stem else []
+    def _stems(self, some: list[str], text: str = "") -> list[str]:
+        """Of some words, and of their written forms in a text."""
+        if not self.stem:
+            return []
+        written = [] if self.tokenize else written_forms(text)
+        return stems(some, self.stem, [pair for pair in written if pair[0] not in self.stop_words])
 
     def _parse(self, value: Any) -> str | None:
-        """Each word between spaces, and then each stem; "" only for empty text.
+        """Each word between spaces, then each compound, and then each stem; "" only for empty text.
 
         A second space parts the texts of a list, so that no phrase runs from one to the next.
         """
-        if type(value) is str and not self.stem and not self.stop_words:
-            return value and spaced(value)
+        if type(value) is str and not (self.stem or self.stop_words or self.tokenize):
+            return value and spaced(value if value.isascii() else folded(value))
         texts = as_items(value)
         for text in texts:
             _require(text, str, "text")
         if not any(texts):
             return "" if texts else None
-        runs = [*map(self._words, texts), *map(self._stems, texts if self.stem else ())]
-        return "".join([" ".join(["", *run, ""]) for run in runs])
+        runs, others = [], []
+        for text in texts:
+            own, compounds = self._words_and_compounds(text)
+            if self.stop_words:
+                own = [word for word in own if word not in self.stop_words]
+            runs.append(own)
+            others += [term for word in compounds for term in (JOINED + word, word)]
+            own_stems = self._stems(own, text)
+            others += own_stems
+            if compounds and self.stem:
+                others += sorted({*self._stems(compounds)}.difference(own_stems))
+        return "".join([" ".join(["", *run, ""]) for run in (runs + [others] if others else runs)])
+
+
+def to_tag(value: Any) -> str:
+    """A plain value's text. A whole float is its integer, as a column with gaps makes of one."""
+    if not isinstance(value, (int, float, Decimal, UUID)):
+        raise TypeError(f"a tag must be str, a number or a UUID, not {type(value).__name__}")
+    if type(value) is float and value != value:
+        raise ValueError("a tag must not be NaN")
+    return str(int(value) if type(value) is float and value.is_integer() else value).lower()
 
 
 @dataclass(frozen=True)
 class Tag(Field):
-    """Labels that match whole, in a str or a list of them. A bool is "true" or "false".
+    """Labels that match whole, in a str or a list of them. A number or a UUID is its text.
 
-    A str is one tag, unless `separator` parts it. Case does not count, unless `case_sensitive`.
-    Indexing takes O(1) a tag.
+    A bool is "true" or "false". A str is one tag, unless `separator` parts it. Case does not count,
+    unless `case_sensitive`. Indexing takes O(1) a tag.
 
     >>> posts = zset.SearchIndex({"tags": zset.Tag(separator=",")}, [{"tags": "C++, New York"}])
     >>> posts.search("@tags:{new york}").ids
@@ -167,9 +219,7 @@ class Tag(Field):
         tags: dict[str, str] = {}
         for item in as_items(value):
             if type(item) is not str:
-                if type(item) is not bool:
-                    raise TypeError(f"a tag must be str, not {type(item).__name__}")
-                item = str(item).lower()
+                item = to_tag(item)
             if self.separator:
                 for tag in [*filter(None, map(str.strip, item.split(self.separator)))] or [""]:
                     tags.setdefault(self._key(tag), tag)
@@ -209,6 +259,43 @@ class Numeric(Field):
 
     def _from_text(self, text: str) -> Any:
         return to_number(text)
+
+
+@dataclass(frozen=True)
+class Time(Field):
+    """A datetime, date, datetime64 or ISO 8601 text, or a list of them. O(log n) a time.
+
+    One with no zone is in UTC, and a date is its midnight. Each is held exactly, in a `unit` of
+    "us", or of "ns", which reaches only from 1678 to 2261.
+
+    >>> posts = zset.SearchIndex({"at": zset.Time()}, [{"at": "2024-05-01T12:00Z"}])
+    >>> posts.search("@at>=$since", {"since": np.datetime64("2024-05")}).ids
+    [0]
+    """
+
+    unit: Literal["us", "ns"] = "us"
+    dtype: ClassVar[str] = "int64"  # Of its column.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.unit not in ("us", "ns"):
+            raise ValueError(f"unit must be 'us' or 'ns', not {self.unit!r}")
+
+    def _ticks(self, value: Any) -> int:
+        exact = ticks(value, self.unit)
+        if exact.denominator != 1 or abs(exact) >= 2**63:
+            raise ValueError(f"unit={self.unit!r} cannot hold {value} exactly")
+        return int(exact)
+
+    def _times(self, value: Any) -> list[Any]:
+        items = as_items(value)
+        return [one for one in items if not (type(one) is np.datetime64 and np.isnat(one))]
+
+    def _parse(self, value: Any) -> tuple[int, ...] | None:
+        return tuple(map(self._ticks, self._times(value))) or None
+
+    def _from_text(self, text: str) -> Any:
+        return from_text(text)
 
 
 @dataclass(frozen=True)
@@ -324,4 +411,4 @@ class GeoShape(Field):
         return shape
 
 
-KINDS = {kind.__name__: kind for kind in (Text, Tag, Numeric, Geo, Vector, GeoShape)}
+KINDS = {kind.__name__: kind for kind in (Text, Tag, Numeric, Time, Geo, Vector, GeoShape)}

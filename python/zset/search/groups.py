@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from itertools import repeat
-from operator import add
-from typing import Any, NamedTuple
+from operator import add, itemgetter
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
 from zset import _patterns
 from zset._search import DocSet
-from zset.pauses import STRETCH, paced
+from zset.pauses import paced, paced_sort
 from zset.runs import Runs
-from zset.search.columns.base import Array, Cells, Column, coded, flattened
+from zset.search.columns.base import Array, Cells, Column, argsort, coded, flattened, labelled
 from zset.search.columns.ordered import Numbers
 from zset.search.columns.tags import Tags
 from zset.search.corpus import Corpus, comparable
-from zset.search.fields import as_items
+from zset.search.fields import Numeric, Time, as_items
 from zset.search.schema import restored
+
+# Fields with several values multiply. These bound the groups and the (document, group) pairs.
+MOST_GROUPS = 1_000_000  # Or the number of documents and values, if that is greater.
+MOST_PAIRS, PAIRS_A_VALUE = 10_000_000, 16
 
 _OF_NUMBERS = ("sum", "avg", "stddev", "quantile")
 _OF_ANY = ("count", "count_distinct", "min", "max", "tolist")
@@ -44,12 +48,24 @@ def _to_reducer(corpus: Corpus, name: str, given: Any) -> Reducer:
         more = ", a fraction" * (function == "quantile")
         raise ValueError(f"{use} must be ({function!r}, a field{more})")
     column = comparable(corpus.columns, arguments[0], use)
-    if function in _OF_NUMBERS and not isinstance(column, Numbers):
+    if function in _OF_NUMBERS and not isinstance(column.field, Numeric):
         raise ValueError(f"{use}: {function} needs a Numeric field, which {arguments[0]!r} is not")
     fraction = _patterns.to_weight(arguments[1], f"{use}'s fraction") if arguments[1:] else 0.0
     if fraction > 1:
         raise ValueError(f"{use}'s fraction must be from 0 to 1, not {fraction}")
     return Reducer(function, column, fraction)
+
+
+def _has_numbers(column: Column[Any]) -> TypeGuard[Numbers]:
+    return isinstance(column.field, Numeric)
+
+
+def _refuse_pairs(pairs: float, values: int) -> None:
+    if pairs > (most := MOST_PAIRS + PAIRS_A_VALUE * values):
+        raise ValueError(
+            f"fields with several values make {pairs:,.0f} combinations here, which is beyond the "
+            f"limit of {most:,}: group by fewer of them"
+        )
 
 
 def _one_each(rows: Array, documents: int) -> bool:
@@ -63,26 +79,14 @@ def _join(members: Array, rows: Array, documents: int) -> tuple[Any, Any]:
         return slice(None), members
     counts = np.bincount(rows, minlength=documents)
     starts, counts = (counts.cumsum() - counts)[members], counts[members]
+    _refuse_pairs(counts.sum(), len(members) + len(rows))
     lefts = np.arange(len(members)).repeat(counts)
     return lefts, np.arange(len(lefts)) + (starts - counts.cumsum() + counts)[lefts]
 
 
-def _argsort(values: Array, stable: bool = False) -> Array:
-    """NumPy's, which hears no signal, so many values are first parted into 64 or so ranges."""
-    if len(values) <= 8 * STRETCH or values.itemsize <= 2:
-        return values.argsort(stable=stable)
-    pivots = np.sort(values[:: len(values) // 1024])[::16]
-    parts = np.array_split(values, len(values) // STRETCH)
-    ranges = np.concatenate([pivots.searchsorted(part).astype(np.uint8) for part in parts])
-    order = ranges.argsort(stable=True)
-    for part in np.split(order, np.bincount(ranges).cumsum()):
-        part[:] = part[values[part].argsort(stable=stable)]
-    return order
-
-
 def _order(keys: Array, bound: int) -> Array:
     """A stable sort of keys below a bound. NumPy's is a radix sort for small types."""
-    return _argsort(keys.astype(np.min_scalar_type(bound)), True)
+    return argsort(keys.astype(np.min_scalar_type(bound)), True)
 
 
 def _quantiles(runs: Runs, values: Array, fraction: float) -> Any:
@@ -106,15 +110,21 @@ class Groups:
         self.members = np.arange(len(found))
         self.numbers = np.zeros(len(found), np.intp)
         self.keys: list[tuple[Any, ...]] = [()]
-        for column in columns:
-            self._split(self._cells(column), isinstance(column, Tags))
+        cells = [*map(self._cells, columns)]
+        self._values = len(found) + sum(len(some.rows) for some in cells)
+        if len(cells) > 1:
+            counts = [np.bincount(some.rows, minlength=len(found)).clip(1) for some in cells]
+            with np.errstate(over="ignore"):
+                _refuse_pairs(np.prod(counts, axis=0, dtype=float).sum(), self._values)
+        for column, some in zip(columns, cells):
+            self._split(some, isinstance(column, Tags))
 
     def _cells(self, column: Column[Any]) -> Cells:
         if isinstance(column, Tags):
             return column.cells(self._found, self._slots)
-        if isinstance(column, Numbers):
+        if _has_numbers(column):
             rows, numbers = column.numbers(self._slots)
-            order, codes = _argsort(numbers), np.empty(len(numbers), np.intp)
+            order, codes = argsort(numbers), np.empty(len(numbers), np.intp)
             if not len(numbers):
                 return Cells(rows, codes, [])
             runs = Runs(numbers[order])
@@ -123,7 +133,11 @@ class Groups:
         corpus = self._corpus
         name = next(name for name, other in corpus.columns.items() if other is column)
         sources = (restored(corpus.kept[doc]) for doc in self._found)
-        return coded(*flattened([as_items(corpus.schema.readers[name](one)) for one in sources]))
+        values = map(corpus.schema.readers[name], sources)
+        if not isinstance(column.field, Time):
+            return coded(*flattened([as_items(value) for value in values]))
+        rows, times = flattened([column.field._times(value) for value in values])
+        return labelled(rows, [column.field._ticks(time) for time in times], times)
 
     def _split(self, cells: Cells, distinct: bool) -> None:
         rows, codes, labels = cells
@@ -143,6 +157,10 @@ class Groups:
             return
         order = _order(pairs, len(self.keys) * width)
         runs, labels = Runs(pairs[order]), [*labels, None]
+        if len(runs.keys) > (most := max(MOST_GROUPS, self._values)):
+            raise ValueError(
+                f"group_by: {len(runs.keys):,} groups are beyond the limit of {most:,}"
+            )
         self.members = members[order]
         self.numbers = np.arange(len(runs.keys)).repeat(runs.counts)
         self.keys = [(*self.keys[key // width], labels[key % width]) for key in runs.keys.tolist()]
@@ -153,7 +171,7 @@ class Groups:
         if column is None:
             return [*np.bincount(self.numbers, minlength=len(self.keys)).tolist()]
         labels = None
-        if isinstance(column, Numbers) and function not in ("count_distinct", "tolist"):
+        if _has_numbers(column) and function not in ("count_distinct", "tolist"):
             rows, values = column.numbers(self._slots)
         else:
             rows, values, labels = self._cells(column)
@@ -188,7 +206,7 @@ class Groups:
             extremes = getattr(runs, function)(values).tolist()
             return runs, extremes if labels is None else map(labels.__getitem__, extremes)
         if function == "quantile":
-            order = _argsort(values)
+            order = argsort(values)
             values = values[order[_order(numbers[order], len(self.keys))]]
             return runs, _quantiles(runs, values, fraction).tolist()
         if values.dtype.kind == "i" and np.abs(values.astype(float)).sum() > 2**61:
@@ -210,3 +228,11 @@ def aggregate(
     groups = Groups(corpus, found, columns)
     results = zip(*map(groups.reduced, reducers)) if reducers else repeat(())
     return [*map(dict, map(zip, repeat(names), map(add, paced(groups.keys), results)))]
+
+
+def facet(corpus: Corpus, found: DocSet, name: str) -> dict[Any, int]:
+    """How many of some documents have each of a field's values, the commonest first."""
+    groups = Groups(corpus, found, [comparable(corpus.columns, name, "facets")])
+    counts = zip(groups.keys, groups.reduced(Reducer("count")))
+    known = [(value, count) for (value,), count in counts if value is not None]
+    return dict(paced(paced_sort(known, itemgetter(1), True)))

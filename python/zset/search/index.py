@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from itertools import repeat
 from operator import itemgetter
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -13,14 +16,17 @@ import numpy as np
 from zset import _core, _patterns
 from zset._core import named_type
 from zset.files import Clock, State
+from zset.interfaces.folding import Typos, to_typos
 from zset.interfaces.lookup import NO_FILL, look_up
 from zset.interfaces.mapping import Index, type_name
 from zset.pauses import STRETCH, free_items, paced, paced_sort
 from zset.search import groups
 from zset.search.corpus import Changes, Corpus
 from zset.search.documents import as_rows, from_json, is_by_id, to_json
-from zset.search.fields import Field
+from zset.search.fields import Field, Text
+from zset.search.highlights import Sought, highlights_of, sought_in
 from zset.search.ids import Ids, as_array
+from zset.search.ordering import first_by, to_keys
 from zset.search.results import Found
 from zset.search.schema import Entry, Schema, restored, saved_fields
 
@@ -49,9 +55,9 @@ def _names(names: str | Iterable[str] | None) -> list[str]:
 class SearchIndex(Index, saved_as="SearchIndex"):
     """A mapping from id to document that answers the queries of Redis Search's dialect 2.
 
-    `fields` maps each name to a `Text`, `Tag`, `Numeric`, `Geo`, `Vector` or `GeoShape`. A document
-    is a dict, may hold more than the fields, and is copied on its way in and out. Changing one
-    takes time in its own size, and O(log n).
+    `fields` maps each name to a `Text`, `Tag`, `Numeric`, `Time`, `Geo`, `Vector` or `GeoShape`. A
+    document is a dict, may hold more than the fields, and is copied on its way in and out. Changing
+    one takes time in its own size, and O(log n).
 
     >>> users = zset.SearchIndex({"name": zset.Text(), "age": zset.Numeric()})
     >>> users["user:1"] = {"name": "Ann Lee", "age": 31}
@@ -143,26 +149,55 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         self,
         query: str,
         params: Mapping[str, Any] | None = None,
-        sort_by: str | None = None,
+        sort_by: str | Iterable[str] | None = None,
         descending: bool = False,
         offset: int = 0,
-        limit: int | None = 10,
+        limit: int | EllipsisType | None = ...,
+        typos: Typos = 0,
+        highlight: str | Iterable[str] | None = None,
+        facets: str | Iterable[str] | None = None,
     ) -> Found:
-        """Return a page of the matches: the best or nearest first, or in the order of a field.
+        """Return a page of the matches: the best or nearest first, or in the order of some fields.
 
-        Each `$name` in the query stands for `params[name]`, which is always data. Documents that
-        lack the field `sort_by` come last. O(the matches of its clauses).
+        Each `$name` in the query stands for `params[name]`, which is always data. A minus before a
+        name in `sort_by` turns its order round, and documents that lack the field come last. The
+        page has 10 by default, or a KNN clause's k. Each word may have `typos`: 0, 1, 2 or "auto".
+        `highlight` and `facets` name fields for those parts of the result. O(its clauses' matches).
 
         >>> books = zset.SearchIndex({"title": zset.Text(), "year": zset.Numeric()})
         >>> books.update(a={"title": "Sea Stories", "year": 1990}, b={"title": "The Sea"})
         >>> books.search("$q", {"q": "SEA!"}, sort_by="year", descending=True)
         <Found 2 of 2: ['a', 'b']>
+        >>> found = books.search("storeis", typos="auto", highlight=["title"], facets=["year"])
+        >>> found.highlights, found.facets
+        ([{'title': [(4, 11)]}], {'year': {1990.0: 1}})
         """
         page = Found.__new__(Found)
-        page.total, page.ids, page.scores, kept = self._read(
-            Corpus.search, query, params, sort_by, descending, offset, limit
-        )
-        page._documents, page._unread = None, (self._corpus.schema.document, kept)
+        page._documents = page._highlights = page._facets = None
+        most = 0 if type(typos) is int and not typos else to_typos(typos)
+        is_one_name = sort_by is None or (type(sort_by) is str and sort_by[:1] != "-")
+        if is_one_name and highlight is None and facets is None:
+            page.total, page.ids, page.scores, kept, _ = self._read(
+                Corpus.search, query, params, sort_by, descending, offset, limit, most
+            )
+            page._unread = self._corpus.schema.document, kept
+            return page
+        keys = [] if sort_by is None else to_keys(sort_by, descending, self._corpus.columns)
+        highlighted, faceted = _names(highlight), _names(facets)
+
+        def work(corpus: Corpus) -> tuple[Schema, list[bytes], dict[str, Sought]]:
+            order: Any = partial(first_by, corpus, keys) if keys else None
+            order, backward = keys[0] if len(keys) == 1 else (order, False)
+            page.total, page.ids, page.scores, kept, matches = corpus.search(
+                query, params, order, backward, offset, limit, most
+            )
+            page._facets = {name: groups.facet(corpus, matches.docs, name) for name in faceted}
+            return corpus.schema, kept, sought_in(corpus, matches, highlighted)
+
+        schema, kept, sought = self._read(work)
+        page._unread = schema.document, kept
+        if sought:
+            page._highlights = [highlights_of(schema, one, sought) for one in kept]
         return page
 
     def aggregate(
@@ -192,7 +227,8 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         if reduce is not None and not isinstance(reduce, Mapping):
             raise TypeError(f"reduce must be a mapping, not {type(reduce).__name__}")
         fields, reducers, order = _names(group_by), dict(reduce or {}), _names(sort_by)
-        for name in order:
+        keys = to_keys(order, descending, {*fields, *reducers})
+        for name, _ in keys:
             if name not in fields and name not in reducers:
                 raise ValueError(f"sort_by: {name!r} is in neither group_by nor reduce")
         rows = self._read(
@@ -200,11 +236,31 @@ class SearchIndex(Index, saved_as="SearchIndex"):
                 corpus, corpus.matching(query, params), fields, reducers
             )
         )
-        for name in reversed(order):
+        for name, backward in reversed(keys):
             known = [row for row in rows if row[name] is not None and row[name] == row[name]]
-            known = paced_sort(known, itemgetter(name), bool(descending))
+            known = paced_sort(known, itemgetter(name), backward)
             rows = known + [row for row in rows if row[name] is None or row[name] != row[name]]
         return rows[start:stop]
+
+    def set_tokenizer(self, name: str, tokenize: Callable[[str], Iterable[str]] | None) -> None:
+        """Give a Text field its `tokenize`, which a file cannot hold, and index it all again. O(n).
+
+        >>> parts = zset.SearchIndex({"code": zset.Text()}, [{"code": "A/1 a/2"}])
+        >>> parts.set_tokenizer("code", str.split)
+        >>> parts.search("A/1").total, parts.search("a/1").total
+        (1, 0)
+        """
+
+        def work(corpus: Corpus) -> None:
+            field = corpus.schema.fields.get(name)
+            if not isinstance(field, Text):
+                raise ValueError(f"there is no Text field {name!r}")
+            fields = corpus.schema.fields | {name: replace(field, tokenize=tokenize)}
+            rebuilt = corpus.rebuilt(Schema(fields))
+            corpus.end_iterators()
+            self._corpus = rebuilt
+
+        self._write(work)
 
     # Following a store.
 
@@ -271,16 +327,19 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         >>> zset.SearchIndex({"name": zset.Text()}).add([{"name": "Ann"}, {"name": "Bo"}])
         array([0, 1])
         """
-        entries = self._corpus.schema.take_all(as_rows(values))
+        schema = self._corpus.schema
+        entries = schema.take_all(as_rows(values))
         if ids is not None or existing_only:  # Reading them may run the caller's code.
             ids = self._ids.rules.all_to_store(ids, len(entries), existing_only)
-        array = self._write(self._store, entries, ids, existing_only)
+        array = self._write(self._store, schema, entries, ids, existing_only)
         free_items(entries)
         return array
 
     def _store(
-        self, corpus: Corpus, entries: list[Entry], ids: Any, existing_only: bool
+        self, corpus: Corpus, schema: Schema, entries: list[Entry], ids: Any, existing_only: bool
     ) -> NDArray[Any]:
+        if schema is not corpus.schema:  # Another thread has called set_tokenizer.
+            entries = [corpus.schema.entry(restored(entry[0])) for entry in entries]
         array, after = self._ids.admit(ids, len(entries))
         changes: Changes = zip(array.tolist(), entries)
         if existing_only:
@@ -347,12 +406,15 @@ class SearchIndex(Index, saved_as="SearchIndex"):
     def __contains__(self, id: object) -> bool:
         return self._read(self._kept, id) is not None
 
-    def _put(self, corpus: Corpus, id: Any, entry: Entry) -> None:
+    def _put(self, corpus: Corpus, id: Any, schema: Schema, entry: Entry) -> None:
+        if schema is not corpus.schema:
+            entry = corpus.schema.entry(restored(entry[0]))
         id, after = self._ids.admit_one(id)
         self._apply([(id, entry)], after)
 
     def __setitem__(self, id: Any, document: Mapping[Any, Any]) -> None:
-        self._write(self._put, id, self._corpus.schema.take(document))
+        schema = self._corpus.schema
+        self._write(self._put, id, schema, schema.take(document))
 
     def _take_out(self, corpus: Corpus, id: Any) -> bytes:
         kept = self._require(corpus, id)
@@ -400,7 +462,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
 
         def work(corpus: Corpus) -> bytes:
             if self._kept(corpus, id) is None:
-                self._put(corpus, id, corpus.schema.take(default))
+                self._put(corpus, id, corpus.schema, corpus.schema.take(default))
             return self._require(self._corpus, id)
 
         return self._corpus.schema.document(self._write(work))
@@ -486,6 +548,14 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         )
         return self._with_attributes(twin)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle, unlike a file, can hold each field's `tokenize`."""
+        revive, (cls, version, options, columns), attributes = super().__reduce__()
+        for described, field in zip(options["fields"], self.fields.values()):
+            if isinstance(field, Text):
+                described["options"]["tokenize"] = field.tokenize
+        return revive, (cls, version, options, columns), attributes
+
     def _state(self) -> State:
         def work(corpus: Corpus) -> tuple[Any, ...]:
             return *corpus.contents(), self._ids, paced_sort(self._from_store())
@@ -506,7 +576,7 @@ class SearchIndex(Index, saved_as="SearchIndex"):
         schema, ids = self._corpus.schema, state.ids(id_type)
         entries = [schema.take_saved(from_json(text)) for text in state.texts("documents", str)]
         self._ids = Ids.of(id_type, state.options["next_id"])
-        self._store(self._corpus, entries, ids, False)
+        self._store(self._corpus, schema, entries, ids, False)
         free_items(entries)
         self._require_all(ids)
         self._followed = set(paced(state.texts("followed", str)))

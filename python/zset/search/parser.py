@@ -10,15 +10,17 @@ from typing import Any, NamedTuple
 
 from zset import _core, _search
 from zset._search import DocSet, Filter, Grammar, Parser
+from zset.interfaces.folding import allowed_typos
+from zset.interfaces.letters import ends_in_hangul
 from zset.search.columns.base import Column
-from zset.search.columns.ordered import Numbers, Places, Shapes
+from zset.search.columns.ordered import Numbers, Places, Shapes, Times
 from zset.search.columns.tags import Tags
 from zset.search.columns.texts import Texts
 from zset.search.columns.vectors import Vectors
 from zset.search.documents import plain
-from zset.search.fields import SEVERAL
+from zset.search.fields import SEVERAL, to_tag
 from zset.search.results import QueryError
-from zset.search.words import pieces, words
+from zset.search.words import runs
 
 Argument = tuple[str, int]  # Its text, and where that starts.
 
@@ -29,6 +31,7 @@ _FORMS: dict[type, str] = {
     Texts: "@{}:word",
     Tags: "@{}:{{tag}}",
     Numbers: "@{}:[low high]",
+    Times: "@{}:[$from $to]",
     Places: "@{}:[lon lat radius unit]",
     Shapes: "@{}:[WITHIN $shape], or with CONTAINS, INTERSECTS or DISJOINT",
     Vectors: "*=>[KNN k @{0} $vector] or @{0}:[VECTOR_RANGE radius $vector]",
@@ -58,11 +61,6 @@ def _misuse(name: str, column: Column[Any]) -> ValueError:
     return ValueError(f"{name!r} is a {type(column.field).__name__} field: ask it as {form}")
 
 
-def _runs(text: str) -> list[str]:
-    """The stretches of a text that hold words."""
-    return [piece for piece in pieces(text) if piece.isascii() or words(piece)]
-
-
 # A parameter's value as a word, as tags, or as a number.
 
 
@@ -76,9 +74,15 @@ def _as_text(value: Any) -> str:
     return value.decode() if type(value) is bytes else str(value)
 
 
-def _as_texts(value: Any) -> list[str]:
+def _as_tag(value: Any) -> str:
+    _core.refuse_own_equality(value, "a tag")
+    value = plain(value)
+    return _as_text(value) if isinstance(value, (str, bytes)) else to_tag(value)
+
+
+def _as_tags(value: Any) -> list[str]:
     value = _unboxed(value)
-    return [*map(_as_text, value if isinstance(value, SEVERAL) else [value])]
+    return [*map(_as_tag, value if isinstance(value, SEVERAL) else [value])]
 
 
 def _as_number(value: Any) -> Any:
@@ -160,12 +164,15 @@ def _nearest(parser: Parser) -> Nearest:
 
 
 def grammar_for(columns: dict[str, Column[Any]], every: DocSet) -> Grammar:
+    """Korean joins particles to its words, so a word that `takes_endings` is found as a prefix."""
     return Grammar(
         columns,
         every,
-        runs=_runs,
+        runs=runs,
+        takes_endings=ends_in_hangul,
+        allowed_typos=allowed_typos,
         as_text=_as_text,
-        as_texts=_as_texts,
+        as_tags=_as_tags,
         as_number=_as_number,
         measured=_measured,
         nearest=_nearest,

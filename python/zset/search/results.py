@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-_PARTS = ("total", "ids", "scores", "documents")
+Highlights = dict[str, list[Any]]
+Facets = dict[str, dict[Any, int]]
+
+_PARTS = ("total", "ids", "scores", "documents", "highlights", "facets")
 
 
 class QueryError(ValueError):
@@ -24,16 +27,26 @@ class QueryError(ValueError):
 
 
 class Found:
-    """One page of a search: `total` counts every match, and the three lists are the page's.
+    """One page of a search: `total` counts every match, and the lists are the page's.
 
-    A score is BM25, a KNN query's distance, or 0 where the query has no words.
+    A score is BM25, a KNN query's distance, or 0 where the query has no words. `facets` and each
+    of `highlights` is a dict by field, with those that the search asked for.
 
     >>> found = zset.SearchIndex({"name": zset.Text()}, [{"name": "Ann"}]).search("*")
     >>> found.total, found.ids, found.scores, found.documents
     (1, [0], [0.0], [{'name': 'Ann'}])
     """
 
-    __slots__ = ("__weakref__", "_documents", "_unread", "ids", "scores", "total")
+    __slots__ = (
+        "__weakref__",
+        "_documents",
+        "_facets",
+        "_highlights",
+        "_unread",
+        "ids",
+        "scores",
+        "total",
+    )
     _unread: tuple[Callable[[bytes], dict[Any, Any]], list[bytes]]
 
     def __init__(
@@ -42,7 +55,10 @@ class Found:
         ids: list[Any] | None = None,
         scores: list[float] | None = None,
         documents: list[dict[Any, Any]] | None = None,
+        highlights: list[Highlights] | None = None,
+        facets: Facets | None = None,
     ) -> None:
+        self._highlights, self._facets = highlights, facets
         self.total, self.ids, self.scores = total, ids or [], scores or []
         self._documents: list[dict[Any, Any]] | None = documents or []
 
@@ -56,6 +72,18 @@ class Found:
     @documents.setter
     def documents(self, documents: list[dict[Any, Any]]) -> None:
         self._documents = documents
+
+    @property
+    def highlights(self) -> list[Highlights]:
+        """For each document, the (start, end) of each match in the text of each field."""
+        if self._highlights is None:
+            self._highlights = [{} for _ in self.ids]
+        return self._highlights
+
+    @property
+    def facets(self) -> Facets:
+        """For each field, how many of all the matches have each value, the commonest first."""
+        return {} if self._facets is None else self._facets
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from zset._core import refuse_own_equality
 from zset._search import DocumentReader
 from zset.columns import read_record
 from zset.paths import Path, to_path
 from zset.patterns.errors import blame
 from zset.search.documents import plain
-from zset.search.fields import KINDS, Field, Numeric, Tag, Text
+from zset.search.fields import KINDS, SEVERAL, AwaitedTokenizer, Field, Numeric, Tag, Text, Time
 
 # A document as it is kept, then its value for each field. It is kept as a pickle of plain values,
 # which is small, cannot be changed by a caller, and is quick to copy out. No file holds one.
@@ -31,7 +32,7 @@ def _pick(path: Path, field: Field, document: dict[Any, Any]) -> Any:
     values = [place.value for place in path.places([document])]
     if len(values) < 2:
         return values[0] if values else None
-    if not isinstance(field, (Text, Tag, Numeric)):
+    if not isinstance(field, (Text, Tag, Numeric, Time)):
         return [value for value in values if value is not None]
     return [item for value in values for item in (value if type(value) is list else [value])]
 
@@ -40,17 +41,25 @@ def _read(get: Callable[[dict[Any, Any]], Any], field: Field, source: Source) ->
     if isinstance(source, dict):
         return get(source)
     value = get(source[0])
+    if value == "" and not isinstance(field, (Text, Tag)):  # A hash has no other way to say None.
+        return None
     return field._from_hash(value) if isinstance(value, (str, bytes)) else value
 
 
-def _to_plain(document: Any) -> Any:
+def _to_plain(tag_readers: dict[str, Callable[[Source], Any]], document: Any) -> Any:
     if type(document) is not dict:
         if isinstance(document, np.void):
             document = read_record(document) or document
         if not hasattr(document, "keys"):
             raise TypeError(f"a document must be a mapping, not {type(document).__name__}")
         document = dict(document)
-    return plain(document)
+    copy = plain(document)
+    for name, read in tag_readers.items():  # Only the original has its subclasses of str.
+        tags = read(document)
+        for tag in tags if isinstance(tags, SEVERAL) else [tags]:
+            if type(tag) is not str:
+                refuse_own_equality(tag, name)
+    return copy
 
 
 class Schema:
@@ -77,7 +86,12 @@ class Schema:
             (name, self._members.get(name), self.readers[name], field._parse)
             for name, field in self.fields.items()
         ]
-        reader = DocumentReader(parts, pickle.dumps, _to_plain, blame)
+        tag_readers = {
+            f"field {name!r}": self.readers[name]
+            for name, field in self.fields.items()
+            if isinstance(field, Tag)
+        }
+        reader = DocumentReader(parts, pickle.dumps, partial(_to_plain, tag_readers), blame)
         self.entry, self.take, self.take_all = reader.entry, reader.take, reader.take_all
 
     def take_saved(self, source: Any) -> Entry:
@@ -99,15 +113,28 @@ class Schema:
         """The fields, as JSON can hold them."""
         described = []
         for name, field in self.fields.items():
-            options = dataclasses.asdict(field)
-            if "stop_words" in options:
-                options["stop_words"] = sorted(options["stop_words"])
+            options = {one.name: getattr(field, one.name) for one in dataclasses.fields(field)}
+            if isinstance(field, Text):
+                options["stop_words"] = sorted(field.stop_words)
+                options["tokenize"] = field.tokenize and _name_of(field.tokenize)
             described.append({"name": name, "kind": type(field).__name__, "options": options})
         return described
 
 
+def _name_of(function: Any) -> str:
+    if isinstance(function, AwaitedTokenizer):
+        return function.name
+    return getattr(function, "__qualname__", type(function).__name__)
+
+
 def saved_fields(described: list[dict[str, Any]]) -> dict[str, Field]:
-    return {field["name"]: KINDS[field["kind"]](**field["options"]) for field in described}
+    fields = {}
+    for field in described:
+        options = dict(field["options"])
+        if isinstance(options.get("tokenize"), str):
+            options["tokenize"] = AwaitedTokenizer(options["tokenize"])
+        fields[field["name"]] = KINDS[field["kind"]](**options)
+    return fields
 
 
 def restored(kept: bytes) -> Source:

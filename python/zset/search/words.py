@@ -1,65 +1,76 @@
-"""Cutting text into words.
-
-A word is a run of letters, digits, marks and underscores. In a script that is written without
-spaces each character is a word, and so is each pictograph; a run of them is found as a phrase.
-"""
+"""Text as words, by the rules that zset_ext/patterns/spacing.pxi shares with completion; stems."""
 
 from __future__ import annotations
 
+import re
 import threading
 import unicodedata
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from zset._patterns import respaced
+import regex
+
+from zset import _patterns
+from zset._patterns import BOUNDARY, JOINED, STEM
 from zset.extras import needing
-from zset.interfaces.folding import LetterTable, fold
+from zset.interfaces.letters import folded, plain_letters
 
-STEM = "+"  # Starts a stem, and no word.
+Run = tuple[list[list[str]], list[str] | None]  # See zset_ext/search/words.pxi.
 
-_UNSPACED = ("CJK ", "IDEOGRAPHIC ", "HIRAGANA", "KATAKANA", "THAI ", "LAO ", "KHMER ", "MYANMAR ")
-_TRADE_MARKS = "™℠"  # Folding would spell them out as the end of a word.
-
-
-def _gap(character: str) -> str:
-    category = unicodedata.category(character)
-    kept = category[0] in "LMN" or category in ("So", "Cf", "Co", "Cn", "Cs") or character == "_"
-    return character if kept and character not in _TRADE_MARKS + "\u200b" else " "
-
-
-def _apart(character: str) -> str:
-    alone = unicodedata.category(character) == "So"
-    if alone or unicodedata.name(character, "").startswith(_UNSPACED):
-        return f" {_gap(character)} "
-    return _gap(character)
-
-
-_GAPS, _APART = LetterTable(_gap), LetterTable(_apart)
-_ASCII = bytes(ord(_gap(chr(code).lower())) for code in range(128)) + bytes(range(128, 256))
-
-
-def pieces(text: str) -> list[str]:
-    """The runs between spaces and punctuation, as they are written."""
-    return [text] if text.isalnum() else text.translate(_GAPS).split()
-
-
-def _parted(text: str) -> str:
-    if text.isascii():
-        return text.encode().translate(_ASCII).decode()
-    for mark in _TRADE_MARKS:
-        text = text.replace(mark, " ")
-    return fold(text).translate(_APART)
+_JOINT = re.compile("[\x1d\x1e]")
+_WRITTEN_WORDS = regex.compile(r"\w+").findall
+# The postings give these three a meaning, so a token of the user's has their pictures instead.
+_ESCAPES = {ord(character): 0x2400 + ord(character) for character in (STEM, JOINED, " ")}
+UNESCAPES = {picture: code for code, picture in _ESCAPES.items()}
 
 
 def words(text: str) -> list[str]:
-    """The folded words."""
-    if text.isascii() and text.isalnum():
-        return [text.lower()]
-    return _parted(text).split()
+    return _patterns.marked(folded(text)).split()
 
 
-def spaced(text: str) -> str:
-    """The same, with one space before and after each. It makes no object for a word."""
-    return respaced(text if text.isascii() else _parted(text), _ASCII)
+def words_and_compounds(text: str) -> tuple[list[str], list[str]]:
+    """The words, and the other terms that they are found by, such as wifi for Wi-Fi."""
+    own, _, others = _patterns.spaced(folded(text)).partition(JOINED)
+    return own.split(), others.split()[1::2]
+
+
+def tokens(given: Any) -> list[str]:
+    """What a field's own `tokenize` returned, as terms."""
+    if isinstance(given, Iterator):
+        given = list(given)
+    if not (isinstance(given, (list, tuple)) and all(isinstance(one, str) for one in given)):
+        raise TypeError(f"tokenize must return a list of str, not {given!r:.80}")
+    return [str.translate(token, _ESCAPES) for token in given if token]
+
+
+def written_forms(text: str) -> list[tuple[str, str]]:
+    """Each word that has marks, folded and as it is written: accents can tell a stem's ending."""
+    if text.isascii():
+        return []
+    written = _WRITTEN_WORDS(unicodedata.normalize("NFKC", text).lower())
+    return [(plain, word) for word in written if (plain := plain_letters(word)) != word]
+
+
+def runs(text: str) -> tuple[list[Run], dict[str, str]]:
+    """The runs of a query's text, and its written forms."""
+    found: list[Run] = []
+    for run in filter(None, _patterns.marked(folded(text)).split(" ")):
+        parts = _JOINT.split(run)
+        joined = "".join(parts).split(BOUNDARY) if len(parts) > 1 else None
+        found.append(([part.split(BOUNDARY) for part in parts], joined))
+    return found, dict(written_forms(text))
+
+
+def phrase_pattern(phrase: list[str], compounds: Collection[str]) -> re.Pattern[str]:
+    """Finds a phrase among words between spaces, where each of some compounds stands in parts.
+
+    It has a group for each word.
+    """
+    groups = (
+        f"({' ?'.join(map(re.escape, word))}[+#]*)" if word in compounds else f"({re.escape(word)})"
+        for word in phrase
+    )
+    return re.compile(f" (?={' '.join(groups)} )")
 
 
 _stemmers = threading.local()  # By language. A stemmer keeps its current word, so none is shared.
@@ -78,12 +89,13 @@ def stemmer(language: str) -> Any:
         raise ValueError(f"stem must be one of {known}, not {language!r}") from None
 
 
-def stems(text: str, language: str, stop_words: frozenset[str]) -> list[str]:
-    """Of each folded word, and of its written form too, as accents can tell an ending."""
-    text, stem = text.encode(errors="replace").decode(), stemmer(language)  # No lone surrogates.
-    found: list[str] = stem.stemWords([word for word in words(text) if word not in stop_words])
-    if not text.isascii():
-        for written in unicodedata.normalize("NFKC", " ".join(pieces(text))).lower().split():
-            if (folded := fold(written)) != written and folded not in stop_words:
-                found += {fold(stem.stemWord(written))} - {stem.stemWord(folded)}
+def stems(some: list[str], language: str, written: list[tuple[str, str]]) -> list[str]:
+    """As terms: each word's stem, and then those of written forms that have another."""
+    stem = stemmer(language)
+    try:
+        found: list[str] = stem.stemWords(some)
+    except UnicodeEncodeError:  # A lone surrogate.
+        found = stem.stemWords([word.encode(errors="replace").decode() for word in some])
+    for plain, word in written:
+        found += {plain_letters(stem.stemWord(word)).replace(" ", "")} - {stem.stemWord(plain)}
     return [STEM + one for one in found]

@@ -1,17 +1,23 @@
--- Terms to complete. A key is a normalised term, escaped so that it has no zero byte.
+-- Terms to complete. A key is a normalised term, escaped so that it has no zero byte. Under the
+-- default rules it has the three parts that zset_ext/patterns/spacing.pxi gives it.
 --
 -- IDS maps a term's reference, which is its key unless that is long, to its weight, standing, key
 -- and text. ORDER holds several lists, each under a first byte:
 --   s key 0                               the terms
 --   w word 0 reference                    their words after the first, each with what follows it
---   S or W, head 0, ~weight, an s or w    those again by weight, for heads of 0, 2 and 4 bytes
+--   j words 0 reference                   those with hyphens or signs, again without them
+--   S, W or J, head 0, ~weight, an entry  those again by weight, for heads of 0, 2 and 4 bytes
 --   e standing key                        with a capacity: the order in which terms wear away
 --
--- A decay is done a page at a time. Until it is finished, every other op answers DECAYING.
+-- A decay is done a page at a time, and so is the change of layout 1's keys into layout 2's. Until
+-- both are finished, every other op answers UNSETTLED.
 
 local HEADS, WORD_BYTES, LONG_KEY = {0, 2, 4}, 64, 96
-local DECAYING = -1
-local DECAY_PAGE, DECAY_ENTRIES, SCAN_COST = 64, 2000, 6
+local UNSETTLED = -1
+local HAS_PARTS = ARGV[2]:find('"key_parts": 3', 1, true)
+local PARTING, JOINTS, MARKS = '\1\1', '[\29+#]', '[\30\31]'
+local DECAY_PAGE, DECAY_ENTRIES, REKEY_PAGE, SCAN_COST = 64, 2000, 32, 6
+local HUGE = 1.7976931348623157e308
 
 local function reference_to(key)
   return #key <= LONG_KEY and key or key:sub(1, 24) .. '\255' .. redis.sha1hex(key)
@@ -34,6 +40,29 @@ local function inverted(bytes)
   return struct.pack('>I4I4', 2 ^ 32 - 1 - high, 2 ^ 32 - 1 - low)
 end
 
+-- A key's words, spelling and marked form, if any. One of layout 1 ends in a space.
+local function parts_of(key)
+  if not HAS_PARTS or key:sub(-1) == ' ' then return key, key end
+  local words, spelling, form = key:match('^([^\1]*)\1\1(.*)\1\1([^\1]*)$')
+  return words, spelling ~= '' and spelling or words, form ~= '' and form or nil
+end
+
+-- Call `visit` with the tag and the first `size` bytes of each reading that is not the key's start.
+local function each_reading(key, size, visit)
+  local words, _, form = parts_of(key)
+  local last_joint = form and #form + 1 - (form:reverse():find(JOINTS) or #form + 1) or 0
+  local function read(at)
+    if not form then return at > 1 and visit('w', words:sub(at, at + size - 1)) end
+    local rest = form:sub(at, at + 4 * size):gsub(MARKS, '') .. ' '
+    if at > 1 then visit('w', rest:gsub('\29', ' '):sub(1, size)) end
+    if at < last_joint then visit(at > 1 and 'w' or 'j', rest:gsub(JOINTS, ''):sub(1, size)) end
+  end
+  read(1)
+  for at in (form or words):gmatch(form and '[\29- ]()' or ' +()') do
+    if at <= #(form or words) then read(at) end
+  end
+end
+
 -- A term's entries: those that depend on its numbers, and with `whole` the others too.
 local function entries_of(term, capped, whole)
   local key, entries, weight = term.key, {}, inverted(struct.pack('>d', term.weight))
@@ -48,9 +77,7 @@ local function entries_of(term, capped, whole)
   end
   list('s', key, '')
   local reference = reference_to(key)
-  for at in key:gmatch(' +()') do
-    if at <= #key then list('w', key:sub(at, at + WORD_BYTES - 1), reference) end
-  end
+  each_reading(key, WORD_BYTES, function(tag, word) list(tag, word, reference) end)
   if capped then entries[#entries + 1] = 'e' .. struct.pack('>d', term.standing) .. key end
   return entries
 end
@@ -191,22 +218,57 @@ function ops.go_on(capacity)
   return 1
 end
 
--- The term of an s or w entry, less its tag, if all of the prefix is there.
-local function term_matching(entry, prefix)
-  local cut = entry:find('\0', 1, true)
-  if cut == #entry then return entry:sub(1, #prefix) == prefix and held_term(entry:sub(1, -2)) end
-  local term = term_at(entry:sub(cut + 1))
-  return (#prefix <= WORD_BYTES or term.key:find(' ' .. prefix, 1, true)) and term
+-- The texts of a page of the terms whose keys are still layout 1's, after those keys; and the last
+-- key of the page, which is empty at the end. Nothing if they have all been changed.
+function ops.outdated()
+  local after, found = call('HGET', META, 'rekeyed'), {}
+  if not after then return {} end
+  local terms = terms_after(after, REKEY_PAGE)
+  for _, term in ipairs(terms) do
+    if term.key:sub(-1) == ' ' then found[#found + 1] = {term.key, term.text} end
+  end
+  return {found, after, terms[1] and terms[#terms].key or ''}
 end
 
--- The rows of the terms with a prefix in the s or the w list, and where to go on from, if anywhere.
+-- Give that page its new keys, unless another client has. Each old key is followed by its new one.
+function ops.rekey(capacity, after, last, ...)
+  if call('HGET', META, 'rekeyed') ~= after or call('HEXISTS', META, 'decay') == 1 then return 0 end
+  local keys, capped, wear = {...}, capacity ~= '0', wear_so_far()
+  permit_changes()
+  call('HDEL', META, 'rekeyed') -- A server that is full lets a script go on once it has deleted.
+  for at = 1, #keys, 2 do
+    local old, twin = held_term(keys[at]), held_term(keys[at + 1])
+    local rest = twin or {text = old and old.text, weight = 0, standing = wear}
+    if old then
+      save({key = keys[at + 1], text = rest.text, weight = math.min(old.weight + rest.weight, HUGE),
+        standing = math.min(old.standing + (rest.standing - wear), HUGE)}, twin, capped)
+      erase(old, capped)
+    end
+  end
+  if last ~= '' then note('rekeyed', last) end
+  return 1
+end
+
+-- The term of an s, w or j entry, less its tag, if all of the prefix is there.
+local function term_matching(tag, entry, prefix)
+  if tag == 's' then return entry:sub(1, #prefix) == prefix and held_term(entry:sub(1, -2)) end
+  local term, matches = term_at(entry:sub(entry:find('\0', 1, true) + 1)), #prefix <= WORD_BYTES
+  if not matches then
+    each_reading(term.key, #prefix, function(its_tag, word)
+      matches = matches or (its_tag == tag and word == prefix)
+    end)
+  end
+  return matches and term
+end
+
+-- The rows of the terms with a prefix in one list, and where to go on from, if anywhere.
 function settled.list(budget, tag, prefix, after)
   local start = tag .. (tag == 's' and prefix or prefix:sub(1, WORD_BYTES))
   local count, rows = math.ceil(budget / SCAN_COST), {}
   local entries = call('ZRANGEBYLEX', ORDER, '(' .. (after == '' and start or after),
     '(' .. start .. '\255', 'LIMIT', '0', digits(count))
   for _, entry in ipairs(entries) do
-    local term = term_matching(entry:sub(2), prefix)
+    local term = term_matching(tag, entry:sub(2), prefix)
     if term then rows[#rows + 1] = row_of(term) end
   end
   return {rows, entries[count]}
@@ -217,16 +279,16 @@ function hooks.everything()
 end
 
 -- For repair.lua: an entry's reference and, from the list of all terms by weight, a record to make
--- do with. The text as it was typed is only in IDS, so the key stands in for it.
+-- do with. The text as it was typed is only in IDS, so its spelling stands in for it.
 function hooks.owner(entry)
   local tag, rest = entry:sub(1, 1), entry:sub(2)
   if tag == 'e' then return reference_to(entry:sub(10)) end
-  if tag == 'S' or tag == 'W' then rest = rest:sub(rest:find('\0', 1, true) + 9) end
-  if tag == 'w' or tag == 'W' then return rest:sub(rest:find('\0', 1, true) + 1) end
+  if tag:find('[SWJ]') then rest = rest:sub(rest:find('\0', 1, true) + 9) end
+  if tag:find('[wWjJ]') then return rest:sub(rest:find('\0', 1, true) + 1) end
   local key = rest:sub(1, -2)
   if entry:sub(1, 2) ~= 'S\0' then return reference_to(key) end
   local weight = struct.unpack('>d', inverted(entry:sub(3, 10)))
-  local text = key:gsub('\1[\1\2]', {['\1\1'] = '\0', ['\1\2'] = '\1'})
+  local text = select(2, parts_of(key)):gsub('\1[\1\2]', {['\1\1'] = '\0', ['\1\2'] = '\1'})
   return reference_to(key),
     record_of({key = key, text = text, weight = weight, standing = weight + wear_so_far()})
 end
@@ -235,11 +297,11 @@ function hooks.entries_for(reference, _, capacity)
   return entries_of(term_at(reference), capacity ~= '0', true)
 end
 
--- Search the s or the w list. The heaviest with the prefix's head are walked until enough of them
--- match; if that would take longer than scanning all that match, those are scanned. `done` counts
--- the steps that earlier calls took. Returns candidates, the steps done or -1 at the end, and
--- whether they came from the walk.
-local function search(tag, prefix, take, budget, done)
+-- Search one list. The heaviest with the prefix's head are walked until enough of them match; if
+-- that would take longer than scanning all that match, those are scanned. `done` counts the steps
+-- that earlier calls took. Returns candidates, the steps done or -1 at the end, and whether they
+-- came from the walk.
+local function search(tag, prefix, is_spelled, take, budget, done)
   local start, head = tag == 's' and prefix or prefix:sub(1, WORD_BYTES), ''
   for _, size in ipairs(HEADS) do
     if size <= #start then head = start:sub(1, size) end
@@ -251,18 +313,16 @@ local function search(tag, prefix, take, budget, done)
     and math.min(ranked, SCAN_COST * matches) or 0
   local found, seen = {}, {}
 
-  local function keep(entry, term)
-    if term and not seen[term.key] then
-      found[#found + 1], seen[term.key] = {term = term, entry = entry, at = #found}, true
+  local function keep(entry)
+    local term = term_matching(tag, entry, prefix)
+    if term and not seen[term.key] and (not is_spelled or is_spelled(term.key)) then
+      found[#found + 1], seen[term.key] = {term = term, at = #found}, true
     end
   end
 
   local function reply(more)
     local rows = {}
-    for at = 1, math.min(#found, take) do
-      local term, entry = found[at].term, found[at].entry
-      rows[at] = {entry:sub(1, entry:find('\0', 1, true) - 1), term.key, shown(term)}
-    end
+    for at = 1, math.min(#found, take) do rows[at] = row_of(found[at].term) end
     return {rows, more and done or -1, done <= walk and 1 or 0}
   end
 
@@ -272,7 +332,7 @@ local function search(tag, prefix, take, budget, done)
     for _, row in ipairs(entries_at(first + done, page)) do
       done, budget = done + 1, budget - 1
       if row:sub(skip + 1, skip + #start) == start then
-        keep(row:sub(skip + 1), term_matching(row:sub(skip + 1), prefix))
+        keep(row:sub(skip + 1))
         budget = budget - SCAN_COST
         if #found == take then return reply(false) end
       end
@@ -286,7 +346,7 @@ local function search(tag, prefix, take, budget, done)
   found, seen = {}, {}
   local count = math.min(walk + matches - done, math.ceil(budget / SCAN_COST))
   for _, row in ipairs(entries_at(count_below(tag .. start) + done - walk, count)) do
-    keep(row:sub(2), term_matching(row:sub(2), prefix))
+    keep(row:sub(2))
   end
   table.sort(found, function(a, b)
     return a.term.weight > b.term.weight or (a.term.weight == b.term.weight and a.at < b.at)
@@ -295,18 +355,38 @@ local function search(tag, prefix, take, budget, done)
   return reply(done < walk + matches)
 end
 
--- Each list to search gives its tag and the steps done so far.
-function settled.complete(budget, prefix, take, ...)
-  local lists, replies = {...}, {}
-  for at = 1, #lists, 2 do
-    replies[#replies + 1] =
-      search(lists[at], prefix, tonumber(take), tonumber(budget), tonumber(lists[at + 1]))
+-- The rows of the term that was typed, if there is one, and of a few that look like it.
+local function look_alikes(prefix, spelling)
+  local words, rows = prefix:gsub(' $', ''), {}
+  for _, rest in ipairs({' ' .. PARTING .. spelling .. PARTING, ' \1', '#', '+'}) do
+    local start = 's' .. words .. rest
+    for _, entry in ipairs(call('ZRANGEBYLEX', ORDER, '[' .. start, '(' .. start .. '\255',
+        'LIMIT', '0', '2')) do
+      rows[#rows + 1] = row_of(held_term(entry:sub(2, -2)))
+    end
+    if not rows[1] then break end
   end
-  return replies
+  return rows
+end
+
+-- Candidates for the client to rank. Each search gives a list's tag, with a ! after it for only the
+-- terms that are spelled as typed, and the steps done so far.
+function settled.complete(budget, prefix, spelling, inner_words, take, ...)
+  local searches, replies = {...}, {}
+  local function is_spelled(key)
+    local at = select(2, parts_of(key)):find(spelling, 1, true)
+    return at == 1 or (at and inner_words == '1')
+  end
+  for at = 1, #searches, 2 do
+    replies[#replies + 1] = search(searches[at]:sub(1, 1), prefix, #searches[at] > 1 and is_spelled,
+      tonumber(take), tonumber(budget), tonumber(searches[at + 1]))
+  end
+  return {replies, HAS_PARTS and look_alikes(prefix, spelling) or {}}
 end
 
 for name, op in pairs(settled) do
   ops[name] = function(...)
-    return call('HEXISTS', META, 'decay') == 1 and DECAYING or op(...)
+    local unfinished = call('HMGET', META, 'decay', 'rekeyed')
+    return (unfinished[1] or unfinished[2]) and UNSETTLED or op(...)
   end
 end

@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from zset._search import DocSet, FieldColumn
-from zset.pauses import paced, paced_sort
+from zset.pauses import STRETCH, paced, paced_sort
 from zset.search.fields import Field
 
 Array: TypeAlias = "np.ndarray[Any, Any]"
@@ -39,10 +39,30 @@ def coded(rows: Sequence[int] | Array, keys: list[Any]) -> Cells:
     return Cells(np.asarray(rows, np.intp), codes, labels)
 
 
+def labelled(rows: Array, keys: list[Any], values: list[Any]) -> Cells:
+    """Cells in the order of keys, where each key's label is the first of the values that has it."""
+    rows, codes, labels = coded(rows, keys)
+    firsts = dict(zip(paced(keys[::-1]), reversed(values)))
+    return Cells(rows, codes, [firsts[label] for label in labels])
+
+
 def flattened(held: list[Any]) -> tuple[Array, list[Any]]:
     """The items of some collections, after the position in `held` of each one's collection."""
     sizes = np.fromiter(map(len, paced(held)), np.intp, len(held))
     return np.arange(len(held)).repeat(sizes), [*chain.from_iterable(paced(held))]
+
+
+def argsort(values: Array, stable: bool = False) -> Array:
+    """NumPy's, which hears no signal, so many values are first parted into 64 or so ranges."""
+    if len(values) <= 8 * STRETCH or values.itemsize <= 2:
+        return values.argsort(stable=stable)
+    pivots = np.sort(values[:: len(values) // 1024])[::16]
+    parts = np.array_split(values, len(values) // STRETCH)
+    ranges = np.concatenate([pivots.searchsorted(part).astype(np.uint8) for part in parts])
+    order = ranges.argsort(stable=True)
+    for part in np.split(order, np.bincount(ranges).cumsum()):
+        part[:] = part[values[part].argsort(stable=stable)]
+    return order
 
 
 def resized(array: Array, size: int, dtype: Any = None) -> Array:
@@ -78,6 +98,10 @@ class Column(FieldColumn, Generic[F]):
 
     def _sort_keys(self, docs: list[int]) -> list[Any]:
         return self.held(docs)
+
+    def ranks(self, docs: Array) -> Array:
+        """For some docs that have values, numbers in the order of those."""
+        return coded((), self._sort_keys(docs.tolist())).codes
 
     def first(self, docs: DocSet, count: int, descending: bool) -> list[int]:
         """The first `count` of some docs that have values, by value and then by number."""

@@ -1,10 +1,12 @@
-"""The columns that stand on one of the package's own indexes: numbers, places and shapes.
+"""The columns that stand on one of the package's own indexes: numbers, times, places and shapes.
 
 The id there of a document's nth value is `n << 32 | doc`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -16,7 +18,9 @@ from zset.indexes.numeric import NumericIndex
 from zset.indexes.spatial import SpatialIndex
 from zset.pauses import paced
 from zset.search.columns.base import Array, Column, F, flattened, grown
-from zset.search.fields import Geo, GeoShape, Numeric
+from zset.search.documents import plain
+from zset.search.fields import Geo, GeoShape, Numeric, Time
+from zset.search.times import ticks
 
 
 class _Indexed(Column[F]):
@@ -45,9 +49,9 @@ class _Indexed(Column[F]):
         return super().nbytes + int(self.index.nbytes)
 
 
-class Numbers(_Indexed[Numeric], NumberColumn):
-    def __init__(self, field: Numeric) -> None:
-        NumberColumn.__init__(self, NumericIndex(dtype=field.dtype))
+class Numbers(_Indexed[Numeric | Time], NumberColumn):
+    def __init__(self, field: Numeric | Time, to_bound: Callable[[Any], Any] | None = None) -> None:
+        NumberColumn.__init__(self, NumericIndex(dtype=field.dtype), to_bound)
         self.field, self.firsts = field, np.zeros(0, field.dtype)
 
     def insert(self, docs: list[int], values: list[Any]) -> None:
@@ -55,6 +59,9 @@ class Numbers(_Indexed[Numeric], NumberColumn):
         firsts = self.firsts = grown(self.firsts, len(self.values))
         for doc, numbers in zip(docs, values):
             firsts[doc] = numbers[0]
+
+    def ranks(self, docs: Array) -> Array:
+        return self.firsts[docs]
 
     def numbers(self, docs: Array) -> tuple[Array, Array]:
         """Two arrays that pair each position in `docs` with each value of that document."""
@@ -71,6 +78,18 @@ class Numbers(_Indexed[Numeric], NumberColumn):
     @property
     def nbytes(self) -> int:
         return super().nbytes + self.firsts.nbytes
+
+
+def _time_bound(unit: str, value: Any) -> Any:
+    value = plain(value.decode() if isinstance(value, bytes) else value)
+    if isinstance(value, (str, float)) and str(value).lower() in ("inf", "+inf", "-inf"):
+        return float(value)
+    return ticks(value, unit)
+
+
+class Times(Numbers):
+    def __init__(self, field: Time) -> None:
+        super().__init__(field, partial(_time_bound, field.unit))
 
 
 class Places(_Indexed[Geo]):

@@ -1,4 +1,4 @@
-"""The inverted index: the core's postings, and their terms in order for prefixes."""
+"""The inverted index: the core's postings, and their terms in order for prefixes and typos."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from itertools import repeat
 import numpy as np
 
 from zset._core import Lock
+from zset._patterns import near_members
 from zset._search import PostingTable
-from zset.pauses import free_items
+from zset.pauses import free_items, paced
 from zset.sorted_set import SortedSet
 
 STRIP_BYTES = 4096
@@ -26,7 +27,7 @@ class Postings(PostingTable):
         self._sorting = Lock()
 
     def insert(self, docs: list[int], documents: list[Terms]) -> list[int]:
-        """Add each doc's terms, and return how many each has."""
+        """Add each doc's terms, and return how many words each has."""
         new: list[str] | None = None if self._sorted is None else []
         sizes = [*map(self.add, docs, documents, repeat(new))]
         if new and self._sorted is not None:
@@ -51,6 +52,16 @@ class Postings(PostingTable):
         in_order = self._sorted or self._sorting.call(self._sort_terms, ())
         terms: list[str] = in_order.prefix(prefix)
         return terms
+
+    def near(self, word: str, typos: int, as_prefix: bool) -> list[list[str]]:
+        """The terms that are, or start with, a word with one typo; then with two, and so on."""
+        in_order = self._sorted or self._sorting.call(self._sort_terms, ())
+        nearer, tiers = set(paced(self.starting(word))) if as_prefix else {word}, []
+        for distance in range(1, typos + 1):
+            terms = near_members(in_order, word, distance, as_prefix)
+            tiers.append([term for term in terms if term not in nearer])
+            nearer.update(paced(terms))
+        return tiers
 
     @property
     def nbytes(self) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 from zset._search import DocSet, TagColumn
 from zset.pauses import paced, paced_sort
-from zset.search.columns.base import Array, Cells, Column, coded, flattened
+from zset.search.columns.base import Array, Cells, Column, flattened, labelled
 from zset.search.columns.postings import Postings
 from zset.search.fields import Tag
 
@@ -53,10 +53,7 @@ class Tags(Column[Tag], TagColumn):
         if self._has_few_tags(found):
             return self._cells_by_tag(found)
         rows, tags = flattened([self.values[doc] or () for doc in docs.tolist()])
-        keys = [*map(key, tags)]
-        rows, codes, labels = coded(rows, keys)
-        spellings = dict(zip(paced(keys[::-1]), reversed(tags)))
-        return Cells(rows, codes, [spellings[label] for label in labels])
+        return labelled(rows, [*map(key, tags)], tags)
 
     def _cells_by_tag(self, found: DocSet) -> Cells:
         keys = paced_sort(self.table.all_terms())
