@@ -16,6 +16,7 @@ from sortedcontainers import SortedList
 import zset
 from datasets import cities
 from harness import Entrant, Race, Rows, Size
+from zset.interfaces.letters import keystrokes
 
 TERMS = 100_000
 PEOPLE = 25_000
@@ -29,11 +30,11 @@ HEAVIEST = """SELECT text, weight FROM terms WHERE key >= ? AND key < ?
 @cache
 def places() -> tuple[zset.Autocomplete, sqlite3.Connection, list[str]]:
     """SQLite is given keys that are normalised already, and a covering index on them."""
-    words = zset.Autocomplete()
+    words = zset.Autocomplete(normalize=zset.fold)
     for city in random.Random(0).sample(cities(), len(cities())):
         if len(words) < TERMS:
             words.add(city["name"], city["population"])
-    table = [(words._key(text), text, weight) for text, weight in words.items()]
+    table = [(keystrokes(zset.fold(text)) + " ", text, weight) for text, weight in words.items()]
     database = sqlite3.connect(":memory:")
     database.execute(TERMS_TABLE)
     database.executemany("INSERT INTO terms VALUES (?, ?, ?)", table)

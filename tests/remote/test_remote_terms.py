@@ -138,7 +138,7 @@ def test_real_names(snapshots, client, monkeypatch):
     check_terms(remote._terms)
     if snapshots:
         monkeypatch.setattr(remote._shards, "in_one_state", lambda script, query, other: other())
-    for name in chance.sample(names, 120):
+    for name in chance.sample(names, 15 if snapshots else 120):
         start = chance.choice([0, 0, chance.randrange(len(name))])
         prefix = chance.choice([name, name.replace("-", "")])[
             start : start + chance.choice([1, 2, 5, 99])

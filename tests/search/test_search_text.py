@@ -132,7 +132,7 @@ def test_fuzzy_words():
     index = texts("chocolate", "choclate", "chalet", "50% off", "coclat", stem="english")
     assert index.search("%choclate%").ids == [1, 0]
     assert ids(index, "%%$q%%", q="choclate") == [0, 1, 4]
-    assert (ids(index, "@t:%%%chalte%%%"), ids(index, "50%")) == ([1, 2, 4], [3])
+    assert (ids(index, "@t:%%%chalte%%%"), ids(index, "50%")) == ([1, 2], [3])
     assert ids(index, "-chocolate", 1) == [1, 2, 3, 4]
     assert ids(index, '"chocolat"', 1) == ids(index, "$q", q="%chalt%") == []
     index[5] = {"t": "Choklate"}

@@ -48,23 +48,27 @@ cdef class Completions:
 
     cdef int gather(self, int typos) except -1:
         cdef int distance
-        if self.readings.has_parts:
-            self._add_typed_term()
+        cdef Path first
+        cdef Heaviest starts = heaviest_from(self.terms, self.prefix.whole(), -1, &first)
+        if self.readings.has_parts and starts is not None:
+            self._add_typed_term(value_in(record_on(&first)))
         if self.spelling is not None:
-            self._add_matches(True)
-        self._add_matches(False)
+            self._add_matches(heaviest_from(self.terms, self.prefix.whole(), -1, &first), True)
+        self._add_matches(starts, False)
         for distance in range(1, typos + 1):
             if len(self.rows) < self.most:
                 self._add_near(distance)
         return 0
 
-    cdef int _add_typed_term(self) except -1:
+    cdef int _add_typed_term(self, Bytes first_match) except -1:
         """A look-alike has the same words, or those and a sign: bàn for bạn, C# for C."""
-        cdef Packed key = new_packed()
         cdef Py_ssize_t rank, size = self.prefix.size
         cdef Path path
-        key.put_bytes(Bytes(<char*>self.prefix.data, size - (self.prefix.data[size - 1] == c" ")))
-        size = key.size
+        size -= self.prefix.data[size - 1] == c" "
+        if not starts_with(Bytes(first_match.data + size, first_match.size - size), Bytes(b" \1", 2)):
+            return 0
+        cdef Packed key = new_packed()
+        key.put_bytes(Bytes(<char*>self.prefix.data, size))
         key.put_bytes(Bytes(b" \1\1", 3))
         if self.spelling is not None:
             key.put_bytes(untagged(self.spelling))
@@ -81,22 +85,23 @@ cdef class Completions:
             self.rows.append((shown_text(record_on(&path)), cell_on(&path, WEIGHT)[0]))
         return 0
 
-    cdef int _add_matches(self, bint as_spelled) except -1:
+    cdef int _add_matches(self, Heaviest starts, bint as_spelled) except -1:
+        """`starts` has the terms whose keys start with the prefix."""
         cdef Py_ssize_t first = len(self.rows)
         cdef Bytes start = untagged(self.prefix)
         cdef double lightest = -1
+        cdef Path path
         if first == self.most:
             return 0
         if not self.readings.inner:
-            self._take(heaviest_from(self.terms, self.prefix.whole(), -1), as_spelled, False,
-                       self.most)
+            self._take(starts, as_spelled, False, self.most)
             if self.readings.items.size == 0 or start.size < 2:
                 return 0
             if len(self.rows) == self.most:
                 lightest = self.rows[-1][1]
         start.size = min(start.size, WORD_BYTES)
         cdef Py_ssize_t middle = len(self.rows)
-        self._take(heaviest_from(&self.readings.items, start, lightest), as_spelled, False,
+        self._take(heaviest_from(&self.readings.items, start, lightest, &path), as_spelled, False,
                    middle + min(self.most - first, self.readings.items.size))
         if first < middle < len(self.rows):
             self.rows[first:] = sorted(self.rows[first:], key=itemgetter(1), reverse=True)
@@ -107,12 +112,14 @@ cdef class Completions:
         cdef Bytes typed = untagged(self.prefix)
         cdef bint inner = self.readings.inner and typed.size <= INNER_TYPO_BYTES
         cdef const List* items = &self.readings.items if inner else self.terms
-        return self._take(heaviest_in(items, near_windows(items, not inner, typed, typos, True), -1),
-                          False, True, self.most)
+        cdef Packed windows = near_windows(items, not inner, typed, typos, True)
+        return self._take(heaviest_under(items, items.root, 0, windows, -1), False, True, self.most)
 
     cdef int _take(self, Heaviest matches, bint as_spelled, bint is_near,
                    Py_ssize_t stop) except -1:
         """Add the terms of some entries that are not there yet, until there are `stop` rows."""
+        if matches is None:
+            return 0
         cdef bint of_terms = matches.items == self.terms
         cdef const Record* records[16]
         cdef double weights[16]
@@ -148,7 +155,7 @@ cdef class Completions:
         cdef Reading reading = reading_in(entry)
         cdef Bytes prefix = untagged(self.prefix)
         if is_near:
-            return NULL if reading.joined else reading.term
+            return <const Record*>NULL if reading.joined else reading.term
         if not self.readings.inner and starts_with(value_in(reading.term), self.prefix.whole()):
             return NULL
         if prefix.size > WORD_BYTES and not reads_as(reading, self.readings.has_parts, prefix):

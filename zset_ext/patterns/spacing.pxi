@@ -55,6 +55,7 @@ cdef unsigned char after_word(unsigned char last, unsigned char byte, unsigned c
 cdef struct Marked:
     Py_ssize_t size
     bint is_plain  # It has no mark and no sign.
+    bint has_punctuation  # The text had some.
 
 
 cdef Marked mark_words(Bytes text, bint completing, unsigned char* out) noexcept:
@@ -66,7 +67,7 @@ cdef Marked mark_words(Bytes text, bint completing, unsigned char* out) noexcept
         TYPED_LETTERS if completing else INDEXED_LETTERS)
     cdef const unsigned char* source = <const unsigned char*>text.data
     cdef Py_ssize_t at, size = 1
-    cdef bint in_word = False, was_in_word, is_plain = True
+    cdef bint in_word = False, was_in_word, is_plain = True, has_punctuation = False
     cdef unsigned char letter, following
     cdef Window part = Window(0, 0)
     out[0] = c" "
@@ -74,6 +75,7 @@ cdef Marked mark_words(Bytes text, bint completing, unsigned char* out) noexcept
         for at in range(part.start, part.start + part.count):
             letter = letters[source[at]]
             if unlikely(letter == 0):
+                has_punctuation = True
                 if not in_word:
                     continue
                 if completing and at + 1 == text.size and (
@@ -89,7 +91,7 @@ cdef Marked mark_words(Bytes text, bint completing, unsigned char* out) noexcept
             was_in_word, in_word = in_word, letter > c" "
             out[size] = letter
             size += was_in_word | in_word
-    return Marked(size, is_plain)
+    return Marked(size, is_plain, has_punctuation)
 
 
 cdef inline Py_ssize_t read_marked(Bytes form, bint joined, char* out,
@@ -124,24 +126,43 @@ def prefix_key(str letters not None):
     return text_of(out + 1, form.size - 1, True)
 
 
+def plain_key(str text not None):
+    """The same for ASCII with no punctuation, which is spelled as its key is. Otherwise None."""
+    if not PyUnicode_IS_COMPACT_ASCII(text):
+        return None
+    cdef Scratch memory = scratch(len(text) // 4 + 2)
+    cdef Marked form = mark_words(Bytes(<char*>PyUnicode_DATA(text), len(text)), True,
+                                  <unsigned char*>memory.words)
+    return None if form.has_punctuation else text_of(<char*>memory.words + 1, form.size - 1, True)
+
+
 cpdef str wordless_key(str spelling):
     """A text that is all punctuation keeps it, but for the bytes that part a term's key."""
     return spelling.replace("\0", "\ufffd").replace("\1", "\ufffd")
 
 
-cpdef str term_key(str spelling, str letters):
+cpdef str term_key(str letters, str spelling):
     """The key of a term under the default rules, or "" if it is blank.
+
+    For an ASCII text, `letters` may be the text itself, and `spelling` None.
 
     It has three parts, with a zero between each two: the words as people type them, each with a
     space after it; the spelling, unless that is the same; the marked form, unless that is plain.
     """
     cdef Bytes view
+    if letters is None:
+        raise TypeError("letters must be str")
     _owner = view_bytes(letters, &view)
     cdef Scratch memory = scratch(view.size // 4 + 2)
     cdef char* out = <char*>memory.words + 1
     cdef Marked form = mark_words(view, True, <unsigned char*>memory.words)
     cdef Py_ssize_t size = form.size - 1 - (form.size > 1 and out[form.size - 2] == c" ")
     cdef str marked_form = ""
+    if spelling is None:
+        if size and not form.has_punctuation:
+            memcpy(out + size, b" \0\0", 3)
+            return text_of(out, size + 3, True)
+        spelling = " ".join(letters.lower().split())
     if not spelling:
         return ""
     if not form.is_plain:

@@ -365,7 +365,7 @@ cdef class TermTable(Table):
                 start, key.size, words = start + text.size, 0, ""
                 written = text_of(text.data, text.size, True)
                 if by_spelling and is_ascii(text.data, text.size):
-                    words = term_key(" ".join(written.lower().split()), written)
+                    words = term_key(written, None)
                 put_text(key, words or key_of(written, at), True)
                 weight, reserve = float_of(words_of(weights)[at]), float_of(words_of(reserves)[at])
                 if not (0 <= weight < INFINITY and 0 <= reserve < INFINITY) or at and compare_bytes(

@@ -91,44 +91,6 @@ cdef inline bint accepts(const Automaton* text, const Reach* reach) noexcept nog
     return reach.within[text.typos] >> text.count & 1
 
 
-cdef inline bint leap(const List* items, const Record* target, Py_ssize_t shared,
-                      Path* path) noexcept nogil:
-    """Move on to the first entry at or past a key that shares some bytes with the path's entry.
-
-    It climbs only as far as it must. False at the end of the list.
-    """
-    cdef const Block* block
-    cdef word entry[2]
-    cdef int level = 0
-    entry_for(target, entry)
-    while level < items.root.level:
-        block = path.block[level]
-        if block.skip <= shared and (head_of(all_of(target), block.skip)
-                                     < column(block, HEAD)[block.count - 1]):
-            break
-        level += 1
-    while level:
-        step_down(items, entry, path, level, 2)
-        level -= 1
-    path.slot[0] = find_slot(items.order, path.block[0], entry, False)
-    return path.slot[0] < path.block[0].count or next_leaf(items, path)
-
-
-cdef bint next_leaf(const List* items, Path* path) noexcept nogil:
-    """False, with the path as it was, if this is the last."""
-    cdef int level = 1
-    if path.block[0].next == NULL:
-        return False
-    while path.slot[level] + 1 == path.block[level].count:
-        level += 1
-    path.slot[level] += 1
-    while level:
-        path.block[level - 1] = child(path.block[level], items.order.width, path.slot[level])
-        level -= 1
-        path.slot[level] = 0
-    return True
-
-
 cdef bint start_automaton(Automaton* text, Reach* reach, Bytes typed, int typos) noexcept nogil:
     """False if the text is too long."""
     cdef Py_ssize_t at = 0
@@ -164,6 +126,7 @@ cdef Packed near_windows(const List* items, Py_ssize_t header, Bytes typed, int 
     cdef uint32_t letter
     cdef bint more = items.size > 0 and start_automaton(&text, reach, typed, typos)
     cdef Bytes key
+    cdef word head
     cdef Path path
     if more:
         seek_rank(items, 0, &path)
@@ -171,15 +134,27 @@ cdef Packed near_windows(const List* items, Py_ssize_t header, Bytes typed, int 
     while more:
         leaps += 1
         checkpoint(leaps)
-        key, reach, at = all_of(record_on(&path)), &reaches[0], header
+        # The leaf's shared bytes are the target's, and its heads have 8 more. That is mostly enough,
+        # and spares a cache miss on the record.
+        key = Bytes(<char*>wanted, path.block[0].skip + 8)
+        if path.slot[0] == 0:
+            key = all_of(record_on(&path))
+        else:
+            memcpy(wanted + key.size - 8,
+                   write_word(column(path.block[0], HEAD)[path.slot[0]], &head).data, 8)
+        reach, at = &reaches[0], header
         while not (as_prefix and accepts(&text, reach)):
+            if at >= key.size or (at + 4 > key.size and key.data[at] & 0x80):
+                key = all_of(record_on(&path))
             letter = read_letter(key, &at)
             if letter < FIRST_LETTER or not read_next(&text, reach, letter):
                 break
             reach += 1
             reach.end = at
-        memcpy(wanted, key.data, reach.end)
-        if accepts(&text, reach) and (as_prefix or reach.end == key.size):
+        if key.data != <char*>wanted:
+            memcpy(wanted, key.data, reach.end)
+        if accepts(&text, reach) and (as_prefix or (
+                letter == 0 and reach.end == record_on(&path).size)):
             wanted[reach.end], target.size = 255 if as_prefix else 0, reach.end + 1
             start = rank_at(items, &path)
             more = leap(items, target, reach.end, &path)

@@ -63,6 +63,45 @@ cdef void seek_least(const List* items, int number, Path* path) noexcept nogil:
             block = child(block, items.order.width, best)
 
 
+cdef inline bint leap(const List* items, const Record* target, Py_ssize_t shared,
+                      Path* path) noexcept nogil:
+    """Move on to the first entry at or past a key, climbing no further than it must.
+
+    The key's first `shared` bytes must be those of some key that could lie in the path's leaf, and
+    which is no greater. False at the end of the list.
+    """
+    cdef const Block* block
+    cdef word entry[2]
+    cdef int level = 0
+    entry_for(target, entry)
+    while level < items.root.level:
+        block = path.block[level]
+        if <Py_ssize_t>block.skip <= shared and (head_of(all_of(target), block.skip)
+                                     < column(block, HEAD)[block.count - 1]):
+            break
+        level += 1
+    while level:
+        step_down(items, entry, path, level, 1)
+        level -= 1
+    path.slot[0] = find_slot(items.order, path.block[0], entry, False)
+    return path.slot[0] < path.block[0].count or next_leaf(items, path)
+
+
+cdef bint next_leaf(const List* items, Path* path) noexcept nogil:
+    """False, with the path as it was, if this is the last."""
+    cdef int level = 1
+    if path.block[0].next == NULL:
+        return False
+    while path.slot[level] + 1 == path.block[level].count:
+        level += 1
+    path.slot[level] += 1
+    while level:
+        path.block[level - 1] = child(path.block[level], items.order.width, path.slot[level])
+        level -= 1
+        path.slot[level] = 0
+    return True
+
+
 cdef struct Candidate:  # A block that may hold the next heaviest entry.
     double weight  # No entry that is left in it is heavier.
     Py_ssize_t first  # The rank of its first entry.
@@ -167,17 +206,19 @@ cdef class Heaviest:
         return slots
 
     cdef int read_leaf(self, Candidate candidate) except -1:
-        cdef const double* weights = <double*>column(candidate.block, WEIGHT)
-        cdef int slot
-        if candidate.left == 0:
+        """Weights that are not negative order as their bits do, and integers need no branches."""
+        cdef const int64_t* weights = <int64_t*>column(candidate.block, WEIGHT)
+        cdef int64_t slot, best = -1, heaviest = <int64_t>bits_of(self.floor)
+        cdef word left = candidate.left
+        while left:
+            slot = low_bit(left)
+            left &= left - 1
+            best += (slot - best) & -<int64_t>(weights[slot] > heaviest)
+            heaviest = max(heaviest, weights[slot])
+        if best < 0:
             return 0
-        candidate.weight, candidate.best = self.floor, -1
-        for slot in range(low_bit(candidate.left), top_bit(candidate.left) + 1):
-            if weights[slot] > candidate.weight and candidate.left >> slot & 1:
-                candidate.weight, candidate.best = weights[slot], slot
-        if candidate.best < 0:
-            return 0
-        prefetch(column(candidate.block, ID) + candidate.best)
+        candidate.weight, candidate.best = float_of(heaviest), best
+        prefetch(column(candidate.block, ID) + best)
         return self.push(candidate)
 
     cdef Record* take(self, double* weight) except? NULL:
@@ -205,19 +246,47 @@ cdef inline int put_window(Packed windows, Window window) except -1:
     return windows.put_bytes(Bytes(<char*>&window, sizeof(Window))) if window.count else 0
 
 
-cdef Heaviest heaviest_in(const List* items, Packed windows, double floor):
+cdef inline Heaviest heaviest_under(const List* items, const Block* block, Py_ssize_t first,
+                                    Packed windows, double floor):
+    """The windows must lie within a block, whose first entry has the rank `first`."""
     cdef Heaviest found = Heaviest.__new__(Heaviest)
     found.items, found.windows, found.floor = items, windows, floor
     found.heap, found.capacity = &found.small[0], sizeof(found.small) // sizeof(Candidate)
     if windows.size:
         put_window(windows, Window(items.size, 1))
-        found.push(Candidate(INFINITY, 0, items.root, 0, -1, 0))
+        found.push(Candidate(INFINITY, first, block, 0, -1, 0))
     return found
 
 
-cdef Heaviest heaviest_from(const List* items, Bytes prefix, double floor):
-    """Of the keys that start with `prefix`. They must hold no byte 255, as UTF-8 does not."""
+cdef Heaviest heaviest_from(const List* items, Bytes prefix, double floor, Path* path):
+    """Of the keys that start with `prefix`, or None. They hold no byte 255, as UTF-8 does not.
+
+    `path` is left at the first of them.
+    """
+    if prefix.size >= MAX_KEY_BYTES:
+        raise ValueError("a key must take under 2 GiB")
+    cdef Scratch memory = scratch(prefix.size // 8 + 3)
+    cdef Record* target = fill_record(<Record*>memory.words, prefix, Bytes(b"\xff", 1))
+    cdef Py_ssize_t start, first, stop, slot
+    cdef int level = 0
+    cdef Path end
+    target.size -= 1
+    seek_record(items, target, path)
+    if path.slot[0] == path.block[0].count and not next_leaf(items, path):
+        return None
+    for level in range(items.root.level + 1):
+        end.block[level], end.slot[level] = path.block[level], path.slot[level]
+    target.size += 1
+    # At a leaf's first slot the prefix may lie before the leaf, and share none of its bytes.
+    leap(items, target, prefix.size if path.slot[0] else -1, &end)
+    if end.block[0] == path.block[0] and end.slot[0] == path.slot[0]:
+        return None
+    start, stop, level = rank_at(items, path), rank_at(items, &end), 0
+    first = start - path.slot[0]
+    while path.block[level] != end.block[level]:
+        level += 1
+        for slot in range(path.slot[level]):
+            first -= links(path.block[level], items.order.width, SPAN)[slot]
     cdef Packed windows = new_packed()
-    put_window(windows, between(rank_of_bytes(items, prefix, NO_BYTES),
-                                rank_of_bytes(items, prefix, Bytes(b"\xff", 1))))
-    return heaviest_in(items, windows, floor)
+    put_window(windows, between(start, stop))
+    return heaviest_under(items, path.block[level], first, windows, floor)

@@ -197,8 +197,9 @@ cdef class WordFinder(Scanner):
             typos = self.grammar.allowed_typos(words[0], typos) if len(words) == 1 else 0
         if prefix or typos:
             self.count_expansion()
-        cdef Node exact = in_some_field(
-            [self._in_field(column, words, True, prefix) for column in columns])
+        cdef Node exact = self._in_field(column, words, True, prefix) if len(columns) == 1 else None
+        if exact is None:
+            exact = in_some_field([self._in_field(one, words, True, prefix) for one in columns])
         if typos == 0 or exact.weak:
             return exact
         cdef list tiers = [[] for _ in range(typos)]
@@ -229,8 +230,6 @@ cdef class WordFinder(Scanner):
 
 cdef Node in_some_field(list nodes):
     """Given a node for each field, or None where the field leaves the words out."""
-    if len(nodes) == 1 and nodes[0] is not None:
-        return nodes[0]
     cdef list parts = [part for part in nodes if part is not None]
     cdef Node node = disjunction(parts)
     node.weak = len(parts) < len(nodes)

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from zset import _core, _patterns
-from zset._patterns import as_list, prefix_key, term_key, wordless_key
+from zset._patterns import as_list, plain_key, prefix_key, term_key, wordless_key
 from zset.columns import is_labelled, read_column, read_rows, read_table
 from zset.files import Saveable, State
 from zset.interfaces.folding import Typos, allowed_typos, fold, spelling_of, to_typos, typed_letters
@@ -119,8 +119,12 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         if type(text) is not str:
             text = str.__str__(text)
         if self._normalize is None or self._normalize is fold:
-            spelling = spelling_of(fold(text) if self._normalize else text)
-            return term_key(spelling, typed_letters(spelling))
+            if self._normalize:
+                text = fold(text)
+            if text.isascii():
+                return term_key(text, None)
+            spelling = spelling_of(text)
+            return term_key(typed_letters(spelling), spelling)
         key = self._normalize(text)
         _require_text(key, "what normalize returns")
         return key
@@ -221,8 +225,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         if not (normalize is fold or (normalize is None and self._awaited is None)):
             key = self._key(prefix) if prefix else ""
             return heaviest(key, limit, inner_words, "", most and allowed_typos(key, most))
-        if prefix.isascii() and prefix.isalnum():
-            key = prefix.lower()
+        if key := plain_key(prefix):
             return heaviest(key, limit, inner_words, "", most and allowed_typos(key, most))
         key = prefix_key(typed_letters(prefix))
         spelling = spelling_of(fold(prefix) if normalize else prefix)

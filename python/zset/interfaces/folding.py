@@ -26,12 +26,12 @@ def fold(text: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"text must be str, not {type(text).__name__}")
     text = str.__str__(text)
-    return _patterns.prefix_key(folded(text)).rstrip(" ") or " ".join(caseless(text).split())
+    return _patterns.prefix_key(folded(text)).rstrip(" ") or spelling_of(text)
 
 
 def spelling_of(text: str) -> str:
     """A term's identity: all of its text but case, spacing and Unicode form."""
-    return " ".join((text.lower() if text.isascii() else keystrokes(caseless(text))).split())
+    return " ".join(caseless(text).split())
 
 
 def typed_letters(text: str) -> str:

@@ -39,6 +39,7 @@ _KINDS = [  # What a character becomes, by the first pattern that it matches. No
         (r"[\p{Default_Ignorable_Code_Point}\p{Cf}\N{ARABIC TATWEEL}]", ""),
         (r"[\p{L}\p{M}\p{N}\p{C}\p{So}\p{Extended_Pictographic}]", None),
         (r"\p{Hyphen}", "-"),
+        (r"\N{FRACTION SLASH}", "/"),
         (r"[\p{Word_Break=MidLetter}\p{Word_Break=MidNumLet}\p{Pi}\p{Pf}]", "'"),
         (r"\p{Word_Break=Numeric}", "."),
         (r"\p{Word_Break=MidNum}", ","),
@@ -133,7 +134,7 @@ def _folded(character: str) -> str:
         return "'"
     parts = "".join(map(_caseless, unicodedata.normalize("NFKD", character)))
     text = "".join(map(_bare, parts))
-    return f" {text.replace(' ', '/')}" if "\N{FRACTION SLASH}" in parts[1:] else text
+    return f" {text}" if "\N{FRACTION SLASH}" in parts[1:] else text
 
 
 def _keys(character: str) -> str:
@@ -147,18 +148,19 @@ def _keys(character: str) -> str:
     return "".join(_named(f"HANGUL {place} {part}") or character for part in parts)
 
 
-_CASELESS, _FOLDED, _KEYS = LetterTable(_caseless), LetterTable(_folded), LetterTable(_keys)
+_FOLDED, _KEYS = LetterTable(_folded), LetterTable(_keys)
+_CASELESS = LetterTable(lambda character: _caseless(character).translate(_KEYS))
 
 
 def caseless(text: str) -> str:
-    """Text less its case and its Unicode form. O(n).
+    """Text less its case and its Unicode form, with Hangul as its `keystrokes`. O(n).
 
-    >>> caseless("STRAẞE Ｂạn x²")
-    'strasse bạn x²'
+    >>> caseless("STRAẞE Ｂ x²")
+    'strasse b x²'
     """
-    if text.isascii():
-        return text.lower()
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).translate(_CASELESS))
+    return (
+        text.lower() if text.isascii() else unicodedata.normalize("NFD", text).translate(_CASELESS)
+    )
 
 
 def plain_letters(text: str) -> str:
@@ -179,7 +181,7 @@ def folded(text: str) -> str:
     if text.isascii():
         return text
     text = plain_letters(text)
-    return BOUNDARY.join(_PIECES(text)) if _HAS_BOUNDARY(text) else text
+    return text if text.isascii() or not _HAS_BOUNDARY(text) else BOUNDARY.join(_PIECES(text))
 
 
 def keystrokes(text: str) -> str:

@@ -100,7 +100,7 @@ def sought_in(corpus: Corpus, matches: Matches, names: list[str]) -> dict[str, S
     return sought
 
 
-def highlights_of(schema: Schema, kept: bytes, sought: dict[str, Sought]) -> Highlights:
+def highlights_of(schema: Schema, sought: dict[str, Sought], kept: bytes) -> Highlights:
     source = restored(kept)
     return {
         name: _in_value(schema.fields[name], schema.readers[name](source), phrases)

@@ -26,7 +26,7 @@ from zset.search.documents import as_rows, from_json, is_by_id, to_json
 from zset.search.fields import Field, Text
 from zset.search.highlights import Sought, highlights_of, sought_in
 from zset.search.ids import Ids, as_array
-from zset.search.ordering import first_by, to_keys
+from zset.search.ordering import Key, first_by, to_keys
 from zset.search.results import Found
 from zset.search.schema import Entry, Schema, restored, saved_fields
 
@@ -50,6 +50,25 @@ def _window(offset: int, limit: int | None) -> tuple[int, int]:
 
 def _names(names: str | Iterable[str] | None) -> list[str]:
     return [] if names is None else [names] if isinstance(names, str) else list(names)
+
+
+def _fill_page(
+    corpus: Corpus,
+    page: Found,
+    question: tuple[Any, ...],
+    keys: list[Key],
+    highlight: list[str],
+    facets: list[str],
+) -> tuple[Schema, list[bytes], dict[str, Sought]]:
+    """Do all that needs the lock, and return what the page's highlights are made from."""
+    query, params, offset, limit, typos = question
+    order: Any = partial(first_by, corpus, keys) if keys else None
+    order, descending = keys[0] if len(keys) == 1 else (order, False)
+    page.total, page.ids, page.scores, kept, matches = corpus.search(
+        query, params, order, descending, offset, limit, typos
+    )
+    page._facets = {name: groups.facet(corpus, matches.docs, name) for name in facets}
+    return corpus.schema, kept, sought_in(corpus, matches, highlight)
 
 
 class SearchIndex(Index, saved_as="SearchIndex"):
@@ -180,24 +199,13 @@ class SearchIndex(Index, saved_as="SearchIndex"):
             page.total, page.ids, page.scores, kept, _ = self._read(
                 Corpus.search, query, params, sort_by, descending, offset, limit, most
             )
-            page._unread = self._corpus.schema.document, kept
-            return page
-        keys = [] if sort_by is None else to_keys(sort_by, descending, self._corpus.columns)
-        highlighted, faceted = _names(highlight), _names(facets)
-
-        def work(corpus: Corpus) -> tuple[Schema, list[bytes], dict[str, Sought]]:
-            order: Any = partial(first_by, corpus, keys) if keys else None
-            order, backward = keys[0] if len(keys) == 1 else (order, False)
-            page.total, page.ids, page.scores, kept, matches = corpus.search(
-                query, params, order, backward, offset, limit, most
-            )
-            page._facets = {name: groups.facet(corpus, matches.docs, name) for name in faceted}
-            return corpus.schema, kept, sought_in(corpus, matches, highlighted)
-
-        schema, kept, sought = self._read(work)
-        page._unread = schema.document, kept
-        if sought:
-            page._highlights = [highlights_of(schema, one, sought) for one in kept]
+        else:
+            keys = [] if sort_by is None else to_keys(sort_by, descending, self._corpus.columns)
+            question, names = (query, params, offset, limit, most), map(_names, (highlight, facets))
+            schema, kept, sought = self._read(_fill_page, page, question, keys, *names)
+            if sought:
+                page._highlights = [*map(partial(highlights_of, schema, sought), kept)]
+        page._unread = self._corpus.schema.document, kept
         return page
 
     def aggregate(
