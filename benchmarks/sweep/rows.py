@@ -151,7 +151,8 @@ CLASSES = [
         draw="lambda count: whole(count, size // 3)"),
     Subject("Autocomplete", STR_IDS, SAVEABLE, IN_MEMORY, MAPPING,
         each("""x.complete(id[:1]); x.complete(id[:5]); x.complete(id[-2:], inner_words=True)
-            x.complete('z' + id[:6], typos=1); w.add(id); w.add(new_id); w.remove(id)""", once="w.decay(0.5)"),
+            x.complete('z' + id[:6], typos=1)
+            w.add(id); w.add(new_id); w.remove(id)""", once="w.decay(0.5)"),
         x="filled(Autocomplete(), entries)", on="Autocomplete.on(client, name)", draw="random",
         named="lambda numbers: [f'{n * 7919 % 65536:x} street {n}' for n in numbers]"),
     Subject("RateLimiter", BOTH_IDS, IN_MEMORY,

@@ -34,6 +34,9 @@ def check_terms(terms):
         words, form = (key.split(b"\1")[0], key.split(b"\1")[-1]) if terms._key_of else (key, b"")
         starts = [at for at in range(1, len(words)) if words[at - 1] == 32 != words[at]]
         readings = {("s", key), *(("w", words[at : at + 64]) for at in starts if not form)}
+        spelling = key[len(words) + 2 : -len(form) - 2] if terms._key_of else b""
+        if spelling or (terms._key_of and set(words) & set(b".,")):
+            readings.add(("p", (spelling or words)[:64]))
         for at in range(len(form)):
             rest = form[at:].translate(None, b"\x1e\x1f") + b" "
             if at and form[at - 1] <= 32:

@@ -29,7 +29,7 @@ pytest.importorskip("redis")
 
 # Those that are about memory, files, kernels or an order that is not promised; and the slowest.
 NOT_HERE = {
-    test_autocomplete: "long_terms_match a_file_asks newly_popular",
+    test_autocomplete: "long_terms_match a_file_asks after_load newly_popular",
     test_columns: "widen float32 only_when search",
     test_geo: "distance_is_accurate",
     test_ids: "constructor_refuses saved_files",

@@ -47,7 +47,7 @@ def test_facets_and_sort_keys_against_a_scan(count):
         for name, key in zip(names[::-1], keys[::-1]):
             having = [id for id in expected if documents[id][name] is not None]
             backward = (key != name) != descending
-            having.sort(key=lambda id: listed(documents[id][name])[0], reverse=backward)  # noqa: B023
+            having.sort(key=lambda id: listed(documents[id][name])[0], reverse=backward)
             expected = having + [id for id in expected if documents[id][name] is None]
         offset, limit = chance.choice([0, 3, 999]), chance.choice([0, 1, 10, None])
         found = index.search(query, None, keys, descending, offset, limit, facets=names)
@@ -168,7 +168,7 @@ def test_combinations_of_values_are_limited():
     assert len(index.aggregate("*", ["a", "b"])) == 10_000
     with pytest.raises(ValueError, match="limit of 10,006,416"):
         index.aggregate("*", [*"abcd"])
-    index[0] = dict.fromkeys("abcd", [*map(str, range(1001))])
+    index[0] = {name: [*map(str, range(1001))] for name in "ab"}
     with pytest.raises(ValueError, match="limit of 1,000,000"):
         index.aggregate("*", ["a", "b"])
 

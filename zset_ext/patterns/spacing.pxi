@@ -78,8 +78,8 @@ cdef Marked mark_words(Bytes text, bint completing, unsigned char* out) noexcept
                 has_punctuation = True
                 if not in_word:
                     continue
-                if completing and at + 1 == text.size and (
-                        is_apostrophe(source[at]) or source[at] == c"," and is_digit(out[size - 1])):
+                if completing and at + 1 == text.size and (is_apostrophe(source[at]) or source[at]
+                                                           == c"," and is_digit(out[size - 1])):
                     break  # The next key may go on with the word.
                 following = letters[source[at + 1]] if at + 1 < text.size else 0
                 letter = after_word(out[size - 1], source[at], following, following > c" ",

@@ -1,15 +1,11 @@
 # Where an Autocomplete's terms live: a record is a packed key and then the text that is shown.
 #
 #   1. Keys are distinct. Weights are finite and not negative.
-#   2. `joined` and `words` are each empty and unbuilt, or have the readings of every term.
+#   2. Each list of `readings` is empty and unbuilt, or has its readings of every term.
 #   3. With a capacity, each term has an eviction score: the eviction floor at its arrival, plus all
 #      its weight since. The term with the lowest score is evicted, and the floor rises to that
 #      score. This is the frequent-items rule of Misra and Gries, with one number in place of a
 #      subtraction from every term. A score less the floor is what docs and files call a reserve.
-
-cdef enum:  # What a reader may need.
-    JOINED_READINGS = OWN_NEED
-    EVERY_READING = 2 * OWN_NEED
 
 cdef struct TermUpdate:
     Record* record
@@ -21,20 +17,23 @@ cdef struct TermUpdate:
 cdef class TermTable(Table):
     """With `has_parts`, keys must be those of `term_key`."""
 
-    cdef Readings joined, words
+    cdef Readings readings[3]  # By ReadingKind.
     cdef Py_ssize_t capacity  # 0 for none.
     cdef double eviction_floor
 
     def __cinit__(self, Py_ssize_t capacity, bint has_parts):
         self.capacity = capacity
         self.items.order = &eviction_order if capacity else &weight_order
-        self.joined = Readings(empty_list(&weight_order), False, has_parts, False)
-        self.words = Readings(empty_list(&weight_order), True, has_parts, False)
+        cdef int kind
+        for kind in range(READING_KINDS):
+            self.readings[kind] = Readings(empty_list(&weight_order), <ReadingKind>kind, has_parts,
+                                           False)
 
     def __dealloc__(self):
+        cdef int kind
         drop_records(&self.items)
-        drop_readings(&self.joined)
-        drop_readings(&self.words)
+        for kind in range(READING_KINDS):
+            drop_readings(self.readings + kind)
 
     cdef Record* _find(self, Packed key, Path* path) except? NULL:
         """The record of a packed key, with the path at it, or NULL."""
@@ -72,8 +71,9 @@ cdef class TermTable(Table):
             unlock(self)
 
     cdef void _erase(self, const Path* path) noexcept:
-        remove_readings(&self.joined, record_on(path))
-        remove_readings(&self.words, record_on(path))
+        cdef int kind
+        for kind in range(READING_KINDS):
+            remove_readings(self.readings + kind, record_on(path))
         erase_on(&self.items, path)
         shrink(&self.items)
         self.version += 1
@@ -103,19 +103,25 @@ cdef class TermTable(Table):
         return (self._column(WEIGHT, rank, count) == other._column(WEIGHT, rank, count)).all()
 
     cdef int _clear(self) except -1:
+        cdef int kind
         drop_records(&self.items)
-        drop_readings(&self.joined)
-        drop_readings(&self.words)
+        for kind in range(READING_KINDS):
+            drop_readings(self.readings + kind)
         self.eviction_floor = 0
         return 0
 
     cdef size_t _other_bytes(self) except? 0:
-        return list_bytes(&self.joined.items) + list_bytes(&self.words.items)
+        cdef size_t size = 0
+        cdef int kind
+        for kind in range(READING_KINDS):
+            size += list_bytes(&self.readings[kind].items)
+        return size
 
     cdef int _verify(self) except -1:
         cdef Path path
-        check_list(&self.joined.items)
-        check_list(&self.words.items)
+        cdef int kind
+        for kind in range(READING_KINDS):
+            check_list(&self.readings[kind].items)
         if self.capacity and self.items.size:
             seek_least(&self.items, EVICTION_SCORE, &path)
             require(cell_on(&path, EVICTION_SCORE)[0] >= self.eviction_floor,
@@ -146,7 +152,7 @@ cdef class TermTable(Table):
 
     cdef int _add(self, dict terms, bint replace, TermUpdate* known) except -1:
         cdef Batch new = new_batch(len(terms), self.items.order.width)
-        cdef Py_ssize_t at, count = 0
+        cdef Py_ssize_t at, kind, count = 0
         cdef Record* lowest = NULL
         cdef Path path
         new.rows.count = 0
@@ -172,10 +178,10 @@ cdef class TermTable(Table):
             set_cell(&self.items, &path, WEIGHT, known[at].weight)
             if self.capacity:
                 set_cell(&self.items, &path, EVICTION_SCORE, known[at].eviction_score)
-            weigh_readings(&self.joined, known[at].record, known[at].weight)
-            weigh_readings(&self.words, known[at].record, known[at].weight)
-        keep_up(&self.joined, new)
-        keep_up(&self.words, new)
+            for kind in range(READING_KINDS):
+                weigh_readings(self.readings + kind, known[at].record, known[at].weight)
+        for kind in range(READING_KINDS):
+            keep_up(self.readings + kind, new)
         if lowest != NULL and new.rows.count:  # In a tie, a single new term evicts the old one.
             seek_record(&self.items, lowest, &path)
             if cell_on(&path, EVICTION_SCORE)[0] <= float_of(new.row(0)[EVICTION_SCORE]):
@@ -230,10 +236,11 @@ cdef class TermTable(Table):
 
     def scale(self, double factor):
         """Multiply every weight by a factor from 0 to 1."""
+        cdef int kind
         write_lock(self)
         rescale(&self.items, WEIGHT, 0, factor)
-        rescale(&self.joined.items, WEIGHT, 0, factor)
-        rescale(&self.words.items, WEIGHT, 0, factor)
+        for kind in range(READING_KINDS):
+            rescale(&self.readings[kind].items, WEIGHT, 0, factor)
         if self.capacity:
             rescale(&self.items, EVICTION_SCORE, self.eviction_floor, factor)
         self.eviction_floor = 0
@@ -252,8 +259,9 @@ cdef class TermTable(Table):
         found.prefix = packed_text(prefix, False)
         found.spelling = packed_text(spelling, False) if spelling else None
         found.terms = &self.items
-        found.readings = &self.words if inner_words and len(prefix) else &self.joined
-        read_lock_for(self, EVERY_READING if found.readings.inner else JOINED_READINGS)
+        found.lists, found.inner = &self.readings[0], inner_words and len(prefix)
+        read_lock_for(self, OWN_NEED << EVERY_WORD if found.inner else
+                      OWN_NEED << JOINED_STARTS | (OWN_NEED << SPELLINGS if spelling else 0))
         try:
             found.gather(typos)
             return found.rows
@@ -261,14 +269,18 @@ cdef class TermTable(Table):
             unlock(self)
 
     cdef bint _is_ready(self, int needs) noexcept:
-        return ((not needs & EVERY_READING or self.words.is_built)
-                and (not needs & JOINED_READINGS or self.joined.is_built))
+        """`OWN_NEED << kind` is the list of a ReadingKind."""
+        cdef int kind
+        for kind in range(READING_KINDS):
+            if needs & OWN_NEED << kind and not self.readings[kind].is_built:
+                return False
+        return True
 
     cdef int _prepare(self, int needs) except -1:
-        if needs & EVERY_READING and not self.words.is_built:
-            build_readings(&self.words, &self.items)
-        if needs & JOINED_READINGS and not self.joined.is_built:
-            build_readings(&self.joined, &self.items)
+        cdef int kind
+        for kind in range(READING_KINDS):
+            if needs & OWN_NEED << kind and not self.readings[kind].is_built:
+                build_readings(self.readings + kind, &self.items)
         return 0
 
     def snapshot(self):
@@ -292,7 +304,7 @@ cdef class TermTable(Table):
 
     def copy(self):
         """The same terms, with no need to normalise them again."""
-        cdef TermTable twin = TermTable(self.capacity, self.words.has_parts)
+        cdef TermTable twin = TermTable(self.capacity, self.readings[0].has_parts)
         cdef Batch new = None
         cdef const Block* leaf
         cdef const Record* record
@@ -329,13 +341,14 @@ cdef class TermTable(Table):
         return version
 
     def swap_if_unchanged(self, TermTable other not None, uint32_t version):
-        """Swap terms with a table of the same capacity that no other thread has, or say False."""
+        """Swap terms with a table of the same capacity that has only been added to, or say False."""
+        cdef int kind
         write_lock(self)
         cdef bint unchanged = self.version == version and self.capacity == other.capacity
         if unchanged:
             self.items, other.items = other.items, self.items
-            self.joined, other.joined = other.joined, self.joined
-            self.words, other.words = other.words, self.words
+            for kind in range(READING_KINDS):
+                drop_readings(self.readings + kind)
             self.eviction_floor, self.version = other.eviction_floor, version + 1
         unlock(self)
         return unchanged

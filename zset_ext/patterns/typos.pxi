@@ -134,8 +134,8 @@ cdef Packed near_windows(const List* items, Py_ssize_t header, Bytes typed, int 
     while more:
         leaps += 1
         checkpoint(leaps)
-        # The leaf's shared bytes are the target's, and its heads have 8 more. That is mostly enough,
-        # and spares a cache miss on the record.
+        # The leaf's shared bytes are the target's, and its heads have 8 more. That is mostly
+        # enough, and spares a cache miss on the record.
         key = Bytes(<char*>wanted, path.block[0].skip + 8)
         if path.slot[0] == 0:
             key = all_of(record_on(&path))

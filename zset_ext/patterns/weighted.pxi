@@ -77,7 +77,7 @@ cdef inline bint leap(const List* items, const Record* target, Py_ssize_t shared
     while level < items.root.level:
         block = path.block[level]
         if <Py_ssize_t>block.skip <= shared and (head_of(all_of(target), block.skip)
-                                     < column(block, HEAD)[block.count - 1]):
+                                                 < column(block, HEAD)[block.count - 1]):
             break
         level += 1
     while level:

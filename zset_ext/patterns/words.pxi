@@ -1,8 +1,7 @@
 # The lists that find a term by other text than the start of its key.
 #
-# A *reading* is a term from one of its words on, as people type it (see `read_marked`). One list
-# has every reading, for `inner_words`. The other has only the joined readings of whole terms, so
-# that wifi finds Wi-Fi. Each is built when first needed, and has the terms' weights.
+# A *reading* is a term from one of its words on, as people type it (see `read_marked`). There is a
+# list for each ReadingKind. Each is built when first needed, and has the terms' weights.
 #
 # A key is a reading, a zero and the start of the term's key, both cut short so that memory stays in
 # proportion to the text. Its id is a Reading.
@@ -11,6 +10,12 @@ cdef enum:
     WORD_BYTES = 64
     TIE_BYTES = 40
 
+cdef enum ReadingKind:
+    JOINED_STARTS  # Whole terms less their hyphens and signs, so that wifi finds Wi-Fi.
+    SPELLINGS  # Whole terms with their accents and punctuation, if they have any.
+    EVERY_WORD  # For `inner_words`: from each word on, both parted and joined.
+    READING_KINDS
+
 cdef struct Reading:
     const Record* term
     uint32_t offset  # In the term's form.
@@ -18,7 +23,7 @@ cdef struct Reading:
 
 cdef struct Readings:
     List items
-    bint inner  # Whether it has every reading.
+    ReadingKind kind
     bint has_parts  # Whether the terms' keys are those of `term_key`.
     bint is_built
 
@@ -87,9 +92,15 @@ cdef inline Reading first_reading(const Readings* readings, const Record* record
     if not readings.is_built:
         return Reading(NULL, 0, False)
     term[0] = parts_of(record, readings.has_parts)
-    if not readings.inner and term.last_joint < 0:
+    if readings.kind == SPELLINGS:
+        if term.spelling.data == term.words.data and not (
+                memchr(term.words.data, c".", term.words.size)
+                or memchr(term.words.data, c",", term.words.size)):
+            return Reading(NULL, 0, False)
+        term.form, term.is_marked, term.last_joint = term.spelling, False, -1
+    elif readings.kind == JOINED_STARTS and term.last_joint < 0:
         return Reading(NULL, 0, False)
-    return Reading(record, 0, not readings.inner)
+    return Reading(record, 0, readings.kind == JOINED_STARTS)
 
 
 cdef inline Reading next_reading(const Readings* readings, const KeyParts* term,
@@ -99,7 +110,7 @@ cdef inline Reading next_reading(const Readings* readings, const KeyParts* term,
     cdef Py_ssize_t at
     if not reading.joined and <Py_ssize_t>reading.offset < term.last_joint:
         return Reading(reading.term, reading.offset, True)
-    if readings.inner:
+    if readings.kind == EVERY_WORD:
         for at in range(reading.offset + 1, term.form.size):
             soft_checkpoint(at)
             if lowest <= form[at - 1] <= c" " and form[at] != c" ":

@@ -121,7 +121,8 @@ cdef class TextColumn(FieldColumn):
             return found
         within = in_both(without(within, found), self.table.holding_any(words[-1:]))
         within = in_both(within, self.table.holding_any(marked))
-        return in_any([found, self.with_compounds(words, marked, within)]) if within.count else found
+        return in_any([found,
+                       self.with_compounds(words, marked, within)]) if within.count else found
 
 
 cdef inline word number_key(word bits, bint is_float) noexcept nogil:

@@ -33,7 +33,8 @@ cdef Scratch give_postings(Scorer* scorer, Docs docs):
     for at in range(-1, docs.count):
         postings[at] = Posting(docs.items[at] if at >= 0 else 0, 0)
     strip[0] = Strip(postings, docs.count, postings[docs.count - 1].doc, 0, 0)
-    scorer.cursor, scorer.frequency = Cursor(postings, postings + docs.count, strip, strip), docs.count
+    scorer.cursor, scorer.frequency = Cursor(postings, postings + docs.count, strip,
+                                             strip), docs.count
     return memory
 
 

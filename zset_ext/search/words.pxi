@@ -142,7 +142,8 @@ cdef class WordFinder(Scanner):
     @cython.final
     cdef Node _by_tokens(self, TextColumn column, str text, bint prefix):
         self.spellings = None
-        return self._each_run([column], [([[word]], None) for word in column.tokenize(text)], prefix)
+        return self._each_run([column], [([[word]], None) for word in column.tokenize(text)],
+                              prefix)
 
     @cython.final
     cdef Node _each_run(self, list columns, list runs, bint prefix):
@@ -217,7 +218,8 @@ cdef class WordFinder(Scanner):
         """
         cdef Py_ssize_t whole = len(words) - prefix
         if column.stop_words and words:
-            words = [word for word in words[:whole] if word not in column.stop_words] + words[whole:]
+            words = [word for word in words[:whole]
+                     if word not in column.stop_words] + words[whole:]
         if not words:
             return None
         if len(words) == 1 and not prefix:

@@ -175,7 +175,9 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         """
         self._put(text, weight, False)
 
-    def update(self, terms: Any = (), /, *, replace: bool = False, **named: float) -> None:
+    def update(  # type: ignore[override]
+        self, terms: Any = (), /, *, replace: bool = False, **named: float
+    ) -> None:
         """Add a mapping's weights, (text, weight) pairs, or 1 for each text. O(m log n).
 
         With `replace` it sets the weights instead. Texts may be a column, and pairs a table of two.
@@ -207,10 +209,9 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     ) -> list[tuple[str, float]]:
         """Return (text, weight) of the heaviest terms that start with `prefix`. O(limit log n).
 
-        Accents and punctuation need not be typed. If they are, the terms that have them come first,
-        which at worst reads every match. With `inner_words`, a match may start at any word; the
-        first such call lists the words, in O(n log n). `typos` is 0, 1, 2 or "auto", and the terms
-        with the fewest come first.
+        Accents and punctuation need not be typed. If they are, the terms that have them come first.
+        With `inner_words`, a match may start at any word; the first such call lists the words, in
+        O(n log n). `typos` is 0, 1, 2 or "auto", and the terms with the fewest come first.
 
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
@@ -225,8 +226,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         if not (normalize is fold or (normalize is None and self._awaited is None)):
             key = self._key(prefix) if prefix else ""
             return heaviest(key, limit, inner_words, "", most and allowed_typos(key, most))
-        if key := plain_key(prefix):
-            return heaviest(key, limit, inner_words, "", most and allowed_typos(key, most))
+        if plain := plain_key(prefix):
+            return heaviest(plain, limit, inner_words, "", most and allowed_typos(plain, most))
         key = prefix_key(typed_letters(prefix))
         spelling = spelling_of(fold(prefix) if normalize else prefix)
         keys = [key]

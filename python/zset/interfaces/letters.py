@@ -155,8 +155,8 @@ _CASELESS = LetterTable(lambda character: _caseless(character).translate(_KEYS))
 def caseless(text: str) -> str:
     """Text less its case and its Unicode form, with Hangul as its `keystrokes`. O(n).
 
-    >>> caseless("STRAẞE Ｂ x²")
-    'strasse b x²'
+    >>> caseless("STRAẞE ﬁ x²")
+    'strasse fi x²'
     """
     return (
         text.lower() if text.isascii() else unicodedata.normalize("NFD", text).translate(_CASELESS)
@@ -166,8 +166,8 @@ def caseless(text: str) -> str:
 def plain_letters(text: str) -> str:
     """Text less its case, optional marks and variants of letters, in ASCII's punctuation. O(n).
 
-    >>> plain_letters("Łódź’s ① カメラ")
-    "lodz's 1 かめら"
+    >>> plain_letters("«Łódź» ① カメラ")
+    "'lodz' 1 かめら"
     """
     if text.isascii():
         return text.lower()

@@ -97,12 +97,11 @@ class _Shards(Shards):
         super().__init__(client, name, options, 3, missing)
 
     def require_ours(self, held: Meta) -> None:
-        if held.layout in (b"1", b"2") and not self._dropped:
-            ours, theirs = json.loads(self.options), json.loads(held.options)
-            ours.pop("key_parts", None)
-            if held.layout == b"1" and self.layout == 2 and theirs == ours | {"normalize": None}:
+        if (held.layout, self.layout) == (b"1", 2) and not self._dropped:
+            before = json.loads(self.options) | {"normalize": None}
+            del before["key_parts"]
+            if json.loads(held.options) == before:
                 held = self._upgrade(held)
-            self.require_same(json.loads(held.options), ours)
         super().require_ours(held)
 
     def restore(self) -> list[Meta]:
@@ -272,10 +271,11 @@ class _Terms:
         take, start, has_parts = paging.to_limit(limit), _escaped(prefix), bool(self._key_of)
         inner_words = bool(inner_words and prefix)
         tags = "s" + "w" * inner_words + "j" * (has_parts and bool(prefix))
-        question = start, _escaped(spelling), int(inner_words), take
+        as_spelled = [tag + "!" for tag in tags] if inner_words else ["p"]
+        question = start, _escaped(spelling), take
 
         def query(ask: Ask) -> list[Row]:
-            steps = dict.fromkeys([*tags, *(tag + "!" for tag in tags if spelling)], 0)
+            steps = dict.fromkeys([*tags, *(as_spelled if spelling else ())], 0)
             walked: dict[str, set[bytes]] = {search: set() for search in steps}
             found = []
             while steps:

@@ -18,7 +18,7 @@ from zset.remote.idempotency import Writer, borrowed_writer, pipeline_writer
 from zset.remote.keys import MAX_SHARDS, PARTS, key_of, scan_keys, shard_tags, stem_of
 from zset.remote.wire import Client, Command, MissingKeyError, Script
 
-LAYOUT = 1
+LAYOUTS = b"1", b"2"  # The second is only of an Autocomplete.
 
 BUDGET = 4096  # The entries that a script reads, or work of like cost, before it gives way.
 MOST_AT_ONCE = 16_384  # The same, when a write has come between the scripts of a query.
@@ -68,7 +68,7 @@ class Shards:
     a handle takes up one that has been created again. `changeable` options are not compared.
     """
 
-    layout = LAYOUT
+    layout = 1
 
     def __init__(
         self,
@@ -119,15 +119,15 @@ class Shards:
                 f"{self.name!r} has been dropped, or its meta key is gone: repair() or on() opens "
                 "it again, with whatever is left"
             )
+        if held.layout in LAYOUTS and held.options != self.options:
+            ours = {k: v for k, v in json.loads(self.options).items() if k not in self._changeable}
+            self.require_same(json.loads(held.options), ours)
         if held.layout != b"%d" % self.layout:
             raise ValueError(
                 f"{self.name!r} is in layout {(held.layout or b'?').decode()}, "
                 f"and this zset knows only layout {self.layout}"
             )
-        if held.options != self.options:
-            ours = {k: v for k, v in json.loads(self.options).items() if k not in self._changeable}
-            self.require_same(json.loads(held.options), ours)
-            self.options = held.options
+        self.options = held.options
 
     def require_same(self, held: dict[str, Any], given: dict[str, Any]) -> None:
         for option, value in given.items():

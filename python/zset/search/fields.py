@@ -167,7 +167,8 @@ class Text(Field):
             others += own_stems
             if compounds and self.stem:
                 others += sorted({*self._stems(compounds)}.difference(own_stems))
-        return "".join([" ".join(["", *run, ""]) for run in (runs + [others] if others else runs)])
+        runs += [others] if others else []
+        return "".join([" ".join(["", *run, ""]) for run in runs])
 
 
 def to_tag(value: Any) -> str:
@@ -283,7 +284,7 @@ class Time(Field):
 
     def _ticks(self, value: Any) -> int:
         exact = ticks(value, self.unit)
-        if exact.denominator != 1 or abs(exact) >= 2**63:
+        if exact.denominator != 1 or not -(2**63) < exact < 2**63:
             raise ValueError(f"unit={self.unit!r} cannot hold {value} exactly")
         return int(exact)
 

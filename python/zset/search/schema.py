@@ -128,7 +128,7 @@ def _name_of(function: Any) -> str:
 
 
 def saved_fields(described: list[dict[str, Any]]) -> dict[str, Field]:
-    fields = {}
+    fields: dict[str, Field] = {}
     for field in described:
         options = dict(field["options"])
         if isinstance(options.get("tokenize"), str):

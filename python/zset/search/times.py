@@ -39,8 +39,8 @@ def ticks(value: Any, unit: str) -> int | Fraction:
         value = datetime(value.year, value.month, value.day)
     if type(value) is not datetime:
         raise TypeError(f"expected a time, not {type(value).__name__}")
-    span = value - (_UTC_EPOCH if value.tzinfo else _EPOCH)
-    return span // _MICROSECOND * (_ATTOSECONDS["us"] // _ATTOSECONDS[unit])
+    span: timedelta = value - (_UTC_EPOCH if value.tzinfo else _EPOCH)
+    return span // _MICROSECOND * (1000 if unit == "ns" else 1)
 
 
 def from_text(text: str) -> datetime | np.datetime64:

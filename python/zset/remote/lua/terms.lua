@@ -6,7 +6,8 @@
 --   s key 0                               the terms
 --   w word 0 reference                    their words after the first, each with what follows it
 --   j words 0 reference                   those with hyphens or signs, again without them
---   S, W or J, head 0, ~weight, an entry  those again by weight, for heads of 0, 2 and 4 bytes
+--   p spelling 0 reference                those with accents or punctuation, again with them
+--   S, W, J or P, head 0, ~weight, entry  those again by weight, for heads of 0, 2 and 4 bytes
 --   e standing key                        with a capacity: the order in which terms wear away
 --
 -- A decay is done a page at a time, and so is the change of layout 1's keys into layout 2's. Until
@@ -49,13 +50,16 @@ end
 
 -- Call `visit` with the tag and the first `size` bytes of each reading that is not the key's start.
 local function each_reading(key, size, visit)
-  local words, _, form = parts_of(key)
+  local words, spelling, form = parts_of(key)
   local last_joint = form and #form + 1 - (form:reverse():find(JOINTS) or #form + 1) or 0
   local function read(at)
     if not form then return at > 1 and visit('w', words:sub(at, at + size - 1)) end
     local rest = form:sub(at, at + 4 * size):gsub(MARKS, '') .. ' '
     if at > 1 then visit('w', rest:gsub('\29', ' '):sub(1, size)) end
     if at < last_joint then visit(at > 1 and 'w' or 'j', rest:gsub(JOINTS, ''):sub(1, size)) end
+  end
+  if words ~= key and (spelling ~= words or words:find('[.,]')) then
+    visit('p', spelling:sub(1, size))
   end
   read(1)
   for at in (form or words):gmatch(form and '[\29- ]()' or ' +()') do
@@ -249,7 +253,7 @@ function ops.rekey(capacity, after, last, ...)
   return 1
 end
 
--- The term of an s, w or j entry, less its tag, if all of the prefix is there.
+-- The term of a list's entry, less its tag, if all of the prefix is there.
 local function term_matching(tag, entry, prefix)
   if tag == 's' then return entry:sub(1, #prefix) == prefix and held_term(entry:sub(1, -2)) end
   local term, matches = term_at(entry:sub(entry:find('\0', 1, true) + 1)), #prefix <= WORD_BYTES
@@ -283,8 +287,8 @@ end
 function hooks.owner(entry)
   local tag, rest = entry:sub(1, 1), entry:sub(2)
   if tag == 'e' then return reference_to(entry:sub(10)) end
-  if tag:find('[SWJ]') then rest = rest:sub(rest:find('\0', 1, true) + 9) end
-  if tag:find('[wWjJ]') then return rest:sub(rest:find('\0', 1, true) + 1) end
+  if tag:find('[SWJP]') then rest = rest:sub(rest:find('\0', 1, true) + 9) end
+  if tag:find('[wWjJpP]') then return rest:sub(rest:find('\0', 1, true) + 1) end
   local key = rest:sub(1, -2)
   if entry:sub(1, 2) ~= 'S\0' then return reference_to(key) end
   local weight = struct.unpack('>d', inverted(entry:sub(3, 10)))
@@ -301,7 +305,7 @@ end
 -- that would take longer than scanning all that match, those are scanned. `done` counts the steps
 -- that earlier calls took. Returns candidates, the steps done or -1 at the end, and whether they
 -- came from the walk.
-local function search(tag, prefix, is_spelled, take, budget, done)
+local function search(tag, prefix, is_wanted, take, budget, done)
   local start, head = tag == 's' and prefix or prefix:sub(1, WORD_BYTES), ''
   for _, size in ipairs(HEADS) do
     if size <= #start then head = start:sub(1, size) end
@@ -315,7 +319,7 @@ local function search(tag, prefix, is_spelled, take, budget, done)
 
   local function keep(entry)
     local term = term_matching(tag, entry, prefix)
-    if term and not seen[term.key] and (not is_spelled or is_spelled(term.key)) then
+    if term and not seen[term.key] and (not is_wanted or is_wanted(term.key)) then
       found[#found + 1], seen[term.key] = {term = term, at = #found}, true
     end
   end
@@ -371,15 +375,19 @@ end
 
 -- Candidates for the client to rank. Each search gives a list's tag, with a ! after it for only the
 -- terms that are spelled as typed, and the steps done so far.
-function settled.complete(budget, prefix, spelling, inner_words, take, ...)
+function settled.complete(budget, prefix, spelling, take, ...)
   local searches, replies = {...}, {}
   local function is_spelled(key)
-    local at = select(2, parts_of(key)):find(spelling, 1, true)
-    return at == 1 or (at and inner_words == '1')
+    return select(2, parts_of(key)):find(spelling, 1, true)
+  end
+  local function has_prefix(key)
+    return key:sub(1, #prefix) == prefix
   end
   for at = 1, #searches, 2 do
-    replies[#replies + 1] = search(searches[at]:sub(1, 1), prefix, #searches[at] > 1 and is_spelled,
-      tonumber(take), tonumber(budget), tonumber(searches[at + 1]))
+    local tag, start, is_wanted = searches[at]:sub(1, 1), prefix, #searches[at] > 1 and is_spelled
+    if tag == 'p' then start, is_wanted = spelling, has_prefix end
+    replies[#replies + 1] =
+      search(tag, start, is_wanted, tonumber(take), tonumber(budget), tonumber(searches[at + 1]))
   end
   return {replies, HAS_PARTS and look_alikes(prefix, spelling) or {}}
 end
