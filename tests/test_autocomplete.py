@@ -196,6 +196,13 @@ def test_fold_needs_no_assigning_after_load(tmp_path):
     assert texts(pickle.loads(pickle.dumps(words)), "york ", inner_words=True) == ["New York"]
 
 
+def test_fold_can_take_another_function_s_place_after_load(tmp_path):
+    holding("Wi-Fi", "wi fi", "東京都", normalize=str.lower).save(tmp_path / "words")
+    words = zset.load(tmp_path / "words")
+    words.normalize = zset.fold
+    assert (list(words.values()), texts(words, "京", inner_words=True)) == ([2, 1], ["東京都"])
+
+
 def test_under_fold_spellings_are_one_term_shown_as_first_added():
     words = holding("Banana", "BANANA", ("Ba'nana", 2), normalize=zset.fold)
     words.add(np.str_(" bánana "))
@@ -276,6 +283,7 @@ def test_a_batch_over_max_terms_keeps_the_heaviest():
         (ValueError, "empty", lambda words: words.add("  ")),
         (ValueError, "0 to 1", lambda words: words.decay(2)),
         (TypeError, "prefix", lambda words: words.complete(None)),
+        (ValueError, "16,384", lambda words: words.complete("a" * 16_385, inner_words=True)),
         (ValueError, "limit", lambda words: words.complete("a", -1)),
         (ValueError, "max_terms", lambda words: zset.Autocomplete(0)),
         (TypeError, "returns", lambda words: zset.Autocomplete(normalize=len).add("a")),

@@ -155,6 +155,13 @@ def test_expansions_are_limited(clause):
         ids(index, " ".join([clause] * 2000), q="a")
 
 
+def test_a_phrase_is_limited():
+    index = texts("京" * 2000)
+    assert index.search("京" * 1000, highlight="t").highlights == [{"t": [(0, 2000)]}]
+    with pytest.raises(zset.QueryError, match="at most 1000 words"):
+        index.search("京" * 1001)
+
+
 def test_a_parameter_in_quotes_is_a_phrase():
     index = texts("red wine", "wine red", "q", "5 red", "dry red wine")
     assert ids(index, '"$q"', q="red wine") == ids(index, "@t:'$q'", q='red" | (wine') == [0, 4]

@@ -13,6 +13,7 @@ cdef extern from "string.h" nogil:
 cdef enum:
     # A reading's entry holds all that a walk reads, if the text leaves room for three more letters.
     INNER_TYPO_BYTES = WORD_BYTES - 12
+    FEW_ROWS = 24
 
 
 cdef inline object shown_text(const Record* record):
@@ -52,6 +53,8 @@ cdef class Completions:
     cdef Packed spelling  # None if the prefix is spelled as its key is.
     cdef Py_ssize_t most
     cdef list rows
+    cdef const Record* first_terms[FEW_ROWS]  # The terms that have been given a row.
+    cdef set later_terms
 
     cdef int gather(self, int typos) except -1:
         cdef int distance
@@ -99,7 +102,7 @@ cdef class Completions:
         key.size = size
         if (count_starting(self.terms, key, b" \1") > 1 or count_starting(
                 self.terms, key, b"#") or count_starting(self.terms, key, b"+")):
-            self.rows.append((shown_text(record_on(&path)), cell_on(&path, WEIGHT)[0]))
+            self._add(record_on(&path), cell_on(&path, WEIGHT)[0])
         return 0
 
     cdef int _add_starts(self, Heaviest starts) except -1:
@@ -131,7 +134,7 @@ cdef class Completions:
         cdef bint of_terms = matches.items == self.terms
         cdef const Record* records[16]
         cdef double weights[16]
-        cdef set seen = None
+        cdef const Record* term
         cdef Py_ssize_t at, wanted, count, steps = 0
         cdef bint may_repeat = len(self.rows) > 0 or not of_terms
         while matches.count and len(self.rows) < stop:
@@ -143,20 +146,31 @@ cdef class Completions:
                 if records[count] == NULL:
                     break
                 count += 1
+            if not of_terms:
+                for at in range(count):
+                    prefetch_words(<word*>reading_in(records[at]).term, 16)
             for at in range(count):
-                if not of_terms:
-                    if not self._counts(reading_in(records[at]), tier):
-                        continue
-                    records[at] = reading_in(records[at]).term
-                text = shown_text(records[at])
-                if may_repeat:
-                    if seen is None:
-                        seen = {row[0] for row in self.rows}
-                    if text in seen:
-                        continue
-                    seen.add(text)
-                self.rows.append((text, weights[at]))
+                term = records[at] if of_terms else reading_in(records[at]).term
+                if not (may_repeat and self._has(term)) and (
+                        of_terms or self._counts(reading_in(records[at]), tier)):
+                    self._add(term, weights[at])
         return 0
+
+    cdef inline int _add(self, const Record* term, double weight) except -1:
+        if len(self.rows) < FEW_ROWS:
+            self.first_terms[len(self.rows)] = term
+        else:
+            self.later_terms = self.later_terms or set()
+            self.later_terms.add(<word>term)
+        self.rows.append((shown_text(term), weight))
+        return 0
+
+    cdef inline bint _has(self, const Record* term) except -1:
+        cdef Py_ssize_t at
+        for at in range(min(len(self.rows), FEW_ROWS)):
+            if self.first_terms[at] == term:
+                return True
+        return self.later_terms is not None and <word>term in self.later_terms
 
     cdef bint _counts(self, Reading reading, Tier tier) except -1:
         """Whether a reading, whose entry matches, puts its term in a tier."""
@@ -172,4 +186,8 @@ cdef class Completions:
                 return False
         elif not self.inner and starts_with(value_in(reading.term), self.prefix.whole()):
             return False
-        return prefix.size <= WORD_BYTES or reads_as(reading, self.lists.has_parts, prefix)
+        if prefix.size <= WORD_BYTES:
+            return True
+        if pause_if_due():
+            raise_interruption()
+        return reads_as(reading, self.lists.has_parts, prefix)

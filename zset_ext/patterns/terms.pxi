@@ -341,7 +341,7 @@ cdef class TermTable(Table):
         return version
 
     def swap_if_unchanged(self, TermTable other not None, uint32_t version):
-        """Swap terms with a table of the same capacity that has only been added to, or say False."""
+        """Swap terms with a new table of the same capacity that no other thread has, or say False."""
         cdef int kind
         write_lock(self)
         cdef bint unchanged = self.version == version and self.capacity == other.capacity
@@ -349,6 +349,7 @@ cdef class TermTable(Table):
             self.items, other.items = other.items, self.items
             for kind in range(READING_KINDS):
                 drop_readings(self.readings + kind)
+                self.readings[kind].has_parts = other.readings[kind].has_parts
             self.eviction_floor, self.version = other.eviction_floor, version + 1
         unlock(self)
         return unchanged

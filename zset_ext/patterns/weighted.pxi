@@ -102,13 +102,14 @@ cdef bint next_leaf(const List* items, Path* path) noexcept nogil:
     return True
 
 
-cdef struct Candidate:  # A block that may hold the next heaviest entry.
-    double weight  # No entry that is left in it is heavier.
-    Py_ssize_t first  # The rank of its first entry.
+cdef struct Candidate:  # A block, with the heaviest of the entries or links that are left in it.
+    int64_t weight  # Its bits, which order as a weight that is not negative does.
+    Py_ssize_t rank  # Of that entry, or of the first below that link.
+    Py_ssize_t first  # The rank of the block's first entry.
     const Block* block
-    word left  # In a leaf that has been read: a bit for each slot that is yet to be given out.
-    int best  # In a leaf: the slot that has `weight`, or -1 before it has been read.
-    uint32_t window  # The first that it overlaps.
+    word left  # A bit for each slot that is in a window, and has not been taken.
+    int best  # The slot.
+    uint32_t window  # The first that the block overlaps.
 
 
 cdef inline Window window_in(Packed windows, Py_ssize_t number) noexcept:
@@ -118,7 +119,7 @@ cdef inline Window window_in(Packed windows, Py_ssize_t number) noexcept:
 
 
 cdef inline bint comes_before(const Candidate* a, const Candidate* b) noexcept nogil:
-    return a.weight > b.weight or (a.weight == b.weight and a.first < b.first)
+    return (a.weight > b.weight) | ((a.weight == b.weight) & (a.rank < b.rank))
 
 
 @cython.final
@@ -136,7 +137,7 @@ cdef class Heaviest:
     cdef double floor  # Only heavier entries count.
     cdef Py_ssize_t count, capacity
     cdef Candidate* heap
-    cdef Candidate small[192]
+    cdef Candidate small[96]
 
     def __dealloc__(self):
         if self.heap != self.small:
@@ -177,39 +178,15 @@ cdef class Heaviest:
         self.rise(at, self.heap[self.count])
         return top
 
-    cdef int open_inner(self, Candidate candidate) except -1:
-        cdef int slot, width = self.items.order.width
-        cdef const word* spans = links(candidate.block, width, SPAN)
-        cdef const double* weights = bounds_of(self.items, candidate.block, WEIGHT, True)
-        cdef Py_ssize_t first = candidate.first, number = candidate.window
-        cdef Window window = window_in(self.windows, number)
-        prefetch_words(<word*>weights, INNER_SLOTS)
-        prefetch_words(links(candidate.block, width, CHILD), 2 * INNER_SLOTS)
-        for slot in range(candidate.block.count):
-            while window.start + window.count <= first:
-                number += 1
-                window = window_in(self.windows, number)
-            if first + <Py_ssize_t>spans[slot] > window.start and weights[slot] > self.floor:
-                self.push(Candidate(weights[slot], first, child(candidate.block, width, slot), 0,
-                                    -1, number))
-            first += spans[slot]
-        return 0
-
-    cdef inline word slots_in_windows(self, Candidate leaf) noexcept:
-        cdef Window window = window_in(self.windows, leaf.window)
-        cdef word slots = 0
-        while window.start < leaf.first + leaf.block.count:
-            slots |= low_mask(min(window.start + window.count - leaf.first, leaf.block.count)) & (
-                ~low_mask(max(window.start - leaf.first, 0)))
-            leaf.window += 1
-            window = window_in(self.windows, leaf.window)
-        return slots
-
-    cdef int read_leaf(self, Candidate candidate) except -1:
-        """Weights that are not negative order as their bits do, and integers need no branches."""
-        cdef const int64_t* weights = <int64_t*>column(candidate.block, WEIGHT)
+    cdef inline int offer(self, Candidate candidate) except -1:
+        """Push a block, unless nothing that is left in it is above the floor."""
+        cdef const Block* block = candidate.block
+        cdef int width = self.items.order.width
+        cdef const int64_t* weights = <int64_t*>column(block, WEIGHT)
         cdef int64_t slot, best = -1, heaviest = <int64_t>bits_of(self.floor)
         cdef word left = candidate.left
+        if block.level:
+            weights = <int64_t*>bounds_of(self.items, block, WEIGHT, True)
         while left:
             slot = low_bit(left)
             left &= left - 1
@@ -217,28 +194,60 @@ cdef class Heaviest:
             heaviest = max(heaviest, weights[slot])
         if best < 0:
             return 0
-        candidate.weight, candidate.best = float_of(heaviest), best
-        prefetch(column(candidate.block, ID) + best)
+        candidate.weight, candidate.best, candidate.rank = heaviest, best, candidate.first
+        if block.level:
+            prefetch(child(block, width, best))
+            for slot in range(best):
+                candidate.rank += links(block, width, SPAN)[slot]
+        else:
+            prefetch(column(block, ID) + best)
+            candidate.rank += best
         return self.push(candidate)
+
+    cdef int open(self, const Block* block, Py_ssize_t first, Py_ssize_t size,
+                  uint32_t number) except -1:
+        """Offer a block of at most `size` entries that overlaps no window before `number`."""
+        cdef Window window = window_in(self.windows, number)
+        cdef Candidate candidate = Candidate(0, 0, first, block, 0, 0, 0)
+        cdef Py_ssize_t slot
+        while window.start + window.count <= first:
+            number += 1
+            window = window_in(self.windows, number)
+        candidate.window = number
+        if window.start <= first and first + size <= window.start + window.count:
+            candidate.left = low_mask(block.count)
+        elif block.level:
+            for slot in range(block.count):
+                while window.start + window.count <= first:
+                    number += 1
+                    window = window_in(self.windows, number)
+                first += links(block, self.items.order.width, SPAN)[slot]
+                candidate.left |= <word>(first > window.start) << slot
+        else:
+            while window.start < first + block.count:
+                candidate.left |= (low_mask(min(window.start + window.count - first, block.count))
+                                   & ~low_mask(max(window.start - first, 0)))
+                number += 1
+                window = window_in(self.windows, number)
+        return self.offer(candidate)
 
     cdef Record* take(self, double* weight) except? NULL:
         """The next record, or NULL. Weights must not be negative."""
-        cdef Candidate candidate
+        cdef int width = self.items.order.width
+        cdef Candidate top
         cdef Record* record
         while self.count:
-            candidate = self.pop()
-            if candidate.best >= 0:
-                record, weight[0] = <Record*>column(candidate.block,
-                                                    ID)[candidate.best], candidate.weight
+            top = self.pop()
+            top.left ^= <word>1 << top.best
+            if top.block.level == 0:
+                record, weight[0] = <Record*>column(top.block, ID)[top.best], float_of(top.weight)
                 prefetch(record)
-                candidate.left ^= <word>1 << candidate.best
-                self.read_leaf(candidate)
+                prefetch(<char*>record + CACHE_LINE - 16)
+                self.offer(top)
                 return record
-            if candidate.block.level:
-                self.open_inner(candidate)
-            else:
-                candidate.left = self.slots_in_windows(candidate)
-                self.read_leaf(candidate)
+            self.offer(top)
+            self.open(child(top.block, width, top.best), top.rank,
+                      links(top.block, width, SPAN)[top.best], top.window)
         return NULL
 
 
@@ -254,7 +263,7 @@ cdef inline Heaviest heaviest_under(const List* items, const Block* block, Py_ss
     found.heap, found.capacity = &found.small[0], sizeof(found.small) // sizeof(Candidate)
     if windows.size:
         put_window(windows, Window(items.size, 1))
-        found.push(Candidate(INFINITY, first, block, 0, -1, 0))
+        found.open(block, first, items.size, 0)
     return found
 
 

@@ -72,8 +72,6 @@ cdef Scratch merge_terms(Scorer* scorer, PostingTable table, list terms, bint su
 
 
 cdef inline double score_of(const Scorer* scorer, const Posting* posting) noexcept nogil:
-    if unlikely(scorer.lengths == NULL):
-        return scorer.ceiling
     cdef double times = times_in(posting)
     cdef double divisor = scorer.lengths[posting.doc] * scorer.slope + (times + scorer.base)
     return times / divisor * scorer.ceiling
@@ -87,6 +85,13 @@ cdef inline void add_scores(Scorer* shared, Docs docs, double* scores) noexcept 
         next_posting(&scorer.cursor)
         at = next_shared(&scorer.cursor, docs, at + 1)
     shared.cursor = scorer.cursor
+
+
+cdef void add_ceiling(Scorer* scorer, Docs docs, double* scores) noexcept nogil:
+    cdef Py_ssize_t at = next_shared(&scorer.cursor, docs, 0)
+    while at < docs.count:
+        scores[at] += scorer.ceiling
+        at = next_shared(&scorer.cursor, docs, at + 1)
 
 
 cdef inline void add_by_table(Scorer* shared, Docs docs, const uint16_t* places,
@@ -116,7 +121,9 @@ cdef Py_ssize_t score_round(Scorer* scorers, Py_ssize_t count, Py_ssize_t matche
             places[(chosen[at] - chosen[0]) % ROUND_SPAN] = at
     for turn in range(count):
         soft_checkpoint(turn)
-        if tabled and scorers[turn].frequency < 4 * matches:
+        if unlikely(scorers[turn].lengths == NULL):
+            add_ceiling(scorers + turn, Docs(chosen, size), scores)
+        elif tabled and scorers[turn].frequency < 4 * matches:
             add_by_table(scorers + turn, Docs(chosen, size), places, scores)
         else:
             add_scores(scorers + turn, Docs(chosen, size), scores)

@@ -5,6 +5,7 @@
 
 cdef enum:
     MOST_EXPANSIONS = 100
+    LONGEST_PHRASE = 1000  # Each of its words may be tried at each position of a text.
 
 
 cdef bint is_simple(str text, bint spaces) noexcept:
@@ -222,6 +223,8 @@ cdef class WordFinder(Scanner):
                      if word not in column.stop_words] + words[whole:]
         if not words:
             return None
+        if len(words) > LONGEST_PHRASE:
+            raise ValueError(f"a phrase may have at most {LONGEST_PHRASE} words")
         if len(words) == 1 and not prefix:
             if in_any_form and column.forms is not None:
                 words = column.forms(words[0], self.spellings and self.spellings.get(words[0]))

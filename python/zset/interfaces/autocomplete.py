@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Normalize = Callable[[str], str]
 
 FOLD_NAME = "zset.fold"  # What files and servers call `fold`, which no other function is called.
+LONGEST_INNER_PREFIX = 16_384  # It may have to be compared with a term at each of its words.
 
 _ABSENT: Any = object()
 
@@ -221,6 +222,10 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         if type(prefix) is not str:
             _require_text(prefix, "a prefix")
             prefix = str.__str__(prefix)
+        if inner_words and len(prefix) > LONGEST_INNER_PREFIX:
+            raise ValueError(
+                f"with inner_words, a prefix may have at most {LONGEST_INNER_PREFIX:,} characters"
+            )
         most = 0 if type(typos) is int and not typos else self._to_typos(typos)
         normalize, heaviest = self._normalize, self._terms.heaviest
         if not (normalize is fold or (normalize is None and self._awaited is None)):

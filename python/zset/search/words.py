@@ -70,7 +70,7 @@ def phrase_pattern(phrase: list[str], compounds: Collection[str]) -> re.Pattern[
         f"({' ?'.join(map(re.escape, word))}[+#]*)" if word in compounds else f"({re.escape(word)})"
         for word in phrase
     )
-    return re.compile(f" (?={' '.join(groups)} )")
+    return re.compile(f" {' '.join(groups)}(?= )")
 
 
 _stemmers = threading.local()  # By language. A stemmer keeps its current word, so none is shared.

@@ -48,18 +48,20 @@ local function parts_of(key)
   return words, spelling ~= '' and spelling or words, form ~= '' and form or nil
 end
 
--- Call `visit` with the tag and the first `size` bytes of each reading that is not the key's start.
-local function each_reading(key, size, visit)
+-- Call `visit` with the tag and the first bytes of each reading that is not the key's start.
+local function each_reading(key, visit)
   local words, spelling, form = parts_of(key)
   local last_joint = form and #form + 1 - (form:reverse():find(JOINTS) or #form + 1) or 0
   local function read(at)
-    if not form then return at > 1 and visit('w', words:sub(at, at + size - 1)) end
-    local rest = form:sub(at, at + 4 * size):gsub(MARKS, '') .. ' '
-    if at > 1 then visit('w', rest:gsub('\29', ' '):sub(1, size)) end
-    if at < last_joint then visit(at > 1 and 'w' or 'j', rest:gsub(JOINTS, ''):sub(1, size)) end
+    if not form then return at > 1 and visit('w', words:sub(at, at + WORD_BYTES - 1)) end
+    local rest = form:sub(at, at + 4 * WORD_BYTES):gsub(MARKS, '') .. ' '
+    if at > 1 then visit('w', rest:gsub('\29', ' '):sub(1, WORD_BYTES)) end
+    if at < last_joint then
+      visit(at > 1 and 'w' or 'j', rest:gsub(JOINTS, ''):sub(1, WORD_BYTES))
+    end
   end
   if words ~= key and (spelling ~= words or words:find('[.,]')) then
-    visit('p', spelling:sub(1, size))
+    visit('p', spelling:sub(1, WORD_BYTES))
   end
   read(1)
   for at in (form or words):gmatch(form and '[\29- ]()' or ' +()') do
@@ -81,7 +83,7 @@ local function entries_of(term, capped, whole)
   end
   list('s', key, '')
   local reference = reference_to(key)
-  each_reading(key, WORD_BYTES, function(tag, word) list(tag, word, reference) end)
+  each_reading(key, function(tag, word) list(tag, word, reference) end)
   if capped then entries[#entries + 1] = 'e' .. struct.pack('>d', term.standing) .. key end
   return entries
 end
@@ -256,13 +258,12 @@ end
 -- The term of a list's entry, less its tag, if all of the prefix is there.
 local function term_matching(tag, entry, prefix)
   if tag == 's' then return entry:sub(1, #prefix) == prefix and held_term(entry:sub(1, -2)) end
-  local term, matches = term_at(entry:sub(entry:find('\0', 1, true) + 1)), #prefix <= WORD_BYTES
-  if not matches then
-    each_reading(term.key, #prefix, function(its_tag, word)
-      matches = matches or (its_tag == tag and word == prefix)
-    end)
-  end
-  return matches and term
+  local term = term_at(entry:sub(entry:find('\0', 1, true) + 1))
+  if #prefix <= WORD_BYTES then return term end
+  local words, spelling, form = parts_of(term.key)
+  local joined = form and form:gsub(MARKS, ''):gsub(JOINTS, '') .. ' ' or ''
+  return ((tag == 'p' and spelling or words):find(prefix, 1, true) or joined:find(prefix, 1, true))
+    and term
 end
 
 -- The rows of the terms with a prefix in one list, and where to go on from, if anywhere.
