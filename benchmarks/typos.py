@@ -29,12 +29,13 @@ def mistyped(text: str, rng: random.Random) -> str:
 def completion() -> Race:
     """The first 5 to 8 letters of a name, mistyped. tantivy is given names that are folded already.
 
-    It ranks by population alone, and zset puts the fewest typos first. So what must agree is the
+    Names with a hyphen are left out, as zset would also find those with their parts joined.
+    tantivy ranks by population alone, and zset puts the fewest typos first. So what must agree is the
     populations of all the matches, which is checked apart from the timing.
     """
     rng, words = random.Random(0), zset.Autocomplete(normalize=zset.fold)
     for city in rng.sample(cities(), len(cities())):
-        if len(words) < NAMES and "-" not in city["name"]:  # zset would also find those joined.
+        if len(words) < NAMES and "-" not in city["name"]:
             words.add(city["name"], city["population"])
     keys = {zset.fold(text): int(weight) for text, weight in words.items()}
     schema = tantivy.SchemaBuilder()

@@ -341,7 +341,7 @@ cdef class TermTable(Table):
         return version
 
     def swap_if_unchanged(self, TermTable other not None, uint32_t version):
-        """Swap terms with a new table of the same capacity that no other thread has, or say False."""
+        """Swap terms with a table of the same capacity that no other thread has, or say False."""
         cdef int kind
         write_lock(self)
         cdef bint unchanged = self.version == version and self.capacity == other.capacity

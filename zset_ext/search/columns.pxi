@@ -68,6 +68,7 @@ cdef class TagColumn(FieldColumn):
 
 
 cdef double K1 = 1.2, B = 0.75  # BM25's.
+cdef str JOINED = _patterns.JOINED
 
 
 cdef class TextColumn(FieldColumn):

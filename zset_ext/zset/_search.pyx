@@ -6,8 +6,8 @@ from zset._core cimport *
 import sys
 from collections.abc import Mapping
 
+from zset import _patterns
 from zset._core import immortal, make_functions_immortal
-from zset._patterns import JOINED
 
 cnp.import_array()
 
