@@ -234,6 +234,7 @@ def questions():
         lambda: composite.find({"a": zset.Range(0, 2)}),
         lambda: triples.query([(who, f"p{n}", zset.Var(str(n))) for n in range(5)], limit=9),
         lambda: terms.complete("new", 99),
+        lambda: terms.copy().complete("tówn 1", 99, inner_words=True, typos=2),
         *(
             lambda held=held: contents(pickle.loads(pickle.dumps(held)))[:9]
             for held in (geo, triples, terms, board("first"))

@@ -17,6 +17,7 @@ QUERIES = [
     ("@sizes>1 | ismissing(@title) | @at:[0 0 9000 km]", {"sort_by": "tags"}),
     ("(cat | dog)=>[KNN 20 @v $v]", {"limit": 20}),
     ("@v:[VECTOR_RANGE 9 $v] @title|body:$tag*", {}),
+    ("bee %caat% ant-ler", {"typos": 1, "facets": "tags", "sort_by": ["tags", "-n"]}),
 ]
 PARAMS = {"tag": "ca", "v": [1, 2, 3]}
 

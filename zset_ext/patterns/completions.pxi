@@ -53,12 +53,13 @@ cdef class Completions:
     cdef Packed spelling  # None if the prefix is spelled as its key is.
     cdef Py_ssize_t most
     cdef list rows
-    cdef const Record* first_terms[FEW_ROWS]  # The terms that have been given a row.
-    cdef set later_terms
+    cdef Packed taken  # The addresses of the terms that have been given a row.
+    cdef set many_taken  # The same, once they are too many to scan and one could come again.
 
     cdef int gather(self, int typos) except -1:
         cdef int distance
         cdef Path first
+        self.rows, self.taken = [], new_packed()
         cdef Heaviest starts = heaviest_from(self.terms, self.prefix.whole(), -1, &first)
         if self.lists.has_parts and starts is not None and self.most:
             self._add_typed_term(value_in(record_on(&first)))
@@ -157,20 +158,25 @@ cdef class Completions:
         return 0
 
     cdef inline int _add(self, const Record* term, double weight) except -1:
-        if len(self.rows) < FEW_ROWS:
-            self.first_terms[len(self.rows)] = term
-        else:
-            self.later_terms = self.later_terms or set()
-            self.later_terms.add(<word>term)
+        self.taken.put_bytes(Bytes(<char*>&term, sizeof(term)))
+        if self.many_taken is not None:
+            self.many_taken.add(<word>term)
         self.rows.append((shown_text(term), weight))
         return 0
 
     cdef inline bint _has(self, const Record* term) except -1:
         cdef Py_ssize_t at
-        for at in range(min(len(self.rows), FEW_ROWS)):
-            if self.first_terms[at] == term:
-                return True
-        return self.later_terms is not None and <word>term in self.later_terms
+        if self.taken.size <= 8 * FEW_ROWS:
+            for at in range(0, self.taken.size, 8):
+                if load_word(self.taken.data + at) == <word>term:
+                    return True
+            return False
+        if self.many_taken is None:
+            self.many_taken = set()
+            for at in range(self.taken.size // 8):
+                checkpoint(at)
+                self.many_taken.add(load_word(self.taken.data + 8 * at))
+        return <word>term in self.many_taken
 
     cdef bint _counts(self, Reading reading, Tier tier) except -1:
         """Whether a reading, whose entry matches, puts its term in a tier."""

@@ -255,7 +255,7 @@ cdef class TermTable(Table):
         cdef Completions found = Completions.__new__(Completions)
         if not 0 <= typos <= MOST_TYPOS:
             raise ValueError(f"typos must be from 0 to {MOST_TYPOS}")
-        found.most, found.rows = to_paging(0, limit, False).limit, []
+        found.most = to_paging(0, limit, False).limit
         found.prefix = packed_text(prefix, False)
         found.spelling = packed_text(spelling, False) if spelling else None
         found.terms = &self.items
