@@ -84,6 +84,7 @@ INDEX = SAVEABLE, IN_MEMORY, MAPPING, BATCHES, {"once": "reconcile(x, entries)"}
 
 BALLS = """x.nearest(AT); x.nearest(AT, k=10); x.within(AT, radius=r); x.count_within(AT, radius=r)
     x.nearest_within(AT, radius=r); x.box(BOX); x.count_box(BOX)"""
+WHOLE_SET = "; x.pairs(r / 3); x.count_pairs([r / 3, r]); x.clusters(r)"
 
 
 def point_queries(one: str, one_box: str, many: str, many_boxes: str) -> dict[str, str]:
@@ -91,8 +92,8 @@ def point_queries(one: str, one_box: str, many: str, many_boxes: str) -> dict[st
     for result in "x.nearest(AT, k=10)", "x.nearest_within(AT, radius=r)", "x.pairs(r / 3)":
         batches += f"; {result}.to_columns(); {result}.tolist()"
     return each(
-        BALLS.replace("AT", one).replace("BOX", one_box),
-        once=batches.replace("AT", many).replace("BOX", many_boxes) + "; x.pairs(r / 3)",
+        (BALLS + "; w.pop_box(BOX)").replace("AT", one).replace("BOX", one_box),
+        once=batches.replace("AT", many).replace("BOX", many_boxes) + WHOLE_SET,
     )
 
 
@@ -115,6 +116,25 @@ CLASSES = [
         box="dict(west=0, south=0, east=side, north=side)",
         boxes="dict(west=lon, south=lat, east=lon + side, north=lat + side)",
         disc="module('shapely').Point(0.5, 0.5).buffer(side)"),
+    Subject("BoxIndex", BOTH_IDS, *INDEX,
+        each("""x.overlapping(*value); x.count_overlapping(*value); x.inside(*value)
+            x.containing(value[0]); x.nearest(value[0], k=10); x.within(value[0], r)""",
+            once="""x.overlapping(low, high); x.count_overlapping(low, high); x.inside(low, high)
+            x.containing(low); x.nearest(low, k=10); x.within(low, r); x.pairs()
+            w.add(low, high, ids); w.add(low, high, new_ids)"""),
+        x="BoxIndex(all_values[:, 0], all_values[:, 1], all_ids)", r="(2 / size) ** 0.5",
+        draw="lambda count: random(count, 1, 2) + [[0], [r]]", low="values[:, 0].copy()",
+        high="values[:, 1].copy()"),
+    Subject("IntervalIndex", BOTH_IDS, *INDEX,
+        each("""x.overlapping(*value); x.count_overlapping(*value); x.containing(value[0])
+            x.nearest(value[0])""",
+            once="""x.overlapping(*values.T); x.count_overlapping(*values.T); x.containing(low)
+            x.nearest(low); w.add(*values.T, ids); w.add(*values.T, new_ids)"""),
+        x="IntervalIndex(*all_values.T, all_ids)", low="values[:, 0]",
+        draw="lambda count: random(count, 1) + [0, 5 / size]"),
+    Subject("NumericIndex", BOTH_IDS,
+        each("x.nearest(value); x.quantile(value)", once="x.nearest(values); x.quantile(values)"),
+        x="NumericIndex(all_values, all_ids)", draw="random"),
     Subject("NumericIndex", BOTH_IDS, *INDEX, ADD,
         each("""x.range(value, value + r); x.range(value, limit=10); x.count(value); x.rank(id)
             x.at(rank); w.pop_range(value, value + r / 10)""",

@@ -7,8 +7,10 @@ from zset import morton
 from zset._core import MISSING, Prefix, Range, geo_distance, simd
 from zset.codec import KeyCodec
 from zset.files import load
+from zset.indexes.boxes import BoxIndex
 from zset.indexes.composite import CompositeIndex
 from zset.indexes.geo import GeoIndex
+from zset.indexes.intervals import IntervalIndex
 from zset.indexes.lex import LexIndex
 from zset.indexes.numeric import NumericIndex
 from zset.indexes.spatial import SpatialIndex
@@ -17,7 +19,7 @@ from zset.interfaces.geo import AnyGeoIndex
 from zset.interfaces.lex import AnyLexIndex
 from zset.interfaces.numeric import AnyNumericIndex
 from zset.interfaces.spatial import AnySpatialIndex
-from zset.results import Hits, Neighbors, Pairs
+from zset.results import Clusters, Hits, Neighbors, Pairs
 from zset.sorted_set import SortedSet
 
 __version__ = "0.1.0"
@@ -102,6 +104,8 @@ __all__ = [
     "AnySpatialIndex",
     "AnyTripleStore",
     "Autocomplete",
+    "BoxIndex",
+    "Clusters",
     "CompositeIndex",
     "Decision",
     "Found",
@@ -109,6 +113,7 @@ __all__ = [
     "GeoIndex",
     "GeoShape",
     "Hits",
+    "IntervalIndex",
     "KeyCodec",
     "Leaderboard",
     "LexIndex",

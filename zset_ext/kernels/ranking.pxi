@@ -1,7 +1,8 @@
 # Putting hits in order of (distance, id).
 
 cdef enum:
-    COUNTED_RANKS = 12 * LANES  # Up to this many, counting the hits before each beats a sort.
+    # Up to this many, counting the hits before each beats a sort.
+    COUNTED_RANKS = 48 + 112 * (LANES > 2)
 
 cdef struct Ranking:  # Hits in order, in a worker's scratch space.
     double* numbers  # Their distances, or their keys.
@@ -87,8 +88,8 @@ cdef bint sort_hits(const Job* job, HitBuffer* found, const double* keys, const 
     return take_steps(job, found, count // 4)
 
 
-cdef inline bint rank_hits(const Job* job, HitBuffer* found, const double* keys, const int64_t* ids,
-                           Py_ssize_t count, bint as_keys, Ranking* ranking) noexcept nogil:
+cdef bint rank_hits(const Job* job, HitBuffer* found, const double* keys, const int64_t* ids,
+                    Py_ssize_t count, bint as_keys, Ranking* ranking) noexcept nogil:
     """Put hits in order, with their distances or else `as_keys`. False if the worker must stop."""
     cdef Py_ssize_t capacity = (count | 15) + 17, hit, total = 0
     if unlikely(found.scratch_capacity < 5 * capacity) and not job.make_scratch(found,
