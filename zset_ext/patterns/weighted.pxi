@@ -63,16 +63,63 @@ cdef void seek_least(const List* items, int number, Path* path) noexcept nogil:
             block = child(block, items.order.width, best)
 
 
-cdef struct Candidate:  # A block that may hold the next heaviest entry.
-    double weight  # No entry that is left in it is heavier.
-    Py_ssize_t first  # The rank of its first entry.
+cdef inline bint leap(const List* items, const Record* target, Py_ssize_t shared,
+                      Path* path) noexcept nogil:
+    """Move on to the first entry at or past a key, climbing no further than it must.
+
+    The key's first `shared` bytes must be those of some key that could lie in the path's leaf, and
+    which is no greater. False at the end of the list.
+    """
+    cdef const Block* block
+    cdef word entry[2]
+    cdef int level = 0
+    entry_for(target, entry)
+    while level < items.root.level:
+        block = path.block[level]
+        if <Py_ssize_t>block.skip <= shared and (head_of(all_of(target), block.skip)
+                                                 < column(block, HEAD)[block.count - 1]):
+            break
+        level += 1
+    while level:
+        step_down(items, entry, path, level, 1)
+        level -= 1
+    path.slot[0] = find_slot(items.order, path.block[0], entry, False)
+    return path.slot[0] < path.block[0].count or next_leaf(items, path)
+
+
+cdef bint next_leaf(const List* items, Path* path) noexcept nogil:
+    """False, with the path as it was, if this is the last."""
+    cdef int level = 1
+    if path.block[0].next == NULL:
+        return False
+    while path.slot[level] + 1 == path.block[level].count:
+        level += 1
+    path.slot[level] += 1
+    while level:
+        path.block[level - 1] = child(path.block[level], items.order.width, path.slot[level])
+        level -= 1
+        path.slot[level] = 0
+    return True
+
+
+cdef struct Candidate:  # A block, with the heaviest of the entries or links that are left in it.
+    int64_t weight  # Its bits, which order as a weight that is not negative does.
+    Py_ssize_t rank  # Of that entry, or of the first below that link.
+    Py_ssize_t first  # The rank of the block's first entry.
     const Block* block
-    word given  # In a leaf: a bit for each slot that has been given out.
-    int best  # In a leaf: the slot that has `weight`, or -1 before it has been read.
+    word left  # A bit for each slot that is in a window, and has not been taken.
+    int best  # The slot.
+    uint32_t window  # The first that the block overlaps.
+
+
+cdef inline Window window_in(Packed windows, Py_ssize_t number) noexcept:
+    cdef Window window
+    memcpy(&window, windows.data + number * sizeof(Window), sizeof(Window))
+    return window
 
 
 cdef inline bint comes_before(const Candidate* a, const Candidate* b) noexcept nogil:
-    return a.weight > b.weight or (a.weight == b.weight and a.first < b.first)
+    return (a.weight > b.weight) | ((a.weight == b.weight) & (a.rank < b.rank))
 
 
 @cython.final
@@ -80,15 +127,17 @@ cdef inline bint comes_before(const Candidate* a, const Candidate* b) noexcept n
 @cython.no_gc
 @cython.freelist(2)
 cdef class Heaviest:
-    """The entries of a window, heaviest first and equal ones in the list's order.
+    """The entries of some windows, heaviest first and equal ones in the list's order.
 
-    A best-first search with a heap: O(log n) blocks an entry, however wide the window.
+    A best-first search with a heap: O(log n) blocks an entry, however wide the windows.
     """
 
     cdef const List* items
-    cdef Py_ssize_t start, stop, count, capacity
+    cdef Packed windows  # They rise, and none is empty. The last lies beyond the list.
+    cdef double floor  # Only heavier entries count.
+    cdef Py_ssize_t count, capacity
     cdef Candidate* heap
-    cdef Candidate small[192]
+    cdef Candidate small[96]
 
     def __dealloc__(self):
         if self.heap != self.small:
@@ -129,60 +178,124 @@ cdef class Heaviest:
         self.rise(at, self.heap[self.count])
         return top
 
-    cdef int open_inner(self, Candidate candidate) except -1:
-        cdef int slot, width = self.items.order.width
-        cdef const word* spans = links(candidate.block, width, SPAN)
-        cdef const double* weights = bounds_of(self.items, candidate.block, WEIGHT, True)
-        cdef Py_ssize_t first = candidate.first
-        prefetch_words(<word*>weights, INNER_SLOTS)
-        prefetch_words(links(candidate.block, width, CHILD), 2 * INNER_SLOTS)
-        for slot in range(candidate.block.count):
-            if first < self.stop and first + <Py_ssize_t>spans[slot] > self.start:
-                self.push(Candidate(weights[slot], first, child(candidate.block, width, slot), 0,
-                                    -1))
-            first += spans[slot]
-        return 0
-
-    cdef int read_leaf(self, Candidate candidate) except -1:
-        cdef const double* weights = <double*>column(candidate.block, WEIGHT)
-        cdef Py_ssize_t slot
-        candidate.weight, candidate.best = -1, -1
-        for slot in range(max(self.start - candidate.first, 0),
-                          min(self.stop - candidate.first, candidate.block.count)):
-            if weights[slot] > candidate.weight and not candidate.given >> slot & 1:
-                candidate.weight, candidate.best = weights[slot], slot
-        if candidate.best < 0:
+    cdef inline int offer(self, Candidate candidate) except -1:
+        """Push a block, unless nothing that is left in it is above the floor."""
+        cdef const Block* block = candidate.block
+        cdef int width = self.items.order.width
+        cdef const int64_t* weights = <int64_t*>column(block, WEIGHT)
+        cdef int64_t slot, best = -1, heaviest = <int64_t>bits_of(self.floor)
+        cdef word left = candidate.left
+        if block.level:
+            weights = <int64_t*>bounds_of(self.items, block, WEIGHT, True)
+        while left:
+            slot = low_bit(left)
+            left &= left - 1
+            best += (slot - best) & -<int64_t>(weights[slot] > heaviest)
+            heaviest = max(heaviest, weights[slot])
+        if best < 0:
             return 0
-        prefetch(column(candidate.block, ID) + candidate.best)
+        candidate.weight, candidate.best, candidate.rank = heaviest, best, candidate.first
+        if block.level:
+            prefetch(child(block, width, best))
+            for slot in range(best):
+                candidate.rank += links(block, width, SPAN)[slot]
+        else:
+            prefetch(column(block, ID) + best)
+            candidate.rank += best
         return self.push(candidate)
+
+    cdef int open(self, const Block* block, Py_ssize_t first, Py_ssize_t size,
+                  uint32_t number) except -1:
+        """Offer a block of at most `size` entries that overlaps no window before `number`."""
+        cdef Window window = window_in(self.windows, number)
+        cdef Candidate candidate = Candidate(0, 0, first, block, 0, 0, 0)
+        cdef Py_ssize_t slot
+        while window.start + window.count <= first:
+            number += 1
+            window = window_in(self.windows, number)
+        candidate.window = number
+        if window.start <= first and first + size <= window.start + window.count:
+            candidate.left = low_mask(block.count)
+        elif block.level:
+            for slot in range(block.count):
+                while window.start + window.count <= first:
+                    number += 1
+                    window = window_in(self.windows, number)
+                first += links(block, self.items.order.width, SPAN)[slot]
+                candidate.left |= <word>(first > window.start) << slot
+        else:
+            while window.start < first + block.count:
+                candidate.left |= (low_mask(min(window.start + window.count - first, block.count))
+                                   & ~low_mask(max(window.start - first, 0)))
+                number += 1
+                window = window_in(self.windows, number)
+        return self.offer(candidate)
 
     cdef Record* take(self, double* weight) except? NULL:
         """The next record, or NULL. Weights must not be negative."""
-        cdef Candidate candidate
+        cdef int width = self.items.order.width
+        cdef Candidate top
         cdef Record* record
         while self.count:
-            candidate = self.pop()
-            if candidate.best >= 0:
-                record, weight[0] = <Record*>column(candidate.block,
-                                                    ID)[candidate.best], candidate.weight
+            top = self.pop()
+            top.left ^= <word>1 << top.best
+            if top.block.level == 0:
+                record, weight[0] = <Record*>column(top.block, ID)[top.best], float_of(top.weight)
                 prefetch(record)
-                candidate.given |= <word>1 << candidate.best
-                self.read_leaf(candidate)
+                prefetch(<char*>record + CACHE_LINE - 16)
+                self.offer(top)
                 return record
-            if candidate.block.level:
-                self.open_inner(candidate)
-            else:
-                self.read_leaf(candidate)
+            self.offer(top)
+            self.open(child(top.block, width, top.best), top.rank,
+                      links(top.block, width, SPAN)[top.best], top.window)
         return NULL
 
 
-cdef Heaviest heaviest_from(const List* items, Bytes prefix):
-    """Of the keys that start with `prefix`. They must hold no byte 255, as UTF-8 does not."""
+cdef inline int put_window(Packed windows, Window window) except -1:
+    return windows.put_bytes(Bytes(<char*>&window, sizeof(Window))) if window.count else 0
+
+
+cdef inline Heaviest heaviest_under(const List* items, const Block* block, Py_ssize_t first,
+                                    Packed windows, double floor):
+    """The windows must lie within a block, whose first entry has the rank `first`."""
     cdef Heaviest found = Heaviest.__new__(Heaviest)
-    found.items = items
+    found.items, found.windows, found.floor = items, windows, floor
     found.heap, found.capacity = &found.small[0], sizeof(found.small) // sizeof(Candidate)
-    found.start = rank_of_bytes(items, prefix, NO_BYTES)
-    found.stop = rank_of_bytes(items, prefix, Bytes(b"\xff", 1))
-    if found.start < found.stop:
-        found.push(Candidate(INFINITY, 0, items.root, 0, -1))
+    if windows.size:
+        put_window(windows, Window(items.size, 1))
+        found.open(block, first, items.size, 0)
     return found
+
+
+cdef Heaviest heaviest_from(const List* items, Bytes prefix, double floor, Path* path):
+    """Of the keys that start with `prefix`, or None. They hold no byte 255, as UTF-8 does not.
+
+    `path` is left at the first of them.
+    """
+    if prefix.size >= MAX_KEY_BYTES:
+        raise ValueError("a key must take under 2 GiB")
+    cdef Scratch memory = scratch(prefix.size // 8 + 3)
+    cdef Record* target = fill_record(<Record*>memory.words, prefix, Bytes(b"\xff", 1))
+    cdef Py_ssize_t start, first, stop, slot
+    cdef int level = 0
+    cdef Path end
+    target.size -= 1
+    seek_record(items, target, path)
+    if path.slot[0] == path.block[0].count and not next_leaf(items, path):
+        return None
+    for level in range(items.root.level + 1):
+        end.block[level], end.slot[level] = path.block[level], path.slot[level]
+    target.size += 1
+    # At a leaf's first slot the prefix may lie before the leaf, and share none of its bytes.
+    leap(items, target, prefix.size if path.slot[0] else -1, &end)
+    if end.block[0] == path.block[0] and end.slot[0] == path.slot[0]:
+        return None
+    start, stop, level = rank_at(items, path), rank_at(items, &end), 0
+    first = start - path.slot[0]
+    while path.block[level] != end.block[level]:
+        level += 1
+        for slot in range(path.slot[level]):
+            first -= links(path.block[level], items.order.width, SPAN)[slot]
+    cdef Packed windows = new_packed()
+    put_window(windows, between(start, stop))
+    return heaviest_under(items, path.block[level], first, windows, floor)

@@ -18,7 +18,7 @@ from zset.remote.idempotency import Writer, borrowed_writer, pipeline_writer
 from zset.remote.keys import MAX_SHARDS, PARTS, key_of, scan_keys, shard_tags, stem_of
 from zset.remote.wire import Client, Command, MissingKeyError, Script
 
-LAYOUT = 1
+LAYOUTS = b"1", b"2"  # The second is only of an Autocomplete.
 
 BUDGET = 4096  # The entries that a script reads, or work of like cost, before it gives way.
 MOST_AT_ONCE = 16_384  # The same, when a write has come between the scripts of a query.
@@ -68,6 +68,8 @@ class Shards:
     a handle takes up one that has been created again. `changeable` options are not compared.
     """
 
+    layout = 1
+
     def __init__(
         self,
         client: Client,
@@ -107,8 +109,8 @@ class Shards:
     def _fields(self, state: str, inferred: bytes) -> tuple[Any, ...]:
         """For a new meta key. A random version lets no reader mistake it for an earlier one."""
         version = int.from_bytes(os.urandom(3), "big") << 8
-        fields = {"layout": LAYOUT, "options": self.options, "state": state, "facts": inferred}
-        return *chain(*fields.items()), "version", version
+        fields = {"options": self.options, "state": state, "facts": inferred}
+        return "layout", self.layout, *chain(*fields.items()), "version", version
 
     def require_ours(self, held: Meta) -> None:
         """Refuse an object that is gone, or has another layout or other options."""
@@ -117,15 +119,15 @@ class Shards:
                 f"{self.name!r} has been dropped, or its meta key is gone: repair() or on() opens "
                 "it again, with whatever is left"
             )
-        if held.layout != b"%d" % LAYOUT:
-            raise ValueError(
-                f"{self.name!r} is in layout {(held.layout or b'?').decode()}, "
-                f"and this zset knows only layout {LAYOUT}"
-            )
-        if held.options != self.options:
+        if held.layout in LAYOUTS and held.options != self.options:
             ours = {k: v for k, v in json.loads(self.options).items() if k not in self._changeable}
             self.require_same(json.loads(held.options), ours)
-            self.options = held.options
+        if held.layout != b"%d" % self.layout:
+            raise ValueError(
+                f"{self.name!r} is in layout {(held.layout or b'?').decode()}, "
+                f"and this zset knows only layout {self.layout}"
+            )
+        self.options = held.options
 
     def require_same(self, held: dict[str, Any], given: dict[str, Any]) -> None:
         for option, value in given.items():
