@@ -13,7 +13,7 @@ demo: .venv-demo/ready
 test: .venv-test/ready
 	.venv-test/bin/pytest $(ARGS)
 
-.venv-test/ready: EXTRA := test,test-frames
+.venv-test/ready: EXTRA := test,test-frames,test-clients
 
 # The tests on free-threaded Python, with the GIL kept off whatever is imported.
 FREE_THREADED ?= python3.14t
@@ -55,7 +55,7 @@ lint: .venv-lint/ready
 	ruff format --check .
 	cython-lint $(filter %.pyx %.pxd %.pxi,$(SOURCES))
 	mypy
-	cd .venv-lint && stubtest zset._core zset._patterns zset._search
+	cd .venv-lint && stubtest zset._core zset._patterns zset._search zset._shapes
 
 .venv-%/ready: $(SOURCES)
 	$(PYTHON) -m venv .venv-$*

@@ -150,6 +150,12 @@ CLASSES = [
         each("""x.sum('mass', value); x.attribute('mass', id); w.set_attributes(id, {'mass': 0})
             w.pop_where({'mass': 2})""", once="x.sum('mass', values)"),
         x="NumericIndex(all_values, all_ids, attributes={'mass': random(size)})", draw="random"),
+    Subject("ShapeIndex", BOTH_IDS, *INDEX, ADD,
+        each("x.query(value); x.nearest(value); x.containing(at[0]); x.snap(at[0])",
+            once="""x.query(values); x.query(values, 'touches'); x.query(values, 'dwithin', r)
+            x.containing(at); x.nearest(at, k=10); x.nearest(values); x.snap(at)"""),
+        x="ShapeIndex(all_values, all_ids)", r="(2 / size) ** 0.5", at="random(batch, 2)",
+        draw="lambda count: module('shapely').polygons(random(count, 1, 2) + r * random(3, 2))"),
     Subject("IntervalIndex", BOTH_IDS, *INDEX,
         each("""x.overlapping(*value); x.count_overlapping(*value); x.containing(value[0])
             x.nearest(value[0])""",
@@ -196,6 +202,7 @@ CLASSES = [
         draw="lambda count: whole(count, size // 3)"),
     Subject("Autocomplete", STR_IDS, SAVEABLE, IN_MEMORY, MAPPING,
         each("""x.complete(id[:1]); x.complete(id[:5]); x.complete(id[-2:], inner_words=True)
+            x.complete('z' + id[:6], typos=1)
             w.add(id); w.add(new_id); w.remove(id)""", once="w.decay(0.5)"),
         x="filled(Autocomplete(), entries)", on="Autocomplete.on(client, name)", draw="random",
         named="lambda numbers: [f'{n * 7919 % 65536:x} street {n}' for n in numbers]"),
@@ -215,9 +222,11 @@ CLASSES = [
         draw="lambda count: [(id, 'likes', 'tea') for id in id_list[:count]]"),
     Subject("SearchIndex", [(SMALL, int), (10_000, str)], *INDEX, ADD,
         each("""x.search('w1'); x.search('w1 | w2', sort_by='age'); x.search('"w1 w2"')
+            x.search('w12', typos=1, highlight='text', facets='tag', sort_by=['tag', '-age'])
             x.search('w1* @tag:{t3} @age:[20 40]'); x.search('@at:[0.5 0.5 5 km]')
             x.search('*=>[KNN 10 @face $v]', {'v': value['face']})""",
             once="""x.aggregate('*', ['tag'], {'n': 'count'}); x.search('*', limit=None)
+            w.set_tokenizer('text', None)
             (y := SearchIndex(fields), y.follow(store), len(y), y.unfollow())"""),
         x="SearchIndex(fields, all_values, all_ids)", calls="100",
         fields="dict(text=Text(), tag=Tag(), age=Numeric(), at=Geo(), face=Vector(4))",

@@ -40,19 +40,24 @@ _LOADED_ON_FIRST_USE = {
     "RateLimiter": "patterns.limiter",
     "Report": "patterns.reconcile",
     "SearchIndex": "search",
+    "ShapeIndex": "indexes.shapes",
     "Store": "store",
     "Tag": "search",
     "Text": "search",
+    "Time": "search",
     "TripleStore": "patterns.triples",
     "Var": "interfaces.triples",
     "Vector": "search",
+    "fold": "interfaces.folding",
     "key_slot": "store",
     "reconcile": "patterns.reconcile",
 }
 
 if TYPE_CHECKING:
     from zset import sklearn as sklearn
+    from zset.indexes.shapes import ShapeIndex
     from zset.interfaces.autocomplete import AnyAutocomplete
+    from zset.interfaces.folding import fold
     from zset.interfaces.leaderboard import AnyLeaderboard
     from zset.interfaces.limiter import AnyRateLimiter, Decision
     from zset.interfaces.triples import AnyTripleStore, Var
@@ -70,6 +75,7 @@ if TYPE_CHECKING:
         SearchIndex,
         Tag,
         Text,
+        Time,
         Vector,
     )
     from zset.store import Store, key_slot
@@ -125,14 +131,17 @@ __all__ = [
     "RateLimiter",
     "Report",
     "SearchIndex",
+    "ShapeIndex",
     "SortedSet",
     "SpatialIndex",
     "Store",
     "Tag",
     "Text",
+    "Time",
     "TripleStore",
     "Var",
     "Vector",
+    "fold",
     "geo_distance",
     "key_slot",
     "load",

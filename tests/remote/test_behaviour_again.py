@@ -29,7 +29,7 @@ pytest.importorskip("redis")
 
 # Those that are about memory, files, kernels or an order that is not promised; and the slowest.
 NOT_HERE = {
-    test_autocomplete: "long_terms_match a_file_asks newly_popular",
+    test_autocomplete: "long_terms_match a_file_asks after_load newly_popular",
     test_columns: "widen float32 only_when search",
     test_geo: "distance_is_accurate",
     test_ids: "constructor_refuses saved_files",
@@ -120,7 +120,7 @@ def stand_in(cls, make):
 def on_a_server(place, monkeypatch, request):
     from zset.remote import autocomplete, index, triples
 
-    if any(kind in request.node.name for kind in ("BoxIndex", "IntervalIndex")):
+    if any(kind in request.node.name for kind in ("BoxIndex", "IntervalIndex", "ShapeIndex")):
         pytest.skip("it has no twin on Redis")
     for name, make in constructors(place).items():
         original = getattr(zset, name)

@@ -35,6 +35,10 @@ cdef Py_ssize_t cut(const Order* order, const Rows* rows, Py_ssize_t start, Py_s
     if order.gap == NULL:
         blocks = max(2, (stop - start - 1) // (limit - limit // 8) + 1)
         return start + (stop - start) * (blocks // 2) // blocks
+    if unlikely(order.attributes) and level == 0 and stop - start <= 3 * limit:
+        # Wide entries are worth fuller leaves: leave no more than the fewest that can hold them.
+        low = max(low, stop - (stop - start - 1) // limit * limit)
+        first, high = low - 1, min(high, start + limit)
     if rows.permutation[first] ^ rows.permutation[high] > rows.mask:  # The sort keys tell.
         return low + count_below(rows.permutation + low, high - low,
                                  boundary_between(rows.permutation[first], rows.permutation[high]))

@@ -41,11 +41,16 @@ cdef inline word mark_leaf(const Job* job, const Group* group, int query, HitBuf
     return marks
 
 
-cdef void add_marked(const Job* job, Group* group, const word* cells, word queries,
-                     const word* marks) noexcept nogil:
+cdef void add_marked(const Job* job, Group* group, const word* cells, Py_ssize_t slots,
+                     word queries, const word* marks) noexcept nogil:
     """Add a leaf's hits to the totals of some queries, whose marks come in order."""
+    cdef Addend kind = job.summand.kind
+    cdef Total* totals = group.totals
     while queries:
-        add_entries(group.totals + low_bit(queries), job.summand.kind, cells, marks[0])
+        if slots == LEAF_SLOTS:  # With a constant there is no branch to mispredict.
+            add_entries(totals + low_bit(queries), kind, cells, marks[0], LEAF_SLOTS)
+        else:
+            add_entries(totals + low_bit(queries), kind, cells, marks[0], slots)
         queries &= queries - 1
         marks += 1
 
@@ -95,8 +100,8 @@ cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, 
             end += marks != 0
         start[0], start[1] = <word>visit.block, hit
         if unlikely(job.summand.column):
-            add_marked(job, group, <word*>(visit.block + 1) + job.summand.column * slots, hit,
-                       start + 2)
+            add_marked(job, group, <word*>(visit.block + 1) + job.summand.column * slots, slots,
+                       hit, start + 2)
         found.size += (end - start) * ((hit != 0) & (job.want != COUNTS))
         found.finished_hits += hits
         if not take_steps(job, found, count_bits(visit.met | visit.whole)):

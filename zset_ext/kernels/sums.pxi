@@ -10,28 +10,31 @@ cdef inline void start_total(Total* total) noexcept nogil:
     memset(total, 0, sizeof(Total))
 
 
-cdef inline void add_lanes(Total* total, const word* cells, word marks,
+cdef inline void add_lanes(Total* total, const word* cells, word marks, int count,
                            bint is_float) noexcept nogil:
     cdef vec lanes[8]
     cdef vec some
-    cdef int part
+    cdef int eighth, part, at
     for part in range(8 // LANES):
         lanes[part] = vload(total.lanes + part * LANES)
-    while marks:
+    for eighth in range(LEAF_SLOTS // 8):
+        if 8 * eighth >= count:
+            break
         for part in range(8 // LANES):
-            some = choose(marks >> part * LANES, vload(cells + part * LANES), splat(0))
+            at = 8 * eighth + part * LANES
+            some = choose(marks >> at, vload(cells + at), splat(0))
             lanes[part] = lanes[part] + some if is_float else add_ints(lanes[part], some)
-        cells += 8
-        marks >>= 8
     for part in range(8 // LANES):
         vstore(total.lanes + part * LANES, lanes[part])
 
 
-cdef void add_entries(Total* total, Addend kind, const word* cells, word marks) noexcept nogil:
+cdef inline void add_entries(Total* total, Addend kind, const word* cells, word marks,
+                             int count) noexcept nogil:
+    """Add the marked cells of a leaf's column, of which `count` or more can be read."""
     if kind == FLOAT_ADDENDS:
-        add_lanes(total, cells, marks, True)
+        add_lanes(total, cells, marks, count, True)
     elif kind == SMALL_ADDENDS:
-        add_lanes(total, cells, marks, False)
+        add_lanes(total, cells, marks, count, False)
     else:
         while marks:
             total.ints += <int64_t>cells[low_bit(marks)]

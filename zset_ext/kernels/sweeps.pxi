@@ -5,11 +5,15 @@
 
 cdef inline void sweep_leaf(Sweep* walk, Total* total, const Block* leaf,
                             word marks) noexcept nogil:
+    cdef const word* cells = column(leaf, walk.first)
+    cdef Py_ssize_t stride = leaf.slots, columns = walk.columns
+    cdef word* row
     cdef int slot, number
     if walk.target == NULL:
         walk.found += count_bits(marks)
         if walk.summand.column:
-            add_entries(total, walk.summand.kind, column(leaf, walk.summand.column), marks)
+            add_entries(total, walk.summand.kind, column(leaf, walk.summand.column), marks,
+                        leaf.count)
         return
     while marks and walk.found < walk.limit:
         slot = top_bit(marks) if walk.reverse else low_bit(marks)
@@ -17,9 +21,9 @@ cdef inline void sweep_leaf(Sweep* walk, Total* total, const Block* leaf,
         if walk.skip:
             walk.skip -= 1
             continue
-        for number in range(walk.columns):
-            walk.target[walk.found * walk.columns + number] = column(leaf, walk.first
-                                                                     + number)[slot]
+        row = walk.target + walk.found * columns
+        for number in range(columns):
+            row[number] = cells[number * stride + slot]
         walk.found += 1
 
 

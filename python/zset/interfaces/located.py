@@ -8,10 +8,11 @@ import numpy as np
 
 from zset._core import PointCodec, holds_many
 from zset.columns import read_column
-from zset.interfaces.attributes import Where, WithAttributes
+from zset.interfaces.attributes import Where
 from zset.interfaces.batches import Batch, Hook, common_shape, read_radii
 from zset.interfaces.cells import DOWN, EXACT, UP
 from zset.interfaces.coordinates import Labels, PointReader, Points
+from zset.interfaces.mapping import BatchIndex
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from zset.results import Hits, Neighbors, Pairs
 
 
-class LocatedIndex(WithAttributes):
+class LocatedIndex(BatchIndex):
     """A query goes straight to its hook if it can, and otherwise by `_ask_near` or the like."""
 
     __slots__ = ()
@@ -39,6 +40,14 @@ class LocatedIndex(WithAttributes):
         def _box(self, *arguments: Any) -> Any: ...
         def _count_box(self, *arguments: Any) -> Any: ...
         def _pairs(self, *arguments: Any) -> Pairs: ...
+
+    def _update_with_crs(self, other: Any, named: dict[str, Any], argument: str) -> None:
+        """`update`, where `other` may be a GeoSeries, whose items do not carry its CRS."""
+        if hasattr(type(other), "crs"):
+            if not named:
+                return self._add_values(other, other.index)
+            self._reader(argument).crs_of(other.crs)
+        return super().update(other, **named)
 
     def _labels(self, *wanted: str) -> Labels:
         """The columns' names and the CRS, if it has them. On Redis, `wanted` ones are fetched."""

@@ -1,5 +1,9 @@
 # Running the sweeps of kernels/sweeps.pxi: the entries of a list that match, and their sums.
 
+cdef enum:
+    SURVEY_RUNS = 48
+    SURVEY_RUN = 64
+
 
 cdef bint is_interrupted() noexcept nogil:
     return pause_if_due()
@@ -25,11 +29,6 @@ cdef Py_ssize_t run_sweep(Sweep* walk) except -1:
     return walk.found
 
 
-cdef Py_ssize_t count_matches(const List* items, Where where) except -1:
-    cdef Sweep walk = new_sweep(items, where)
-    return run_sweep(&walk)
-
-
 cdef cnp.ndarray matching_ids(Sweep walk):
     """The numbers of the ids that a sweep finds, up to its limit."""
     cdef cnp.ndarray numbers = new_vector(min(run_sweep(&walk), walk.limit), cnp.NPY_INT64)
@@ -38,18 +37,54 @@ cdef cnp.ndarray matching_ids(Sweep walk):
     return numbers
 
 
-cdef Batch matching_entries(const List* items, Where where, Py_ssize_t count):
-    """`count` is from count_matches."""
+cdef Batch matching_entries(const List* items, Where where, Py_ssize_t expected):
+    """The entries that match, in order. It takes a second try if there are more than expected."""
     cdef Sweep walk = new_sweep(items, where)
-    cdef Batch entries = new_batch(count, items.order.width)
-    walk.target, walk.columns = entries.rows.data, items.order.width
-    run_sweep(&walk)
-    return entries
+    cdef Batch entries = new_batch(expected + 1, items.order.width)
+    walk.target, walk.columns, walk.limit = entries.rows.data, items.order.width, expected + 1
+    entries.rows.count = run_sweep(&walk)
+    if entries.rows.count <= expected:
+        return entries
+    walk = new_sweep(items, where)
+    return matching_entries(items, where, run_sweep(&walk))
+
+
+cdef struct Survey:
+    double share  # Of the entries, that match.
+    bint patchy  # Whether they are all but absent from some regions.
+
+
+cdef Survey survey_matches(const List* items, Where where) noexcept:
+    """Estimate from evenly spaced runs of entries. O(log n)."""
+    cdef Sweep walk = new_sweep(items, where)
+    cdef Py_ssize_t run, matches = 0, tested = 0, empty = 0
+    cdef Py_ssize_t runs = min(items.size // SURVEY_RUN + 1, SURVEY_RUNS)
+    walk.interrupted = NULL
+    for run in range(runs):
+        walk.start = run * (items.size // runs)
+        walk.stop = min(walk.start + SURVEY_RUN, items.size)
+        kernels.sweep(&walk)
+        matches, tested = matches + walk.found, tested + walk.stop - walk.start
+        empty += walk.found == 0
+    return Survey(<double>matches / max(tested, 1), 8 * empty > runs)
+
+
+cdef inline Py_ssize_t most_matches(const List* items, Survey survey) noexcept:
+    """A number that the matches seldom pass. Memory that no row reaches is never touched."""
+    return min(<Py_ssize_t>((1.25 * survey.share + 0.04) * items.size), items.size)
 
 
 cdef int load_subset(List* subset, const List* like, Batch entries) except -1:
-    """Make a list of some whole entries, in place of one that is all zeros or is its own."""
-    cdef List built = built_list(like, entries)
+    """Make a list of entries that are in order, in place of `subset`, which may be all zeros."""
+    cdef List built = like[0]
+    cdef Rows* rows = &entries.rows
+    cdef Py_ssize_t row
+    built.root, built.pool, rows.mask = &no_entries, NULL, low_mask(top_bit(rows.count | 1) + 1)
+    for row in range(rows.count):
+        checkpoint(row)
+        rows.permutation[row] = entries.row(row)[HEAD] & ~rows.mask | row
+    if not load(&built, rows):
+        raise MemoryError
     if subset.root != NULL:
         free_blocks(subset)
     subset[0] = built

@@ -86,7 +86,7 @@ cdef class SelfJoin:
                          survey_ids(words_of(numbers), len(numbers)))
             entries = table._entries_of(words_of(numbers), len(numbers))
             fetch_attributes(table, entries, attribute_columns(&table.order))
-            load_subset(&self.subset, &table.items, entries)
+            self.subset = sorted_list(&table.items, entries, True)
             self.points = &self.subset
         if self.conditions is not None or (self.size is not None and not self.size.is_float):
             self.choose_matches(&table.items)
@@ -106,7 +106,8 @@ cdef class SelfJoin:
         if self.conditions is not None:
             self.conditions.bind()
             where = self.conditions.all()
-        cdef Batch entries = matching_entries(self.points, where, count_matches(self.points, where))
+        cdef Batch entries = matching_entries(self.points, where, most_matches(
+            self.points, survey_matches(self.points, where)))
         if self.size is not None and not self.size.is_float:
             # Floats that are not negative are in the order of their bits, so summaries still hold.
             for row in range(entries.rows.count):

@@ -7,6 +7,30 @@ cdef enum:
     STACK_WORDS = 8 * (STACK_HITS + 16)
 
 
+cdef int aim_at_points(const Space* space, const List* points, Rows* queries) except -1:
+    """Give each query that lies outside the points' box the head of the nearest place in it.
+
+    A search for the nearest starts from the leaf that the query's head leads to.
+    """
+    cdef word box[MAX_AXES][2]
+    cdef word place[MAX_WIDTH + MAX_AXES]
+    cdef word* query
+    cdef Py_ssize_t row
+    cdef int axis
+    for axis in range(space.axes):
+        extremes_of(points.order, points.root, VALUES + axis, box[axis])
+    for row in range(queries.count):
+        checkpoint(row)
+        query = queries.data + row * queries.width
+        for axis in range(space.axes):
+            place[VALUES + axis] = bits_of(min(max(float_of(query[VALUES + axis]),
+                                                   float_of(box[axis][0])), float_of(box[axis][1])))
+        if memcmp(place + VALUES, query + VALUES, 8 * space.axes):
+            kernels.place(space, place, 1, MAX_WIDTH)
+            query[HEAD] = place[HEAD]
+    return 0
+
+
 @cython.final
 @cython.internal
 @cython.no_gc
@@ -64,7 +88,7 @@ cdef class Search:
         """Search only the points that have these distinct numbers, in a list of their own."""
         cdef Batch entries = table._entries_of(words_of(numbers), len(numbers))
         fetch_attributes(table, entries, attribute_columns(&table.order))
-        load_subset(&self.subset, &table.items, entries)
+        self.subset = sorted_list(&table.items, entries, True)
         self.run.job.points = &self.subset
         return 0
 
@@ -84,12 +108,17 @@ cdef class Search:
         """If it pays, search only the points that meet the shared conditions, in their own list."""
         cdef Job* job = &self.run.job
         cdef Where shared = Where(job.where.conditions, self.conditions.shared)
-        cdef Py_ssize_t matches = count_matches(&table.items, shared)
-        # Indexing a point costs about what a query loses on 16 points that do not match.
-        if <double>matches * matches * 16 > <double>self.count * (job.k + 8) * (
-                table.items.size - matches) * (8 if job.k else 1):
+        cdef Survey survey = survey_matches(&table.items, shared)
+        # Indexing a point costs about what a query loses on 8 points that do not match. Where
+        # matches are patchy, a query for the nearest also loses its place in a group.
+        cdef double lost = (job.k + 8) * (1 - survey.share) / max(survey.share, 1e-9)
+        if 8 * survey.share * table.items.size > self.count * (
+                lost + 128 * (survey.patchy and job.k > 0)):
             return 0
-        load_subset(&self.subset, &table.items, matching_entries(&table.items, shared, matches))
+        load_subset(&self.subset, &table.items, matching_entries(
+            &table.items, shared, most_matches(&table.items, survey)))
+        if survey.patchy and job.k and job.space.holds == POINTS and self.subset.root.level:
+            aim_at_points(job.space, &self.subset, &job.queries)
         job.points = &self.subset
         job.where = Where(job.where.conditions + shared.count, job.where.count - shared.count)
         job.filtered = job.where.count or self.exclude is not None

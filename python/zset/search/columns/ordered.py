@@ -1,10 +1,12 @@
-"""The columns that stand on one of the package's own indexes: numbers, places and shapes.
+"""The columns that stand on one of the package's own indexes: numbers, times, places and shapes.
 
 The id there of a document's nth value is `n << 32 | doc`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -13,10 +15,12 @@ import numpy as np
 from zset._search import DocSet, NumberColumn
 from zset.indexes.geo import GeoIndex
 from zset.indexes.numeric import NumericIndex
-from zset.indexes.spatial import SpatialIndex
+from zset.indexes.shapes import ShapeIndex
 from zset.pauses import paced
 from zset.search.columns.base import Array, Column, F, flattened, grown
-from zset.search.fields import Geo, GeoShape, Numeric
+from zset.search.documents import plain
+from zset.search.fields import Geo, GeoShape, Numeric, Time
+from zset.search.times import ticks
 
 
 class _Indexed(Column[F]):
@@ -45,9 +49,9 @@ class _Indexed(Column[F]):
         return super().nbytes + int(self.index.nbytes)
 
 
-class Numbers(_Indexed[Numeric], NumberColumn):
-    def __init__(self, field: Numeric) -> None:
-        NumberColumn.__init__(self, NumericIndex(dtype=field.dtype))
+class Numbers(_Indexed[Numeric | Time], NumberColumn):
+    def __init__(self, field: Numeric | Time, to_bound: Callable[[Any], Any] | None = None) -> None:
+        NumberColumn.__init__(self, NumericIndex(dtype=field.dtype), to_bound)
         self.field, self.firsts = field, np.zeros(0, field.dtype)
 
     def insert(self, docs: list[int], values: list[Any]) -> None:
@@ -55,6 +59,9 @@ class Numbers(_Indexed[Numeric], NumberColumn):
         firsts = self.firsts = grown(self.firsts, len(self.values))
         for doc, numbers in zip(docs, values):
             firsts[doc] = numbers[0]
+
+    def ranks(self, docs: Array) -> Array:
+        return self.firsts[docs]
 
     def numbers(self, docs: Array) -> tuple[Array, Array]:
         """Two arrays that pair each position in `docs` with each value of that document."""
@@ -73,6 +80,18 @@ class Numbers(_Indexed[Numeric], NumberColumn):
         return super().nbytes + self.firsts.nbytes
 
 
+def _time_bound(unit: str, value: Any) -> Any:
+    value = plain(value.decode() if isinstance(value, bytes) else value)
+    if isinstance(value, (str, float)) and str(value).lower() in ("inf", "+inf", "-inf"):
+        return float(value)
+    return ticks(value, unit)
+
+
+class Times(Numbers):
+    def __init__(self, field: Time) -> None:
+        super().__init__(field, partial(_time_bound, field.unit))
+
+
 class Places(_Indexed[Geo]):
     def __init__(self, field: Geo) -> None:
         self.field, self.index = field, GeoIndex()
@@ -86,39 +105,27 @@ class Places(_Indexed[Geo]):
 
 
 class Shapes(_Indexed[GeoShape]):
-    """The index holds each bounding box as a point: west, south, east and north."""
-
     def __init__(self, field: GeoShape) -> None:
-        self.field, self.index = field, SpatialIndex(dims=4, metric=None)
+        self.field, self.index = field, ShapeIndex()
 
     def _ids(self, docs: list[int]) -> list[int]:
         return docs
 
     def insert(self, docs: list[int], values: list[Any]) -> None:
-        import shapely
-
-        self.index.add(shapely.bounds(values), docs)
+        if len(docs) == 1:
+            self.index[docs[0]] = values[0]
+        else:
+            self.index._add_values(values, docs)
 
     def related(self, relation: str, shape: Any, within: DocSet) -> DocSet:
-        import shapely
-
         if relation == "DISJOINT":
             return (within & self.present) - self.related("INTERSECTS", shape, within)
-        west, south, east, north = shape.bounds
-        far = np.inf
-        corners, test = {
-            "WITHIN": (([west, south] * 2, [east, north] * 2), shapely.contains),
-            "CONTAINS": (([-far, -far, east, north], [west, south, far, far]), shapely.within),
-            "INTERSECTS": (
-                ([-far, -far, west, south], [east, north, far, far]),
-                shapely.intersects,
-            ),
-        }[relation]
-        docs = (DocSet.of(self.index.box(*corners)) & within).to_array()
-        shapely.prepare(shape)
-        shapes = np.fromiter(paced(self.held(docs.tolist())), object, len(docs))
-        with np.errstate(all="ignore"):
-            return DocSet.of(docs[test(shape, shapes)])
+        # A relation is the entry's to the shape, and a predicate is the shape's to the entry.
+        predicate = {"WITHIN": "contains", "CONTAINS": "within"}.get(relation, "intersects")
+        asked, among = self.index._read_queries(shape, "shape", False), None
+        if len(within) < len(self.index) // 2:  # Test only the boxes that other clauses have left.
+            among = (DocSet.of(self.index._related(asked, None).ids) & within).to_array()
+        return DocSet.of(self.index._related(asked, predicate, among=among).ids) & within
 
     @property
     def nbytes(self) -> int:
