@@ -35,7 +35,7 @@ cdef Py_ssize_t cut(const Order* order, const Rows* rows, Py_ssize_t start, Py_s
     if order.gap == NULL:
         blocks = max(2, (stop - start - 1) // (limit - limit // 8) + 1)
         return start + (stop - start) * (blocks // 2) // blocks
-    if unlikely(order.attributes) and level == 0 and stop - start <= 3 * limit:
+    if unlikely(order.attributes) and level == 0 and limit < stop - start <= 3 * limit:
         # Wide entries are worth fuller leaves: leave no more than the fewest that can hold them.
         low = max(low, stop - (stop - start - 1) // limit * limit)
         first, high = low - 1, min(high, start + limit)
