@@ -328,3 +328,9 @@ def test_reconcile_compares_documents_as_they_would_be_held():
     del index["c"]
     assert zset.reconcile(index, source, repair=True) == (["c"], ["b"], ["d"])
     assert not zset.reconcile(index, source)
+
+
+def test_a_path_may_leave_out_its_first_dot():
+    index = zset.SearchIndex({"n": zset.Text(path="$name")})
+    index["a"] = {"name": "ann", "$name": "bob"}
+    assert (index.search("ann").total, index.search("bob").total) == (1, 0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import pickle
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from operator import methodcaller
@@ -75,12 +76,14 @@ class Schema:
                 raise TypeError(f"expected a name and such as Text(), not {name!r} and {field!r}")
             if not name:
                 raise ValueError("a field's name must not be empty")
-            steps = (name,) if field.path is None else to_path(field.path).steps
+            # The Store reads "$name" as a member of that name, but saved fields mean "$.name" by it.
+            path = field.path and re.sub(r"^\$(?=[^.[])", "$.", field.path)
+            steps = (name,) if path is None else to_path(path).steps
             if steps is not None and len(steps) == 1:
                 self._members[name] = steps[0]
                 get = methodcaller("get", steps[0])
             else:
-                get = partial(_pick, to_path(field.path), field)
+                get = partial(_pick, to_path(path), field)
             self.readers[name] = partial(_read, get, field)
         parts = [
             (name, self._members.get(name), self.readers[name], field._parse)
