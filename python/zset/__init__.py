@@ -40,6 +40,7 @@ _LOADED_ON_FIRST_USE = {
     "RateLimiter": "patterns.limiter",
     "Report": "patterns.reconcile",
     "SearchIndex": "search",
+    "ShapeIndex": "indexes.shapes",
     "Store": "store",
     "Tag": "search",
     "Text": "search",
@@ -54,6 +55,7 @@ _LOADED_ON_FIRST_USE = {
 
 if TYPE_CHECKING:
     from zset import sklearn as sklearn
+    from zset.indexes.shapes import ShapeIndex
     from zset.interfaces.autocomplete import AnyAutocomplete
     from zset.interfaces.folding import fold
     from zset.interfaces.leaderboard import AnyLeaderboard
@@ -128,6 +130,7 @@ __all__ = [
     "RateLimiter",
     "Report",
     "SearchIndex",
+    "ShapeIndex",
     "SortedSet",
     "SpatialIndex",
     "Store",
