@@ -30,8 +30,8 @@ def completion() -> Race:
     """The first 5 to 8 letters of a name, mistyped. tantivy is given names that are folded already.
 
     Names with a hyphen are left out, as zset would also find those with their parts joined. tantivy
-    ranks by population alone, and zset puts the fewest typos first. So what must agree is the
-    populations of all the matches, which is checked apart from the timing.
+    ranks by population alone, and zset puts the fewest typos first. So what must agree is
+    the populations of all the matches, which is checked apart from the timing.
     """
     rng, words = random.Random(0), zset.Autocomplete(normalize=zset.fold)
     for city in rng.sample(cities(), len(cities())):

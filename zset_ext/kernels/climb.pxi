@@ -183,7 +183,6 @@ cdef void report(const Job* job, HitBuffer* found, Py_ssize_t number,
     take_steps(job, found, 1 + <size_t>job.k // HITS_PER_STEP)
 
 
-
 cdef inline double search_one(const Job* job, HitBuffer* found, const word* query, double bound,
                               Shape shape, int axes) noexcept nogil:
     """Report a query's neighbours, and return a key that none of them passes."""

@@ -76,7 +76,7 @@ class Schema:
                 raise TypeError(f"expected a name and such as Text(), not {name!r} and {field!r}")
             if not name:
                 raise ValueError("a field's name must not be empty")
-            # The Store reads "$name" as a member of that name, but saved fields mean "$.name" by it.
+            # To the Store "$name" is a member's name, but saved fields mean "$.name" by it.
             path = field.path and re.sub(r"^\$(?=[^.[])", "$.", field.path)
             steps = (name,) if path is None else to_path(path).steps
             if steps is not None and len(steps) == 1:
