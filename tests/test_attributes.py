@@ -4,6 +4,7 @@ import copy
 import math
 import pickle
 from datetime import datetime, timedelta, timezone
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -341,6 +342,8 @@ def test_tables_and_their_columns(library):
     table, points = make(columns), [[0], [1], [2]]
     index = zset.SpatialIndex(points, attributes=table)
     assert index == zset.SpatialIndex(points, attributes=columns)
+    empty = zset.SpatialIndex(dims=1, attributes=table[:0])
+    assert empty.attributes == index.attributes
     where = {"firm": table["firm"], "seen": Range(table["seen"]), "free": table["free"]}
     assert index.count_within(points, 9, where=where).tolist() == [2, 1, 1]
     for name in columns:
@@ -442,3 +445,21 @@ def test_a_composite_index_takes_not():
     assert index.find({"room": Not(3)}) == [0, 3]
     assert index.find({"room": Not(None)}) == [0, 2, 3]
     assert index.find({"room": Not({1, Range(4)}), "item": Not(Not("c"))}) == [2]
+
+
+@pytest.mark.parametrize("asked", [40, 2000])
+def test_a_batch_may_search_an_index_of_its_matches(asked, rng):
+    points, queries = rng.random((40_000, 2)), rng.random((asked, 2))
+    level, x = rng.integers(0, 1000, 40_000), points[:, 0]
+    index = zset.SpatialIndex(points, attributes={"level": level, "x": x, "odd": level % 2})
+    for where, among in (
+        ({"level": 500}, level == 500),
+        ({"level": Range(100)}, level >= 100),
+        ({"x": Range(0.4, 0.5)}, (x >= 0.4) & (x <= 0.5)),
+        ({"odd": np.ones(asked), "level": Range(900)}, (level >= 900) & (level % 2 == 1)),
+    ):
+        for ask in (
+            partial(index.nearest, queries, 5, workers=2),
+            partial(index.sum_within, "level", queries, 0.05, workers=2),
+        ):
+            assert_array_equal(ask(where=where), ask(among=among))

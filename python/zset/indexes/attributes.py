@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zset._core import attribute_type, attribute_values, holds_many
+from zset._core import Times, attribute_type, attribute_values, holds_many
 from zset.files import Clock, State
 from zset.indexes.base import OnArrayTable
 from zset.interfaces.attributes import WithAttributes
@@ -23,7 +23,7 @@ def _is_type(given: Any, values: Any) -> bool:
     if isinstance(given, (type, np.dtype)):
         return True
     if values is None:
-        return not holds_many(given)
+        return not (holds_many(given) or isinstance(given, Times))
     no_rows = isinstance(values, (list, np.ndarray)) and len(values) == 0
     return no_rows and isinstance(given, str) and given.startswith(_TYPE_NAMES)
 
