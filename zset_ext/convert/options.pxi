@@ -1,5 +1,8 @@
 # The options that queries share.
 
+# The most threads that start unless more are asked for: a container's CPU quota, if there is one.
+cdef int DEFAULT_WORKERS = min(quota.cpu_quota() or MAX_WORKERS, MAX_WORKERS)
+
 
 cdef Ends to_ends(object inclusive) except *:
     if type(inclusive) not in (tuple, list) or len(inclusive) != 2:
@@ -22,7 +25,7 @@ cpdef int worker_limit(object workers, Py_ssize_t batch) except -1:
     cdef const char* setting = getenv("OMP_NUM_THREADS")
     if workers is None and setting != NULL and atoi(setting) > 0:
         return min(atoi(setting), batch, MAX_WORKERS)
-    return min(usable_cores(), batch, MAX_WORKERS)
+    return min(usable_cores(), batch, DEFAULT_WORKERS)
 
 
 cpdef double to_radius(object radius, str name) except -1:

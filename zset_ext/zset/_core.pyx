@@ -15,7 +15,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from zset import columns as foreign
-from zset import results
+from zset import quota, results
 
 cnp.import_array()
 
