@@ -40,6 +40,7 @@ _LOADED_ON_FIRST_USE = {
     "RateLimiter": "patterns.limiter",
     "Report": "patterns.reconcile",
     "SearchIndex": "search",
+    "ShapeIndex": "indexes.shapes",
     "Store": "store",
     "Tag": "search",
     "Text": "search",
@@ -52,6 +53,7 @@ _LOADED_ON_FIRST_USE = {
 
 if TYPE_CHECKING:
     from zset import sklearn as sklearn
+    from zset.indexes.shapes import ShapeIndex
     from zset.interfaces.autocomplete import AnyAutocomplete
     from zset.interfaces.leaderboard import AnyLeaderboard
     from zset.interfaces.limiter import AnyRateLimiter, Decision
@@ -124,6 +126,7 @@ __all__ = [
     "RateLimiter",
     "Report",
     "SearchIndex",
+    "ShapeIndex",
     "SortedSet",
     "SpatialIndex",
     "Store",
