@@ -4,7 +4,7 @@ PACKAGE ?= .
 EXTRA :=
 SOURCES := setup.py pyproject.toml $(shell find zset_ext python/zset -type f -not -name '*.pyc')
 
-.PHONY: demo test test-nogil sanitize bench sweep lint clean
+.PHONY: demo docs pictures test test-nogil sanitize bench sweep lint clean
 .PRECIOUS: .venv-%/ready
 
 demo: .venv-demo/ready
@@ -57,10 +57,24 @@ lint: .venv-lint/ready
 	mypy
 	cd .venv-lint && stubtest zset._core zset._patterns zset._search zset._shapes
 
+.venv-lint/ready: EXTRA := lint,docs
+
+# The manual, as a site that opens from site/index.html. A broken link fails the build.
+docs: export PATH := $(CURDIR)/.venv-lint/bin:$(PATH)
+docs: .venv-lint/ready
+	mkdocs build --strict
+
+# Draws the tutorial's pictures again, by running its examples.
+pictures: .venv-test/ready
+	mkdir -p build/pictures
+	sed 's/^```.*//' docs/tutorial.md > build/pictures/tutorial.txt
+	cd build/pictures && ../../.venv-test/bin/python -m doctest tutorial.txt
+	cp build/pictures/*.png docs
+
 .venv-%/ready: $(SOURCES)
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet "$(PACKAGE)[$(or $(EXTRA),$*)]"
 	touch $@
 
 clean:
-	rm -rf .venv-* build dist python/*.egg-info
+	rm -rf .venv-* build dist site python/*.egg-info

@@ -48,6 +48,7 @@ _LOADED_ON_FIRST_USE = {
     "Var": "interfaces.triples",
     "Vector": "search",
     "key_slot": "store",
+    "plot": "plotting",
     "reconcile": "patterns.reconcile",
 }
 
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from zset.patterns.limiter import RateLimiter
     from zset.patterns.reconcile import Report, reconcile
     from zset.patterns.triples import TripleStore
+    from zset.plotting import plot
     from zset.search import (
         Found,
         Geo,
@@ -139,6 +141,7 @@ __all__ = [
     "key_slot",
     "load",
     "morton",
+    "plot",
     "reconcile",
     "simd",
 ]
