@@ -10,18 +10,21 @@ from __future__ import annotations
 import os
 import random
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from zset.pauses import STRETCH, paced
 from zset.sorted_set import SortedSet
+from zset.store.errors import ResponseError
 from zset.store.items import Items
 from zset.store.json.document import Document
 from zset.store.series.samples import Series
+from zset.store.stream import Stream
 
 T = TypeVar("T")
 
 SHRINK_EVERY = 32
+MAX_DRAWS = 10_000_000  # With repeats, whose number is not bounded by the collection.
 
 chance = random.Random()  # Not the shared generator, whose sequence a program may have seeded.
 os.register_at_fork(after_in_child=chance.seed)
@@ -132,6 +135,11 @@ class Scores(SortedSet):
             self.roster.drop(member)
         return self.pop(member, None) is not None
 
+    def pairs(self) -> Iterator[tuple[bytes, float]]:
+        """Each (member, score), a stretch at a time: a list of them all is slow to collect."""
+        for start in range(0, len(self), STRETCH):
+            yield from self.slice(start, start + STRETCH, False, True)
+
     def drop_ranks(self, start: int, stop: int) -> int:
         if self.roster is not None:
             for member in self.slice(start, stop):
@@ -149,6 +157,7 @@ TYPE_NAMES: dict[type, bytes] = {
     Scores: b"zset",
     Document: b"ReJSON-RL",
     Series: b"TSDB-TYPE",
+    Stream: b"stream",
 }
 
 
@@ -198,4 +207,6 @@ def draw(population: Sequence[T], count: int) -> list[T]:
     """`count` different items or, if it is negative, that many with repeats."""
     if count >= len(population) or not population:
         return list(population)
+    if -count > MAX_DRAWS:
+        raise ResponseError(f"value is out of range: at most {MAX_DRAWS:,} can be drawn at once")
     return chance.sample(population, count) if count >= 0 else chance.choices(population, k=-count)
