@@ -36,8 +36,10 @@ plugins:
             docstring_style: null
             filters: ["!^_"]
             inherited_members: true
+            line_length: 90
             members_order: alphabetical
             merge_init_into_class: true
+            show_attribute_values: false
             show_bases: false
             show_labels: false
             show_overloads: false
@@ -69,6 +71,7 @@ nav:
           - patterns.md
           - search.md
           - store.md
+          - store-search.md
           - json.md
           - time-series.md
   - Reference:
@@ -83,6 +86,7 @@ nav:
       - reference/tools.md
       - Formats:
           - files.md
+          - redis-keys.md
   - About:
       - limits.md
       - benchmarks.md

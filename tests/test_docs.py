@@ -58,6 +58,12 @@ def test_pages(page, tmp_path, monkeypatch, request):
         assert (page.parent / link).exists()
 
 
+def test_the_reference_has_every_public_name():
+    pages = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/reference/*.md"))
+    public = {name for name in zset.__all__ if not name.startswith("Any")} - {"MISSING"}
+    assert public - set(re.findall(r"^::: zset\.(?:\S+\.)?(\w+)$", pages, re.MULTILINE)) == set()
+
+
 @pytest.mark.parametrize("name", MODULES)
 def test_docstrings(name, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
