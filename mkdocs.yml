@@ -33,6 +33,7 @@ plugins:
         python:
           options:
             extensions: [docs/theme/docstrings.py]
+            allow_inspection: false  # It would import kernels that the processor may lack.
             docstring_style: null
             filters: ["!^_"]
             inherited_members: true

@@ -13,8 +13,8 @@ import griffe
 class Docstrings(griffe.Extension):
     def on_object(self, *, obj: griffe.Object, **_: Any) -> None:
         if not obj.docstring and _is_documented_at_run_time(obj):
-            method = getattr(pkgutil.resolve_name(obj.parent.path), obj.name, None)
-            if method and (text := inspect.getdoc(method)):
+            thing = getattr(pkgutil.resolve_name(obj.parent.path), obj.name, None)
+            if thing is not None and (text := inspect.getdoc(thing)):
                 obj.docstring = griffe.Docstring(text, parent=obj)
         if obj.docstring:
             examples = r"(?m)^>>> .*(?:\n.+)*"  # Markdown would take them for quotations.
@@ -22,7 +22,7 @@ class Docstrings(griffe.Extension):
 
 
 def _is_documented_at_run_time(obj: griffe.Object) -> bool:
-    """Griffe reads the source, where an override or a generated method has no docstring."""
-    if obj.name.startswith("_") or not (obj.is_function or obj.name == "on_async"):
-        return False
-    return obj.parent.is_class and obj.path.startswith(("zset.indexes.", "zset.patterns."))
+    """Griffe reads the source, where a stub, an override or `on_async` has no docstring."""
+    is_call = obj.is_function or obj.is_class or "property" in obj.labels or obj.name == "on_async"
+    homes = "zset._", "zset.indexes.", "zset.patterns."
+    return is_call and obj.path.startswith(homes) and "._" not in obj.path.removeprefix("zset._")

@@ -18,7 +18,9 @@ def named_types(names: Iterable[str]) -> list[type]:
 
 
 class KeyCodec(_core.Codec, Saveable, saved_as="KeyCodec"):
-    """Packs tuples into bytes whose memcmp order is Python's order of the tuples.
+    """Packs tuples into bytes that sort just as Python sorts the tuples.
+
+    Use it for the keys of a store that only sorts bytes, such as a Redis sorted set.
 
     `types` has each column's type: bool, int of any size, float, Decimal, str, bytes, date,
     datetime or UUID. None fits any column, and sorts first.

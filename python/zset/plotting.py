@@ -27,7 +27,9 @@ _OPACITY_OF_FILL = {"entries": 0.2, "blocks": 0.04, "hits": 0.55}
 _Z_ORDER = {"blocks": 1.6, "entries": 1.7, "hits": 1.8}  # Over the user's patches, under lines.
 
 
-def plot(index: Plottable, hits: Any = None, ax: Axes | None = None, *, blocks: bool = True) -> Axes:
+def plot(
+    index: Plottable, hits: Any = None, ax: Axes | None = None, *, blocks: bool = True
+) -> Axes:
     """Draw a 2-D index of points, boxes or shapes with a query's answer, and return the axes.
 
     The entries are grey. `hits`, a query's result or any ids, are orange; ids that the index does

@@ -70,10 +70,11 @@ def _sparse(
 
 
 class Hits:
-    """The answers to a batch of range queries, end to end.
+    """The answers to a batch of queries, each of which may find any number of ids.
 
-    Query `i` owns `ids[offsets[i]:offsets[i + 1]]`, which is also `hits[i]`. `distances` goes with
-    `ids` for `nearest_within`, and is None otherwise.
+    `hits[i]` is the answer to query `i`. All the answers lie end to end in the array `ids`, so
+    `hits[i]` is `ids[offsets[i]:offsets[i + 1]]`. After `nearest_within`, `distances` has the
+    distance of each hit. After other queries it is None.
 
     >>> hits = zset.SpatialIndex([[0], [1], [5]]).nearest_within([[0.9], [3], [6]], 1)
     >>> hits.ids, hits.counts, hits.queries, hits[0]
@@ -129,7 +130,9 @@ class Hits:
         return columns
 
     def to_columns(self) -> dict[str, NDArray[Any]]:
-        """Return "query", "id" and, if there are any, "distance": 1-D arrays, a row a hit. O(hits).
+        """Return a dict of columns for a DataFrame, with a row for each hit. O(hits).
+
+        The columns are "query", "id" and, if the hits have distances, "distance".
 
         >>> zset.SpatialIndex([[0], [1], [5]]).nearest_within([[9], [3]], 2).to_columns()
         {'query': array([1, 1]), 'id': array([1, 2]), 'distance': array([2., 2.])}
@@ -145,10 +148,10 @@ class Hits:
         return _by_query(_rows(self.ids), self.offsets)
 
     def to_sparse(self) -> csr_matrix[np.float64]:
-        """Return the distances as a SciPy CSR matrix, a row a query and a column an id.
+        """Return the distances as a SciPy CSR matrix, with queries as rows and ids as columns.
 
-        Zero distances are kept and rows run nearest first, as scikit-learn's `metric="precomputed"`
-        wants them. O(hits).
+        Zero distances are kept, and each row is stored nearest first, as scikit-learn's
+        `metric="precomputed"` needs. O(hits).
 
         >>> zset.SpatialIndex([[0], [1], [5]]).nearest_within([[3]], 2).to_sparse().toarray()
         array([[0., 2., 2.]])
@@ -166,8 +169,9 @@ class _Neighbors(NamedTuple):
 class Neighbors(_Neighbors):
     """The named tuple (distances, ids), nearest first.
 
-    A place with no neighbour holds inf and `zset.MISSING`, or None for str ids. Where distances are
-    integers or durations, it holds the greatest uint64 or NaT for inf.
+    If a query has too few neighbours, the rest of its row is padding, which `found` tells apart.
+    The id there is `zset.MISSING`, or None for str ids. The distance is inf, or the greatest uint64
+    if distances are integers, or NaT if they are durations.
 
     >>> neighbors = zset.SpatialIndex([[0], [1]]).nearest([0.75], k=3)
     >>> neighbors.distances, neighbors.ids[neighbors.found]
@@ -179,7 +183,7 @@ class Neighbors(_Neighbors):
 
     @property
     def found(self) -> Any:
-        """The mask of the places that hold a neighbour."""
+        """A mask in the shape of `ids`: True for a real neighbour, and False for padding."""
         ids = self.ids
         if not isinstance(ids, np.ndarray):
             return ids is not None and ids not in _NO_IDS.values()
@@ -208,9 +212,10 @@ class Neighbors(_Neighbors):
         return np.ravel(self.distances)[found.ravel()], ids.ravel()[found.ravel()], offsets
 
     def to_columns(self) -> dict[str, NDArray[Any]]:
-        """Return "query", "id" and "distance": 1-D arrays, a row a neighbour that was found. O(mk).
+        """Return a dict of columns for a DataFrame, with a row for each neighbour found. O(mk).
 
-        The queries of a grid are numbered flat, and a single query is number 0.
+        The columns are "query", "id" and "distance". The queries of a grid are numbered as if it
+        were flattened, and a single query is number 0.
 
         >>> zset.SpatialIndex([[0], [1], [5]]).nearest([[9], [4]], max_distance=2).to_columns()
         {'query': array([1]), 'id': array([2]), 'distance': array([1.])}
@@ -278,7 +283,7 @@ class Pairs:
         return _table(f"Pairs: {len(self):,}", rows, len(self))
 
     def to_columns(self) -> dict[str, NDArray[Any]]:
-        """Return "first", "second" and "distance": 1-D arrays, a row a pair. O(p).
+        """Return a dict of the columns "first", "second" and "distance", for a DataFrame. O(p).
 
         >>> zset.SpatialIndex([[0], [1], [5]]).pairs(2).to_columns()
         {'first': array([0]), 'second': array([1]), 'distance': array([1.])}
@@ -295,7 +300,7 @@ class Pairs:
         return _rows(self.ids[:, 0], self.ids[:, 1], self.distances)
 
     def to_sparse(self) -> csr_matrix[np.float64]:
-        """Return the distances as a symmetric SciPy CSR matrix, a row and a column an id.
+        """Return the distances as a symmetric SciPy CSR matrix, with ids as rows and as columns.
 
         Zero distances are kept, rows run nearest first, and the diagonal is empty.
         O(largest id + p log p).

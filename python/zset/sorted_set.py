@@ -17,11 +17,14 @@ if TYPE_CHECKING:
 
 
 class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
-    """A mapping from member to score that is kept in (score, member) order.
+    """A dict from members to scores that stays sorted, for rankings, queues and schedules.
 
-    `items` is a mapping or (member, score) pairs; or give `members` and `scores` as two batches.
-    Members are str, bytes, int or UUID, one kind a set. Scores are float64, or exact int64 with
-    `score_type=int`. A score is found in O(1); changes, ranks and counts take O(log n).
+    It is in order of score, and then of member. Looking up a score takes O(1), and changes, ranks
+    and counts take O(log n).
+
+    Give `items`, a mapping or (member, score) pairs, or give `members` and `scores` as two arrays.
+    Members are str, bytes, int or UUID, and a set holds one kind. Scores are float64, or exact
+    int64 with `score_type=int`.
 
     >>> racers = zset.SortedSet({"Norem": 10, "Ford": 6, "Royce": 10})
     >>> racers.incr("Ford", 8)
@@ -57,16 +60,16 @@ class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
 
     @property
     def score_type(self) -> type:
-        """float or int."""
+        """The type of the scores: float or int."""
         return int if self._integral else float
 
     def add(  # type: ignore[override]
         self, *, members: Any, scores: Any, existing_only: bool = False
     ) -> NDArray[Any]:
-        """Set the scores of members, all or none, and return the members as an array.
+        """Set the scores of many members, and return the members as an array.
 
-        The last of a repeated member wins. With `existing_only`, absent members are passed over.
-        O(m log n).
+        If a member is repeated, its last score wins. With `existing_only`, absent members are
+        skipped. A call that raises changes nothing. O(m log n).
 
         >>> zset.SortedSet().add(members=[7, 8], scores=[0.5, 2])
         array([7, 8])

@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 
 
 class CompositeIndex(TupleTable, AnyCompositeIndex, KeyIndex, saved_as="CompositeIndex"):
-    """A mapping from id to a tuple, in order of its columns and then of id.
+    """Finds rows by conditions on their columns, as a database index on several columns does.
 
-    `columns` maps each column's name to one of `KeyCodec`'s types; None in a tuple is a missing
-    value. `values` is rows, or a DataFrame or a dict of columns, in which NaN is missing too.
+    It maps each id to a tuple, and is sorted by the first column, then the next, and last by id.
+
+    `columns` maps each column's name to one of `KeyCodec`'s types. `values` is a list of rows, a
+    DataFrame or a dict of columns. None is a missing value, and in a table so is NaN.
 
     >>> products = zset.CompositeIndex({"room": int, "price": Decimal})
     >>> products[90] = (56, Decimal("28.44"))

@@ -28,7 +28,9 @@ Closed = Literal["left", "right", "both", "neither"]
 
 
 class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
-    """A mapping from id to (start, end), or (start, end, group), with exact overlap queries.
+    """Finds the intervals that overlap a range, hold a value or lie nearest to one.
+
+    It maps each id to (start, end), or to (start, end, group). Its answers are exact.
 
     Ends are numbers or times, with a `dtype` as in `NumericIndex`. `closed` says which ends belong
     to an interval: "left" (the default), "right", "both" or "neither". With `end=None` the entries

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 
 class LexIndex(LexTable, AnyLexIndex, KeyIndex, saved_as="LexIndex"):
-    """A mapping from id to a str or bytes key, in (key, id) order, with ranges and prefixes.
+    """Finds strings by prefix, or between two bounds. It maps each id to a str or bytes key.
 
-    Keys are in Python's own order: by code point, or by byte. Many ids may share a key.
+    Keys are in Python's own order, by code point or by byte. Many ids may share a key, and they
+    then come in order of id.
 
     >>> words = zset.LexIndex(["bitmap", "banana", "bit"])
     >>> words.prefix("bit"), words.range("a", "bit", keys=True)

@@ -22,7 +22,7 @@ def _seal(key: bytes, types: Iterable[type]) -> bytes:
 
 
 class Page(list[Any]):
-    """A list of ids from `CompositeIndex.find`, which knows where it ended.
+    """A list of ids from `CompositeIndex.find`, with a `cursor` for the next page.
 
     >>> rooms = zset.CompositeIndex({"room": int}, [(5,), (3,), (4,)])
     >>> rooms.find(after=rooms.find(limit=2).cursor)
@@ -84,9 +84,12 @@ class AnyCompositeIndex(BatchIndex):
     ) -> Page:
         """Return the ids whose columns meet the conditions, in order, as a list with a `cursor`.
 
-        `where` maps any columns' names to a value, None for missing, a `Range`, a `Prefix`, or a
-        list of those. `after` takes an earlier page's cursor. O(log n) for each run of matches, and
-        for each distinct value of a leading column left out, plus O(m).
+        `where` maps the names of any columns to conditions. A condition is a value, None for a
+        missing value, a `Range`, a `Prefix`, or a list of those. To get the next page, pass this
+        one's cursor as `after`.
+
+        It takes O(m), plus O(log n) for each run of adjacent matches, and for each distinct value
+        of a leading column that `where` leaves out.
 
         >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
         >>> stock.find({"item": zset.Prefix("p")})
@@ -99,7 +102,7 @@ class AnyCompositeIndex(BatchIndex):
         return page
 
     def count(self, where: Where = None) -> int:
-        """Count what `find` would return, without reading the runs of matches. O(log n) a run.
+        """Count the rows that `find` would return. O(log n) for each run of adjacent matches.
 
         >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
         >>> stock.count({"room": [3, 4]})
