@@ -9,8 +9,14 @@ from typing import Any
 
 import griffe
 
+import zset
+
 
 class Docstrings(griffe.Extension):
+    def __init__(self) -> None:
+        for name in zset.__all__:  # Loading a class gives its compiled methods their docstrings.
+            getattr(zset, name)
+
     def on_object(self, *, obj: griffe.Object, **_: Any) -> None:
         if not obj.docstring and _is_documented_at_run_time(obj):
             thing = getattr(pkgutil.resolve_name(obj.parent.path), obj.name, None)
