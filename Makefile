@@ -2,6 +2,8 @@
 PYTHON ?= python3
 PACKAGE ?= .
 EXTRA :=
+# Without their forced inlining, the kernels compile several times as fast.
+QUICK_BUILD := -O1 -UCYTHON_INLINE
 SOURCES := setup.py pyproject.toml $(shell find zset_ext python/zset -type f -not -name '*.pyc')
 
 .PHONY: demo docs pictures test test-nogil sanitize bench sweep lint clean
@@ -21,6 +23,7 @@ test-nogil: .venv-nogil/ready
 	PYTHON_GIL=0 .venv-nogil/bin/pytest $(ARGS)
 
 .venv-nogil/ready: PYTHON := $(FREE_THREADED)
+.venv-nogil/ready: export ZSET_CFLAGS := $(QUICK_BUILD)
 .venv-nogil/ready: EXTRA := test
 
 # The tests under AddressSanitizer and UBSan, with GCC on Linux. The tests look for leaks themselves.
@@ -30,7 +33,7 @@ sanitize: .venv-sanitize/ready
 	PYTHONMALLOC=malloc .venv-sanitize/bin/pytest --capture=sys $(ARGS)
 
 .venv-sanitize/ready: export CC := gcc
-.venv-sanitize/ready: export ZSET_CFLAGS := -O1 -g1 -fno-omit-frame-pointer \
+.venv-sanitize/ready: export ZSET_CFLAGS := $(QUICK_BUILD) -g1 -fno-omit-frame-pointer \
 	-fsanitize=address,undefined -fno-sanitize-recover=all
 .venv-sanitize/ready: EXTRA := test
 
