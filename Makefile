@@ -2,9 +2,11 @@
 PYTHON ?= python3
 PACKAGE ?= .
 EXTRA :=
+# Without their forced inlining, the kernels compile several times as fast.
+QUICK_BUILD := -O1 -UCYTHON_INLINE
 SOURCES := setup.py pyproject.toml $(shell find zset_ext python/zset -type f -not -name '*.pyc')
 
-.PHONY: demo test test-nogil sanitize bench sweep lint clean
+.PHONY: demo docs pictures test test-nogil sanitize bench sweep lint clean
 .PRECIOUS: .venv-%/ready
 
 demo: .venv-demo/ready
@@ -21,6 +23,7 @@ test-nogil: .venv-nogil/ready
 	PYTHON_GIL=0 .venv-nogil/bin/pytest $(ARGS)
 
 .venv-nogil/ready: PYTHON := $(FREE_THREADED)
+.venv-nogil/ready: export ZSET_CFLAGS := $(QUICK_BUILD)
 .venv-nogil/ready: EXTRA := test
 
 # The tests under AddressSanitizer and UBSan, with GCC on Linux. The tests look for leaks themselves.
@@ -30,7 +33,7 @@ sanitize: .venv-sanitize/ready
 	PYTHONMALLOC=malloc .venv-sanitize/bin/pytest --capture=sys $(ARGS)
 
 .venv-sanitize/ready: export CC := gcc
-.venv-sanitize/ready: export ZSET_CFLAGS := -O1 -g1 -fno-omit-frame-pointer \
+.venv-sanitize/ready: export ZSET_CFLAGS := $(QUICK_BUILD) -g1 -fno-omit-frame-pointer \
 	-fsanitize=address,undefined -fno-sanitize-recover=all
 .venv-sanitize/ready: EXTRA := test
 
@@ -57,10 +60,24 @@ lint: .venv-lint/ready
 	mypy
 	cd .venv-lint && stubtest zset._core zset._patterns zset._search zset._shapes
 
+.venv-lint/ready: EXTRA := lint,docs
+
+# The manual, as a site that opens from site/index.html. A broken link fails the build.
+docs: export PATH := $(CURDIR)/.venv-lint/bin:$(PATH)
+docs: .venv-lint/ready
+	mkdocs build --strict
+
+# Draws the tutorial's pictures again, by running its examples.
+pictures: .venv-test/ready
+	mkdir -p build/pictures
+	sed 's/^```.*//' docs/tutorial.md > build/pictures/tutorial.txt
+	cd build/pictures && ../../.venv-test/bin/python -m doctest tutorial.txt
+	cp build/pictures/*.png docs
+
 .venv-%/ready: $(SOURCES)
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet "$(PACKAGE)[$(or $(EXTRA),$*)]"
 	touch $@
 
 clean:
-	rm -rf .venv-* build dist python/*.egg-info
+	rm -rf .venv-* build dist site python/*.egg-info

@@ -50,6 +50,7 @@ _LOADED_ON_FIRST_USE = {
     "Vector": "search",
     "fold": "interfaces.folding",
     "key_slot": "store",
+    "plot": "plotting",
     "reconcile": "patterns.reconcile",
 }
 
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from zset.patterns.limiter import RateLimiter
     from zset.patterns.reconcile import Report, reconcile
     from zset.patterns.triples import TripleStore
+    from zset.plotting import plot
     from zset.search import (
         Found,
         Geo,
@@ -146,6 +148,7 @@ __all__ = [
     "key_slot",
     "load",
     "morton",
+    "plot",
     "reconcile",
     "simd",
 ]
