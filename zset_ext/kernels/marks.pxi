@@ -161,6 +161,8 @@ cdef void write_keys(const Job* job, const word* query, const Block* leaf, word 
 cdef bint rank_in_place(const Job* job, HitBuffer* found, Py_ssize_t number) noexcept nogil:
     cdef Py_ssize_t first = job.offsets[number], count = job.offsets[number + 1] - first
     cdef Ranking ranking
+    if count == 0:
+        return True
     if found.size + 2 * count > found.capacity and not job.grow(job, found, 2 * count, False):
         return False
     cdef int64_t* ids = found.ids + found.size  # Copies, since ranking reads past the end.
