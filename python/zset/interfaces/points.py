@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
+from zset.interfaces.attributes import Where, WithAttributes
 from zset.interfaces.located import LocatedIndex
 
 if TYPE_CHECKING:
@@ -19,11 +20,15 @@ class Workers(TypedDict, total=False):
     workers: int | None
 
 
-class Limits(Workers, total=False):
+class Matching(Workers, total=False):
+    where: Where
+
+
+class Limits(Matching, total=False):
     max_hits: int | None
 
 
-class Filters(Workers, total=False):
+class Filters(Matching, total=False):
     exclude: Any
     among: Any
 
@@ -32,7 +37,7 @@ class Options(Filters, Limits, total=False):
     """With the classes above, the keywords that the overloads of a query have in common."""
 
 
-class PointIndex(LocatedIndex):
+class PointIndex(LocatedIndex, WithAttributes):
     """The public calls that are the same in every space."""
 
     __slots__ = ()
@@ -41,16 +46,19 @@ class PointIndex(LocatedIndex):
 
         def _count_pairs(self, *arguments: Any) -> Any: ...
         def _clusters(self, *arguments: Any) -> Clusters: ...
+        def _sum_within(self, *arguments: Any) -> Any: ...
+        def _sum_box(self, *arguments: Any) -> Any: ...
         def _pop_box(self, *arguments: Any) -> NDArray[Any]: ...
 
     def pairs(
         self,
-        radius: float,
+        radius: float | str,
         vectors: bool = False,
         shifts: bool = False,
         images: Images = None,
         *,
         among: Any = None,
+        where: Where = None,
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Pairs:
@@ -61,6 +69,9 @@ class PointIndex(LocatedIndex):
         If twice the radius passes the shortest lattice translation, `images` must say whether to
         list "all" the images in reach, a point's own too, or only the "nearest". O(n log n + p).
 
+        If `radius` is the name of an attribute, a pair is at most the sum of its two values apart.
+        Both points of a pair must match `where`.
+
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).pairs(5, vectors=True).vectors
         array([[3., 4.]])
         >>> zset.SpatialIndex([[1], [9]], period=10).pairs(8, shifts=True, images="all").shifts
@@ -68,7 +79,7 @@ class PointIndex(LocatedIndex):
                [-1]])
         """
         among = among if among is None else self._ids_among(among)
-        return self._pairs(radius, vectors, shifts, images, among, workers, max_hits)
+        return self._pairs(radius, vectors, shifts, images, among, workers, max_hits, where)
 
     def count_pairs(
         self,
@@ -76,6 +87,7 @@ class PointIndex(LocatedIndex):
         images: Images = None,
         *,
         among: Any = None,
+        where: Where = None,
         workers: int | None = None,
     ) -> Any:
         """Count the pairs that `pairs` would give for each of some rising distances.
@@ -87,10 +99,16 @@ class PointIndex(LocatedIndex):
         array([0, 2, 3])
         """
         among = among if among is None else self._ids_among(among)
-        return self._count_pairs(distances, images, among, workers)
+        return self._count_pairs(distances, images, among, workers, where)
 
     def clusters(
-        self, radius: float, min_points: int = 5, *, among: Any = None, workers: int | None = None
+        self,
+        radius: float,
+        min_points: int = 5,
+        *,
+        among: Any = None,
+        where: Where = None,
+        workers: int | None = None,
     ) -> Clusters:
         """Cluster the points by DBSCAN, and return (ids, labels, core) in order of id.
 
@@ -102,12 +120,13 @@ class PointIndex(LocatedIndex):
         array([ 0,  0,  0, -1])
         """
         among = among if among is None else self._ids_among(among)
-        return self._clusters(radius, min_points, among, workers)
+        return self._clusters(radius, min_points, among, workers, where)
 
     def in_shape(
         self,
         shapes: Any,
         *,
+        where: Where = None,
         skip_missing: bool = False,
         workers: int | None = None,
         max_hits: int | None = None,
@@ -128,7 +147,7 @@ class PointIndex(LocatedIndex):
         reader = self._reader("shapes", skip=skip_missing)
         if reader.dims != 2:
             raise ValueError(f"in_shape needs an index of 2 dimensions, not {reader.dims}")
-        return points_in_shapes(self, reader, shapes, workers, max_hits)
+        return points_in_shapes(self, reader, shapes, workers, max_hits, where)
 
     def update(self, other: Any = (), /, **named: Any) -> None:
         """Store every (id, point) of a mapping, an iterable or a GeoSeries, all or none.

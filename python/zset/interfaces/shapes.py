@@ -114,14 +114,19 @@ def ask_geos(
 
 
 def points_in_shapes(
-    index: PointIndex, reader: PointReader, source: Any, workers: int | None, max_hits: int | None
+    index: PointIndex,
+    reader: PointReader,
+    source: Any,
+    workers: int | None,
+    max_hits: int | None,
+    where: Any,
 ) -> Any:
     """`in_shape`. The index finds the points in each shape's box, and the kernels sift them."""
     most = hit_limit(max_hits)
     objects, shapes, layout = read_geometries(source, reader, GRID_TO_KEEP)
     most_candidates = max(max_hits or 0, hit_limit(None, 24))  # Each is an id and a point.
     corners = index._as_boxes(*boxes_round(shapes, reader.globe))
-    near, places = index._places_in_boxes(corners, workers, most_candidates)
+    near, places = index._places_in_boxes(corners, workers, most_candidates, where)
 
     def holds(shapes: NDArray[Any], points: NDArray[np.float64]) -> Any:
         turns = np.arange(-1440, 1441, 360) if reader.globe else np.zeros(1)

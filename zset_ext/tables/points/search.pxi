@@ -7,6 +7,30 @@ cdef enum:
     STACK_WORDS = 8 * (STACK_HITS + 16)
 
 
+cdef int aim_at_points(const Space* space, const List* points, Rows* queries) except -1:
+    """Give each query that lies outside the points' box the head of the nearest place in it.
+
+    A search for the nearest starts from the leaf that the query's head leads to.
+    """
+    cdef word box[MAX_AXES][2]
+    cdef word place[MAX_WIDTH + MAX_AXES]
+    cdef word* query
+    cdef Py_ssize_t row
+    cdef int axis
+    for axis in range(space.axes):
+        extremes_of(points.order, points.root, VALUES + axis, box[axis])
+    for row in range(queries.count):
+        checkpoint(row)
+        query = queries.data + row * queries.width
+        for axis in range(space.axes):
+            place[VALUES + axis] = bits_of(min(max(float_of(query[VALUES + axis]),
+                                                   float_of(box[axis][0])), float_of(box[axis][1])))
+        if memcmp(place + VALUES, query + VALUES, 8 * space.axes):
+            kernels.place(space, place, 1, MAX_WIDTH)
+            query[HEAD] = place[HEAD]
+    return 0
+
+
 @cython.final
 @cython.internal
 @cython.no_gc
@@ -21,7 +45,9 @@ cdef class Search:
     cdef bint single  # One query, whose results drop their first axis.
     cdef bint brief
     cdef double one_reach
-    cdef List subset  # The points of `among`, where searching those alone is quicker.
+    cdef List subset  # The points of `among` or `where`, if searching those alone is quicker.
+    cdef Conditions conditions
+    cdef Attribute summed
     cdef Exclusions exclude
     cdef object reach, among
     cdef cnp.ndarray ids, distances, offsets
@@ -61,9 +87,43 @@ cdef class Search:
     cdef int index_subset(self, ArrayTable table, cnp.ndarray numbers) except -1:
         """Search only the points that have these distinct numbers, in a list of their own."""
         cdef Batch entries = table._entries_of(words_of(numbers), len(numbers))
-        table._complete(entries, False, False)
+        fetch_attributes(table, entries, attribute_columns(&table.order))
         self.subset = sorted_list(&table.items, entries, True)
         self.run.job.points = &self.subset
+        return 0
+
+    cdef int attach_attributes(self, ArrayTable table) except -1:
+        """Under the lock: give the job its conditions, and what it is to add up."""
+        cdef Job* job = &self.run.job
+        if self.conditions is not None:
+            self.conditions.bind()
+            job.where, job.attribute_columns = self.conditions.all(), self.conditions.columns
+            job.filtered = True
+        if self.summed is not None:
+            job.summand = summand_of(&table.items, self.summed)
+            job.attribute_columns |= 1u << self.summed.column
+        return 0
+
+    cdef int index_matches(self, ArrayTable table) except -1:
+        """If it pays, search only the points that meet the shared conditions, in their own list."""
+        cdef Job* job = &self.run.job
+        cdef Where shared = Where(job.where.conditions, self.conditions.shared)
+        cdef Survey survey = survey_matches(&table.items, shared)
+        # Indexing a point costs about what a query loses on 8 points that do not match. Where
+        # matches are patchy, a query for the nearest also loses its place in a group.
+        cdef double lost = (job.k + 8) * (1 - survey.share) / max(survey.share, 1e-9)
+        if 8 * survey.share * table.items.size > self.count * (
+                lost + 128 * (survey.patchy and job.k > 0)):
+            return 0
+        load_subset(&self.subset, &table.items, matching_entries(
+            &table.items, shared, most_matches(&table.items, survey)))
+        if survey.patchy and job.k and job.space.holds == POINTS and self.subset.root.level:
+            aim_at_points(job.space, &self.subset, &job.queries)
+        job.points = &self.subset
+        job.where = Where(job.where.conditions + shared.count, job.where.count - shared.count)
+        job.filtered = job.where.count or self.exclude is not None
+        if not job.where.count and self.summed is None:
+            job.attribute_columns = 0
         return 0
 
     cdef int for_all_queries(self, Task task, Py_ssize_t chunk) except -1:
@@ -101,11 +161,13 @@ cdef class Search:
             failure = max(failure, self.run.found[worker].failure)
         if failure == NO_MEMORY:
             raise MemoryError
+        if failure == SUM_OVERFLOW:
+            refuse_overflow()
         if failure == TOO_MANY_HITS:
             refuse_hits(self.run.progress.hits, self.run.max_hits, "at least ")
         return failure
 
-    # Each of these returns False if filtering by `among` proved slower than indexing its points.
+    # Each of these returns False if filtering proved slower than indexing the points that pass.
 
     cdef bint find_nearest(self, bint flat) except -1:
         cdef cnp.npy_intp[2] shape = [self.count, self.run.job.k]
