@@ -53,6 +53,7 @@ nav:
   - Tutorial: tutorial.md
   - Guides:
       - indexes.md
+      - attributes.md
       - Space:
           - spatial.md
           - pairs.md

@@ -45,7 +45,7 @@ cdef Failure report_progress(QueryRun* run, HitBuffer* found) noexcept nogil:
     found.finished_queries = 0
     if hits > run.max_hits and fetch_add(&run.progress.pauses_past_limit, 1) >= PAUSES_PAST_LIMIT:
         return TOO_MANY_HITS
-    if run.job.want == COUNTS or run.counted or run.job.offsets != NULL or hits <= UNCOUNTED_HITS:
+    if run.job.want == COUNTS or run.counted or hits <= UNCOUNTED_HITS:
         return NO_FAILURE
     if hits > UNCOUNTED_HITS + UNCOUNTED_PER_QUERY * done or (
             <double>hits * run.job.queries.count > <double>run.max_hits * done):

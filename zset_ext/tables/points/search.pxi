@@ -186,8 +186,11 @@ cdef class Search:
         self.run.max_hits = PY_SSIZE_T_MAX
         return self.execute(kernels.ranges, COUNTS) == NO_FAILURE
 
-    cdef bint find_hits(self, Want want) except -1:
-        """Collect hits in one traversal or, if they are many, count them and then collect."""
+    cdef bint find_hits(self, Want want, bint marking=False) except -1:
+        """Find the hits, and then put them in place. If they are many, count them before that.
+
+        A kernel keeps either the hits themselves until then or, if `marking`, marks for them.
+        """
         cdef Job* job = &self.run.job
         cdef Scratch places = scratch(2 * self.count)
         cdef Py_ssize_t total
@@ -195,30 +198,7 @@ cdef class Search:
         self.offsets = new_vector(self.count + 1, cnp.NPY_INT64)
         job.counts, job.offsets = <int64_t*>words_of(self.offsets) + 1, NULL
         job.ids_at, job.distances_at = <int64_t**>places.words, <double**>places.words + self.count
-        failure = self.execute(kernels.ranges, want)
-        if (self.execute(kernels.ranges, COUNTS) if failure == MUST_COUNT else failure):
-            return False
-        total = accumulate(job.counts - 1, self.count)
-        if total > self.run.max_hits:
-            refuse_hits(total, self.run.max_hits)
-        self.ids = new_vector(total, cnp.NPY_INT64)
-        self.distances = new_vector(total, cnp.NPY_FLOAT64) if want >= DISTANCES else None
-        self.point_at_results()
-        job.offsets = job.counts - 1
-        if failure == MUST_COUNT:
-            return self.execute(kernels.ranges, want) == NO_FAILURE
-        self.for_all_queries(gather, 4 * QUERY_CHUNK)
-        return True
-
-    cdef bint find_marked_hits(self, Want want) except -1:
-        """Mark the hits, and then write them. If they are many, count them before that."""
-        cdef Job* job = &self.run.job
-        cdef Scratch places = scratch(self.count)
-        cdef Py_ssize_t total
-        cdef Failure failure
-        self.offsets = new_vector(self.count + 1, cnp.NPY_INT64)
-        job.counts, job.offsets = <int64_t*>words_of(self.offsets) + 1, NULL
-        job.ids_at, self.run.marking, self.run.counted = <int64_t**>places.words, True, False
+        self.run.marking, self.run.counted = marking, False
         failure = self.execute(kernels.ranges, want)
         if (self.execute(kernels.ranges, COUNTS) if failure == MUST_COUNT else failure):
             return False
@@ -226,15 +206,21 @@ cdef class Search:
         if total > self.run.max_hits:
             refuse_hits(total, self.run.max_hits)
         self.run.counted = True
-        if failure == MUST_COUNT:
+        if marking and failure == MUST_COUNT:
             if self.execute(kernels.ranges, want):
                 return False
             accumulate(job.counts - 1, self.count)
         self.ids = new_vector(total, cnp.NPY_INT64)
         self.distances = new_vector(total, cnp.NPY_FLOAT64) if want >= DISTANCES else None
         self.point_at_results()
-        job.offsets, self.run.kernel = job.counts - 1, kernels.write_hits
-        return self.run_pass() == NO_FAILURE
+        job.offsets = job.counts - 1
+        if marking:
+            self.run.kernel = kernels.write_hits
+            return self.run_pass() == NO_FAILURE
+        if failure == MUST_COUNT:
+            return self.execute(kernels.ranges, want) == NO_FAILURE
+        self.for_all_queries(gather, 4 * QUERY_CHUNK)
+        return True
 
     cdef void point_at_results(self) noexcept:
         self.run.job.ids = <int64_t*>words_of(self.ids)

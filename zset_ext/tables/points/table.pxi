@@ -13,9 +13,7 @@ cdef bint find(Search search, Question question) except -1:
         return search.find_nearest(question == NEAREST_ONE)
     if question == COUNT_HITS:
         return search.find_counts()
-    if not is_marked(&search.run.job):
-        return search.find_hits(RANKED if question == RANK_HITS else IDS)
-    return search.find_marked_hits(RANKED if question == RANK_HITS else IDS)
+    return search.find_hits(RANKED if question == RANK_HITS else IDS, is_marked(&search.run.job))
 
 
 @cython.binding(False)
