@@ -463,3 +463,10 @@ def test_a_batch_may_search_an_index_of_its_matches(asked, rng):
             partial(index.sum_within, "level", queries, 0.05, workers=2),
         ):
             assert_array_equal(ask(where=where), ask(among=among))
+
+
+def test_a_float_sum_rounds_alike_alone_and_in_any_batch(rng):
+    points, radii = rng.random((20_000, 2)), rng.random(300) ** 3 / 10
+    index = zset.SpatialIndex(points, attributes={"mass": rng.lognormal(0, 3, 20_000)})
+    alone = [index.sum_within("mass", point, radius) for point, radius in zip(points, radii)]
+    assert index.sum_within("mass", points[:300], radii).tolist() == alone

@@ -104,6 +104,9 @@ cdef void start_descent(const Job* job, Group* group, Descent* descent) noexcept
         descent.hull.at[axis] = splat(least_lane(least)) - radius
         descent.hull.high[axis] = radius - splat(least_lane(splat(0) - greatest))
         descent.small[axis] = 0 - least_lane(splat(0) - widest)
+        # Which links a float sum takes whole decides how it rounds, so the group must have no say.
+        if job.summand.column and job.summand.kind == FLOAT_ADDENDS and (boxes or job.reach_step):
+            descent.small[axis] = INFINITY
     descent.level, descent.capacity = root.level, VISITS // <unsigned>(root.level + 1)
     for level in range(root.level + 1):
         descent.levels[level] = Level(&descent.visits[level * descent.capacity], 0, 0)
