@@ -104,9 +104,10 @@ cdef void start_descent(const Job* job, Group* group, Descent* descent) noexcept
         descent.hull.at[axis] = splat(least_lane(least)) - radius
         descent.hull.high[axis] = radius - splat(least_lane(splat(0) - greatest))
         descent.small[axis] = 0 - least_lane(splat(0) - widest)
-        # Which links a float sum takes whole decides how it rounds, so the group must have no say.
-        if job.summand.column and job.summand.kind == FLOAT_ADDENDS and (boxes or job.reach_step):
-            descent.small[axis] = INFINITY
+        # Which links a float sum takes whole decides how it rounds, so the group must have no say:
+        # test every link that is no wider than a query.
+        if job.summand.column and job.summand.kind == FLOAT_ADDENDS:
+            descent.small[axis] = 2 * descent.small[axis] if group.shape == PLAIN_BALL else INFINITY
     descent.level, descent.capacity = root.level, VISITS // <unsigned>(root.level + 1)
     for level in range(root.level + 1):
         descent.levels[level] = Level(&descent.visits[level * descent.capacity], 0, 0)
@@ -185,7 +186,7 @@ cdef void add_link_for(const Job* job, Group* group, const Block* inner, int slo
                        word queries) noexcept nogil:
     cdef const word* link_sum = link_sums(job.points.order, inner, job.summand) + slot
     while queries:
-        add_link(group.totals + low_bit(queries), job.summand.kind, link_sum)
+        add_link(group.totals + low_bit(queries), job.summand.kind, link_sum, inner.level)
         queries &= queries - 1
 
 

@@ -3,6 +3,7 @@
 cdef struct Total:
     # Entries go to 8 lanes, however wide a vector is, so that every build rounds alike.
     double lanes[8]
+    double by_level[8]  # Links' floats. Only within a level is their order the same in any group.
     wide ints
 
 
@@ -46,9 +47,10 @@ cdef inline const word* link_sums(const Order* order, const Block* inner,
     return links(inner, order.width, sum_column(order, summand.column))
 
 
-cdef inline void add_link(Total* total, Addend kind, const word* link_sum) noexcept nogil:
+cdef inline void add_link(Total* total, Addend kind, const word* link_sum,
+                          int level) noexcept nogil:
     if kind == FLOAT_ADDENDS:
-        total.lanes[0] += float_of(link_sum[0])
+        total.by_level[(level - 1) % 8] += float_of(link_sum[0])
     else:
         total.ints += int_sum(link_sum)
 
@@ -65,6 +67,8 @@ cdef bint finish_totals(const Total* totals, int parts, Py_ssize_t count, Addend
         if kind == FLOAT_ADDENDS:
             floats += ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + (
                 (lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))
+            for lane in range(8):
+                floats += totals[part].by_level[lane]
             continue
         ints += totals[part].ints
         for lane in range(8):

@@ -74,7 +74,8 @@ cdef bint sweep_block(Sweep* walk, Total* total, const Block* block, Py_ssize_t 
             if walk.target == NULL:
                 walk.found += span
                 if walk.summand.column:
-                    add_link(total, walk.summand.kind, link_sums(order, block, walk.summand) + slot)
+                    add_link(total, walk.summand.kind, link_sums(order, block, walk.summand) + slot,
+                             block.level)
                 continue
             if span <= walk.skip:
                 walk.skip -= span
