@@ -65,3 +65,9 @@ def test_attributes_are_refused(client):
         with pytest.raises(TypeError, match="on Redis has no attributes"):
             call()
     assert (len(points), len(places), points.attributes) == (0, 0, {})
+
+
+@pytest.mark.parametrize("name", ["nearest", "quantile"])
+def test_numbers_refuse_what_only_memory_has(name, client):
+    with pytest.raises(TypeError, match=f"no {name}"):
+        getattr(zset.NumericIndex.on(client, "numbers"), name)(0.5)

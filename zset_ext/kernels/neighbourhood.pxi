@@ -68,6 +68,9 @@ cdef inline void find_homes(const Job* job, Neighbourhood* near, const word* hea
             if level == 2:
                 prefetch(<Block*>homes[at][0])
                 prefetch_words(links(<Block*>homes[at][0], 0, HEAD), INNER_SLOTS)
+            elif level == 1:
+                for slot in range(BOX, BOX + 2 * axes):
+                    prefetch(homes[at] + slot * INNER_SLOTS)
 
 
 cdef inline void give_up(Neighbourhood* near, int query) noexcept nogil:
@@ -111,6 +114,19 @@ cdef inline int next_home(Neighbourhood* near, int query, int home) noexcept nog
     return 0 if leaf == NULL else leaf.count
 
 
+cdef inline double key_across(const Space* space, const word* link, Shape shape,
+                              int axes) noexcept nogil:
+    """About the key of the diagonal of a link's box."""
+    cdef const double* low = <const double*>link + BOX * INNER_SLOTS
+    cdef bint squared = shape == PLAIN_BALL or space.metric == EUCLIDEAN
+    cdef double side, total = 0
+    cdef int axis
+    for axis in range(axes):
+        side = low[(2 * axis + 1) * INNER_SLOTS] - low[2 * axis * INNER_SLOTS]
+        total += side * side if squared else side
+    return total
+
+
 cdef inline void start_packet(const Job* job, Neighbourhood* near, HitBuffer* found, int first,
                               const word** homes, Shape shape, int axes) noexcept nogil:
     """Shortlist the points of the queries' own leaves."""
@@ -151,6 +167,11 @@ cdef inline void start_packet(const Job* job, Neighbourhood* near, HitBuffer* fo
             transpose(rows + part * PACKET)
         shortlist(packet.least, job.k + 1, rows, top_bit(any_marks | 1) + 1)
     tighten(job, near, first)
+    # A ball that is wider than its home is that of a query in empty space, and is far too wide.
+    for query in range(first, min(first + PACKET, count)):
+        if unlikely(near.group.bounds[query]
+                    > near.homes * key_across(job.space, homes[query], shape, axes)):
+            give_up(near, query)
     if cold and job.k == 1:
         for query in range(first, first + PACKET):
             prefetch(near.leaves[0][query] + lane_of(packet.least, query)[0] % LEAF_SLOTS)

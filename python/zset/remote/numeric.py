@@ -90,6 +90,14 @@ class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
         ids = self._ids_in(entries)
         return ids if single else Hits(ids, np.concatenate([[0], sizes.cumsum()]))
 
+    def nearest(self, *arguments: Any, **options: Any) -> NoReturn:
+        """Refused on Redis. A `range` with `limit=1` finds the next value either way."""
+        raise TypeError("an index on Redis has no nearest: use range with limit=1, or ask a copy()")
+
+    def quantile(self, *arguments: Any, **options: Any) -> NoReturn:
+        """Refused on Redis. `at` finds the id with any rank."""
+        raise TypeError("an index on Redis has no quantile: use at with a rank, or ask a copy()")
+
     def _sum(self, *arguments: Any) -> NoReturn:
         refuse_attributes()
 
