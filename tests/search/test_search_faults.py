@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import signal
+import sysconfig
 
 import pytest
 from search_model import FIELDS, Model
@@ -48,6 +49,10 @@ def test_each_allocation_of_the_core_may_fail():
     assert not leaks(lambda: answers(index))
 
 
+@pytest.mark.skipif(
+    bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
+    reason="free-threaded Python 3.14 itself crashes when PyList_New cannot allocate the items",
+)
 def test_each_allocation_of_the_interpreter_may_fail():
     hooks, index = pytest.importorskip("_testcapi"), filled()
     for query, options in QUERIES[:2]:

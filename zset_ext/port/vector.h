@@ -80,7 +80,12 @@ PRIMITIVE uvec load_every(const uint32_t *from, int step) {
 #define vsqrt _mm512_sqrt_pd
 #define least_lane _mm512_reduce_min_pd
 PRIMITIVE unsigned at_most(vec a, vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
-PRIMITIVE unsigned ints_above(vec a, vec b) { return _mm512_cmpgt_epi64_mask((__m512i)a, (__m512i)b); }
+/* The empty asm widens the mask at once: GCC 12 can spill it as one byte, and load it back as eight. */
+PRIMITIVE unsigned ints_above(vec a, vec b) {
+    unsigned bits = _mm512_cmpgt_epi64_mask((__m512i)a, (__m512i)b);
+    __asm__("" : "+r"(bits));
+    return bits;
+}
 PRIMITIVE unsigned ints_equal(vec a, vec b) { return _mm512_cmpeq_epi64_mask((__m512i)a, (__m512i)b); }
 PRIMITIVE vec choose(unsigned bits, vec yes, vec no) { return _mm512_mask_blend_pd(bits, no, yes); }
 PRIMITIVE vec compress(unsigned bits, vec v) { return _mm512_mask_compress_pd(v, bits, v); }

@@ -91,11 +91,19 @@ class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
         return ids if single else Hits(ids, np.concatenate([[0], sizes.cumsum()]))
 
     def nearest(self, *arguments: Any, **options: Any) -> NoReturn:
-        """Refused on Redis. A `range` with `limit=1` finds the next value either way."""
+        """Refuse, in O(1). On Redis, a `range` with `limit=1` finds the next value either way.
+
+        >>> zset.NumericIndex([10, 20, 30]).range(15, limit=1)
+        array([1])
+        """
         raise TypeError("an index on Redis has no nearest: use range with limit=1, or ask a copy()")
 
     def quantile(self, *arguments: Any, **options: Any) -> NoReturn:
-        """Refused on Redis. `at` finds the id with any rank."""
+        """Refuse, in O(1). On Redis, `at` finds the id with any rank, such as the median's.
+
+        >>> zset.NumericIndex([30, 10, 20]).at(1)
+        2
+        """
         raise TypeError("an index on Redis has no quantile: use at with a rank, or ask a copy()")
 
     def _sum(self, *arguments: Any) -> NoReturn:
