@@ -15,7 +15,7 @@ import zset
 from zset import Not, Range
 
 FIXTURES = Path(__file__).parent / "fixtures" / "v1"
-START = np.datetime64("2024-01-01", "ms")
+START, MS = np.datetime64("2024-01-01", "ms"), np.timedelta64(1, "ms")
 TYPES = {"seats": "int64", "mass": float, "free": bool, "seen": "datetime64[ms]", "firm": str}
 
 
@@ -24,14 +24,14 @@ def some_attributes(rng, count):
         "seats": rng.integers(-20, 40, count),
         "mass": rng.normal(size=count).round(1),
         "free": rng.random(count) < 0.4,
-        "seen": START + rng.integers(0, 1000, count),
+        "seen": START + MS * rng.integers(0, 1000, count),
         "firm": rng.choice(list("abcdefghijklmnopqrst"), count).astype(object),
     }
 
 
 def some_filters(rng, count):
     """Pairs of a `where` and a function that gives its mask, a row a query or one for all."""
-    times, seats = START + rng.integers(0, 1000, count), rng.integers(-20, 40, count)
+    times, seats = START + MS * rng.integers(0, 1000, count), rng.integers(-20, 40, count)
     firms, evens = rng.choice(list("abz"), count), set(range(-20, 40, 2))
     masses = set(np.arange(-2, 2, 0.2).round(1).tolist())
     return [
@@ -45,11 +45,11 @@ def some_filters(rng, count):
         ({"mass": masses}, lambda a: np.isin(a["mass"], list(masses))),
         ({"mass": Not(Range(-0.0, 1))}, lambda a: (a["mass"] < 0) | (a["mass"] > 1)),
         ({"firm": {"a", "c", "?"}}, lambda a: np.isin(a["firm"], ["a", "c"])),
-        ({"firm": Not("b"), "seen": Range(START + 900)},
-         lambda a: (a["firm"] != "b") & (a["seen"] >= START + 900)),
+        ({"firm": Not("b"), "seen": Range(START + MS * 900)},
+         lambda a: (a["firm"] != "b") & (a["seen"] >= START + MS * 900)),
         ({"seats": seats}, lambda a: a["seats"] == seats[:, None]),
-        ({"seen": Range(times - 200, times), "free": True, "firm": Not(firms)},
-         lambda a: (abs(a["seen"] - times[:, None] + 100) <= np.timedelta64(100, "ms"))
+        ({"seen": Range(times - MS * 200, times), "free": True, "firm": Not(firms)},
+         lambda a: (abs(a["seen"] - times[:, None] + MS * 100) <= MS * 100)
          & a["free"] & (a["firm"] != firms[:, None])),
     ]  # fmt: skip
 
@@ -175,7 +175,7 @@ def test_random_changes(kind, name, blocks, rng):
         elif action == 5:
             assert index.remove(known[:40]) == plain.remove(known[:40])
         else:
-            cutoff = START + 4 * step
+            cutoff = START + MS * 4 * step
             gone = index.pop_where({"seen": Range(None, cutoff)})
             assert sorted(gone) == sorted(id for id in model if model[id]["seen"] <= cutoff)
             plain.remove(gone)
@@ -245,11 +245,11 @@ def test_numbers_page_pop_and_find_the_nearest_among_matches(simd, blocks, rng):
 
 @pytest.mark.parametrize("inclusive", [(True, True), (False, True), (True, False)])
 def test_rolling_sums(inclusive, rng):
-    times = START + np.sort(rng.integers(0, 9000, 3000))
+    times = START + MS * np.sort(rng.integers(0, 9000, 3000))
     columns = {"seats": rng.integers(-9, 99, 3000), "mass": rng.normal(size=3000)}
     columns["mass"][100] = 1e30
     index = zset.NumericIndex(times, attributes=columns)
-    for lows in times - 3, times - 400, np.sort(times + rng.integers(-60, 20, 3000)):
+    for lows in times - MS * 3, times - MS * 400, np.sort(times + MS * rng.integers(-60, 20, 3000)):
         starts = np.searchsorted(times, lows, "left" if inclusive[0] else "right")
         stops = np.searchsorted(times, times, "right" if inclusive[1] else "left")
         for name, column in columns.items():
@@ -326,7 +326,7 @@ def test_saved_copied_and_compared(kind, count, rng, tmp_path):
 def test_a_file_of_format_1_opens():
     index = zset.load(FIXTURES / "GeoIndex-attributes.zset")
     assert index.attributes == {name: str if t is str else np.dtype(t) for name, t in TYPES.items()}
-    assert [index.attribute(name, "b") for name in TYPES] == [8, -0.5, False, START + 5, "é"]
+    assert [index.attribute(name, "b") for name in TYPES] == [8, -0.5, False, START + MS * 5, "é"]
     noon = datetime(2024, 1, 1, 12, tzinfo=timezone.utc)
     where = {"seen": Range(None, noon), "firm": "é"}
     assert index.nearest(lon=0, lat=0, where=where).ids == "b"

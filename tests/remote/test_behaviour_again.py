@@ -36,7 +36,9 @@ NOT_HERE = {
     test_key_indexes: "",
     test_leaderboard: "",
     test_limiter: "idle_keys huge_costs saved_limiter against_a_list waiting_retry",
-    test_mapping: "memory_falls never_initialised before_init makes_none steady_size",
+    test_mapping: (
+        "memory_falls never_initialised before_init makes_none steady_size sparse_ids_keeps"
+    ),
     test_numeric: "every_density",
     test_point_forms: "saved_and_copied",
     test_reconcile: "",
