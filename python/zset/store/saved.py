@@ -1,4 +1,4 @@
-"""A keyspace as columns, which docs/store.md describes.
+"""A keyspace as columns, which docs/files.md describes.
 
 Each type has columns of its own, under its name, so a new type adds columns and changes none. So do
 rules, search indexes and the databases after 0, where there are any.
