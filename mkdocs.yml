@@ -16,7 +16,7 @@ validation:
 theme:
   name: material
   font: false  # Nothing is fetched from elsewhere.
-  features: [navigation.tabs, navigation.indexes, navigation.footer, toc.follow]
+  features: [navigation.tabs, navigation.sections, navigation.indexes, navigation.footer, toc.follow]
   palette:
     primary: blue grey
     accent: deep orange
@@ -85,6 +85,7 @@ nav:
       - reference/patterns.md
       - reference/search.md
       - reference/store.md
+      - reference/redis.md
       - reference/tools.md
       - Formats:
           - files.md

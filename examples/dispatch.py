@@ -1,4 +1,9 @@
-"""Dispatch: drivers move every tick and go stale after 30 s; riders get the 5 nearest free ones."""
+"""Offer each waiting rider the five nearest free drivers, in a fleet that keeps moving.
+
+Every five simulated seconds, the drivers report where they are. One GeoIndex holds their positions,
+with attributes for who is free and when each was last seen. After 30 s of silence, a driver is
+removed.
+"""
 
 from __future__ import annotations
 
@@ -21,12 +26,13 @@ def main(drivers: int, riders: int, ticks: int) -> None:
     fleet = zset.GeoIndex(attributes={"free": bool, "seen": int})
 
     for now in range(0, ticks * TICK, TICK):
-        # The world: drivers move, a few drop off without a word, and some have a fare.
+        # Simulate a tick: drivers move, a few go offline, and some are carrying a passenger.
         places += rng.normal(0, 0.0003, places.shape)
         online &= rng.random(drivers) > 0.01
         (lon, lat), free = places[online].T, rng.random(online.sum()) < 0.4
         waiting = rng.normal(CENTRE, 0.08, (riders, 2))
 
+        # Update the index, remove the stale drivers, and answer every rider in one query.
         start = time.perf_counter()
         fleet.add(lon=lon, lat=lat, ids=names[online], attributes={"free": free, "seen": now})
         stale = len(fleet.pop_where({"seen": zset.Range(None, now - STALE_AFTER)}))

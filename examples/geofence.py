@@ -1,4 +1,8 @@
-"""A geofence: fixes are snapped to streets, and zones that come and go report who enters."""
+"""Report the vehicles that enter a zone, while zones are added and removed.
+
+One ShapeIndex holds the streets, and snaps each noisy GPS position (a "fix") onto the nearest.
+Another holds the zones, and finds those that contain each snapped position.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +14,9 @@ import shapely
 
 import zset
 
-SIDE, BLOCK = 20_000, 200  # Metres.
-SPEED, NOISE, SNAP_WITHIN = 60, 8, 20  # Metres a tick, and metres.
+SIDE, BLOCK = 20_000, 200  # The city's width, and the gap between streets, in metres.
+SPEED = 60  # Metres per tick.
+NOISE, SNAP_WITHIN = 8, 20  # The GPS error, and the farthest that a fix is moved, in metres.
 
 
 def street_plan() -> dict[str, shapely.LineString]:
@@ -38,7 +43,7 @@ def main(vehicles: int, zones: int, ticks: int) -> None:
     inside: set[tuple[int, int]] = set()
 
     for tick in range(ticks):
-        # The world: vehicles drive on and report roughly where they are, and a few zones change.
+        # Simulate a tick: vehicles drive on and report a noisy position, and a few zones change.
         travelled = (travelled + SPEED) % SIDE
         fixes = shapely.get_coordinates(shapely.line_interpolate_point(routes, travelled))
         fixes += rng.normal(0, NOISE, fixes.shape)
@@ -51,7 +56,8 @@ def main(vehicles: int, zones: int, ticks: int) -> None:
         hits = fences.containing(snapped.points, skip_missing=True)
         elapsed = 1000 * (time.perf_counter() - start)
 
-        lost = np.isinf(snapped.distances)  # Such a vehicle is taken to be where it was.
+        # A vehicle whose fix could not be snapped stays in the zones that it was in.
+        lost = np.isinf(snapped.distances)
         now = set(zip(hits.queries.tolist(), hits.ids.tolist()))
         now |= {(vehicle, zone) for vehicle, zone in inside if lost[vehicle] and zone in fences}
         entered, inside = sorted(now - inside), now

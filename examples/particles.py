@@ -1,4 +1,7 @@
-"""Soft discs in a slanted periodic cell push each other apart until they are evenly spread."""
+"""Simulate soft discs that push each other apart until they are evenly spread.
+
+The discs are in a slanted periodic cell. At each step, SpatialIndex.pairs lists those that overlap.
+"""
 
 from __future__ import annotations
 
@@ -18,8 +21,9 @@ def main(particles: int, steps: int, picture: str) -> None:
     ids = np.arange(particles)
 
     for step in range(steps + 1):
-        index.add(positions, ids)
+        index.add(positions, ids)  # Move every disc.
         pairs = index.pairs(1.0, vectors=True)
+        # Discs have diameter 1, and each pair repels in proportion to its overlap.
         push = pairs.vectors * (1 / pairs.distances - 1)[:, None]
         forces = np.zeros_like(positions)
         np.add.at(forces, pairs.ids, np.stack([-push, push], axis=1))
@@ -30,7 +34,7 @@ def main(particles: int, steps: int, picture: str) -> None:
 
     figure = Figure(figsize=(14, 5.3), layout="constrained")
     for axes, points, when in zip(figure.subplots(1, 2), [start, positions], [0, steps]):
-        wrapped = points @ np.linalg.inv(cell) % 1 @ cell
+        wrapped = points @ np.linalg.inv(cell) % 1 @ cell  # Bring each disc back into the cell.
         axes.scatter(*wrapped.T, s=(230 / side) ** 2, color="#1f5fa8", alpha=0.6, lw=0)
         axes.set(xlim=(0, 1.4 * side), ylim=(0, side), aspect=1, title=f"step {when}")
     figure.savefig(picture, dpi=100)

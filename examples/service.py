@@ -1,9 +1,14 @@
-"""A store locator and a leaderboard behind a rate limit, in process or on a Redis server.
+"""A web service with a store locator, a leaderboard and a rate limit.
 
-pip install ".[service]"
-uvicorn --app-dir examples service:app
-REDIS_URL=redis://localhost uvicorn --app-dir examples service:app --workers 4
-curl "localhost:8000/stores?lon=2.3&lat=48.9"
+Run it with its data in memory, and ask for the nearest stores:
+
+    pip install ".[service]"
+    uvicorn --app-dir examples service:app
+    curl "localhost:8000/stores?lon=2.3&lat=48.9"
+
+Or keep the data on Redis, so that several workers can share it:
+
+    REDIS_URL=redis://localhost uvicorn --app-dir examples service:app --workers 4
 """
 
 import math
@@ -49,17 +54,17 @@ class Shared:
         self.client, self.is_open = redis.Redis.from_pool(pool), False
 
     async def prepare(self) -> None:
-        """Open and seed on the first request, and again if Redis has come back empty."""
+        """Open the objects and add the first stores: at the start, or if Redis lost its data."""
         if self.is_open and await self.client.exists(SEEDED):
             return
         self.stores = await zset.GeoIndex.on_async(self.client, "stores", id_type=str)
         self.board = await zset.Leaderboard.on_async(self.client, "scores", id_type=str)
         self.limiter = await zset.RateLimiter.on_async(self.client, "api", HITS_A_MINUTE)
-        with suppress(redis.WatchError):  # Another worker has seeded meanwhile.
+        with suppress(redis.WatchError):  # Another worker added the stores first.
             async with self.client.pipeline(transaction=True) as pipe:
                 await pipe.watch(SEEDED)
                 if not await pipe.exists(SEEDED):
-                    pipe.multi()  # The seed and its marker are written together or not at all.
+                    pipe.multi()  # Write the stores and the SEEDED flag together, or not at all.
                     await self.stores.add(**SEED, pipeline=pipe)
                     await pipe.set(SEEDED, 1).execute()
         self.is_open = True
@@ -69,11 +74,12 @@ data: Any = Shared(URL) if URL else Local()
 
 
 async def result(value: Any) -> Any:
-    """The calls are the same in both places, but only those on Redis are awaited."""
+    """Await a call's result if it is from Redis. In memory, the same call returns it directly."""
     return await value if isawaitable(value) else value
 
 
 async def admit(request: Request) -> None:
+    """Run before every request, and refuse a client that is over its rate limit."""
     await result(data.prepare())
     decision = await result(data.limiter.hit(request.client.host))
     if not decision:

@@ -33,6 +33,7 @@ def products() -> Iterator[dict[str, Any]]:
 
 
 def bracketed(text: str, spans: list[tuple[int, int]]) -> str:
+    """Put brackets round the highlighted parts of a text."""
     for start, end in reversed(spans):
         text = f"{text[:start]}[{text[start:end]}]{text[end:]}"
     return text
@@ -50,7 +51,7 @@ def main(typed: list[str], count: int | None) -> None:
         print()
         for end in range(1, len(text) + 1):
             start = time.perf_counter()
-            # The text is a parameter, so nothing in it is syntax. Its last word may be unfinished.
+            # As a parameter, the text is never read as syntax. The * completes its last word.
             found = shelves.search(
                 "$q*", {"q": text[:end]}, limit=3, typos="auto", highlight="name", facets="aisle"
             )
@@ -70,5 +71,5 @@ def main(typed: list[str], count: int | None) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("typed", nargs="*", default=TYPED, help="what customers type")
-    parser.add_argument("--count", type=int, help="stock only the first so many products")
+    parser.add_argument("--count", type=int, help="index only this many products")
     main(**vars(parser.parse_args()))

@@ -60,8 +60,9 @@ def test_pages(page, tmp_path, monkeypatch, request):
 
 def test_the_reference_has_every_public_name():
     pages = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/reference/*.md"))
-    public = {name for name in zset.__all__ if not name.startswith("Any")} - {"MISSING"}
-    assert public - set(re.findall(r"^::: zset\.(?:\S+\.)?(\w+)$", pages, re.MULTILINE)) == set()
+    entry = r"^(?:::: |## `|\| `)zset\.(?:\w+\.)*(\w+)"  # From a docstring, a heading or a row.
+    public = {*zset.__all__, *zset.store.__all__, *zset.remote.__all__}
+    assert public - set(re.findall(entry, pages, re.MULTILINE)) == set()
 
 
 @pytest.mark.parametrize("name", MODULES)

@@ -25,6 +25,8 @@ class Docstrings(griffe.Extension):
         if obj.docstring:
             examples = r"(?m)^>>> .*(?:\n.+)*"  # Markdown would take them for quotations.
             obj.docstring.value = re.sub(examples, r"```pycon\n\g<0>\n```", obj.docstring.value)
+            cited = r"docs/([\w-]+\.md)"
+            obj.docstring.value = re.sub(cited, r"[\g<0>](../\1)", obj.docstring.value)
 
 
 def _is_documented_at_run_time(obj: griffe.Object) -> bool:

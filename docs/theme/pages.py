@@ -48,4 +48,6 @@ def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
         target = PAGES.get(target, target.removeprefix("docs/"))
         return f"[{text}]({posixpath.relpath(target, posixpath.dirname(uri) or '.')}{anchor})"
 
+    # GitHub needs a pipe in a table's code to be escaped, and MkDocs would show the backslash.
+    markdown = re.sub(r"(?m)^\|.*", lambda row: row[0].replace(r"\|", "|"), markdown)
     return re.sub(r"\[([^\[\]]+)\]\(([\w./-]+)(#[\w-]+|)\)", relink, markdown)
