@@ -36,6 +36,7 @@ plugins:
             allow_inspection: false  # It would import kernels that the processor may lack.
             docstring_style: null
             filters: ["!^_"]
+            group_by_category: false
             inherited_members: true
             line_length: 90
             members_order: alphabetical
