@@ -34,7 +34,7 @@ plugins:
           options:
             extensions: [docs/theme/docstrings.py]
             allow_inspection: false  # It would import kernels that the processor may lack.
-            docstring_style: null
+            docstring_style: numpy
             filters: ["!^_"]
             inherited_members: true
             line_length: 90

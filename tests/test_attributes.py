@@ -399,7 +399,11 @@ def test_the_widest_entry_and_its_memory(rng):
     ("call", "error", "words"),
     [
         (lambda x: x.nearest([0], where={"sets": 1}), ValueError, "'sets'"),
-        (lambda x: x.nearest([0], where={"seats": [1, 2]}), TypeError, "'seats'.*set or an array"),
+        (
+            lambda x: x.nearest([0], where={"seats": [1, 2]}),
+            TypeError,
+            "'seats'.*give a set .* or an array",
+        ),
         (lambda x: x.nearest([0], where={"seats": Not((1,))}), TypeError, "'seats'"),
         (lambda x: x.nearest([0], where={"seats": None}), ValueError, "'seats'"),
         (lambda x: x.nearest([0], where={"seats": "two"}), TypeError, "'seats'"),

@@ -101,7 +101,10 @@ def test_quantize_keeps_order(bits, rng):
         (lambda: morton.decode([0, 2**63], 3), "row 1"),
         (lambda: morton.decode_bytes([b"ab", b"a"], 2, 8), "row 1"),
         (lambda: morton.quantize([[0.0], [np.nan]], 0, 1, 8), "row 1: NaN"),
-        (lambda: morton.quantize([[0.0], [2.0]], 0, 1, 8), "row 1: 2.0 is outside"),
+        (
+            lambda: morton.quantize([[0.0], [2.0]], 0, 1, 8),
+            "row 1: 2.0 is not between low and high",
+        ),
         (lambda: morton.quantize([[0.0]], 1, 1, 8), "below high"),
     ],
 )

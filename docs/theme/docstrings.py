@@ -23,6 +23,7 @@ class Docstrings(griffe.Extension):
             if thing is not None and (text := inspect.getdoc(thing)):
                 obj.docstring = griffe.Docstring(text, parent=obj)
         if obj.docstring:
+            obj.docstring.value = _one_parameter_a_row(obj.docstring.value)
             examples = r"(?m)^>>> .*(?:\n.+)*"  # Markdown would take them for quotations.
             obj.docstring.value = re.sub(examples, r"```pycon\n\g<0>\n```", obj.docstring.value)
 
@@ -32,3 +33,13 @@ def _is_documented_at_run_time(obj: griffe.Object) -> bool:
     is_call = obj.is_function or obj.is_class or "property" in obj.labels or obj.name == "on_async"
     homes = "zset._", "zset.indexes.", "zset.patterns."
     return is_call and obj.path.startswith(homes) and "._" not in obj.path.removeprefix("zset._")
+
+
+def _one_parameter_a_row(text: str) -> str:
+    """Repeat an entry such as `low, high : type` for each name, or all get the first's default."""
+
+    def repeated(entry: re.Match[str]) -> str:
+        kind = (entry[2] or "").removesuffix(" : optional")  # The signature's type is then shown.
+        return "".join(name + kind + entry[3] for name in entry[1].split(", "))
+
+    return re.sub(r"(?m)^(\w+(?:, \w+)+)( : .*)?(\n(?:    .*\n)+)", repeated, text)

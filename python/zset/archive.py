@@ -27,7 +27,7 @@ HEADER = "header.json"
 
 @contextlib.contextmanager
 def _replacing(path: str) -> Iterator[IO[bytes]]:
-    """A new file that takes the place of `path` once it is whole and on the disk."""
+    """Open a temporary file that replaces `path` once it is complete and flushed to disk."""
     path = os.path.realpath(path)
     folder = os.path.dirname(path)
     exists = os.path.exists(path)
@@ -97,16 +97,18 @@ def read(path: str) -> tuple[Any, dict[str, NDArray[Any]]]:
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         if file.read(2) != b"PK":
-            raise ValueError("it is not a zset file" if size else "it is empty")
+            raise ValueError("it is not a zset file, as save() writes" if size else "it is empty")
         try:
             with zipfile.ZipFile(file) as archive:
                 if HEADER not in archive.namelist():
                     raise ValueError(f"it is not a zset file, or is damaged: it has no {HEADER}")
                 if sum(entry.file_size for entry in archive.infolist()) > size:
-                    raise ValueError("it is damaged, or was compressed: its parts outgrow it")
+                    raise ValueError(
+                        "it is damaged or compressed: its parts are larger than the file"
+                    )
                 offsets = [entry.header_offset for entry in archive.infolist()]
                 if len(set(offsets)) < len(offsets):
-                    raise ValueError("it is damaged: two of its parts start at one place")
+                    raise ValueError("it is damaged: two of its parts start at the same offset")
                 with _opened(archive, HEADER, size) as (member, _):
                     header = json.load(member)
                 columns = {}

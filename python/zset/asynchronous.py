@@ -18,7 +18,10 @@ def asynchronous(
     """Return a static coroutine function with the parameters of `on`."""
 
     async def on_async(client: Any, *arguments: Any, **options: Any) -> AsyncHandle[Handle]:
-        """As `on`, through a `redis.asyncio` client or cluster. Methods are awaited. O(shards).
+        """Open or create it on Redis as `on` does, but through an asyncio client. O(shards).
+
+        `client` is a `redis.asyncio.Redis` or a `redis.asyncio.RedisCluster`, and the other
+        parameters are those of `on`. Await the call, and each method of the handle that it returns.
 
         >>> async def play(client):
         ...     board = await zset.Leaderboard.on_async(client, "board")

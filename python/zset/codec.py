@@ -20,11 +20,17 @@ def named_types(names: Iterable[str]) -> list[type]:
 class KeyCodec(_core.Codec, Saveable, saved_as="KeyCodec"):
     """Packs tuples into bytes that sort just as Python sorts the tuples.
 
-    Use it for the keys of a store that only sorts bytes, such as a Redis sorted set.
+    Use it for the keys of a store that only sorts bytes, such as a Redis sorted set. None is
+    allowed in any column, and sorts first.
 
-    `types` has each column's type: bool, int of any size, float, Decimal, str, bytes, date,
-    datetime or UUID. None fits any column, and sorts first.
+    Parameters
+    ----------
+    *types : type
+        Each column's type: bool, int (of any size), float, Decimal, str, bytes, date, datetime or
+        UUID.
 
+    Examples
+    --------
     >>> codec = zset.KeyCodec(int, str)
     >>> codec.pack((9, "z")) < codec.pack((10, "a\\0b"))
     True

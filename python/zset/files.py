@@ -1,4 +1,4 @@
-"""Saving, loading, pickling and copying, which all go through one description of an object."""
+"""Saving, loading, pickling and copying. They all use an object's `State`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ Clock = Callable[[], float]
 
 
 class State(NamedTuple):
-    """An object's contents: what JSON can hold, and arrays of numbers."""
+    """An object's contents: options that JSON can hold, and named arrays of numbers."""
 
     options: dict[str, Any]
     columns: dict[str, NDArray[Any]]
@@ -38,7 +38,7 @@ class State(NamedTuple):
         return _core.split_texts(*self.blob(name), kind is str)
 
     def put_ids(self, ids: Any, name: str = "ids") -> None:
-        """An array of ids, or stored texts as (blob, ends)."""
+        """Store an array of ids, or text ids that are already joined as (blob, ends)."""
         if isinstance(ids, tuple):
             self.put_texts(name, *ids)
         elif ids.dtype == object:
@@ -76,14 +76,20 @@ class Saveable:
         raise NotImplementedError
 
     def _restore(self, state: State, clock: Clock | None) -> None:
-        """Initialise a new instance, refusing a state that is not sound."""
+        """Initialise a new instance from a state. Raise if the state is not valid."""
         raise NotImplementedError
 
     def save(self, path: StrOrBytesPath) -> None:
-        """Write the contents to a file that `zset.load` reads. O(n).
+        """Write the contents to a file, which `zset.load` reads. O(n).
 
-        An old file at `path` stays whole unless and until the new one is.
+        Parameters
+        ----------
+        path : str or path-like
+            Where to write. An existing file is replaced only once the new one is complete, so a
+            crash cannot damage it.
 
+        Examples
+        --------
         >>> zset.NumericIndex([25, 18]).save("ages.zset")
         """
         from zset import archive
@@ -103,7 +109,7 @@ class Saveable:
         return revive, (type(self), FORMAT_VERSION, *self._state()), extra
 
     def _subclass_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """What a user's subclass keeps in its `__dict__`, and in its `__slots__`."""
+        """Return what a user's subclass keeps in its `__dict__`, and in its `__slots__`."""
         slots: dict[str, Any] = {}
         if not type(self).__module__.startswith("zset."):
             for cls in type(self).__mro__:
@@ -154,16 +160,35 @@ def _require_known(version: object) -> None:
     if version > FORMAT_VERSION:
         raise ValueError(
             f"it was saved by a newer zset, in format version {version}; "
-            f"this one reads up to version {FORMAT_VERSION}"
+            f"this one reads up to version {FORMAT_VERSION}, so upgrade zset"
         )
 
 
 def load(path: StrOrBytesPath, clock: Clock | None = None) -> Any:
-    """Read an object that `save` wrote. Loading runs no code from the file. O(n).
+    """Read an index, or any other zset object, from a file that its `save` wrote.
 
-    `clock`, a function that returns Unix seconds, goes to a class that keeps time. A file that is
-    cut short, damaged, of another kind or from a newer zset raises `ValueError`.
+    Unlike unpickling, loading runs no code from the file. O(n).
 
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+    clock : callable, optional
+        For a class that keeps time, such as `RateLimiter`: a function that returns the Unix time in
+        seconds.
+
+    Returns
+    -------
+    object
+        An instance of the class that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, damaged, not a zset file, or from a newer version of zset.
+
+    Examples
+    --------
     >>> zset.NumericIndex([25, 18]).save("ages.zset")
     >>> zset.load("ages.zset")
     <NumericIndex of 2, int64, int ids>

@@ -1,7 +1,9 @@
-"""Morton (Z-order) codes of cells in 1 to 8 dimensions, a batch at a time.
+"""Morton (Z-order) codes, for keeping points in an ordered store such as a database column.
 
-A cell is a row of unsigned integers. Its code interleaves their bits, and the first axis leads
-each group of bits. A single cell or code, in place of a batch, drops the first axis of the result.
+A Morton code turns a point into one integer, so that nearby points mostly get nearby codes. First
+`quantize` places the point in a *cell* of a grid, which is a row of 1 to 8 unsigned integers. Then
+`encode` interleaves their bits, starting with the first axis. `ranges` gives the codes to scan for
+a box. Given one cell or code instead of a batch, a function returns one result.
 """
 
 from __future__ import annotations
@@ -22,6 +24,8 @@ MAX_RANGES = 1 << 20
 
 
 def _from_to(value: int, name: str, least: int, greatest: int) -> int:
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
     if not least <= operator.index(value) <= greatest:
         raise ValueError(f"{name} must be from {least} to {greatest}, not {value}")
     return operator.index(value)
@@ -41,7 +45,7 @@ def _cells(cells: ArrayLike, name: str = "cells") -> NDArray[Any]:
 
 
 def _require_fit(numbers: NDArray[Any], seen: int, bits: int, name: str) -> None:
-    """`seen` is the greatest of the numbers, or the union of their bits."""
+    """Raise if a number needs more than `bits` bits. `seen` is their maximum or bitwise OR."""
     if seen >> bits:
         rows = np.atleast_1d(numbers)
         place = tuple(np.argwhere(rows >> bits)[0])
@@ -49,8 +53,22 @@ def _require_fit(numbers: NDArray[Any], seen: int, bits: int, name: str) -> None
 
 
 def encode(cells: ArrayLike, bits: int | None = None) -> NDArray[np.uint64]:
-    """Return the codes of (n, d) cells of `bits` bits an axis, by default 64 // d. O(n).
+    """Convert cells to 64-bit Morton codes. O(n).
 
+    Parameters
+    ----------
+    cells : array_like of shape (n, d)
+        Unsigned integers, with d from 1 to 8.
+    bits : int, optional
+        The bits for each axis, by default 64 // d. A cell that needs more raises `ValueError`.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        The codes, as uint64.
+
+    Examples
+    --------
     >>> bin(zset.morton.encode([[75, 200]])[0])
     '0b111000011001010'
     """
@@ -63,8 +81,24 @@ def encode(cells: ArrayLike, bits: int | None = None) -> NDArray[np.uint64]:
 
 
 def decode(codes: ArrayLike, dims: int, bits: int | None = None) -> NDArray[np.uint64]:
-    """Return the (n, dims) cells of codes. O(n).
+    """Convert 64-bit Morton codes back to cells. O(n).
 
+    Parameters
+    ----------
+    codes : array_like of shape (n,)
+        Codes from `encode`.
+    dims : int
+        The number of axes, from 1 to 8.
+    bits : int, optional
+        The bits for each axis, as for `encode`.
+
+    Returns
+    -------
+    ndarray of shape (n, dims)
+        The cells, as uint64.
+
+    Examples
+    --------
     >>> zset.morton.decode([0b111000011001010], dims=2).tolist()
     [[75, 200]]
     """
@@ -77,11 +111,24 @@ def decode(codes: ArrayLike, dims: int, bits: int | None = None) -> NDArray[np.u
 
 
 def encode_bytes(cells: ArrayLike, bits: int) -> Any:
-    """Return codes of up to 64 bits an axis, as an object array of `bytes`. O(n).
+    """Convert cells to Morton codes of any length, as bytes. O(n).
 
-    Each is the code as a big-endian integer of ceil(d * bits / 8) bytes, so they are in memcmp
-    order, and can be the members of a sorted set.
+    The bytes sort as the codes do, so they can be the members of a sorted set.
 
+    Parameters
+    ----------
+    cells : array_like of shape (n, d)
+        Unsigned integers, with d from 1 to 8.
+    bits : int
+        The bits for each axis, from 1 to 64.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        An object array of `bytes`: each code as a big-endian integer of ceil(d * bits / 8) bytes.
+
+    Examples
+    --------
     >>> zset.morton.encode_bytes([[75, 200]], bits=9)[0].hex()
     '0070ca'
     """
@@ -101,8 +148,22 @@ def encode_bytes(cells: ArrayLike, bits: int) -> Any:
 
 
 def decode_bytes(codes: Any, dims: int, bits: int) -> NDArray[np.uint64]:
-    """Return the (n, dims) cells of codes from `encode_bytes`. O(n).
+    """Convert codes from `encode_bytes` back to cells. O(n).
 
+    Parameters
+    ----------
+    codes : sequence of bytes
+        The codes.
+    dims, bits : int
+        The number of axes, and the bits for each, that they were encoded with.
+
+    Returns
+    -------
+    ndarray of shape (n, dims)
+        The cells, as uint64.
+
+    Examples
+    --------
     >>> zset.morton.decode_bytes([bytes.fromhex("0070ca")], dims=2, bits=9).tolist()
     [[75, 200]]
     """
@@ -129,11 +190,27 @@ def decode_bytes(codes: Any, dims: int, bits: int) -> NDArray[np.uint64]:
 def quantize(
     points: ArrayLike, low: ArrayLike, high: ArrayLike, bits: int, *, clip: bool = False
 ) -> NDArray[np.uint64]:
-    """Return the cells of points, on a grid of 2**bits cells an axis from `low` to `high`. O(n).
+    """Find the cell of a regular grid that each point is in. O(n).
 
-    `high` itself is in the last cell. A point outside the grid raises `ValueError` or, with `clip`,
-    takes the nearest cell, as the corner of a query should.
+    Parameters
+    ----------
+    points : array_like of shape (n, d)
+        The points.
+    low, high : float or array_like of shape (d,)
+        The corners of the grid. `high` itself is in the last cell.
+    bits : int
+        The grid has `2**bits` cells along each axis. From 1 to 64.
+    clip : bool, default False
+        If True, a point outside the grid takes the nearest cell, as the corner of a query should.
+        By default it raises `ValueError`.
 
+    Returns
+    -------
+    ndarray of shape (n, d)
+        The cells, as uint64.
+
+    Examples
+    --------
     >>> zset.morton.quantize([[-1.0, 0.3], [1.0, -0.3]], low=-1, high=1, bits=3).tolist()
     [[0, 5], [7, 2]]
     """
@@ -143,18 +220,37 @@ def quantize(
 def ranges(
     low: ArrayLike, high: ArrayLike, max_ranges: int = 16, cell_bits: int | None = None
 ) -> NDArray[np.uint64]:
-    """Return sorted (r, 2) ranges of codes, both ends included, that cover a box of cells.
+    """Return the ranges of codes to scan for the cells in a box.
 
-    They hold nothing but the box if `max_ranges` allows, and little else if not. With `cell_bits`
-    they are instead the cells of side 2**cell_bits that touch the box, merged, however many that
-    takes (up to a million). O(r) for each bit of the box's size.
+    The ranges cover the box exactly if `max_ranges` allows. Otherwise they include a few other
+    cells, so filter what you read. O(r) for each bit of the box's size, for r ranges.
 
+    Parameters
+    ----------
+    low, high : array_like of shape (d,)
+        The cells at the corners of the box, which are included.
+    max_ranges : int, default 16
+        The most ranges to return.
+    cell_bits : int, optional
+        Ignore `max_ranges`, and cover the box with all the aligned blocks of side `2**cell_bits`
+        that touch it, in up to a million ranges.
+
+    Returns
+    -------
+    ndarray of shape (r, 2)
+        The first and the last code of each range, sorted, as uint64.
+
+    Examples
+    --------
     >>> zset.morton.ranges([50, 100], [100, 300], cell_bits=6).tolist()
     [[4096, 8191], [12288, 32767], [65536, 69631], [73728, 77823]]
     """
     first, last = _cells(low, "low"), _cells(high, "high")
     if first.ndim != 1 or first.shape != last.shape:
-        raise ValueError("low and high must each be one cell, of the same dimensions")
+        raise ValueError(
+            "low and high must each be one cell, of the same shape (d,), "
+            f"not {first.shape} and {last.shape}"
+        )
     dims, lows, highs = len(first), first.tolist(), last.tolist()
     _require_fit(first[None], max(lows), 64 // dims, "low")
     _require_fit(last[None], max(highs), 64 // dims, "high")
@@ -170,7 +266,8 @@ def ranges(
         raise ValueError(f"the cells make more than {MAX_RANGES} ranges: raise cell_bits")
     if len(found) <= max_ranges:
         return found
-    widest = (found[:-1, 1] - found[1:, 0]).argsort(kind="stable")[: max_ranges - 1]  # It wraps.
+    # Keep the widest gaps. The unsigned subtraction wraps round, so they sort first.
+    widest = (found[:-1, 1] - found[1:, 0]).argsort(kind="stable")[: max_ranges - 1]
     widest.sort()
     kept = found[:max_ranges].copy()
     kept[:-1, 1], kept[1:, 0], kept[-1, 1] = found[widest, 1], found[widest + 1, 0], found[-1, 1]

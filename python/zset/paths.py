@@ -1,4 +1,8 @@
-"""Paths into nested documents. python-jsonpath reads them, and follows any that can fork."""
+"""JSONPath for nested documents.
+
+python-jsonpath parses a path. One that is only names and positions is then followed here. Any
+other, which may match several values, is run by the library under a budget of steps.
+"""
 
 from __future__ import annotations
 
@@ -11,8 +15,8 @@ from typing import Any, NamedTuple
 from zset.extras import needing
 
 MAX_DEPTH = 128  # Of the objects and arrays in a document.
-# A path that can fork may take so many steps, and so many more for each value in the document.
-FREE_STEPS, STEPS_A_VALUE = 100_000, 20
+# The budget of a path that may match several values: a base, and more for each in the document.
+FREE_STEPS, STEPS_PER_VALUE = 100_000, 20
 
 Step = str | int
 
@@ -55,18 +59,19 @@ class _Budget:
     def spend(self, steps: int) -> None:
         self._left -= steps
         if self._left < 0 and self._unmeasured:
-            self._left += STEPS_A_VALUE * sum(map(len, levels(self._unmeasured.pop())))
+            self._left += STEPS_PER_VALUE * sum(map(len, levels(self._unmeasured.pop())))
         if self._left < 0:
             raise ValueError(
-                f"the path takes over {FREE_STEPS:,} steps, and {STEPS_A_VALUE} more for each "
+                f"the path takes over {FREE_STEPS:,} steps, and {STEPS_PER_VALUE} more for each "
                 "value in the document"
             )
 
 
 class _Meter(NamedTuple):
-    """A selector that selects nothing, and charges for the others of its segment.
+    """A selector that selects nothing, and charges the budget for the rest of its segment.
 
-    The library shows it each value that the segment looks into, also in the queries of a filter.
+    The library calls it for each value that the segment looks into, including in a filter's
+    queries.
     """
 
     single_steps: int  # The selectors that take one child.
@@ -80,10 +85,10 @@ class _Meter(NamedTuple):
 
 @dataclass(slots=True)
 class _Match:
-    """What the library's selectors need of a match.
+    """A light replacement for the library's match, with only what its selectors use.
 
-    Its own class spells out each match's path, at ten times the cost, and its own way in would
-    parse a document that is one string as JSON.
+    The library's class builds the text of each match's path, at ten times the cost. And its entry
+    point would parse a document that is one string as JSON.
     """
 
     obj: Any
@@ -104,9 +109,9 @@ class _Match:
 
 
 class Path:
-    """`steps` is the names and positions of a path that cannot fork, and None for any other.
+    """A parsed path. `steps` is its names and positions if it has nothing else, or else None.
 
-    `last` is the final segment's one name or position, if that is all that it has.
+    `last` is the name or position in its final segment, if that segment has nothing else.
     """
 
     def __init__(self, segments: tuple[Any, ...]) -> None:
@@ -196,7 +201,7 @@ def is_legacy(text: str) -> bool:
 
 
 def _bracketed(token: re.Match[str]) -> str:
-    """The library takes some names after dots, such as `in` and `null`, for its own words."""
+    """Rewrite `.name` as `["name"]`, since the library reads `in`, `null` and so on as keywords."""
     return token[0] if token[2] is None else f'{token[1] * 2}["{token[2]}"]'
 
 

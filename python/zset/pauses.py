@@ -1,6 +1,7 @@
-"""Pauses in the loops of built-ins such as `set` and `sorted`, which keep the GIL to their end.
+"""Letting other threads run during built-ins such as `set` and `sorted`, which hold the GIL.
 
-Other threads and signal handlers get their turn whenever Python code runs, so these run a little.
+Threads and signal handlers get a turn whenever Python code runs, so these helpers run a little of
+it between chunks of the work.
 """
 
 from __future__ import annotations
@@ -16,20 +17,21 @@ STRETCH = 16384  # Items between two pauses.
 
 
 def stretches(items: Iterable[T]) -> Iterator[list[T]]:
+    """Split items into lists of `STRETCH`."""
     rest = iter(items)
     while stretch := [*islice(rest, STRETCH)]:
         yield stretch
 
 
 def paced(items: Collection[T]) -> Iterable[T]:
-    """The items, with pauses if they are many."""
+    """Return the items as an iterable that pauses between chunks, if there are many."""
     return items if len(items) <= STRETCH else chain.from_iterable(stretches(items))
 
 
 def paced_sort(
     items: Collection[T], key: Callable[[T], Any] | None = None, reverse: bool = False
 ) -> list[T]:
-    """As `sorted`."""
+    """Sort as `sorted` does, with pauses."""
     by: Any = key
     if len(items) <= STRETCH:
         return sorted(items, key=by, reverse=reverse)

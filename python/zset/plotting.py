@@ -30,13 +30,29 @@ _Z_ORDER = {"blocks": 1.6, "entries": 1.7, "hits": 1.8}  # Over the user's patch
 def plot(
     index: Plottable, hits: Any = None, ax: Axes | None = None, *, blocks: bool = True
 ) -> Axes:
-    """Draw a 2-D index of points, boxes or shapes with a query's answer, and return the axes.
+    """Draw a 2-D index with matplotlib, and highlight the answer to a query.
 
-    The entries are grey. `hits`, a query's result or any ids, are orange; ids that the index does
-    not hold are passed over. The blue rectangles bound the blocks in which the index keeps
-    neighbouring entries, and `blocks=False` leaves them out. Without `ax` it makes a new figure.
-    It needs the extra `plot`. O(n + hits).
+    The entries are grey, the hits orange and the blocks blue. It needs zset's extra `plot`.
+    O(n + hits).
 
+    Parameters
+    ----------
+    index : SpatialIndex, GeoIndex, BoxIndex or ShapeIndex
+        The index, which must have two dimensions.
+    hits : query result or array_like, optional
+        What a query returned, or any ids. Those that are not in the index are skipped.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+    blocks : bool, default True
+        Whether to outline the blocks in which the index keeps neighbouring entries.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    Examples
+    --------
     >>> index = zset.SpatialIndex(np.random.default_rng(0).random((1000, 2)))
     >>> ax = zset.plot(index, index.within([0.5, 0.5], radius=0.2))
     >>> ax.figure.savefig("within.png")
@@ -64,7 +80,7 @@ def plot(
 
 
 def _contents(index: Any) -> tuple[Callable[[Axes, Any, str], None], Any, Callable[[], Any]]:
-    """Return what draws the index's values, those values, and what finds its blocks' corners."""
+    """Return a function to draw the values, the values, and a function to find the blocks."""
     if isinstance(index, ShapeIndex):
         shapes = index.to_arrays()[1]
         return _draw_shapes, shapes, lambda: _block_corners(_bounding_boxes(shapes))

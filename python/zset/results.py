@@ -1,4 +1,4 @@
-"""What batch queries return: flat arrays, with names."""
+"""The classes that queries return, which are named flat arrays."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from scipy.sparse import csr_matrix
 
-_STRETCH = 1 << 16  # The most items in one call to NumPy, where other threads or signals must wait.
+_STRETCH = 1 << 16  # The most items for one call to NumPy that holds the GIL.
 _NO_IDS = {"i": -(2**63), "u": 2**64 - 1}
 _ROWS_SHOWN = 5
 _MAX_SPARSE_ROWS = 500_000_000  # Their offsets take 4 GB.
 
 
 def _rows(*columns: NDArray[Any]) -> list[Any]:
-    """One column as a list of Python objects, or several as a list of tuples."""
+    """Convert one column to a list of Python objects, or several to a list of tuples."""
     rows: list[Any] = []
     for start in range(0, len(columns[0]), _STRETCH):
         parts = [column[start : start + _STRETCH].tolist() for column in columns]
@@ -33,7 +33,7 @@ def _by_query(rows: list[Any], offsets: NDArray[Any]) -> list[list[Any]]:
 
 
 def _id_column(ids: NDArray[Any]) -> NDArray[Any]:
-    """An empty array of objects becomes one of str, or polars and Arrow could not join on it."""
+    """Make ids a frame's column. No objects become no str, which polars and Arrow can join on."""
     return ids.astype(str) if ids.dtype == object and not len(ids) else np.ascontiguousarray(ids)
 
 
@@ -49,7 +49,7 @@ def _table(title: str, first_rows: dict[str, NDArray[Any]], count: int) -> str:
 
 
 def _width(ids: NDArray[Any], columns: int | None) -> int:
-    """The number of columns of a sparse matrix, once it is sure that the ids can number them."""
+    """Check that the ids can be the column numbers of a sparse matrix, and return its width."""
     if columns is None or ids.dtype == object:
         raise TypeError("to_sparse() needs int ids, which number the columns")
     if ids.min(initial=0) < 0:
@@ -72,10 +72,20 @@ def _sparse(
 class Hits:
     """The answers to a batch of queries, each of which may find any number of ids.
 
-    `hits[i]` is the answer to query `i`. All the answers lie end to end in the array `ids`, so
-    `hits[i]` is `ids[offsets[i]:offsets[i + 1]]`. After `nearest_within`, `distances` has the
-    distance of each hit. After other queries it is None.
+    `hits[i]` is the array of ids that query `i` found, and `len(hits)` is the number of queries.
+    For work without a loop, use the flat arrays, or `to_columns`.
 
+    Attributes
+    ----------
+    ids : ndarray
+        The ids that all the queries found, end to end.
+    offsets : ndarray
+        Where each answer starts: `hits[i]` is `ids[offsets[i]:offsets[i + 1]]`.
+    distances : ndarray or None
+        The distance of each hit, after `nearest_within`. After other queries it is None.
+
+    Examples
+    --------
     >>> hits = zset.SpatialIndex([[0], [1], [5]]).nearest_within([[0.9], [3], [6]], 1)
     >>> hits.ids, hits.counts, hits.queries, hits[0]
     (array([1, 0, 2]), array([2, 0, 1]), array([0, 0, 2]), array([1, 0]))
@@ -102,7 +112,7 @@ class Hits:
 
     @property
     def queries(self) -> NDArray[np.int64]:
-        """The number of the query that each hit belongs to."""
+        """For each of `ids`, the number of the query that found it."""
         return np.repeat(np.arange(len(self), dtype=np.int64), self.counts)
 
     def __len__(self) -> int:
@@ -110,7 +120,7 @@ class Hits:
 
     def __getitem__(self, query: int) -> NDArray[Any]:
         if not -len(self) <= operator.index(query) < len(self):
-            raise IndexError(f"there is no query {query} among {len(self)}")
+            raise IndexError(f"query {query} is out of range for a batch of {len(self)}")
         query = operator.index(query) % len(self)
         return self.ids[self.offsets[query] : self.offsets[query + 1]]
 
@@ -157,7 +167,7 @@ class Hits:
         array([[0., 2., 2.]])
         """
         if self.distances is None:
-            raise ValueError("these hits have no distances: ask with nearest_within")
+            raise ValueError("to_sparse() needs distances, so query with nearest_within instead")
         return _sparse(self.distances, self.ids, self.offsets, self._columns)
 
 
@@ -167,12 +177,21 @@ class _Neighbors(NamedTuple):
 
 
 class Neighbors(_Neighbors):
-    """The named tuple (distances, ids), nearest first.
+    """What `nearest` returns: the named tuple `(distances, ids)`, with the nearest first.
 
-    If a query has too few neighbours, the rest of its row is padding, which `found` tells apart.
-    The id there is `zset.MISSING`, or None for str ids. The distance is inf, or the greatest uint64
-    if distances are integers, or NaT if they are durations.
+    If a query has too few neighbours, the rest of its row is padding. Use `found` to mask it.
 
+    Attributes
+    ----------
+    distances : ndarray or scalar
+        The distance to each neighbour. Padding is inf; or the greatest uint64 if the distances are
+        integers, or NaT if they are durations.
+    ids : ndarray or scalar
+        The id of each neighbour. Padding is `zset.MISSING`; or None for str and UUID ids, or the
+        greatest uint64 for uint64 ids.
+
+    Examples
+    --------
     >>> neighbors = zset.SpatialIndex([[0], [1]]).nearest([0.75], k=3)
     >>> neighbors.distances, neighbors.ids[neighbors.found]
     (array([0.25, 0.75,  inf]), array([1, 0]))
@@ -246,11 +265,22 @@ class Neighbors(_Neighbors):
 
 
 class Pairs:
-    """Pairs of points: `ids` (p, 2) with the lower id first, and `distances` (p,).
+    """What `pairs` returns: p pairs of entries that are close to each other.
 
-    `vectors` and `shifts` are (p, d), or None if they were not asked for. A vector leads from the
-    first point to the second, or to an image of it: `second - first + shifts @ cell`.
+    Attributes
+    ----------
+    ids : ndarray of shape (p, 2)
+        The ids of each pair, with the lower first.
+    distances : ndarray of shape (p,)
+        The distance between them.
+    vectors : ndarray of shape (p, d), or None
+        With `vectors=True`, the vector from the first point to the second. In a periodic cell it is
+        `second - first + shifts @ cell`.
+    shifts : ndarray of shape (p, d), or None
+        With `shifts=True`, how many times the vector wraps along each row of the cell.
 
+    Examples
+    --------
     >>> pairs = zset.SpatialIndex([[0], [1], [5]]).pairs(2)
     >>> pairs.ids, pairs.distances
     (array([[0, 1]]), array([1.]))
@@ -322,8 +352,8 @@ class Pairs:
         by_id = csr_matrix((self.distances.repeat(2), both_ways), shape=(size, size))
         if by_id.nnz != self.ids.size:
             raise ValueError(
-                "to_sparse() has one place for each two ids, and these pairs hold several images "
-                "of a point: ask with images='nearest', or use to_columns()"
+                "to_sparse() has one cell for each pair of ids, but these pairs have several "
+                "images of a point; use images='nearest', or to_columns()"
             )
         distances, ids, offsets = by_id.data, by_id.indices, by_id.indptr
         for start, stop in pairwise([*offsets.searchsorted(range(0, len(ids), _STRETCH)), size]):
@@ -335,10 +365,19 @@ class Pairs:
 
 
 class Clusters(NamedTuple):
-    """What `clusters` returns: three arrays, with a row for each point, in order of id.
+    """What `clusters` returns: a named tuple of three arrays, with a row for each point.
 
-    `labels` number the clusters from 0, with -1 for noise. `core` is the mask of the core points.
+    Attributes
+    ----------
+    ids : ndarray
+        The ids of the points, sorted.
+    labels : ndarray of int64
+        Each point's cluster, numbered from 0, or -1 for noise.
+    core : ndarray of bool
+        Whether each is a core point: one with at least `min_points` points within the radius.
 
+    Examples
+    --------
     >>> zset.SpatialIndex([[0], [1], [9]], ids=["b", "a", "c"]).clusters(1, min_points=2).ids
     array(['a', 'b', 'c'], dtype=object)
     """

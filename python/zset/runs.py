@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Runs:
-    """The stretches of equal keys, of which there is at least one. Values lie beside the keys."""
+    """The runs of equal adjacent keys in a nonempty array. Methods take a value for each key."""
 
     def __init__(self, keys: NDArray[Any]) -> None:
         edges = np.empty(len(keys) + 1, bool)
@@ -47,7 +47,7 @@ class Runs:
         return self.sum(values) / self.counts
 
     def variance(self, values: NDArray[Any], sample: bool) -> Any:
-        """0 for a run of one. A large offset that the values share costs no precision."""
+        """A run of one gives 0. A large offset that the values share costs no precision."""
         offsets = values - self.first(values).repeat(self.counts)
         deviations = (offsets - self.mean(offsets).repeat(self.counts)).astype(float, copy=False)
         return self.sum(deviations * deviations) / np.maximum(self.counts - sample, 1)

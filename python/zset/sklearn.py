@@ -84,10 +84,11 @@ class _Indexed:
 
 
 class KNeighborsTransformer(_Indexed, neighbors.KNeighborsTransformer):  # type: ignore[misc]
-    """Turns points into the sparse graph of their nearest neighbours, as scikit-learn's class does.
+    """A drop-in replacement for scikit-learn's `KNeighborsTransformer`.
 
-    It takes the same arguments, and ignores `algorithm` and `leaf_size`. `X` has at most 8
-    features, and the metric is euclidean, manhattan or chebyshev. Ties go to the lower row.
+    It turns points into the sparse graph of their nearest neighbours. It takes the same parameters,
+    and ignores `algorithm` and `leaf_size`. `X` may have at most 8 features, and the metric must be
+    euclidean, manhattan or chebyshev. Ties go to the lower row.
 
     >>> KNeighborsTransformer(n_neighbors=1).fit_transform([[0], [1], [5]]).toarray()
     array([[0., 1., 0.],
@@ -98,7 +99,22 @@ class KNeighborsTransformer(_Indexed, neighbors.KNeighborsTransformer):  # type:
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """Return (distances, rows), both (m, k), or just the rows. O(log n + k log k) a query."""
+        """Find the nearest fitted points to each query. O(log n + k log k) a query.
+
+        Parameters
+        ----------
+        X : array_like of shape (m, d), optional
+            The queries. By default each fitted point, which is then not its own neighbour.
+        n_neighbors : int, optional
+            The number k to find. By default, the constructor's.
+        return_distance : bool, default True
+            Whether to return the distances too.
+
+        Returns
+        -------
+        tuple or ndarray
+            `(distances, rows)`, or only `rows`, each of shape (m, k).
+        """
         points, options = self._queries(X)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         if k > self.n_samples_fit_ - (X is None):
@@ -111,10 +127,11 @@ class KNeighborsTransformer(_Indexed, neighbors.KNeighborsTransformer):  # type:
 
 
 class RadiusNeighborsTransformer(_Indexed, neighbors.RadiusNeighborsTransformer):  # type: ignore[misc]
-    """Turns points into the sparse graph of those within a radius, as scikit-learn's class does.
+    """A drop-in replacement for scikit-learn's `RadiusNeighborsTransformer`.
 
-    It takes the same arguments, and ignores `algorithm` and `leaf_size`. `X` has at most 8
-    features, and the metric is euclidean, manhattan or chebyshev.
+    It turns points into the sparse graph of their neighbours within a radius. It takes the same
+    parameters, and ignores `algorithm` and `leaf_size`. `X` may have at most 8 features, and the
+    metric must be euclidean, manhattan or chebyshev.
 
     >>> RadiusNeighborsTransformer(radius=2).fit_transform([[0], [1], [5]]).toarray()
     array([[0., 1., 0.],
@@ -135,9 +152,24 @@ class RadiusNeighborsTransformer(_Indexed, neighbors.RadiusNeighborsTransformer)
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
-        """Return (distances, rows), nearest first, or just the rows: an array for each query.
+        """Find the fitted points within a radius of each query. O(log n + hits log hits) each.
 
-        O(log n + hits log hits) a query.
+        Parameters
+        ----------
+        X : array_like of shape (m, d), optional
+            The queries. By default each fitted point, which is then not its own neighbour.
+        radius : float, optional
+            By default, the constructor's.
+        return_distance : bool, default True
+            Whether to return the distances too.
+        sort_results : bool, default False
+            It has no effect: results with distances always come nearest first.
+
+        Returns
+        -------
+        tuple or ndarray
+            `(distances, rows)`, or only `rows`. Each is an object array with an array for each
+            query.
         """
         if sort_results and not return_distance:
             raise ValueError("sort_results=True needs return_distance=True")
@@ -157,9 +189,19 @@ class RadiusNeighborsTransformer(_Indexed, neighbors.RadiusNeighborsTransformer)
         mode: str = "connectivity",
         sort_results: bool = False,
     ) -> Any:
-        """Return the graph as CSR: ones, or distances with each row nearest first.
+        """Return the neighbours within a radius as a sparse graph. O(log n + hits log hits) each.
 
-        O(log n + hits log hits) a query.
+        Parameters
+        ----------
+        X, radius, sort_results : optional
+            As for `radius_neighbors`.
+        mode : {"connectivity", "distance"}, default "connectivity"
+            Whether the graph holds ones, or distances with each row nearest first.
+
+        Returns
+        -------
+        sparse matrix of shape (m, n)
+            The graph, in CSR format.
         """
         if mode not in ("connectivity", "distance"):
             raise ValueError(f"mode must be 'connectivity' or 'distance', not {mode!r}")
@@ -170,20 +212,34 @@ class RadiusNeighborsTransformer(_Indexed, neighbors.RadiusNeighborsTransformer)
 
 
 class DBSCAN(_Indexed, cluster.DBSCAN):  # type: ignore[misc]
-    """Clusters by density as scikit-learn's class does, in O(n) memory however dense the points.
+    """A drop-in replacement for scikit-learn's `DBSCAN` that needs only O(n) memory.
 
-    It takes the same arguments, and ignores `algorithm` and `leaf_size`. `X` has at most 8
-    features, and the metric is euclidean, manhattan or chebyshev. A border point that several
-    clusters reach goes to its nearest core point, and not to the first cluster that finds it.
+    It takes the same parameters, and ignores `algorithm` and `leaf_size`. `X` may have at most 8
+    features, and the metric must be euclidean, manhattan or chebyshev. A border point that several
+    clusters reach joins that of its nearest core point, and not the first cluster that finds it.
 
     >>> DBSCAN(eps=1, min_samples=2).fit_predict([[0], [1], [5], [9], [8]])
     array([ 0,  0, -1,  1,  1])
     """
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Set `labels_`, `core_sample_indices_` and `components_`.
+        """Cluster the rows of `X`, and set `labels_`, `core_sample_indices_` and `components_`.
 
         About O(n log n); with `sample_weight`, O(n log n + the pairs within `eps`).
+
+        Parameters
+        ----------
+        X : array_like of shape (n, d)
+            The points.
+        y : None
+            Ignored.
+        sample_weight : array_like of shape (n,), optional
+            How much each point counts towards `min_samples`. By default, 1.
+
+        Returns
+        -------
+        DBSCAN
+            This estimator.
         """
         self._validate_params()
         metric, points = self._metric(), self._points(X, reset=True)
@@ -205,7 +261,7 @@ class DBSCAN(_Indexed, cluster.DBSCAN):  # type: ignore[misc]
 def _weight_within(
     index: SpatialIndex, points: NDArray[Any], radius: float, weights: NDArray[Any], workers: int
 ) -> NDArray[np.float64]:
-    """The weight near each point, from a few million hits at a time."""
+    """Add up the weights within `radius` of each point, a few million hits at a time."""
     ends = index.count_within(points, radius, workers=workers).cumsum()
     sums = []
     for part in np.split(points, np.flatnonzero(np.diff(ends // HITS_AT_ONCE)) + 1):

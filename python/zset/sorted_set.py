@@ -20,12 +20,21 @@ class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
     """A dict from members to scores that stays sorted, for rankings, queues and schedules.
 
     It is in order of score, and then of member. Looking up a score takes O(1), and changes, ranks
-    and counts take O(log n).
+    and counts take O(log n). Members are all str, all bytes, all int or all UUID.
 
-    Give `items`, a mapping or (member, score) pairs, or give `members` and `scores` as two arrays.
-    Members are str, bytes, int or UUID, and a set holds one kind. Scores are float64, or exact
-    int64 with `score_type=int`.
+    Parameters
+    ----------
+    items : mapping or iterable of pairs, optional
+        The members and their scores.
+    members, scores : array_like, optional
+        The members and their scores as two arrays.
+    score_type : {float, int}, default float
+        The type of the scores: float64, or exact int64.
+    id_type : {str, bytes, int, uuid.UUID, numpy.uint64}, optional
+        The type of the members. By default, the first members decide.
 
+    Examples
+    --------
     >>> racers = zset.SortedSet({"Norem": 10, "Ford": 6, "Royce": 10})
     >>> racers.incr("Ford", 8)
     14.0
@@ -66,11 +75,24 @@ class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
     def add(  # type: ignore[override]
         self, *, members: Any, scores: Any, existing_only: bool = False
     ) -> NDArray[Any]:
-        """Set the scores of many members, and return the members as an array.
+        """Set the scores of a batch of members. A call that raises changes nothing. O(m log n).
 
-        If a member is repeated, its last score wins. With `existing_only`, absent members are
-        skipped. A call that raises changes nothing. O(m log n).
+        Parameters
+        ----------
+        members : array_like
+            The members. If one is repeated, its last score wins.
+        scores : array_like
+            A score for each member.
+        existing_only : bool, default False
+            If True, skip the members that are not in the set.
 
+        Returns
+        -------
+        ndarray
+            The members.
+
+        Examples
+        --------
         >>> zset.SortedSet().add(members=[7, 8], scores=[0.5, 2])
         array([7, 8])
         """
@@ -79,8 +101,22 @@ class SortedSet(ScoreTable, TableIndex, saved_as="SortedSet"):
         return self._add(scores, members, existing_only, True)
 
     def ranks(self, members: Any, reverse: bool = False) -> NDArray[np.int64]:
-        """Return the positions of members as an array; KeyError if one is absent. O(m log n).
+        """Return the positions of a batch of members, as `rank` does for one. O(m log n).
 
+        Parameters
+        ----------
+        members : array_like
+            The members. An absent one raises `KeyError`.
+        reverse : bool, default False
+            If True, count from the highest score.
+
+        Returns
+        -------
+        ndarray
+            The positions, from 0.
+
+        Examples
+        --------
         >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).ranks(["a", "b"])
         array([2, 0])
         """

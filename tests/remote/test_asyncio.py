@@ -177,7 +177,7 @@ def test_mistakes_are_named(run, place):
             with pytest.raises(TypeError, match="await"):
                 misuse(ages)
         for message, call in {
-            r"goes to on\(\)": zset.GeoIndex.on_async(place.client, "a"),
+            r"blocking client, use on\(\)": zset.GeoIndex.on_async(place.client, "a"),
             "not be a pipeline": zset.GeoIndex.on_async(client.pipeline(), "a"),
             "an asyncio client": ages.add([1], pipeline=place.client.pipeline()),
         }.items():

@@ -195,8 +195,16 @@ def test_an_option_that_is_left_out_is_the_stored_one(client):
         (TypeError, "numbers or times", lambda r: zset.NumericIndex.on(r, "a", dtype=str)),
         (TypeError, "bounds", lambda r: zset.SpatialIndex.on(r, "a", None)),
         (ValueError, "dims=", lambda r: zset.SpatialIndex.on(r, "a", (0, 1))),
-        (ValueError, "low to high", lambda r: zset.SpatialIndex.on(r, "a", ([1], [0]))),
-        (ValueError, "low to high", lambda r: zset.SpatialIndex.on(r, "a", ([0], [np.inf]))),
+        (
+            ValueError,
+            "low <= high and both from -1e150",
+            lambda r: zset.SpatialIndex.on(r, "a", ([1], [0])),
+        ),
+        (
+            ValueError,
+            "low <= high and both from -1e150",
+            lambda r: zset.SpatialIndex.on(r, "a", ([0], [np.inf])),
+        ),
         (ValueError, r"2\*\*52", lambda r: zset.RateLimiter.on(r, "a", 2**52)),
     ],
 )

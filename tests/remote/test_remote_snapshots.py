@@ -84,7 +84,7 @@ def test_a_query_sees_the_state_in_which_its_snapshot_began(kind, count, client,
     options, change, queries = CASES[kind]
     monkeypatch.setattr("zset.remote.shards.MOST_AT_ONCE", 300)
     monkeypatch.setattr("zset.remote.reading.MOST_AT_ONCE", 30)
-    monkeypatch.setattr("zset.remote.reading.RANGES_A_SCRIPT", 4)
+    monkeypatch.setattr("zset.remote.reading.RANGES_PER_SCRIPT", 4)
     held, send, began = getattr(zset, kind).on(client, "held", **options), wire.send, []
     change(held, rng, count)
 

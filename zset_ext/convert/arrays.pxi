@@ -1,4 +1,4 @@
-# The first step of all conversion: seeing what a batch is, before NumPy can coerce it.
+# The first step of every conversion: finding what form a batch has, before NumPy can coerce it.
 #
 # numpy.asarray would round [2**53 + 1, 0.5], turn [1, "a"] into text, strip trailing NULs and
 # drop masks. So lists stay lists, plain arrays stay arrays, and zset.columns reads all else.
@@ -20,7 +20,7 @@ cdef str type_name(object value):
 
 
 cdef Py_ssize_t whole_number(object value, str name, Py_ssize_t least) except? -2:
-    """An option that counts something. One too large to matter is clipped."""
+    """Read an integer option, such as `k`. One too large for Py_ssize_t is clipped."""
     cdef Py_ssize_t number = sought_int(value) if type(value) is int else no_id()
     if number == no_id():
         if not PyIndex_Check(value) or isinstance(value, bool):
@@ -71,19 +71,24 @@ cdef object list_or_array(object batch, str name, bint complete=False):
 
 
 cdef object sole_column(object source, str name):
-    """A column of any library, or the only one of a table or of a column of structs."""
+    """Read a column of any library, or the only column of a table or of a column of structs."""
     table = foreign.read_table(source, name)
     return foreign.read_column(source, name) if table is None else table.only_column(name)
 
 
 cdef inline bint is_foreign(object value) except -1:
-    """Whether it is a column or a table of a library of frames, and so may have a name."""
+    """Whether it is a column or a table of pandas, polars or the like, and so may have a name."""
     return not is_plain(value) and is_batch(value) and (
         isinstance(value, foreign.Column) or foreign.is_foreign(value))
 
 
+cdef str label_of(object batch, str name):
+    """What an error calls an argument: `name`, and the column's own name if it has one."""
+    return foreign.label(name, getattr(batch, "name", None)) if is_foreign(batch) else name
+
+
 cdef tuple with_label(object batch, str name):
-    """Such a batch as a Column, and `name` with that column's own added, for errors."""
+    """Read a foreign batch as a Column. Also return its label, as `label_of` gives it."""
     column = sole_column(batch, name)
     return column, column.label(name)
 
@@ -151,7 +156,7 @@ cdef cnp.ndarray new_matrix(Py_ssize_t rows, Py_ssize_t columns, int kind):
 
 
 cdef cnp.ndarray new_streamed_words(Py_ssize_t count):
-    """For a result that is quicker to write than to fault in: if large, it has only huge pages."""
+    """Allocate a result. A large one is aligned to huge pages, to save page faults."""
     if 8 * count < 4 * HUGE_PAGE:
         return new_vector(count, cnp.NPY_UINT64)
     cdef cnp.ndarray ample = new_vector(count + 2 * HUGE_PAGE // 8, cnp.NPY_UINT64)

@@ -4,10 +4,21 @@
 @cython.final
 cdef class Range:
     """Range(low=None, high=None, inclusive=(True, True))\n--\n
-    The values from `low` to `high`, as a condition on a column. None is an open end.
+    A condition that matches the values from `low` to `high`.
 
-    No range matches a missing value. Finding its ends takes O(log n).
+    Use it in `CompositeIndex.find`, or in the `where=` of a query on attributes. It never matches a
+    missing value. Finding its ends takes O(log n).
 
+    Parameters
+    ----------
+    low, high : optional
+        The ends of the range. None leaves an end open. In `where=`, an end may be an array with a
+        value for each query.
+    inclusive : (bool, bool), default (True, True)
+        Whether a value equal to `low`, and one equal to `high`, matches.
+
+    Examples
+    --------
     >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
     >>> stock.find({"room": zset.Range(3, 5, inclusive=(False, True))})
     [0]
@@ -21,6 +32,7 @@ cdef class Range:
 
     @property
     def inclusive(self):
+        """Whether the low end and the high end are included."""
         return self.ends.low_included, self.ends.high_included
 
     def __reduce__(self):
@@ -39,10 +51,17 @@ cdef class Range:
 @cython.final
 cdef class Prefix:
     """Prefix(text)\n--\n
-    The str or bytes that start with `text`, as a condition on a column.
+    A condition for `CompositeIndex.find` that matches the values that start with `text`.
 
-    Finding its ends takes O(log n).
+    Finding them takes O(log n).
 
+    Parameters
+    ----------
+    text : str or bytes
+        The prefix, of the same type as the column.
+
+    Examples
+    --------
     >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
     >>> stock.find({"room": 3, "item": zset.Prefix("po")})
     [1]
@@ -71,10 +90,18 @@ cdef class Prefix:
 @cython.final
 cdef class Not:
     """Not(condition)\n--\n
-    The values that do not meet a condition: a value, a `Range`, or a set of those.
+    A condition that matches the values that another condition does not.
 
-    No missing value matches it. It costs what the condition does, O(log n) for one range.
+    Use it in `CompositeIndex.find`, or in the `where=` of a query on attributes. It never matches a
+    missing value. It costs as much as the other condition: O(log n) for one range.
 
+    Parameters
+    ----------
+    condition : value, Range, or set of them
+        The condition to negate.
+
+    Examples
+    --------
     >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
     >>> stock.find({"room": zset.Not({4, 5})})
     [1]
@@ -106,7 +133,7 @@ cdef inline object without_nots(object condition, bint* negated):
 
 
 cdef list union_of(list intervals):
-    """Intervals, each as `interval_of` gives one, made sorted, apart and not empty."""
+    """Intervals, each as `interval_of` gives one, sorted and merged, without empty ones."""
     cdef list merged = []
     cdef tuple interval
     for interval in sorted(intervals):
@@ -147,7 +174,7 @@ cdef tuple interval_of(Packed out, Column column, int number, object condition, 
 
 
 cdef list intervals_of(Packed out, Column column, int number, object condition, str name):
-    """A condition, or a list of them, as intervals that are sorted, apart and not empty."""
+    """A condition, or a list of them, as sorted, disjoint, nonempty intervals."""
     cdef tuple interval
     cdef bint negated
     if type(condition) is Not:

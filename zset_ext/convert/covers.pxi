@@ -6,7 +6,7 @@ cdef struct CodeBox:
 
 
 cdef inline word lower_bits_of_axis(int dims) noexcept nogil:
-    """Those of the axis that has bit 63."""
+    """Return the mask of the code bits that belong to the same axis as bit 63, without it."""
     cdef word axis = 0
     cdef int at = 63 - dims
     while at >= 0:
@@ -16,13 +16,13 @@ cdef inline word lower_bits_of_axis(int dims) noexcept nogil:
 
 
 cdef inline bint is_whole(CodeBox box) noexcept nogil:
-    """Whether it has all the codes between its corners."""
+    """Whether every code between the box's corners lies inside the box."""
     cdef word differing = box.start ^ box.end
     return differing & (differing + 1) == 0 and differing & box.start == 0
 
 
 cdef Py_ssize_t halve(CodeBox box, word axis, int times, CodeBox* parts) noexcept nogil:
-    """Cut it at its highest cell boundary, `times` over, and return the number of parts."""
+    """Split a box at its highest cell boundary, `times` times over. Return the number of parts."""
     if times == 0 or box.start == box.end:
         parts[0] = box
         return 1
@@ -38,7 +38,7 @@ cdef Scratch boxes_of(starts, ends):
     cdef cnp.ndarray firsts = contiguous(starts, cnp.NPY_UINT64)
     cdef cnp.ndarray lasts = contiguous(ends, cnp.NPY_UINT64)
     if not firsts.ndim == lasts.ndim == 1 or not len(starts) == firsts.shape[0] == lasts.shape[0]:
-        raise ValueError("these are not boxes")
+        raise ValueError("starts and ends must be vectors of the same length")
     cdef Scratch boxes = scratch(2 * firsts.shape[0])
     cdef Py_ssize_t at
     for at in range(firsts.shape[0]):
@@ -56,9 +56,9 @@ def whole_boxes(starts, ends):
 
 
 def halve_boxes(starts, ends, int dims, int times):
-    """Return each part's box and its corners, in order. A single cell is not cut."""
+    """Split each box with `halve`. Return, for each part, its box's number and its corners."""
     if not (1 <= dims <= MAX_AXES and 0 <= times <= 16):
-        raise ValueError("these are not boxes")
+        raise ValueError(f"dims must be from 1 to {MAX_AXES}, and times from 0 to 16")
     cdef Scratch boxes = boxes_of(starts, ends), parts = scratch(2 << times)
     cdef Py_ssize_t box, at, count = 0, total = len(starts), capacity = total << times
     cdef cnp.ndarray found = new_matrix(3, capacity, cnp.NPY_UINT64)
@@ -73,12 +73,13 @@ def halve_boxes(starts, ends, int dims, int times):
 
 
 def cover_box(word start, word end, int dims, Py_ssize_t enough):
-    """Halve a box, a bit at a time, until each part is whole or more than enough are not.
+    """Cover a box with ranges of codes. Return the sorted ranges, and whether they are exact.
 
-    Returns the ranges that the parts make, in order and with neighbours joined, and if all were.
+    The box is split a bit at a time, until each part is exactly one range of codes or more than
+    `enough` parts are not. Adjacent ranges are merged.
     """
     if not 1 <= dims <= MAX_AXES or start > end:
-        raise ValueError("this is not a box")
+        raise ValueError(f"dims must be from 1 to {MAX_AXES}, and start at most end")
     cdef Scratch memory = scratch(2), finer
     cdef CodeBox* parts = <CodeBox*>memory.words
     cdef CodeBox box = CodeBox(start, end)

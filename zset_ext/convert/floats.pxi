@@ -38,7 +38,10 @@ cdef str shown(object value):
 
 cdef double other_to_float(object value, str name, Py_ssize_t row, Rounding rounding,
                            bint is_value) except? -1:
-    """A Decimal means the nearest float; if `is_value`, only where that prints back the same."""
+    """The slow path of `to_float`, for anything but a Python float.
+
+    A Decimal becomes the nearest float; but if `is_value`, only if that prints as the same number.
+    """
     cdef double near
     cdef int overflow
     if type(value) is int:
@@ -84,7 +87,8 @@ cdef cnp.ndarray floats_from_items(object items, str name, Rounding rounding):
             if not is_batch(item):
                 if foreign.is_null(item):
                     exact_number(None, name, row)  # It says that a value is missing.
-                raise ValueError(f"{name}{at_row(row)}: expected a row, not {shown(item)}")
+                raise ValueError(f"{name}{at_row(row)}: expected a row of numbers, not "
+                                 f"{shown(item)}")
             numeric = type(item) is ndarray and (<cnp.ndarray>item).descr.kind in b"fiu"
             item = item.tolist() if numeric else list_or_array(item, name + at_row(row))
         if row == 0:
@@ -92,14 +96,15 @@ cdef cnp.ndarray floats_from_items(object items, str name, Rounding rounding):
             result = new_matrix(count, columns, cnp.NPY_FLOAT64)
             cells = <double*>words_of(result)
         if len(item) != columns:
-            raise ValueError(f"{name}{at_row(row)}: {len(item)} numbers, but row 0 has {columns}")
+            raise ValueError(f"{name}{at_row(row)}: its length is {len(item)}, but that of row 0 "
+                             f"is {columns}; all rows must have the same length")
         for at in range(columns):
             cells[row * columns + at] = to_float(item[at], name, row, rounding)
     return result
 
 
 cdef inline bint is_below_rounding(cnp.ndarray floats) noexcept:
-    """Whether no cell is NaN, or could be an integer that has been rounded."""
+    """Whether every cell is below 2**53 in size, so that none is a rounded integer or NaN."""
     return kernels.first_beyond(<double*>words_of(floats), cnp.PyArray_SIZE(floats),
                                 2.0 ** 53 - 1) < 0
 
@@ -132,7 +137,7 @@ cdef cnp.ndarray floats_from_array(cnp.ndarray array, str name, Rounding roundin
 
 
 cdef cnp.ndarray to_floats(object values, str name, Rounding rounding):
-    """A number, a row or a table as a float64 array in C order, which may be the caller's own."""
+    """Convert a number, a row or a table to float64 in C order. It may return its input."""
     cdef cnp.ndarray result
     if type(values) is tuple or type(values) is list:
         return floats_from_items(values, name, rounding)

@@ -1,4 +1,4 @@
-# Telling the queries that a codec reads from those that Python must lay flat first.
+# Separating plain queries, which a codec reads directly, from those that Python must convert first.
 
 
 class NotPlain(TypeError):

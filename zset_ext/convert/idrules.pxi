@@ -1,8 +1,8 @@
 # The rules for ids, and their bytes. The tables call the functions; Python calls IdRules.
 #
-# An object holds ids of one kind, which its first ids decide if its maker did not. As bytes, a
-# stored int is 8 bytes in the order of the numbers, and a str is UTF-8. `owner` is the object, or
-# the name that errors give it.
+# An object holds ids of one kind, chosen by id_type= or else by its first ids. As bytes, a stored
+# int is 8 bytes in the order of the numbers, and a str is UTF-8. In these functions `held` is the
+# object's kind of id, and `owner` is the object, or the name that errors give it.
 
 
 cdef str holder(object owner, IdKind held, bint bytes_too):
@@ -11,7 +11,7 @@ cdef str holder(object owner, IdKind held, bint bytes_too):
 
 
 cdef inline bint are_alike(IdKind one, IdKind other) noexcept:
-    """Whether an id of one kind can be of the other."""
+    """Whether ids of two kinds may be mixed: they are the same kind, or both are integers."""
     return one == other or stored_kind(one) == stored_kind(other) == INT_IDS
 
 
@@ -25,7 +25,7 @@ cdef int refuse_range(IdKind held, object id, Py_ssize_t row, object owner,
                       bint bytes_too) except -1:
     raise ValueError(f"{'id' if row < 0 else 'ids'}{at_row(row)}: {id} is " + (
         f"negative, and {holder(owner, held, bytes_too)}" if held == UINT_IDS else
-        f"beyond int64, and {holder(owner, held, bytes_too)}: make it with id_type=numpy.uint64"))
+        f"beyond int64, and {holder(owner, held, bytes_too)}: create it with id_type=numpy.uint64"))
 
 
 cdef inline IdKind kind_with(IdKind held, object id, object owner, bint bytes_too) except UNDECIDED:
@@ -40,7 +40,7 @@ cdef inline IdKind kind_with(IdKind held, object id, object owner, bint bytes_to
 
 
 cdef object fitted_ids(IdKind held, object ids, object owner, bint bytes_too):
-    """A batch to store, as one of the kind that an object will then hold."""
+    """Check a batch to store against the kind `held`, and view integers as that kind."""
     cdef IdKind given = kind_of_batch(ids)
     cdef Py_ssize_t at
     if given == held or held == UNDECIDED or len(ids) == 0:
@@ -60,7 +60,7 @@ cdef object stored_batch(object ids):
 
 
 cdef object sought_ids(IdKind held, object ids, object owner, bint bytes_too):
-    """A batch to find, as an object stores ids, with MISSING or None for those it cannot have."""
+    """Convert ids to look up to their stored form. An impossible id becomes MISSING or None."""
     cdef IdKind given = kind_of_batch(ids)
     cdef cnp.ndarray numbers
     cdef Py_ssize_t at
@@ -86,7 +86,7 @@ cdef inline object id_at(object ids, Py_ssize_t at):
 
 
 cdef tuple id_bound(object id, bint after):
-    """The kind of a bound on ids, and its place before or `after` that id, for bound_bytes."""
+    """Return the kind of a bound on ids, and its position just before or `after` that id."""
     cdef Bytes view
     plain = plain_id(id, True)
     if plain is None:
@@ -111,20 +111,20 @@ cdef int require_fresh_ids(IdKind held, word next_id, Py_ssize_t count, object o
     if count and stored_kind(held) > INT_IDS:
         raise TypeError(f"{holder(owner, held, False)}, so ids must be given")
     if count and next_id > SIGN - count:
-        raise ValueError("no int64 is left above the ids already seen, so ids must be given")
+        raise ValueError("ids must be given: counting up from the largest so far would pass int64")
     return 0
 
 
 cpdef int refuse_repeats(object ids) except -1:
-    """For the batch that a constructor is given, once it has proved to have a repeated id."""
+    """Raise for the first repeated id, once a constructor has found that there is one."""
     cdef Py_ssize_t at
     rows = {}
     for at in range(len(ids)):
         checkpoint(at)
         id = id_at(ids, at)
         if rows.setdefault(id, at) != at:
-            raise ValueError(f"ids, row {at}: {id!r} is also the id of row {rows[id]}. Give each "
-                             "row its own, or use add(), in which the last wins")
+            raise ValueError(f"ids, row {at}: {id!r} is also the id of row {rows[id]}. Ids must "
+                             "be unique here; to keep the last row of each id, use add()")
     return 0
 
 
@@ -159,11 +159,11 @@ cdef object ids_to_store(object ids, Py_ssize_t values, bint existing_only, bint
     """The `ids` of `add`, as to_ids gives them; None if they are omitted."""
     if ids is None:
         if existing_only:
-            raise ValueError("existing_only=True needs ids")
+            raise ValueError("existing_only=True needs ids, to say which entries to change")
         return None
     ids = to_ids(ids, "ids", True, 1, bytes_too)
     if len(ids) != values:
-        raise ValueError(f"there are {values} values but {len(ids)} ids")
+        raise ValueError(f"there are {values} values but {len(ids)} ids; give one id for each")
     return ids
 
 

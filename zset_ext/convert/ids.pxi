@@ -31,8 +31,9 @@ def is_text(value):
 
 cpdef int refuse_own_equality(object text, str name, Py_ssize_t row=-1) except -1:
     if has_own_equality(text):
-        raise TypeError(f"{name}{at_row(row)}: {type_name(text)} has its own equality, so its text "
-                        "may not tell it from another: give a plain str or bytes that does")
+        raise TypeError(f"{name}{at_row(row)}: {type_name(text)} has its own equality (__eq__), so "
+                        "two unequal values could have the same text; convert each to a plain "
+                        "str or bytes that identifies it")
     return 0
 
 
@@ -47,14 +48,14 @@ cdef inline bytes plain_bytes(object data):
 
 
 cdef object greatest_whole(object float_type):
-    """Above it, a float of this type may be an integer that was rounded."""
+    """Return the number up to which a float type holds every integer exactly."""
     if issubclass(float_type, float):
         return 2 ** 53
     return 1 << min(np.finfo(float_type).nmant + 1, 53)
 
 
 cdef object plain_id(object id, bint bytes_too):
-    """None for what is of no kind. An int may be of any size."""
+    """Convert to a plain id, or return None if the type cannot be an id. Any int passes."""
     cdef IdKind kind = kind_of_id(id)
     if kind == INT_IDS:
         return id if type(id) is int else PyNumber_Index(id)
@@ -99,11 +100,11 @@ cdef str id_kinds(bint bytes_too):
 
 
 cdef int refuse_id(object id, str name, Py_ssize_t row, bint bytes_too) except -1:
-    """For what is of no kind, or not of the kind of the ids before it."""
+    """Raise for a value that cannot be an id, or is of another kind than the ids before it."""
     refuse_own_equality(id, name, row)
     if isinstance(id, FLOATS) and not abs(id) <= greatest_whole(type(id)):
         raise ValueError(f"{name}{at_row(row)}: " + (
-            "NaN is no one's id; drop the row" if id != id else
+            "NaN cannot be an id" + NULL_REMEDY * (row >= 0) if id != id else
             f"{shown(id)} is too large for {type_name(id)} to hold every integer, so it may have "
             "been rounded: keep the ids as integers"))
     if isinstance(id, FLOATS) and row >= 0 and id != int(id):
@@ -118,19 +119,19 @@ cdef int refuse_id(object id, str name, Py_ssize_t row, bint bytes_too) except -
 
 
 cdef bint is_int_id(object number, str name, Py_ssize_t row, bint storing) except -1:
-    """Whether an int can be someone's id. If not, it is refused when `storing`."""
+    """Whether an int is in the range of ids. If it is not, and `storing`, raise instead."""
     if sought_int(number) != no_id() or 0 < number < UNSIGNED_MISSING:
         return True
     if storing:
         raise ValueError(f"{name}{at_row(row)}: {shown(number)} is " + (
-            "zset.MISSING, which is no one's id" if number == MISSING else
-            "the greatest uint64, which is no one's id" if number == UNSIGNED_MISSING else
-            "beyond int64 and uint64"))
+            "zset.MISSING, which is reserved for a missing neighbour" if number == MISSING else
+            "the greatest uint64, which is reserved for a missing neighbour"
+            if number == UNSIGNED_MISSING else "beyond int64 and uint64; use str ids instead"))
     return False
 
 
 cdef object to_id(object id, bint storing, bint bytes_too):
-    """A plain id. If it cannot be one: an error if `storing`, or None."""
+    """Convert to a plain id. For a value that cannot be one, raise if `storing`, or return None."""
     plain = id if type(id) is int else plain_id(id, bytes_too)
     if type(plain) is int and sought_int(plain) == no_id():
         return plain if is_int_id(plain, "id", -1, storing) else None
@@ -181,7 +182,7 @@ cdef object ids_from_items(object items, str name, bint storing, Py_ssize_t per_
 
 
 cdef object integer_batch(list ids, str name, bint storing, Py_ssize_t per_row):
-    """An array of plain int ids and None. If no dtype holds all that are sought, their list."""
+    """Convert plain ints and None to an array. Return the list if no dtype holds them all."""
     cdef Py_ssize_t at, negative = -1, count = len(ids)
     cdef cnp.ndarray numbers = new_vector(count, cnp.NPY_INT64)
     cdef int64_t* cells = <int64_t*>words_of(numbers)
@@ -255,7 +256,7 @@ cdef bint copy_plain(object items, Window part, Py_ssize_t count, word* target,
 
 
 cdef object plain_batch(object items, bint texts):
-    """A sequence as a list of our own or as an array, if copy_plain can read it, or else None."""
+    """The fast path for plain strs or ints: return a new list or array, or None if it fails."""
     cdef Py_ssize_t count = len(items)
     cdef Window part = Window(0, 0)
     copy = PyList_New(count) if texts else new_vector(count, cnp.NPY_INT64)
@@ -280,7 +281,7 @@ cdef object ids_from_sequence(object items, str name, bint storing, Py_ssize_t p
 cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bint bytes_too=False):
     """A batch of ids as an array of integers or a list of plain ids, of our own.
 
-    Unless `storing`, None, NaN and integers that can be no one's id pass, as the missing id.
+    Unless `storing`, None, NaN and integers that are out of range pass, and become the missing id.
     """
     cdef cnp.ndarray array, numbers
     cdef Py_ssize_t at
@@ -314,7 +315,7 @@ cdef object to_ids(object ids, str name, bint storing, Py_ssize_t per_row=1, bin
 
 
 def flat_ids(ids):
-    """Ids of any shape as one batch, and that shape. It is None if they are a batch already."""
+    """Flatten ids of any shape. Also return the shape, or None if they were already flat."""
     cdef list flat
     ids = list_of(ids) if type(ids) is dict else list_or_array(ids, "ids")
     if isinstance(ids, ndarray) and cnp.PyArray_NDIM(ids) != 1:
@@ -328,7 +329,7 @@ def flat_ids(ids):
         row, inner = flat_ids(row) if is_batch(row) else ([row], ())
         inner = (len(row),) if inner is None else inner
         if number and inner != shape:
-            raise ValueError(f"ids, row {number}: its shape is {inner}, and the first's is {shape}")
+            raise ValueError(f"ids, row {number}: its shape is {inner}, but row 0's is {shape}")
         # Python's numbers would hide that a cell is a narrow float, or a time.
         flat += list_of(iter(row) if type(row) is ndarray and row.dtype.kind in "fmM" else row)
         shape = inner

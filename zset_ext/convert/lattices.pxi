@@ -13,8 +13,8 @@ cdef inline void cross_product(const double* a, const double* b, double* c) noex
 
 
 cdef int refuse_singular() except -1:
-    raise ValueError("the cell is singular: its periodic rows must be independent, and none zero; "
-                     "mark an open row with periodic=")
+    raise ValueError("the cell is singular: its periodic rows must be linearly independent and "
+                     "nonzero; use periodic= to mark a row that does not wrap")
 
 
 cdef double find_dual(Lattice* lattice) noexcept:
@@ -56,7 +56,7 @@ cdef bint shorten_row(Lattice* lattice, int row, double nexts, double lasts) noe
 
 
 cdef double best_multiple(const Lattice* lattice, int row, int other) noexcept:
-    """How many times to add one row to another, to make that shortest."""
+    """Return the whole multiple of row `other` that, added to `row`, makes it shortest."""
     if other >= lattice.rank:
         return 0
     return -floor(0.5 + dot_product(lattice.basis[row], lattice.basis[other])

@@ -140,6 +140,6 @@ def grid_cells(points, low, high, int bits, bint clip):
     if first_outside < size:
         check_range(array, "points", -INFINITY, INFINITY, "")
         cell = row_of(array, first_outside) if array.ndim > 1 else 0
-        raise ValueError(f"points, row {cell}: {numbers[first_outside]} is outside low to high; "
-                         "clip=True would take the nearest cell")
+        raise ValueError(f"points, row {cell}: {numbers[first_outside]} is not between low and "
+                         "high; widen the grid, or pass clip=True to take the nearest cell")
     return cells

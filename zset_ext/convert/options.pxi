@@ -6,7 +6,8 @@ cdef int DEFAULT_WORKERS = min(quota.cpu_quota() or MAX_WORKERS, MAX_WORKERS)
 
 cdef Ends to_ends(object inclusive) except *:
     if type(inclusive) not in (tuple, list) or len(inclusive) != 2:
-        raise TypeError(f"inclusive must be a pair of bools, not {shown(inclusive)}")
+        raise TypeError("inclusive must be a pair of bools, for the low end and the high end, "
+                        f"such as (True, False), not {shown(inclusive)}")
     return Ends(inclusive[0], inclusive[1])
 
 
@@ -17,9 +18,10 @@ cdef Paging to_paging(object offset, object limit, bint reverse) except *:
 
 cpdef int worker_limit(object workers, Py_ssize_t batch) except -1:
     """The most threads that `workers=` allows."""
-    cdef Py_ssize_t limit = -1 if workers is None else whole_number(workers, "workers", -1)
-    if limit == 0:
-        raise ValueError("workers must be at least 1, or -1 or None for every core")
+    cdef Py_ssize_t limit = -1 if workers is None else whole_number(
+        workers, "workers", -PY_SSIZE_T_MAX)
+    if limit == 0 or limit < -1:
+        raise ValueError(f"workers must be at least 1, or -1 or None for every core, not {workers}")
     if limit > 0 or batch < 2:
         return max(1, min(limit, batch, MAX_WORKERS))
     cdef const char* setting = getenv("OMP_NUM_THREADS")

@@ -85,7 +85,7 @@ cdef int put_int(Packed out, object number) except -1:
 
 
 cdef int put_text(Packed out, object text, bint whole) except -1:
-    """Bytes 0 and 1 become 1 1 and 1 2, and 0 ends the text if it is `whole`."""
+    """Write text, escaping byte 0 as (1, 1) and 1 as (1, 2). If `whole`, end it with a 0."""
     cdef Bytes view
     _owner = view_bytes(text, &view)
     cdef const unsigned char* source = <const unsigned char*>view.data
@@ -109,7 +109,7 @@ cdef int put_text(Packed out, object text, bint whole) except -1:
 
 
 cdef int put_decimal(Packed out, str text) except -1:
-    """From the text of a number: the place of its first digit, then its digits two to a byte."""
+    """Write a number, given as text: its decimal exponent, then its digits, two to a byte."""
     cdef const char* at = <const char*>PyUnicode_DATA(text)
     cdef const char* first = NULL
     cdef const char* last = NULL
@@ -170,7 +170,7 @@ cdef int refuse_type(Column column, object value, str name, Py_ssize_t row) exce
                     f"not {type_name(value)}")
 
 
-cdef enum Fit:  # How what was written stands to the value that was given.
+cdef enum Fit:  # How the bytes that were written compare with the value that was given.
     SAME
     ABOVE  # The least value of the column that is above it; or bytes past them all.
 

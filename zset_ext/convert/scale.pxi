@@ -1,4 +1,7 @@
-# Numbers and times to keys: words in the same order as the values of one dtype.
+# Numbers and times to keys: unsigned 64-bit words that sort as the values do.
+#
+# A Scale is that mapping for one dtype. A bound of a query need not be a value of the dtype, such
+# as 2.5 among integers, so it becomes a Cut: the position between two keys at which it falls.
 
 from libc.math cimport frexp, ldexp, rint
 
@@ -22,7 +25,7 @@ cdef class Scale:
                          f"{self.remedy}")
 
     cdef inline bint cut_at(self, wide whole, bint exact, Edge edge, Cut* cut) noexcept:
-        """From a value's floor, in units. False if the value is to be stored and cannot be."""
+        """Write the Cut of a value, given its floor. False if it must be stored and cannot be."""
         cdef wide key = whole + <wide>self.bias + (edge == AFTER or not exact)
         cut.past_all = key >> 64 > 0
         cut.key = 0 if key < 0 else <word>key
@@ -215,7 +218,7 @@ cdef Family family_of(object dtype, bint aware) except *:
 cdef Scale scale_for(object dtype, bint aware, str remedy):
     cdef Scale scale = Scale.__new__(Scale)
     if dtype.kind not in "fiubmM":
-        raise TypeError(f"an index holds numbers or times, not {dtype}")
+        raise TypeError(f"dtype must be a type of numbers or times, not {dtype}")
     scale.family, scale.is_float = family_of(dtype, aware), dtype.kind == "f"
     scale.narrow_bits = 8 * dtype.itemsize if scale.is_float and dtype.itemsize < 8 else 0
     if scale.family == NUMBERS:
@@ -234,7 +237,7 @@ cdef Scale scale_for(object dtype, bint aware, str remedy):
 
 
 cdef Scale wider_scale(Scale held, Scale given):
-    """The scale that may hold the values of two, or None if they have no order between them."""
+    """Return the scale to try for the values of two scales, or None if they do not compare."""
     if held.family != given.family:
         return None
     if held.family != NUMBERS:
@@ -248,7 +251,7 @@ cdef Scale wider_scale(Scale held, Scale given):
 
 
 cdef object one_column(object values, str name):
-    """A batch of single values as a list, a one-dimensional array or Times."""
+    """Read a batch of scalars as a list, a tuple, a one-dimensional array or Times."""
     if type(values) is list or type(values) is tuple or isinstance(values, Times):
         return values
     if PyIter_Check(values) or type(values) is range or is_record(values):
@@ -297,7 +300,7 @@ cdef tuple infer_dtype(object values):
     return np.dtype(np.uint64 if beyond_int64 else np.int64), False
 
 
-cdef struct KeyView:  # Keys that lie `step` apart, once each word is flipped by `bias`.
+cdef struct KeyView:  # Keys that lie `step` words apart. XOR each word with `bias` to read it.
     const word* words
     Py_ssize_t count, step
     word bias

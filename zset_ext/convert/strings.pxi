@@ -39,7 +39,7 @@ cdef int compare_strs(PyObject* a, PyObject* b) noexcept nogil:
 
 
 cdef inline Bytes letters_of(PyObject* name) noexcept nogil:
-    """Equal strs are laid out alike."""
+    """Return a str's internal buffer. Equal strs have equal buffers."""
     return Bytes(<const char*>str_data(name), str_length(name) * str_width(name))
 
 

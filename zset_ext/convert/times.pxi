@@ -40,8 +40,9 @@ cdef object time_from_text(object text, str name, Py_ssize_t row):
             return InUTC(time - np.timedelta64(int(offset.total_seconds()), "s"))
     except ValueError:
         pass
-    raise ValueError(f"{name}{at_row(row)}: {shown(str(text))} is text that is not a time; write "
-                     "it as 2024-02-01, 2024-02-01T09:30 or 2024-02-01T09:30+01:00")
+    raise ValueError(f"{name}{at_row(row)}: {shown(str(text))} is text that is not a time in "
+                     "ISO 8601 form; write it as "
+                     "2024-02-01, 2024-02-01T09:30 or 2024-02-01T09:30+01:00")
 
 
 cdef bint in_months(object dtype) except -1:
@@ -52,14 +53,14 @@ cdef object unit_size(object dtype):
     """Attoseconds, or months, in one step of a datetime64 or timedelta64."""
     unit, steps = np.datetime_data(dtype)
     if unit == "generic" or steps < 1:
-        raise ValueError(f"a {dtype} needs a unit")
+        raise ValueError(f"{dtype} needs a unit, as in datetime64[s] or timedelta64[ms]")
     return UNIT_SIZES[unit] * steps
 
 
 cdef object months_to_days(object times, str name):
     days = times.astype("datetime64[D]")
     if ((days.astype(times.dtype) != times) & (times == times)).any():
-        raise ValueError(f"{name}: a date is too far off to count in days")
+        raise ValueError(f"{name}: a date is too far from 1970 to be converted to days")
     return days
 
 

@@ -15,7 +15,7 @@ cdef class Codec:
             raise RuntimeError(f"this {type_name(self)} has been initialised already")
         known = column_types()
         if not 1 <= len(types) <= MAX_COLUMNS:
-            raise ValueError(f"a key has 1 to {MAX_COLUMNS} columns, not {len(types)}")
+            raise ValueError(f"there must be 1 to {MAX_COLUMNS} columns, not {len(types)}")
         for number, kind in enumerate(types):
             if not any([kind is other for other in known]):
                 raise TypeError(f"a column's type must be one of {', '.join(COLUMN_NAMES)}, "
@@ -59,8 +59,20 @@ cdef class Codec:
         return values
 
     def pack(self, values):
-        """Return the key of a tuple with a value, or None, for each column. O(its bytes).
+        """Convert a tuple to a key that sorts as the tuple does. O(the key's length).
 
+        Parameters
+        ----------
+        values : tuple
+            A value, or None, for each column.
+
+        Returns
+        -------
+        bytes
+            The key.
+
+        Examples
+        --------
         >>> codec = zset.KeyCodec(int, str)
         >>> codec.pack((9, "z")) < codec.pack((10, "a"))
         True
@@ -70,10 +82,25 @@ cdef class Codec:
         return out.take()
 
     def unpack(self, data):
-        """Return the tuple of a key. Bytes that `pack` could not have made raise `ValueError`.
+        """Convert a key back to its tuple. O(the key's length).
 
-        O(its bytes).
+        Parameters
+        ----------
+        data : bytes
+            A key from `pack`.
 
+        Returns
+        -------
+        tuple
+            A value, or None, for each column.
+
+        Raises
+        ------
+        ValueError
+            If this codec could not have made the key.
+
+        Examples
+        --------
         >>> codec = zset.KeyCodec(int, str)
         >>> codec.unpack(codec.pack((9, None)))
         (9, None)
@@ -81,10 +108,22 @@ cdef class Codec:
         return self.read_row(bytes_in(data if type(data) is bytes else bytes(memoryview(data))))
 
     def prefix_range(self, values):
-        """Return (low, high): `low <= key < high` for just the keys that start with these values.
+        """Return the range of the keys that start with some values. O(their length).
 
-        `high` is None where there is no end. O(their bytes).
+        Parameters
+        ----------
+        values : tuple
+            Values for the first columns.
 
+        Returns
+        -------
+        low : bytes
+            The start of the range.
+        high : bytes or None
+            The end: a key starts with the values exactly if `low <= key < high`. None means no end.
+
+        Examples
+        --------
         >>> codec = zset.KeyCodec(int, str)
         >>> low, high = codec.prefix_range((9,))
         >>> low <= codec.pack((9, "z")) < high

@@ -29,8 +29,8 @@ cdef object new_neighbors(object distances, object ids, object queries, object i
 
 cdef int refuse_hits(object count, Py_ssize_t max_hits, str qualifier="") except -1:
     raise ValueError(f"the query would return {qualifier}{count} hits, more than max_hits="
-                     f"{max_hits} (by default, as many as fit in 4 GB): count them, ask in "
-                     "smaller batches, or raise max_hits")
+                     f"{max_hits} (by default, as many as fit in 4 GB); narrow the query, split "
+                     "the batch, use a count method, or raise max_hits")
 
 
 cdef Py_ssize_t accumulate(int64_t* offsets, Py_ssize_t count) noexcept nogil:

@@ -19,7 +19,10 @@ _TYPE_NAMES = "int", "uint", "float", "bool", "datetime64", "timedelta64"
 
 
 def _is_type(given: Any, values: Any) -> bool:
-    """Whether a constructor's attribute is given as a type. Beside entries, a str is a label."""
+    """Whether a constructor's attribute is given as a type, and not as values.
+
+    A str such as "int64" counts as a type only if there are no entries for it to be the value of.
+    """
     if isinstance(given, (type, np.dtype)):
         return True
     if values is None:
@@ -29,7 +32,7 @@ def _is_type(given: Any, values: Any) -> bool:
 
 
 class AttributedIndex(WithAttributes, OnArrayTable):
-    """An index whose table may have further columns beside each value."""
+    """An index in memory that may store attributes beside each value."""
 
     __slots__ = ()
 
@@ -38,7 +41,7 @@ class AttributedIndex(WithAttributes, OnArrayTable):
         def _declare(self, declarations: list[Any]) -> None: ...
 
     def _start(self, values: Any, ids: Any, workers: int | None, attributes: Any) -> None:
-        """A constructor's attributes and batch. With no batch, each is given by its type."""
+        """Declare a constructor's attributes, and store its entries, if it has any."""
         if attributes is not None:
             attributes, declarations = attribute_values(attributes), list[Any]()
             for name, given in list(attributes.items()):
@@ -53,23 +56,33 @@ class AttributedIndex(WithAttributes, OnArrayTable):
             self._add(values, ids, False, False, True, workers, attributes)
 
     def _with_columns(self) -> tuple[NDArray[Any], Any, dict[str, NDArray[Any]]]:
-        """The ids, the values and the attributes of one state."""
+        """Return the ids, the values and the attributes, all read at one moment."""
         columns: dict[str, NDArray[Any]] = {}
         ids, values, *_ = self._snapshot(False, columns)
         return ids, values, columns
 
     def _marked(self, columns: dict[str, Any]) -> dict[str, Any]:
-        """All the attributes' columns, in a form that says whether times have a zone."""
+        """Wrap the attributes that are times, so that `_add` knows whether they have a zone."""
         return {
             name: columns[name] if dtype == "str" else marked(columns[name], aware)
             for name, dtype, aware in self._declarations()
         }
 
     def update(self, other: Any = (), /, **named: Any) -> None:
-        """Store every (id, value) of a mapping or an iterable, all or none, as one batch.
+        """Insert or change many entries, as `dict.update` does.
 
-        Another index brings those of its attributes that this one has too. O(m log n).
+        A call that raises changes nothing. O(m log n).
 
+        Parameters
+        ----------
+        other : mapping or iterable of pairs
+            The ids and their values. It may also be a pandas Series, a table of two columns, or
+            another index, which brings the attributes that both have.
+        **named
+            More values, each under the str id that is its keyword.
+
+        Examples
+        --------
         >>> ages = zset.NumericIndex()
         >>> ages.update({"ann": 25}, bob=18)
         >>> list(ages)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class TableIndex(BatchIndex):
-    """An index that is a compiled table."""
+    """An index in memory, whose entries are in a compiled table."""
 
     __slots__ = ()
 
@@ -86,7 +86,7 @@ class _SavedByColumn(TableIndex):
 
 
 class OnArrayTable(_SavedByColumn):
-    """An index whose large changes are shared among workers."""
+    """An index whose values have a fixed size, so that threads can share a large change."""
 
     __slots__ = ()
 
@@ -108,7 +108,20 @@ class OnArrayTable(_SavedByColumn):
         ) -> tuple[Any, Any, type | None, int]: ...
 
     def _add_first(self, values: Any, ids: Any, workers: int | None = None) -> None:
+        """Store a constructor's batch. A repeated id is an error."""
         self._add(values, ids, False, False, True, workers)
+
+    def _equal_by_id(self, other: Any) -> bool:
+        if not (self._is_like(other) and other.id_type is self.id_type):
+            return super()._equal_by_id(other)
+        ids, ours = self.to_arrays()
+        try:
+            theirs = other.lookup(ids)
+        except KeyError:
+            return False
+        if type(theirs) is tuple:  # A column for each part of the values.
+            return all(map(np.array_equal, ours, theirs))
+        return np.array_equal(ours, theirs)
 
     def _saved_values(self, state: State) -> Any:
         """The batch of values that `_save_values` wrote."""
@@ -119,42 +132,9 @@ class OnArrayTable(_SavedByColumn):
 
 
 class ArrayIndex(OnArrayTable):
-    """An index whose values are numbers."""
+    """An index whose values are saved as one array: numbers, or rows of coordinates."""
 
     __slots__ = ()
-
-    def add(
-        self,
-        values: Any,
-        ids: Any = None,
-        existing_only: bool = False,
-        *,
-        attributes: Any = None,
-        workers: int | None = None,
-    ) -> NDArray[Any]:
-        """Insert values, or move the ids that are there already, and return the ids.
-
-        Omitted ids count up from above every id seen. The last of a repeated id wins. With
-        `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
-        of more than a tenth of the index, which is shared among `workers` as queries are.
-
-        `attributes` has a column, or one value, for each attribute to be set. One left out keeps
-        its value, so a new id needs them all.
-
-        >>> ages = zset.NumericIndex([25, 18, 35])
-        >>> ages.add([26, 40], ids=[0, 7]), ages[0]
-        (array([0, 7]), 26)
-        """
-        return self._add(values, ids, existing_only, True, False, workers, attributes)
-
-    def _equal_by_id(self, other: Any) -> bool:
-        if not (self._is_like(other) and other.id_type is self.id_type):
-            return super()._equal_by_id(other)
-        ids, values = self.to_arrays()
-        try:
-            return np.array_equal(other.lookup(ids), values)
-        except KeyError:
-            return False
 
     def _save_values(self, state: State, values: Any) -> None:
         state.columns["values"] = values
@@ -179,15 +159,6 @@ class SeveralColumns(OnArrayTable):
                     raise ValueError(f"values, row {number}: expected {form}, not {row!r:.80}")
             values = tuple([row[at] for row in paced(rows)] for at in range(width))
         super()._add_values(values, ids)
-
-    def _equal_by_id(self, other: Any) -> bool:
-        if not (self._is_like(other) and other.id_type is self.id_type):
-            return super()._equal_by_id(other)
-        ids, columns = self.to_arrays()
-        try:
-            return all(map(np.array_equal, other.lookup(ids), columns))
-        except KeyError:
-            return False
 
 
 class KeyIndex(_SavedByColumn):

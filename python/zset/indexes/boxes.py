@@ -7,54 +7,54 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from zset._core import BoxCodec, BoxTable, NotPlain, are_plain_points, float_array, is_grid
+from zset._core import BoxTable, NotPlain, is_grid
 from zset.files import State
 from zset.indexes.attributes import AttributedIndex
 from zset.indexes.base import SeveralColumns
 from zset.interfaces.batches import Hook
+from zset.interfaces.cartesian import CartesianIndex
 from zset.interfaces.cells import DOWN, EXACT, UP
-from zset.interfaces.coordinates import Labels, PointReader, Points, checked_labels, ids_for
-from zset.interfaces.located import LocatedIndex
+from zset.interfaces.coordinates import Labels, PointReader, Points, first_points, ids_for
+from zset.interfaces.corners import box_codec, corner_labels, index_labels
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from typing_extensions import Unpack
 
     from zset.interfaces.attributes import Where
-    from zset.interfaces.points import Limits, Matching, Options
-    from zset.interfaces.spatial import Corner, Point
-    from zset.interfaces.spatial import Points as Rows
-    from zset.results import Hits, Neighbors, Pairs
+    from zset.interfaces.cartesian import Corner, Point
+    from zset.interfaces.cartesian import Points as Rows
+    from zset.interfaces.points import Limits, Matching
+    from zset.results import Hits, Pairs
 
 
-def _labels_of(corner: str, labels: Labels) -> Labels:
-    """An index's labels as one corner has them. The high one's columns have names of their own."""
-    keys = {"crs": "crs", "names": "high_names" if corner == "high" else "names"}
-    return {label: labels[key] for label, key in keys.items() if key in labels}
+class BoxIndex(BoxTable, CartesianIndex, AttributedIndex, SeveralColumns, saved_as="BoxIndex"):
+    """An index of axis-aligned boxes in 1 to 4 dimensions, which does the work of an R-tree.
 
+    It finds the boxes that overlap a window, contain a point or lie nearest to one. Edges count, so
+    boxes that touch overlap. Boxes of any sizes can be added, moved and removed at any time, with
+    no rebuild. It is also a mutable mapping from id to (low, high).
 
-def _labels_from(corner: str, labels: Labels) -> Labels:
-    """The reverse of `_labels_of`."""
-    renamed = {"names": "high_names"} if corner == "high" else {}
-    return {renamed.get(label, label): text for label, text in labels.items()}
+    Parameters
+    ----------
+    low, high : array_like of shape (n, d), optional
+        Each box's corner with the least coordinates, and that with the greatest, in any form that
+        `SpatialIndex` takes points in. For Shapely's `bounds`, give `bounds[:, :2]` and `bounds[:,
+        2:]`.
+    ids : array_like, optional
+        A unique id for each row: all int, all str or all UUID. By default, the row numbers.
+    dims : int, optional
+        The number of coordinates of a corner. It is needed for an empty index.
+    attributes : dict or DataFrame, optional
+        Up to 8 more columns, to filter by with `where=` and to add up. Give each as a column or as
+        one value for all rows or, for an empty index, as a type.
+    id_type : {int, str, uuid.UUID, numpy.uint64}, optional
+        The type of the ids. By default, the first ids decide.
+    workers : int, optional
+        The most threads to build it with. By default, as for a query.
 
-
-def _read_corners(codec: BoxCodec, source: Any, corner: str, single: bool) -> tuple[Any, Labels]:
-    """What the codec calls for corners that are not plain."""
-    reader = PointReader(corner, codec.dims, lambda _: _labels_of(corner, codec.labels))
-    points = reader.read(source) if single else reader.entries(source)
-    return points.array, _labels_from(corner, points.labels)
-
-
-class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as="BoxIndex"):
-    """A mapping from id to an axis-aligned box, (low, high), with exact queries. Edges count.
-
-    `low` and `high` are the corners, each (n, d) with d from 1 to 4, in any form that
-    `SpatialIndex` takes points in. For an empty index give `dims` instead. Boxes may be of any
-    sizes, and need no rebuild however they change. Distances are Euclidean, and 0 inside a box.
-    `attributes` are further columns to filter and add up by: a dict or a table of values or, for an
-    empty index, of types.
-
+    Examples
+    --------
     >>> rooms = zset.BoxIndex([[0, 0], [4, 0]], [[4, 3], [9, 3]], ids=["hall", "kitchen"])
     >>> rooms.containing([5, 1]).tolist()
     ['kitchen']
@@ -78,31 +78,19 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
         workers: int | None = None,
     ) -> None:
         if (low is None) != (high is None) or (low is None and (dims is None or ids is not None)):
-            raise TypeError("give low and high, or dims= for an empty index")
+            raise TypeError(
+                "give both low and high, the boxes' corners, or only dims= for an empty index"
+            )
         corners: dict[str, Any] = {} if low is None else {"low": low, "high": high}
         labels: Labels = {}
         for name, corner in corners.items():
-            if are_plain_points(corner):
-                corners[name] = array = float_array(corner, name, EXACT)
-            else:
-                corners[name] = points = PointReader(name, dims, lambda _: {}).entries(corner)
-                array, labels = points.array, _labels_from(name, points.labels) | labels
-            if dims is None and array.ndim != 2:
-                raise ValueError(
-                    f"{name} must have shape (n, d), not {array.shape}; "
-                    "for an empty list or one dimension, give dims="
-                )
-            dims = array.shape[1] if dims is None else dims
+            corners[name], dims = first_points(corner, name, dims)
+            if isinstance(corners[name], Points):
+                labels = index_labels(name, corners[name].labels) | labels
         self._initialise(id_type, dims=dims, **labels)
         self._start(
             tuple(corners.values()) or None, ids_for(corners.get("low"), ids), workers, attributes
         )
-
-    @property
-    def dims(self) -> int:
-        """The number of coordinates that a corner has."""
-        dims: int = self._codec.dims
-        return dims
 
     def add(  # type: ignore[override]
         self,
@@ -114,15 +102,33 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
         attributes: Any = None,
         workers: int | None = None,
     ) -> NDArray[Any]:
-        """Insert boxes, or move the ids that are there already, and return the ids.
+        """Insert a batch of boxes, or move those whose ids are already in the index.
 
-        Omitted ids count up from above every id seen. The last of a repeated id wins. With
-        `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
-        of more than a tenth of the index.
+        A call that raises changes nothing. O(m log n); a batch of over a tenth of the index
+        rebuilds it instead, in O(n + m).
 
-        `attributes` has a column, or one value, for each attribute to be set. One left out keeps
-        its value, so a new id needs them all.
+        Parameters
+        ----------
+        low, high : array_like of shape (m, d)
+            The boxes' corners, as for the constructor.
+        ids : array_like, optional
+            An id for each row. If one is repeated, its last row wins. By default they are new
+            integers, above every id that the index has ever held.
+        existing_only : bool, default False
+            If True, skip the rows whose ids are not in the index.
+        attributes : dict or DataFrame, optional
+            A column, or one value, for each attribute to set. An attribute that is left out keeps
+            its value, so a new id needs them all.
+        workers : int, optional
+            The most threads to use for a rebuild. By default, as for a query.
 
+        Returns
+        -------
+        ndarray
+            The id of each row.
+
+        Examples
+        --------
         >>> zset.BoxIndex(dims=2).add([[0, 0], [4, 0]], [[4, 3], [9, 3]])
         array([0, 1])
         """
@@ -147,11 +153,26 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the boxes that share a point with each query box, in no order.
+        """Find the boxes that overlap or touch a query box, or each of a batch.
 
-        Returns `Hits`, or an array of ids for a single box. inf or None is an open side, and a
-        query with low above high finds nothing. O(log n + hits) a query.
+        A query whose `low` is above its `high` finds nothing. O(log n + hits) a query.
 
+        Parameters
+        ----------
+        low, high : array_like of shape (d,) or (m, d)
+            The corners with the least and the greatest coordinates, of one box or of a batch. None
+            or an infinity leaves a side open.
+        where, skip_missing, workers, max_hits : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        ndarray or Hits
+            For one query, an array of ids. For a batch, `Hits`, in which `hits[i]` is the array for
+            query `i`. The ids are in no particular order.
+
+        Examples
+        --------
         >>> zset.BoxIndex([[0, 0], [4, 0]], [[4, 3], [9, 3]]).overlapping([5, 3], [6, None])
         array([1])
         """
@@ -181,10 +202,24 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Count the boxes that overlap each query box, without listing them.
+        """Count the boxes that overlap each query box. It is faster than listing them.
 
         O(log n + the boxes near its edge) a query.
 
+        Parameters
+        ----------
+        low, high : array_like
+            The query boxes, as for `overlapping`.
+        where, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        int or ndarray
+            The count, or an int64 array with one for each query.
+
+        Examples
+        --------
         >>> zset.BoxIndex([[0, 0], [4, 0]], [[4, 3], [9, 3]]).count_overlapping([4, 1], [5, 2])
         2
         """
@@ -209,9 +244,25 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
     ) -> Any:
         """Add up an attribute over the boxes that overlap each query box.
 
-        Sums of ints and bools are exact int64, or raise `OverflowError`. O(log n + the boxes near
-        its edge) a query.
+        O(log n + the boxes near its edge) a query.
 
+        Parameters
+        ----------
+        name : str
+            The attribute to add up: numbers, bools or durations.
+        low, high : array_like
+            The query boxes, as for `overlapping`.
+        where, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        number or ndarray
+            The sum, or an array with one for each query. A sum of integers or bools is exact, and
+            raises `OverflowError` beyond int64.
+
+        Examples
+        --------
         >>> rooms = zset.BoxIndex([[0, 0], [4, 0]], [[4, 3], [9, 3]], attributes={"lamps": [1, 3]})
         >>> rooms.sum_overlapping("lamps", [4, 1], [5, 2])
         4
@@ -241,10 +292,23 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the boxes that lie wholly within each query box, in no order.
+        """Find the boxes that lie wholly inside each query box. O(log n + hits) a query.
 
-        Returns `Hits`, or an array of ids for a single box. O(log n + hits) a query.
+        Parameters
+        ----------
+        low, high : array_like
+            The query boxes, as for `overlapping`.
+        where, skip_missing, workers, max_hits : optional
+            As for `nearest`.
 
+        Returns
+        -------
+        ndarray or Hits
+            For one query, an array of ids. For a batch, `Hits`, in which `hits[i]` is the array for
+            query `i`. The ids are in no particular order.
+
+        Examples
+        --------
         >>> zset.BoxIndex([[0, 0], [4, 0]], [[4, 3], [9, 3]]).inside([0, 0], [5, 5])
         array([0])
         """
@@ -272,10 +336,24 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the boxes that each point is in, or on the edge of, in no order.
+        """Find the boxes that contain each point, edges included. O(log n + hits) a point.
 
-        Returns `Hits`, or an array of ids for a single point. O(log n + hits) a point.
+        Parameters
+        ----------
+        points : array_like of shape (d,) or (m, d)
+            One query point, or a batch with a row for each. A DataFrame, Shapely points and a grid
+            of shape (..., d) also work.
+        where, skip_missing, workers, max_hits : optional
+            As for `nearest`.
 
+        Returns
+        -------
+        ndarray or Hits
+            For one query, an array of ids. For a batch, `Hits`, in which `hits[i]` is the array for
+            query `i`. The ids are in no particular order.
+
+        Examples
+        --------
         >>> zset.BoxIndex([[0, 0], [4, 0]], [[4, 3], [9, 3]]).containing([[4, 1], [5, 5]]).counts
         array([2, 0])
         """
@@ -291,78 +369,6 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
         asked = self._reader("points", skip=skip_missing).read(points)
         return self._ask_near(hook, asked, None, None, skip_missing, where=where)
 
-    @overload
-    def within(self, points: Point, radius: Any, **options: Unpack[Options]) -> NDArray[Any]: ...
-    @overload
-    def within(self, points: Rows, radius: Any, **options: Unpack[Options]) -> Hits: ...
-    @overload
-    def within(self, points: Any, radius: Any, **options: Unpack[Options]) -> Any: ...
-    def within(
-        self,
-        points: Any,
-        radius: Any,
-        *,
-        exclude: Any = None,
-        among: Any = None,
-        where: Where = None,
-        skip_missing: bool = False,
-        workers: int | None = None,
-        max_hits: int | None = None,
-    ) -> Any:
-        """Find the boxes at most `radius` from each point, in no order.
-
-        Returns `Hits`, or an array of ids for a single point. O(log n + hits) a point.
-
-        >>> zset.BoxIndex([[0, 0], [4, 0]], [[4, 3], [9, 3]]).within([12, 7], 5)
-        array([1])
-        """
-        among = among if among is None else self._ids_among(among)
-        try:
-            if not skip_missing:
-                return self._within(points, radius, exclude, among, workers, max_hits, where)
-        except NotPlain:
-            pass
-        asked = self._reader("points", skip=skip_missing).read(points)
-        options = among, workers, max_hits
-        return self._ask_near(
-            self._within, asked, radius, exclude, skip_missing, *options, where=where
-        )
-
-    def nearest(
-        self,
-        points: Any,
-        k: int | None = None,
-        max_distance: Any = None,
-        *,
-        exclude: Any = None,
-        among: Any = None,
-        where: Where = None,
-        skip_missing: bool = False,
-        workers: int | None = None,
-        max_hits: int | None = None,
-    ) -> Neighbors:
-        """Find the nearest box to each point, or the `k` nearest, by (distance, id).
-
-        The options and the `Neighbors` are those of `SpatialIndex.nearest`. O(log n + k log k) a
-        point, where few boxes tie.
-
-        >>> zset.BoxIndex([[0, 0], [4, 0]], [[4, 3], [9, 3]]).nearest([5, 1], k=2)
-        Neighbors(distances=array([0., 1.]), ids=array([1, 0]))
-        """
-        among = among if among is None else self._ids_among(among)
-        try:
-            if not skip_missing:
-                return self._nearest(
-                    points, k, max_distance, exclude, among, workers, max_hits, where
-                )
-        except NotPlain:
-            pass
-        asked = self._reader("points", skip=skip_missing).read(points)
-        options = among, workers, max_hits
-        return self._ask_nearest(
-            asked, k, max_distance, exclude, skip_missing, *options, where=where
-        )
-
     def pairs(
         self,
         *,
@@ -371,10 +377,24 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Pairs:
-        """Find every pair of boxes that overlap, once, in no order.
+        """Find every pair of boxes that overlap or touch.
 
-        Returns `Pairs`: `ids` (p, 2) with the lower id first, and `distances` of 0. O(n log n + p).
+        Each pair is listed once, in no particular order. O(n log n + p), for p pairs.
 
+        Parameters
+        ----------
+        among, where : optional
+            Restrict the boxes that take part, as for `nearest`. Both boxes of a pair must qualify.
+        workers, max_hits : int, optional
+            As for `nearest`.
+
+        Returns
+        -------
+        Pairs
+            `ids` of shape (p, 2), with the lower id first, and `distances`, which are all 0.
+
+        Examples
+        --------
         >>> zset.BoxIndex([[0], [4], [7]], [[4], [5], [9]]).pairs().ids
         array([[0, 1]])
         """
@@ -384,22 +404,28 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
     def _ask_boxes(
         self, hook: Hook, corners: tuple[Any, ...], skip: bool, *options: Any, where: Where = None
     ) -> Any:
-        """Refuse a side that lies between two floats: rounded inward, it would seem reversed."""
+        """As in the base class, but refuse a side that lies wholly between two adjacent floats.
+
+        Its ends are rounded inward, so it would seem reversed, and wrongly find nothing.
+        """
         batch, (low, high) = self._corner_rows(corners, skip, where)
         if (low > high).any():
             below, above = self._corner_rows(corners, skip, where, (DOWN, UP))[1]
             if ((low > high) & (below == high) & (above == low)).any():
-                raise ValueError("low and high: float64 holds neither, nor any number between them")
+                raise ValueError(
+                    "low and high: float64 holds neither, nor any number between them; "
+                    "round the bounds to floats first"
+                )
         return batch.ask(hook, (low, high), *options)
 
     def _reader(self, argument: str, rounding: int = EXACT, skip: bool = False) -> PointReader:
-        labels = _labels_of(argument, self._codec.labels)
+        labels = corner_labels(argument, self._codec.labels)
         return PointReader(argument, self.dims, lambda _: labels, False, rounding, skip)
 
     def _as_given(self, values: Any) -> Any:
         labels = self._codec.labels
         return tuple(
-            Points(corners, _labels_of(name, labels))
+            Points(corners, corner_labels(name, labels))
             for name, corners in zip(("low", "high"), values)
         )
 
@@ -411,10 +437,7 @@ class BoxIndex(BoxTable, LocatedIndex, AttributedIndex, SeveralColumns, saved_as
         yield from self._label_details()
 
     def _initialise(self, id_type: type | None, **options: Any) -> None:
-        dims = options.pop("dims")
-        BoxTable.__init__(
-            self, BoxCodec(dims, _read_corners, checked_labels(options, dims)), id_type
-        )
+        BoxTable.__init__(self, box_codec(**options), id_type)
 
     def _save_values(self, state: State, values: Any) -> None:
         state.columns["low"], state.columns["high"] = values

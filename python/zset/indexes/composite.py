@@ -17,13 +17,26 @@ if TYPE_CHECKING:
 
 
 class CompositeIndex(TupleTable, AnyCompositeIndex, KeyIndex, saved_as="CompositeIndex"):
-    """Finds rows by conditions on their columns, as a database index on several columns does.
+    """An index of rows, for finding them by conditions on several columns.
 
-    It maps each id to a tuple, and is sorted by the first column, then the next, and last by id.
+    It works as a database index on several columns does: rows are sorted by the first column, then
+    by the next, and last by id. Queries are fastest if the columns that they test for equality come
+    first. It is also a mutable mapping from id to tuple.
 
-    `columns` maps each column's name to one of `KeyCodec`'s types. `values` is a list of rows, a
-    DataFrame or a dict of columns. None is a missing value, and in a table so is NaN.
+    Parameters
+    ----------
+    columns : dict
+        Each column's name and type, in order. The types are those of `KeyCodec`.
+    values : list of rows, DataFrame or dict of columns, optional
+        The rows. None is a missing value, and in a table so is NaN. A table's columns are matched
+        by name.
+    ids : array_like, optional
+        A unique id for each row: all int, all str or all UUID. By default, the row numbers.
+    id_type : {int, str, uuid.UUID, numpy.uint64}, optional
+        The type of the ids. By default, the first ids decide.
 
+    Examples
+    --------
     >>> products = zset.CompositeIndex({"room": int, "price": Decimal})
     >>> products[90] = (56, Decimal("28.44"))
     >>> products[832] = (34, 11)
@@ -55,8 +68,33 @@ class CompositeIndex(TupleTable, AnyCompositeIndex, KeyIndex, saved_as="Composit
         shards: int = 1,
         missing: str = "raise",
     ) -> RemoteCompositeIndex:
-        """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
+        """Open or create an index on Redis, which many processes can share. O(shards).
 
+        Parameters
+        ----------
+        client : redis.Redis or redis.RedisCluster
+            The connection. For an asyncio client, use `on_async`.
+        name : str
+            The name to open. If it exists, the options must match those that it was created with.
+        columns : dict
+            Each column's name and type, as for the constructor.
+        id_type : {int, str, uuid.UUID, numpy.uint64}, optional
+            The type of the ids. By default, the first ids decide.
+        shards : int, default 1
+            The number of parts, up to 1,024, in which to spread it over a cluster. Every query asks
+            them all, so use 1 on a single server.
+        missing : {"raise", "create", "repair"}, default "raise"
+            What to do if Redis has lost keys. "raise" raises `zset.remote.MissingKeyError`.
+            "create" starts again, empty, if they are all gone. "repair" calls `repair()` on
+            opening.
+
+        Returns
+        -------
+        RemoteCompositeIndex
+            A handle with the methods of a `CompositeIndex`.
+
+        Examples
+        --------
         >>> zset.CompositeIndex.on(client, "stock", {"room": int}).add([(5,)])
         array([0])
         """

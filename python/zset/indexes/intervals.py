@@ -28,18 +28,35 @@ Closed = Literal["left", "right", "both", "neither"]
 
 
 class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
-    """Finds the intervals that overlap a range, hold a value or lie nearest to one.
+    """An index of intervals of numbers or times, such as bookings, sessions or genes.
 
-    It maps each id to (start, end), or to (start, end, group). Its answers are exact.
+    It finds the intervals that overlap a range, contain a value or lie nearest to one. Two
+    intervals overlap if some real number is in both, so an empty interval is stored but never
+    found. It is also a mutable mapping from id to (start, end), or to (start, end, group).
 
-    Ends are numbers or times, with a `dtype` as in `NumericIndex`. `closed` says which ends belong
-    to an interval: "left" (the default), "right", "both" or "neither". With `end=None` the entries
-    are instants, and it is "both". Two intervals overlap when some real number is in both, so an
-    empty one is held but never found.
+    Parameters
+    ----------
+    start, end : array_like of shape (n,), optional
+        The ends of the intervals. With `end=None` the entries are instants. Leave both out for an
+        empty index.
+    ids : array_like, optional
+        A unique id for each row: all int, all str or all UUID. By default, the row numbers.
+    groups : int, str or array_like, optional
+        A group, such as a room or a chromosome, for all the intervals or for each. If the first
+        entries have groups, then every entry and every query needs one, and a query sees only its
+        own group.
+    closed : {"left", "right", "both", "neither"}, optional
+        Which ends belong to an interval. By default "left", as in a Python slice; but "both" for
+        instants.
+    dtype : dtype, optional
+        The type of the ends, as for `NumericIndex`.
+    id_type : {int, str, uuid.UUID, numpy.uint64}, optional
+        The type of the ids. By default, the first ids decide.
+    workers : int, optional
+        The most threads to build it with. By default, as for a query.
 
-    A group is an int or a str, such as a room or a chromosome. The first entries decide whether all
-    have one. If so, each query gives one too, and sees only that group.
-
+    Examples
+    --------
     >>> booked = zset.IntervalIndex([9, 13], [12, 15], ids=["ann", "bob"], groups="hall")
     >>> booked.overlapping(12, 14, "hall").tolist()
     ['bob']
@@ -64,7 +81,9 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         workers: int | None = None,
     ) -> None:
         if start is None and not (end is None and ids is None and groups is None):
-            raise TypeError("give start, or no columns at all for an empty index")
+            raise TypeError(
+                "start is missing; for an empty index, leave out end, ids and groups too"
+            )
         if closed is None:
             closed = "both" if start is not None and end is None else "left"
         if start is not None:
@@ -88,7 +107,7 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
 
     @property
     def aware(self) -> bool:
-        """Whether the ends are times with a zone. Arrays of them are given in UTC."""
+        """Whether the ends are times with a time zone. Arrays of such times are returned in UTC."""
         return bool(self._codec.aware)
 
     def add(  # type: ignore[override]
@@ -101,13 +120,32 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         *,
         workers: int | None = None,
     ) -> NDArray[Any]:
-        """Insert intervals, or move the ids that are there already, and return the ids.
+        """Insert a batch of intervals, or change those whose ids are already in the index.
 
-        `end=None` adds instants. `groups` is one group for all, or one for each. Omitted ids count
-        up from above every id seen. The last of a repeated id wins. With `existing_only`, ids that
-        are absent are passed over. O(m log n), or O(n + m) for a batch of more than a tenth of the
-        index.
+        A call that raises changes nothing. O(m log n); a batch of over a tenth of the index
+        rebuilds it instead, in O(n + m).
 
+        Parameters
+        ----------
+        start, end : array_like of shape (m,)
+            The ends of the intervals. `end=None` adds instants, if `closed` is "both".
+        ids : array_like, optional
+            An id for each row. If one is repeated, its last row wins. By default they are new
+            integers, above every id that the index has ever held.
+        existing_only : bool, default False
+            If True, skip the rows whose ids are not in the index.
+        groups : int, str or array_like, optional
+            A group for all the rows, or for each, if the index has groups.
+        workers : int, optional
+            The most threads to use for a rebuild. By default, as for a query.
+
+        Returns
+        -------
+        ndarray
+            The id of each row.
+
+        Examples
+        --------
         >>> zset.IntervalIndex([9], [12]).add([13, 14], [15, 20])
         array([1, 2])
         """
@@ -123,12 +161,35 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the intervals that overlap each query, in no order.
+        """Find the intervals that overlap a range, or each of a batch.
 
-        Returns `Hits`, or an array of ids for a single query. A query is closed as the entries are,
-        None is an open end, and an empty or reversed one finds nothing. With `skip_missing`, so
-        does one with a NaN, NaT or null. O(log n) a query, and at most that again for each hit.
+        A query includes the same ends as the entries do (see `closed`). One that is empty or
+        reversed finds nothing. O(log n) a query, and at most that again for each hit.
 
+        Parameters
+        ----------
+        start, end : scalar or array_like
+            The ends of one range, or of a batch. None leaves an end open.
+        groups : int, str or array_like, optional
+            The group to search, or one for each query. It is required if the index has groups.
+        skip_missing : bool, default False
+            If True, a query with a NaN, NaT or null finds nothing. By default it raises
+            `ValueError`.
+        workers : int, optional
+            The most threads to use for a large batch. By default, `OMP_NUM_THREADS` if it is set,
+            or else all the available cores. It never changes the result.
+        max_hits : int, optional
+            Raise `ValueError` rather than return more hits than this in all. By default, as many as
+            fit in 4 GB.
+
+        Returns
+        -------
+        ndarray or Hits
+            For one query, an array of ids. For a batch, `Hits`, in which `hits[i]` is the array for
+            query `i`. The ids are in no particular order.
+
+        Examples
+        --------
         >>> zset.IntervalIndex([9, 13], [12, 15]).overlapping([12, 12], [13, None]).tolist()
         [[], [1]]
         """
@@ -157,10 +218,24 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Count the intervals that overlap each query, without listing them.
+        """Count the intervals that overlap each range. It is faster than listing them.
 
-        O(log n) a query, and at most that again for each hit that starts before it.
+        O(log n) a query, and at most that again for each hit that starts before the range.
 
+        Parameters
+        ----------
+        start, end, groups : scalar or array_like
+            The queries, as for `overlapping`.
+        skip_missing, workers : optional
+            As for `overlapping`.
+
+        Returns
+        -------
+        int or ndarray
+            The count, or an int64 array with one for each query.
+
+        Examples
+        --------
         >>> zset.IntervalIndex([9, 13], [12, 15]).count_overlapping(11, 14)
         2
         """
@@ -181,11 +256,25 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the intervals that hold each value, in no order.
+        """Find the intervals that contain a value, or each of a batch.
 
-        Returns `Hits`, or an array of ids for a single value. O(log n) a value, and at most that
-        again for each hit.
+        O(log n) a value, and at most that again for each hit.
 
+        Parameters
+        ----------
+        values : scalar or array_like
+            One number or time, or a batch.
+        groups, skip_missing, workers, max_hits : optional
+            As for `overlapping`.
+
+        Returns
+        -------
+        ndarray or Hits
+            For one query, an array of ids. For a batch, `Hits`, in which `hits[i]` is the array for
+            query `i`. The ids are in no particular order.
+
+        Examples
+        --------
         >>> zset.IntervalIndex([9, 13], [12, 15]).containing([9, 12, 14.5]).tolist()
         [[0], [], [1]]
         """
@@ -207,12 +296,31 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Neighbors:
-        """Find the interval nearest to each value: by its nearer end, and at 0 between its ends.
+        """Find the interval that is nearest to a value, or to each of a batch.
 
-        "backward" considers those that start at or before the value, and "forward" those that end
-        at or after it. Ties and distances are as in `NumericIndex.nearest`. O(log n) a value, where
-        few tie.
+        The distance is to an interval's nearer end, and is 0 between its ends. O(log n) a value, if
+        few intervals tie.
 
+        Parameters
+        ----------
+        values : scalar or array_like
+            One number or time, or a batch.
+        direction : {"both", "backward", "forward"}, default "both"
+            "backward" considers only the intervals that start at or before the value, as an as-of
+            join does. "forward" considers only those that end at or after it.
+        max_distance : scalar or array_like, optional
+            Ignore intervals farther than this: one distance, or one for each value.
+        groups, skip_missing, workers : optional
+            As for `overlapping`.
+
+        Returns
+        -------
+        Neighbors
+            `(distances, ids)`, in the shape of `values`. Ties, the distances' dtype and missing
+            results are as for `NumericIndex.nearest`.
+
+        Examples
+        --------
         >>> zset.IntervalIndex([9, 20], [12, 25]).nearest([10, 18], direction="backward")
         Neighbors(distances=array([0, 6], dtype=uint64), ids=array([0, 0]))
         """

@@ -14,11 +14,24 @@ if TYPE_CHECKING:
 
 
 class LexIndex(LexTable, AnyLexIndex, KeyIndex, saved_as="LexIndex"):
-    """Finds strings by prefix, or between two bounds. It maps each id to a str or bytes key.
+    """An index of strings, for finding them by prefix or between two bounds.
 
-    Keys are in Python's own order, by code point or by byte. Many ids may share a key, and they
-    then come in order of id.
+    It is a mutable mapping from id to a str or bytes key. Keys are in the order of Python's
+    `sorted`. Many ids may share a key, and they then come in order of id.
 
+    Parameters
+    ----------
+    keys : array_like, optional
+        The keys: all str, or all bytes. Leave it out for an empty index.
+    ids : array_like, optional
+        A unique id for each row: all int, all str or all UUID. By default, the row numbers.
+    key_type : {str, bytes}, optional
+        The type of the keys. By default, the first key decides.
+    id_type : {int, str, uuid.UUID, numpy.uint64}, optional
+        The type of the ids. By default, the first ids decide.
+
+    Examples
+    --------
     >>> words = zset.LexIndex(["bitmap", "banana", "bit"])
     >>> words.prefix("bit"), words.range("a", "bit", keys=True)
     ([2, 0], [(1, 'banana'), (2, 'bit')])
@@ -48,8 +61,31 @@ class LexIndex(LexTable, AnyLexIndex, KeyIndex, saved_as="LexIndex"):
         shards: int = 1,
         missing: str = "raise",
     ) -> RemoteLexIndex:
-        """Open or create the index called `name` on Redis, through a redis-py client. O(shards).
+        """Open or create an index on Redis, which many processes can share. O(shards).
 
+        Parameters
+        ----------
+        client : redis.Redis or redis.RedisCluster
+            The connection. For an asyncio client, use `on_async`.
+        name : str
+            The name to open. If it exists, the options must match those that it was created with.
+        key_type, id_type : type, optional
+            As for the constructor.
+        shards : int, default 1
+            The number of parts, up to 1,024, in which to spread it over a cluster. Every query asks
+            them all, so use 1 on a single server.
+        missing : {"raise", "create", "repair"}, default "raise"
+            What to do if Redis has lost keys. "raise" raises `zset.remote.MissingKeyError`.
+            "create" starts again, empty, if they are all gone. "repair" calls `repair()` on
+            opening.
+
+        Returns
+        -------
+        RemoteLexIndex
+            A handle with the methods of a `LexIndex`.
+
+        Examples
+        --------
         >>> zset.LexIndex.on(client, "names").add(["ann"])
         array([0])
         """

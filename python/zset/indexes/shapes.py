@@ -96,7 +96,7 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         if shapes is not None:
             self._add_first(shapes, ids, workers)
 
-    def add(  # type: ignore[override]
+    def add(
         self,
         geometries: Any,
         ids: Any = None,

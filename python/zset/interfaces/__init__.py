@@ -1,1 +1,5 @@
-"""What a class in memory and its twin on Redis share: the public calls, over hooks of their own."""
+"""The public methods that a class in memory shares with its counterpart on Redis.
+
+Each method passes its arguments to a private *hook*, such as `_nearest`, which the compiled table
+or the Redis class implements.
+"""

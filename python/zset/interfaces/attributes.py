@@ -1,4 +1,4 @@
-"""The calls on attributes that indexes of points, of boxes and of numbers share."""
+"""The attribute methods that indexes of points, of boxes and of numbers share."""
 
 from __future__ import annotations
 
@@ -17,17 +17,20 @@ Where = Mapping[str, Any] | None  # From the name of an attribute to a condition
 
 
 def refuse_attributes(*_: Any) -> NoReturn:
-    raise TypeError("an index on Redis has no attributes; only one in memory has")
+    raise TypeError(
+        "an index on Redis has no attributes, so attributes=, where= and the sums "
+        "work only in memory"
+    )
 
 
 def require_no_attributes(*given: Any) -> None:
-    """For an index on Redis, given `attributes=` or `where=`."""
+    """Raise if an index on Redis was given a nonempty `attributes=` or `where=`."""
     if any(one is not None and (not isinstance(one, Mapping) or one) for one in given):
         refuse_attributes()
 
 
 class WithAttributes(BatchIndex):
-    """A compiled table supplies the hooks. Those here are for an index on Redis, and refuse."""
+    """In memory the table supplies the private methods. The defaults here, for Redis, raise."""
 
     __slots__ = ()
 
@@ -45,18 +48,30 @@ class WithAttributes(BatchIndex):
 
     @property
     def attributes(self) -> dict[str, Any]:
-        """The name of each attribute, with its dtype, or `str` for labels."""
+        """A dict from each attribute's name to its dtype, or to `str` if it holds text."""
         return {
             name: str if dtype == "str" else np.dtype(dtype)
             for name, dtype, _ in self._declarations()
         }
 
     def attribute(self, name: str, ids: Any = None) -> Any:
-        """Return an attribute of an id, or of each of a batch. An absent id raises `KeyError`.
+        """Read one attribute of some ids, or of all. O(log n) an id, or O(n) for all.
 
-        With no ids, it is that of every entry, in the order of `to_arrays`. Times with a zone are
-        given in UTC. O(log n) an id, or O(n) for all.
+        Parameters
+        ----------
+        name : str
+            The attribute.
+        ids : id or array_like, optional
+            One id or a batch. An absent one raises `KeyError`. By default, every entry, in the
+            order of `to_arrays`.
 
+        Returns
+        -------
+        scalar or ndarray
+            The values, in the shape of `ids`. Times with a time zone are in UTC.
+
+        Examples
+        --------
         >>> vans = zset.SpatialIndex([[0, 0], [3, 4]], attributes={"seats": [2, 8]})
         >>> vans.attribute("seats", [1, 0]), vans.attribute("seats", 1)
         (array([8, 2]), 8)
@@ -69,11 +84,20 @@ class WithAttributes(BatchIndex):
         return values[0] if values.dtype.kind in "mM" else values.item()
 
     def set_attributes(self, ids: Any, attributes: Any) -> None:
-        """Change attributes of an id or of a batch, all or none, and move nothing. O(m log n).
+        """Change the attributes of some entries, without moving them.
 
-        `attributes` is a dict or a table. Each is a column, or one value for all the ids. An absent
-        id raises `KeyError`, and the last of a repeated id wins.
+        A call that raises changes nothing. O(m log n).
 
+        Parameters
+        ----------
+        ids : id or array_like
+            One id or a batch. An absent one raises `KeyError`. If one is repeated, its last row
+            wins.
+        attributes : dict or DataFrame
+            For each attribute to change, a column with a value for each id, or one value for all.
+
+        Examples
+        --------
         >>> vans = zset.SpatialIndex([[0, 0], [3, 4]], attributes={"free": True})
         >>> vans.set_attributes([0], {"free": False})
         >>> vans.nearest([0, 0], where={"free": True}).ids
@@ -84,11 +108,24 @@ class WithAttributes(BatchIndex):
         self._set_attributes(ids if holds_many(ids) else [ids], attributes)
 
     def pop_where(self, where: Mapping[str, Any]) -> NDArray[Any]:
-        """Remove the entries whose attributes match, and return their ids, atomically.
+        """Remove the entries whose attributes meet some conditions, atomically.
 
-        O(log n) for each entry removed, and a scan of the leaves whose least and greatest values
-        do not rule them out.
+        Use it to expire old entries. It takes O(log n) for each entry removed, and scans only the
+        parts of the index whose attributes could match.
 
+        Parameters
+        ----------
+        where : dict
+            Conditions on attributes, by name. Each is a value, a set of values, a `Range` or a
+            `Not`. An entry must meet them all.
+
+        Returns
+        -------
+        ndarray
+            The ids that were removed.
+
+        Examples
+        --------
         >>> vans = zset.SpatialIndex([[0, 0], [3, 4]], attributes={"seen": [10, 50]})
         >>> vans.pop_where({"seen": zset.Range(None, 30)}), len(vans)
         (array([0]), 1)

@@ -1,7 +1,7 @@
-"""Batches of queries that are grids, or have rows to skip.
+"""Batches of queries that have several axes, or rows to skip.
 
-A table answers only a flat batch with nothing missing. So the queries are laid flat, those that
-are missing are left out, and the answers are spread back over the shape that was asked about.
+A table answers only a flat batch with nothing missing. So the queries are flattened, the missing
+ones are left out, and the answers are put back in the shape of the original batch.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ _ROW_IN_ERROR = re.compile(r"([\w ]+(?:, column .*?)?, row )(\d+)(.*)", re.DOTAL
 
 
 def common_shape(shapes: dict[str, Shape]) -> Shape:
-    """The shape of a batch, from its arguments'. Grids broadcast, but columns must be as long."""
+    """Return a batch's shape, given its arguments'. Grids broadcast, but columns must match."""
     given = {shape for shape in shapes.values() if shape}
     if len(given) <= 1:
         return given.pop() if given else ()
@@ -45,13 +45,13 @@ def common_shape(shapes: dict[str, Shape]) -> Shape:
 
 
 def side_by_side(columns: dict[str, NDArray[np.float64]]) -> NDArray[np.float64]:
-    """Numbers, columns or grids as one array, whose last axis runs over them."""
+    """Broadcast numbers, columns or grids together, and stack them along a new last axis."""
     shape = common_shape({name: column.shape for name, column in columns.items()})
     return np.stack([np.broadcast_to(column, shape) for column in columns.values()], -1)
 
 
 def _map_arrays(where: Any, change: Callable[[Any, str], Any]) -> Any:
-    """`where`, with `change(array, name)` in place of each value or bound that is one a query."""
+    """Return `where`, with `change(array, name)` applied to each per-query array in it."""
 
     def changed(condition: Any, name: str, lists: bool = False) -> Any:
         if isinstance(condition, Not):
@@ -68,9 +68,10 @@ def _map_arrays(where: Any, change: Callable[[Any, str], Any]) -> Any:
 
 
 class Batch:
-    """The layout of queries of some `shape`, of which those in the mask `missing` find nothing.
+    """Flattens a batch of queries of some `shape`, and restores that shape to the answers.
 
-    With `skip`, so do those that have a null in their condition in `where`.
+    The queries in the mask `missing` are left out, and find nothing. With `skip`, so are those that
+    have a null in a condition of `where`.
     """
 
     def __init__(
@@ -85,19 +86,22 @@ class Batch:
         self.is_plain = len(shape) <= 1 and not skips
 
     def rows(self, array: NDArray[Any], cell: Shape = ()) -> NDArray[Any]:
-        """An argument, of shape `cell` for each query, for the queries that are to be asked."""
+        """Flatten an argument that has shape `cell` for each query, and drop missing queries."""
         if self.is_plain:
             return array
         flat = np.broadcast_to(array, self.shape + cell).reshape(self.count, *cell)
         return flat if self.kept is None else flat[self.kept]
 
     def _condition(self, array: Any, name: str) -> Column:
-        """A condition's array, whether laid out as the queries are or flat."""
+        """Read a condition's array, which is flat or in the batch's shape, in the batch's shape."""
         column = copy.copy(column_with_nulls(array, name, True))
         if column.values.shape == (self.count,):
             column.values = column.values.reshape(self.shape)
         elif common_shape({"the queries": self.shape, name: column.values.shape}) != self.shape:
-            raise ValueError(f"{name}: an array must have a value for each query")
+            raise ValueError(
+                f"{name}: an array must have a value for each query, in shape {self.shape}, "
+                f"not {column.values.shape}"
+            )
         return column
 
     def _note_nulls(self, array: Any, name: str) -> None:
@@ -109,6 +113,7 @@ class Batch:
         return Column(self.rows(column.values), column.name, typed=column.typed, zone=column.zone)
 
     def excluded(self, exclude: Any) -> Any:
+        """Flatten `exclude`, and drop the rows of missing queries."""
         if self.is_plain or not holds_many(exclude):
             return exclude
         if len(self.shape) > 1:
@@ -120,9 +125,10 @@ class Batch:
         return excluded_ids(exclude, self.count, not self.shape)[self.kept]
 
     def ask(self, hook: Hook, *arguments: Any) -> Any:
-        """Call a table with `rows` of the arguments, and answer as if it had been given all.
+        """Call a hook with flattened arguments, and return its answer for the whole batch.
 
-        If there is a `where`, it is one more argument.
+        If there is a `where`, it is passed last. A row number in an error is corrected for the
+        queries that were left out.
         """
         if self.where is not None:
             where = self.where if self.is_plain else _map_arrays(self.where, self._condition_rows)
@@ -145,6 +151,7 @@ class Batch:
         return self._spread(found, 0)
 
     def _spread(self, answers: NDArray[Any], fill: Any) -> Any:
+        """Put a flat array of answers in the batch's shape, with `fill` for missing queries."""
         if self.kept is not None:
             given, answers = answers, np.full((self.count, *answers.shape[1:]), fill, answers.dtype)
             answers[self.kept] = given
@@ -168,7 +175,7 @@ class Batch:
 
 
 def read_radii(radius: Any, argument: str, shape: Shape, skip: bool) -> NDArray[np.float64]:
-    """One radius, or one for each query of a batch, whether laid out as it is or flat."""
+    """Read one radius, or one for each query, which may be flat or in the batch's shape."""
     radii = read_numbers(radius, argument, DOWN, skip)
     if radii.shape == (math.prod(shape),):
         return radii.reshape(shape)

@@ -1,4 +1,4 @@
-"""Arguments of any shape as arrays, with a mask of the cells that are missing."""
+"""Reading arguments of any shape as arrays, and finding their missing cells."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from zset.columns import Column, is_null, read_column
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-EXACT, UP, DOWN = 0, 1, -1  # What becomes of a number that float64 cannot hold.
+EXACT, UP, DOWN = 0, 1, -1  # Refuse, round up or round down a number that float64 cannot hold.
 
 
 def column_with_nulls(source: Any, argument: str, skip: bool) -> Column:
@@ -30,9 +30,10 @@ def column_with_nulls(source: Any, argument: str, skip: bool) -> Column:
 def read_numbers(
     source: Any, argument: str, rounding: int, skip: bool, width: int | None = None
 ) -> NDArray[np.float64]:
-    """A number or a batch of any shape. With `skip` a null is NaN, and a null row `width` NaNs.
+    """Read a number, or a batch of any shape, as float64.
 
-    A bound, which has a rounding, is open where a list or an array of objects has None.
+    With `skip`, a null becomes NaN, and a null row becomes `width` NaNs. A `rounding` other than
+    EXACT marks a bound, for which None in a list or an object array means an open end.
     """
     if not _core.holds_many(source):
         missing = skip and is_null(source) and (source is not None or rounding == EXACT)
@@ -45,11 +46,7 @@ def read_numbers(
         column.refuse_nulls(argument)  # Or a null would be an open side.
     if not skip and values.ndim <= 2:
         numbers = _core.float_array(column, argument, rounding)
-        if column.name is not None and has_nan(numbers):  # A codec could not name the column.
-            raise ValueError(
-                f"{column.label(argument)}, row {np.argwhere(np.isnan(numbers))[0, 0]}: a value is "
-                "missing (NaN); drop or fill such rows"
-            )
+        Column(numbers, column.name).refuse_nan(argument)
         return numbers
     if skip and values.dtype == object and values.ndim == 1 and not holds_scalars(column):
         blank = [np.nan] * (width or 1)
@@ -78,7 +75,7 @@ def nulls_of(column: Column, but_none: bool) -> NDArray[np.bool_]:
 
 
 def first_cell(cells: Any) -> Any:
-    """The first that is not null, or None if all are None."""
+    """Return the first cell that is not null; failing that, a null other than None; or None."""
     last = None
     for cell in cells:
         if not is_null(cell):
@@ -95,7 +92,7 @@ def holds_scalars(column: Column) -> bool:
 
 
 def object_grid(rows: Sequence[Any]) -> NDArray[Any]:
-    """Nested rows as an array of their cells, as they are, with an axis for each level."""
+    """Convert nested rows to an object array with an axis for each level of nesting."""
     cells = np.fromiter((row for row in rows), object, len(rows))
     shape = [len(rows)]
     while len(cells) and all(isinstance(row, (list, tuple, np.ndarray)) for row in cells):

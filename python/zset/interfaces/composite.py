@@ -17,7 +17,7 @@ Where = Mapping[str, Any] | None
 
 
 def _seal(key: bytes, types: Iterable[type]) -> bytes:
-    """A checksum that tells a damaged cursor, or one from an index with other columns."""
+    """Return a cursor's checksum, to detect damage, or an index with other columns."""
     return binascii.crc32(key + " ".join(type_names(types)).encode()).to_bytes(4, "big")
 
 
@@ -35,9 +35,10 @@ class Page(list[Any]):
 
     @property
     def cursor(self) -> str | None:
-        """URL-safe text for `find(after=...)`, or None if the page is empty.
+        """The text to pass as `find(after=...)` for the next page, or None if this one is empty.
 
-        It holds the last entry's columns and id, unencrypted, so paging survives changes.
+        It is URL-safe, and holds the last row's values and id, so paging stays correct if the index
+        changes. It is not encrypted.
         """
         if not self._last:
             return None
@@ -53,7 +54,10 @@ class Page(list[Any]):
         except ValueError:
             sealed = b""
         if len(sealed) < 5 or sealed[-4:] != _seal(sealed[:-4], types):
-            raise ValueError("after is not a cursor from an index with these columns")
+            raise ValueError(
+                f"after={cursor!r:.40} is not a cursor from an index with these columns; "
+                "pass the cursor of a page that find returned"
+            )
         return sealed[:-4]
 
 
@@ -82,15 +86,32 @@ class AnyCompositeIndex(BatchIndex):
         limit: int | None = None,
         after: str | None = None,
     ) -> Page:
-        """Return the ids whose columns meet the conditions, in order, as a list with a `cursor`.
+        """Find the ids of the rows that meet a condition on each of some columns.
 
-        `where` maps the names of any columns to conditions. A condition is a value, None for a
-        missing value, a `Range`, a `Prefix`, or a list of those. To get the next page, pass this
-        one's cursor as `after`.
+        It takes O(m) for m results, plus O(log n) for each run of adjacent matches and for each
+        distinct value of a leading column that `where` leaves out.
 
-        It takes O(m), plus O(log n) for each run of adjacent matches, and for each distinct value
-        of a leading column that `where` leaves out.
+        Parameters
+        ----------
+        where : dict, optional
+            Conditions, by column name. Each is a value, None for a missing value, a `Range`, a
+            `Prefix`, a `Not`, or a list to match any of several. By default, every row matches.
+        reverse : bool, default False
+            If True, return the highest first.
+        offset : int, default 0
+            The number of results to skip.
+        limit : int, optional
+            The most results to return.
+        after : str, optional
+            The `cursor` of the previous page, to continue from there.
 
+        Returns
+        -------
+        Page
+            A list of the ids, in the index's order, with a `cursor` for the next page.
+
+        Examples
+        --------
         >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
         >>> stock.find({"item": zset.Prefix("p")})
         [1, 0]
@@ -104,6 +125,18 @@ class AnyCompositeIndex(BatchIndex):
     def count(self, where: Where = None) -> int:
         """Count the rows that `find` would return. O(log n) for each run of adjacent matches.
 
+        Parameters
+        ----------
+        where : dict, optional
+            Conditions, as for `find`.
+
+        Returns
+        -------
+        int
+            The number of rows.
+
+        Examples
+        --------
         >>> stock = zset.CompositeIndex({"room": int, "item": str}, [(5, "pen"), (3, "pot")])
         >>> stock.count({"room": [3, 4]})
         1

@@ -1,7 +1,7 @@
-"""Points that are not plain numbers: Shapely points, named columns, records and grids.
+"""Reading points that are not plain numbers: Shapely points, named columns, records and grids.
 
-Such points may have labels: the `names` of their columns, and their `crs`. An index keeps the
-first of each that it stores, and holds later points to them.
+Such points may have *labels*: the `names` of their columns, and their `crs`. An index keeps the
+first of each that it stores, and checks later points against them.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ Labels = dict[str, Any]  # "names", a list of str, and "crs", a str. Either may 
 Held = Callable[[str], Labels]
 
 LON_LAT = ("lon", "lat"), ("lng", "lat"), ("long", "lat"), ("longitude", "latitude"), ("x", "y")
-POINTS_A_CALL = 32768  # Shapely gets this many at a time, so that signals are answered between.
+POINTS_PER_CALL = 32768  # Shapely gets this many at a time, so that signals are answered between.
 
 
 class NotAPoint(TypeError):
@@ -42,9 +42,10 @@ class NotAPoint(TypeError):
 
 
 class Points:
-    """Coordinates along the last axis of `array`. `absent` masks rows that had no geometry.
+    """Points that have been read, with their coordinates along the last axis of `array`.
 
-    `grid` is the shape that the points came in, if they have been laid flat since.
+    `absent` masks the rows that had no geometry. `grid` is their original shape, if it had several
+    axes and they have been flattened since.
     """
 
     grid: tuple[int, ...] | None = None
@@ -70,10 +71,10 @@ class Points:
 
 
 class PointReader:
-    """Reads one argument for an index of `dims` axes, or for a new one whose points decide that.
+    """Reads one argument as points of `dims` axes, or of any number if `dims` is None.
 
-    `held` takes the name of a label and returns the index's labels, which on Redis it may have to
-    fetch. With `skip`, a missing coordinate is read as NaN instead of being refused.
+    `held(name)` returns the index's labels; on Redis it first fetches the label `name`, if need be.
+    With `skip`, a missing coordinate is read as NaN instead of being refused.
     """
 
     def __init__(
@@ -95,7 +96,7 @@ class PointReader:
         return cls(argument, codec.dims, held, isinstance(codec, _core.GeoCodec), rounding, skip)
 
     def entries(self, source: Any) -> Points:
-        """Points to store, a row each."""
+        """Read points to store, as a flat batch with none missing."""
         points = self.read(source, one_too=False)
         if points.absent is not None and points.absent.any():
             raise ValueError(
@@ -107,7 +108,7 @@ class PointReader:
         return points
 
     def read(self, source: Any, one_too: bool = True) -> Points:
-        """A batch of any shape or, if `one_too`, a single point."""
+        """Read a batch of any shape or, if `one_too`, a single point."""
         if isinstance(source, Points):
             return self._relabelled(source)
         if source is None or is_geometry(source):
@@ -126,8 +127,11 @@ class PointReader:
         return self._column(column)
 
     def geometries(self, source: Any) -> Points:
-        """As `read`, where bare numbers are refused because their order would be a guess."""
-        refusal = "only Shapely points go by position; give numbers as lon= and lat="
+        """As `read`, but refuse bare numbers, which could be (lon, lat) or (lat, lon)."""
+        refusal = (
+            "give coordinates by keyword, as lon= and lat=; "
+            "only Shapely points can be passed by position"
+        )
         table = read_table(source, self.argument)
         if table is not None and table.geometry is None and len(table.names) != 1:
             raise TypeError(refusal)
@@ -137,7 +141,7 @@ class PointReader:
         return points if points.absent is not None else Points(points.array.reshape(0, 2), {})
 
     def crs_of(self, crs: Any) -> Labels:
-        """The label for a pyproj CRS, its text, or None, once the index has accepted it."""
+        """Check a pyproj CRS, its text or None against the index's, and return its label."""
         if crs is None:
             return {}
         given = crs if isinstance(crs, str) else crs_text(crs.srs)
@@ -150,7 +154,7 @@ class PointReader:
         return read_numbers(source, self.argument, self.rounding, self.skip, self.dims)
 
     def _may_be_geometries(self, nones: Sized) -> bool:
-        """In the corner of a box, None is an open side and not a missing geometry."""
+        """Whether a row of Nones could be missing geometries, and not a box's open sides."""
         return self.rounding == EXACT and len(nones) > 0
 
     def _rows(self, rows: Sequence[Any]) -> Points:
@@ -165,7 +169,7 @@ class PointReader:
         return Points(self._numbers(rows), {})
 
     def _records(self, rows: Sequence[Any], names: list[Any]) -> Points:
-        """Rows with names. One that has none is taken to be in the order of the first."""
+        """Read rows that have named fields. A row without names is taken in the order `names`."""
 
         def in_order(number: int, row: Any) -> dict[Any, Any]:
             if isinstance(row, dict) or is_null(row):
@@ -204,7 +208,7 @@ class PointReader:
         if matrix is not None:
             in_order = positions == list(range(len(table.names)))
             array = self._numbers(matrix if in_order else matrix[:, positions])
-            if self.skip or not has_nan(array):  # Or else its column refuses it, by name.
+            if self.skip or not has_nan(array):  # A NaN is refused below, by its column.
                 return Points(array, labels)
         columns = [table.column_at(at, self.argument) for at in positions]
         if not columns:
@@ -228,7 +232,7 @@ class PointReader:
         return relabelled
 
     def _match(self, names: Sequence[Any]) -> tuple[list[int], Labels]:
-        """The positions of the columns that are the index's axes, in order, and their label."""
+        """Return the positions of the columns that hold the index's axes, and their label."""
         everything = list(range(len(names)))
         if self.globe:
             lowered = [str(name).lower() for name in names]
@@ -245,24 +249,26 @@ class PointReader:
         if any(name in held and held.index(name) != at for at, name in enumerate(names)):
             raise ValueError(
                 f"{self.argument}: the columns {list(names)} are not the index's, {held}; "
-                "rename them, or give an array"
+                "rename them, or give an array to read them by position"
             )
         return everything, {}
 
     def _geometries(self, cells: NDArray[Any], crs: Any) -> Points:
         labels, flat = self.crs_of(crs), cells.ravel()
         if self.dims not in (None, 2, 3) and first_cell(flat) is not None:
-            raise ValueError(f"{self.argument}: a Shapely point has 2 or 3 axes, not {self.dims}")
+            raise ValueError(
+                f"{self.argument}: a Shapely point has 2 or 3 axes, but the index has {self.dims}"
+            )
         array, absent = np.full((len(flat), self.dims or 3), np.nan), np.ones(len(flat), bool)
-        for start in range(0, len(flat) if first_cell(flat) is not None else 0, POINTS_A_CALL):
+        for start in range(0, len(flat) if first_cell(flat) is not None else 0, POINTS_PER_CALL):
             import shapely
 
-            part = only_geometries(flat[start : start + POINTS_A_CALL], self.argument, start)
+            part = only_geometries(flat[start : start + POINTS_PER_CALL], self.argument, start)
             kinds = shapely.get_type_id(part)
             for row in np.flatnonzero(kinds > 0):
                 raise NotAPoint(
                     f"{self.argument}, row {start + row}: expected a Point, not a "
-                    f"{part[row].geom_type}; give its centroid, or ask with in_shape"
+                    f"{part[row].geom_type}; use its centroid, in_shape, or a ShapeIndex"
                 )
             found, rows = shapely.get_coordinates(part, include_z=self.dims != 2, return_index=True)
             array[start + rows], absent[start + rows] = found, False
@@ -273,14 +279,30 @@ class PointReader:
             elif flat_rows.any() and not self.skip:
                 raise ValueError(
                     f"{self.argument}, row {flat_rows.argmax()}: the point has no z; "
-                    "an index with dims=2 needs none"
+                    "to ignore z, create the index with dims=2"
                 )
         shape = cells.shape
         return Points(array.reshape(*shape, array.shape[1]), labels, absent.reshape(shape))
 
 
+def first_points(source: Any, argument: str, dims: int | None) -> tuple[Any, int]:
+    """Read a constructor's points, as an array or `Points`. Also return the index's dimensions."""
+    points: Any
+    if _core.are_plain_points(source):
+        points = array = _core.float_array(source, argument, EXACT)
+    else:
+        points = PointReader(argument, dims, lambda _: {}).entries(source)
+        array = points.array
+    if dims is None and array.ndim != 2:
+        raise ValueError(
+            f"{argument} must have shape (n, d), with a row for each entry, not {array.shape}; "
+            "for an empty list, or for 1-D data, also give dims="
+        )
+    return points, array.shape[1] if dims is None else dims
+
+
 def ids_for(points: Any, ids: Any) -> Any:
-    """The ids of points to store, flat. Those of a grid may come in the grid's own shape."""
+    """Flatten the ids of points to store, if they were given in the shape of a grid."""
     if not isinstance(points, Points) or points.grid is None or not _core.is_grid(ids):
         return ids
     if (table := read_table(ids, "ids")) is not None and len(table.names) == 1:
@@ -292,7 +314,7 @@ def ids_for(points: Any, ids: Any) -> Any:
 
 
 def read_entries(codec: _core.PointCodec, source: Any, single: bool) -> tuple[Any, Labels]:
-    """What a codec calls for the values that are not plain."""
+    """The codec's `read` callback: return points as an array, and their labels."""
     argument = "point" if single else "points"
     reader = PointReader.of(codec, argument, lambda _: codec.labels, EXACT, False)
     points = reader.read(source) if single else reader.entries(source)
@@ -313,7 +335,7 @@ def geo_codec(**labels: Any) -> _core.GeoCodec:
 
 
 def checked_labels(labels: Labels, dims: int) -> Labels:
-    """Labels that a file or a server has kept."""
+    """Check labels that were read from a file or from Redis, and return them."""
     for name, label in labels.items():
         sound = name == "crs" and type(label) is str
         if name in ("names", "high_names") and type(label) is list:
@@ -324,7 +346,10 @@ def checked_labels(labels: Labels, dims: int) -> Labels:
 
 
 def only_geometries(cells: NDArray[Any], argument: str, start: int) -> NDArray[Any]:
-    """Rows from `start` on, with None for any other null, such as the NaN of a left join."""
+    """Check that cells are geometries, and replace nulls such as NaN with None.
+
+    `start` is the row number of the first cell, for errors.
+    """
     import shapely
 
     others = np.flatnonzero(~shapely.is_valid_input(cells))

@@ -1,4 +1,4 @@
-"""Naming and comparing coordinate reference systems. pyproj comes with whatever has one."""
+"""Naming and comparing coordinate reference systems. Data that has one brings pyproj with it."""
 
 import functools
 
@@ -7,7 +7,7 @@ import numpy as np
 
 @functools.lru_cache(maxsize=64)
 def crs_text(definition: str) -> str:
-    """Its code, such as "EPSG:4326", if it has one. Finding that searches a database."""
+    """Return a CRS's code, such as "EPSG:4326", if it has one. The search is slow, so is cached."""
     import pyproj
 
     return pyproj.CRS(definition).to_string()
@@ -15,7 +15,7 @@ def crs_text(definition: str) -> str:
 
 @functools.lru_cache(maxsize=64)
 def objection_to(given: str, held: str | None, globe: bool) -> str | None:
-    """Why an index cannot take coordinates in the CRS `given`, if it cannot."""
+    """Return the reason why an index cannot take coordinates in the CRS `given`, or None."""
     import pyproj
 
     crs = pyproj.CRS(given)
@@ -34,7 +34,7 @@ def objection_to(given: str, held: str | None, globe: bool) -> str | None:
 
 @functools.lru_cache(maxsize=64)
 def is_in_degrees(text: str) -> bool:
-    """Or in any other unit of angle."""
+    """Whether a CRS is geographic: in degrees, or any other unit of angle."""
     import pyproj
 
     return pyproj.CRS(text).is_geographic

@@ -1,4 +1,4 @@
-"""One docstring for a call that is too short to forward to a hook, and so is overridden instead."""
+"""Inheriting docstrings, for fast methods that a class overrides instead of using a hook."""
 
 from __future__ import annotations
 

@@ -50,14 +50,9 @@ class AnyGeoIndex(PointIndex):
         existing_only: bool = False,
         attributes: Any = None,
     ) -> NDArray[Any]:
-        """Insert places, or move the ids that are there already, and return the ids.
+        """Insert a batch of places, or move those whose ids are already in the index. O(m log n).
 
-        Omitted ids count up from above every id seen. The last of a repeated id wins. With
-        `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
-        of more than a tenth of the index.
-
-        `attributes` has a column, or one value, for each attribute to be set. One left out keeps
-        its value, so a new id needs them all.
+        The parameters are those of `GeoIndex.add`.
 
         >>> zset.GeoIndex().add(lon=[2.35], lat=[48.86], ids=["Paris"])
         array(['Paris'], dtype=object)
@@ -81,14 +76,48 @@ class AnyGeoIndex(PointIndex):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Neighbors:
-        """Find the nearest place to each query, or the `k` nearest, by (metres, id).
+        """Find the nearest place to each query, or the `k` nearest.
 
-        Returns `Neighbors`, (distances, ids), of shape (m,) without `k` and (m, k) with it. A place
-        with no neighbour within `max_distance` holds inf and `zset.MISSING`. `exclude` is an id or
-        a row of ids that each query may not return; `among` is the ids that all may, or a mask over
-        ids that are row numbers. `where` is a dict of conditions on attributes. With
-        `skip_missing`, a query with a NaN or a null finds nothing. O(log n + k log k) a query.
+        Ties go to the lowest id or, with str ids, to the one stored first. O(log n + k log k) a
+        query.
 
+        Parameters
+        ----------
+        points : Shapely points, optional
+            A point, or a batch such as a GeoSeries, instead of `lon` and `lat`.
+        k : int, optional
+            The number of neighbours to find for each query. By default, only the nearest.
+        max_distance : float or array_like, optional
+            Ignore places more than this many metres away: one distance, or one for each query.
+        lon, lat : float or array_like
+            The place to search from, or a batch of places, in degrees.
+        exclude : id or array_like, optional
+            Ids not to return: one id, or a row of ids, for each query.
+        among : array_like, optional
+            The only ids that may be returned, the same for all the queries. If the ids are row
+            numbers, it may be a boolean mask.
+        where : dict, optional
+            Conditions on attributes, by name. Each is a value, a set of values, a `Range` or a
+            `Not`. Only the entries that meet them all are considered.
+        skip_missing : bool, default False
+            If True, a query with a NaN or a null finds nothing. By default it raises `ValueError`.
+        workers : int, optional
+            The most threads to use for a large batch. By default, `OMP_NUM_THREADS` if it is set,
+            or else all the available cores. It never changes the result.
+        max_hits : int, optional
+            Raise `ValueError` rather than return more hits than this in all. By default, as many as
+            fit in 4 GB.
+
+        Returns
+        -------
+        Neighbors
+            `(distances, ids)`, nearest first. For m queries each has shape (m, k), or (m,) without
+            `k`. For one query each has shape (k,), or is a scalar. Where there are too few
+            neighbours, the distance is inf and the id is `zset.MISSING` (None for str ids); `found`
+            is False there.
+
+        Examples
+        --------
         >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
         >>> places.nearest(lon=-180, lat=0, k=2).ids
         array([0, 1])
@@ -129,10 +158,29 @@ class AnyGeoIndex(PointIndex):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the places at most `radius` metres from each query, in no order.
+        """Find the places within a radius of each query.
 
-        Returns `Hits`, or an array of ids for a single query. O(log n + hits) a query.
+        O(log n + hits) a query.
 
+        Parameters
+        ----------
+        points : Shapely points, optional
+            A point, or a batch such as a GeoSeries, instead of `lon` and `lat`.
+        radius : float or array_like
+            The radius in metres, or one for each query. A place at exactly this distance is found.
+        lon, lat : float or array_like
+            The place to search from, or a batch of places, in degrees.
+        exclude, among, where, skip_missing, workers, max_hits : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        ndarray or Hits
+            For one query, an array of ids. For a batch, `Hits`, in which `hits[i]` is the array for
+            query `i`. The ids are in no particular order.
+
+        Examples
+        --------
         >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
         >>> places.within(lon=-180, lat=0, radius=12_000)
         array([0])
@@ -173,10 +221,25 @@ class AnyGeoIndex(PointIndex):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the places at most `radius` metres from each query, with distances, nearest first.
+        """Find the places within a radius of each query, with distances in metres, nearest first.
 
-        Returns `Hits`, or `Neighbors` for a single query. O(log n + hits log hits) a query.
+        O(log n + hits log hits) a query.
 
+        Parameters
+        ----------
+        points, radius, lon, lat : array_like
+            The queries, as for `within`.
+        exclude, among, where, skip_missing, workers, max_hits : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        Neighbors or Hits
+            For one query, `(distances, ids)`. For a batch, `Hits` with `distances`. Each query's
+            hits are sorted by distance, and then by id.
+
+        Examples
+        --------
         >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
         >>> places.nearest_within(lon=-180, lat=0, radius=50_000).distances.round()
         array([11120., 22239.])
@@ -218,10 +281,24 @@ class AnyGeoIndex(PointIndex):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Count the places at most `radius` metres from each query, without listing them.
+        """Count the places within a radius of each query. It is faster than listing them.
 
         O(log n + the places near the edge) a query.
 
+        Parameters
+        ----------
+        points, radius, lon, lat : array_like
+            The queries, as for `within`.
+        exclude, among, where, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        int or ndarray
+            The count, or an int64 array with one for each query.
+
+        Examples
+        --------
         >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
         >>> places.count_within(lon=180, lat=0, radius=50_000)
         2
@@ -258,10 +335,26 @@ class AnyGeoIndex(PointIndex):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the places in each box, edges included. west > east crosses the antimeridian.
+        """Find the places in a box of longitude and latitude, or in each of a batch.
 
-        Returns `Hits`, or an array of ids for a single box. O(log n + hits) a box.
+        O(log n + hits) a box.
 
+        Parameters
+        ----------
+        west, south, east, north : float or array_like
+            The edges, in degrees, which are included. If `west` is above `east`, the box crosses
+            the antimeridian. None leaves a side open.
+        where, skip_missing, workers, max_hits : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        ndarray or Hits
+            For one query, an array of ids. For a batch, `Hits`, in which `hits[i]` is the array for
+            query `i`. The ids are in no particular order.
+
+        Examples
+        --------
         >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
         >>> places.box(west=179, south=-1, east=-179.9, north=1)
         array([0])
@@ -294,10 +387,24 @@ class AnyGeoIndex(PointIndex):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Count the places in each box, without listing them.
+        """Count the places in each box. It is faster than listing them.
 
         O(log n + the places near the edge) a box.
 
+        Parameters
+        ----------
+        west, south, east, north : float or array_like
+            The boxes, as for `box`.
+        where, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        int or ndarray
+            The count, or an int64 array with one for each query.
+
+        Examples
+        --------
         >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
         >>> places.count_box(west=179, south=-1, east=-179, north=1)
         2
@@ -325,11 +432,27 @@ class AnyGeoIndex(PointIndex):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Add up an attribute over the places at most `radius` metres from each query.
+        """Add up an attribute over the places within a radius of each query.
 
-        Sums of ints and bools are exact int64, or raise `OverflowError`. It costs about what
-        `count_within` does: O(log n + the places near the edge) a query.
+        It costs about as much as `count_within`: O(log n + the places near the edge) a query.
 
+        Parameters
+        ----------
+        name : str
+            The attribute to add up: numbers, bools or durations.
+        points, radius, lon, lat : array_like
+            The queries, as for `within`.
+        exclude, among, where, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        number or ndarray
+            The sum, or an array with one for each query. A sum of integers or bools is exact, and
+            raises `OverflowError` beyond int64.
+
+        Examples
+        --------
         >>> towns = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0], attributes={"people": [5, 20]})
         >>> towns.sum_within("people", lon=180, lat=0, radius=50_000)
         25
@@ -358,10 +481,27 @@ class AnyGeoIndex(PointIndex):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Add up an attribute over the places in each box, as `sum_within` does over a circle.
+        """Add up an attribute over the places in each box.
 
         O(log n + the places near the edge) a box.
 
+        Parameters
+        ----------
+        name : str
+            The attribute to add up: numbers, bools or durations.
+        west, south, east, north : float or array_like
+            The boxes, as for `box`.
+        where, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        number or ndarray
+            The sum, or an array with one for each query. A sum of integers or bools is exact, and
+            raises `OverflowError` beyond int64.
+
+        Examples
+        --------
         >>> towns = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0], attributes={"people": [5, 20]})
         >>> towns.sum_box("people", west=179, south=-1, east=-179, north=1)
         25
@@ -377,10 +517,24 @@ class AnyGeoIndex(PointIndex):
     def pop_box(
         self, *, west: Edge, south: Edge, east: Edge, north: Edge, where: Where = None
     ) -> NDArray[Any]:
-        """Remove the places in one box, edges included, and return their ids, atomically.
+        """Remove the places in one box, atomically. Edges are included.
 
-        An index on Redis refuses. O(log n) for each place removed.
+        It is not available on Redis. O(log n) for each place removed.
 
+        Parameters
+        ----------
+        west, south, east, north : float
+            The box, as for `box`.
+        where : dict, optional
+            Conditions on attributes, as for `nearest`. Only the places that meet them are removed.
+
+        Returns
+        -------
+        ndarray
+            The ids that were removed.
+
+        Examples
+        --------
         >>> places = zset.GeoIndex(lon=[179.9, -179.8], lat=[0, 0])
         >>> places.pop_box(west=179, south=-1, east=-179.9, north=1), len(places)
         (array([0]), 1)
@@ -388,10 +542,10 @@ class AnyGeoIndex(PointIndex):
         return self._pop_box((west, south, east, north), where)
 
     def _places(self, points: Any, lon: Any, lat: Any, skip: bool = False) -> Points:
-        """Shapely points, or else longitudes and latitudes, in any shape."""
+        """Read Shapely points, or else longitudes and latitudes, of any shape."""
         if points is NO_POINTS:
             if (lon is None or lat is None) and not skip:
-                raise TypeError("give lon= and lat=, or Shapely points")
+                raise TypeError("give both lon= and lat=, or else Shapely points")
             axes = {"lon": lon, "lat": lat}
             numbers = {name: read_numbers(axis, name, EXACT, skip) for name, axis in axes.items()}
             return Points(side_by_side(numbers), {})
@@ -400,6 +554,7 @@ class AnyGeoIndex(PointIndex):
         return self._reader("points", skip=skip).geometries(points)
 
     def _entries(self, points: Any, lon: Any, lat: Any) -> Any:
+        """Read places to store, as a flat batch."""
         try:
             if points is NO_POINTS and lon is not None:
                 return GEO_CODEC.rows(lon, lat)

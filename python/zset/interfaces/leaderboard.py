@@ -38,16 +38,44 @@ class AnyLeaderboard(BatchIndex):
         return self._codec.lowest_wins
 
     def incr(self, member: Name, amount: float = 1) -> float:
-        """Add to a member's score, which starts from 0, and return it. Atomic, O(log n).
+        """Add to a member's score, atomically. O(log n).
 
+        Parameters
+        ----------
+        member : str, bytes or int
+            The member. A new one starts from 0.
+        amount : int or float, default 1
+            The amount to add, which may be negative.
+
+        Returns
+        -------
+        int or float
+            The new score.
+
+        Examples
+        --------
         >>> zset.Leaderboard().incr("ann", 5)
         5
         """
         raise NotImplementedError
 
     def submit(self, member: Name, score: float) -> float:
-        """Keep the better of a member's score and this one, and return it. Atomic, O(log n).
+        """Record a score if it beats the member's best so far, atomically. O(log n).
 
+        Parameters
+        ----------
+        member : str, bytes or int
+            The member, which may be new.
+        score : int or float
+            The score of the latest attempt.
+
+        Returns
+        -------
+        int or float
+            The member's best score.
+
+        Examples
+        --------
         >>> board = zset.Leaderboard()
         >>> board.update(ann=10, bob=12, cy=10)
         >>> board.submit("bob", 7)
@@ -56,8 +84,20 @@ class AnyLeaderboard(BatchIndex):
         raise NotImplementedError
 
     def rank(self, member: Name) -> int:
-        """Return a member's rank, from 1; KeyError if it is absent. O(log n).
+        """Return a member's rank. O(log n).
 
+        Parameters
+        ----------
+        member : str, bytes or int
+            The member. An absent one raises `KeyError`.
+
+        Returns
+        -------
+        int
+            The rank, which is 1 for the best.
+
+        Examples
+        --------
         >>> board = zset.Leaderboard()
         >>> board.update(ann=10, bob=12, cy=10)
         >>> board.rank("cy")
@@ -66,10 +106,22 @@ class AnyLeaderboard(BatchIndex):
         raise NotImplementedError
 
     def top(self, count: int | None = 10, offset: int = 0) -> list[Row]:
-        """Return `count` rows of (rank, member, score), after the best `offset`. O(log n + m).
+        """Return a page of the leaderboard, from the best down. O(log n + m).
 
-        A count of None gives all the rest.
+        Parameters
+        ----------
+        count : int or None, default 10
+            The most rows to return. None means all.
+        offset : int, default 0
+            The number of rows to skip first.
 
+        Returns
+        -------
+        list of tuple
+            A `(rank, member, score)` for each row.
+
+        Examples
+        --------
         >>> board = zset.Leaderboard()
         >>> board.update(ann=10, bob=12, cy=10)
         >>> board.top(1, offset=1)
@@ -78,8 +130,22 @@ class AnyLeaderboard(BatchIndex):
         return self._top(count, offset)
 
     def around(self, member: Name, count: int = 2) -> list[Row]:
-        """Return a member's row, with up to `count` rows on either side. O(log n + m).
+        """Return a member's row, with the rows just above and below it. O(log n + m).
 
+        Parameters
+        ----------
+        member : str, bytes or int
+            The member. An absent one raises `KeyError`.
+        count : int, default 2
+            The most rows to return on each side.
+
+        Returns
+        -------
+        list of tuple
+            A `(rank, member, score)` for each row, the best first.
+
+        Examples
+        --------
         >>> board = zset.Leaderboard()
         >>> board.update(ann=10, bob=12, cy=10)
         >>> board.around("bob", 1)

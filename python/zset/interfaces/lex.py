@@ -25,7 +25,7 @@ class AnyLexIndex(BatchIndex):
 
     @property
     def key_type(self) -> type | None:
-        """str or bytes, or None until the first key decides it."""
+        """The type of the keys, str or bytes, or None until the first key decides it."""
         self._refresh()
         return self._codec.key_type
 
@@ -39,10 +39,30 @@ class AnyLexIndex(BatchIndex):
         limit: int | None = None,
         keys: bool = False,
     ) -> list[Any]:
-        """Return the ids of the keys from `low` to `high`, in (key, id) order. None is open.
+        """Find the ids whose keys are between two bounds. O(log n + m).
 
-        With `keys`, (id, key) pairs. O(log n + m).
+        Parameters
+        ----------
+        low, high : str or bytes, optional
+            The ends of the range. None leaves an end open.
+        inclusive : (bool, bool), default (True, True)
+            Whether the range includes `low`, and whether it includes `high`.
+        reverse : bool, default False
+            If True, return the highest first.
+        offset : int, default 0
+            The number of results to skip.
+        limit : int, optional
+            The most results to return.
+        keys : bool, default False
+            If True, return (id, key) pairs.
 
+        Returns
+        -------
+        list
+            The ids, or the pairs, sorted by key and then by id.
+
+        Examples
+        --------
         >>> zset.LexIndex(["pear", "fig", "plum"]).range("a", "pf", keys=True)
         [(1, 'fig'), (0, 'pear')]
         """
@@ -56,8 +76,22 @@ class AnyLexIndex(BatchIndex):
         limit: int | None = None,
         keys: bool = False,
     ) -> list[Any]:
-        """Return the ids of the keys that start with `prefix`, as `range` does. O(log n + m).
+        """Find the ids whose keys start with a prefix. O(log n + m).
 
+        Parameters
+        ----------
+        prefix : str or bytes
+            The prefix. Case and accents must match.
+        reverse, offset, limit, keys : optional
+            As for `range`.
+
+        Returns
+        -------
+        list
+            The ids, or (id, key) pairs, sorted by key and then by id.
+
+        Examples
+        --------
         >>> zset.LexIndex(["pear", "fig", "plum"]).prefix("p")
         [0, 2]
         """
@@ -66,16 +100,40 @@ class AnyLexIndex(BatchIndex):
     def count(
         self, low: Key | None = None, high: Key | None = None, inclusive: Ends = (True, True)
     ) -> int:
-        """Count the keys from `low` to `high`. O(log n).
+        """Count the keys between two bounds. O(log n).
 
+        Parameters
+        ----------
+        low, high, inclusive : optional
+            The range, as for `range`.
+
+        Returns
+        -------
+        int
+            The number of entries.
+
+        Examples
+        --------
         >>> zset.LexIndex(["pear", "fig", "plum"]).count("g")
         2
         """
         return self._count(Range(low, high, inclusive))
 
     def count_prefix(self, prefix: Key) -> int:
-        """Count the keys that start with `prefix`. O(log n).
+        """Count the keys that start with a prefix. O(log n).
 
+        Parameters
+        ----------
+        prefix : str or bytes
+            The prefix.
+
+        Returns
+        -------
+        int
+            The number of entries.
+
+        Examples
+        --------
         >>> zset.LexIndex(["pear", "fig", "plum"]).count_prefix("pl")
         1
         """

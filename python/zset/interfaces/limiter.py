@@ -18,10 +18,22 @@ if TYPE_CHECKING:
 
 
 class Decision(NamedTuple):
-    """The answer to a hit, which is true if it is allowed.
+    """What `RateLimiter.hit` and `peek` return. It is true if the hit is allowed.
 
-    `remaining` is the cost that the key may still spend now. `retry_after` is the seconds until
-    the same hit would be allowed, and 0 if it is.
+    Attributes
+    ----------
+    allowed : bool
+        Whether the hit is within the limit.
+    remaining : int
+        The hits, or the total cost, that the key is still allowed now.
+    retry_after : float
+        The seconds until the same hit would be allowed, or 0 if it is.
+
+    Examples
+    --------
+    >>> allowed, remaining, retry_after = zset.RateLimiter(limit=3).hit("ann")
+    >>> allowed, remaining
+    (True, 2)
     """
 
     allowed: bool
@@ -35,7 +47,7 @@ class Decision(NamedTuple):
 def checked_options(
     limit: int, window: float | datetime.timedelta, clock: Clock | None
 ) -> tuple[int, float, Clock | None]:
-    """The options as a limiter holds them, with the window in seconds."""
+    """Check a limiter's options, and return them with the window in seconds."""
     if isinstance(window, datetime.timedelta):
         window = window.total_seconds()
     if clock is not None and not callable(clock):
@@ -64,7 +76,7 @@ class AnyRateLimiter(Saveable, saved_as="RateLimiter"):
 
     @property
     def limit(self) -> int:
-        """The cost that each key may spend in a window. On Redis, as of the last call."""
+        """The total cost that each key is allowed in a window. On Redis, as of the last call."""
         return self._limit
 
     @property
@@ -73,11 +85,26 @@ class AnyRateLimiter(Saveable, saved_as="RateLimiter"):
         return self._window
 
     def hit(self, key: Name, cost: int = 1, limit: int | None = None) -> Decision:
-        """Count a hit if it fits in the key's limit, and return the `Decision`.
+        """Decide whether a request is allowed, and count it if it is.
 
-        A refused hit costs nothing. A `limit` replaces the limiter's own for this call alone.
-        Atomic, O(log limit) at most.
+        A refused hit is not counted. The call is atomic, and takes O(log limit) at most.
 
+        Parameters
+        ----------
+        key : str, bytes or int
+            Who or what is being limited, such as a user or an address.
+        cost : int, default 1
+            How many hits it counts as. A cost above the limit raises `ValueError`.
+        limit : int, optional
+            A limit to use instead of the limiter's own, for this call only.
+
+        Returns
+        -------
+        Decision
+            `(allowed, remaining, retry_after)`, which is true if the hit is allowed.
+
+        Examples
+        --------
         >>> limiter = zset.RateLimiter(limit=3, window=60)
         >>> limiter.hit("ann", cost=2)
         Decision(allowed=True, remaining=1, retry_after=0.0)
@@ -87,25 +114,47 @@ class AnyRateLimiter(Saveable, saved_as="RateLimiter"):
         raise NotImplementedError
 
     def peek(self, key: Name, cost: int = 1, limit: int | None = None) -> Decision:
-        """Return whether `hit` would be allowed, and what remains now, without counting one.
+        """Say whether a hit would be allowed, without counting it. O(log limit) at most.
 
-        O(log limit) at most.
+        Parameters
+        ----------
+        key, cost, limit
+            As for `hit`.
 
+        Returns
+        -------
+        Decision
+            Whether it would be allowed, and what remains before it.
+
+        Examples
+        --------
         >>> zset.RateLimiter(limit=3, window=60).peek("ann").remaining
         3
         """
         raise NotImplementedError
 
     def reset(self, key: Name) -> bool:
-        """Forget a key's hits, and return whether any still counted. O(log limit) at most.
+        """Forget a key's hits, so that it has its whole limit again. O(log limit) at most.
 
+        Parameters
+        ----------
+        key : str, bytes or int
+            The key.
+
+        Returns
+        -------
+        bool
+            Whether it had any hits that still counted.
+
+        Examples
+        --------
         >>> zset.RateLimiter(limit=3, window=60).reset("ann")
         False
         """
         raise NotImplementedError
 
     def clear(self) -> None:
-        """Forget every hit, and the latest time seen. O(n); on Redis, O(all the servers' keys).
+        """Forget every hit, and the latest time seen. O(n); on Redis it scans all the keys.
 
         >>> limiter = zset.RateLimiter()
         >>> limiter.hit("ann").allowed, limiter.clear(), list(limiter)

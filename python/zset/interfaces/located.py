@@ -12,7 +12,7 @@ from zset.interfaces.attributes import Where
 from zset.interfaces.batches import Batch, Hook, common_shape, read_radii
 from zset.interfaces.cells import DOWN, EXACT, UP
 from zset.interfaces.coordinates import Labels, PointReader, Points
-from zset.interfaces.mapping import BatchIndex
+from zset.interfaces.mapping import BatchIndex, type_name
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -23,7 +23,11 @@ if TYPE_CHECKING:
 
 
 class LocatedIndex(BatchIndex):
-    """A query goes straight to its hook if it can, and otherwise by `_ask_near` or the like."""
+    """The base of the indexes of points, boxes and shapes.
+
+    A query first calls its hook directly. If the codec raises `NotPlain`, or `skip_missing` is set,
+    it converts its arguments through `_ask_near`, `_ask_nearest` or `_ask_boxes`.
+    """
 
     __slots__ = ()
 
@@ -50,11 +54,11 @@ class LocatedIndex(BatchIndex):
         return super().update(other, **named)
 
     def _labels(self, *wanted: str) -> Labels:
-        """The columns' names and the CRS, if it has them. On Redis, `wanted` ones are fetched."""
+        """Return the column names and the CRS, if known. On Redis, fetch any that are `wanted`."""
         return self._codec.labels
 
     def _keep_labels(self, points: Any) -> None:
-        """Those of a constructor's points count even if there are no rows to store."""
+        """Keep the labels of a constructor's points, even if there are no rows to store."""
         if isinstance(points, Points):
             self._codec.labels.update(points.labels)
 
@@ -76,11 +80,11 @@ class LocatedIndex(BatchIndex):
         return PointReader.of(self._codec, argument, self._labels, rounding, skip)
 
     def _as_query(self, points: NDArray[np.float64]) -> Any:
-        """One point or rows of them in the form that the codec takes for queries."""
+        """Convert one point, or rows of them, to the form that the codec takes for queries."""
         return points
 
     def _as_boxes(self, lows: NDArray[np.float64], highs: NDArray[np.float64]) -> tuple[Any, ...]:
-        """Rows of corners in the form that the codec takes."""
+        """Convert rows of corners to the form that the codec takes for boxes."""
         return lows, highs
 
     def _ask_near(
@@ -135,7 +139,7 @@ class LocatedIndex(BatchIndex):
         where: Where,
         roundings: tuple[int, int] = (UP, DOWN),
     ) -> tuple[Batch, tuple[NDArray[np.float64], ...]]:
-        """The layout of boxes of any shape, and the corners of those that are to be asked."""
+        """Read boxes of any shape. Return their `Batch`, and their corners as flat rows."""
         cell, arrays, missing = (self._codec.dims,), {}, []
         for name, corner, rounding in zip(("low", "high"), corners, roundings):
             reader = self._reader(name, rounding, skip)
@@ -159,7 +163,7 @@ class LocatedIndex(BatchIndex):
         return batch.ask(hook, rows, *options)
 
     def _ids_among(self, among: Any) -> Any:
-        """`among` as ids. In a mask of bools, each cell stands for the id that is its position."""
+        """Convert `among` to ids if it is a boolean mask, whose positions are the ids."""
         if type(among) in (list, tuple):
             if not (among and isinstance(among[0], (bool, np.bool_))):
                 return among
@@ -177,14 +181,16 @@ class LocatedIndex(BatchIndex):
             return among
         rows, by_label = self._next_id(), getattr(among, "index", None)
         if self.id_type not in (int, None) or mask.size != rows:
-            raise (ValueError if self.id_type in (int, None) else TypeError)(
-                f"among: a mask of bools needs ids that are its row numbers, 0 to {mask.size - 1}, "
-                "and this index has others; give the ids themselves"
+            numbered = self.id_type in (int, None)
+            others = f"had ids below {rows}" if numbered else f"{type_name(self.id_type)} ids"
+            raise (ValueError if numbered else TypeError)(
+                f"among: a mask of {mask.size} bools needs an index whose ids are its row numbers, "
+                f"0 to {mask.size - 1}, but this one has {others}; give the ids instead"
             )
         if hasattr(by_label, "is_monotonic_increasing") and _is_shuffled(np.asarray(by_label)):
             raise ValueError(
-                "among: the mask's labels are its row numbers in another order, so either could be "
-                "the ids; give mask.index[mask] or mask.to_numpy()"
+                "among: the mask's index has its row numbers in another order, so it is ambiguous; "
+                "give mask.index[mask] to go by label, or mask.to_numpy() to go by position"
             )
         return np.flatnonzero(mask)
 

@@ -18,9 +18,10 @@ NO_FILL: Any = object()
 
 
 def look_up(index: Any, ids: Any, fill: Any) -> Any:
-    """The index has `_lookup`, and `_lookup_present`, which returns a mask and those values.
+    """Implement `lookup` with the index's `_lookup` and `_lookup_present`.
 
-    Where a value has several parts they are a tuple of columns, and `fill` may have one for each.
+    The second returns a mask of the ids that are present, and their values. Values that have
+    several parts are a tuple of columns, and `fill` may then have a value for each.
     """
     ids, shape = flat_ids(ids)
     present, found = (None, index._lookup(ids)) if fill is NO_FILL else index._lookup_present(ids)
@@ -69,10 +70,11 @@ def _time(fill: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     try:
         return np.asarray(dtype.type(fill.to_numpy() if hasattr(fill, "to_numpy") else fill))
     except ValueError:
-        raise TypeError(f"fill must be None or fit {dtype}, not {fill!r}") from None
+        raise TypeError(f"fill must be None or a {dtype} value, not {fill!r}") from None
 
 
 def _holds(dtype: np.dtype[Any], values: NDArray[Any]) -> bool:
+    """Whether `dtype` can hold all the values exactly."""
     if values.dtype == dtype:
         return True
     with np.errstate(all="ignore"):
@@ -82,7 +84,7 @@ def _holds(dtype: np.dtype[Any], values: NDArray[Any]) -> bool:
 
 
 def _dtype_for(values: NDArray[Any], filler: NDArray[Any]) -> np.dtype[Any]:
-    """The values' own if it holds the fill, or else the least that holds both exactly."""
+    """Return the values' dtype if it holds the fill, or else the least that holds both exactly."""
     if filler.dtype.kind in "biuf" or filler.dtype.kind == values.dtype.kind:
         for dtype in values.dtype, np.result_type(values.dtype, filler.dtype):
             if _holds(dtype, filler) and _holds(dtype, values):

@@ -1,4 +1,4 @@
-"""The mapping from id to value that every index is."""
+"""The base classes that make every index a mutable mapping from id to value."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def type_name(kind: type | None) -> str | None:
 
 
 def keys_and_values(other: Any, named: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
-    """The arguments of `dict.update` as two lists."""
+    """Convert the arguments of `dict.update` to a list of keys and a list of values."""
     if type(other) is dict:
         other = other.copy()
         keys, values = list(paced(other)), list(paced(other.values()))
@@ -42,12 +42,28 @@ def keys_and_values(other: Any, named: Mapping[str, Any]) -> tuple[list[Any], li
             other = other.items()
         elif hasattr(other, "keys"):
             other = [(key, other[key]) for key in other.keys()]  # noqa: SIM118
-        pairs = list(other)
-        if pairs and type(pairs[0]) is tuple and len(pairs[0]) != 2:
-            raise ValueError(f"update takes two columns, keys and values, not {len(pairs[0])}")
-        keys, values = [key for key, _ in pairs], [value for _, value in pairs]
+        keys, values = _unzipped(other)
     keys += named
     values += named.values()
+    return keys, values
+
+
+def _unzipped(pairs: Any) -> tuple[list[Any], list[Any]]:
+    """Split an iterable of (key, value) pairs into two lists."""
+    expected = "expected a mapping, (key, value) pairs or a table of two columns"
+    try:
+        rows = iter(pairs)
+    except TypeError:
+        raise TypeError(f"{expected}, not {type(pairs).__name__}") from None
+    keys, values = list[Any](), list[Any]()
+    for row in list(rows):  # Another thread cannot change a dict while list() reads it.
+        try:
+            key, value = row
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"{expected}, but row {len(keys)} is {row!r:.80}") from None
+        keys.append(key)
+        values.append(value)
     return keys, values
 
 
@@ -89,7 +105,7 @@ class _Values(ValuesView[Any]):
 
 
 class Index(Saveable, MutableMapping[Any, Any]):
-    """The rest of the mapping interface."""
+    """The mapping methods that are the same for every index, in memory or on Redis."""
 
     __slots__ = ()
 
@@ -103,7 +119,7 @@ class Index(Saveable, MutableMapping[Any, Any]):
         def _iter_items(self, backward: bool) -> Iterator[tuple[Any, Any]]: ...
 
     def keys(self) -> KeysView[Any]:
-        """Return a view of the ids, in order. Reading it through is O(n).
+        """Return a view of the ids, in the index's order. Iterating over it takes O(n).
 
         >>> list(zset.NumericIndex([25, 18]).keys())
         [1, 0]
@@ -111,7 +127,7 @@ class Index(Saveable, MutableMapping[Any, Any]):
         return _Keys(self)
 
     def items(self) -> ItemsView[Any, Any]:
-        """Return a view of the (id, value) pairs, in order. Reading it through is O(n).
+        """Return a view of the (id, value) pairs, in the index's order. Iterating takes O(n).
 
         >>> list(zset.NumericIndex([25, 18]).items())
         [(1, 18), (0, 25)]
@@ -119,7 +135,7 @@ class Index(Saveable, MutableMapping[Any, Any]):
         return _Items(self)
 
     def values(self) -> ValuesView[Any]:
-        """Return a view of the values, in order. Reading it through is O(n).
+        """Return a view of the values, in the index's order. Iterating over it takes O(n).
 
         >>> list(zset.NumericIndex([25, 18]).values())
         [18, 25]
@@ -140,10 +156,20 @@ class Index(Saveable, MutableMapping[Any, Any]):
         return map(itemgetter(1), self._iter_items(backward))
 
     def update(self, other: Any = (), /, **named: Any) -> None:
-        """Store every (id, value) of a mapping or an iterable, all or none, as one batch.
+        """Insert or change many entries, as `dict.update` does.
 
-        O(m log n).
+        A call that raises changes nothing. O(m log n).
 
+        Parameters
+        ----------
+        other : mapping or iterable of pairs
+            The ids and their values. It may also be another index, a pandas Series, or a table of
+            two columns.
+        **named
+            More values, each under the str id that is its keyword.
+
+        Examples
+        --------
         >>> ages = zset.NumericIndex()
         >>> ages.update({"ann": 25}, bob=18)
         >>> list(ages)
@@ -157,32 +183,32 @@ class Index(Saveable, MutableMapping[Any, Any]):
             self._add_values(items, keys)
 
     def _as_given(self, values: Any) -> Any:
-        """Values from `to_arrays` in a form that means the same to `add`."""
+        """Wrap values from `to_arrays` with their zone or labels, so that `add` keeps those."""
         return values
 
     def _options(self) -> dict[str, Any]:
-        """The options, as JSON can hold them."""
+        """Return the options to save, as values that JSON can hold."""
         return {}
 
     def _refresh(self) -> None:
-        """Catch up with the options that other clients' first writes have decided."""
+        """On Redis, fetch any options that another client's first write has decided."""
 
     def _initialise(self, id_type: type | None, **options: Any) -> None:
         """Make an uninitialised instance an empty index with saved options."""
         raise NotImplementedError
 
     def _empty_like(self) -> Any:
-        """An empty index in memory that converts and refuses values as this one does."""
+        """Return an empty index in memory that converts and checks values as this one does."""
         empty = type(self).__new__(type(self))
         empty._initialise(self.id_type, **self._options())
         return empty
 
     def _part(self, ids: list[Any]) -> Any:
-        """A mapping in memory that agrees with this one on these ids."""
+        """Return a mapping in memory that has at least this index's entries for these ids."""
         return self
 
     def _all_ids(self) -> Iterable[Any]:
-        """Every id that stays while they are read, whatever else changes; some maybe twice."""
+        """Return every id that is present throughout the iteration. Some may come twice."""
         return self.to_arrays()[0]
 
     def _require_all(self, ids: Sized) -> None:
@@ -201,7 +227,7 @@ class Index(Saveable, MutableMapping[Any, Any]):
 
 
 class BatchIndex(Index):
-    """An index whose values also come and go a batch at a time."""
+    """An index whose entries can also be written and read as arrays."""
 
     __slots__ = ()
 
@@ -214,15 +240,31 @@ class BatchIndex(Index):
         def _add(self, values: Any, ids: Any, only: bool, listing: bool, /) -> NDArray[Any]: ...
 
     def add(self, values: Any, ids: Any = None, existing_only: bool = False) -> NDArray[Any]:
-        """Insert values, or move the ids that are there already, and return the ids.
+        """Insert a batch of values, or change those whose ids are already in the index.
 
-        Omitted ids count up from above every id seen. The last of a repeated id wins. With
-        `existing_only`, ids that are absent are passed over. O(m log n), or O(n + m) for a batch
-        of more than a tenth of the index.
+        A call that raises changes nothing. O(m log n); a batch of over a tenth of the index
+        rebuilds it instead, in O(n + m).
 
-        >>> ages = zset.NumericIndex([25, 18, 35])
-        >>> ages.add([26, 40], ids=[0, 7]), ages[0]
-        (array([0, 7]), 26)
+        Parameters
+        ----------
+        values : array_like
+            A value for each row, in the form that the constructor takes.
+        ids : array_like, optional
+            An id for each row. If one is repeated, its last row wins. By default they are new
+            integers, above every id that the index has ever held.
+        existing_only : bool, default False
+            If True, skip the rows whose ids are not in the index.
+
+        Returns
+        -------
+        ndarray
+            The id of each row.
+
+        Examples
+        --------
+        >>> words = zset.LexIndex(["pear", "fig"])
+        >>> words.add(["plum", "lime"], ids=[0, 7]), words[0]
+        (array([0, 7]), 'plum')
         """
         return self._add(values, ids, existing_only, True)
 
@@ -230,26 +272,60 @@ class BatchIndex(Index):
         self._add(values, ids, False, False)
 
     def remove(self, ids: Any) -> int:
-        """Remove ids, passing over absent ones, and return how many went. O(m log n).
+        """Remove a batch of ids. O(m log n).
 
+        Parameters
+        ----------
+        ids : array_like
+            The ids. Absent ones are skipped. For one id, use `del index[id]` or `pop`.
+
+        Returns
+        -------
+        int
+            The number of entries that were removed.
+
+        Examples
+        --------
         >>> zset.NumericIndex([25, 18]).remove([1, 7])
         1
         """
         return self._remove(ids)
 
     def lookup(self, ids: Any, fill: Any = NO_FILL) -> Any:
-        """Return the values of ids, in their shape. An absent one gives `fill`, or KeyError. O(m).
+        """Return the values of a batch of ids. O(m).
 
-        Numbers and points come as an array, and keys and tuples as a list.
+        Parameters
+        ----------
+        ids : array_like
+            The ids, in any shape. For one id, use `index[id]` or `get`.
+        fill : optional
+            The value to return for an absent id. Without it, an absent id raises `KeyError`.
 
+        Returns
+        -------
+        ndarray, list or tuple
+            The values, in the shape of `ids`: an array of numbers or points, or a list of strings
+            or tuples. For boxes and intervals, a tuple with an array for each part.
+
+        Examples
+        --------
         >>> zset.NumericIndex([25, 18]).lookup([1, 7, 0], fill=-1)
         array([18, -1, 25])
         """
         return look_up(self, ids, fill)
 
     def to_arrays(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return (ids, values) as new arrays, in the order of iteration. O(n).
+        """Return all the entries as new arrays, in the order of iteration. O(n).
 
+        Returns
+        -------
+        ids : ndarray
+            The ids.
+        values : ndarray or tuple
+            Their values. For boxes and intervals, a tuple with an array for each part.
+
+        Examples
+        --------
         >>> zset.NumericIndex([25, 18]).to_arrays()
         (array([1, 0]), array([18, 25]))
         """

@@ -1,4 +1,4 @@
-"""The stored forms of names that mix str, bytes and int: a kind and a text for each."""
+"""Storing names, such as a limiter's keys or a graph's terms, that mix str, bytes and int."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _KINDS = {str: 0, bytes: 1, int: 2}
 
 
 def name_to_bytes(name: Name) -> bytes:
-    """A letter for the kind, and then the text."""
+    """Encode a name as a letter for its type and then its text, with an int in hexadecimal."""
     if isinstance(name, str):
         return b"s" + str.encode(name, errors="surrogatepass")
     return b"b" + name if isinstance(name, bytes) else b"i%x" % name

@@ -32,7 +32,7 @@ def number_options(codec: NumberCodec) -> dict[str, Any]:
 
 
 def marked(values: Any, aware: bool | None) -> Any:
-    """An index's values, in a form that says whether times have a zone."""
+    """Wrap an index's array of times, so that another index knows whether they have a zone."""
     if values.dtype.kind != "M":
         return values
     return InUTC(values) if aware else Times(values)
@@ -62,7 +62,7 @@ class AnyNumericIndex(WithAttributes):
 
     @property
     def aware(self) -> bool:
-        """Whether the values are times with a zone. Arrays of them are given in UTC."""
+        """Whether the values are times with a time zone. Arrays of those are returned in UTC."""
         self._refresh()
         return bool(self._codec.aware)
 
@@ -88,10 +88,22 @@ class AnyNumericIndex(WithAttributes):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Count the values from `low` to `high`; for arrays of bounds, in each range. O(log n).
+        """Count the values in a range, or in each of a batch. O(log n) a range.
 
-        With `skip_missing`, a range with a NaN, NaT or null bound holds nothing.
+        Parameters
+        ----------
+        low, high, inclusive : optional
+            The ranges, as for `range`.
+        where, skip_missing, workers : optional
+            As for `range`.
 
+        Returns
+        -------
+        int or ndarray
+            The count, or an int64 array with one for each query.
+
+        Examples
+        --------
         >>> zset.NumericIndex([25, 18, 35]).count([0, 20], [20, 99])
         array([1, 2])
         """
@@ -140,12 +152,44 @@ class AnyNumericIndex(WithAttributes):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Return the ids of the values from `low` to `high`, in (value, id) order.
+        """Find the ids whose values are in a range, or in each of a batch.
 
-        None is an open end. Arrays of bounds give `Hits`, and `offset` and `limit` then apply to
-        each range. With `skip_missing`, a range with a NaN, NaT or null bound holds nothing.
         O(log n + hits) a range.
 
+        Parameters
+        ----------
+        low, high : scalar or array_like, optional
+            The ends of one range, or of a batch. None leaves an end open. A time may be given as
+            ISO 8601 text.
+        inclusive : (bool, bool), default (True, True)
+            Whether the range includes `low`, and whether it includes `high`.
+        reverse : bool, default False
+            If True, return the highest first. `low` is still the lower bound.
+        offset : int, default 0
+            The number of results to skip in each range.
+        limit : int, optional
+            The most results to return for each range.
+        where : dict, optional
+            Conditions on attributes, by name. Each is a value, a set of values, a `Range` or a
+            `Not`. Only the entries that meet them all are considered.
+        skip_missing : bool, default False
+            If True, a query with a NaN, NaT or null finds nothing. By default it raises
+            `ValueError`.
+        workers : int, optional
+            The most threads to use for a large batch. By default, `OMP_NUM_THREADS` if it is set,
+            or else all the available cores. It never changes the result.
+        max_hits : int, optional
+            Raise `ValueError` rather than return more hits than this in all. By default, as many as
+            fit in 4 GB.
+
+        Returns
+        -------
+        ndarray or Hits
+            For one range, an array of ids, sorted by value and then by id. For a batch, `Hits`, in
+            which `hits[i]` is the array for range `i`.
+
+        Examples
+        --------
         >>> zset.NumericIndex([25, 18, 35]).range(20, None, reverse=True)
         array([2, 0])
         """
@@ -172,10 +216,25 @@ class AnyNumericIndex(WithAttributes):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Add up an attribute over the values from `low` to `high`, or over each range. O(log n).
+        """Add up an attribute over the entries in a range, or in each of a batch. O(log n) each.
 
-        Sums of ints and bools are exact int64, or raise `OverflowError`.
+        Parameters
+        ----------
+        name : str
+            The attribute to add up: numbers, bools or durations.
+        low, high, inclusive : optional
+            The ranges, as for `range`.
+        where, skip_missing, workers : optional
+            As for `range`.
 
+        Returns
+        -------
+        number or ndarray
+            The sum, or an array with one for each query. A sum of integers or bools is exact, and
+            raises `OverflowError` beyond int64.
+
+        Examples
+        --------
         >>> trades = zset.NumericIndex([1, 2, 5], attributes={"volume": [10, 20, 40]})
         >>> trades.sum("volume", [0, 2], [2, 9])
         array([30, 60])
@@ -197,10 +256,24 @@ class AnyNumericIndex(WithAttributes):
         *,
         where: Where = None,
     ) -> NDArray[Any]:
-        """Remove the values from `low` to `high`, and return their ids in order, atomically.
+        """Remove the entries in one range, atomically. O(log n + hits).
 
-        With `limit`, only that many go, the lowest first. O(log n + hits).
+        Parameters
+        ----------
+        low, high, inclusive : optional
+            The range, as for `range`.
+        limit : int, optional
+            The most entries to remove. The lowest go first.
+        where : dict, optional
+            Conditions on attributes, as for `range`. Only the entries that meet them are removed.
 
+        Returns
+        -------
+        ndarray
+            The ids that were removed, in order of value.
+
+        Examples
+        --------
         >>> zset.NumericIndex([25, 18, 35]).pop_range(None, 25)
         array([1, 0])
         """
@@ -211,8 +284,20 @@ class AnyNumericIndex(WithAttributes):
     @overload
     def rank(self, ids: Any) -> NDArray[np.int64]: ...
     def rank(self, ids: Any) -> Any:
-        """Return the position, from 0, of an id or of each of a batch. O(log n) each.
+        """Return the position of an id in order of value, or of each of a batch. O(log n) each.
 
+        Parameters
+        ----------
+        ids : id or array_like
+            The ids to find. An absent one raises `KeyError`.
+
+        Returns
+        -------
+        int or ndarray
+            The positions. The lowest value is at 0.
+
+        Examples
+        --------
         >>> zset.NumericIndex([25, 18, 35]).rank([0, 1])
         array([1, 0])
         """
@@ -223,8 +308,21 @@ class AnyNumericIndex(WithAttributes):
     @overload
     def at(self, ranks: Iterable[int]) -> NDArray[Any]: ...
     def at(self, ranks: Any) -> Any:
-        """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each.
+        """Return the id at a position in order of value, or at each of a batch. O(log n) each.
 
+        Parameters
+        ----------
+        ranks : int or array_like
+            The positions: 0 is the lowest value, and -1 the highest. One that is out of range
+            raises `IndexError`.
+
+        Returns
+        -------
+        id or ndarray
+            The ids.
+
+        Examples
+        --------
         >>> zset.NumericIndex([25, 18, 35]).at(-1)
         2
         """

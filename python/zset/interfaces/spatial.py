@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
 from zset._core import NotPlain
+from zset.interfaces.cartesian import CartesianIndex
 from zset.interfaces.cells import DOWN, UP
 from zset.interfaces.points import PointIndex
 
@@ -17,18 +18,15 @@ if TYPE_CHECKING:
 
     from zset._core import SpatialCodec
     from zset.interfaces.attributes import Where
+    from zset.interfaces.cartesian import Corner, Point, Points
     from zset.interfaces.points import Filters, Limits, Matching, Options
     from zset.results import Hits, Neighbors
 
-    # An array's type does not tell one query from a batch, so for arrays the result is Any.
-    Point = Sequence[float]
-    Points = Sequence[Iterable[float | None]]
-    Corner = Sequence[float | None] | None
 
 Metric = Literal["euclidean", "manhattan", "chebyshev"] | None
 
 
-class AnySpatialIndex(PointIndex):
+class AnySpatialIndex(CartesianIndex, PointIndex):
     """The type of a `SpatialIndex` in memory, and of one on Redis."""
 
     __slots__ = ()
@@ -39,105 +37,27 @@ class AnySpatialIndex(PointIndex):
         def _codec(self) -> SpatialCodec: ...
 
     @property
-    def dims(self) -> int:
-        """The number of coordinates that a point has."""
-        return self._codec.dims
-
-    @property
     def metric(self) -> Metric:
         """How distance is measured: "euclidean", "manhattan", "chebyshev" or None."""
         return self._codec.metric
 
     @property
     def period(self) -> tuple[float | None, ...] | None:
-        """The period of each axis, None for an open one; or None if all are, or it is slanted."""
+        """The period of each axis, with None for an axis that does not wrap.
+
+        The property itself is None if no axis wraps, or if the cell is slanted.
+        """
         return self._codec.period
 
     @property
     def cell(self) -> NDArray[np.float64] | None:
-        """A copy of the lattice vectors, (d, d); or None if there is neither cell nor period."""
+        """A copy of the lattice vectors, of shape (d, d), or None if there is no cell or period."""
         return self._codec.cell
 
     @property
     def periodic(self) -> tuple[bool, ...]:
         """Whether distances wrap along each row of the cell."""
         return self._codec.periodic
-
-    def nearest(
-        self,
-        points: Any,
-        k: int | None = None,
-        max_distance: Any = None,
-        *,
-        exclude: Any = None,
-        among: Any = None,
-        where: Where = None,
-        skip_missing: bool = False,
-        workers: int | None = None,
-        max_hits: int | None = None,
-    ) -> Neighbors:
-        """Find the nearest point to each query, or the `k` nearest, by (distance, id).
-
-        Returns `Neighbors`, (distances, ids), of shape (m,) without `k` and (m, k) with it. A place
-        with no neighbour within `max_distance` holds inf and `zset.MISSING`. `exclude` is an id or
-        a row of ids that each query may not return; `among` is the ids that all may, or a mask over
-        ids that are row numbers. `where` is a dict of conditions on attributes. With
-        `skip_missing`, a query with a NaN or a null finds nothing. O(log n + k log k) a query.
-
-        >>> index = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]])
-        >>> index.nearest([[3, 0], [9, 8]])
-        Neighbors(distances=array([3., 1.]), ids=array([0, 2]))
-        """
-        among = among if among is None else self._ids_among(among)
-        try:
-            if not skip_missing:
-                return self._nearest(
-                    points, k, max_distance, exclude, among, workers, max_hits, where
-                )
-        except NotPlain:
-            pass
-        asked = self._reader("points", skip=skip_missing).read(points)
-        options = among, workers, max_hits
-        return self._ask_nearest(
-            asked, k, max_distance, exclude, skip_missing, *options, where=where
-        )
-
-    @overload
-    def within(self, points: Point, radius: Any, **options: Unpack[Options]) -> NDArray[Any]: ...
-    @overload
-    def within(self, points: Points, radius: Any, **options: Unpack[Options]) -> Hits: ...
-    @overload
-    def within(self, points: Any, radius: Any, **options: Unpack[Options]) -> Any: ...
-    def within(
-        self,
-        points: Any,
-        radius: Any,
-        *,
-        exclude: Any = None,
-        among: Any = None,
-        where: Where = None,
-        skip_missing: bool = False,
-        workers: int | None = None,
-        max_hits: int | None = None,
-    ) -> Any:
-        """Find the points at most `radius` from each query, in no order.
-
-        Returns `Hits`, or an array of ids for a single query. O(log n + hits) a query.
-
-        >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).within([[3, 0], [0, 9]], 3).counts
-        array([1, 0])
-        """
-        among = among if among is None else self._ids_among(among)
-        try:
-            if not skip_missing:
-                return self._within(points, radius, exclude, among, workers, max_hits, where)
-        except NotPlain:
-            pass
-        asked = self._reader("points", skip=skip_missing).read(points)
-        options = among, workers, max_hits
-        return self._ask_near(
-            self._within, asked, radius, exclude, skip_missing, *options, where=where
-        )
 
     @overload
     def nearest_within(
@@ -159,10 +79,25 @@ class AnySpatialIndex(PointIndex):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the points at most `radius` from each query, with distances, nearest first.
+        """Find the points within a radius of each query, with their distances, nearest first.
 
-        Returns `Hits`, or `Neighbors` for a single query. O(log n + hits log hits) a query.
+        O(log n + hits log hits) a query.
 
+        Parameters
+        ----------
+        points, radius : array_like
+            The queries, as for `within`.
+        exclude, among, where, skip_missing, workers, max_hits : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        Neighbors or Hits
+            For one query, `(distances, ids)`. For a batch, `Hits` with `distances`. Each query's
+            hits are sorted by distance, and then by id.
+
+        Examples
+        --------
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).nearest_within([3, 0], 4)
         Neighbors(distances=array([3., 4.]), ids=array([0, 1]))
         """
@@ -199,10 +134,24 @@ class AnySpatialIndex(PointIndex):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Count the points at most `radius` from each query, without listing them.
+        """Count the points within a radius of each query. It is faster than listing them.
 
         O(log n + the points near the edge) a query.
 
+        Parameters
+        ----------
+        points, radius : array_like
+            The queries, as for `within`.
+        exclude, among, where, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        int or ndarray
+            The count, or an int64 array with one for each query.
+
+        Examples
+        --------
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).count_within([3, 0], 4)
         2
         """
@@ -234,10 +183,26 @@ class AnySpatialIndex(PointIndex):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the points in each box, edges included, in no order. inf or None is an open side.
+        """Find the points in an axis-aligned box, or in each of a batch. Edges are included.
 
-        Returns `Hits`, or an array of ids for a single box. O(log n + hits) a box.
+        O(log n + hits) a box.
 
+        Parameters
+        ----------
+        low, high : array_like of shape (d,) or (m, d)
+            The corners with the least and the greatest coordinates, of one box or of a batch. None
+            or an infinity leaves a side open.
+        where, skip_missing, workers, max_hits : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        ndarray or Hits
+            For one query, an array of ids. For a batch, `Hits`, in which `hits[i]` is the array for
+            query `i`. The ids are in no particular order.
+
+        Examples
+        --------
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).box([1, 1], [5, None])
         array([1])
         """
@@ -265,10 +230,24 @@ class AnySpatialIndex(PointIndex):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Count the points in each box, without listing them.
+        """Count the points in each box. It is faster than listing them.
 
         O(log n + the points near the edge) a box.
 
+        Parameters
+        ----------
+        low, high : array_like
+            The boxes, as for `box`.
+        where, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        int or ndarray
+            The count, or an int64 array with one for each query.
+
+        Examples
+        --------
         >>> zset.SpatialIndex([[0, 0], [3, 4], [9, 9]]).count_box([1, 1], [9, 9])
         2
         """
@@ -291,11 +270,27 @@ class AnySpatialIndex(PointIndex):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Add up an attribute over the points at most `radius` from each query.
+        """Add up an attribute over the points within a radius of each query.
 
-        Sums of ints and bools are exact int64, or raise `OverflowError`. It costs about what
-        `count_within` does: O(log n + the points near the edge) a query.
+        It costs about as much as `count_within`: O(log n + the points near the edge) a query.
 
+        Parameters
+        ----------
+        name : str
+            The attribute to add up: numbers, bools or durations.
+        points, radius : array_like
+            The queries, as for `within`.
+        exclude, among, where, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        number or ndarray
+            The sum, or an array with one for each query. A sum of integers or bools is exact, and
+            raises `OverflowError` beyond int64.
+
+        Examples
+        --------
         >>> towns = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]], attributes={"people": [5, 20, 7]})
         >>> towns.sum_within("people", [3, 0], 4)
         25
@@ -322,10 +317,27 @@ class AnySpatialIndex(PointIndex):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Any:
-        """Add up an attribute over the points in each box, as `sum_within` does over a ball.
+        """Add up an attribute over the points in each box.
 
         O(log n + the points near the edge) a box.
 
+        Parameters
+        ----------
+        name : str
+            The attribute to add up: numbers, bools or durations.
+        low, high : array_like
+            The boxes, as for `box`.
+        where, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        number or ndarray
+            The sum, or an array with one for each query. A sum of integers or bools is exact, and
+            raises `OverflowError` beyond int64.
+
+        Examples
+        --------
         >>> towns = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]], attributes={"people": [5, 20, 7]})
         >>> towns.sum_box("people", [1, 1], [9, 9])
         27
@@ -338,10 +350,24 @@ class AnySpatialIndex(PointIndex):
         return self._ask_boxes(self._sum_box, (low, high), skip_missing, workers, name, where=where)
 
     def pop_box(self, low: Any, high: Any, *, where: Where = None) -> NDArray[Any]:
-        """Remove the points in one box, edges included, and return their ids, atomically.
+        """Remove the points in one box, atomically. Edges are included.
 
-        An index on Redis refuses. O(log n) for each point removed.
+        It is not available on Redis. O(log n) for each point removed.
 
+        Parameters
+        ----------
+        low, high : array_like of shape (d,)
+            The box, as for `box`.
+        where : dict, optional
+            Conditions on attributes, as for `nearest`. Only the points that meet them are removed.
+
+        Returns
+        -------
+        ndarray
+            The ids that were removed.
+
+        Examples
+        --------
         >>> index = zset.SpatialIndex([[0, 0], [3, 4], [9, 9]])
         >>> index.pop_box([1, 1], [5, None]), len(index)
         (array([1]), 2)
@@ -361,7 +387,7 @@ class AnySpatialIndex(PointIndex):
         return space | self._cell_options() | super()._options()
 
     def _cell_options(self) -> dict[str, Any]:
-        """Empty unless there is a cell that `period` does not describe."""
+        """Return the options that save the cell: none, if `period` already describes it."""
         cell, sides = self.cell, [side or 0 for side in self.period or ()]
         if cell is None or np.array_equal(cell, np.diag(sides)):
             return {}

@@ -20,8 +20,15 @@ Join = Callable[[list[str], list[Name], list[int], int | None], Solutions]
 
 @dataclass(frozen=True, slots=True)
 class Var:
-    """A variable in `TripleStore.query`. Two with one name are the same variable.
+    """A variable in a pattern of `TripleStore.query`.
 
+    Parameters
+    ----------
+    name : str
+        Its key in the results. Two variables with the same name are the same variable.
+
+    Examples
+    --------
     >>> zset.Var("who")
     Var('who')
     """
@@ -37,7 +44,7 @@ class Var:
 
 
 def _solve_parts(parts: list[Part], limit: int | None, join: Join) -> list[Solutions]:
-    """None is solved in full until each is known to have a solution."""
+    """Solve independent groups of patterns, once each is known to have a solution."""
     if all(join(*part, 1) for part in sorted(parts, key=lambda part: len(part[2]))):
         return [join(*part, limit) for part in parts]
     return [[]]
@@ -54,16 +61,40 @@ class AnyTripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
         def _triples(self) -> _patterns.TripleTable: ...
 
     def add(self, subject: Name, predicate: Name, object: Name) -> bool:
-        """Add a triple, and return whether it is new. O(log n).
+        """Add a triple. O(log n).
 
+        Parameters
+        ----------
+        subject, predicate, object : str, bytes or int
+            Its three terms.
+
+        Returns
+        -------
+        bool
+            Whether it is new.
+
+        Examples
+        --------
         >>> zset.TripleStore().add("ann", "knows", "bob")
         True
         """
         raise NotImplementedError
 
     def remove(self, subject: Name, predicate: Name, object: Name) -> bool:
-        """Remove a triple, and return whether it was there. O(log n).
+        """Remove a triple, if it is there. O(log n).
 
+        Parameters
+        ----------
+        subject, predicate, object : str, bytes or int
+            Its three terms.
+
+        Returns
+        -------
+        bool
+            Whether it was there.
+
+        Examples
+        --------
         >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
         >>> graph.remove("ann", "knows", "cy")
         False
@@ -71,10 +102,21 @@ class AnyTripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
         raise NotImplementedError
 
     def update(self, triples: Any) -> int:
-        """Add triples, all or none, and return how many were new. O(m log n).
+        """Add many triples. A call that raises changes nothing. O(m log n).
 
-        They may be any iterable of rows, an (m, 3) array or a table of three columns.
+        Parameters
+        ----------
+        triples : iterable of rows
+            The triples. They may also be an array of shape (m, 3), a table of three columns, or
+            another `TripleStore`.
 
+        Returns
+        -------
+        int
+            The number that were new.
+
+        Examples
+        --------
         >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
         >>> graph.update([("ann", "knows", "bob"), ("ann", "age", 31)])
         1
@@ -102,8 +144,22 @@ class AnyTripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
         object: Name | None = None,
         limit: int | None = None,
     ) -> list[Triple]:
-        """Return the triples with the given terms. Only None is a wildcard. O(log n + m).
+        """Find the triples that have the given terms. O(log n + m).
 
+        Parameters
+        ----------
+        subject, predicate, object : str, bytes or int, optional
+            The terms to match exactly. None matches anything.
+        limit : int, optional
+            The most triples to return.
+
+        Returns
+        -------
+        list of tuple
+            The triples, in no particular order.
+
+        Examples
+        --------
         >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
         >>> graph.match(object="tea")
         [('bob', 'likes', 'tea')]
@@ -115,6 +171,18 @@ class AnyTripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
     ) -> int:
         """Count the triples that `match` would return. O(log n).
 
+        Parameters
+        ----------
+        subject, predicate, object : str, bytes or int, optional
+            As for `match`.
+
+        Returns
+        -------
+        int
+            The number of triples.
+
+        Examples
+        --------
         >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
         >>> graph.count(predicate="knows")
         1
@@ -124,12 +192,26 @@ class AnyTripleStore(Saveable, Set[Triple], saved_as="TripleStore"):
     def query(
         self, patterns: Iterable[Sequence[Name | Var]], limit: int | None = None
     ) -> list[dict[str, Name]]:
-        """Return each way to give the variables values so that every pattern is a triple.
+        """Join several patterns: find the values of the variables that make each one a triple.
 
-        Each step takes the pattern with the fewest matches under the values chosen so far, at
-        O(log n) a pattern, and the search stops at `limit`. Groups of patterns that share no
-        variable are solved once each. It sees one state of the graph.
+        The whole query sees one state of the graph. Each step of the search takes the pattern with
+        the fewest matches so far, and costs O(log n) a pattern. Groups of patterns that share no
+        variable are solved once each.
 
+        Parameters
+        ----------
+        patterns : iterable of rows
+            Each is (subject, predicate, object), in which any term may be a `Var`.
+        limit : int, optional
+            Stop after this many solutions.
+
+        Returns
+        -------
+        list of dict
+            For each solution, a dict from the variables' names to their values.
+
+        Examples
+        --------
         >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "tea")])
         >>> who = zset.Var("who")
         >>> graph.query([("ann", "knows", who), (who, "likes", "tea")])

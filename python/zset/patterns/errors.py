@@ -1,8 +1,8 @@
-"""Saying where in some input a refusal came from."""
+"""Adding to an error the place in the input that caused it."""
 
 from __future__ import annotations
 
 
 def blame(error: Exception, place: str) -> Exception:
-    """A plain TypeError or ValueError, as `error` is, that names a place."""
+    """Return a plain TypeError or ValueError, like `error`, whose message starts with `place`."""
     return (TypeError if isinstance(error, TypeError) else ValueError)(f"{place}: {error}")

@@ -21,12 +21,24 @@ if TYPE_CHECKING:
 
 @inherits_docstrings
 class Leaderboard(BoardTable, AnyLeaderboard, TableIndex, saved_as="Leaderboard"):
-    """A mapping from member to score that iterates from the best, with ranks from 1 in O(log n).
+    """A scoreboard that gives ranks and pages of the best members as scores change.
 
-    Equal scores rank 1, 2, 2, 4 under "shared" and 1, 2, 2, 3 under "dense", and are listed by
-    member; under "first", whoever got there first ranks higher. Members are str, bytes or int, one
-    kind a board. Scores are int64 or float64, compared exactly; a whole one comes back as an int.
+    It is a mutable mapping from member to score, which iterates from the best. Ranks start at 1,
+    and take O(log n). Members are all str, all bytes or all int. Scores are int64 or float64,
+    compared exactly, and a whole score is returned as an int.
 
+    Parameters
+    ----------
+    ties : {"shared", "dense", "first"}, default "shared"
+        How equal scores rank: 1, 2, 2, 4 if "shared", and 1, 2, 2, 3 if "dense". Both list them in
+        order of member. With "first", whoever reached the score first ranks higher.
+    lowest_wins : bool, default False
+        If True, the lowest score is the best, as in a race.
+    id_type : {str, bytes, int, uuid.UUID, numpy.uint64}, optional
+        The type of the members. By default, the first member decides.
+
+    Examples
+    --------
     >>> board = zset.Leaderboard()
     >>> board.update(ann=10, bob=12, cy=10)
     >>> board.submit("bob", 7), board.rank("cy")
@@ -52,8 +64,28 @@ class Leaderboard(BoardTable, AnyLeaderboard, TableIndex, saved_as="Leaderboard"
         *,
         missing: str = "raise",
     ) -> RemoteLeaderboard:
-        """Open or create the board called `name` on Redis, through a redis-py client. O(1).
+        """Open or create a leaderboard on Redis, which many processes can share. O(1).
 
+        Parameters
+        ----------
+        client : redis.Redis or redis.RedisCluster
+            The connection. For an asyncio client, use `on_async`.
+        name : str
+            The name to open. If it exists, the options must match those that it was created with.
+        ties, lowest_wins, id_type : optional
+            As for the constructor.
+        missing : {"raise", "create", "repair"}, default "raise"
+            What to do if Redis has lost keys. "raise" raises `zset.remote.MissingKeyError`.
+            "create" starts again, empty, if they are all gone. "repair" calls `repair()` on
+            opening.
+
+        Returns
+        -------
+        RemoteLeaderboard
+            A handle with the methods of a `Leaderboard`.
+
+        Examples
+        --------
         >>> zset.Leaderboard.on(client, "board").incr("ann", 5)
         5
         """

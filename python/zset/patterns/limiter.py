@@ -22,13 +22,25 @@ if TYPE_CHECKING:
 
 @inherits_docstrings
 class RateLimiter(HitTable, AnyRateLimiter):
-    """Allows each key hits that cost up to `limit` in all, in any `window` seconds.
+    """Limits how often each user, or other key, may do something, over an exact sliding window.
 
-    A hit stops counting exactly `window` seconds after it. Keys are str, bytes or int; `len`, `in`
-    and iteration see those with a hit that counts, and later calls free the others. Setting the
-    machine's time has no effect on it. If a `clock` of your own steps back, the limiter's time
-    stands still until the clock has caught up.
+    Call `hit` for each request. A hit stops counting exactly `window` seconds after it. Keys are
+    str, bytes or int. `len`, `in` and iteration see the keys whose hits still count, and the others
+    are freed by later calls.
 
+    Parameters
+    ----------
+    limit : int, default 100
+        The hits that each key is allowed in any window; or their total cost, if hits have costs.
+    window : float or datetime.timedelta, default 60
+        The length of the window, in seconds if it is a number.
+    clock : callable, optional
+        A function that returns the time in seconds, as for a test. If it steps back, the limiter's
+        time stands still until it has caught up. The default clock is not affected by changes to
+        the system's time.
+
+    Examples
+    --------
     >>> limiter = zset.RateLimiter(limit=3, window=10, clock=lambda: 0)
     >>> limiter.hit("ann", cost=2)
     Decision(allowed=True, remaining=1, retry_after=0.0)
@@ -54,11 +66,29 @@ class RateLimiter(HitTable, AnyRateLimiter):
         window: float | datetime.timedelta = 60.0,
         clock: Clock | None = None,
     ) -> RemoteRateLimiter:
-        """Open or create the limiter called `name` on Redis, through a redis-py client. O(1).
+        """Open or create a limiter on Redis, to enforce one limit across many processes. O(1).
 
-        A `limit` replaces the stored one for every client; a new limiter without one has 100.
-        It keeps the servers' time, unless `clock` is given.
+        Parameters
+        ----------
+        client : redis.Redis or redis.RedisCluster
+            The connection. For an asyncio client, use `on_async`.
+        name : str
+            The name to open. If it exists, the options must match those that it was created with.
+        limit : int, optional
+            If given, it replaces the stored limit for every client. By default, the stored one, or
+            100 for a new limiter.
+        window : float or datetime.timedelta, default 60
+            As for the constructor.
+        clock : callable, optional
+            A function that returns the time in seconds. By default, the servers' clocks are used.
 
+        Returns
+        -------
+        RemoteRateLimiter
+            A handle with the methods of a `RateLimiter`.
+
+        Examples
+        --------
         >>> zset.RateLimiter.on(client, "api", limit=3).hit("ann").remaining
         2
         """
@@ -70,14 +100,14 @@ class RateLimiter(HitTable, AnyRateLimiter):
 
     @property
     def clock(self) -> Clock:
-        """The function that was given, or else `time.time`, whose jumps the limiter ignores."""
+        """The `clock` that was given, or else `time.time`, whose jumps the limiter ignores."""
         return time.time if self._clock is None else self._clock
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.limit:,} in {self.window:g} s, {len(self):,} keys>"
 
     def _snapshot(self) -> Logs:
-        """With no clock, its times are moved to where the machine's Unix time now has them."""
+        """Return the hits. Times of the default, monotonic clock are converted to Unix time."""
         latest, keys, counts, ends, costs = self._hits()
         if self._clock is None:
             shift = time.time() - self._steady_time()
@@ -105,7 +135,7 @@ class RateLimiter(HitTable, AnyRateLimiter):
         return revive, (*arguments, self._clock), attributes
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        """Shares the clock: a copy of one would stand still."""
+        """Copy all but the clock, which is shared: a copy of a fake clock would never advance."""
         from copy import deepcopy
 
         revive, arguments, _ = self.__reduce__()

@@ -20,9 +20,21 @@ _ABSENT, _UNWANTED = object(), object()
 
 
 class Report(NamedTuple):
-    """The ids that were only in the source, that differed, and that were only in the index.
+    """What `reconcile` returns: the ids on which the two differed. It is true if there are any.
 
-    It is true if there were any.
+    Attributes
+    ----------
+    missing : list
+        The ids that were only in the source.
+    stale : list
+        The ids whose values differed.
+    orphaned : list
+        The ids that were only in the index.
+
+    Examples
+    --------
+    >>> zset.reconcile(zset.NumericIndex([25], ids=["ann"]), {"ann": 26}).stale
+    ['ann']
     """
 
     missing: list[Any]
@@ -55,14 +67,14 @@ def _fetch(source: Mapping[Any, Any], ids: list[Any]) -> dict[Any, Any]:
 
 
 def _ids_of(mapping: Mapping[Any, Any]) -> Iterable[Any]:
-    """In a way that changes made meanwhile do no harm to, where there is one."""
+    """Return the ids in a way that is safe from concurrent changes, if the mapping has one."""
     if isinstance(mapping, Index):
         return mapping._all_ids()
     return list(mapping) if isinstance(mapping, dict) else mapping.keys()
 
 
 def _stage(blank: MutableMapping[Any, Any], values: dict[Any, Any], strict: bool) -> None:
-    """Make `blank` hold just these values. One that it cannot is left out, unless `strict`."""
+    """Replace the contents of `blank` with `values`. Skip those it refuses, unless `strict`."""
     blank.clear()
     try:
         if values:
@@ -118,12 +130,30 @@ def reconcile(
     ids: Iterable[Any] | None = None,
     repair: bool = False,
 ) -> Report:
-    """Compare an index with `source`, a mapping from id to value, and report what differed.
+    """Check an index against the data that it should hold, and optionally repair it.
 
-    With `ids` only those are checked, in O(m); without, all of both, a page at a time, while other
-    threads go on using the index. Values are compared as the index would hold them. `repair` then
-    makes the index agree; if it cannot hold a value, that raises before anything has changed.
+    Values are compared as the index would store them. It works a page at a time, so other threads
+    can go on using the index. O(m) for m ids checked.
 
+    Parameters
+    ----------
+    index : mutable mapping
+        The index to check, in memory or on Redis. An `Autocomplete` is not supported.
+    source : mapping
+        The correct value of each id.
+    ids : iterable, optional
+        The ids to check. By default, all those of both.
+    repair : bool, default False
+        If True, change the index to agree with the source. If it cannot hold one of the values, the
+        call raises before anything has changed.
+
+    Returns
+    -------
+    Report
+        The ids that were `missing`, `stale` and `orphaned`, before any repair.
+
+    Examples
+    --------
     >>> ages = zset.NumericIndex([25, 18], ids=["ann", "bob"])
     >>> zset.reconcile(ages, {"ann": 26, "cy": 40}, repair=True)
     Report(missing=['cy'], stale=['ann'], orphaned=['bob'])

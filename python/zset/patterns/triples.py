@@ -22,11 +22,19 @@ __all__ = ["TripleStore", "Var"]  # Old pickles look for Var here.
 
 @inherits_docstrings
 class TripleStore(TripleSet, AnyTripleStore):
-    """A set of (subject, predicate, object) triples in which every pattern is one range.
+    """A graph, held as a set of (subject, predicate, object) triples, with queries by pattern.
 
-    A term is a str, bytes or an int of any size, and they may be mixed. Triples and solutions come
-    in no promised order.
+    It finds the triples with any given terms in O(log n), and `query` joins several patterns. A
+    term is a str, bytes or an int of any size, and they may be mixed. Results come in no particular
+    order.
 
+    Parameters
+    ----------
+    triples : iterable of rows, optional
+        The first triples, in any form that `update` takes.
+
+    Examples
+    --------
     >>> graph = zset.TripleStore([("ann", "knows", "bob"), ("bob", "likes", "beer")])
     >>> who = zset.Var("who")
     >>> graph.query([("ann", "knows", who), (who, "likes", "beer")])
@@ -41,8 +49,26 @@ class TripleStore(TripleSet, AnyTripleStore):
 
     @staticmethod
     def on(client: Any, name: str, *, missing: str = "raise") -> RemoteTripleStore:
-        """Open or create the graph called `name` on Redis, through a redis-py client. O(1).
+        """Open or create a graph on Redis, which many processes can share. O(1).
 
+        Parameters
+        ----------
+        client : redis.Redis or redis.RedisCluster
+            The connection. For an asyncio client, use `on_async`.
+        name : str
+            The name to open. If it exists, the options must match those that it was created with.
+        missing : {"raise", "create", "repair"}, default "raise"
+            What to do if Redis has lost keys. "raise" raises `zset.remote.MissingKeyError`.
+            "create" starts again, empty, if they are all gone. "repair" calls `repair()` on
+            opening.
+
+        Returns
+        -------
+        RemoteTripleStore
+            A handle with the methods of a `TripleStore`.
+
+        Examples
+        --------
         >>> zset.TripleStore.on(client, "graph").add("ann", "knows", "bob")
         True
         """

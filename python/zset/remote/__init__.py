@@ -12,8 +12,19 @@ __all__ = ["MissingKeyError", "drop", "drop_async"]
 
 
 async def drop_async(client: Client, name: str) -> None:
-    """As `drop`, through a `redis.asyncio` client or cluster. O(all the servers' keys).
+    """Delete an object from Redis as `drop` does, but through an asyncio client.
 
+    It scans every node, in O(all their keys).
+
+    Parameters
+    ----------
+    client : redis.asyncio.Redis or redis.asyncio.RedisCluster
+        The connection.
+    name : str
+        The name that was given to `on_async`.
+
+    Examples
+    --------
     >>> async def start_again(client):
     ...     await zset.remote.drop_async(client, "board")
     """

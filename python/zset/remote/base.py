@@ -1,4 +1,4 @@
-"""What every object on a server has."""
+"""The base class of every handle on an object on Redis."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Remote(Saveable):
 
     @property
     def name(self) -> str:
-        """The name that it was opened by."""
+        """The name that was given to `on`."""
         return self._shards.name
 
     @property
@@ -33,7 +33,7 @@ class Remote(Saveable):
         return self._shards.nbytes()
 
     def drop(self) -> None:
-        """Delete it from the servers, options and all. O(shards); they free the memory later.
+        """Delete it from Redis, with its options. O(shards); the servers free the memory later.
 
         >>> zset.NumericIndex.on(client, "ages").drop()
         >>> client.keys()
@@ -42,10 +42,17 @@ class Remote(Saveable):
         self._shards.drop()
 
     def repair(self) -> int:
-        """Make the keys agree again, from whichever are left, and return `len`. O(n log n).
+        """Rebuild any lost Redis keys from those that are left. O(n log n).
 
-        It goes in short scripts. A damaged shard refuses other calls until it is done.
+        It works in short scripts. Until it is done, other calls on a damaged shard raise.
 
+        Returns
+        -------
+        int
+            The number of entries afterwards.
+
+        Examples
+        --------
         >>> ages = zset.NumericIndex.on(client, "ages")
         >>> ages.add([25, 18]), client.delete("zset:{ages#0}:order"), ages.repair()
         (array([0, 1]), 1, 2)
@@ -57,7 +64,7 @@ class Remote(Saveable):
         raise NotImplementedError
 
     def _check_or_repair(self) -> None:
-        """The last step of opening."""
+        """Finish opening: repair the object if that was asked for, and check its keys."""
         if self._shards.missing == "repair":
             self._rebuild(self._shards.opened)
         self._shards.about()
@@ -81,6 +88,6 @@ class Remote(Saveable):
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(
-            f"{self.name!r} is on a server, and a connection cannot be pickled: call on() in the "
+            f"{self.name!r} is on Redis, and a connection cannot be pickled: call on() in the "
             "other process, or pickle copy()"
         )

@@ -67,7 +67,7 @@ def _wait(result: Any) -> Any:
     if not isinstance(getcurrent(), _Worker):
         result.close()
         raise RuntimeError(
-            "this has to ask the server, through an asyncio client: call it inside "
+            "this needs a reply from Redis, but the client is asynchronous; call it inside "
             "`await handle.run(lambda blocking: ...)`"
         )
     return _to_task(result)
@@ -112,7 +112,9 @@ class BlockingClient(_Blocking):
 
     def __init__(self, client: Any) -> None:
         if isinstance(client, (Pipeline, ClusterPipeline)):
-            raise TypeError("client must not be a pipeline: give that to add or remove")
+            raise TypeError(
+                "client must not be a pipeline: pass that to add or remove, as pipeline="
+            )
         self._pool: object
         if isinstance(client, redis.asyncio.RedisCluster):
             self._pool, connections = client, client.connection_kwargs["max_connections"]
@@ -121,7 +123,7 @@ class BlockingClient(_Blocking):
         else:
             raise TypeError(
                 "client must be a redis.asyncio.Redis or a redis.asyncio.RedisCluster, not "
-                f"{wire.kind_of(client)}; a blocking client goes to on()"
+                f"{wire.kind_of(client)}; for a blocking client, use on()"
             )
         self._calls_at_once = max(1, min(connections // 2, MAX_CALLS_AT_ONCE))
         super().__init__(client)
@@ -137,9 +139,10 @@ class BlockingClient(_Blocking):
         return iter(lambda: _wait(next_key()), _END)
 
     def _turn(self) -> asyncio.Semaphore:
-        """Calls queue for half of the pool, which raises an error when it has no connection left.
+        """Return the semaphore that limits concurrent calls to half of the connection pool.
 
-        That also bounds the number of writers, for each of which a shard keeps replies.
+        A pool raises when it has no connection left. The limit also bounds the number of writers,
+        for each of which a shard keeps replies.
         """
         loop, held = asyncio.get_running_loop(), _semaphores.get(self._pool)
         if held is None or held[0] is not loop:

@@ -1,4 +1,4 @@
-"""Columns of byte strings: arrays of void where all have one size, and of objects where not."""
+"""Columns of byte strings, as NumPy arrays: of void if all have one size, or else of objects."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def objects(items: Iterable[Any]) -> Column:
 
 
 def fixed(array: NDArray[Any]) -> Column:
-    """The bytes of each row of an array."""
+    """View each row of an array as one byte string."""
     width = array.itemsize * (array.shape[1] if array.ndim == 2 else 1)
     return np.ascontiguousarray(array).reshape(-1).view(f"V{width}")
 
@@ -33,7 +33,7 @@ def octets(column: Column) -> NDArray[np.uint8]:
 
 
 def from_list(items: list[bytes], width: int) -> Column:
-    """`width` is 0 where they vary."""
+    """Make a column of byte strings of size `width`, or of any sizes if that is 0."""
     return np.frombuffer(b"".join(items), f"V{width}") if width else objects(items)
 
 
@@ -46,7 +46,7 @@ def from_blob(blob: NDArray[np.uint8], ends: NDArray[np.int64]) -> Column:
 
 
 def cut(column: Column, width: int) -> tuple[Column, Column]:
-    """The first `width` bytes of each, and the rest."""
+    """Split each string into its first `width` bytes and the rest."""
     if column.dtype != object:
         return fixed(octets(column)[:, :width]), fixed(octets(column)[:, width:])
     items = column.tolist()
@@ -54,7 +54,7 @@ def cut(column: Column, width: int) -> tuple[Column, Column]:
 
 
 def prefixed(prefix: bytes, column: Column) -> Column:
-    """A byte and then each, as objects."""
+    """Put one byte in front of each string, and return a column of objects."""
     if column.dtype == object:
         return objects(prefix + item for item in column.tolist())
     rows = np.empty((len(column), 1 + column.itemsize), np.uint8)
@@ -82,14 +82,14 @@ def sizes(column: Column) -> NDArray[np.int64]:
 
 
 def packed(column: Column) -> tuple[bytes, bytes]:
-    """A blob and sizes, for `split` in Lua."""
+    """Join the strings, and return the blob and their sizes, as `split` in Lua takes them."""
     if column.dtype != object:
         return column.tobytes(), column.itemsize.to_bytes(4, "little")
     return b"".join(column.tolist()), sizes(column).astype("<u4").tobytes()
 
 
 def of_ids(ids: NDArray[Any]) -> Column:
-    """An array of ids as bytes in the same order."""
+    """Encode an array of ids as byte strings that sort as the ids do."""
     stored = _core.as_stored(ids)
     if isinstance(stored, list):
         return from_blob(*_core.join_texts(stored))
@@ -106,7 +106,7 @@ def to_ids(column: Column, id_type: type | None) -> NDArray[Any]:
 
 
 def stretches(weights: NDArray[Any], most: float) -> Iterator[slice]:
-    """Items in consecutive stretches that weigh at most `most`, or are a single item."""
+    """Split items into consecutive slices that weigh at most `most`, or hold a single item."""
     totals, start, before = np.cumsum(weights), 0, 0
     while start < len(totals):
         stop = max(int(totals.searchsorted(before + most, "right")), start + 1)

@@ -1,8 +1,8 @@
-"""Reading the points in and around regions, through ranges of Morton codes that cover them.
+"""Reading the points in and around query regions, through ranges of Morton codes that cover them.
 
-A region starts with a few ranges. If those prove to hold many points, they are counted and cut
-finer wherever they hold the most, so that crowded places and thin boxes read little that is not
-wanted. Queries go in groups, and the ranges of a group are merged, so no point is read twice.
+A region starts with a rough cover of a few ranges. If those prove to hold many points, they are
+counted, and split wherever they hold the most. So crowded places and thin boxes read few unwanted
+points. Queries go in groups, and the ranges of a group are merged, so no point is read twice.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from zset.remote.reading import (
     COUNT,
     FORWARD,
     RANGE_COST,
-    RANGES_A_SCRIPT,
+    RANGES_PER_SCRIPT,
     Ranges,
     Reading,
 )
@@ -31,8 +31,8 @@ from zset.remote.shards import BUDGET, Shards
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-FIRST_GROUP = 32  # Queries. What they read sets the size of later groups.
-GROUPS_A_TRIP = 128
+FIRST_GROUP = 32  # Queries. The amount that they read sets the size of later groups.
+GROUPS_PER_TRIP = 128
 CROWD = 512  # If a query would read more entries than this, a finer cover is worth its cost.
 MOST_PARTS = 1024  # For one query, unless it has very many hits.
 SAMPLED_PARTS = 4
@@ -50,7 +50,7 @@ def _bounds(starts: NDArray[np.uint64], ends: NDArray[np.uint64]) -> tuple[Colum
 
 
 class Boxes:
-    """The regions of a batch of queries."""
+    """The regions of a batch of box queries, and the base class of other regions."""
 
     def __init__(self, grid: Grid, low: Floats, high: Floats) -> None:
         self.grid, self._low, self._high = grid, low, high
@@ -65,7 +65,7 @@ class Boxes:
         return Boxes(self.grid, self._low[queries], self._high[queries])
 
     def best_order(self) -> NDArray[np.intp]:
-        """First a sample from all over; then Morton order, where queries share what they read."""
+        """Order the queries: an even sample first, then Morton order, in which they share reads."""
         if len(self) <= FIRST_GROUP:
             return np.arange(len(self))
         order = self.grid.codes(self._anchors().clip(-1e150, 1e150)).argsort()
@@ -77,6 +77,7 @@ class Boxes:
         return parts._replace(owners=queries[parts.owners])
 
     def touch(self, parts: Parts) -> NDArray[np.bool_]:
+        """Whether each part may overlap its query's region."""
         return np.ones(len(parts.owners), bool)
 
     def hold(self, parts: Parts) -> NDArray[np.bool_]:
@@ -117,10 +118,11 @@ class Balls(Boxes):
 
 
 class Neighbourhoods(Balls):
-    """Balls that shrink to hold little more than `count` points each.
+    """Balls for `nearest`, which shrink to hold little more than `count` points each.
 
-    Any `count` points bound the radius. The first are those beside the centre in Morton order.
-    `measure` gives, among some entries, the distance from each centre to its last neighbour.
+    Any `count` points give an upper bound on the radius. The first ones tried are those next to the
+    centre in Morton order. `measure(entries, centres)` returns the distance from each centre to its
+    last neighbour among those entries.
     """
 
     def __init__(
@@ -164,14 +166,14 @@ def _first_cut(regions: Boxes, queries: NDArray[np.intp]) -> Parts:
 
 
 def _gap_share(shards: int, entries: float) -> float:
-    """Gaps under this share of a region's codes cost less to read than to skip by a new range."""
+    """Return the fraction of a region's codes below which a gap is cheaper to read than to skip."""
     return min(RANGE_COST * shards / entries, 0.5)
 
 
 def _rough_cover(regions: Boxes, queries: NDArray[np.intp], shards: int, entries: float) -> Parts:
-    """A few ranges for each query, which is expected to read so many entries.
+    """Cover each query with a few ranges, given that it should read about `entries` entries.
 
-    Small gaps are read through, so they are no longer boxes.
+    Small gaps are merged into the ranges, so the parts are no longer boxes.
     """
     parts = _first_cut(regions, queries)
     owners, starts, ends = parts.only(regions.touch(parts)) if entries > FIRST_GUESS else parts
@@ -185,7 +187,7 @@ def _rough_cover(regions: Boxes, queries: NDArray[np.intp], shards: int, entries
 
 
 def _lone_cover(parts: Parts, shards: int) -> list[tuple[bytes, bytes]]:
-    """The bounds of one query's rough cover. On so few parts, lists are quicker than arrays."""
+    """Return the bounds of one query's rough cover. For so few, lists are faster than arrays."""
     starts, ends = sorted(parts.starts.tolist()), sorted(parts.ends.tolist())
     allowed = (sum(ends) - sum(starts) + len(ends)) * _gap_share(shards, FIRST_GUESS) + 1
     gaps = [at for at in range(1, len(starts)) if starts[at] - ends[at - 1] > allowed]
@@ -201,7 +203,11 @@ def _lone_cover(parts: Parts, shards: int) -> list[tuple[bytes, bytes]]:
 def _fine_cover(
     regions: Boxes, queries: NDArray[np.intp], shards: Shards, counting: bool
 ) -> tuple[Parts, NDArray[np.bool_], int]:
-    """Parts, which of them lie wholly in their regions, and how many points those have."""
+    """Split crowded parts until few unwanted points would be read.
+
+    Returns the parts, a mask of those wholly inside their regions, and the number of points in
+    those.
+    """
     grid, few = regions.grid, 8 * RANGE_COST * len(shards)
     new = _first_cut(regions, queries)
     parts, counts = new.only(slice(0)), np.empty(0, np.int64)
@@ -226,7 +232,7 @@ def _fine_cover(
 
 
 def _merged(parts: Parts, firsts: NDArray[np.intp]) -> list[Parts]:
-    """For each group of queries, given by its first, the union of their ranges."""
+    """Merge the ranges of each group of queries. `firsts` is the first query of each group."""
     parts = parts.only(np.argsort(parts.owners, kind="stable"))
     unions: list[Parts] = []
     for start, stop in pairwise([*parts.owners.searchsorted(firsts).tolist(), None]):
@@ -247,7 +253,11 @@ def _ranges(groups: list[Parts], ways: ArrayLike = FORWARD) -> Ranges:
 
 
 class Found(NamedTuple):
-    """The points in a run of queries' regions: `counted` unread, the rest among `entries`."""
+    """What was read for the slice `run` of the queries.
+
+    `entries` includes every point in their regions, except for `counted` more that were only
+    counted.
+    """
 
     run: slice
     entries: Column
@@ -256,11 +266,11 @@ class Found(NamedTuple):
 
 
 class Survey:
-    """Iterates over what is found around regions, in the order of the queries.
+    """Reads the points around regions, and yields a `Found` for each run of queries, in order.
 
-    With `counting`, the middle of a crowded region is only counted. Before one is read, `admit` is
-    given the number of certain hits, and may raise. Where the queries that are left would read more
-    than the index holds, it is read once instead.
+    With `counting`, the interior of a crowded region is only counted. Before a crowded region is
+    read, `admit` is given the number of certain hits, and may raise. If the remaining queries would
+    read more than the index holds, the whole index is read once instead.
     """
 
     def __init__(
@@ -283,21 +293,22 @@ class Survey:
         return read
 
     def _budget(self, queries: int) -> int:
-        """What a shard may send for a group of queries, before they seem crowded."""
+        """Return the entries that a shard may send for a group before it counts as crowded."""
         return min(BUDGET, CROWD * queries // len(self._shards) + 32)
 
     def _alone(self) -> list[Found]:
-        """`_groups` for a single query."""
+        """A faster `_groups` for a single query."""
         query, runs = np.zeros(1, np.intp), [slice(0, 1)]
         self._regions.prepare(query)
         ranges = _lone_cover(_first_cut(self._regions, query), len(self._shards))
-        if len(ranges) > RANGES_A_SCRIPT:
+        if len(ranges) > RANGES_PER_SCRIPT:
             return self._groups(query, 1)
         begun = reading.begin(self._shards, self._width, ranges, self._budget(1))
         entries = reading.whole(begun, self._width)
         return self._crowds(query, runs) if entries is None else [Found(runs[0], entries)]
 
     def _groups(self, queries: NDArray[np.intp], size: int) -> list[Found]:
+        """Read the regions of consecutive queries, in groups of `size`."""
         shards, firsts, stop = len(self._shards), queries[::size], int(queries[-1]) + 1
         runs = [slice(first, min(first + size, stop)) for first in firsts.tolist()]
         ranges = _ranges(
@@ -316,7 +327,7 @@ class Survey:
         return sorted(found, key=lambda some: some.run.start)
 
     def _crowds(self, queries: NDArray[np.intp], runs: list[slice]) -> list[Found]:
-        """For the queries of some runs, whose rough covers hold too much."""
+        """Read runs of queries through a fine cover, since their rough covers hold too much."""
         parts, held, sure = _fine_cover(self._regions, queries, self._shards, self._counting)
         self._admit(sure)
         if self._counting:
@@ -327,6 +338,7 @@ class Survey:
     def _tallies(
         self, queries: NDArray[np.intp], parts: Parts, held: NDArray[np.bool_]
     ) -> list[Found]:
+        """Count the points in the parts that are wholly inside a region, and read the rest."""
         middles, edges = _merged(parts.only(held), queries), _merged(parts.only(~held), queries)
         sizes = [len(some.starts) for pair in zip(middles, edges) for some in pair]
         ways = np.tile([COUNT, FORWARD], len(queries)).repeat(sizes)
@@ -353,7 +365,7 @@ class Survey:
             self._regions.prepare(queries)
             found = self._groups(queries, size)
             yield from found
-            done, groups = done + len(queries), GROUPS_A_TRIP
+            done, groups = done + len(queries), GROUPS_PER_TRIP
             if done == count:
                 return
             entries = self._entries = 1 + sum(len(some.entries) for some in found) / len(queries)
@@ -364,5 +376,5 @@ class Survey:
                 if read.read_on():
                     yield Found(slice(done, count), read.entries(in_order=False)[0], whole=True)
                     return
-            fitting = 0.7 * BUDGET * shards / entries, 0.8 * RANGES_A_SCRIPT / ranges
+            fitting = 0.7 * BUDGET * shards / entries, 0.8 * RANGES_PER_SCRIPT / ranges
             size = max(int(min(*fitting, 128)), 1)

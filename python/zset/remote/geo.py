@@ -1,4 +1,4 @@
-"""GeoIndex on a server."""
+"""GeoIndex on Redis."""
 
 from __future__ import annotations
 
@@ -38,11 +38,27 @@ class RemoteGeoIndex(RemotePointIndex, AnyGeoIndex, saved_as="GeoIndex"):
         attributes: None = None,
         pipeline: Any = None,
     ) -> NDArray[Any]:
-        """Insert places, or move the ids that are there already, and return the ids. O(m log n).
+        """Insert a batch of places, or move those whose ids are already in the index.
 
-        All are checked before any is sent, and each id changes atomically. With `pipeline`, the
-        writes are queued on it, to be made when it is executed.
+        All the places are checked before any is sent. Each id changes atomically, but other clients
+        may see a batch half written. O(m log n).
 
+        Parameters
+        ----------
+        points, ids, lon, lat, existing_only : optional
+            As for `GeoIndex.add`.
+        attributes : None
+            Not supported on Redis.
+        pipeline : redis.client.Pipeline, optional
+            If given, the writes are only queued on it, and happen when it is executed.
+
+        Returns
+        -------
+        ndarray
+            The id of each row.
+
+        Examples
+        --------
         >>> zset.GeoIndex.on(client, "cars").add(lon=[2.35, 4.84], lat=[48.86, 45.76])
         array([0, 1])
         """

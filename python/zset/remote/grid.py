@@ -1,4 +1,4 @@
-"""The fixed grid that gives points their Morton codes on a server, and boxes their cells.
+"""The fixed grid that gives points their Morton codes on Redis, and boxes their cells.
 
 The grid only decides how much is read, never an answer. A point beyond it takes the nearest cell,
 and every box is widened by more than any rounding.
@@ -23,7 +23,7 @@ _FAR = 1e30  # Cells.
 
 
 class Parts(NamedTuple):
-    """Boxes of cells, by the codes of their least and greatest corners, and the query of each."""
+    """Boxes of cells: the query that each belongs to, and the codes of its two corners."""
 
     owners: NDArray[np.intp]
     starts: NDArray[np.uint64]
@@ -33,7 +33,7 @@ class Parts(NamedTuple):
         return Parts(*(column[which] for column in self))
 
     def halved(self, dims: int, times: int) -> Parts:
-        """Each box cut at its highest cell boundary, again and again. Their order is kept."""
+        """Split each box at its highest cell boundary, `times` times over, keeping their order."""
         boxes, starts, ends = _core.halve_boxes(self.starts, self.ends, dims, times)
         return Parts(self.owners[boxes], starts, ends)
 
@@ -43,7 +43,7 @@ def joined(*parts: Parts) -> Parts:
 
 
 class Grid:
-    """2**bits cells an axis, from `origin` over `extent`. An axis that `wraps` has that period."""
+    """A grid from `origin` over `extent`. An axis that `wraps` has its extent as its period."""
 
     def __init__(self, origin: Any, extent: Any, wraps: Any, metric: str | None) -> None:
         self.origin, self.extent = np.array(origin, float), np.array(extent, float)
@@ -98,7 +98,7 @@ class Grid:
             return self.boxes(centres - reach, centres + reach)
 
     def _inner_ball(self, centre: list[float], reaches: list[float]) -> Parts | None:
-        """`balls` for one that meets no edge of the grid. Arrays would take ten times as long."""
+        """A fast `balls` for one ball, or None if it meets the grid's edge. It avoids arrays."""
         firsts, lasts = [], []
         for at, reach, (origin, extent) in zip(centre, reaches, self._axes):
             firsts.append((at - reach - origin) / extent * self.side - _MARGIN)
@@ -124,7 +124,7 @@ class Grid:
         return share
 
     def _cells(self, parts: Parts) -> tuple[Floats, Floats]:
-        """The corners of boxes, where cells at the edge of the grid go on for ever."""
+        """Return the corners of parts. Cells at the edge of the grid extend to infinity."""
         first, last = self._corners(parts)
         first[(first == 0) & ~self.wraps], last[(last == self.side) & ~self.wraps] = -np.inf, np.inf
         return first, last

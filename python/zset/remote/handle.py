@@ -122,7 +122,8 @@ class AsyncHandle(Generic[Handle]):
 
         def _refuse_operator(self, *_):
             raise TypeError(
-                "an operator cannot be awaited: use get, set, delete, contains, size or `async for`"
+                "[], in, len() and for cannot be awaited; on an async handle, use await with get, "
+                "set, delete, contains or size, or use `async for`"
             )
 
         __getitem__ = __setitem__ = __delitem__ = _refuse_operator

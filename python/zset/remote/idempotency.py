@@ -1,7 +1,7 @@
-"""Idempotency keys, by which a shard knows a write that redis-py sent again after a lost reply.
+"""Idempotency keys, which let a shard recognise a write that redis-py resent after a lost reply.
 
-A writer makes one round trip at a time, so a shard needs only the replies of each writer's last.
-Writers are lent out and used again: there are as many as there have been calls at once.
+A writer makes one round trip at a time, so a shard keeps only the replies to each writer's latest.
+Writers are pooled, so there are only as many as there have been concurrent calls.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ class Writer:
         self._parts.clear()
 
     def has_written_to(self, shards: list[bytes]) -> bool:
-        """In this round."""
+        """Whether it has written to any of these shards in the current round trip."""
         return not self._parts.keys().isdisjoint(shards)
 
     def idempotency_key(self, shard: bytes) -> bytes:
@@ -61,7 +61,7 @@ def borrowed_writer() -> Iterator[Writer]:
 
 @contextmanager
 def pipeline_writer(pipeline: Any) -> Iterator[Writer]:
-    """A pipeline keeps one writer. Once it is shorter it has been run, and a round is over."""
+    """Lend a pipeline its writer. If it has shrunk, it was executed, and a new round starts."""
     writer = _of_pipelines.get(pipeline)
     if writer is None or writer.process != os.getpid():
         writer = _of_pipelines[pipeline] = _take()

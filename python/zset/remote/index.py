@@ -1,4 +1,4 @@
-"""A mapping from id to value on a server: in each shard, a sorted set and a hash that agree.
+"""A mapping from id to value on Redis: in each shard, a sorted set and a hash that agree.
 
 Ids are read by an `IdRules`, and values by the codec that the class has in memory, so the rules
 and the errors are the same.
@@ -6,84 +6,35 @@ and the errors are the same.
 
 from __future__ import annotations
 
-import json
 from binascii import crc32
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from zset._core import IdRules, Lock, named_type
-from zset.files import Saveable, State
+from zset.files import State
 from zset.interfaces.attributes import require_no_attributes
-from zset.interfaces.mapping import BatchIndex, type_name
 from zset.remote import columns, paging
-from zset.remote.base import Remote
 from zset.remote.columns import Column
 from zset.remote.reading import Reading, between
-from zset.remote.shards import Call, Meta, Shards, reader, writer
-from zset.remote.wire import Client, MissingKeyError, require_pipeline
+from zset.remote.schema import WithSchema
+from zset.remote.shards import Call, Meta, reader, writer
+from zset.remote.wire import require_pipeline
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-IDS_A_SCRIPT = 400
-BYTES_AN_ID = 256  # Longer entries go fewer to a script.
-
-Options = dict[str, Any]
+IDS_PER_SCRIPT = 400
+BYTES_PER_ID = 256  # Longer entries go fewer to a script.
 
 _ABSENT: Any = object()
 
 
-class Schema(NamedTuple):
-    """What a handle knows of an index's types. Threads share it, so it is replaced, not changed."""
+class RemoteIndex(WithSchema):
+    """The mapping interface and the batch methods of an index on Redis."""
 
-    inferred_options: Options
-    ids: IdRules
-    codec: Any
-    in_use: bool  # Whether enough is inferred for the index to have entries.
-    complete: bool  # Whether no write can infer more.
-
-
-class RemoteIndex(Remote, BatchIndex):
-    """The mapping interface and batches. `on` gives it the class and the codec of one in memory.
-
-    The first write infers the options that were left out, such as the type of the ids. Each is
-    set once, in shard 0 and then in the others, before any entry that needs it. A handle keeps them
-    and sends them with every call, since a failover can make a shard forget its own.
-    """
-
-    _inferable: ClassVar[tuple[str, ...]] = ()  # Options that any write infers, besides id_type.
-    _bytes_ids: ClassVar[bool] = False  # Whether an id may be bytes.
     _writer: ClassVar[tuple[str, ...]] = ("store", "write")
     _value_width = 0  # 0 where values vary in size.
-
-    def __init__(
-        self,
-        client: Client,
-        name: str,
-        local_class: type[Saveable],
-        codec: Any,
-        id_type: type | None,
-        shards: int,
-        missing: str,
-        parts: int = 3,
-        **options: Any,
-    ) -> None:
-        """`options` are stored along with `_options()`. `parts` is the number of keys a shard."""
-        self._local_class, self._learning = local_class, Lock()
-        ids = IdRules(self._saved_as, id_type, self._bytes_ids)
-        self._schema = Schema({}, ids, codec, False, False)
-        given = self._inferred_from(codec, id_type)
-        options |= {k: v for k, v in self._options().items() if k not in self._inferable}
-        options = {"class": self._saved_as, **options}
-        self._shards = Shards(client, name, options, parts, missing, shards, _dump(given))
-        self._schema = self._schema_for({})
-        self._learn(meta.inferred_options for meta in self._shards.opened)
-        while not given.items() <= (known := self._schema.inferred_options).items():
-            self._shards.require_same(given | known, given)
-            self._propose(known | given)
-        self._check_or_repair()
 
     def _rebuild(self, metas: list[Meta]) -> None:
         self._learn(meta.inferred_options for meta in metas)
@@ -97,91 +48,11 @@ class RemoteIndex(Remote, BatchIndex):
                     "id_type, and its dtype or key_type if it has one"
                 )
         id_type = self._schema.inferred_options.get("id_type", "")
-        self._shards.repair(("skipscan",), IDS_A_SCRIPT, id_type, *self._value_shape())
+        self._shards.repair(("skipscan",), IDS_PER_SCRIPT, id_type, *self._value_shape())
 
     def _value_shape(self) -> list[Any]:
         """The size of a value, or else the names of its columns' types."""
         return [self._value_width]
-
-    # Inferred options.
-
-    @property
-    def _codec(self) -> Any:
-        return self._schema.codec
-
-    def _new_codec(self, inferred_options: Options) -> Any:
-        """A codec with these options. One that infers nothing can be shared."""
-        return self._codec
-
-    def _codec_options(self, codec: Any) -> Options:
-        """The reverse of `_new_codec`, with None for an option that is still open."""
-        return {}
-
-    def _inferred_from(self, codec: Any, id_type: type | None) -> Options:
-        options = {"id_type": type_name(id_type), **self._codec_options(codec)}
-        return {name: value for name, value in options.items() if value is not None}
-
-    def _schema_for(self, inferred_options: Options) -> Schema:
-        ids = IdRules(self._saved_as, named_type(inferred_options.get("id_type")), self._bytes_ids)
-        codec = self._new_codec(inferred_options)
-        in_use = inferred_options.keys() >= {"id_type", *self._inferable}
-        complete = in_use and inferred_options.keys() >= self._codec_options(codec).keys()
-        return Schema(inferred_options, ids, codec, in_use, complete)
-
-    def _learn(self, stored: Iterable[bytes | None]) -> None:
-        """Add the shards' inferred options to those known, which never change."""
-        held = [item for text in set(stored) for item in json.loads(text or b"{}").items()]
-        if all(item in self._schema.inferred_options.items() for item in held):
-            return
-        self._learning.call(self._adopt, (held,))
-
-    def _adopt(self, held: list[tuple[str, Any]]) -> None:
-        known = dict(self._schema.inferred_options)
-        for option, value in held:
-            if known.setdefault(option, value) != value:
-                raise MissingKeyError(
-                    f"{self.name!r} now has {option}={value!r}, and this handle has "
-                    f"{known[option]!r}: call on() again"
-                )
-        self._shards.inferred_options, self._schema = _dump(known), self._schema_for(known)
-
-    def _propose(self, inferred_options: Options) -> None:
-        self._learn(self._shards.decide(_dump(inferred_options)))
-
-    def _refresh(self) -> None:
-        if not self._schema.complete:
-            self._learn(about[3] for about in self._shards.about())
-
-    def _current(self) -> Schema:
-        self._refresh()
-        return self._schema
-
-    def _for_writing(self) -> tuple[IdRules, Any]:
-        """The rules for ids, and a codec that may infer options from what it encodes."""
-        schema = self._current()
-        codec = schema.codec if schema.complete else self._new_codec(schema.inferred_options)
-        return schema.ids, codec
-
-    def _agree(self, codec: Any, ids: Any, values: Column) -> Column:
-        """Store the options that a write infers from its id or ids and its encoded values.
-
-        If another client has just stored others, the values are encoded again under those.
-        """
-        while True:
-            schema = self._schema
-            wanted = self._inferred_from(codec, schema.ids.type_with(ids))
-            known = schema.inferred_options
-            if wanted.items() <= known.items():
-                return values
-            if all(known.get(option, value) == value for option, value in wanted.items()):
-                self._propose(known | wanted)
-            else:
-                given, codec = self._decode_as_given(codec, values), self._new_codec(known)
-                values = codec.encode(given)
-
-    def _decode_as_given(self, codec: Any, values: Column) -> Any:
-        """Encoded values in a form that means the same to another codec."""
-        return codec.decode(values)
 
     # Entries. Each is a stored value and then an id.
 
@@ -237,6 +108,7 @@ class RemoteIndex(Remote, BatchIndex):
     # Ids and their shards.
 
     def _home(self, id: bytes) -> int:
+        """Return the number of the shard that an encoded id belongs to."""
         return crc32(id) % len(self._shards)
 
     def _homes(self, ids: Column) -> NDArray[np.int64]:
@@ -247,30 +119,33 @@ class RemoteIndex(Remote, BatchIndex):
     def _deal(
         self, ids: Column, values: Column | None = None
     ) -> list[tuple[int, NDArray[np.intp]]]:
-        """(shard, rows) for each script: the first script of every shard, then the second..."""
-        homes, parts, most = self._homes(ids), [], IDS_A_SCRIPT * BYTES_AN_ID
+        """Divide a batch among scripts. Return (shard, rows) for each, with shards taking turns."""
+        homes, parts, most = self._homes(ids), [], IDS_PER_SCRIPT * BYTES_PER_ID
         sizes = columns.sizes(ids) + (0 if values is None else columns.sizes(values))
-        if len(self._shards) == 1 and 0 < len(ids) * max(sizes.max(initial=0), BYTES_AN_ID) <= most:
+        if (
+            len(self._shards) == 1
+            and 0 < len(ids) * max(sizes.max(initial=0), BYTES_PER_ID) <= most
+        ):
             return [(0, np.arange(len(ids)))]
         order = np.argsort(homes.astype(np.uint16), kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(homes[order])) + 1):
-            weights = np.maximum(sizes[rows], BYTES_AN_ID)
+            weights = np.maximum(sizes[rows], BYTES_PER_ID)
             for turn, part in enumerate(columns.stretches(weights, most)):
                 parts.append((turn, int(homes[rows[0]]), rows[part]))
         return [(shard, rows) for _, shard, rows in sorted(parts, key=lambda part: part[:2])]
 
     def _id_bytes(self, id: Any) -> bytes | None:
-        """None for what cannot be an id here."""
+        """Encode an id to look up. Return None if it cannot be in this index."""
         schema = self._current()
         key = schema.ids.to_find(id)
         return schema.ids.encode(key) if schema.in_use and key is not None else None
 
     def _given_ids(self, ids: Any, name: str = "ids") -> tuple[Any, NDArray[Any]]:
-        """A batch as an array or a list, and an array of those that could be here."""
+        """Read ids to look up. Return them all, and an array of those that could be present."""
         return self._sought(ids, name)[:2]
 
     def _sought(self, ids: Any, name: str) -> tuple[Any, NDArray[Any], NDArray[np.bool_]]:
-        """`_given_ids`, and the mask that picks the second from the first."""
+        """As `_given_ids`, and also return the mask of the ids that could be present."""
         schema = self._current()
         given, mask = schema.ids.all_to_find(ids, name)
         mask &= schema.in_use
@@ -295,6 +170,7 @@ class RemoteIndex(Remote, BatchIndex):
         return held, columns.from_list(values[held].tolist(), self._value_width)
 
     def _require_held(self, given: Any, held: NDArray[Any]) -> None:
+        """Raise KeyError for the first of the `given` ids that is not among those `held`."""
         if len(held) < len(given):
             known = set(held.tolist())
             given = given if isinstance(given, list) else given.tolist()
@@ -304,7 +180,7 @@ class RemoteIndex(Remote, BatchIndex):
         return self._subset(list(map(self._current().ids.to_find, ids)))
 
     def _subset(self, ids: Any, name: str = "ids") -> Any:
-        """An index in memory of those of a batch that are here."""
+        """Return an index in memory of the entries with these ids."""
         possible = np.unique(self._given_ids(ids, name)[1])
         held, values = self._get(possible)
         return self._load(possible[held], values)
@@ -312,7 +188,7 @@ class RemoteIndex(Remote, BatchIndex):
     def _all_ids(self) -> Iterator[Any]:
         cursors = dict.fromkeys(range(len(self._shards)), b"0") if self._current().in_use else {}
         while cursors:
-            calls = [(shard, "scan", at, IDS_A_SCRIPT) for shard, at in cursors.items()]
+            calls = [(shard, "scan", at, IDS_PER_SCRIPT) for shard, at in cursors.items()]
             replies = self._shards.read(reader("read"), calls)
             cursors = {shard: at for shard, (_, (at, _)) in zip(cursors, replies) if at != b"0"}
             for _, (_, ids) in replies:
@@ -322,10 +198,13 @@ class RemoteIndex(Remote, BatchIndex):
         return max(int.from_bytes(about[2], "big") for about in self._shards.about())
 
     def _reserve(self, count: int) -> int:
+        """Reserve `count` consecutive automatic ids, and return the first."""
         least = self._next_id() if len(self._shards) > 1 else 0
         first = self._write_one(0, "reserve", least.to_bytes(8, "big"), count)
         if not first:
-            raise ValueError("no int64 is left above the ids already seen, so ids must be given")
+            raise ValueError(
+                "ids must be given: counting up from the largest so far would pass int64"
+            )
         return int.from_bytes(first, "big")
 
     # Writes.
@@ -377,11 +256,32 @@ class RemoteIndex(Remote, BatchIndex):
         attributes: None = None,
         pipeline: Any = None,
     ) -> NDArray[Any]:
-        """Insert values, or move the ids that are there already, and return the ids. O(m log n).
+        """Insert a batch of values, or change those whose ids are already in the index.
 
-        All are checked before any is sent, and each id changes atomically. With `pipeline`, the
-        writes are queued on it, to be made when it is executed.
+        All the values are checked before any is sent. Each id changes atomically, but other clients
+        may see a batch half written. O(m log n).
 
+        Parameters
+        ----------
+        values : array_like
+            A value for each row, as for the class in memory.
+        ids : array_like, optional
+            An id for each row. If one is repeated, its last row wins. By default they are new
+            integers, above every id that the index has ever held.
+        existing_only : bool, default False
+            If True, skip the rows whose ids are not in the index.
+        attributes : None
+            Not supported on Redis.
+        pipeline : redis.client.Pipeline, optional
+            If given, the writes are only queued on it, and happen when it is executed.
+
+        Returns
+        -------
+        ndarray
+            The id of each row.
+
+        Examples
+        --------
         >>> zset.NumericIndex.on(client, "ages").add([25, 18])
         array([0, 1])
         """
@@ -389,10 +289,22 @@ class RemoteIndex(Remote, BatchIndex):
         return self._add(values, ids, existing_only, True, pipeline)
 
     def remove(self, ids: Any, *, pipeline: Any = None) -> Any:
-        """Remove ids, passing over absent ones, and return how many went. O(m log n).
+        """Remove a batch of ids. O(m log n).
 
-        With `pipeline`, the writes are queued on it, and this returns None.
+        Parameters
+        ----------
+        ids : array_like
+            The ids. Absent ones are skipped.
+        pipeline : redis.client.Pipeline, optional
+            If given, the writes are only queued on it, and happen when it is executed.
 
+        Returns
+        -------
+        int or None
+            The number of entries that were removed, or None with `pipeline`.
+
+        Examples
+        --------
         >>> ages = zset.NumericIndex.on(client, "ages")
         >>> ages.add([25, 18]), ages.remove([1, 7])
         (array([0, 1]), 1)
@@ -404,7 +316,7 @@ class RemoteIndex(Remote, BatchIndex):
         return sum(counts) if pipeline is None else None
 
     def _stage_one(self, id: Any, value: Any) -> tuple[int, bytes, bytes, bytes]:
-        """The shard, the next id after this one, and the bytes of the id and of the value."""
+        """Encode one entry. Return its shard, the next automatic id, and its id and value."""
         rules, codec = self._for_writing()
         key, data = rules.to_store(id), codec.encode_one(value)
         encoded = self._agree(codec, key, np.frombuffer(data, f"V{len(data)}"))
@@ -464,7 +376,7 @@ class RemoteIndex(Remote, BatchIndex):
         raise KeyError(f"the {self._saved_as} is empty")
 
     def clear(self) -> None:
-        """Remove everything, and keep the options. Omitted ids go on counting. O(shards).
+        """Remove every entry, and keep the options. Automatic ids are not reused. O(shards).
 
         >>> ages = zset.NumericIndex.on(client, "ages")
         >>> ages.add([25]), ages.clear(), len(ages), ages.add([18])
@@ -567,9 +479,9 @@ class RemoteIndex(Remote, BatchIndex):
         return len(self._shards)
 
     def hash_tag(self, id: Any) -> str:
-        """Return the hash tag, braces and all, of the shard for an id. O(1).
+        """Return the Redis Cluster hash tag, with its braces, of the shard for `id`. O(1).
 
-        On a cluster, a key must have it in its name to share a MULTI with a change to that id.
+        To change a key of your own in the same transaction as that id, put the tag in its name.
 
         >>> zset.NumericIndex.on(client, "ages").hash_tag("ann")
         '{ages#0}'
@@ -583,17 +495,13 @@ class RemoteIndex(Remote, BatchIndex):
         yield f"{self.name!r} in {self.shards} shard{'s' * (self.shards > 1)}"
 
 
-def _dump(options: Options) -> bytes:
-    return json.dumps(options, sort_keys=True).encode()
-
-
 def _last_rows(ids: NDArray[Any]) -> NDArray[np.intp]:
-    """The rows of a batch that no later row with the same id overrides, in order."""
+    """Return the row number of each id's last occurrence in a batch, in order."""
     if ids.dtype == object:
         return np.sort(list({id: row for row, id in enumerate(ids.tolist())}.values()))
     return np.sort(len(ids) - 1 - np.unique(ids[::-1], return_index=True)[1])
 
 
 def _id_after(id: int) -> bytes:
-    """Where omitted ids are to count from, as the scripts take it. A negative id has no effect."""
+    """Encode the next automatic id after `id`, for the scripts. It is empty for a negative id."""
     return (id + 1).to_bytes(8, "big") if id >= 0 else b""

@@ -27,10 +27,10 @@ def stem_of(name: object) -> str:
 
 
 def shard_tags(stem: str, shards: int) -> list[str]:
-    """A hash tag for each shard, with their slots evenly spaced, so that nodes get equal shares.
+    """Choose a hash tag for each shard, with evenly spaced slots, so that nodes get equal shares.
 
-    Each is the stem and the least number that gives a slot in the first eighth of its stretch.
-    The stretches start from the slot of number 0.
+    The slots are divided into equal arcs, starting from the slot of the tag numbered 0. A shard's
+    tag is the stem and the least number whose slot falls in the first eighth of its arc.
     """
     tags: dict[int, str] = {}
     origin = slot_of(f"{stem}0".encode())
@@ -50,13 +50,13 @@ def key_of(tag: str, part: str) -> bytes:
 
 @cache
 def _suffixes() -> dict[int, str]:
-    """Four letters for every slot."""
+    """Map every slot to four letters that hash to it."""
     letters = map("".join, product("@ABCDEFGHIJKLMNO", repeat=4))
     return {slot_of(suffix.encode()): suffix for suffix in letters}
 
 
 def tag_beside(stem: str, key: bytes) -> str:
-    """An object's tag for the slot of a key. A slot is a CRC, which is linear under XOR."""
+    """Return a tag that starts with `stem` and has the slot of `key`. CRCs are linear under XOR."""
     return stem + _suffixes()[slot_of(key) ^ slot_of(stem.encode() + bytes(4))]
 
 

@@ -1,4 +1,4 @@
-"""Leaderboard on a server, in one shard. lua/board.lua describes its values."""
+"""Leaderboard on Redis, in one shard. lua/board.lua describes its values."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class RemoteLeaderboard(RemoteIndex, AnyLeaderboard, saved_as="Leaderboard"):
         super().__init__(client, name, local_class, codec, id_type, 1, missing, parts)
 
     def _score(self, *call: Any) -> Any:
-        """The commonest writes have a script with nothing else in it, which starts sooner."""
+        """Run `incr` or `submit` in a small script of their own, which starts faster."""
         return self._shards.write(writer("store", "board"), [(0, *call)])[0]
 
     def incr(self, member: Any, amount: float = 1) -> float:
@@ -62,7 +62,11 @@ class RemoteLeaderboard(RemoteIndex, AnyLeaderboard, saved_as="Leaderboard"):
         return best
 
     def _rows(self, start: int, stop: int, *member: bytes) -> list[Row] | None:
-        """Positions count from the member's, if one is given. None if it is absent."""
+        """Return the rows at positions [start, stop).
+
+        If a member is given, positions are relative to its own, and the result is None if it is
+        absent.
+        """
 
         def query(ask: Ask) -> list[Any]:
             reply: list[Any] = ask([(0, "rows", self.ties, start, stop, *member)])[0]

@@ -1,4 +1,4 @@
-"""RateLimiter on a server. Each key has a hash tag of its own. See lua/limiter.lua."""
+"""RateLimiter on Redis. Each key has a hash tag of its own. See lua/limiter.lua."""
 
 from __future__ import annotations
 
@@ -30,13 +30,13 @@ if TYPE_CHECKING:
     from zset.interfaces.limiter import Logs
 
 DEFAULT_LIMIT = 100
-HITS_A_SCRIPT = 800
+HITS_PER_SCRIPT = 800
 
 
 def _to_limit(limit: int) -> int:
     limit = _patterns.to_rate_limit(limit)
     if limit >= ALL:
-        raise ValueError(f"limit must be below 2**52 on a server, not {limit}")
+        raise ValueError(f"limit must be below 2**52 on Redis, not {limit}")
     return limit
 
 
@@ -83,7 +83,7 @@ class RemoteRateLimiter(Remote, AnyRateLimiter):
         return self._clock
 
     def _times(self) -> bytes:
-        """The time now and the latest seen; or nothing, for the server's own."""
+        """Pack the clock's time and the latest time seen; or nothing, to use the server's clock."""
         if self._clock is None:
             return b""
         now = _patterns.read_clock(self._clock)
@@ -104,9 +104,10 @@ class RemoteRateLimiter(Remote, AnyRateLimiter):
         return Command(wire.script("permit", "limiter"), keys, arguments, only_reads)
 
     def _ask(self, op: str, key: Name, cost: int = 1, limit: int | None = None) -> Any:
-        """The options are in another slot than the key, so they are read in the same round trip.
+        """Run an operation on a key's hits, and return the reply.
 
-        A hit is taken back if they prove to have changed or gone.
+        The options are in another slot, so they are read by a second script in the same round trip.
+        If they turn out to have changed or gone, a hit is undone.
         """
         _patterns.check_name(key, "key")
         if limit is None and isinstance(cost, Integral) and int(cost) > self._limit:
@@ -152,10 +153,10 @@ class RemoteRateLimiter(Remote, AnyRateLimiter):
         return scan_keys(self._shards.client, self._shards.stem, "hits")
 
     def _hits(self, most: int) -> dict[Name, tuple[float, list[tuple[float, ...]]]]:
-        """For each key with hits that count: its latest time, and their first ends and costs."""
+        """For each key with live hits, return its latest time and its first (end, cost) pairs."""
         self._refresh()
         found: dict[Name, tuple[float, list[tuple[float, ...]]]] = {}
-        starts, page = dict.fromkeys(sorted(self._logs()), 0), min(most, HITS_A_SCRIPT)
+        starts, page = dict.fromkeys(sorted(self._logs()), 0), min(most, HITS_PER_SCRIPT)
         while starts:
             commands = (self._command("list", log, start, page) for log, start in starts.items())
             replies, starts = dict(zip(starts, wire.send(self._shards.client, commands))), {}
@@ -183,7 +184,7 @@ class RemoteRateLimiter(Remote, AnyRateLimiter):
         self._latest = -math.inf
 
     def _rebuild(self, metas: list[Meta]) -> None:
-        """Hits that were evicted cannot be brought back, so it forgets that there were any."""
+        """Delete the ledgers. Evicted hits cannot be restored, so those keys start afresh."""
         unlink(self._shards.client, scan_keys(self._shards.client, self._shards.stem, "ledger"))
 
     def drop(self) -> None:

@@ -1,4 +1,4 @@
-"""NumericIndex on a server. A value is 8 bytes, in the order of the numbers."""
+"""NumericIndex on Redis. A value is 8 bytes, in the order of the numbers."""
 
 from __future__ import annotations
 
@@ -14,16 +14,20 @@ from zset.interfaces.mapping import Ends
 from zset.interfaces.numeric import AnyNumericIndex, marked, number_options
 from zset.remote import columns, paging, reading
 from zset.remote.columns import Column
-from zset.remote.index import IDS_A_SCRIPT, Options, RemoteIndex
+from zset.remote.index import IDS_PER_SCRIPT, RemoteIndex
 from zset.remote.reading import COUNT, Ranges, Reading
+from zset.remote.schema import Options
 from zset.remote.shards import ALL, BUDGET, FAILURES
 from zset.results import Hits
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-POPPED_A_SCRIPT = 1000
-DTYPE_REMEDY = "; choose another with dtype= in on(), under a new name: on Redis it never widens"
+POPPED_PER_SCRIPT = 1000
+DTYPE_REMEDY = (
+    "; an index on Redis never widens, so open a new name with a wider dtype= in on(), and "
+    "update() it from this one"
+)
 
 
 class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
@@ -91,20 +95,22 @@ class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
         return ids if single else Hits(ids, np.concatenate([[0], sizes.cumsum()]))
 
     def nearest(self, *arguments: Any, **options: Any) -> NoReturn:
-        """Refuse, in O(1). On Redis, a `range` with `limit=1` finds the next value either way.
+        """Raise `TypeError`, in O(1): on Redis, find the next value with `range` and `limit=1`.
 
         >>> zset.NumericIndex([10, 20, 30]).range(15, limit=1)
         array([1])
         """
-        raise TypeError("an index on Redis has no nearest: use range with limit=1, or ask a copy()")
+        raise TypeError(
+            "an index on Redis has no nearest; use range with limit=1, or query a copy()"
+        )
 
     def quantile(self, *arguments: Any, **options: Any) -> NoReturn:
-        """Refuse, in O(1). On Redis, `at` finds the id with any rank, such as the median's.
+        """Raise `TypeError`, in O(1): on Redis, use `at` with a rank, such as the median's.
 
         >>> zset.NumericIndex([30, 10, 20]).at(1)
         2
         """
-        raise TypeError("an index on Redis has no quantile: use at with a rank, or ask a copy()")
+        raise TypeError("an index on Redis has no quantile; use at with a rank, or query a copy()")
 
     def _sum(self, *arguments: Any) -> NoReturn:
         refuse_attributes()
@@ -121,24 +127,24 @@ class RemoteNumericIndex(RemoteIndex, AnyNumericIndex, saved_as="NumericIndex"):
             for shard, end, quota in self._quotas(lows, highs, most, taken):
                 shards.add(shard)
                 while quota:
-                    count = min(quota, POPPED_A_SCRIPT)
+                    count = min(quota, POPPED_PER_SCRIPT)
                     entries, left = self._write_one(shard, "pop_range", lows[0], end, count, 8)
                     taken += entries
-                    quota = min(quota - len(entries), left)  # So producers cannot keep it going.
+                    quota = min(quota - len(entries), left)  # So new writes cannot prolong it.
         except FAILURES:
             if not taken:
                 raise
         else:
-            if len(taken) > IDS_A_SCRIPT:
+            if len(taken) > IDS_PER_SCRIPT:
                 self._shards.tidy(shards)
         return self._ids_in(columns.from_list(sorted(taken), self._width))
 
     def _quotas(
         self, lows: Column, highs: Column, most: int, taken: list[bytes]
     ) -> Iterator[tuple[int, bytes, int]]:
-        """Shards to pop from, each with an upper bound and a count, until `taken` is full.
+        """Yield (shard, upper bound, count) to pop, until `taken` has `most` entries.
 
-        All are read first, so nothing is taken from one shard if another cannot answer.
+        Every shard is read first, so nothing is taken from one shard if another cannot answer.
         """
         if len(self._shards) == 1:
             yield 0, highs[0], most

@@ -1,4 +1,4 @@
-"""LexIndex and CompositeIndex on a server. A value is a tuple as `KeyCodec` packs it."""
+"""LexIndex and CompositeIndex on Redis. A value is a tuple as `KeyCodec` packs it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from zset.interfaces.lex import AnyLexIndex
 from zset.interfaces.mapping import type_name
 from zset.remote import columns, paging, reading
 from zset.remote.columns import Column
-from zset.remote.index import Options, RemoteIndex
+from zset.remote.index import RemoteIndex
+from zset.remote.schema import Options
 from zset.remote.shards import ALL, BUDGET, Ask, reader
 from zset.remote.snapshot import Snapshot, in_snapshot
 

@@ -26,7 +26,7 @@ def to_offset(offset: int) -> int:
 
 
 class SharedIterator(Iterator[Any]):
-    """Lets threads share a generator, which refuses a second thread while it awaits a page."""
+    """Lets threads share a generator, which alone would raise if two entered it at once."""
 
     def __init__(self, items: Iterator[Any]) -> None:
         self._items, self._lock = items, _core.Lock()
@@ -36,10 +36,11 @@ class SharedIterator(Iterator[Any]):
 
 
 class _Approach:
-    """Splits each range into a part that its offset surely passes over, and the rest.
+    """Skips most of a large offset into each range, without reading the skipped entries.
 
-    Every shard names its entry at an equal share of the offset. The nearest of those cannot be
-    past the offset and, as ids are spread at random, leaves about its square root to go.
+    Each shard reports its entry at an equal share of the offset. The nearest of those cannot be
+    past the offset. Since ids are spread at random, it leaves about the offset's square root still
+    to skip. `passed` is the part of each range before that entry, and `rest` the part from it on.
     """
 
     def __init__(
@@ -78,7 +79,10 @@ def page(
     limit: int,
     admit: Callable[[int], Any] = int,
 ) -> tuple[Column, NDArray[np.int64]]:
-    """A page of each range, end to end, and their sizes. `admit` gets the total, and may raise."""
+    """Read a page of each range. Return the entries, end to end, and the size of each page.
+
+    `admit` is given their total before they are read, and may raise.
+    """
     count = len(bounds[0])
     if count == len(shards) == 1 and type(offset) is int:
         entries = one_page(
@@ -131,9 +135,11 @@ def _far_pages(
     limit: int,
     admit: Callable[[int], Any],
 ) -> tuple[Column, NDArray[np.intp], NDArray[np.int64]]:
-    """Entries that hold each page, their ranges, and how many of each range's are still to skip.
+    """Read pages at an offset over several shards.
 
-    The part passed over is counted again as the rest is read, with some slack for writers.
+    Returns entries that include each page, the range of each entry, and how many entries of each
+    range are still to be skipped. The skipped part is counted again as the rest is read, with some
+    slack for concurrent writes.
     """
     slack, count = 4, len(offsets)
     while True:

@@ -1,6 +1,8 @@
-"""Point queries on a server: each group of queries is put to an index in memory of what is near.
+"""Point queries on Redis.
 
-A value is a Morton code, which only orders the points, and then the exact coordinates.
+For each group of queries, the nearby points are read into a temporary index in memory, which gives
+the exact answer. A stored value is a Morton code, which only orders the points, and then the exact
+coordinates.
 """
 
 from __future__ import annotations
@@ -19,17 +21,19 @@ from zset.remote import columns
 from zset.remote.columns import Column
 from zset.remote.cover import Balls, Boxes, Found, Neighbourhoods, Survey
 from zset.remote.grid import Floats, Grid
-from zset.remote.index import Options, RemoteIndex
+from zset.remote.index import RemoteIndex
+from zset.remote.schema import Options
 from zset.results import Hits, Neighbors, Pairs
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-# Each answers some rows of a batch of queries from an index in memory. The last int is `max_hits`.
+# Functions of (index in memory, row numbers) that answer those queries. The int is max_hits.
 Counter = Callable[[Any, Any], Any]
 Finder = Callable[[Any, Any, int], Hits]
 
-# How often `nearest` guesses a radius before it drops the guess. One fails if points move away.
+# `nearest` estimates a radius, which fails if the points then move away. After so many failures it
+# searches with no estimate.
 ATTEMPTS = 4
 RANKED_HIT_BYTES = 16  # An id and a distance.
 
@@ -62,7 +66,7 @@ class _IdLimit:
 
 
 def _put_back(found: list[Hits], order: NDArray[np.intp]) -> tuple[Any, Any, Any]:
-    """Ids, offsets and distances by query, from the hits of queries that were asked in `order`."""
+    """Join the hits of queries that were run in `order`, as (ids, offsets, distances) by query."""
     if len(found) == 1 and len(order) == 1:
         return found[0].ids, found[0].offsets, found[0].distances
     back, counts = order.argsort(), np.concatenate([hits.counts for hits in found])
@@ -153,7 +157,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
     def _nearby(
         self, regions: Boxes, among: Any = None, **options: Any
     ) -> Iterator[tuple[Any, Found]]:
-        """For runs of queries, an index in memory of what was found around them."""
+        """For each run of queries, yield a local index of the nearby points, and its `Found`."""
         everything = Found(slice(0, len(regions)), np.empty(0), whole=True)
         if among is not None:
             yield self._subset(among, "among"), everything
@@ -171,7 +175,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         among: Any = None,
         read_all: bool = False,
     ) -> Any:
-        """Unless `read_all`, the middle of a crowded region is only counted, not read."""
+        """Count each region's hits. Unless `read_all`, a crowded interior is counted, not read."""
         order, counts = regions.best_order(), np.empty(len(regions), np.int64)
         for local, found in self._nearby(regions.only(order), among, counting=not read_all):
             counts[order[found.run]] = count(local, order[found.run]) + found.counted
@@ -186,7 +190,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         among: Any = None,
         excluded: int = 0,
     ) -> Hits:
-        """`excluded` is the most hits that `exclude` can take away."""
+        """Find each region's hits. `excluded` is the most hits that `exclude` can remove."""
         found, total = [], 0
 
         def admit(more: int, qualifier: str = "at least ") -> None:
@@ -227,7 +231,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         return _Queries(Balls(self._grid, centres, radii), single, exclude)
 
     def _some(self, queries: _Queries, rows: Any) -> tuple[Any, ...]:
-        """The points, radius, exclude and among that put some of the queries to a table."""
+        """Return a hook's (points, radius, exclude, among), for some of the queries."""
         balls, _, excluded = queries
         exclude = None if excluded is None else excluded[rows]
         return self._as_query(balls.centres[rows]), balls.radii[rows], exclude, None
@@ -341,6 +345,7 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         refuse_attributes()
 
     def _whole_set(self, among: Any, where: Where) -> Any:
+        """Read all the points, or those of `among`, into an index in memory."""
         require_no_attributes(where)
         if among is None:
             return self._load_entries(self._everything(in_order=False))
@@ -415,11 +420,9 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         boxes, _, find, count = self._read_boxes(edges, workers)
 
         def find_places(local: Any, rows: Any, most: int) -> Hits:
-            """Hits in Z-order, whose `distances` carry their places."""
+            """Return hits whose `distances` hold their coordinates, so that `_hits` keeps both."""
             hits = find(local, rows, most)
-            places = local.lookup(hits.ids)
-            order = np.lexsort((hits.ids, self._grid.codes(places), hits.queries))
-            return Hits(hits.ids[order], hits.offsets, places[order])
+            return Hits(hits.ids, hits.offsets, local.lookup(hits.ids))
 
         found = self._hits(boxes, find_places, count, max_hits)
         return found, np.asarray(found.distances)

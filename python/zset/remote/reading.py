@@ -1,9 +1,9 @@
-"""Reading many ranges of entries from every shard, in scripts that are short.
+"""Reading many ranges of entries from every shard, in short scripts.
 
 A script reads ranges until its budget is spent, and finds only the ranks of the rest. Those are
-then read a page at a time. The ranges of one query must all see one state of a shard: if a write
-has come between them, that query is read again from that shard: in a single script if it is small,
-and otherwise from a snapshot.
+deferred, and then read a page at a time. The ranges of one query must all see one state of a shard.
+If a write came between them, the query is *torn*, and is read again from that shard: in a single
+script if it is small, and otherwise from a snapshot.
 """
 
 from __future__ import annotations
@@ -26,19 +26,19 @@ if TYPE_CHECKING:
 
 FORWARD, BACKWARD, COUNT = 0, 1, 2
 
-PAGES_A_TRIP = 16  # A server runs a trip's scripts one after another, while other clients wait.
-RANGES_A_SCRIPT = 512
-RANGE_COST = BUDGET // RANGES_A_SCRIPT  # Finding a range takes as long as reading so many entries.
+PAGES_PER_TRIP = 16  # A server runs a trip's scripts one after another, while other clients wait.
+RANGES_PER_SCRIPT = 512
+RANGE_COST = BUDGET // RANGES_PER_SCRIPT  # The cost of finding a range, in entries read.
 
 _PLAN = np.dtype([("low", "<u4"), ("high", "<u4"), ("skip", "<f8"), ("take", "<f8"), ("way", "u1")])
 _ONE_PLAN = struct.Struct("<IIddB")
 
 
 class Ranges:
-    """Ranges of entries, whose bounds are as ZRANGEBYLEX takes them.
+    """Ranges of entries, with bounds in the syntax of ZRANGEBYLEX.
 
-    Each is read FORWARD or BACKWARD, passing over `skip` entries and taking up to `take`; or is
-    only COUNTed. `queries` is where each query's ranges start, if some have more than one.
+    Each is read FORWARD or BACKWARD, skipping `skip` entries and taking up to `take`; or is only
+    COUNTed. If a query has several ranges, `queries` holds the position of each query's first.
     """
 
     def __init__(
@@ -84,10 +84,11 @@ def between(low: bytes, high: bytes, **options: Any) -> Ranges:
 
 
 class Reading:
-    """Starts to read ranges; `counts` then has a row for each shard, and `entries` finishes.
+    """A read of some ranges. The constructor starts it, and `entries` finishes it.
 
-    `width` is the size of every entry, or 0. A script starts on `together` queries at most.
-    `begun` is what `begin` returned, if it has been called for these ranges.
+    In between, `counts` has the size of each range, with a row for each shard. `width` is the size
+    of every entry, or 0 if they vary. One script takes at most `together` queries. `begun` is the
+    result of `begin`, if that has been called for these ranges.
     """
 
     def __init__(
@@ -102,12 +103,12 @@ class Reading:
         self._shards, self._width, self._ranges = shards, width, ranges
         self.counts, self.versions = np.zeros((2, len(shards), len(ranges)), np.int64)
         self.sizes = [0] * len(shards)
-        self._starts = np.full(self.counts.shape, -1)  # The ranks of those that are put off.
+        self._starts = np.full(self.counts.shape, -1)  # Each deferred range's first rank.
         self._pieces: list[tuple[int, NDArray[np.intp], Column]] = []  # Shard, ranges, entries.
         self._wanted = ranges.read
         scripts = [
             (some, ranges.packed(some))
-            for some in self._scripts(together if ranges.read.any() else RANGES_A_SCRIPT)
+            for some in self._scripts(together if ranges.read.any() else RANGES_PER_SCRIPT)
         ]
         self._fetch([(shard, *s) for s in scripts for shard in range(len(shards))], budget, begun)
 
@@ -116,10 +117,10 @@ class Reading:
         if len(self._ranges) <= together:
             yield np.arange(len(self._ranges))
             return
-        weights = np.maximum(np.diff(edges), RANGES_A_SCRIPT // together)
-        for part in columns.stretches(weights, RANGES_A_SCRIPT):
-            for start in range(edges[part.start], edges[part.stop], RANGES_A_SCRIPT):
-                yield np.arange(start, min(start + RANGES_A_SCRIPT, edges[part.stop]))
+        weights = np.maximum(np.diff(edges), RANGES_PER_SCRIPT // together)
+        for part in columns.stretches(weights, RANGES_PER_SCRIPT):
+            for start in range(edges[part.start], edges[part.stop], RANGES_PER_SCRIPT):
+                yield np.arange(start, min(start + RANGES_PER_SCRIPT, edges[part.stop]))
 
     def _fetch(
         self, scripts: list[tuple[int, NDArray[np.intp], Any]], budget: int, begun: Any = None
@@ -154,7 +155,7 @@ class Reading:
         self._forget(np.tile(queries, (len(self._shards), 1)))
 
     def _read_pages(self) -> NDArray[np.bool_]:
-        """Read what was put off. Returns the ranges of each shard that changed meanwhile."""
+        """Read the deferred ranges. Return a mask, by shard and range, of those that changed."""
         calls, pages, torn = [], [], np.zeros(self.counts.shape, bool)
         put_off = (self._starts >= 0) & (self.counts > 0) & self._wanted
         for shard in np.flatnonzero(put_off.any(axis=1)).tolist():
@@ -171,7 +172,7 @@ class Reading:
                 )
                 pages.append((shard, owners[part], counts[part]))
         self._starts[:] = -1
-        trips = wire.trips(calls, PAGES_A_TRIP)
+        trips = wire.trips(calls, PAGES_PER_TRIP)
         replies = (reply for some in trips for reply in self._shards.read(reader("read"), some))
         for (shard, owners, counts), (version, rows) in zip(pages, replies):
             if (self.versions[shard, owners] == version).all():
@@ -182,7 +183,7 @@ class Reading:
         return torn
 
     def read_on(self) -> bool:
-        """Read the rest, and say whether each query has seen one state of each shard."""
+        """Read the deferred ranges. Return whether every query saw one state of each shard."""
         self._torn = np.zeros((len(self._shards), len(self._ranges.queries)), bool)
         if not self.finished:
             self._torn |= self._each_query(np.logical_or, self._read_pages())
@@ -258,9 +259,9 @@ def begin(
     skip: int = 0,
     take: int = ALL,
 ) -> list[Any]:
-    """Each shard's reply about a few ranges.
+    """Read a few ranges with one script a shard, and return each shard's reply.
 
-    Each runs one script, so this needs none of the bookkeeping of a `Reading`.
+    It is the fast path, with none of the bookkeeping of a `Reading`.
     """
     bounds = b"".join([low + high for low, high in ranges])
     plans = b"".join([_ONE_PLAN.pack(len(low), len(high), skip, take, way) for low, high in ranges])

@@ -1,4 +1,4 @@
-"""An object's keys on a server: opening them, running scripts on them, and dropping them."""
+"""An object's keys on Redis: opening them, running scripts on them, and dropping them."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from zset.remote.idempotency import Writer, borrowed_writer, pipeline_writer
 from zset.remote.keys import MAX_SHARDS, PARTS, key_of, scan_keys, shard_tags, stem_of
 from zset.remote.wire import Client, Command, MissingKeyError, Script
 
-LAYOUTS = b"1", b"2"  # The second is only of an Autocomplete.
+LAYOUTS = b"1", b"2"  # Only an Autocomplete uses layout 2.
 
-BUDGET = 4096  # The entries that a script reads, or work of like cost, before it gives way.
+BUDGET = 4096  # The entries that a script reads, or work of like cost, before it returns.
 MOST_AT_ONCE = 16_384  # The same, when a write has come between the scripts of a query.
 ALL = 2**52  # As a count: no limit. Lua's numbers hold it, and its sums.
 
@@ -61,11 +61,12 @@ def writer(*names: str) -> Script:
 
 
 class Shards:
-    """Opens the object called `name`, or creates it. Each shard has the first `parts` of PARTS.
+    """Opens or creates the object called `name`. Each shard has the first `parts` keys of PARTS.
 
-    Shard 0 speaks for the whole. Its state is "creating" or "dropping" while other shards may be
-    absent, and whoever next opens it finishes that work. Scripts know an object by its options, so
-    a handle takes up one that has been created again. `changeable` options are not compared.
+    Shard 0 holds the state of the whole object. That is "creating" or "dropping" while other shards
+    may be absent, and the next client to open the object finishes that work. Scripts identify an
+    object by its options, so a handle goes on working if it is created again with the same ones.
+    The `changeable` options are not compared.
     """
 
     layout = 1
@@ -107,7 +108,7 @@ class Shards:
         return [Meta(*reply) for reply in replies if reply]
 
     def _fields(self, state: str, inferred: bytes) -> tuple[Any, ...]:
-        """For a new meta key. A random version lets no reader mistake it for an earlier one."""
+        """Return a new meta key's fields. Its random version tells it from an earlier one."""
         version = int.from_bytes(os.urandom(3), "big") << 8
         fields = {"options": self.options, "state": state, "facts": inferred}
         return "layout", self.layout, *chain(*fields.items()), "version", version
@@ -133,11 +134,12 @@ class Shards:
         for option, value in given.items():
             if held.get(option) != value:
                 raise ValueError(
-                    f"{self.name!r} exists with {option}={held.get(option)!r}, not {value!r}"
+                    f"{self.name!r} exists with {option}={held.get(option)!r}, not {value!r}; open "
+                    "it with its own options, use another name, or drop it first"
                 )
 
     def _open(self) -> list[Meta]:
-        """Only reads, if the object is there."""
+        """Open or create the object, and return each shard's Meta. Opening writes nothing."""
         first, others = self.keys[:1], self.keys[1:]
         orphaned = MissingKeyError(f"{self.name!r} has lost its first shard. {wire.REPAIR}")
         while True:
@@ -186,7 +188,7 @@ class Shards:
         self._step("drop", keys[:1], held.identity)
 
     def drop(self) -> None:
-        """Afterwards this handle takes up no other object of the name."""
+        """Delete the object. This handle will then refuse even a new one of the same name."""
         if not self._dropped:
             metas = self._step("look", [keys[:1] for keys in self.keys])
             ours = [meta for meta in metas if meta.options == self.options]
@@ -194,6 +196,7 @@ class Shards:
         self._dropped = True
 
     def _recover(self, code: str) -> bool:
+        """Try to remove the cause of a script's error. Return whether to send it again."""
         if code == "ZSETUNTYPED":
             self.decide(self.inferred_options)
         elif code == "ZSETGONE" and self.missing == "create" and not self._dropped:
@@ -219,7 +222,7 @@ class Shards:
     def write(
         self, script: Script, calls: Iterable[Call], parts: int = 4, patience: float | None = None
     ) -> list[Any]:
-        """Make each call once at most, on the first `parts` keys, and return the replies."""
+        """Run each call at most once, on the first `parts` keys, and return the replies."""
         self.writes = next(self._write_numbers)
         replies: list[Any] = []
         with borrowed_writer() as by:
@@ -230,7 +233,7 @@ class Shards:
         return replies
 
     def queue(self, script: Script, calls: Iterable[Call], pipeline: Any) -> None:
-        """Put writes on a user's pipeline. They cannot recover there, so that is done first."""
+        """Queue writes on a user's pipeline. They cannot be retried there, so check first."""
         self.writes = next(self._write_numbers)
         with pipeline_writer(pipeline) as by:
             may_need_recovery = len(self) > 1 or self.missing == "create"
@@ -248,7 +251,7 @@ class Shards:
         return held + self.write(writer("manage"), others, parts=1)
 
     def tidy(self, shards: Iterable[int], parts: int = 1) -> None:
-        """Make empty writes, at which shards shed old replies and journals. It may fail."""
+        """Make empty writes, which let shards delete old replies and journals. Ignore failures."""
         with suppress(*FAILURES):
             self.write(
                 writer("manage"), [(shard, "nothing") for shard in shards], parts, patience=0
@@ -275,10 +278,11 @@ class Shards:
     def in_one_state(
         self, script: Script, query: Callable[[Ask], Answer], otherwise: Callable[[], Answer]
     ) -> Answer:
-        """Answer a query whose ops take a budget first, and say where to go on from.
+        """Run a query of several scripts so that it sees one state of each shard.
 
-        If a write comes between its steps, it starts again with a larger budget. If one still does,
-        the answer is that of `otherwise`, which reads snapshots.
+        `query` is given a function that runs calls, and passes each op a budget as its first
+        argument. If a write comes between two steps, the query starts again with a larger budget.
+        If that happens again, `otherwise` gives the answer, from snapshots.
         """
         versions: dict[int, int] = {}
 
@@ -296,9 +300,9 @@ class Shards:
         return otherwise()
 
     def unchanged(self, pages: Iterator[tuple[list[int], Iterable[Answer]]]) -> Iterator[Answer]:
-        """The items of pages that come with the shards' versions; RuntimeError after a change.
+        """Iterate over the items of (versions, page) pairs; raise RuntimeError after a write.
 
-        One made through this object is noticed at once, and any other with the next page.
+        A write through this handle is noticed at once, and any other at the next page.
         """
         first = next(pages)
 
@@ -338,10 +342,19 @@ def unlink(client: Client, keys: Iterable[bytes]) -> None:
 
 
 def drop(client: Client, name: str) -> None:
-    """Delete every key of the object called `name`, even if it can no longer be opened.
+    """Delete an object from Redis by its name, even if it can no longer be opened.
 
-    It scans every node, in O(all their keys). An open object has a quicker `drop()` of its own.
+    It scans every node, in O(all their keys). If you have a handle, its own `drop()` is faster.
 
+    Parameters
+    ----------
+    client : redis.Redis or redis.RedisCluster
+        The connection.
+    name : str
+        The name that was given to `on`.
+
+    Examples
+    --------
     >>> ages = zset.NumericIndex.on(client, "ages")
     >>> zset.remote.drop(client, "ages")
     >>> client.keys()

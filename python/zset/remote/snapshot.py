@@ -1,7 +1,8 @@
-"""Reading one state of a shard in many short scripts, while others write to it.
+"""Reading one state of a shard in many short scripts, while other clients write to it.
 
-A large shard keeps a journal of the items that lately came and went. Each page brings the journal
-up to date, and the changes are undone in what was read. A small shard is read whole at the start.
+A large shard keeps a journal of the items that were recently added and removed. Each page comes
+with the journal's new entries, and those changes are undone in what was read. A small shard is read
+whole at the start.
 """
 
 from __future__ import annotations
@@ -31,7 +32,7 @@ def _within(low: bytes, high: bytes, entries: Items) -> Items:
 
 
 class Snapshot:
-    """A shard as it was at the start, when `first` was the reply to `call`."""
+    """A shard as it was when this was created. `first` is the reply to `call` at that moment."""
 
     def __init__(self, shards: Shards, script: Script, shard: int, *call: Any) -> None:
         self._shards, self._script, self._shard = shards, script, shard
@@ -41,7 +42,7 @@ class Snapshot:
         self._is_held: dict[bytes, bool] = {}
 
     def ask(self, *call: Any) -> Any:
-        """The reply of an op in the present state, up to which the changes are then known."""
+        """Run an op on the shard's present state, and record the changes up to that state."""
         while True:
             since = self._shard, "since", self._version, *call
             reply = self._shards.read(self._script, [since])[0][1]
@@ -116,5 +117,5 @@ def in_snapshot(
             continue
     raise RuntimeError(
         f"{shards.name!r} is being changed faster than this query can follow, or by an earlier "
-        "release of zset: ask for less at a time, or ask again later"
+        "release of zset: use a smaller query, or try again later"
     )

@@ -1,4 +1,4 @@
-"""SpatialIndex on a server."""
+"""SpatialIndex on Redis."""
 
 from __future__ import annotations
 
@@ -23,10 +23,16 @@ def _corners(bounds: Any, dims: int | None) -> Floats:
     low, high = (_core.float_array(corner, "bounds", DOWN) for corner in bounds)
     sizes = {*low.shape, *high.shape, *([] if dims is None else [dims])}
     if len(sizes) != 1 or max(low.ndim, high.ndim) > 1:
-        raise ValueError("bounds must be two corners of one size, or two numbers along with dims=")
+        raise ValueError(
+            "bounds must be two corners with the same number of coordinates, "
+            "or two numbers along with dims="
+        )
     corners: Floats = np.array([np.full(min(sizes), corner) for corner in (low, high)])
     if not ((abs(corners) <= 1e150).all() and (low <= high).all()):
-        raise ValueError(f"bounds must run from low to high within 1e150, not {corners.tolist()}")
+        raise ValueError(
+            "bounds must be (low, high), with low <= high and both from -1e150 to 1e150, "
+            f"not {corners.tolist()}"
+        )
     return corners
 
 

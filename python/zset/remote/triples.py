@@ -1,4 +1,4 @@
-"""TripleStore on a server: AnyTripleStore over another table. See lua/triples.lua."""
+"""TripleStore on Redis. lua/triples.lua describes its entries."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ from zset.remote.wire import Client
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-TRIPLES_A_SCRIPT = 200
-BYTES_A_TRIPLE = 256  # Longer ones go fewer to a script.
+TRIPLES_PER_SCRIPT = 200
+BYTES_PER_TRIPLE = 256  # Longer ones go fewer to a script.
 
 Pattern = tuple[Name | None, Name | None, Name | None]
 Answer = TypeVar("Answer")
@@ -49,7 +49,7 @@ def _triple_in(entry: bytes) -> Triple:
 
 
 def _bounds(pattern: Pattern) -> tuple[bytes, bytes]:
-    """The range of a pattern's matches, in the turn that puts its known terms first."""
+    """Return the range of a pattern's matches, in the rotation that has its known terms first."""
     _patterns.check_pattern(pattern)
     known = [_packed(term) for term in pattern]
     turns = (known[turn:] + known[:turn] for turn in range(3))
@@ -77,7 +77,7 @@ def _join_there(
 def _join_here(
     snapshot: Snapshot, local: _patterns.TripleTable, fetched: set[Pattern], *part: Any
 ) -> Solutions:
-    """Join in memory, once `local` has the triples with the terms of each pattern."""
+    """Join in memory, after fetching into `local` the triples that match each pattern."""
     _, terms, places, _ = part
     known = iter([terms[~place] if place < 0 else None for place in places])
     for pattern in set(zip(known, known, known)) - fetched:
@@ -87,7 +87,7 @@ def _join_here(
 
 
 class _Triples:
-    """The calls of the compiled TripleTable."""
+    """The methods of the compiled TripleTable, implemented on Redis."""
 
     def __init__(self, shards: Shards) -> None:
         self._shards, self._script = shards, writer("triples")
@@ -100,8 +100,8 @@ class _Triples:
         return self._send(columns.objects(map(_packed, terms))[triples].sum(axis=1))
 
     def _send(self, entries: NDArray[Any]) -> int:
-        weights = np.maximum(columns.sizes(entries), BYTES_A_TRIPLE)
-        parts = columns.stretches(weights, TRIPLES_A_SCRIPT * BYTES_A_TRIPLE)
+        weights = np.maximum(columns.sizes(entries), BYTES_PER_TRIPLE)
+        parts = columns.stretches(weights, TRIPLES_PER_SCRIPT * BYTES_PER_TRIPLE)
         calls = ((0, "add", *columns.packed(entries[part])) for part in parts)
         return sum(self._shards.write(self._script, calls))
 
@@ -176,7 +176,7 @@ class RemoteTripleStore(Remote, AnyTripleStore):
         self._check_or_repair()
 
     def _rebuild(self, metas: list[Meta]) -> None:
-        self._shards.repair(("triples",), TRIPLES_A_SCRIPT)
+        self._shards.repair(("triples",), TRIPLES_PER_SCRIPT)
 
     def add(self, subject: Name, predicate: Name, object: Name) -> bool:
         return bool(self._triples.add([(subject, predicate, object)]))

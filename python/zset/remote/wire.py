@@ -26,7 +26,7 @@ from redis.exceptions import (
 Client = Any  # A redis.Redis or a redis.RedisCluster.
 Item = TypeVar("Item")
 
-COMMANDS_A_TRIP = 256
+COMMANDS_PER_TRIP = 256
 PATIENCE = 30.0  # The seconds to wait for a busy server, or for a slot to finish moving.
 
 REPAIR = (
@@ -53,7 +53,11 @@ class Bridged:
 
 
 class MissingKeyError(RuntimeError):
-    """An object on a server has been dropped, or one of its keys has been deleted or evicted."""
+    """An object on Redis has been dropped, or one of its keys has been deleted or evicted.
+
+    A call raises this rather than give a partial answer. The handle's `repair()` rebuilds the
+    object from the keys that are left, and `zset.remote.drop` deletes them.
+    """
 
 
 class Script(NamedTuple):
@@ -68,7 +72,7 @@ class Command(NamedTuple):
     only_reads: bool = False
 
     def words(self, whole: bool, read_only: bool = False) -> tuple[Any, ...]:
-        """With `whole` it carries its source, and so needs nothing of the script cache."""
+        """Return the command's arguments. With `whole` it is EVAL, so needs no cached script."""
         name, body = ("EVAL", self.script.source) if whole else ("EVALSHA", self.script.sha)
         name += "_RO" * (read_only and self.only_reads)
         return name, body, len(self.keys), *self.keys, *self.arguments
@@ -90,7 +94,7 @@ def pause(seconds: float) -> None:
 
 
 def pauses(patience: float | None = None) -> Iterator[bool]:
-    """Each step sleeps, a little longer than the last, until the patience has run out."""
+    """Sleep before each item, a little longer each time, for up to `patience` seconds in all."""
     deadline, seconds = time.monotonic() + (PATIENCE if patience is None else patience), 0.01
     while time.monotonic() < deadline:
         pause(seconds)
@@ -104,11 +108,11 @@ def kind_of(given: object) -> str:
 
 def require_client(client: object) -> None:
     if isinstance(client, (Pipeline, ClusterPipeline)):
-        raise TypeError("client must not be a pipeline: give that to add or remove, as pipeline=")
+        raise TypeError("client must not be a pipeline: pass that to add or remove, as pipeline=")
     if not isinstance(client, (redis.Redis, redis.RedisCluster, Bridged)):
         raise TypeError(
             f"client must be a redis.Redis or a redis.RedisCluster, not {kind_of(client)}; "
-            "an asyncio client goes to on_async() or drop_async()"
+            "for an asyncio client, use on_async() or drop_async()"
         )
 
 
@@ -117,15 +121,15 @@ def require_pipeline(pipeline: object) -> None:
         raise TypeError(f"pipeline must come from client.pipeline(), not {kind_of(pipeline)}")
 
 
-def trips(items: Iterable[Item], size: int = COMMANDS_A_TRIP) -> Iterator[list[Item]]:
-    """Items in lists of as many as go in one round trip."""
+def trips(items: Iterable[Item], size: int = COMMANDS_PER_TRIP) -> Iterator[list[Item]]:
+    """Split items into lists of as many as go in one round trip."""
     rest = iter(items)
     while some := list(islice(rest, size)):
         yield some
 
 
 def _will_pass(error: Exception) -> bool:
-    """Another client's script is running, or a slot is moving, which redis-py soon gives up on."""
+    """Whether an error is temporary: another client's script is running, or a slot is moving."""
     return type(error) in (TryAgainError, ClusterError) or str(error).startswith("BUSY ")
 
 

@@ -102,14 +102,15 @@ cdef Attribute new_attribute(object name, object dtype, object aware, int column
     # A narrow float's cells are those of float64, so it can widen with no change to them.
     attribute.codec = NumberCodec(dtype, None, aware if plain.kind == "M" else False,
                                   attribute.is_float and plain.itemsize < 8,
-                                  "; make the index with a type that can")
+                                  "; create the index with a wider type for it")
     return attribute
 
 
 cdef Attribute attribute_named(tuple attributes, object name):
     cdef Attribute attribute
     if attributes is None:
-        raise ValueError(f"there is no attribute {name!r}: this index was made with none")
+        raise ValueError(f"there is no attribute {name!r}: this index has no attributes, since "
+                         "it was created without attributes=")
     for attribute in attributes:
         if attribute.name is name:
             return attribute

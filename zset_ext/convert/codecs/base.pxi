@@ -1,8 +1,9 @@
-# What a codec does. There is one for each kind of value, which an index uses wherever it is held.
+# The base classes of codecs. A codec reads, checks and encodes one kind of value, such as points.
 #
-# `stage` reads values, and may run the user's code, so it comes before the table's lock. The first
-# values may decide what the options left open, such as a dtype. So under the lock `admit` checks
-# that they still fit, and once they are stored `accept` makes their decision the codec's own.
+# A write takes three steps. `stage` reads the values. It may run the user's code, so it is called
+# before the table is locked. The first values may decide an option that was left out, such as the
+# dtype, and another thread may decide it meanwhile. So, under the lock, `admit` checks that the
+# staged values still fit. Once they are stored, `accept` records the options that they decided.
 #
 # An index on Redis has no table, and calls `encode` and `decode`, which give and take the values'
 # bytes. `encode` takes all three steps with no lock, so an undecided codec must not be shared.
@@ -13,7 +14,10 @@ cdef int refuse_uninitialised() except -1:
 
 
 cdef int workers_to_store(object workers, Py_ssize_t count, Py_ssize_t held) except -1:
-    """How many threads may store a batch in a table of `held`. Only a rebuild uses several."""
+    """Return the threads that may store a batch in a table of `held` entries.
+
+    Only a batch that rebuilds the table uses more than one.
+    """
     return worker_limit(workers, (count + held) // PART_ROWS if is_large(count, held) else 1)
 
 
@@ -28,7 +32,7 @@ cdef class ArrayCodec:
         refuse_uninitialised()
 
     cdef int admit(self, Batch staged) except -1:
-        """0, but for a NumberCodec that must widen."""
+        """Check staged values under the lock. Return 1 if the table must first widen its dtype."""
         return 0
 
     cdef void accept(self, Batch staged) noexcept:
@@ -60,7 +64,8 @@ cdef class ArrayCodec:
         cdef word given[MAX_AXES]
         cdef int at
         if len(data) != 8 * self.given_count:
-            raise ValueError(f"a value here is {8 * self.given_count} bytes, not {len(data)}")
+            raise ValueError(f"a stored value must have {8 * self.given_count} bytes, not "
+                             f"{len(data)}")
         for at in range(self.given_count):
             given[at] = read_word(bytes_in(data).data + 8 * at)
         return self.value(given)

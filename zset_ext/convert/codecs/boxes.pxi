@@ -6,7 +6,8 @@ cdef enum:
 
 
 cdef int refuse_reversed(Py_ssize_t row, str low, str high, object one, object other) except -1:
-    raise ValueError(f"{low}{at_row(row)}: {one} is above its {high}, {other}")
+    raise ValueError(f"{low}{at_row(row)}: {one} is above its {high}, {other}; are {low} and "
+                     f"{high} swapped?")
 
 
 @cython.final
@@ -38,7 +39,7 @@ cdef class BoxCodec(PointCodec):
         if type(value) is not tuple and is_batch(value):
             value = tuple(list_or_array(value, "box"))
         if type(value) is not tuple or len(<tuple>value) != 2:
-            raise ValueError(f"a box is two corners, (low, high), not {shown(value)}")
+            raise ValueError(f"a box must be two corners, (low, high), not {shown(value)}")
         cdef Batch batch = new_batch(1, self.width)
         if read_plain_point(value[0], dims, low) and read_plain_point(value[1], dims, high):
             return self.fill(batch, low, high, True)
@@ -50,7 +51,7 @@ cdef class BoxCodec(PointCodec):
             corner = self.read(self, corner, name, True)[0]
         cdef cnp.ndarray array = to_floats(corner, name, EXACT)
         if array.ndim > 1 or cnp.PyArray_SIZE(array) != self.space.dims:
-            raise ValueError(f"{name}: a corner here is {self.space.dims} numbers, not "
+            raise ValueError(f"{name}: a corner must be {self.space.dims} numbers, not "
                              f"{shown(corner)}")
         return array
 
@@ -133,5 +134,5 @@ cdef class BoxCodec(PointCodec):
 cdef int refuse_side(Py_ssize_t row, double low, double high) except -1:
     for name, x in ("low", low), ("high", high):
         if not fabs(x) <= COORDINATE_LIMIT:
-            refuse_float(name, row, x, "is beyond 1e150 in size")
+            refuse_float(name, row, x, BEYOND_LIMIT)
     return refuse_reversed(row, "low", "high", low, high)

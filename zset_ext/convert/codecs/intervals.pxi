@@ -96,8 +96,9 @@ cdef class IntervalCodec(NumberCodec):
     cdef Batch read(self, object values, Py_ssize_t held):
         start, end, groups = values if len(values) == 3 else (*values, None)
         if end is None and not self.holds_ends():
-            raise ValueError("end=None is for instants, which need closed='both': here they "
-                             "would be empty")
+            raise ValueError("end=None adds instants, which need an index with closed='both'; with "
+                             f"closed={self.closed!r} they would be empty, and never found")
+        cdef str start_name = label_of(start, "start"), end_name = label_of(end, "end")
         start = one_column(start, "start")
         cdef Scale scale = self.scale_of(start)
         cdef Batch starts, ends
@@ -112,18 +113,18 @@ cdef class IntervalCodec(NumberCodec):
         if view_in_place(scale, start, views) and view_in_place(
                 scale, start if end is None else end, views + 1):
             return self.joined(scale, views[0], views[1], groups, held, False)
-        starts = ends = self.keys_on(scale, start, "start")
+        starts = ends = self.keys_on(scale, start, start_name)
         if end is not None:
-            ends = self.keys_on(starts.note or self.scale_of(end), end, "end")
+            ends = self.keys_on(starts.note or self.scale_of(end), end, end_name)
             if starts.note is not None and ends.note is not starts.note:
-                starts = (<Scale>ends.note).keys(start, "start")
+                starts = (<Scale>ends.note).keys(start, start_name)
         return self.joined(ends.note, view_of(starts), view_of(ends), groups, held, False)
 
     cdef Batch stage_one(self, object value):
         if type(value) is not tuple and is_batch(value):
             value = tuple(list_or_array(value, "interval"))
         if type(value) is not tuple or not 2 <= len(<tuple>value) <= 3:
-            raise ValueError("an interval is (start, end) or (start, end, group), not "
+            raise ValueError("an interval must be (start, end) or (start, end, group), not "
                              f"{shown(value)}")
         start, end = value[0], value[1]
         groups = [value[2]] if len(<tuple>value) == 3 else None
@@ -181,14 +182,14 @@ cdef class IntervalCodec(NumberCodec):
         return 0
 
     cdef int check_groups(self, object groups) except -1:
-        """Refuse what read_groups gave for entries or queries, unless the index has its like."""
+        """Raise unless groups from `read_groups` are of the index's kind, or both have none."""
         if not self.groups_decided:
             return 0
         if groups is None and self.group_kind != UNDECIDED:
             raise ValueError("this index has groups, so each interval and query needs one: give "
                              "groups=")
         if groups is not None and self.group_kind == UNDECIDED:
-            raise ValueError("groups: this index has none, and it has them for all entries or none")
+            raise ValueError("groups cannot be given, since this index's first entries had none")
         if groups is not None and kind_of_batch(groups) != self.group_kind and (
                 type(groups) is list or (groups != no_id()).any()):
             raise TypeError(f"groups: this index has {self.group_type} groups, not "
@@ -293,4 +294,8 @@ cdef object column_or_one(object values, str name):
         return values
     if is_grid(values):
         raise NotPlain(f"{name} must be one-dimensional")
+    if is_foreign(values):  # The later check could not name the column.
+        values = sole_column(values, name)
+        values.refuse_nulls(name)
+        values.refuse_nan(name)
     return one_column(values, name)

@@ -99,7 +99,8 @@ cdef class RowCodec(BytesCodec):
 
     def __cinit__(self, columns, dict aware=None):
         if not isinstance(columns, Mapping) or not all([type(name) is str for name in columns]):
-            raise TypeError("columns must map each column's name, a str, to its type")
+            raise TypeError("columns must be a dict from each column's name, a str, to its type, "
+                            f"such as {{'age': int}}, not {shown(columns)}")
         self.codec = Codec(*columns.values())
         self.types = self.codec.types
         self.codec.names = tuple([f"column {name!r}" for name in columns])
@@ -195,7 +196,7 @@ cdef class RowCodec(BytesCodec):
             raise TypeError(f"where must be a dict of conditions, not {type_name(where)}")
         for name, condition in where.items():
             if name not in self.numbers:
-                raise ValueError(f"there is no column {name!r}, only {list(self.numbers)}")
+                raise ValueError(f"where: there is no column {name!r}, only {list(self.numbers)}")
             number = self.numbers[name]
             while len(conditions) <= number:
                 conditions.append(None)
@@ -260,7 +261,7 @@ cdef Packed checked_keys(cnp.ndarray blob, cnp.ndarray offsets, const Column* co
 
 
 cdef inline object noted(Packed out, object key, str name, Py_ssize_t row):
-    """A key, once `out` has noted whether it is str or bytes."""
+    """Check that a key is str or bytes, record which in `out.kinds`, and return the key."""
     if type(key) is not str:
         refuse_own_equality(key, name, row)
     if isinstance(key, str):

@@ -6,10 +6,11 @@ cdef inline bint is_column(object values) except -1:
 
 
 cdef class NumberCodec(ArrayCodec):
-    """`values`, a batch from `number_column`, may settle a dtype that is missing or has no unit.
+    """The codec of a NumericIndex.
 
-    `aware` says whether times have a zone, for an index whose first values have decided that.
-    If it `widens`, `admit` may ask its table to move to a dtype that holds later values too.
+    `values`, a batch from `number_column`, supplies the dtype, or its unit, if that is missing.
+    `aware` says whether times have a zone, if earlier values have decided that. With `widens`,
+    `admit` may ask the table to move to a wider dtype, for values that do not fit.
     """
 
     def __init__(self, dtype=None, values=None, aware=None, bint widens=False,
@@ -38,7 +39,7 @@ cdef class NumberCodec(ArrayCodec):
 
     @property
     def dtype_name(self):
-        """What makes a codec like this one. For narrow floats, which are given back as float64."""
+        """The dtype to save. Unlike `dtype`, it may be float16 or float32."""
         return None if self.scale is None else self.scale.name
 
     @property
@@ -68,7 +69,8 @@ cdef class NumberCodec(ArrayCodec):
         return batch
 
     cdef Batch keys_on(self, Scale scale, object values, str name):
-        """The keys of a column on a scale or, if need be, on a wider one. `note` is which."""
+        """Convert a column to keys on `scale`, or if need be a wider one. `note` is the scale used.
+        """
         cdef Scale wider
         cdef Batch batch
         try:
@@ -222,14 +224,14 @@ cdef class NumberCodec(ArrayCodec):
 
 
 def number_column(values, str name="values"):
-    """A batch of values in a form that is cheap to read again, as an iterator is not."""
+    """Read a batch of values into a form that can be read twice, which an iterator cannot."""
     return sole_column(values, name) if is_foreign(values) else one_column(values, name)
 
 
 @cython.final
 @cython.internal
 cdef class ScoreCodec(BytesCodec):
-    """A score is the 8 bytes of its key. It decides nothing, so all sorted sets share two."""
+    """A score is the 8 bytes of its key. The codec has no state, so sorted sets share it."""
 
     cdef Scale scale
 

@@ -1,6 +1,7 @@
 # Points, and the queries about them, as entries: a head, a row number, then the coordinates.
 
 cdef double COORDINATE_LIMIT = 1e150
+cdef str BEYOND_LIMIT = "is out of range; a coordinate must be finite, and from -1e150 to 1e150"
 cdef tuple METRICS = ("euclidean", "manhattan", "chebyshev", "sphere", None)
 cdef object NUMPY_NUMBER = np.number
 
@@ -66,7 +67,7 @@ cdef inline bint is_plain_array(object points, int most_axes) noexcept:
 
 
 cpdef bint are_plain_points(object points, bint corners=False) except -1:
-    """Whether it is a row or rows of bare numbers, to judge by the first. Corners may have None."""
+    """Whether it is a row or rows of bare numbers, judging by the first. Corners may be None."""
     if type(points) is not list and type(points) is not tuple:
         return is_plain_array(points, 2) or (corners and points is None)
     if len(points) == 0:
@@ -80,9 +81,11 @@ cpdef bint are_plain_points(object points, bint corners=False) except -1:
 
 
 cdef class PointCodec(ArrayCodec):
-    """`read(codec, values, single)` gives an array for values that are not plain, and their labels.
+    """The base of the codecs of points and boxes.
 
-    `labels` has the first of each label that was stored: the columns' names, and the CRS.
+    `read(codec, values, single)` is a Python function that converts values that are not plain
+    numbers, and returns an array and its labels. Labels are the column names and the CRS. `labels`
+    keeps the first of each that was stored.
     """
 
     cdef Space space
@@ -134,7 +137,8 @@ cdef class PointCodec(ArrayCodec):
                 value = self.read(self, value, True)[0]
             value = tuple(list_or_array(value, "point")) if is_batch(value) else (value,)
         if len(<tuple>value) != self.given_count:
-            raise ValueError(f"a point here is {self.given_count} numbers, not {len(value)}")
+            raise ValueError(f"a point of this index has {self.given_count} coordinates, "
+                             f"not {len(value)}")
         for axis in range(self.given_count):
             point[axis] = to_float((<tuple>value)[axis], "point", -1, EXACT)
         self.copy_points(batch, point, "point", True)
@@ -162,7 +166,8 @@ cdef class PointCodec(ArrayCodec):
         if points.ndim == 1 and (points.shape[0] == 0 or (one_too and points.shape[0] == dims)):
             return points.shape[0] > 0
         raise ValueError(f"{name} must have shape (n, {dims}){f' or ({dims},)' * one_too}, "
-                         f"not {np.shape(points)}")
+                         f"not {np.shape(points)}" + "; put a single row in a list of its own" * (
+                             points.ndim == 1 and points.shape[0] == dims))
 
     @cython.final
     cdef int copy_points(self, Batch batch, const double* source, str name, bint single) except -1:
@@ -184,7 +189,7 @@ cdef class PointCodec(ArrayCodec):
         cdef int axis
         for axis in range(self.given_count):
             if not fabs(point[axis]) <= COORDINATE_LIMIT:
-                refuse_float(name, row, point[axis], "is beyond 1e150 in size")
+                refuse_float(name, row, point[axis], BEYOND_LIMIT)
         return 0
 
     cdef Batch queries(self, object points):
@@ -261,13 +266,15 @@ cdef class SpatialCodec(PointCodec):
             raise RuntimeError("this SpatialCodec has been initialised already")
         if metric not in METRICS or metric == "sphere":
             raise ValueError("metric must be 'euclidean', 'manhattan', 'chebyshev' or None, "
-                             f"not {metric!r}")
+                             f"not {metric!r}" + "; for longitudes and latitudes, use a GeoIndex"
+                             * (metric in ("haversine", "sphere")))
         if not 1 <= whole_number(dims, "dims", 0) <= MAX_AXES:
             raise ValueError(f"points must have 1 to {MAX_AXES} dimensions, not {dims}")
         self.read, self.labels = read, labels
         self.space.metric = <Metric><int>METRICS.index(metric)
         if cell is None and periodic is not True:
-            raise TypeError("periodic= says which rows of cell= wrap; in period=, None is open")
+            raise TypeError("periodic= can only be used with cell=; with period=, give None for an "
+                            "axis that does not wrap")
         if cell is not None and period is not None:
             raise TypeError("give period= or cell=, but not both")
         if cell is None:
@@ -275,8 +282,8 @@ cdef class SpatialCodec(PointCodec):
         else:
             self.set_cell(cell, periodic, dims)
         if self.space.periodic and metric is None:
-            raise ValueError("a period or a cell wraps distances, and an index with metric=None "
-                             "has none")
+            raise ValueError("period= and cell= need a metric, since they only affect distances; "
+                             "they cannot be used with metric=None")
         self.open_space(self.space.metric, dims, dims)
 
     cdef int set_period(self, object period, int dims) except -1:
@@ -284,7 +291,8 @@ cdef class SpatialCodec(PointCodec):
         cdef double cell[MAX_AXES * MAX_AXES]
         cdef int axis
         if sizes.ndim > 1 or (sizes.ndim == 1 and sizes.shape[0] != dims):
-            raise ValueError(f"period must be one number, or one for each of the {dims} axes")
+            raise ValueError(f"period must be one number, or one for each of the {dims} axes, "
+                             f"not of shape {np.shape(sizes)}")
         memset(cell, 0, sizeof(cell))
         for axis in range(dims):
             size = cell[axis * (dims + 1)] = (<double*>words_of(sizes))[axis * sizes.ndim]
@@ -298,12 +306,13 @@ cdef class SpatialCodec(PointCodec):
         cdef cnp.ndarray rows = copy_as(to_floats(cell, "cell", EXACT), cnp.NPY_FLOAT64)
         cdef int row
         if rows.ndim != 2 or rows.shape[0] != dims or rows.shape[1] != dims:
-            raise ValueError(f"cell must have shape ({dims}, {dims}), a lattice vector a row, not "
-                             f"{np.shape(rows)}; for the sides of a box, give period=")
-        check_range(rows, "cell", -COORDINATE_LIMIT, COORDINATE_LIMIT, "is beyond 1e150 in size")
+            raise ValueError(f"cell must have shape ({dims}, {dims}), with a lattice vector in "
+                             f"each row, not {np.shape(rows)}; for a box's sides, use period=")
+        check_range(rows, "cell", -COORDINATE_LIMIT, COORDINATE_LIMIT, BEYOND_LIMIT)
         flags = list_or_array(periodic, "periodic") if is_batch(periodic) else [periodic] * dims
         if len(flags) != dims:
-            raise ValueError(f"periodic must be one bool, or one for each of the {dims} rows")
+            raise ValueError(f"periodic must be one bool, or one for each of the {dims} rows of "
+                             f"cell, not {len(flags)}")
         for row in range(dims):
             flag = flags[row]
             if not (isinstance(flag, (int, np.bool_, np.integer)) and flag in (0, 1)):
@@ -363,5 +372,5 @@ cdef class SpatialCodec(PointCodec):
 
 
 def float_array(values, str name, Rounding rounding):
-    """A number, a row or rows as a float64 array, which may be the caller's own."""
+    """Convert a number, a row or rows to a float64 array. It may return its input."""
     return to_floats(values, name, rounding)

@@ -19,7 +19,8 @@ cdef Range as_range(Attribute attribute, object condition):
     if type(condition) is Range:
         return <Range>condition
     if condition is None:
-        raise foreign.NullError(f"{attribute.title} holds no None, so no condition can ask for it")
+        raise foreign.NullError(f"{attribute.title}: a condition cannot be None, since attributes "
+                                "are never missing; to match any value, leave it out of where")
     cdef Range span = Range.__new__(Range)
     span.low = span.high = (<object><int>condition) if type(condition) is bool else condition
     span.ends = Ends(True, True)
@@ -82,8 +83,9 @@ cdef class Conditions:
                 is_batch(wanted) and not hasattr(wanted, "__array__")
                 and not is_foreign(wanted)):
             raise TypeError(
-                f"{attribute.title}: a {type_name(wanted)} could mean any of its values "
-                "or one for each query; give a set or an array")
+                f"{attribute.title}: a {type_name(wanted)} is ambiguous as a condition; give a "
+                "set to match any of its values, a Range for the values between two, or an array "
+                "for one value for each query")
         if attribute.codec is None:
             self.read_labels(attribute, wanted, is_set, queries, &condition)
         elif is_set:
@@ -142,8 +144,8 @@ cdef class Conditions:
     cdef int read_labels(self, Attribute attribute, object wanted, bint is_set, Py_ssize_t queries,
                          Condition* condition) except -1:
         if type(wanted) is Range or type(wanted) is Prefix:
-            raise TypeError(f"{attribute.title} holds labels, which are for equality only, so it "
-                            f"takes no {type_name(wanted)}")
+            raise TypeError(f"{attribute.title} holds str labels, which can only be tested for "
+                            f"equality; give a str or a set of them, not a {type_name(wanted)}")
         if is_set:
             labels = [to_label(one, attribute.title, -1) for one in list_of(wanted)]
         elif is_batch(wanted):
@@ -184,8 +186,8 @@ cdef class Conditions:
 
 cdef int require_one_each(Attribute attribute, Py_ssize_t count, Py_ssize_t queries) except -1:
     if queries < 0:
-        raise TypeError(f"{attribute.title}: an array is a condition for each query, and this call "
-                        "has none; for any of several values, give a set")
+        raise TypeError(f"{attribute.title}: an array gives a value for each query, but this call "
+                        "takes no queries; for any of several values, give a set")
     if count != queries:
         raise ValueError(f"{attribute.title}: an array must have a value for each of the {queries} "
                          f"queries, not {count}; for any of several values, give a set")

@@ -15,7 +15,7 @@ cdef int declare_attributes(ArrayTable table, list declarations) except -1:
     attributes = tuple([new_attribute(name, dtype, aware, order.width + at)
                         for at, (name, dtype, aware) in enumerate(declarations)])
     if len({attribute.name for attribute in attributes}) < len(attributes):
-        raise ValueError("two attributes have one name")
+        raise ValueError("two attributes have the same name")
     for attribute in attributes:
         order.width += 1
         order.boxed += 1

@@ -63,8 +63,8 @@ cdef int store_widened(ArrayTable table, Batch batch, object ids, bint existing_
     try:
         codec.rescale(entries, narrow, wider)
     except ValueError:
-        raise ValueError(f"{wider.refusal} (it cannot widen, as {wider.name} would not hold all "
-                         "that is here)") from None
+        raise ValueError(f"{wider.refusal} (the index cannot widen to {wider.name}, which would "
+                         "not hold all of its existing values exactly)") from None
     table.items = built_list(&table.items, entries)
     close_ids(&table.by_id)
     codec.use_scale(wider)

@@ -19,7 +19,7 @@ cdef Sweep new_sweep(const List* items, Where where) noexcept nogil:
 
 
 cdef int refuse_overflow() except -1:
-    raise OverflowError("a sum is beyond int64; for one that rounds, hold the attribute as float64")
+    raise OverflowError("a sum is beyond int64; store the attribute as float64 for a rounded sum")
 
 
 cdef Py_ssize_t run_sweep(Sweep* walk) except -1:

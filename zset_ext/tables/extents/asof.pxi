@@ -90,7 +90,8 @@ cdef class AsOf:
         for row in range(self.limits.rows.count):
             checkpoint(row)
             if self.limits.row(row)[HEAD] <= scale.bias and not self.limits.row(row)[1]:
-                raise ValueError(f"max_distance{at_row(row if many else -1)}: it is negative")
+                raise ValueError(f"max_distance{at_row(row if many else -1)}: a distance must "
+                                 "not be negative")
         return 0
 
     cdef object find(self, ArrayTable table):

@@ -208,8 +208,8 @@ cdef class ScoreTable(KeyTable):
                 return Window(0, 0)
             score = value_in(record_at(&reader, 0))
             if not has_value(record_at(&reader, size - 1), score):
-                raise ValueError("members are in lexicographic order only where all scores are "
-                                 "equal, and this set's differ")
+                raise ValueError("a lexicographic range needs all scores to be equal, but this "
+                                 "set's scores differ; use a LexIndex to search by text")
             for end in range(2):
                 edge = bound_bytes(self.id_kind, span.high if end else span.low)
                 if edge is not None:

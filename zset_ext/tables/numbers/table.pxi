@@ -214,7 +214,7 @@ cdef class NumberTable(ArrayTable):
         cdef Py_ssize_t at, below, count = ranks.shape[0]
         cdef cnp.ndarray keys = new_matrix(count, 2, cnp.NPY_UINT64)
         cdef double* cells = <double*>words_of(ranks)
-        check_range(ranks, "q", 0, 1, "is not from 0 to 1")
+        check_range(ranks, "q", 0, 1, "is not a fraction from 0 to 1")
         read_lock(self)
         try:
             if self.items.size == 0:

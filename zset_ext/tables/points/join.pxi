@@ -169,7 +169,7 @@ cdef class SelfJoin:
             return 0
         if images == UNAMBIGUOUS and 2 * radius > lattice.shortest:
             raise ValueError(
-                f"twice the radius, {2 * radius}, passes the shortest lattice translation, "
+                f"twice the radius, {2 * radius}, exceeds the shortest lattice translation, "
                 f"{lattice.shortest}, so a point may reach several images of another: give "
                 "images='all' for each of them, or images='nearest' for the nearest alone")
         for row in range(lattice.rank):

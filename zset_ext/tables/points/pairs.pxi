@@ -18,8 +18,8 @@ cdef object find_pairs(ArrayTable table, const Space* space, object radius, bint
     cdef SelfJoin self_join = new_join(table, space, among, where, workers, hit_limit(
         max_hits, 24 + 8 * space.dims * (<int>vectors + <int>shifts)))
     if (vectors or shifts) and space.metric == SPHERE:
-        raise ValueError(f"there are no {'vectors' if vectors else 'shifts'} between places on "
-                         "the globe")
+        raise ValueError(f"{'vectors' if vectors else 'shifts'}=True needs a SpatialIndex: there "
+                         "are none between places on the globe")
     cdef Images which = to_images(images)
     cdef double reach = 0
     if isinstance(radius, str) and (table.attributes is not None or radius.isidentifier()):
@@ -142,7 +142,8 @@ cdef object count_pairs(ArrayTable table, const Space* space, object distances, 
     for at in range(bins):
         checkpoint(at)
         if at and reach[at] < reach[at - 1]:
-            raise ValueError(f"distances must rise, but {reach[at]} follows {reach[at - 1]}")
+            raise ValueError(f"distances must be in increasing order, but {reach[at]} follows "
+                             f"{reach[at - 1]}")
         edges[at] = nextafter(kernels.largest_key(space.metric, reach[at]), INFINITY)
     for at in range(BINS_AT_ONCE):
         edges[bins + at] = INFINITY
