@@ -164,7 +164,7 @@ def test_large_batches_and_answers_are_cut_into_stretches(monkeypatch):
         )
 
     expected = answers()
-    for module in pauses, zset.search.corpus, zset.search.index, zset.store.containers:
+    for module in pauses, zset.search.corpus, zset.search.mapping, zset.store.containers:
         monkeypatch.setattr(module, "STRETCH", 7)
     assert answers() == expected
 

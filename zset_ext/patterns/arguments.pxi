@@ -4,7 +4,7 @@ cdef tuple PLACES = ("subject", "predicate", "object")
 
 
 cdef int refuse_uninitialised() except -1:
-    raise RuntimeError("this object has not been initialised")
+    raise RuntimeError("this object has not been initialised: its __init__ must run first")
 
 
 def as_list(items):
@@ -40,7 +40,8 @@ cpdef Py_ssize_t to_rate_limit(object limit) except -1:
 cpdef Py_ssize_t to_cost(object cost, Py_ssize_t limit) except -1:
     cdef Py_ssize_t price = whole_number(cost, "cost", 1)
     if price >= limit and cost > limit:
-        raise ValueError(f"a cost of {shown(cost)} can never fit in a limit of {limit}")
+        raise ValueError(f"a cost of {shown(cost)} can never fit in a limit of {limit}: "
+                         "lower the cost or raise the limit")
     return price
 
 

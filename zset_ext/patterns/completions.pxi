@@ -11,7 +11,8 @@ cdef extern from "string.h" nogil:
     void* memmem(const void* text, size_t size, const void* sought, size_t sought_size)
 
 cdef enum:
-    # A reading's entry holds all that a walk reads, if the text leaves room for three more letters.
+    # The longest prefix for which the typo search stays within the bytes that a reading's entry
+    # stores. It may read three letters, of 4 bytes each, past the prefix.
     INNER_TYPO_BYTES = WORD_BYTES - 12
     FEW_ROWS = 24
 
@@ -54,7 +55,7 @@ cdef class Completions:
     cdef Py_ssize_t most
     cdef list rows
     cdef Packed taken  # The addresses of the terms that have been given a row.
-    cdef set many_taken  # The same, once they are too many to scan and one could come again.
+    cdef set many_taken  # The same addresses as a set, once they are too many to scan.
 
     cdef int gather(self, int typos) except -1:
         cdef int distance
@@ -81,8 +82,11 @@ cdef class Completions:
             untagged(text).data, min(text.size - 1, WORD_BYTES)), floor, &path)
 
     cdef int _add_typed_term(self, Bytes first_match) except -1:
-        """A look-alike has the same words, or those and a sign: bàn for bạn, C# for C."""
-        cdef Py_ssize_t rank, size = self.prefix.size
+        """Put first the term that was typed in full, if it has a look-alike.
+
+        A look-alike folds to the same words, or to those plus a sign: bàn and bạn, C# and C.
+        """
+        cdef Py_ssize_t size = self.prefix.size
         cdef Path path
         size -= self.prefix.data[size - 1] == c" "
         if not starts_with(Bytes(first_match.data + size, first_match.size - size),
@@ -94,20 +98,17 @@ cdef class Completions:
         if self.spelling is not None:
             key.put_bytes(untagged(self.spelling))
         key.put_bytes(Bytes(b"\1\1", 2))
-        rank = rank_of_bytes(self.terms, key.whole(), NO_BYTES)
-        if rank == self.terms.size:
-            return 0
-        seek_rank(self.terms, rank, &path)
-        if not starts_with(value_in(record_on(&path)), key.whole()):
+        cdef const Record* term = seek_key(self.terms, key.whole(), &path)
+        if term == NULL or not starts_with(value_in(term), key.whole()):
             return 0
         key.size = size
         if (count_starting(self.terms, key, b" \1") > 1 or count_starting(
                 self.terms, key, b"#") or count_starting(self.terms, key, b"+")):
-            self._add(record_on(&path), cell_on(&path, WEIGHT)[0])
+            self._add(term, cell_on(&path, WEIGHT)[0])
         return 0
 
     cdef int _add_starts(self, Heaviest starts) except -1:
-        """The terms whose keys start with the prefix, and among them those that do once joined."""
+        """Add the terms that start with the prefix, either as written or with hyphens removed."""
         cdef Py_ssize_t first = len(self.rows), joined = self.lists[<int>JOINED_STARTS].items.size
         self._take(starts, AS_FOLDED, self.most)
         if first == self.most or joined == 0 or self.prefix.size < 3:
@@ -179,7 +180,7 @@ cdef class Completions:
         return <word>term in self.many_taken
 
     cdef bint _counts(self, Reading reading, Tier tier) except -1:
-        """Whether a reading, whose entry matches, puts its term in a tier."""
+        """Whether the term of a reading that matched really belongs in this tier."""
         cdef Bytes own, typed, prefix = untagged(self.prefix)
         if tier == WITH_TYPOS:
             return not reading.joined

@@ -1,10 +1,10 @@
-# Where a RateLimiter's hits live: a log for each key, which is a ring buffer of its recent hits.
+# The table under a RateLimiter: a log for each key, which is a ring buffer of its recent hits.
 #
 # The limiter's time never goes back, so hits arrive in order and need no sorting.
 #
 #   1. A log is not empty. Its hits' ends and running totals rise; totals may wrap round.
 #   2. Logs are chained in the order of their last hits, so the idle ones are at the front.
-#   3. An idle log, whose hits have all lapsed, may wait there a while. No call shows it.
+#   3. An idle log, whose hits have all expired, may stay there a while, but no call reports it.
 
 cdef enum:
     SWEEP_STEP = 256  # The most idle logs that are freed in one hold of the lock.
@@ -43,7 +43,7 @@ cdef inline Py_ssize_t counted(const Log* log) noexcept nogil:
 
 
 cdef double end_that_frees(const Log* log, word cost) noexcept nogil:
-    """When so much of what is counted will have lapsed. O(log n)."""
+    """The time at which hits worth `cost` will have expired. O(log n)."""
     cdef Py_ssize_t low = 0, high = log.count - 1, middle
     if hit_at(log, 0).total - log.lapsed >= cost:
         high = 0

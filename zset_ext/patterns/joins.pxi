@@ -144,7 +144,8 @@ def split_patterns(patterns, type variable not None):
                 parents.words[root_of(parents.words, row)] = root_of(
                     parents.words, first_rows.setdefault(term.name, row))
             elif term is None:
-                raise TypeError(f"patterns, row {row}: None is no term; use a zset.Var")
+                raise TypeError(
+                    f"patterns, row {row}: a term cannot be None; use a zset.Var to match any")
             elif kind_of_id(term) == UNDECIDED:
                 put_name(new_packed(), term, "patterns", row)
     for row, pattern in enumerate(rows):

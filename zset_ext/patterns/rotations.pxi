@@ -79,13 +79,22 @@ cdef void read_triples(const List* spo, word* triples) noexcept nogil:
         triples += 3
 
 
+cdef Scratch empty_set(Py_ssize_t size):
+    """The slots of a hash set of addresses."""
+    cdef Scratch slots = scratch(size)
+    cdef Window part = Window(0, 0)
+    while next_stretch(&part, size):
+        memset(slots.words + part.start, 0, 8 * part.count)
+    return slots
+
+
 cdef inline word hash_triple(const word* triple) noexcept nogil:
     return mix(mix((triple[0] << 32 | triple[1]) ^ hash_seed, hash_factor) ^ triple[2],
                hash_factor) * 0xD6E8FEB86659FD93ULL
 
 
 cdef Py_ssize_t keep_new(List** lists, word* triples, Py_ssize_t count) except -1:
-    """Keep one of each triple that the lists lack, and return how many those are."""
+    """Move the distinct triples that the lists lack to the front, and return their number."""
     cdef word size = 2 * count + 1, slot
     cdef Scratch seen = empty_set(size)  # Of addresses in `triples`.
     cdef Py_ssize_t at, kept = 0

@@ -5,11 +5,11 @@
 # in *marked form* has one byte between each two words: a space, or one of three marks.
 
 cdef enum:  # `str.split` takes each of these for a space.
-    HYPHEN = 0x1D  # People type a space for it, or nothing: Wi-Fi.
-    APOSTROPHE = 0x1E  # People type nothing for it, or start after it: O'Quill, U.S.A.
-    NO_GAP = 0x1F  # The words only count in this order: the characters of Chinese, 1/2.
+    HYPHEN = 0x1D  # Users type a space or nothing in its place: Wi-Fi.
+    APOSTROPHE = 0x1E  # Users omit it, or start typing after it: O'Quill, U.S.A.
+    NO_GAP = 0x1F  # The words match only in this order: Chinese characters, 1/2.
 
-cdef enum:  # In a document, these start the terms that are not its words.
+cdef enum:  # Prefixes of the extra terms that a document gets: stems and joined compounds.
     STEM_MARK = 1
     JOINED_MARK = 2
 
@@ -80,7 +80,7 @@ cdef Marked mark_words(Bytes text, bint completing, unsigned char* out) noexcept
                     continue
                 if completing and at + 1 == text.size and (is_apostrophe(source[at]) or source[at]
                                                            == c"," and is_digit(out[size - 1])):
-                    break  # The next key may go on with the word.
+                    break  # The user's next keystroke may continue the word.
                 following = letters[source[at + 1]] if at + 1 < text.size else 0
                 letter = after_word(out[size - 1], source[at], following, following > c" ",
                                     completing)
@@ -127,7 +127,7 @@ def prefix_key(str letters not None):
 
 
 def plain_key(str text not None):
-    """The same for ASCII with no punctuation, which is spelled as its key is. Otherwise None."""
+    """A fast `prefix_key` for ASCII with no punctuation. None for any other text."""
     if not PyUnicode_IS_COMPACT_ASCII(text):
         return None
     cdef Scratch memory = scratch(len(text) // 4 + 2)
@@ -137,7 +137,7 @@ def plain_key(str text not None):
 
 
 cpdef str wordless_key(str spelling):
-    """A text that is all punctuation keeps it, but for the bytes that part a term's key."""
+    """A text that is all punctuation keeps it, except for the separator bytes of a term's key."""
     return spelling.replace("\0", "\ufffd").replace("\1", "\ufffd")
 
 
@@ -195,10 +195,10 @@ cdef int put_joined(Packed terms, const unsigned char* start, const unsigned cha
 
 
 cdef int put_compounds(Packed terms, unsigned char* at, const unsigned char* end) except -1:
-    """Turn each mark of a form into a space, and put the other terms that its words are found by.
+    """Replace each mark of a marked form by a space, and append extra search terms to `terms`.
 
-    Those are a compound's parts joined, all of them and each two; and a word less its signs,
-    unless that leaves one letter.
+    The extra terms are all of a compound's parts joined, each adjacent pair of parts joined, and a
+    word without its trailing signs, unless that leaves one letter.
     """
     cdef unsigned char* compound = at
     cdef unsigned char* part = at

@@ -1,5 +1,6 @@
-# Where an Autocomplete's terms live: a record is a packed key and then the text that is shown.
+# The table under an Autocomplete. A record is a packed key and then the text that is shown.
 #
+# Invariants:
 #   1. Keys are distinct. Weights are finite and not negative.
 #   2. Each list of `readings` is empty and unbuilt, or has its readings of every term.
 #   3. With a capacity, each term has an eviction score: the eviction floor at its arrival, plus all
@@ -35,13 +36,12 @@ cdef class TermTable(Table):
         for kind in range(READING_KINDS):
             drop_readings(self.readings + kind)
 
+    # The mapping.
+
     cdef Record* _find(self, Packed key, Path* path) except? NULL:
         """The record of a packed key, with the path at it, or NULL."""
-        cdef Py_ssize_t rank = rank_of_bytes(&self.items, key.whole(), NO_BYTES)
-        if rank == self.items.size:
-            return NULL
-        seek_rank(&self.items, rank, path)
-        return record_on(path) if has_value(record_on(path), key.whole()) else NULL
+        cdef Record* record = seek_key(&self.items, key.whole(), path)
+        return record if record != NULL and has_value(record, key.whole()) else NULL
 
     cdef object _get(self, object key):
         cdef Path path
@@ -129,6 +129,8 @@ cdef class TermTable(Table):
             require(self.items.size <= self.capacity, "the terms fit the capacity")
         return 0
 
+    # Changing weights.
+
     def add(self, dict terms not None, bint replace=False):
         """Add, all or none, from {key: (text, weight, what it adds to the reserve)}."""
         cdef Scratch plan = scratch(3 * len(terms))
@@ -156,14 +158,15 @@ cdef class TermTable(Table):
         cdef Record* lowest = NULL
         cdef Path path
         new.rows.count = 0
-        if len(terms) == 1 and 0 < self.capacity == self.items.size:
-            seek_least(&self.items, EVICTION_SCORE, &path)
-            lowest = record_on(&path)
         try:
             for key, (text, weight, eviction_score) in terms.items():
                 checkpoint(count + new.rows.count)
                 known[count] = TermUpdate(NULL, weight, eviction_score)
-                count += self._plan(packed_text(key, True), text, replace, known + count, new)
+                count += self._plan(packed_text(key, True), text, replace, known + count, new,
+                                    &path)
+            if new.rows.count == len(terms) == 1 and 0 < self.capacity == self.items.size:
+                seek_least(&self.items, EVICTION_SCORE, &path)
+                lowest = record_on(&path)
             if self.items.size or not new.rows.count:
                 insert_records(&self.items, new)
             else:
@@ -174,15 +177,16 @@ cdef class TermTable(Table):
         self.version += len(terms) > 0
         for at in range(count):
             soft_checkpoint(at)
-            seek_record(&self.items, known[at].record, &path)
+            if len(terms) > 1:  # Otherwise `_plan` has left the path at the term.
+                seek_record(&self.items, known[at].record, &path)
             set_cell(&self.items, &path, WEIGHT, known[at].weight)
             if self.capacity:
                 set_cell(&self.items, &path, EVICTION_SCORE, known[at].eviction_score)
             for kind in range(READING_KINDS):
                 weigh_readings(self.readings + kind, known[at].record, known[at].weight)
         for kind in range(READING_KINDS):
-            keep_up(self.readings + kind, new)
-        if lowest != NULL and new.rows.count:  # In a tie, a single new term evicts the old one.
+            add_new_readings(self.readings + kind, new)
+        if lowest != NULL:  # In a tie, a single new term evicts the old one.
             seek_record(&self.items, lowest, &path)
             if cell_on(&path, EVICTION_SCORE)[0] <= float_of(new.row(0)[EVICTION_SCORE]):
                 self._evict(&path)
@@ -192,20 +196,23 @@ cdef class TermTable(Table):
             self._evict(&path)
         return 0
 
-    cdef bint _plan(self, Packed key, str text, bint replace, TermUpdate* term,
-                    Batch new) except -1:
-        """Work out a term's new numbers. If it is unknown, give it a row of `new` and say False."""
-        cdef Path path
+    cdef bint _plan(self, Packed key, str text, bint replace, TermUpdate* term, Batch new,
+                    Path* path) except -1:
+        """Compute a term's new weight and eviction score. A new term gets a row of `new`.
+
+        Returns whether the term exists already, in which case `path` is left at it.
+        """
         cdef Bytes view
-        term.record = self._find(key, &path)
+        term.record = self._find(key, path)
         if term.record == NULL or replace:
             term.eviction_score += self.eviction_floor
         else:
-            term.weight += cell_on(&path, WEIGHT)[0]
+            term.weight += cell_on(path, WEIGHT)[0]
             if self.capacity:
-                term.eviction_score += cell_on(&path, EVICTION_SCORE)[0]
+                term.eviction_score += cell_on(path, EVICTION_SCORE)[0]
         if term.weight == INFINITY or term.eviction_score == INFINITY:
-            raise ValueError(f"the weight of {shown(text)} would overflow")
+            raise ValueError(
+                f"the weight of {shown(text)} would overflow float64: use smaller weights")
         if term.record != NULL:
             return True
         _owner = view_bytes(text, &view)
@@ -247,6 +254,8 @@ cdef class TermTable(Table):
         self.version += 1
         unlock(self)
 
+    # Completion.
+
     def heaviest(self, prefix, limit, bint inner_words, spelling, int typos):
         """(text, weight) of the terms that start with a key, or that have a word which does.
 
@@ -282,6 +291,8 @@ cdef class TermTable(Table):
             if needs & OWN_NEED << kind and not self.readings[kind].is_built:
                 build_readings(self.readings + kind, &self.items)
         return 0
+
+    # Copying, saving and loading.
 
     def snapshot(self):
         """(texts as (blob, ends), weights, reserves), all of one state."""
@@ -341,7 +352,7 @@ cdef class TermTable(Table):
         return version
 
     def swap_if_unchanged(self, TermTable other not None, uint32_t version):
-        """Swap terms with a table of the same capacity that no other thread has, or say False."""
+        """Swap terms with a private table of the same capacity. False if `version` is stale."""
         cdef int kind
         write_lock(self)
         cdef bint unchanged = self.version == version and self.capacity == other.capacity
@@ -358,7 +369,7 @@ cdef class TermTable(Table):
         """Fill a new table, which no other thread has yet, from a snapshot that fits it.
 
         `key_of` gives each key, but for those of ASCII texts that are told apart `by_spelling`.
-        Unless the keys rise and the numbers are sound, it stays empty and returns False.
+        If the keys do not ascend or a number is invalid, it stays empty and returns False.
         """
         cdef cnp.ndarray offsets = checked_ends(blob, ends)
         cdef Py_ssize_t at, start = 0, count = len(offsets)

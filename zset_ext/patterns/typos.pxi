@@ -1,14 +1,15 @@
 # Finding the keys of a list that are within a few typos of some text, with no other structure.
 #
-# A typo adds, drops or changes one letter, or swaps two neighbours. The text becomes a Levenshtein
-# automaton, whose state after reading part of a key is a bit for each length of the text's start
-# that the part could stand for. The walk leapfrogs: it reads a key until the automaton rejects a
-# letter, works out the least string beyond that which could still be accepted, and seeks that.
-# So it reads a few keys for each branch of the keys' trie that stays within reach, and no others.
+# A typo inserts, deletes or replaces one letter, or swaps two adjacent letters. The text becomes a
+# bit-parallel Levenshtein automaton: after it has read part of a key, its state has one bit for
+# each prefix of the text that is within the allowed typos of that part. The search reads a key
+# until the automaton rejects a letter, computes the least greater string that could still be
+# accepted, and seeks to it. So it reads only a few keys for each branch of the keys' trie that can
+# still match.
 
 cdef enum:
     MOST_TYPOS = 3
-    MOST_LETTERS = 60  # A longer text has no near keys.
+    MOST_LETTERS = 60  # A longer text is allowed no typos.
     FIRST_LETTER = 3  # A lower byte ends a key, or starts a term that is no word.
     NO_LETTER = 0x200000
     TARGET_WORDS = 40  # Room for a record with a header and 64 letters of 4 bytes.
@@ -22,7 +23,7 @@ cdef struct Automaton:
     int typos
     int count
     uint32_t letters[MOST_LETTERS + 1]  # From 1.
-    word places[128]  # For each ASCII letter, the bits of the starts that end in it.
+    word places[128]  # For each ASCII letter, a bit for each prefix of the text that ends in it.
 
 
 cdef inline uint32_t read_letter(Bytes key, Py_ssize_t* at) noexcept nogil:
@@ -59,7 +60,7 @@ cdef inline word places_of(const Automaton* text, uint32_t letter) noexcept nogi
 
 
 cdef inline bint read_next(const Automaton* text, Reach* reach, uint32_t letter) noexcept nogil:
-    """Fill in `reach[1]`, one letter on, and return whether any start is still within reach."""
+    """Write to `reach[1]` the state after one more letter. False if nothing can match now."""
     cdef word places = places_of(text, letter), starts = (<word>2 << text.count) - 1
     cdef word fewer, now = reach.within[0] << 1 & places
     cdef int typos
@@ -74,7 +75,7 @@ cdef inline bint read_next(const Automaton* text, Reach* reach, uint32_t letter)
 
 cdef inline uint32_t letter_above(const Automaton* text, const Reach* reach,
                                   uint32_t letter) noexcept nogil:
-    """The least letter above another that stays within reach, or NO_LETTER."""
+    """The least letter above `letter` after which a match is still possible, or NO_LETTER."""
     if reach.within[text.typos - 1]:
         return letter + 1
     cdef word places = reach.within[text.typos] << 1 | reach.swapping[text.typos] >> 1
@@ -111,7 +112,9 @@ cdef bint start_automaton(Automaton* text, Reach* reach, Bytes typed, int typos)
 
 cdef Packed near_windows(const List* items, Py_ssize_t header, Bytes typed, int typos,
                          bint as_prefix):
-    """The rising Windows of the keys that are, or start with, a string within 1 to 3 typos.
+    """The ascending rank ranges of the keys that are within 1 to 3 typos of `typed`.
+
+    With `as_prefix`, it is enough that a prefix of the key is.
 
     All keys must share their first `header` bytes, at most 8, which are not read.
     """
@@ -134,8 +137,8 @@ cdef Packed near_windows(const List* items, Py_ssize_t header, Bytes typed, int 
     while more:
         leaps += 1
         checkpoint(leaps)
-        # The leaf's shared bytes are the target's, and its heads have 8 more. That is mostly
-        # enough, and spares a cache miss on the record.
+        # Rebuild the start of the key from the leaf's common prefix, which the target shares, and
+        # the entry's 8-byte head. That usually suffices, and avoids a cache miss on the record.
         key = Bytes(<char*>wanted, path.block[0].skip + 8)
         if path.slot[0] == 0:
             key = all_of(record_on(&path))

@@ -1,9 +1,9 @@
-# The lists that find a term by other text than the start of its key.
+# Secondary lists, which find a term by text other than the start of its key.
 #
 # A *reading* is a term from one of its words on, as people type it (see `read_marked`). There is a
 # list for each ReadingKind. Each is built when first needed, and has the terms' weights.
 #
-# A key is a reading, a zero and the start of the term's key, both cut short so that memory stays in
+# A key is a reading, a zero and the start of the term's key, both truncated so that memory stays in
 # proportion to the text. Its id is a Reading.
 
 cdef enum:
@@ -27,7 +27,7 @@ cdef struct Readings:
     bint has_parts  # Whether the terms' keys are those of `term_key`.
     bint is_built
 
-cdef struct KeyParts:  # The parts of a packed key. One from `normalize` is all of the first three.
+cdef struct KeyParts:  # A key from a custom `normalize` is its own words, spelling and form.
     Bytes words
     Bytes spelling
     Bytes form
@@ -38,21 +38,12 @@ cdef struct WordKey:  # Room for the longest record.
     word space[20]
 
 
-cdef Scratch empty_set(Py_ssize_t size):
-    """The slots of a hash set of addresses."""
-    cdef Scratch slots = scratch(size)
-    cdef Window part = Window(0, 0)
-    while next_stretch(&part, size):
-        memset(slots.words + part.start, 0, 8 * part.count)
-    return slots
-
-
 cdef inline bint starts_with(Bytes text, Bytes start) noexcept nogil:
     return text.size >= start.size and memcmp(text.data, start.data, start.size) == 0
 
 
 cdef KeyParts parts_of(const Record* record, bint has_parts) noexcept nogil:
-    """Packing has put a tag before the key and a zero after it, and made each zero two ones."""
+    """Split a packed key. Packing adds a tag byte and a final 0, and writes each 0 as 1, 1."""
     cdef Bytes key = Bytes(value_in(record).data + 1, record.split - 2)
     cdef KeyParts term = KeyParts(key, key, key, False, -1)
     cdef const char* first = <const char*>memchr(key.data, 1, key.size) if has_parts else NULL
@@ -88,7 +79,7 @@ cdef inline Py_ssize_t read_from(const KeyParts* term, Reading reading, char* ou
 
 cdef inline Reading first_reading(const Readings* readings, const Record* record,
                                   KeyParts* term) noexcept nogil:
-    """Its `term` is NULL if the list has none of this record's."""
+    """The first reading of a term. Its `term` is NULL if this list holds none for the term."""
     if not readings.is_built:
         return Reading(NULL, 0, False)
     term[0] = parts_of(record, readings.has_parts)
@@ -211,7 +202,7 @@ cdef int build_readings(Readings* readings, const List* terms) except -1:
     return 0
 
 
-cdef void keep_up(Readings* readings, Batch new) noexcept:
+cdef void add_new_readings(Readings* readings, Batch new) noexcept:
     """Add the readings of new terms. If memory runs out, the list is left to be built again."""
     cdef Py_ssize_t at
     if readings.is_built:
@@ -221,9 +212,3 @@ cdef void keep_up(Readings* readings, Batch new) noexcept:
                 add_readings(readings, <Record*>new.row(at)[ID], float_of(new.row(at)[WEIGHT]))
         except MemoryError:
             drop_readings(readings)
-
-
-cdef inline void erase_on(List* items, const Path* path) noexcept:
-    cdef Record* record = record_on(path)
-    erase(items, path, 1)
-    add_reference(items, <word>record, -1)

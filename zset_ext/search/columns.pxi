@@ -79,7 +79,7 @@ cdef class TextColumn(FieldColumn):
 
     cdef readonly PostingTable table
     cdef readonly DocSet empty
-    cdef readonly DocSet huge  # The docs whose positions wrap round.
+    cdef readonly DocSet huge  # The docs so long that their 16-bit positions wrap.
     cdef public cnp.ndarray lengths  # By doc, as uint32.
     cdef public Py_ssize_t total  # The sum of the lengths.
     cdef DocSet every  # The index's documents.
@@ -87,7 +87,7 @@ cdef class TextColumn(FieldColumn):
     cdef frozenset stop_words
     cdef Py_ssize_t longest_synonym  # In words.
     cdef object starting, near, synonyms, with_compounds
-    cdef object tokenize, forms  # None if the field has the usual rules, or no forms of a word.
+    cdef object tokenize, forms  # None if the field has no tokenizer; no stems or synonyms.
 
     def __init__(self, PostingTable table not None, DocSet every not None, *, double weight,
                  frozenset stop_words not None, Py_ssize_t longest_synonym, starting, near,
@@ -107,7 +107,8 @@ cdef class TextColumn(FieldColumn):
     @cython.final
     cdef int weigh(self, Scorer* scorer) except -1:
         scorer.lengths = <const uint32_t*>cells_of(self.lengths, cnp.NPY_UINT32, self.table.size)
-        scorer.slope, scorer.base = K1 * B * self.present.count / self.total, K1 * (1 - B)
+        # The total is 0 if all words are stop words, though their compounds can still match.
+        scorer.slope, scorer.base = K1 * B * self.present.count / max(self.total, 1), K1 * (1 - B)
         return 0
 
     @cython.final
@@ -220,7 +221,7 @@ cdef class NumberColumn(FieldColumn):
         cdef word key, flip = 0 if descending else ~(<word>0)
         cdef Batch bounds
         cdef DocSet near
-        if size == self.present.count and 0 < 8 * reach < docs.count:  # Try that end alone.
+        if size == self.present.count and 0 < 8 * reach < docs.count:  # Try a range at that end.
             at = size - 1 - <Py_ssize_t>reach if descending else <Py_ssize_t>reach
             read_column(&self.index.items, at, 1, HEAD, &key, 1)
             edge = self.scale.value(key)

@@ -14,7 +14,7 @@ cdef inline int pause() except -1:
 
 
 cdef inline int pause_after(Py_ssize_t* work, Py_ssize_t docs) except -1:
-    """The same, in a loop over many sets: it reads the clock only once their sizes add up."""
+    """A checkpoint for a loop over many sets. It reads the clock only after enough docs."""
     work[0] += docs + 64
     if work[0] > STRETCH:
         work[0] = 0
@@ -181,12 +181,12 @@ cdef inline void set_bit(word* bits, uint32_t doc) noexcept nogil:
 
 
 cdef inline bint suits_bitmap(Py_ssize_t count, Py_ssize_t top) noexcept nogil:
-    """Whether a bitmap would order so many docs sooner than a sort."""
+    """Whether a bitmap puts `count` docs below `top` in order faster than a sort does."""
     return top <= 256 * count + 2048
 
 
 cdef inline Py_ssize_t place_from(Docs docs, Py_ssize_t at, uint32_t doc) noexcept nogil:
-    """The first place from `at` on that is at or past a doc, or else the count."""
+    """Galloping search: the first position from `at` on whose doc is >= `doc`, or the count."""
     cdef Py_ssize_t span = 1, half
     if at == docs.count or docs.items[at] >= doc:
         return at

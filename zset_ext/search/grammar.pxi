@@ -29,7 +29,7 @@ cdef class Parser(WordFinder):
         try:
             node = self._union(None, 0)
             if self.letter(self.mark) == ")":
-                raise ValueError("this bracket closes nothing")
+                raise ValueError("this closing bracket has no opening bracket")
             return node, None if self.letter(self.mark) == PAST_END else self.grammar.nearest(self)
         except (TypeError, ValueError) as error:
             raise self.grammar.refusal(self, error) from None
@@ -84,14 +84,15 @@ cdef class Parser(WordFinder):
             raise ValueError("this quote is not closed")
         if first == "@":
             raise ValueError("expected a field's name and a colon")
-        raise ValueError(f"{self.text[self.mark:self.mark + 1]!r} has no meaning here; quote it")
+        raise ValueError(
+            f"{self.text[self.mark:self.mark + 1]!r} has no meaning here; put it in quotes")
 
     cdef Node _words(self, bint is_param, list scope):
         cdef str text = self.text[self.mark:self.at]
         cdef bint prefix = self.letter(self.at) == "*"
         self.at += prefix
         if prefix and (self.letter(self.at) == "*" or self.text[self.at:self.at + 1].isalnum()):
-            raise ValueError("a star can only end a word")
+            raise ValueError("a * can only end a word, as in prefix*")
         if is_param:
             text = self._text_param(text)
             if not text and not prefix:
@@ -102,7 +103,7 @@ cdef class Parser(WordFinder):
         return known(NO_DOCS) if node is None and is_param else node
 
     cdef int _take_more_words(self) except -1:
-        """Make the word just read run on over the next, so that a synonym can be seen whole."""
+        """Extend the token over the following words, so that a multi-word synonym is seen whole."""
         cdef Py_ssize_t start = self.mark, end = self.at
         while self.letter(end) != "*" and self.token() == WORD_TOKEN:
             checkpoint(end)
@@ -137,7 +138,7 @@ cdef class Parser(WordFinder):
         end = end if is_param else self.past_run(start, IN_FUZZY_WORD)
         self.at = end + typos
         if typos > 3 or end == start or self.past_percents(end) != self.at:
-            raise ValueError("a fuzzy word stands between one, two or three pairs of %")
+            raise ValueError("a fuzzy word is written %word%, %%word%% or %%%word%%%")
         text, self.typos = self.text[start:end], typos
         node = self.any_text(scope or self.grammar.texts,
                              self._text_param(text) if is_param else unescaped(text), False)
@@ -149,10 +150,12 @@ cdef class Parser(WordFinder):
         cdef int usual = self.typos
         if sign == "*":
             if scope:
-                raise ValueError("* takes no field; -ismissing(@field) finds those that have one")
+                raise ValueError(
+                    "* cannot follow a field; to find the documents that have the field, "
+                    "use -ismissing(@field)")
             return known(self.grammar.every)
         if sign != "(":
-            self.typos = 0 if sign == "-" else usual  # A typo must rule nothing out.
+            self.typos = 0 if sign == "-" else usual  # A near match must not exclude a document.
             node = self._clause(self.token(), scope, depth + 1)
             self.typos = usual
             return None if node is None else <Node>lacking(node) if sign == "-" else bonus(node)
@@ -190,7 +193,7 @@ cdef class Parser(WordFinder):
                 scope.append(self.column(name, TextColumn))
             return self._clause(self.token(), scope, depth + 1) or known(NO_DOCS)
         if len(names) > 1:
-            raise ValueError("only Text fields can be asked together")
+            raise ValueError("only Text fields can be searched together, as in @a|b:word")
         if relation != ":":
             return self._comparison(<NumberColumn>self.column(names[0], NumberColumn), relation,
                                     self.letter(sign + 1) == "=")
@@ -224,7 +227,8 @@ cdef class Parser(WordFinder):
             elif self.ends_tag(end := self.past_bare_tag(start)):
                 tags = [unescaped(self.text[start:end])]
             else:
-                raise ValueError("expected a tag, and then | or }; give an odd one as a $parameter")
+                raise ValueError("expected a tag, and then | or }; pass a tag that has special "
+                                 "characters as a $parameter")
             for tag in tags:
                 checkpoint(len(keys))
                 key = column.key(tag)

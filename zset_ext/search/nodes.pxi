@@ -33,7 +33,7 @@ cdef class Node:
 
     @cython.final
     cdef int score_among(self, DocSet within, DocSet matches, Tally tally) except -1:
-        """The same for any documents. `matches` has those of them that match, or is None."""
+        """As `score`, for any documents. `matches` holds those that match, or is None."""
         if self.ceiling == 0:
             return 0
         if not (self.one_term and within is tally.found):
@@ -188,7 +188,7 @@ cdef class All(Branch):
 
     @cython.final
     cdef int arrange(self, list parts) except -1:
-        """Put first what is cheap, and then what leaves few."""
+        """Order the parts by cost, and then by their number of matches."""
         cdef Py_ssize_t at, count = len(parts)
         cdef Best order = new_best(count)
         cdef Node part
@@ -268,7 +268,7 @@ cdef class Either(Branch):
 @cython.internal
 @cython.no_gc
 cdef class Corrected(Either):
-    """A word, and then those near it. A document scores by the first of the parts that it has.
+    """A word, and then its matches with more and more typos. The first part to match scores.
 
     It also gains the tally's `typo_cost` for each typo that this part has fewer than the last.
     """

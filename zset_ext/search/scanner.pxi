@@ -69,9 +69,9 @@ def to_number(str text not None):
 
 
 cdef class Scanner:
-    """`at` is where reading goes on, and `mark` is where what is now being understood starts.
+    """`at` is the next position to read. `mark` is the start of the current token, for errors.
 
-    Each `past_` method returns where something that starts at a place ends, or that place.
+    Each `past_x(start)` method returns the end of the x at `start`, or `start` if there is none.
     """
 
     cdef readonly str text

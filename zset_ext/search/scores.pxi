@@ -1,14 +1,15 @@
 # The best of a query's matches by BM25.
 #
-# A document's score is a sum over scorers, the strongest first, each of which gives less than its
-# ceiling. Once enough documents have been scored, the worst of the best is a floor, and a document
-# is dropped as soon as the ceilings that remain cannot lift it there. Where the floor is beyond all
-# but the strongest scorer, that one's postings are skimmed for the few that could reach it.
+# This is MaxScore pruning. A document's score is a sum over scorers, each with an upper bound, its
+# ceiling; they run from the highest ceiling down. Once the page is full, its lowest score is the
+# bar, and a document is dropped as soon as the remaining ceilings cannot lift it to the bar. If all
+# the other scorers together cannot reach the bar, the first scorer's postings choose the
+# candidates.
 
 cdef enum:
     FIRST_ROUND = 128  # Documents that are scored together, which doubles up to ROUND.
     ROUND = 1024
-    ROUND_SPAN = 8192  # Of docs, within which a table can give each its place in a round.
+    ROUND_SPAN = 8192  # The widest range of docs for which a round uses a lookup table.
 
 cdef struct Scorer:
     Cursor cursor
@@ -96,7 +97,7 @@ cdef void add_ceiling(Scorer* scorer, Docs docs, double* scores) noexcept nogil:
 
 cdef inline void add_by_table(Scorer* shared, Docs docs, const uint16_t* places,
                               double* scores) noexcept nogil:
-    """The same with no search, given the place of every doc from the first to the last."""
+    """As `add_scores`, with a table from each doc in the round's range to its position."""
     cdef Scorer scorer = shared[0]
     cdef uint32_t first = docs.items[0], last = docs.items[docs.count - 1]
     advance_to(&scorer.cursor, first)
@@ -144,7 +145,7 @@ cdef Py_ssize_t score_round(Scorer* scorers, Py_ssize_t count, Py_ssize_t matche
 
 cdef Py_ssize_t skim(const Scorer* scorer, double score, DocSet found, word* start,
                      uint32_t* chosen) noexcept:
-    """Choose a small round of matches, from a doc on, to which a scorer gives that score."""
+    """Choose the next few matches, from doc `start` on, that a scorer gives at least `score`."""
     cdef double odds = scorer.ceiling / score - 1
     cdef double by_time = odds / scorer.slope, least = scorer.base / scorer.slope
     cdef const uint32_t* lengths = scorer.lengths

@@ -1,8 +1,8 @@
 # The inverted index of one field: a registry of terms, each with its postings as its note.
 #
-# Threads: the index's lock is held, for writing round `add` and `remove`, and at least for reading
-# round the rest. Readers cache bitmaps under `cache_lock`, and only a writer changes or drops one.
-# A change that fails leaves a table that is sound but part done, which the index rebuilds.
+# Threads: the index's lock is held, for writing during `add` and `remove`, and at least for reading
+# during the rest. Readers cache bitmaps under `cache_lock`, and only a writer changes or drops one.
+# A change that fails leaves the table valid but half updated, and the index then rebuilds it.
 
 cdef enum:
     HANDFUL = 32  # Terms that are looked up together, so that their cache misses overlap.

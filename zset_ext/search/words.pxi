@@ -70,7 +70,7 @@ cdef class WordFinder(Scanner):
         self.expansions += 1
         if self.expansions > MOST_EXPANSIONS:
             raise ValueError(f"a query may have at most {MOST_EXPANSIONS} prefixes, Korean words "
-                             "and words that may have typos")
+                             "and words that may have typos: shorten it")
         return 0
 
     @cython.final
@@ -148,7 +148,7 @@ cdef class WordFinder(Scanner):
 
     @cython.final
     cdef Node _each_run(self, list columns, list runs, bint prefix):
-        """Runs that are a synonym together may also be found as its other forms."""
+        """Match every run. Consecutive runs that form a synonym also match its alternatives."""
         cdef Py_ssize_t at, start = 0, stop, count = len(runs)
         cdef list nodes = [], synonyms = [], parts
         while start < count:
@@ -168,7 +168,7 @@ cdef class WordFinder(Scanner):
 
     @cython.final
     cdef list _synonyms(self, list columns, list runs, bint prefix):
-        """Those of one word for one word are left to `forms`, so that they score as one term."""
+        """The nodes for the runs' synonyms. `forms` handles single words, to score them as one."""
         cdef list words = [word for parts, _ in runs for part in parts for word in part], nodes = []
         cdef bint has_forms = len(words) == 1 and not (prefix or self._takes_endings(words[0]))
         cdef TextColumn column
@@ -185,7 +185,7 @@ cdef class WordFinder(Scanner):
         cdef int typos
         if run[1] is None:
             return self._part(columns, parts[0], prefix, self.typos)
-        for part in parts:  # The s of Levi's is no word to correct.
+        for part in parts:  # Short parts, such as the s of Levi's, get no typos.
             typos = self.typos if len(part[0]) > 3 else 0
             nodes.append(self._part(columns, part, prefix and part is parts[-1], typos))
         return disjunction([conjunction(nodes), self._part(columns, run[1], prefix, self.typos)])

@@ -87,7 +87,7 @@ cdef inline Closest closest_segment(const Shape* shape, Point p, double reach,
 
 cdef inline double distance_to_point(const Shape* shape, Point p, double reach,
                                      Pace* pace) noexcept nogil:
-    """Infinite if it is beyond `reach`, or else UNMEASURED if it may be 0."""
+    """The distance; infinity if it is beyond `reach`; or UNMEASURED if GEOS must measure it."""
     cdef Location location = locate(shape, p) if shape.dimension == 2 else OUTSIDE
     if location == UNSURE or shape.opaque:
         return UNMEASURED
@@ -99,7 +99,7 @@ cdef inline double distance_to_point(const Shape* shape, Point p, double reach,
 
 cdef double distance_between(const Shape* one, const Shape* other, double reach, double enough,
                              Pace* pace) noexcept nogil:
-    """As `distance_to_point`. If it is below `enough`, it may be any other that is too."""
+    """As `distance_to_point`, but it may stop at the first distance below `enough`."""
     if is_point(one) and not one.opaque:
         return distance_to_point(other, vertices_of(one)[0], reach, pace)
     cdef Relation relation = relate(one, other, True, pace)

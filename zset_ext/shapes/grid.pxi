@@ -1,7 +1,7 @@
 # A polygon's grid: a byte a cell, which is the Location of all points in the cell, or UNSURE.
 
 cdef enum:
-    CELLS_A_VERTEX = 6
+    CELLS_PER_VERTEX = 6
     UNFILLED = 255  # While the grid is made: no segment is in the cell.
 
 
@@ -56,10 +56,13 @@ cdef void fill_row(Shape* shape, Py_ssize_t row) noexcept nogil:
 
 
 cdef void make_grid(Shape* shape, Py_ssize_t leaf_count, Grid* grid) noexcept nogil:
-    """It has space for CELLS_A_VERTEX. Long segments get a coarser grid, or none: O(n)."""
+    """Fill `grid`, which has room for CELLS_PER_VERTEX cells for each vertex.
+
+    Long segments get a coarser grid, or none, so that this stays O(n).
+    """
     cdef double width = shape.root.box.east - shape.root.box.west
     cdef double height = shape.root.box.north - shape.root.box.south
-    cdef double budget = CELLS_A_VERTEX * <double>shape.vertex_count
+    cdef double budget = CELLS_PER_VERTEX * <double>shape.vertex_count
     cdef const Point* vertices = vertices_of(shape)
     cdef const Node* leaves = nodes_of(shape)
     cdef Py_ssize_t number, at

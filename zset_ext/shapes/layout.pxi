@@ -35,15 +35,16 @@ cdef struct Shape:  # The vertices follow, then the nodes below the root, then t
     uint32_t vertex_count  # 0 for None or an empty geometry.
     uint32_t part_count
     uint8_t dimension  # The greatest of its parts'.
-    uint8_t is_collection  # Of any types. Only whether it meets another shape is decided here.
-    # GEOS's answers follow no one definition of it, as with a hole outside its polygon or a line of
-    # no length; or its coordinates are too large. GEOS decides whatever its bounds do not.
+    uint8_t is_collection  # A GeometryCollection: only `intersects` is decided without GEOS.
+    # Set if the shape is degenerate (a hole outside its polygon, a line of no length), so that
+    # GEOS's answers follow no single rule, or if its coordinates are too large. Only its bounds are
+    # used here, and GEOS decides the rest.
     uint8_t opaque
     size_t size
     Py_ssize_t references
     PyObject* geometry
 
-cdef struct Pace:  # Of one worker.
+cdef struct Pace:  # One worker's count of steps, for its checkpoints.
     size_t steps
     Py_ssize_t* stop  # Shared. Above 0 once the call is to be abandoned.
     bint stopped

@@ -16,7 +16,7 @@ cdef enum:
 cdef struct Ray:
     Point start
     int depth
-    const Node* rings[DEEPEST_NESTING]  # A node of each ring that it has crossed an odd number.
+    const Node* rings[DEEPEST_NESTING]  # A node of each ring crossed an odd number of times.
 
 
 cdef inline Location cross_ring(Ray* ray, const Node* node) noexcept nogil:
@@ -64,7 +64,7 @@ cdef Location cast_through(const Shape* shape, const Node* node, Ray* ray) noexc
                 location = cast_through(shape, below, ray)
             elif below.shell != NO_PART and (
                     (vertices[below.first].y > p.y) != (vertices[below.last].y > p.y)):
-                location = cross_ring(ray, below)  # A run that is wholly east: its ends tell.
+                location = cross_ring(ray, below)  # Wholly east: its ends give the parity.
             if location != OUTSIDE:
                 break
         below += 1

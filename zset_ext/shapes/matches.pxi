@@ -1,7 +1,7 @@
 # The entries that hold each of some points, or that stand in a relation to each of some shapes.
 
 cdef enum:
-    GROUP = 64  # This many points go down the list together, and part where their ways do.
+    GROUP = 64  # This many points descend the list together, and split up as their paths differ.
 
 cdef struct Group:
     int count
@@ -120,10 +120,11 @@ cdef tuple gather_hits(Search search, object ask_geos):
     doubts, verdicts = search.settle(ask_geos)
     for at in range(0 if doubts is None else len(doubts)):
         checkpoint(at)
-        if (<double*>words_of(verdicts))[at]:  # The last worker's log, to come after other hits.
+        if (<double*>words_of(verdicts))[at]:  # Log it last, so that it follows the other hits.
             note(search.workers + search.worker_count - 1, YES, (<Match*>words_of(doubts))[at])
     search.raise_failure()
-    # Each count is two places on, so that once summed it is the next query's cursor.
+    # A counting sort. Query q's count goes in cell q + 2, so that after the running sum cell q + 1
+    # is its write position, and after the writes cell q + 1 is its end.
     cdef cnp.ndarray edges = np.zeros(count + 2, np.int64)
     cdef int64_t* offsets = <int64_t*>words_of(edges)
     for number in range(search.worker_count):

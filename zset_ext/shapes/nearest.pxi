@@ -13,7 +13,7 @@ cdef struct Seeker:
     double reach  # No farther entry can be among the best.
     Best best
     Match latest  # The last entry to have joined the best.
-    const Shape* seed  # That of the query before, which is visited first, for a tight bound.
+    const Shape* seed  # A neighbour of the previous query, visited first for a tight bound.
 
 
 cdef inline Best best_of(const Queries* queries, Py_ssize_t row) noexcept nogil:

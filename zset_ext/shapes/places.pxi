@@ -13,7 +13,7 @@ cdef struct Candidates:
 
 
 def boxes_round(Shapes shapes not None, bint globe):
-    """The low corners and the high ones. South is above north for None or an empty shape."""
+    """The low and high corners of each shape's box. None or an empty shape gets an empty box."""
     cdef cnp.ndarray lows = new_matrix(shapes.count, 2, cnp.NPY_FLOAT64)
     cdef cnp.ndarray highs = new_matrix(shapes.count, 2, cnp.NPY_FLOAT64)
     cdef Py_ssize_t at
@@ -38,6 +38,7 @@ cdef inline Verdict holds_point(const Shape* shape, Point p) noexcept nogil:
 
 
 cdef inline Verdict holds_at_any_turn(const Shape* shape, Point p) noexcept nogil:
+    """As `holds_point`, trying each longitude that differs from p's by a multiple of 360."""
     cdef int turn = <int>((shape.root.box.west - p.x) * (1.0 / 360) + 8 - 1e-9) - 8
     cdef Verdict verdict = NO
     while verdict == NO and p.x + 360 * turn <= shape.root.box.east:

@@ -1,8 +1,9 @@
 # Predicates between two shapes, from the few facts that can be proved of them quickly.
 #
-# If no segments of the two meet, each part of one is wholly in or out of the other, and one vertex
-# of it tells which. If two segments cross, the vertices near them prove what they can. Whatever
-# turns on how the shapes touch is left to GEOS.
+# If no segments of the two meet, each part of one is wholly inside or outside the other, and
+# testing one of its vertices tells which. If two segments cross, the vertices near the crossing are
+# tested.
+# Any answer that depends on exactly how the shapes touch is left to GEOS.
 
 cdef enum Verdict:
     NO

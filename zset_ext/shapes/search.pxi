@@ -7,7 +7,7 @@ cdef enum:
     BOX_COLUMNS = 4
     SHAPE_COLUMN = VALUES + BOX_COLUMNS
     ENTRY_WIDTH = SHAPE_COLUMN + 1
-    BRIEF_QUERIES = 8  # Up to this many keep the GIL, but at checkpoints.
+    BRIEF_QUERIES = 8  # A batch this small keeps the GIL, except at checkpoints.
 
 cdef struct Boxes:  # Those of a block's entries or links, by column.
     const double* west
@@ -57,7 +57,7 @@ cdef struct Worker:
     Pace pace
     Log hits
     Log doubts  # The matches that GEOS must judge.
-    char apart[64]  # Workers share no cache line.
+    char apart[64]  # Padding, so that workers share no cache line.
 
 
 cdef inline Boxes boxes_in(const Block* block) noexcept nogil:
@@ -209,11 +209,11 @@ cdef class Search:
             _core.too_many_hits(queries.hits.count, queries.hits.limit, "at least ")
         if queries.doubts.count > queries.doubts.limit:
             raise ValueError(f"the query would leave over {queries.doubts.limit} pairs for GEOS to "
-                             "test: ask in smaller batches, or raise max_hits")
+                             "test: query in smaller batches, or raise max_hits")
         return 0
 
     cdef tuple settle(self, object ask_geos):
-        """The doubts by row, as an array of Match, and `ask_geos(rows, geometries)` for them."""
+        """The undecided pairs, as an array of Match sorted by row, and GEOS's answer for each."""
         cdef Py_ssize_t at, count = 0
         cdef const Log* log
         for at in range(self.worker_count):

@@ -4,7 +4,7 @@
 # takes the rounded steps that GEOS takes, so the two break near ties alike.
 
 cdef double LARGEST = 1e150  # The square of a difference of coordinates must be finite.
-cdef double SLACK = 2.0 ** -47  # Exceeds a distance's rounding error, as a share of the lengths.
+cdef double SLACK = 2.0 ** -47  # An upper bound on the relative rounding error of a distance.
 
 cdef struct Point:
     double x
@@ -64,7 +64,7 @@ cdef inline double squared_gap(Box a, Box b) noexcept nogil:
 
 
 cdef inline double error_between(Box a, Box b) noexcept nogil:
-    """Bounds the rounding error of a distance between segments in two boxes, less a share of it."""
+    """The absolute error bound of a distance in two boxes. `widest_gap` adds the relative one."""
     return SLACK * (half_perimeter(a) + half_perimeter(b)) + 1e-140
 
 
@@ -109,7 +109,7 @@ cdef int exact_side(Point a, Point b, Point p) noexcept nogil:
             and subtracts_exactly(b.x, p.x) and subtracts_exactly(b.y, p.y)
             and subtracts_exactly(b.x, a.x) and subtracts_exactly(b.y, a.y)):
         return UNKNOWN_SIDE
-    if left == right:  # Compare what rounding took from the products.
+    if left == right:  # Compare the rounding errors of the products.
         left, right = fma(ax, by, -left), fma(ay, bx, -right)
     return (left > right) - (left < right)
 
@@ -150,13 +150,13 @@ cdef inline double rough_square(Point p, Point a, Point b) noexcept nogil:
     """The square of `distance_to_segment`, to within its rounding error, with no branch."""
     cdef double dx = b.x - a.x, dy = b.y - a.y, x = p.x - a.x, y = p.y - a.y
     cdef double share = (x * dx + y * dy) / (dx * dx + dy * dy + 1e-300)
-    share = (fabs(share) - fabs(share - 1) + 1) * 0.5  # Held to the range from 0 to 1.
+    share = (fabs(share) - fabs(share - 1) + 1) * 0.5  # Clamp to [0, 1].
     x, y = x - share * dx, y - share * dy
     return x * x + y * y
 
 
 cdef double distance_of_ends(const Point* one, const Point* other) noexcept nogil:
-    """The least from an end of one segment to the other: their distance, unless they cross."""
+    """The distance between two segments that do not cross."""
     return min(distance_to_segment(one[0], other[0], other[1]),
                distance_to_segment(one[1], other[0], other[1]),
                distance_to_segment(other[0], one[0], one[1]),

@@ -32,7 +32,8 @@ cdef class ShapeCodec(ArrayCodec):
             checkpoint(row)
             box = extent_of(shapes.items[row])
             if not box_covers(Box(-LARGEST, -LARGEST, LARGEST, LARGEST), box):
-                raise ValueError(f"geometries, row {row}: a coordinate is beyond 1e150 in size")
+                raise ValueError(f"geometries, row {row}: a coordinate is beyond 1e150 in size; "
+                                 "scale the coordinates down")
             box = Box(box.west + 0.0, box.south + 0.0, box.east + 0.0, box.north + 0.0)  # No -0.
             memcpy(batch.row(row) + VALUES, &box, sizeof(Box))
             batch.row(row)[SHAPE_COLUMN] = <word>shapes.items[row]
@@ -156,7 +157,7 @@ cdef class ShapeTable(ArrayTable):
 
     @cython.final
     cdef void _move_references(self, uint32_t version, Shapes old, Shapes new) noexcept:
-        """If the list has changed since `version`, it has lost and gained these. Either is None."""
+        """If the list changed since `version`, release `old` and retain `new`, unless None."""
         cdef Py_ssize_t at
         if self.version == version:
             return

@@ -23,7 +23,7 @@ from zset.interfaces.located import LocatedIndex
 from zset.interfaces.shapes import (
     GRID_TO_ASK,
     GRID_TO_KEEP,
-    SHAPES_A_CALL,
+    SHAPES_PER_CALL,
     ask_geos,
     checked_parts,
     load_shapely,
@@ -41,7 +41,10 @@ _LINEAR_RING = 2  # Shapely's type id. WKB has no such type, and saves one as a 
 
 
 class Snapped(NamedTuple):
-    """Where `snap` moves each point, how far, and onto which shape; NaN, inf and no id for none."""
+    """The result of `ShapeIndex.snap`: the moved points, how far each moved, and onto which id.
+
+    A point with no shape in range gets NaN coordinates, an infinite distance and `zset.MISSING`.
+    """
 
     points: Any
     distances: Any
@@ -49,10 +52,12 @@ class Snapped(NamedTuple):
 
 
 def _read_entries(source: Any, single: bool, crs: str | None) -> Shapes:
-    """What the codec calls for the values that are to be stored."""
+    """Convert the geometries that are to be stored. The codec calls this."""
     if single != (is_geometry(source) or is_null(source)):
-        wanted = "a value must be a Shapely geometry or None" if single else "geometries must be"
-        raise TypeError(f"{wanted}{'' if single else ' a batch'}, not {type(source).__name__}")
+        given = type(source).__name__
+        if single:
+            raise TypeError(f"a value must be a Shapely geometry or None, not {given}")
+        raise TypeError(f"geometries must be a list, an array or a GeoSeries, not {given}")
     reader = PointReader("geometries", 2, lambda _: {"crs": crs})
     return read_geometries(source, reader, GRID_TO_KEEP).shapes
 
@@ -64,11 +69,19 @@ def _reaches(reach: Any, name: str, count: int) -> Any:
 
 
 class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
-    """A mapping from id to a planar Shapely geometry, whose queries give Shapely's answers.
+    """An index of polygons, lines and other Shapely geometries, for spatial joins.
 
-    Each shape's segments are indexed as it is added, so a large one costs a query little more than
-    a small one. A None or empty geometry is held, and never found; z is kept, and ignored. The
-    index remembers a GeoSeries' CRS, and refuses another. It needs the extra `shapes`.
+    It finds the shapes that contain a point, that intersect a geometry, or that are nearest, and
+    gives the same answers as Shapely. Unlike Shapely's `STRtree`, it can change: it is a mutable
+    mapping from id to geometry. It also indexes each shape's segments, so a detailed shape is
+    almost as quick to query as a simple one. It needs the extra `shapes`.
+
+    - `geometries`: a list, array or GeoSeries of planar geometries. A None or empty one is stored,
+      but no query finds it. Queries ignore z. The index remembers the CRS of a GeoSeries, and
+      refuses geometries in another.
+    - `ids`: a distinct id for each geometry; by default 0, 1, 2 and so on.
+    - `id_type`: the type of the ids; by default, that of the first one.
+    - `workers`: the most threads to build with; by default, it chooses.
 
     >>> import shapely
     >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3)], ids=["park"])
@@ -88,7 +101,7 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         workers: int | None = None,
     ) -> None:
         if geometries is None and ids is not None:
-            raise TypeError("ids need geometries")
+            raise TypeError("ids need geometries: pass one geometry for each id")
         shapes = None if geometries is None else _read_entries(geometries, False, None)
         self._initialise(
             id_type, **({"crs": shapes.crs} if shapes is not None and shapes.crs else {})
@@ -104,10 +117,11 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         *,
         workers: int | None = None,
     ) -> NDArray[Any]:
-        """Insert geometries, or replace those of the ids that are there already; return the ids.
+        """Insert geometries, replacing those whose ids are already in the index, and return the ids.
 
-        Omitted ids count up from above every id seen. The last of a repeated id wins. With
-        `existing_only`, ids that are absent are passed over. O(their vertices + m log n).
+        Without `ids`, new ones count up from above the highest id so far. If an id is repeated, its
+        last geometry wins. With `existing_only`, ids that are not in the index are skipped. For m
+        geometries it takes O(their vertices + m log n).
 
         >>> import shapely
         >>> zset.ShapeIndex().add([shapely.box(0, 0, 4, 3), None])
@@ -116,9 +130,9 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         return self._add(geometries, ids, existing_only, True, False, workers)
 
     def update(self, other: Any = (), /, **named: Any) -> None:
-        """Store every (id, geometry) of a mapping, an iterable or a GeoSeries, all or none.
+        """Store every (id, geometry) of a mapping, an iterable of pairs or a GeoSeries.
 
-        O(their vertices + m log n).
+        If one is invalid, none is stored. For m geometries it takes O(their vertices + m log n).
 
         >>> import shapely
         >>> zones = zset.ShapeIndex()
@@ -138,13 +152,23 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the entries for which `predicate(geometry, entry)` holds, as `STRtree.query` does.
+        """Find the shapes that intersect, contain or otherwise relate to each of some geometries.
 
-        It is "intersects", "within", "contains", "overlaps", "crosses", "touches", "covers",
-        "covered_by", "contains_properly", "dwithin" with a `distance`, or None for bounding boxes
-        alone. Returns `Hits` in no order, or an array of ids for one geometry. None finds nothing,
-        and so with `skip_missing` does a geometry or a distance with a NaN. A query costs
-        O(its vertices + log n + the entries whose boxes it meets).
+        As in `STRtree.query`, a shape matches if `predicate(geometry, shape)` is true. The result
+        is `Hits`, in no particular order, or an array of ids for a single geometry.
+
+        - `geometries`: a Shapely geometry, or a list, array or GeoSeries of them. None finds
+          nothing.
+        - `predicate`: "intersects", "within", "contains", "overlaps", "crosses", "touches",
+          "covers", "covered_by", "contains_properly" or "dwithin". None compares only bounding
+          boxes.
+        - `distance`: for "dwithin" only; one number, or one for each geometry.
+        - `skip_missing`: if true, a geometry or distance with a NaN finds nothing instead of
+          raising.
+        - `workers`: the most threads to use.
+        - `max_hits`: a larger result raises `ValueError`. The default allows about 4 GB.
+
+        Each geometry takes O(its vertices + log n + the shapes whose boxes it meets).
 
         >>> import shapely
         >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3), shapely.box(4, 0, 9, 3)])
@@ -171,10 +195,11 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Any:
-        """Find the shapes that each point is in, or on the edge of, in no order.
+        """Find the shapes that contain each point. A point on a shape's edge counts as inside.
 
-        Points are (m, 2) coordinates, or in any form that `SpatialIndex` takes. Returns `Hits`, or
-        an array of ids for a single point. O(log n + the shapes whose boxes hold it) a point.
+        `points` is an (m, 2) array of coordinates, or any other form that `SpatialIndex` takes. The
+        result is `Hits`, in no particular order, or an array of ids for a single point. The options
+        are those of `query`. Each point takes O(log n + the shapes whose boxes hold it).
 
         >>> import shapely
         >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3), shapely.box(4, 0, 9, 3)])
@@ -206,11 +231,15 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         workers: int | None = None,
         max_hits: int | None = None,
     ) -> Neighbors:
-        """Find the nearest shape to each point or geometry, or the `k` nearest, by (distance, id).
+        """Find the nearest shape, or the `k` nearest, to each point or geometry.
 
-        The distance is 0 inside a polygon. Returns `Neighbors` of shape (m,) without `k` and (m, k)
-        with it; a place with no shape within `max_distance` holds inf and `zset.MISSING`. A CRS in
-        degrees is refused. O(log n + k log k) a point, and the log of the vertices of each shape.
+        The result is `Neighbors`: distances and ids, of shape (m,) without `k` and (m, k) with it,
+        nearest first and then by id. A point inside a polygon is at distance 0. Where there is no
+        shape within `max_distance`, the distance is inf and the id is `zset.MISSING`. The other
+        options are those of `query`.
+
+        Distances are planar, so a CRS in degrees raises `ValueError`. Each point takes
+        O(log n + k log k), plus the log of the number of vertices for each shape that it measures.
 
         >>> import shapely
         >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3), shapely.box(4, 0, 9, 3)])
@@ -238,10 +267,11 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         skip_missing: bool = False,
         workers: int | None = None,
     ) -> Snapped:
-        """Move each point to the closest place on the nearest shape; in a polygon, it stays.
+        """Move each point to the closest position on the nearest shape, such as onto a road.
 
-        Returns the named tuple (points, distances, ids). With no shape within `max_distance` they
-        hold NaN, inf and `zset.MISSING`. It costs what `nearest` does, O(log n) a point.
+        The result is a named tuple (points, distances, ids). A point inside a polygon stays where
+        it is. A point with no shape within `max_distance` gets NaN, inf and `zset.MISSING`. The
+        options are those of `nearest`. Each point takes O(log n).
 
         >>> import shapely
         >>> zset.ShapeIndex([shapely.LineString([(0, 5), (9, 5)])]).snap([6, 4])
@@ -271,7 +301,7 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         max_hits: int | None = None,
         among: Any = None,
     ) -> Hits:
-        """With `among`, those distinct ids are tested in turn, and no others."""
+        """`query`, on geometries that have been read. `among`, distinct ids, limits the search."""
 
         def geos(rows: NDArray[np.int64], entries: NDArray[Any]) -> NDArray[Any]:
             test, columns = getattr(load_shapely(), str(predicate)), [entries]
@@ -371,8 +401,8 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         values = np.empty(len(binaries), object)
         try:
             with np.errstate(all="ignore"):
-                for row in range(0, len(values), SHAPES_A_CALL):
-                    part = [binary or None for binary in binaries[row : row + SHAPES_A_CALL]]
+                for row in range(0, len(values), SHAPES_PER_CALL):
+                    part = [binary or None for binary in binaries[row : row + SHAPES_PER_CALL]]
                     values[row : row + len(part)] = shapely.from_wkb(np.array(part, object))
                 for row in state.columns["rings"].tolist():
                     ring = shapely.LinearRing(values[row])

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Normalize = Callable[[str], str]
 
-FOLD_NAME = "zset.fold"  # What files and servers call `fold`, which no other function is called.
+FOLD_NAME = "zset.fold"  # The name of `fold` in files and on servers. No other function has it.
 LONGEST_INNER_PREFIX = 16_384  # It may have to be compared with a term at each of its words.
 
 _ABSENT: Any = object()
@@ -50,7 +50,7 @@ class _NoTerms:
     """Stands in for the table until __init__ has run."""
 
     def _refuse(self, *name: str) -> NoReturn:
-        raise RuntimeError("this object has not been initialised")
+        raise RuntimeError("this object has not been initialised: its __init__ must run first")
 
     __getattr__ = __iter__ = __len__ = _refuse
 
@@ -81,15 +81,15 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
 
     @property
     def max_terms(self) -> int | None:
-        """The most terms that it keeps, or None."""
+        """The most terms that it keeps, or None for no limit."""
         return self._max_terms
 
     @property
     def normalize(self) -> Normalize | None:
-        """The function given in place of the default rules.
+        """The function that decides which texts are the same term, or None for the default rules.
 
-        A file holds no code, so after `zset.load` any but `zset.fold` must be assigned again, once.
-        O(n log n).
+        A file cannot hold a function. So after `zset.load`, assign the function to this property
+        once, unless it was `zset.fold`. Assigning it takes O(n log n).
         """
         return self._normalize
 
@@ -98,7 +98,10 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         if function is fold and self._normalize is fold:
             return
         if self._awaited is None:
-            raise AttributeError("normalize can be set only where loading a file left it out")
+            raise AttributeError(
+                "normalize can be set only after zset.load, on an Autocomplete that was saved "
+                "with a function; otherwise pass it to the constructor"
+            )
         if function is None:
             raise TypeError("normalize must be a function, not None")
         self._normalize_again(function)
@@ -145,7 +148,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         reserves: Iterable[Any],
         replace: bool = False,
     ) -> None:
-        """`reserves` is what each adds to its term's reserve, by which terms are evicted."""
+        """`reserves` is what each row adds to its term's reserve, which decides eviction."""
         terms: dict[str, tuple[str, float, float]] = {}
         for row, (text, weight, reserve) in enumerate(zip(texts, weights, reserves, strict=True)):
             key = self._term_key(text, row)
@@ -166,7 +169,9 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         self._terms.add({key: (str.__str__(text), weight, weight)}, replace)
 
     def add(self, text: str, weight: float = 1) -> None:
-        """Add to a term's weight, which starts from 0. Atomic, O(log n).
+        """Add `weight` to a term, creating the term if it is new. Atomic, O(log n).
+
+        Call it each time a user picks or searches for the term. `weight` must not be negative.
 
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
@@ -179,10 +184,12 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def update(  # type: ignore[override]
         self, terms: Any = (), /, *, replace: bool = False, **named: float
     ) -> None:
-        """Add a mapping's weights, (text, weight) pairs, or 1 for each text. O(m log n).
+        """Add to the weights of many terms. O(m log n) for m terms.
 
-        With `replace` it sets the weights instead. Texts may be a column, and pairs a table of two.
-        All are added or none. Where they are too many for `max_terms`, the heaviest stay.
+        `terms` is a mapping from text to weight, (text, weight) pairs, or texts that each count 1.
+        Texts may be a DataFrame column, and pairs a table with two columns. With `replace=True` the
+        weights are set instead of added to. If one term is invalid, none is added. If there are
+        more than `max_terms`, the heaviest stay.
 
         >>> words = zset.Autocomplete()
         >>> words.update(["tea", "Tea"])
@@ -208,11 +215,16 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def complete(
         self, prefix: str, limit: int | None = 10, inner_words: bool = False, typos: Typos = 0
     ) -> list[tuple[str, float]]:
-        """Return (text, weight) of the heaviest terms that start with `prefix`. O(limit log n).
+        """Return a list of (text, weight) for the heaviest terms that start with `prefix`.
 
         Accents and punctuation need not be typed. If they are, the terms that have them come first.
-        With `inner_words`, a match may start at any word; the first such call lists the words, in
-        O(n log n). `typos` is 0, 1, 2 or "auto", and the terms with the fewest come first.
+        It takes O(limit log n).
+
+        - `limit`: the most terms to return, or None for all.
+        - `inner_words`: if true, the prefix may match from any word of a term. The first such call
+          builds an index of the words, in O(n log n).
+        - `typos`: how many typing mistakes to allow: 0, 1, 2, or "auto", which allows one from 4
+          letters and two from 8. Terms with fewer mistakes come first.
 
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
@@ -236,9 +248,9 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         key = prefix_key(typed_letters(prefix))
         spelling = spelling_of(fold(prefix) if normalize else prefix)
         keys = [key]
-        if key.endswith(("+", "#")):  # If no word ends so, the sign is on the way to a+b.
+        if key.endswith(("+", "#")):  # If no word ends in the sign, the user may be typing a+b.
             keys.append(key.rstrip("+#") + " ")
-        elif spelling and not key:  # Unless a term is all punctuation, that rules nothing out.
+        elif spelling and not key:  # Try terms that are all punctuation, and then every term.
             keys.insert(0, wordless_key(spelling))
         for key in keys:
             spelled = "" if spelling == key.rstrip(" ") else spelling
@@ -247,7 +259,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         return found
 
     def decay(self, factor: float) -> None:
-        """Multiply every weight by a factor from 0 to 1, so that new uses count for more. O(n).
+        """Multiply every weight by `factor`, from 0 to 1, so that recent use counts for more. O(n).
 
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
@@ -272,7 +284,9 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         return self.pop(text, None) is not None
 
     def pop(self, text: str, default: Any = _ABSENT) -> Any:
-        """Remove a term and return its weight, or `default` if it is absent. Atomic, O(log n).
+        """Remove a term and return its weight. Atomic, O(log n).
+
+        If the term is absent, return `default`, or raise `KeyError` if there is none.
 
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
@@ -285,7 +299,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         return weight
 
     def popitem(self) -> tuple[str, float]:
-        """Remove and return the first (text, weight). Atomic, O(log n).
+        """Remove and return the alphabetically first (text, weight). Atomic, O(log n).
 
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
@@ -295,7 +309,9 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         return self._terms.popitem()
 
     def setdefault(self, text: str, default: float = 0) -> float:
-        """Return a term's weight, after adding it with `default` if absent. Atomic, O(log n).
+        """Return a term's weight, first adding the term with weight `default` if it is absent.
+
+        Atomic, O(log n).
 
         >>> zset.Autocomplete().setdefault("tea", 2)
         2.0
@@ -336,7 +352,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         return map(itemgetter(1), self._iter_items(backward))
 
     def items(self) -> ItemsView[str, float]:
-        """Return a view of the (text, weight) pairs. Reading it through is O(n).
+        """Return a view of the (text, weight) pairs. Iterating over it takes O(n).
 
         >>> words = zset.Autocomplete()
         >>> words["tea"] = 3
@@ -346,7 +362,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
         return _Items(self)
 
     def values(self) -> ValuesView[float]:
-        """Return a view of the weights. Reading it through is O(n).
+        """Return a view of the weights. Iterating over it takes O(n).
 
         >>> words = zset.Autocomplete()
         >>> words["tea"] = 3
@@ -360,7 +376,7 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
 
     @property
     def nbytes(self) -> int:
-        """The bytes of memory held."""
+        """The memory that it uses, in bytes."""
         return self._terms.nbytes
 
     def __repr__(self) -> str:

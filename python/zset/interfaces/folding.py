@@ -16,9 +16,10 @@ AUTO = -1
 
 
 def fold(text: str) -> str:
-    """Return the forgiving key of a text: its words, less case, accents and punctuation. O(n).
+    """Reduce a text to its words, without case, accents or punctuation, for comparing. O(n).
 
-    `Autocomplete(normalize=zset.fold)` counts all the texts that have one key as one term.
+    Search and autocomplete match text by these rules. `Autocomplete(normalize=zset.fold)` treats
+    all texts that fold to the same string as one term.
 
     >>> zset.fold("Ba'nana"), zset.fold("L'Haÿ-les-Roses, STRAẞE 1.5"), zset.fold("C++!")
     ('banana', 'lhay les roses strasse 1.5', 'c++')
@@ -30,12 +31,12 @@ def fold(text: str) -> str:
 
 
 def spelling_of(text: str) -> str:
-    """A term's identity: all of its text but case, spacing and Unicode form."""
+    """What identifies a term: its text, with case, spacing and Unicode form normalised."""
     return " ".join(caseless(text).split())
 
 
 def typed_letters(text: str) -> str:
-    """What completion cuts into words."""
+    """The folded text that completion splits into words."""
     return text if text.isascii() else keystrokes(folded(text))
 
 

@@ -1,4 +1,4 @@
-"""Characters as they are compared, worked out from Unicode's properties and names.
+"""Folding characters for comparison, by rules derived from Unicode's properties and names.
 
 zset_ext/patterns/spacing.pxi cuts text into words, and knows only ASCII's punctuation. So `folded`
 turns all other punctuation into that, and shows it where the words of unspaced scripts end.
@@ -93,7 +93,7 @@ def _named(name: str) -> str | None:
 
 
 def _caseless(character: str) -> str:
-    """Widths, ligatures and positional forms go too. Superscripts and the like mean something."""
+    """Also fold widths, ligatures and positional forms, but keep superscripts and the like."""
     if _SPELLED_OUT.match(unicodedata.decomposition(character)):
         character = unicodedata.normalize("NFKD", character)
     return "".join(part if unicodedata.combining(part) else part.casefold() for part in character)
@@ -153,7 +153,7 @@ _CASELESS = LetterTable(lambda character: _caseless(character).translate(_KEYS))
 
 
 def caseless(text: str) -> str:
-    """Text less its case and its Unicode form, with Hangul as its `keystrokes`. O(n).
+    """Text with its case and Unicode form normalised, with Hangul as its `keystrokes`. O(n).
 
     >>> caseless("STRAẞE ﬁ x²")
     'strasse fi x²'
@@ -164,7 +164,7 @@ def caseless(text: str) -> str:
 
 
 def plain_letters(text: str) -> str:
-    """Text less its case, optional marks and variants of letters, in ASCII's punctuation. O(n).
+    """Text without case, optional marks or letter variants, and with ASCII punctuation. O(n).
 
     >>> plain_letters("«Łódź» ① カメラ")
     "'lodz' 1 かめら"

@@ -17,6 +17,7 @@ from zset.interfaces.cells import column_with_nulls
 from zset.interfaces.coordinates import PointReader, only_geometries
 from zset.pauses import paced
 from zset.results import Hits
+from zset.runs import Runs
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -24,10 +25,11 @@ if TYPE_CHECKING:
     from zset.interfaces.points import PointIndex
 
 # Shapely gets at most this many at a time, so that other threads and signals are served between.
-SHAPES_A_CALL = 4096
-VERTICES_A_CALL = 262_144
-# A polygon of this many vertices gets a grid. One that is asked about once must be larger to gain.
+SHAPES_PER_CALL = 4096
+VERTICES_PER_CALL = 262_144
+# The vertices from which a stored polygon, and one that is used in a single query, gets a grid.
 GRID_TO_KEEP, GRID_TO_ASK = 17, 512
+_MULTIPOLYGON = 6  # Shapely's type id.
 
 
 @functools.cache
@@ -38,7 +40,7 @@ def load_shapely() -> Any:
 
 
 class Geometries(NamedTuple):
-    """A batch laid flat, as Shapely's objects and as the kernels'; and its layout, () for one."""
+    """A flattened batch, as Shapely objects and compiled. `layout` is its shape, or () for one."""
 
     objects: NDArray[Any]
     shapes: Shapes
@@ -46,7 +48,7 @@ class Geometries(NamedTuple):
 
 
 def read_geometries(source: Any, reader: PointReader, least_for_grid: int) -> Geometries:
-    """One geometry or a batch of any shape. Any null is None."""
+    """Read one geometry, or an array of any shape. Every kind of null becomes None."""
     shapely, argument, crs = load_shapely(), reader.argument, None
     layout: tuple[int, ...]
     if isinstance(source, shapely.Geometry) or is_null(source):
@@ -70,46 +72,56 @@ def read_geometries(source: Any, reader: PointReader, least_for_grid: int) -> Ge
 
 
 def checked_parts(objects: NDArray[Any], argument: str) -> list[tuple[NDArray[Any], NDArray[Any]]]:
-    """As many geometries at a time as Shapely should get, and how many vertices each has.
+    """Split a batch into parts small enough for one Shapely call, each with its vertex counts.
 
     Nulls become None, in place.
     """
     parts = []
-    for start in range(0, len(objects), SHAPES_A_CALL):
-        part = objects[start : start + SHAPES_A_CALL]
+    for start in range(0, len(objects), SHAPES_PER_CALL):
+        part = objects[start : start + SHAPES_PER_CALL]
         part[:] = only_geometries(part, argument, start)
         counts = load_shapely().get_num_coordinates(part)
-        if counts.max() <= VERTICES_A_CALL // len(part):
+        if counts.max() <= VERTICES_PER_CALL // len(part):
             parts.append((part, counts))
             continue
         ends = counts.cumsum()
-        cuts = ends.searchsorted(range(VERTICES_A_CALL, ends[-1], VERTICES_A_CALL))
+        cuts = ends.searchsorted(range(VERTICES_PER_CALL, ends[-1], VERTICES_PER_CALL))
         for first, stop in pairwise(sorted({0, *cuts.tolist(), len(part)})):
             parts.append((part[first:stop], counts[first:stop]))
     return parts
 
 
+def _prepared(queries: NDArray[Any]) -> NDArray[Any]:
+    """Prepare copies of the queries, since threads cannot share a prepared geometry."""
+    shapely = load_shapely()
+    copies: NDArray[Any] = (shapely.force_2d if queries.dtype == object else shapely.points)(
+        queries
+    )
+    shapely.prepare(copies)
+    # GEOS locates a prepared polygon's first point by another rule than the later ones. The rules
+    # differ where its rings overlap, and an answer must not depend on the batch, so first locate a
+    # point whose answer is not used.
+    has_holes = shapely.get_num_interior_rings(copies) > 0
+    several = copies[has_holes | (shapely.get_type_id(copies) == _MULTIPOLYGON)]
+    if len(several):
+        shapely.intersects_xy(several, *shapely.bounds(several).T[:2])
+    return copies
+
+
 def ask_geos(
     test: Callable[..., Any], queries: NDArray[Any], rows: NDArray[np.int64], *columns: Any
 ) -> NDArray[Any]:
-    """`test(queries[rows], *columns)`, with queries prepared as an STRtree would have them.
+    """Return `test(queries[rows], *columns)`, with the queries prepared as an STRtree does.
 
-    Queries are geometries or rows of coordinates. `rows` ascend.
+    Queries are geometries or rows of coordinates. `rows` must ascend.
     """
-    shapely, answers = load_shapely(), []
-    for start in range(0, len(rows), SHAPES_A_CALL):
-        part = slice(start, start + SHAPES_A_CALL)
-        distinct, inverse = np.unique(rows[part], return_inverse=True)
-        # Geometries are copied, since a prepared one is not safe to share.
-        own = (shapely.force_2d if queries.dtype == object else shapely.points)(queries[distinct])
-        shapely.prepare(own)
-        with np.errstate(all="ignore"):
-            # GEOS locates a prepared polygon's first point by another rule than the rest. The two
-            # differ where its rings overlap, and the answer must not depend on the batch.
-            several = shapely.get_num_interior_rings(own) > 0
-            several |= shapely.get_type_id(own) == shapely.GeometryType.MULTIPOLYGON
-            shapely.intersects_xy(own[several], *shapely.bounds(own[several]).T[:2])
-            answers.append(test(own[inverse], *(column[part] for column in columns)))
+    answers = []
+    with np.errstate(all="ignore"):
+        for start in range(0, len(rows), SHAPES_PER_CALL):
+            part = slice(start, start + SHAPES_PER_CALL)
+            runs = Runs(rows[part])
+            prepared = _prepared(queries[runs.keys]).repeat(runs.counts)
+            answers.append(test(prepared, *(column[part] for column in columns)))
     return np.concatenate(answers)
 
 
@@ -121,7 +133,7 @@ def points_in_shapes(
     max_hits: int | None,
     where: Any,
 ) -> Any:
-    """`in_shape`. The index finds the points in each shape's box, and the kernels sift them."""
+    """`in_shape`. The index finds the points in each shape's box, and the kernels filter them."""
     most = hit_limit(max_hits)
     objects, shapes, layout = read_geometries(source, reader, GRID_TO_KEEP)
     most_candidates = max(max_hits or 0, hit_limit(None, 24))  # Each is an id and a point.

@@ -1,4 +1,4 @@
-"""The heaviest completions of a prefix."""
+"""Autocomplete in memory."""
 
 from __future__ import annotations
 
@@ -15,13 +15,17 @@ if TYPE_CHECKING:
 
 
 class Autocomplete(AnyAutocomplete):
-    """A mapping from term to weight that gives exactly the heaviest completions of a prefix.
+    """Suggestions for a search box: the most popular terms that start with what was typed.
 
-    Texts that differ only in case, spacing and Unicode form are one term, shown as first added. A
-    prefix need not have its accents or punctuation. `normalize=zset.fold` makes one term of those
-    that differ in these too, and any other function from str to str replaces all the rules. There
-    are never more than `max_terms`: once it is full, new terms evict those that have been used
-    least of late. Changes and lookups take O(log n).
+    It is a mutable mapping from term to weight, and `complete` returns the matches with the
+    greatest weights. Texts that differ only in case, spacing or Unicode form are the same term,
+    which keeps the spelling that was added first. A prefix also matches without its accents or
+    punctuation. Changes and lookups take O(log n).
+
+    - `max_terms`: the most terms to keep. Once it is full, new terms evict those that have gained
+      the least weight recently.
+    - `normalize`: pass `zset.fold` to also merge terms that differ in accents or punctuation. Any
+      other function from str to str replaces all the rules for comparing text.
 
     >>> words = zset.Autocomplete()
     >>> words.update({"São Paulo": 12e6, "Santiago": 6e6, "Lima": 9e6})
@@ -44,7 +48,10 @@ class Autocomplete(AnyAutocomplete):
         *,
         missing: str = "raise",
     ) -> RemoteAutocomplete:
-        """Open or create the terms called `name` on Redis, through a redis-py client. O(1).
+        """Open or create an Autocomplete called `name` on Redis, which processes can share. O(1).
+
+        `client` is a redis-py client. `max_terms` and `normalize` are as for the constructor. If
+        the server has lost the object, calls raise an error, unless `missing="recreate"`.
 
         >>> zset.Autocomplete.on(client, "words").setdefault("tea", 2)
         2.0
@@ -57,7 +64,7 @@ class Autocomplete(AnyAutocomplete):
     on_async = asynchronous(on)
 
     def _normalize_again(self, function: Normalize) -> None:
-        """Calls that need no key, such as `decay`, may go on meanwhile. It then starts again."""
+        """Rebuild the keys with `function`. If another thread changes a weight, start over."""
         while True:
             keyed, version = Autocomplete(self._max_terms, function), self._terms.version_now()
             keyed._add(*self._columns())

@@ -120,8 +120,8 @@ class _Shards(Shards):
             )
         except ResponseError as error:
             raise ValueError(
-                f"{self.name!r} is in layout 1, and a client that may write must open it once: "
-                f"{error}"
+                f"{self.name!r} is in layout 1, an older format; to upgrade it, a client that may "
+                f"write must open it once: {error}"
             ) from error
         self.upgraded = True
         return held._replace(layout=layout, options=options or b"{}")
@@ -326,15 +326,17 @@ class _Terms:
 
 
 def _overflow(text: bytes) -> ValueError:
-    return ValueError(f"the weight of {_text(text)!r:.80} would overflow")
+    return ValueError(
+        f"the weight of {_text(text)!r:.80} would overflow float64: use smaller weights"
+    )
 
 
 class RemoteAutocomplete(Remote, AnyAutocomplete):
-    """What `Autocomplete.on` returns. Its methods mean what they do in memory.
+    """An Autocomplete on Redis, as `Autocomplete.on` returns it. It has the same methods.
 
-    A change to a term takes O(log n) for each of its words, and `decay` O(n log n). `complete` is
-    mostly one round trip, and at worst reads every term that matches: see docs/redis.md. It
-    takes no `typos`, for which there is `copy`.
+    A change to a term takes O(log n) for each of its words, and `decay` takes O(n log n).
+    `complete` usually needs one round trip, and at worst reads every term that matches. It does not
+    support `typos`: for those, complete from a `copy()` in memory.
 
     >>> terms = zset.Autocomplete.on(client, "searches")
     >>> terms.update({"banana": 3, "band": 5, "cherry": 9})

@@ -1,7 +1,7 @@
 """Search over documents, in the query language of Redis Search.
 
-`index` is the public class. It stands on a `corpus`, which numbers the documents and keeps a
-column for each field. `zset._search` runs a query over those, with the help of `parser`.
+`index` and `mapping` make the public class. It holds a `corpus`, which numbers the documents and
+keeps a column for each field. `zset._search` runs a query over those, with the help of `parser`.
 """
 
 from zset.search.fields import Field, Geo, GeoShape, Numeric, Tag, Text, Time, Vector

@@ -1,12 +1,12 @@
 """An index's documents, each with a number, or "doc", and the columns made from them.
 
 Invariants:
-  1. `ids` and `kept` are the truth, and hold None at a free number. All else is derived from them.
+  1. `ids` and `kept` (the pickles) hold None at a free number. All else is derived from them.
   2. A document keeps its number while it is there, and a new one takes the lowest that is free.
      The order of the numbers is the order of iteration, and of ties.
   3. While `undo` is set the derived parts cannot be trusted, and only `repaired` may be called.
-Threads: the index's lock is held for writing round `changed` and `repaired`, and for reading round
-the rest.
+Threads: the index's lock is held for writing during `changed` and `repaired`, and for reading
+during the rest.
 """
 
 from __future__ import annotations
@@ -67,8 +67,8 @@ class Corpus(Searcher):
     def changed(self, changes: Changes) -> Corpus:
         """Make the changes in turn, and return the corpus to use from now on.
 
-        That is a new one when three quarters of the numbers would be free, which takes O(n) once in
-        as many removals. The change counts only when the caller has cleared the result's `undo`.
+        It is a new corpus if three quarters of the numbers would be free: O(n), but O(1) amortised
+        over the removals. The change is committed when the caller clears the result's `undo`.
         """
         batch: dict[int, Entry] = {}  # By doc. A column takes one between two pauses.
         batches = [batch]

@@ -32,7 +32,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if is_atom(value):
         return value
     if depth >= MAX_DEPTH and isinstance(value, (Mapping, *SEVERAL)):
-        raise ValueError(f"it holds itself, or is nested more than {MAX_DEPTH} levels deep")
+        raise ValueError(f"a document holds itself, or is nested more than {MAX_DEPTH} levels deep")
     if kind is dict:
         copy = value.copy()
         if holds_atoms(copy):
@@ -84,7 +84,10 @@ def _scalar(value: Any) -> Any:
     for kind, (write, read) in _SCALARS.items():
         if isinstance(value, kind):
             return read(write(value))
-    raise TypeError(f"a document cannot hold {type(value).__name__}, since a file could not")
+    raise TypeError(
+        f"a document cannot hold {type(value).__name__}, which could not be saved: "
+        "convert it to numbers, text, lists or dicts"
+    )
 
 
 def _to_base64(data: bytes) -> str:
@@ -194,5 +197,5 @@ def as_rows(batch: Any) -> list[Any]:
         return list(batch if type(batch) is list else read_rows(batch, "documents"))
     names = table.names
     if len({*names}) != len(names):
-        raise ValueError("the table has two columns of one name")
+        raise ValueError("the table has two columns with the same name: rename one")
     return [dict(zip(names, row)) for row in table.rows("documents")] or [{}] * len(table)

@@ -48,9 +48,10 @@ def as_items(value: Any) -> list[Any]:
 
 @dataclass(frozen=True)
 class Field:
-    """What every kind of field has. `path` is JSONPath; without it, a field reads its own name.
+    """The base class of the kinds of field in a `SearchIndex`.
 
-    A field is missing from a document where it is absent, None or an empty list.
+    A field reads the document's key of the same name or, if `path` is given, what that JSONPath
+    matches. It counts as missing from a document where the value is absent, None or an empty list.
     """
 
     _: KW_ONLY
@@ -80,7 +81,7 @@ class Field:
 
 @dataclass(frozen=True)
 class AwaitedTokenizer:
-    """Stands for a `tokenize` that a file could not hold. It finds no words."""
+    """A placeholder for a `tokenize` function after loading a file. It finds no words."""
 
     name: str
 
@@ -98,12 +99,18 @@ def _texts(given: Any, name: str, kind: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Text(Field):
-    """Words, ranked by BM25, in a str or a list of them. Case and accents do not count.
+    """A field for full-text search, ranked by BM25. Its value is a str or a list of them.
 
-    `weight` scales the field's scores. `stem` names a language, such as "english", whose forms of
-    a word then find each other, as do the words or phrases in each list of `synonyms`. `stop_words`
-    are left out. `tokenize`, a function from a str to a list of them, replaces the rules for words
-    in documents and queries alike. Indexing takes O(the text's length).
+    Case and accents are ignored. Indexing takes O(the text's length).
+
+    - `weight`: multiplies the field's scores.
+    - `stem`: a language, such as "english", so that a word also finds its other forms.
+    - `stop_words`: words to leave out of documents and queries.
+    - `synonyms`: lists of words or phrases that find each other.
+    - `tokenize`: a function from a str to a list of words. It replaces the built-in rules, for both
+      documents and queries.
+    - `path`: a JSONPath to read instead of the key of the field's name. Every kind of field takes
+      it.
 
     >>> books = zset.SearchIndex({"title": zset.Text(stem="english")}, [{"title": "Crèmes"}])
     >>> books.search("creme").ids
@@ -147,7 +154,7 @@ class Text(Field):
     def _parse(self, value: Any) -> str | None:
         """Each word between spaces, then each compound, and then each stem; "" only for empty text.
 
-        A second space parts the texts of a list, so that no phrase runs from one to the next.
+        A second space separates the texts of a list, so that no phrase runs from one to the next.
         """
         if type(value) is str and not (self.stem or self.stop_words or self.tokenize):
             return value and spaced(value if value.isascii() else folded(value))
@@ -172,7 +179,7 @@ class Text(Field):
 
 
 def to_tag(value: Any) -> str:
-    """A plain value's text. A whole float is its integer, as a column with gaps makes of one."""
+    """A value's text as a tag. 3.0 gives "3", since pandas turns ints with gaps into floats."""
     if not isinstance(value, (int, float, Decimal, UUID)):
         raise TypeError(f"a tag must be str, a number or a UUID, not {type(value).__name__}")
     if type(value) is float and value != value:
@@ -182,10 +189,11 @@ def to_tag(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Tag(Field):
-    """Labels that match whole, in a str or a list of them. A number or a UUID is its text.
+    """A field of labels that match only as a whole, such as categories: `@tags:{red | blue}`.
 
-    A bool is "true" or "false". A str is one tag, unless `separator` parts it. Case does not count,
-    unless `case_sensitive`. Indexing takes O(1) a tag.
+    Its value is a str or a list of them. A number or a UUID counts as its text, and a bool as
+    "true" or "false". A str is a single tag, unless `separator` is given to split it. Case is
+    ignored unless `case_sensitive` is true. Indexing takes O(1) for each tag.
 
     >>> posts = zset.SearchIndex({"tags": zset.Tag(separator=",")}, [{"tags": "C++, New York"}])
     >>> posts.search("@tags:{new york}").ids
@@ -231,7 +239,10 @@ class Tag(Field):
 
 @dataclass(frozen=True)
 class Numeric(Field):
-    """A number, or a list of them, held exactly as "float64" or "int64". O(log n) a number.
+    """A field of numbers, for ranges and sorting: `@age:[20 40]` or `@age>=20`.
+
+    Its value is a number or a list of them. `dtype` is "float64" or "int64", and a number that it
+    cannot hold exactly is refused. Indexing takes O(log n) for each number.
 
     >>> people = zset.SearchIndex({"age": zset.Numeric()}, [{"age": 20}, {"age": 40}])
     >>> people.search("@age:[20 (40]").ids
@@ -264,10 +275,12 @@ class Numeric(Field):
 
 @dataclass(frozen=True)
 class Time(Field):
-    """A datetime, date, datetime64 or ISO 8601 text, or a list of them. O(log n) a time.
+    """A field of dates and times, for ranges and sorting: `@at:[$from $to]`.
 
-    One with no zone is in UTC, and a date is its midnight. Each is held exactly, in a `unit` of
-    "us", or of "ns", which reaches only from 1678 to 2261.
+    Its value is a datetime, a date, a datetime64 or ISO 8601 text, or a list of them. A time with
+    no zone is taken as UTC, and a date as its midnight. `unit` is the precision: "us", or "ns",
+    which covers only the years 1678 to 2261. A time that the unit cannot hold exactly is refused.
+    Indexing takes O(log n) for each time.
 
     >>> posts = zset.SearchIndex({"at": zset.Time()}, [{"at": "2024-05-01T12:00Z"}])
     >>> posts.search("@at>=$since", {"since": np.datetime64("2024-05")}).ids
@@ -285,7 +298,9 @@ class Time(Field):
     def _ticks(self, value: Any) -> int:
         exact = ticks(value, self.unit)
         if exact.denominator != 1 or not -(2**63) < exact < 2**63:
-            raise ValueError(f"unit={self.unit!r} cannot hold {value} exactly")
+            raise ValueError(
+                f"unit={self.unit!r} cannot hold {value} exactly: too precise, or out of range"
+            )
         return int(exact)
 
     def _times(self, value: Any) -> list[Any]:
@@ -301,7 +316,10 @@ class Time(Field):
 
 @dataclass(frozen=True)
 class Geo(Field):
-    """A place on the globe, as (lon, lat) or "lon,lat", or a list of them. O(log n) a place.
+    """A field of places on the globe, for searches within a radius: `@at:[lon lat 5 km]`.
+
+    Its value is (lon, lat) in degrees or the text "lon,lat", or a list of those. Indexing takes
+    O(log n) for each place.
 
     >>> cities = zset.SearchIndex({"at": zset.Geo()}, [{"at": (2.35, 48.86)}])
     >>> cities.search("@at:[2.29 48.86 5 km]").ids
@@ -334,10 +352,11 @@ class Geo(Field):
 
 @dataclass(frozen=True)
 class Vector(Field):
-    """`dims` numbers, or their bytes as float32 or float64. A query is exact, in O(n dims).
+    """A field of embeddings, for exact nearest-neighbour search: `*=>[KNN 5 @v $query]`.
 
-    As in Redis, the distance for "l2" is the squared Euclidean one, for "ip" it is 1 less the
-    inner product, and for "cosine" 1 less the cosine.
+    Its value is `dims` numbers, or their bytes as float32 or float64. As in Redis, `metric` is "l2"
+    for the squared Euclidean distance, "ip" for 1 minus the inner product, or "cosine" for 1 minus
+    the cosine. A query takes O(n dims).
 
     >>> faces = zset.SearchIndex({"v": zset.Vector(2)}, [{"v": [0, 0]}, {"v": [3, 4]}])
     >>> faces.search("*=>[KNN 1 @v $mine]", {"mine": [3, 2]}).scores
@@ -363,7 +382,9 @@ class Vector(Field):
         if size > _LARGEST:
             raise ValueError(f"the vector holds a number beyond {_LARGEST:g}")
         if self.metric == "cosine" and size < 1 / _LARGEST:
-            raise ValueError("a vector of zeros has no cosine")
+            raise ValueError(
+                "a vector of zeros has no cosine: give it a direction, or use another metric"
+            )
         return vector
 
     def _parse(self, value: Any) -> NDArray[np.float64] | None:
@@ -378,7 +399,10 @@ class Vector(Field):
 
 @dataclass(frozen=True)
 class GeoShape(Field):
-    """One planar shape, as WKT or a Shapely geometry. Indexing takes O(log n) and its validation.
+    """A field with one planar shape for each document: `@area:[CONTAINS $shape]`.
+
+    Its value is WKT or a Shapely geometry, and must be valid. Queries may use WITHIN, CONTAINS,
+    INTERSECTS or DISJOINT. Indexing takes O(log n), plus the time to validate the shape.
 
     >>> parks = zset.SearchIndex({"area": zset.GeoShape()})
     >>> parks["green"] = {"area": "POLYGON ((0 0, 4 0, 4 4, 0 4, 0 0))"}
@@ -392,7 +416,7 @@ class GeoShape(Field):
             import shapely  # noqa: F401
 
     def _parse(self, value: Any) -> Any:
-        """A geometry that nobody else holds."""
+        """A private 2-D copy of the geometry."""
         import shapely
 
         if not isinstance(value, (str, shapely.Geometry)):

@@ -38,10 +38,10 @@ class Reducer(NamedTuple):
 def _to_reducer(corpus: Corpus, name: str, given: Any) -> Reducer:
     use = f"reduce[{name!r}]"
     if not isinstance(given, (str, tuple, list)) or not given:
-        raise TypeError(f"{use} must be 'count' or such as ('avg', 'age'), not {given!r}")
+        raise TypeError(f"{use} must be 'count' or a tuple such as ('avg', 'age'), not {given!r}")
     function, *arguments = [given] if isinstance(given, str) else given
     if function not in _OF_ANY + _OF_NUMBERS:
-        raise ValueError(f"{use}: {function!r} is none of {', '.join(_OF_ANY + _OF_NUMBERS)}")
+        raise ValueError(f"{use}: {function!r} is not one of {', '.join(_OF_ANY + _OF_NUMBERS)}")
     if function == "count" and not arguments:
         return Reducer(function)
     if len(arguments) != 1 + (function == "quantile"):
@@ -159,7 +159,8 @@ class Groups:
         runs, labels = Runs(pairs[order]), [*labels, None]
         if len(runs.keys) > (most := max(MOST_GROUPS, self._values)):
             raise ValueError(
-                f"group_by: {len(runs.keys):,} groups are beyond the limit of {most:,}"
+                f"group_by: {len(runs.keys):,} groups are beyond the limit of {most:,}; "
+                "narrow the query, or group by fewer fields"
             )
         self.members = members[order]
         self.numbers = np.arange(len(runs.keys)).repeat(runs.counts)
@@ -224,7 +225,7 @@ def aggregate(
     reducers = [_to_reducer(corpus, name, given) for name, given in reduce.items()]
     names = [*group_by, *reduce]
     if len(set(names)) < len(names):
-        raise ValueError(f"a row cannot have a name twice, as in {names}")
+        raise ValueError(f"group_by and reduce cannot use a name twice, as in {names}")
     groups = Groups(corpus, found, columns)
     results = zip(*map(groups.reduced, reducers)) if reducers else repeat(())
     return [*map(dict, map(zip, repeat(names), map(add, paced(groups.keys), results)))]

@@ -1,4 +1,4 @@
-"""Where in a document's own text the words of a query stand. Only the page's texts are read."""
+"""Locating a query's words in a document's original text. Only the page's texts are read."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ Key = tuple[str, bool]  # A name, and whether the greatest come first.
 
 
 def to_keys(sort_by: str | Iterable[str], descending: bool, names: Container[str]) -> list[Key]:
-    """A minus before a name turns its order round, unless it is part of one of `names`."""
+    """A leading minus reverses a key's order, unless one of `names` really starts with it."""
     keys = []
     for name in (
         sort_by if isinstance(sort_by, Iterable) and not isinstance(sort_by, str) else [sort_by]

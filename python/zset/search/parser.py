@@ -58,7 +58,7 @@ def _refusal(parser: Parser, error: TypeError | ValueError) -> Exception:
 def _misuse(name: str, column: Column[Any]) -> ValueError:
     """The error for a clause of the wrong form for its field."""
     form = _FORMS[type(column)].format(name)
-    return ValueError(f"{name!r} is a {type(column.field).__name__} field: ask it as {form}")
+    return ValueError(f"{name!r} is a {type(column.field).__name__} field: query it as {form}")
 
 
 # A parameter's value as a word, as tags, or as a number.

@@ -12,7 +12,7 @@ _PARTS = ("total", "ids", "scores", "documents", "highlights", "facets")
 
 
 class QueryError(ValueError):
-    """A query cannot be run. `position` is the index in it of the character at fault.
+    """A mistake in a search query. `position` is the offset of the mistake in the query.
 
     >>> try:
     ...     zset.SearchIndex({"age": zset.Numeric()}).search("@age:[1 2] @agee:[3 4]")
@@ -27,10 +27,12 @@ class QueryError(ValueError):
 
 
 class Found:
-    """One page of a search: `total` counts every match, and the lists are the page's.
+    """One page of results from `SearchIndex.search`.
 
-    A score is BM25, a KNN query's distance, or 0 where the query has no words. `facets` and each
-    of `highlights` is a dict by field, with those that the search asked for.
+    `total` is the number of all matches. `ids`, `scores`, `documents` and `highlights` are lists
+    with an item for each match on this page. A score is BM25, or the distance for a KNN query, or 0
+    if the query has no words. `highlights` and `facets` have only the fields that the search asked
+    for.
 
     >>> found = zset.SearchIndex({"name": zset.Text()}, [{"name": "Ann"}]).search("*")
     >>> found.total, found.ids, found.scores, found.documents
@@ -64,7 +66,7 @@ class Found:
 
     @property
     def documents(self) -> list[dict[Any, Any]]:
-        """Copies of the documents as they were at the search, made at first use. O(their size)."""
+        """Copies of the documents as they were at the search, made on first use. O(their size)."""
         if self._documents is None:
             self._documents = [*map(*self._unread)]
         return self._documents
@@ -75,14 +77,14 @@ class Found:
 
     @property
     def highlights(self) -> list[Highlights]:
-        """For each document, the (start, end) of each match in the text of each field."""
+        """For each document, a dict from field to the (start, end) offsets of the matched words."""
         if self._highlights is None:
             self._highlights = [{} for _ in self.ids]
         return self._highlights
 
     @property
     def facets(self) -> Facets:
-        """For each field, how many of all the matches have each value, the commonest first."""
+        """For each field, a dict from value to its count among all matches, the commonest first."""
         return {} if self._facets is None else self._facets
 
     def __len__(self) -> int:

@@ -66,14 +66,18 @@ def _to_plain(tag_readers: dict[str, Callable[[Source], Any]], document: Any) ->
 class Schema:
     def __init__(self, fields: Mapping[str, Field]) -> None:
         if not isinstance(fields, Mapping):
-            raise TypeError(f"fields must map names to fields, not be {type(fields).__name__}")
+            raise TypeError(
+                f"fields must be a dict such as {{'title': Text()}}, not {type(fields).__name__}"
+            )
         self.fields = dict(fields)
         self.readers: dict[str, Callable[[Source], Any]] = {}  # What each field finds.
         get: Callable[[dict[Any, Any]], Any]
         self._members: dict[str, Any] = {}  # The member that each field reads, if it is at the top.
         for name, field in self.fields.items():
             if not isinstance(name, str) or type(field) not in KINDS.values():
-                raise TypeError(f"expected a name and such as Text(), not {name!r} and {field!r}")
+                raise TypeError(
+                    f"fields must map a str to a field such as Text(), not {name!r} to {field!r}"
+                )
             if not name:
                 raise ValueError("a field's name must not be empty")
             # To the Store "$name" is a member's name, but saved fields mean "$.name" by it.

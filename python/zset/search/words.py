@@ -19,7 +19,7 @@ Run = tuple[list[list[str]], list[str] | None]  # See zset_ext/search/words.pxi.
 
 _JOINT = re.compile("[\x1d\x1e]")
 _WRITTEN_WORDS = regex.compile(r"\w+").findall
-# The postings give these three a meaning, so a token of the user's has their pictures instead.
+# These characters are special in postings, so in tokens they become Unicode control pictures.
 _ESCAPES = {ord(character): 0x2400 + ord(character) for character in (STEM, JOINED, " ")}
 UNESCAPES = {picture: code for code, picture in _ESCAPES.items()}
 

@@ -1,4 +1,4 @@
-"""All the families together: what a Store and a Pipeline both offer."""
+"""The methods that a Store and a Pipeline share: every family of commands."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class _Unknown(Command):
     def admit(self, words: Any, cluster: bool) -> None:
         raise UnsupportedCommandError(
             f"unknown command '{self.name}': it is not supported by zset.Store's own methods, "
-            "though store.client() has some more"
+            "but store.client() may support it"
         )
 
 
@@ -70,7 +70,9 @@ class Client(
         return SeriesCommands(self)
 
     def execute_command(self, *args: Any, **options: Any) -> Any:
-        """Run a command that is given as its words, in any case. O(what its method costs).
+        """Run a command given as its name and arguments, as `redis-cli` would take them.
+
+        The name may be in either case. It takes O(the cost of the command's method).
 
         >>> zset.Store().execute_command("ZADD", "ages", 25, "Manuel")
         1

@@ -2,7 +2,7 @@
 
 A `Roster` numbers its members from 0 with no gaps, which gives a random member in O(1) and a scan
 whose cursor is one number. A set is a roster. A hash, a sorted set and the keyspace get one at the
-first call that needs it, and keep it up from then on.
+first call that needs it, and keep it up to date from then on.
 """
 
 from __future__ import annotations
@@ -136,7 +136,7 @@ class Scores(SortedSet):
         return self.pop(member, None) is not None
 
     def pairs(self) -> Iterator[tuple[bytes, float]]:
-        """Each (member, score), a stretch at a time: a list of them all is slow to collect."""
+        """Each (member, score), a stretch at a time: one huge list would slow the collector."""
         for start in range(0, len(self), STRETCH):
             yield from self.slice(start, start + STRETCH, False, True)
 

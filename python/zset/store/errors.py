@@ -1,4 +1,4 @@
-"""The Store's errors: redis-py's own classes where it is installed, so old handlers work."""
+"""The Store's errors. If redis-py is installed they are its classes, so `except` still works."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ except ImportError:
         """A command was refused, as a server would refuse it."""
 
     class DataError(RedisError):  # type: ignore[no-redef]
-        """The arguments make no command."""
+        """The arguments are invalid, so no command was run."""
 
     class WatchError(RedisError):  # type: ignore[no-redef]
         """A watched key changed, so the transaction did not run."""

@@ -46,11 +46,11 @@ class Watch:
 
 
 class Keyspace:
-    """One database. Number 0 holds the others, and no other holds it, so they make no cycle."""
+    """One database. Database 0 refers to the others, but not they to it, so there is no cycle."""
 
     def __init__(self, clock: Clock | None, cluster: bool) -> None:
         self.lock, self.shield = Lock(), Shield()
-        self.clock, self.cluster = clock, cluster  # With no clock, whatever `time.time` is by then.
+        self.clock, self.cluster = clock, cluster  # None means `time.time`, looked up at each call.
         self.others: dict[int, Keyspace] = {}
         self.indexes: dict[bytes, Any] = {}  # Those of FT.CREATE, by name.
         self.instant = 0.0  # In Unix seconds, as `alarm` is. Deadlines are in milliseconds.
@@ -59,7 +59,7 @@ class Keyspace:
         # For each key, in order of arrival, the functions that pop it for a blocked client.
         self.waiters: dict[bytes, dict[Callable[[bytes], None], None]] = {}
         self.ready: dict[bytes, None] = {}  # Keys that have waiters, and have changed.
-        self.watched = False  # Spares each write a look at `watches`, `feeds` and `waiters`.
+        self.watched = False  # If false, a write need not check `watches`, `feeds` and `waiters`.
         self._empty()
 
     def _empty(self) -> None:
@@ -70,7 +70,7 @@ class Keyspace:
         self.alarm = inf
 
     def database(self, number: int) -> Keyspace:
-        """Asked of database 0."""
+        """Return a database, creating it if needed. Call this on database 0."""
         if not 0 <= number < DATABASES:
             raise ResponseError("DB index is out of range")
         if number and number not in self.others:

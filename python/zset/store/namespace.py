@@ -16,7 +16,9 @@ class Namespace(Family):
         self._run = client._run  # type: ignore[method-assign]
 
     def pipeline(self, transaction: bool = True, shard_hint: object = None) -> Any:
-        """Return a Pipeline on which these commands take the place of any of the same name. O(1).
+        """Return a `Pipeline` that queues these commands. O(1).
+
+        Where one has the name of an ordinary command, such as `get`, the pipeline runs this one.
 
         >>> zset.Store().ts().pipeline().add("t", 5, 0.5).get("t").execute()
         [5, (5, 0.5)]

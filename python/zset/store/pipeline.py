@@ -52,9 +52,11 @@ def attempt(run: Any, *arguments: Any) -> Any:
 
 
 class Pipeline(Client):
-    """Commands that wait for `execute`, from `Store.pipeline`. It is for one thread at a time.
+    """A queue of commands that run when `execute` is called. `Store.pipeline` makes one.
 
-    After `watch`, commands run at once and return their replies, until `multi`.
+    It has the Store's command methods, and each returns the pipeline so that calls can be chained.
+    Between `watch` and `multi`, commands instead run at once and return their replies. Use a
+    pipeline from one thread at a time.
 
     >>> r = zset.Store()
     >>> with r.pipeline() as pipe:
@@ -170,10 +172,11 @@ class Pipeline(Client):
         self._run(DISCARD, ())
 
     def execute(self, raise_on_error: bool = True) -> list[Any]:
-        """Run the queue, and return the replies. O(the sum of the commands' costs).
+        """Run the queued commands, and return a list of their replies.
 
         As in Redis, a command that fails does not stop or undo the others. Its error is raised at
-        the end or, without `raise_on_error`, stands in place of its reply.
+        the end or, with `raise_on_error=False`, returned in place of its reply. It takes O(the sum
+        of the commands' costs).
 
         >>> replies = r.pipeline().set("a", "x").incr("a").get("a").execute(raise_on_error=False)
         >>> print(*replies, sep="; ")

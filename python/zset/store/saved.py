@@ -6,13 +6,15 @@ rules, search indexes and the databases after 0, where there are any.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from typing import Any
 
 import numpy as np
 
 from zset import _core
+from zset._patterns import as_list
 from zset.files import State
 from zset.pauses import paced
 from zset.store.arguments import INT_MAX, encode_all, flattened
@@ -69,16 +71,17 @@ def _rule_rows(db: Keyspace, values: Iterable[Series]) -> Iterator[list[bytes]]:
 
 
 def _describe_one(db: Keyspace) -> State:
-    groups: dict[str, dict[bytes, Any]] = {}
+    groups: dict[str, tuple[list[bytes], list[Any]]] = defaultdict(lambda: ([], []))
     for key, value in db.values.items():
         kind = _KINDS[type(value)]
         if value or kind == "string":  # Ctrl-C can come between emptying a key and removing it.
-            groups.setdefault(kind, {})[key] = value
+            keys, values = groups[kind]
+            keys.append(key)
+            values.append(value)
     state = State({"types": sorted(groups)}, {})
-    for kind, group in groups.items():
-        values = group.values()
-        _put_texts(state, f"{kind}.keys", group)
-        _put_deadlines(state, f"{kind}.deadlines", map(db.deadlines.get, group))
+    for kind, (keys, values) in groups.items():
+        _put_texts(state, f"{kind}.keys", keys)
+        _put_deadlines(state, f"{kind}.deadlines", map(db.deadlines.get, keys))
         if kind == "string":
             _put_texts(state, "string.values", map(bytes, paced(values)))
         elif kind == "json":
@@ -137,8 +140,7 @@ def _column(state: State, name: str, dtype_kind: str, count: int) -> Any:
 
 
 def _numbers(state: State, name: str, dtype_kind: str, count: int) -> list[Any]:
-    numbers: list[Any] = _column(state, name, dtype_kind, count).tolist()
-    return numbers
+    return as_list(_column(state, name, dtype_kind, count))
 
 
 def _texts(state: State, name: str, count: int) -> list[bytes]:
@@ -147,13 +149,19 @@ def _texts(state: State, name: str, count: int) -> list[bytes]:
     return texts
 
 
-def _hash(rows: Iterable[tuple[bytes, bytes, int]]) -> Hash:
+def _hash(names: list[bytes], values: list[bytes], deadlines: list[int]) -> Hash:
     fields = Hash()
-    for field, value, deadline in rows:
+    for field, value, deadline in zip(names, values, deadlines):
         fields[field] = value
         if deadline != NEVER:
             fields.expire_at(field, deadline)
     return fields
+
+
+def _scores(members: list[bytes], numbers: list[float]) -> Scores:
+    scores = Scores()
+    scores._add_values(numbers, members)
+    return scores
 
 
 def _stream(entries: Iterable[bytes]) -> Stream:
@@ -170,20 +178,19 @@ def _collections(state: State, kind: str, count: int) -> Iterator[Any]:
     sizes = _numbers(state, f"{kind}.sizes", "i", count)
     _require(min(sizes, default=1) > 0, f"a {kind} is empty")
     total = sum(sizes)
-    members = _texts(state, f"{kind}.members", total)
-    rows: Iterator[Any] = iter(members)
+    columns = [_texts(state, f"{kind}.members", total)]
     if kind == "zset":
-        rows = zip(members, _numbers(state, "zset.scores", "f", total))
+        columns.append(_numbers(state, "zset.scores", "f", total))
     elif kind == "hash":
-        deadlines = _numbers(state, "hash.member_deadlines", "i", total)
-        rows = zip(members, _texts(state, "hash.values", total), deadlines)
-    for size in sizes:
-        collection = _BUILDERS[kind](islice(rows, size))
+        columns.append(_texts(state, "hash.values", total))
+        columns.append(_numbers(state, "hash.member_deadlines", "i", total))
+    for size, stop in zip(sizes, accumulate(sizes)):
+        collection = _BUILDERS[kind](*[column[stop - size : stop] for column in columns])
         _require(len(collection) == size, f"a {kind} has a member twice")
         yield collection
 
 
-_BUILDERS: dict[str, Any] = {"list": Items, "set": Roster, "zset": Scores, "hash": _hash}
+_BUILDERS: dict[str, Any] = {"list": Items, "set": Roster, "zset": _scores, "hash": _hash}
 _BUILDERS["stream"] = _stream
 
 

@@ -10,10 +10,10 @@ from zset.store.errors import ClusterCrossSlotError
 
 
 def key_slot(key: Value) -> int:
-    """Return the slot, from 0 to 16,383, that Redis Cluster gives a key. O(its length).
+    """Return the hash slot, from 0 to 16,383, that Redis Cluster gives a key. O(its length).
 
-    Only the hash tag counts, if there is one: what is between the first `{` and the next `}`,
-    unless that is empty.
+    Keys that are used in one command must share a slot. If a key has a hash tag, which is the
+    non-empty text between its first `{` and the next `}`, only the tag is hashed.
 
     >>> zset.key_slot("{person}:1") == zset.key_slot("{person}:2") == zset.key_slot("person")
     True

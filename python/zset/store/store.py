@@ -60,16 +60,23 @@ def _execute(db: Keyspace, command: Command, words: Words) -> Any:
 
 
 class Store(Client, Saveable, saved_as="Store"):
-    """Redis's keys and data types in this process, with the methods of `redis.Redis`.
+    """Redis's keys and data types inside your process, with the methods of `redis.Redis`.
 
-    Arguments, replies and errors are those of a default redis-py client. `clock` returns Unix
-    seconds, and decides when keys expire. With `cluster`, a command or a transaction whose keys
-    are in more than one slot is refused. Each command and each transaction is atomic.
+    Use it to run or test code that was written for redis-py without a server. Arguments, replies
+    and errors are those of a default redis-py client. As there, keys and values are converted to
+    bytes, so `1`, `"1"`, `b"1"` and any str subclass with that text are the same key. Each command
+    and each transaction is atomic.
 
-    In a method's cost, n is the size of the collection at the key, and m the number of things given
-    or returned. A name or a value counts as 1. Setting or dropping a deadline adds
-    O(log deadlines), and overwriting a key frees what it held. In a method's example, `r` is a new
-    `zset.Store(decode_responses=True, clock=lambda: 1000)`.
+    - `decode_responses`: if true, replies hold str instead of bytes.
+    - `clock`: a function that returns Unix seconds, which decides when keys expire. The default is
+      `time.time`.
+    - `cluster`: if true, refuse a command or transaction whose keys are in different hash slots, as
+      Redis Cluster does.
+
+    In a method's cost, n is the size of the collection at the key, m is the number of items given
+    or returned, and e is the number of keys that have an expiry time. Setting or removing an expiry
+    time adds O(log e), and overwriting a key adds the time to free its old value. In a method's
+    example, `r` is a new `zset.Store(decode_responses=True, clock=lambda: 1000)`.
 
     >>> r = zset.Store(decode_responses=True)
     >>> r.zadd("racer_scores", {"Norem": 10, "Ford": 6})
@@ -98,9 +105,11 @@ class Store(Client, Saveable, saved_as="Store"):
         return reply if shape is None else shape(reply)
 
     def client(self, **options: Any) -> redis.Redis:
-        """Return a real `redis.Redis` whose connections lead to this store, with no socket. O(1).
+        """Return a real `redis.Redis` that talks to this store, without a socket. O(1).
 
-        It takes redis-py's options, such as `decode_responses` and `db`, but no address.
+        Use it for libraries that need a real client, and for scripts, blocking pops, publish and
+        subscribe, and `ft()`. It takes redis-py's options, such as `decode_responses` and `db`, but
+        no address.
 
         >>> client = r.client()
         >>> client.rpush("jobs", "a"), client.blpop("jobs"), r.exists("jobs")
@@ -111,7 +120,7 @@ class Store(Client, Saveable, saved_as="Store"):
         return client_of(self._as_server(), options)
 
     def async_client(self, **options: Any) -> redis.asyncio.Redis:
-        """As `client`, but a real `redis.asyncio.Redis`. O(1).
+        """Return a real `redis.asyncio.Redis` that talks to this store. See `client`. O(1).
 
         >>> import asyncio
         >>> asyncio.run(r.async_client().incr("visits")), r.get("visits")
@@ -123,7 +132,7 @@ class Store(Client, Saveable, saved_as="Store"):
 
     @property
     def connection_pool(self) -> redis.ConnectionPool:
-        """The store's own `redis.ConnectionPool`, for libraries that take one. It gives bytes."""
+        """A `redis.ConnectionPool` for this store, for libraries that take one. Replies are bytes."""
         with needing("redis-py", "Store.connection_pool", "redis", "redis"):
             from zset.store.server.connection import pool_of
         return pool_of(self._as_server())
@@ -139,7 +148,9 @@ class Store(Client, Saveable, saved_as="Store"):
         return Subscription(self._run, known)
 
     def pipeline(self, transaction: bool = True, shard_hint: object = None) -> Pipeline:
-        """Return a queue of commands. As a transaction, nothing else runs between them. O(1).
+        """Return a `Pipeline`, which queues commands until its `execute` is called. O(1).
+
+        With `transaction=True`, no other command runs between them. `shard_hint` is ignored.
 
         >>> r.pipeline().incr("visits").expire("visits", 60).execute()
         [1, True]
@@ -154,9 +165,11 @@ class Store(Client, Saveable, saved_as="Store"):
         watch_delay: float | None = None,
         shard_hint: object = None,
     ) -> Any:
-        """Watch keys, call `func` with a pipeline and execute it, until no one has interfered.
+        """Call `func(pipeline)` and execute the pipeline, retrying if a watched key changes.
 
-        Each attempt takes O(the sum of its commands' costs).
+        `watches` are the keys to watch. It returns the pipeline's replies or, with
+        `value_from_callable`, what `func` returned. `watch_delay` is the seconds to wait before a
+        retry. Each attempt takes O(the sum of its commands' costs).
 
         >>> def double(pipe):
         ...     number = int(pipe.get("a"))
@@ -177,7 +190,7 @@ class Store(Client, Saveable, saved_as="Store"):
                 time.sleep(max(watch_delay or 0, 0))
 
     def watch(self, *names: Value) -> None:
-        """Only warn, as redis-py does: keys are watched through a pipeline. O(1).
+        """Do nothing but warn, as redis-py does. Use `Pipeline.watch` instead. O(1).
 
         >>> import warnings
         >>> with warnings.catch_warnings(record=True) as caught:
@@ -188,7 +201,7 @@ class Store(Client, Saveable, saved_as="Store"):
         warnings.warn("Call WATCH from a Pipeline object", DeprecationWarning, stacklevel=2)
 
     def unwatch(self) -> None:
-        """Only warn, as `watch` does. O(1).
+        """Do nothing but warn, as redis-py does. Use `Pipeline.unwatch` instead. O(1).
 
         >>> import warnings
         >>> with warnings.catch_warnings(record=True) as caught:
@@ -218,9 +231,11 @@ class Store(Client, Saveable, saved_as="Store"):
         destination_db: Value | None = None,
         replace: bool = False,
     ) -> Any:
-        """`copy(source, destination, replace=False)` is Redis's COPY; `copy()` copies the store.
+        """Copy one key, as Redis's COPY does, or with no arguments copy the whole store.
 
-        Either takes O(what is copied).
+        `copy(source, destination)` copies a value and its expiry time, and returns True. It returns
+        False if `source` is absent, or if `destination` exists and `replace` is false. `copy()`
+        returns a new, independent Store. Either takes O(the size of what is copied).
 
         >>> r.set("a", 1), r.copy("a", "b"), r.copy().keys()
         (True, True, ['a', 'b'])
@@ -249,7 +264,7 @@ class Store(Client, Saveable, saved_as="Store"):
 
     @property
     def nbytes(self) -> int:
-        """The memory that the keys, the values and their indexes hold. O(n)."""
+        """The memory that the keys, the values and their indexes use, in bytes. O(n)."""
         size: int = self._run(_MEASURE, ())
         return size
 

@@ -53,7 +53,7 @@ def flattened(held: list[Any]) -> tuple[Array, list[Any]]:
 
 
 def argsort(values: Array, stable: bool = False) -> Array:
-    """NumPy's, which hears no signal, so many values are first parted into 64 or so ranges."""
+    """NumPy's argsort cannot be interrupted, so a large array is sorted in about 64 ranges."""
     if len(values) <= 8 * STRETCH or values.itemsize <= 2:
         return values.argsort(stable=stable)
     pivots = np.sort(values[:: len(values) // 1024])[::16]

@@ -123,7 +123,7 @@ class Shapes(_Indexed[GeoShape]):
         # A relation is the entry's to the shape, and a predicate is the shape's to the entry.
         predicate = {"WITHIN": "contains", "CONTAINS": "within"}.get(relation, "intersects")
         asked, among = self.index._read_queries(shape, "shape", False), None
-        if len(within) < len(self.index) // 2:  # Test only the boxes that other clauses have left.
+        if len(within) < len(self.index) // 2:  # Test only what the other clauses have left.
             among = (DocSet.of(self.index._related(asked, None).ids) & within).to_array()
         return DocSet.of(self.index._related(asked, predicate, among=among).ids) & within
 

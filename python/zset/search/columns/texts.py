@@ -21,7 +21,7 @@ def _tokenize(field: Text, text: str) -> list[str]:
     if isinstance(field.tokenize, AwaitedTokenizer):
         raise ValueError(
             f"a field was saved with tokenize={field.tokenize.name}, which a file cannot hold: "
-            "give that function to set_tokenizer first"
+            "pass that function to set_tokenizer first"
         )
     return field._words_and_compounds(text)[0]
 
@@ -29,7 +29,7 @@ def _tokenize(field: Text, text: str) -> list[str]:
 def _with_compounds(
     values: list[str], phrase: list[str], marked: list[str], docs: DocSet
 ) -> DocSet:
-    """The docs that have a phrase in which some words, given with their marks, stand in parts."""
+    """The docs that have a phrase, where each `marked` word may be split, as wifi is in Wi-Fi."""
     has_phrase = phrase_pattern(phrase, {term[1:] for term in marked}).search
     return DocSet.of([doc for doc in docs if has_phrase(values[doc])])
 

@@ -139,7 +139,9 @@ def INCREX(db: Keyspace, key: Any, *words: Any) -> list[Any]:
 
 class CounterCommands(Family):
     def incrby(self, name: Value, amount: int = 1) -> Any:
-        """Add to the int64 in a string, which starts from 0, and return the sum. O(1).
+        """Add `amount` to the 64-bit integer at a key, and return the result. O(1).
+
+        An absent key counts as 0.
 
         >>> r.incr("visits"), r.incrby("visits", 10)
         (1, 11)
@@ -147,7 +149,7 @@ class CounterCommands(Family):
         return self._run(INCRBY, (name, amount))
 
     def decrby(self, name: Value, amount: int = 1) -> Any:
-        """As `incrby`, but subtract. O(1).
+        """Subtract `amount` from the 64-bit integer at a key, and return the result. O(1).
 
         >>> r.decr("stock"), r.decrby("stock", 10)
         (-1, -11)
@@ -157,7 +159,9 @@ class CounterCommands(Family):
     incr, decr = incrby, decrby
 
     def incrbyfloat(self, name: Value, amount: float = 1.0) -> Any:
-        """Add to the number in a string, in C's long double, and return the sum. O(1).
+        """Add `amount` to the number at a key, and return the result as a float. O(1).
+
+        An absent key counts as 0. As in Redis, the sum is computed in C's long double.
 
         >>> r.incrbyfloat("a", 0.1), r.incrbyfloat("a", 0.2)
         (0.1, 0.3)
@@ -180,10 +184,12 @@ class CounterCommands(Family):
         persist: bool = False,
         enx: bool = False,
     ) -> Any:
-        """Add within bounds, set any deadline, and return [the number, what was added]. O(1).
+        """Increment a number within bounds, and return [the new number, the amount added]. O(1).
 
-        A step past a bound is not taken or, with `saturate`, stops there. `enx` keeps a deadline
-        that the key has already.
+        The step is `byint` or `byfloat`, by default 1. A step that would pass `lbound` or `ubound`
+        is not taken or, with `saturate`, stops at the bound. `ex`, `px`, `exat` and `pxat` set an
+        expiry time as in `set`, and `persist` removes it. With `enx`, an existing expiry time is
+        kept.
 
         >>> r.increx("a", byint=7, ubound=10), r.increx("a", byint=7, ubound=10, saturate=True)
         ([7, 7], [10, 3])

@@ -85,10 +85,11 @@ class ExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
-        """Have a key go in `time` seconds, and return whether that was set. O(log deadlines).
+        """Make a key expire in `time` seconds, and return whether the expiry was set. O(log e).
 
-        `nx` requires that it has no deadline and `xx` that it has one; `gt` and `lt` that the new
-        one is later, or earlier.
+        `time` is an int or a timedelta. With `nx` it is set only if the key has no expiry time, and
+        with `xx` only if it has one. With `gt` it is set only if it is later than the old one, and
+        with `lt` only if it is earlier.
 
         >>> r.set("a", 1), r.expire("a", 60), r.expire("a", 30, gt=True), r.ttl("a")
         (True, True, False, 60)
@@ -104,7 +105,7 @@ class ExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
-        """As `expire`, in milliseconds. O(log deadlines).
+        """Make a key expire in `time` milliseconds. Otherwise like `expire`. O(log e).
 
         >>> r.set("a", 1), r.pexpire("a", 1500), r.pttl("a")
         (True, True, 1500)
@@ -120,7 +121,9 @@ class ExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
-        """As `expire`, at a datetime or Unix second. A past one deletes. O(log deadlines).
+        """Make a key expire at a datetime or a Unix time in seconds. O(log e).
+
+        A time in the past deletes the key. The options and the result are those of `expire`.
 
         >>> r.set("a", 1), r.expireat("a", 999), r.get("a")
         (True, True, None)
@@ -136,7 +139,7 @@ class ExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
-        """As `expireat`, in Unix milliseconds. O(log deadlines).
+        """Make a key expire at a datetime or a Unix time in milliseconds. See `expire`. O(log e).
 
         >>> r.set("a", 1), r.pexpireat("a", 1_000_250), r.pttl("a")
         (True, True, 250)
@@ -144,7 +147,9 @@ class ExpiryCommands(Family):
         return self._run(PEXPIREAT, (name, in_milliseconds(when), *condition_words(nx, xx, gt, lt)))
 
     def ttl(self, name: Value) -> Any:
-        """Return a key's seconds left, rounded; -1 with no deadline, and -2 with no key. O(1).
+        """Return the seconds until a key expires, rounded. O(1).
+
+        It returns -1 if the key has no expiry time, and -2 if the key is absent.
 
         >>> r.set("a", 1, ex=60), r.ttl("a"), r.ttl("absent")
         (True, 60, -2)
@@ -152,7 +157,7 @@ class ExpiryCommands(Family):
         return self._run(TTL, (name,))
 
     def pttl(self, name: Value) -> Any:
-        """As `ttl`, in milliseconds. O(1).
+        """Return the milliseconds until a key expires, or -1 or -2 as `ttl` does. O(1).
 
         >>> r.set("a", 1, ex=60), r.pttl("a")
         (True, 60000)
@@ -160,7 +165,7 @@ class ExpiryCommands(Family):
         return self._run(PTTL, (name,))
 
     def expiretime(self, key: Value) -> Any:
-        """Return a key's deadline in Unix seconds, or -1 or -2 as `ttl` does. O(1).
+        """Return when a key expires, in Unix seconds, or -1 or -2 as `ttl` does. O(1).
 
         >>> r.set("a", 1, ex=60), r.expiretime("a")
         (True, 1060)
@@ -168,7 +173,7 @@ class ExpiryCommands(Family):
         return self._run(EXPIRETIME, (key,))
 
     def pexpiretime(self, key: Value) -> Any:
-        """As `expiretime`, in Unix milliseconds. O(1).
+        """Return when a key expires, in Unix milliseconds, or -1 or -2 as `ttl` does. O(1).
 
         >>> r.set("a", 1, px=250), r.pexpiretime("a")
         (True, 1000250)
@@ -176,7 +181,7 @@ class ExpiryCommands(Family):
         return self._run(PEXPIRETIME, (key,))
 
     def persist(self, name: Value) -> Any:
-        """Cancel a key's deadline, and return whether it had one. O(log deadlines).
+        """Remove a key's expiry time, and return whether it had one. O(log e).
 
         >>> r.set("a", 1, ex=60), r.persist("a"), r.ttl("a")
         (True, True, -1)

@@ -292,7 +292,10 @@ class GeoCommands(Family):
         xx: bool = False,
         ch: bool = False,
     ) -> Any:
-        """As `zadd`, for a flat run of lon, lat and member. A score is a place's cell. O(m log n).
+        """Add places to a sorted set, and return how many are new. O(m log n).
+
+        `values` is a flat list: longitude, latitude, member, and so on. Each member's score encodes
+        its position. `nx`, `xx` and `ch` are as for `zadd`.
 
         >>> r.geoadd("g", [2.35, 48.86, "Paris", 4.84, 45.76, "Lyon"]), r.type("g")
         (2, 'zset')
@@ -304,7 +307,7 @@ class GeoCommands(Family):
         return self._run(GEOADD, (name, *flags(nx=nx, xx=xx, ch=ch), *values))
 
     def geopos(self, name: Value, *values: Value) -> Any:
-        """Return each member's (lon, lat), the centre of a cell of about 0.6 m, or None. O(m).
+        """Return each member's (lon, lat), to within about 0.6 m, or None if it is absent. O(m).
 
         >>> r.geoadd("g", [2.35, 48.86, "Paris"]), np.round(r.geopos("g", "Paris"), 4).tolist()
         (1, [[2.35, 48.86]])
@@ -312,7 +315,7 @@ class GeoCommands(Family):
         return self._run(GEOPOS, (name, *values))
 
     def geohash(self, name: Value, *values: Value) -> Any:
-        """Return each member's place as a geohash of 11 characters, or None. O(m).
+        """Return each member's position as an 11-character geohash, or None. O(m).
 
         >>> r.geoadd("g", [2.35, 48.86, "Paris"]), r.geohash("g", "Paris", "Lyon")
         (1, ['u09tv...0', None])
@@ -320,7 +323,9 @@ class GeoCommands(Family):
         return self._run(GEOHASH, (name, *values))
 
     def geodist(self, name: Value, place1: Value, place2: Value, unit: str | None = None) -> Any:
-        """Measure between two members in "m", "km", "mi" or "ft"; None if one is absent. O(1).
+        """Return the distance between two members, or None if either is absent. O(1).
+
+        `unit` is "m" (the default), "km", "mi" or "ft".
 
         >>> _ = r.geoadd("g", [2.35, 48.86, "Paris", 4.84, 45.76, "Lyon"])
         >>> round(r.geodist("g", "Paris", "Lyon", "km"))
@@ -345,9 +350,10 @@ class GeoCommands(Family):
         store_dist: Value | None = None,
         any: bool = False,
     ) -> Any:
-        """As `geosearch` in a circle round a point. O(log n + places near + m log m).
+        """List the members within `radius` of a point. This is an older form of `geosearch`.
 
-        With `store` or `store_dist` it writes the result to that key, as `geosearchstore` does.
+        With `store` or `store_dist`, it writes the result to that key, as `geosearchstore` does. It
+        takes O(log n + nearby places + m log m).
 
         >>> r.geoadd("g", [2.35, 48.86, "Paris"]), r.georadius("g", 2, 49, 50, "km")
         (1, ['Paris'])
@@ -371,7 +377,9 @@ class GeoCommands(Family):
         store_dist: Value | None = None,
         any: bool = False,
     ) -> Any:
-        """As `georadius`, round a member. O(log n + places near + m log m).
+        """List the members within `radius` of another member. Otherwise like `georadius`.
+
+        It takes O(log n + nearby places + m log m).
 
         >>> _ = r.geoadd("g", [2.35, 48.86, "Paris", 4.84, 45.76, "Lyon"])
         >>> r.georadiusbymember("g", "Lyon", 500, "km", sort="ASC")
@@ -398,10 +406,15 @@ class GeoCommands(Family):
         withdist: bool = False,
         withhash: bool = False,
     ) -> Any:
-        """List the members in a circle or a box. O(log n + places near + m log m).
+        """List the members that lie in a circle or a box.
 
-        It reads the places in up to nine cells about the size of the area. `count` keeps the
-        nearest or, with `any`, the first that it meets.
+        The centre is `member`, or `longitude` and `latitude`. The size is `radius`, or `width` and
+        `height`, in `unit`. `sort` is "ASC" or "DESC", by distance. `count` keeps only that many of
+        the nearest or, with `any`, of the first found. `withdist`, `withhash` and `withcoord` turn
+        each result into a list: the member, and then those details.
+
+        It reads up to nine grid cells of about the area's size, in O(log n + nearby places + m log
+        m).
 
         >>> _ = r.geoadd("g", [2.35, 48.86, "Paris", 4.84, 45.76, "Lyon"])
         >>> r.geosearch("g", longitude=5, latitude=46, radius=100, unit="km")
@@ -428,9 +441,10 @@ class GeoCommands(Family):
         any: bool = False,
         storedist: bool = False,
     ) -> Any:
-        """Write a `geosearch` over `dest`, and return its size. O(log n + places near + m log m).
+        """Store the result of `geosearch` as the sorted set `dest`, and return its size.
 
-        The scores are the places or, with `storedist`, their distances.
+        The scores are the positions or, with `storedist`, the distances. It takes O(log n + nearby
+        places + m log m).
 
         >>> _ = r.geoadd("g", [2.35, 48.86, "Paris", 4.84, 45.76, "Lyon"])
         >>> r.geosearchstore("near", "g", member="Lyon", radius=9000), r.zrange("near", 0, -1)

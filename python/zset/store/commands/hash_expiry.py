@@ -203,9 +203,10 @@ class HashExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
-        """Have fields go in so many seconds, under the conditions of `expire`. O(m log n).
+        """Make fields of a hash expire in `seconds`, and return a code for each. O(m log n).
 
-        Each gets 1 if that was set, 0 if a condition failed, 2 if it went at once, or -2 if absent.
+        The code is 1 if the expiry was set, 0 if a condition failed, 2 if the field was deleted at
+        once, or -2 if it is absent. `nx`, `xx`, `gt` and `lt` are the conditions of `expire`.
 
         >>> r.hset("h", "code", 42), r.hexpire("h", 60, "code", "absent"), r.httl("h", "code")
         (1, [1, -2], [60])
@@ -222,7 +223,7 @@ class HashExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
-        """As `hexpire`, in milliseconds. O(m log n).
+        """Make fields of a hash expire in `milliseconds`. See `hexpire`. O(m log n).
 
         >>> r.hset("h", "code", 42), r.hpexpire("h", 250, "code"), r.hpttl("h", "code")
         (1, [1], [250])
@@ -240,7 +241,7 @@ class HashExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
-        """As `hexpire`, at a datetime or Unix second. O(m log n).
+        """Make fields expire at a datetime or a Unix time in seconds. See `hexpire`. O(m log n).
 
         >>> r.hset("h", "code", 42), r.hexpireat("h", 999, "code"), r.hgetall("h")
         (1, [2], {})
@@ -258,7 +259,7 @@ class HashExpiryCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
-        """As `hexpireat`, in Unix milliseconds. O(m log n).
+        """Make fields expire at a datetime or Unix time in milliseconds. See `hexpire`. O(m log n).
 
         >>> r.hset("h", "code", 42), r.hpexpireat("h", 1_000_250, "code"), r.hpttl("h", "code")
         (1, [1], [250])
@@ -267,7 +268,9 @@ class HashExpiryCommands(Family):
         return self._expire_fields(HPEXPIREAT, name, time, fields, nx, xx, gt, lt)
 
     def hpersist(self, name: Value, *fields: Value) -> Any:
-        """Cancel fields' deadlines. Each gets 1, or -1 if it had none, or -2. O(m log n).
+        """Remove the expiry times of fields, and return a code for each. O(m log n).
+
+        The code is 1 if it was removed, -1 if the field had none, or -2 if the field is absent.
 
         >>> r.hsetex("h", "code", 42, ex=60), r.hpersist("h", "code"), r.hpersist("h", "code")
         (1, [1], [-1])
@@ -275,7 +278,9 @@ class HashExpiryCommands(Family):
         return self._run(HPERSIST, (name, *_fields(fields)))
 
     def httl(self, key: Value, *fields: Value) -> Any:
-        """Return each field's seconds left, rounded up; -1 with no deadline, -2 if absent. O(m).
+        """Return the seconds until each field expires, rounded up. O(m).
+
+        A field with no expiry time gets -1, and an absent field -2.
 
         >>> r.hsetex("h", "code", 42, px=1200), r.httl("h", "code", "absent")
         (1, [2, -2])
@@ -283,7 +288,7 @@ class HashExpiryCommands(Family):
         return self._run(HTTL, (key, *_fields(fields)))
 
     def hpttl(self, key: Value, *fields: Value) -> Any:
-        """As `httl`, in milliseconds. O(m).
+        """Return the milliseconds until each field expires, or -1 or -2 as `httl` does. O(m).
 
         >>> r.hsetex("h", "code", 42, px=1200), r.hpttl("h", "code")
         (1, [1200])
@@ -291,7 +296,7 @@ class HashExpiryCommands(Family):
         return self._run(HPTTL, (key, *_fields(fields)))
 
     def hexpiretime(self, key: Value, *fields: Value) -> Any:
-        """Return each field's deadline in Unix seconds, or -1 or -2 as `httl` does. O(m).
+        """Return when each field expires, in Unix seconds, or -1 or -2 as `httl` does. O(m).
 
         >>> r.hsetex("h", "code", 42, ex=60), r.hexpiretime("h", "code")
         (1, [1060])
@@ -299,7 +304,7 @@ class HashExpiryCommands(Family):
         return self._run(HEXPIRETIME, (key, *_fields(fields)))
 
     def hpexpiretime(self, key: Value, *fields: Value) -> Any:
-        """As `hexpiretime`, in Unix milliseconds. O(m).
+        """Return when each field expires, in Unix milliseconds, or -1 or -2 as `httl` does. O(m).
 
         >>> r.hsetex("h", "code", 42, px=250), r.hpexpiretime("h", "code")
         (1, [1000250])
@@ -307,7 +312,7 @@ class HashExpiryCommands(Family):
         return self._run(HPEXPIRETIME, (key, *_fields(fields)))
 
     def hgetdel(self, name: Value, *keys: Value) -> Any:
-        """Take fields out of a hash, and return each one's value, or None. O(m).
+        """Remove fields from a hash, and return their values, with None for absent ones. O(m).
 
         >>> r.hset("h", "code", 42), r.hgetdel("h", "code", "absent"), r.hlen("h")
         (1, ['42', None], 0)
@@ -326,7 +331,9 @@ class HashExpiryCommands(Family):
         pxat: Moment | None = None,
         persist: bool = False,
     ) -> Any:
-        """As `hmget`, and change their deadlines, or with `persist` cancel them. O(m log n).
+        """Return the values of fields, and set or remove their expiry times. O(m log n).
+
+        `ex`, `px`, `exat` and `pxat` are as for `set`. `persist` removes the expiry times.
 
         >>> r.hset("h", "code", 42), r.hgetex("h", "code", ex=60), r.httl("h", "code")
         (1, ['42'], [60])
@@ -350,7 +357,10 @@ class HashExpiryCommands(Family):
         data_persist_option: Enum | None = None,
         keepttl: bool = False,
     ) -> Any:
-        """Store fields with one deadline, and return 1; or 0 if the condition fails. O(m log n).
+        """Set fields of a hash, all with the same expiry time. O(m log n).
+
+        The fields are given as for `hset`, and the time as for `set`. It returns 1, or 0 if nothing
+        was set because the condition `data_persist_option` (FNX or FXX) failed.
 
         >>> r.hsetex("h", mapping={"code": 42, "tries": 0}, ex=60), r.httl("h", "code", "tries")
         (1, [60, 60])

@@ -157,7 +157,10 @@ class HashCommands(Family):
         mapping: Mapping[Any, Value] | None = None,
         items: Sequence[Value] | None = None,
     ) -> Any:
-        """Store fields, which lose any deadline, and return how many are new. O(m).
+        """Set fields of a hash, and return how many are new. O(m).
+
+        Give `key` and `value` for one field, a `mapping`, or `items`, a flat list of fields and
+        values. The fields lose any expiry time.
 
         >>> r.hset("h", "age", 25), r.hset("h", mapping={"age": 26, "name": "Ann"})
         (1, 1)
@@ -167,7 +170,7 @@ class HashCommands(Family):
         return self._run(HSET, (name, *field_words("hset", key, value, mapping, items)))
 
     def hmset(self, name: Value, mapping: Mapping[Any, Value]) -> Any:
-        """As `hset` with a mapping, but return True. O(m).
+        """Set fields from a mapping, and return True. This is an older form of `hset`. O(m).
 
         >>> r.hmset("h", {"age": 25}), r.hget("h", "age")
         (True, '25')
@@ -177,7 +180,7 @@ class HashCommands(Family):
         return self._run(HMSET, (name, *flattened(mapping.items())))
 
     def hsetnx(self, name: Value, key: Value, value: Value) -> Any:
-        """Store a field that is new and return 1, or else return 0. O(1).
+        """Set a field only if it is absent. Return 1 if it was set, and otherwise 0. O(1).
 
         >>> r.hsetnx("h", "age", 25), r.hsetnx("h", "age", 26), r.hget("h", "age")
         (1, 0, '25')
@@ -185,7 +188,7 @@ class HashCommands(Family):
         return self._run(HSETNX, (name, key, value))
 
     def hget(self, name: Value, key: Value) -> Any:
-        """Return a field's value, or None. O(1).
+        """Return a field's value, or None if it is absent. O(1).
 
         >>> r.hset("h", "age", 25), r.hget("h", "age"), r.hget("h", "name")
         (1, '25', None)
@@ -193,7 +196,7 @@ class HashCommands(Family):
         return self._run(HGET, (name, key))
 
     def hmget(self, name: Value, keys: Values, *args: Value) -> Any:
-        """Return each field's value, or None for it. O(m).
+        """Return a list of the fields' values, with None for absent ones. O(m).
 
         >>> r.hset("h", "age", 25), r.hmget("h", ["age", "name"])
         (1, ['25', None])
@@ -201,7 +204,7 @@ class HashCommands(Family):
         return self._run(HMGET, (name, *listed(keys, args)))
 
     def hgetall(self, name: Value) -> Any:
-        """Copy a hash into a dict, which is empty for an absent key. O(n).
+        """Return a hash as a dict, which is empty if the key is absent. O(n).
 
         >>> r.hset("h", "age", 25), r.hgetall("h")
         (1, {'age': '25'})
@@ -233,7 +236,7 @@ class HashCommands(Family):
         return self._run(HLEN, (name,))
 
     def hexists(self, name: Value, key: Value) -> Any:
-        """Say whether a hash has a field. O(1).
+        """Return whether a hash has a field. O(1).
 
         >>> r.hset("h", "age", 25), r.hexists("h", "age"), r.hexists("h", "name")
         (1, True, False)
@@ -241,7 +244,7 @@ class HashCommands(Family):
         return self._run(HEXISTS, (name, key))
 
     def hstrlen(self, name: Value, key: Value) -> Any:
-        """Count the bytes of a field's value; 0 if it is absent. O(1).
+        """Return the length of a field's value in bytes, or 0 if it is absent. O(1).
 
         >>> r.hset("h", "name", "Ann"), r.hstrlen("h", "name")
         (1, 3)
@@ -249,7 +252,7 @@ class HashCommands(Family):
         return self._run(HSTRLEN, (name, key))
 
     def hdel(self, name: Value, *keys: Value) -> Any:
-        """Remove fields, and return how many there were. The key goes with the last. O(m).
+        """Remove fields, and return how many existed. An emptied hash is deleted. O(m).
 
         >>> r.hset("h", "age", 25), r.hdel("h", "age", "name"), r.exists("h")
         (1, 1, 0)
@@ -257,7 +260,7 @@ class HashCommands(Family):
         return self._run(HDEL, (name, *keys))
 
     def hincrby(self, name: Value, key: Value, amount: int = 1) -> Any:
-        """As `incrby`, on a field. O(1).
+        """Add `amount` to an integer field, which starts from 0, and return the result. O(1).
 
         >>> r.hincrby("h", "visits"), r.hincrby("h", "visits", 10)
         (1, 11)
@@ -265,7 +268,7 @@ class HashCommands(Family):
         return self._run(HINCRBY, (name, key, amount))
 
     def hincrbyfloat(self, name: Value, key: Value, amount: float = 1.0) -> Any:
-        """As `incrbyfloat`, on a field. O(1).
+        """Add `amount` to a numeric field, which starts from 0, and return a float. O(1).
 
         >>> r.hincrbyfloat("h", "due", 0.1), r.hincrbyfloat("h", "due", 0.2)
         (0.1, 0.3)
@@ -273,7 +276,10 @@ class HashCommands(Family):
         return self._run(HINCRBYFLOAT, (name, key, amount), float)
 
     def hrandfield(self, key: Value, count: int | None = None, withvalues: bool = False) -> Any:
-        """Pick fields as `srandmember` picks members. O(m), after O(n) for the first pick.
+        """Return a random field of a hash or, with `count`, a list of them.
+
+        A negative `count` allows repeats. With `withvalues`, each field is followed by its value.
+        It takes O(m), plus O(n) for the first call on the hash.
 
         >>> r.hset("h", "age", 25), r.hrandfield("h"), r.hrandfield("h", 1, withvalues=True)
         (1, 'age', ['age', '25'])

@@ -127,7 +127,7 @@ def TIME(db: Keyspace) -> tuple[int, int]:
 
 class KeyCommands(Family):
     def delete(self, *names: Value) -> Any:
-        """Remove keys, and return how many there were. O(m + what they held).
+        """Remove keys, and return how many existed. O(m + the size of their values).
 
         >>> r.set("a", 1), r.delete("a", "absent")
         (True, 1)
@@ -138,7 +138,7 @@ class KeyCommands(Family):
         self.delete(name)
 
     def unlink(self, *names: Value) -> Any:
-        """The same as `delete`: the memory is freed at once. O(m + what they held).
+        """The same as `delete`, which frees the memory at once. O(m + the size of the values).
 
         >>> r.set("a", 1), r.unlink("a"), r.get("a")
         (True, 1, None)
@@ -146,7 +146,7 @@ class KeyCommands(Family):
         return self._run(UNLINK, names)
 
     def exists(self, *names: Value) -> Any:
-        """Count the names that are keys, with any repeats. O(m).
+        """Return how many of the keys exist. A repeated name counts each time. O(m).
 
         >>> r.set("a", 1), r.exists("a", "a", "absent")
         (True, 2)
@@ -157,7 +157,7 @@ class KeyCommands(Family):
         return bool(self.exists(name))
 
     def touch(self, *args: Value) -> Any:
-        """The same as `exists`, since the Store keeps no times of access. O(m).
+        """The same as `exists`, since the Store does not record access times. O(m).
 
         >>> r.set("a", 1), r.touch("a", "absent")
         (True, 1)
@@ -165,7 +165,7 @@ class KeyCommands(Family):
         return self._run(TOUCH, args)
 
     def type(self, name: Value) -> Any:
-        """Name what a key holds. O(1).
+        """Return the type of a key's value, such as "string" or "list"; "none" if absent. O(1).
 
         >>> r.rpush("a", "x"), r.type("a"), r.type("absent")
         (1, 'list', 'none')
@@ -173,7 +173,7 @@ class KeyCommands(Family):
         return self._run(TYPE, (name,))
 
     def rename(self, src: Value, dst: Value) -> Any:
-        """Move a value and its deadline to `dst`, over anything there. O(1 + what `dst` held).
+        """Rename a key, keeping its expiry time and overwriting `dst`. O(1 + the size of `dst`).
 
         >>> r.set("a", 1), r.rename("a", "b"), r.keys()
         (True, True, ['b'])
@@ -181,7 +181,7 @@ class KeyCommands(Family):
         return self._run(RENAME, (src, dst))
 
     def renamenx(self, src: Value, dst: Value) -> Any:
-        """As `rename`, but only to a free name, and return whether it was free. O(1).
+        """Rename a key only if `dst` is absent, and return whether it was renamed. O(1).
 
         >>> r.mset({"a": 1, "b": 2}), r.renamenx("a", "b"), r.renamenx("a", "c")
         (True, False, True)
@@ -195,7 +195,7 @@ class KeyCommands(Family):
         destination_db: Value | None = None,
         replace: bool = False,
     ) -> Any:
-        """Duplicate a value and its deadline, and return False if that was not done. O(n).
+        """Copy a value and its expiry time to another key, and return whether it was copied. O(n).
 
         >>> r.set("a", 1), r.copy("a", "b"), r.copy("a", "b"), r.get("b")
         (True, True, False, '1')
@@ -204,7 +204,7 @@ class KeyCommands(Family):
         return self._run(COPY, words)
 
     def keys(self, pattern: Value = "*") -> Any:
-        """List the keys that match a glob. O(keys in the store).
+        """List the keys that match a glob pattern, such as "user:*". O(keys in the store).
 
         >>> r.mset({"user:1": "Ann", "total": 1}), r.keys("user:*")
         (True, ['user:1'])
@@ -212,7 +212,9 @@ class KeyCommands(Family):
         return self._run(KEYS, (pattern,))
 
     def randomkey(self) -> Any:
-        """Pick a key at random, or None. O(1), after O(keys) for the first pick or scan.
+        """Return a random key, or None if there are no keys.
+
+        It takes O(1), plus O(keys) for the store's first `randomkey` or `scan`.
 
         >>> r.randomkey(), r.set("a", 1), r.randomkey()
         (None, True, 'a')
@@ -228,7 +230,7 @@ class KeyCommands(Family):
         return self._run(DBSIZE, ())
 
     def flushdb(self, asynchronous: bool = False) -> Any:
-        """Empty database 0, at once even with `asynchronous`. O(all that it held).
+        """Delete every key in database 0. `asynchronous` is ignored. O(the size of the data).
 
         >>> r.set("a", 1), r.flushdb(), r.dbsize()
         (True, True, 0)
@@ -236,7 +238,7 @@ class KeyCommands(Family):
         return self._run(FLUSHDB, ())
 
     def flushall(self, asynchronous: bool = False) -> Any:
-        """As `flushdb`, and also the databases that clients have filled. O(all that they held).
+        """Delete every key in every database, including those of clients. O(the size of the data).
 
         >>> r.set("a", 1), r.flushall(), r.dbsize()
         (True, True, 0)
@@ -252,7 +254,7 @@ class KeyCommands(Family):
         return self._run(PING, ())
 
     def echo(self, value: Value) -> Any:
-        """Return a value as a reply would hold it. O(1).
+        """Return the value, converted as any reply is. O(1).
 
         >>> r.echo(1.5)
         '1.5'
@@ -260,7 +262,7 @@ class KeyCommands(Family):
         return self._run(ECHO, (value,))
 
     def time(self) -> Any:
-        """Read the store's clock, as Unix seconds and microseconds. O(1).
+        """Return the store's clock, as (Unix seconds, microseconds). O(1).
 
         >>> zset.Store(clock=lambda: 12.5).time()
         (12, 500000)

@@ -214,7 +214,7 @@ def LPOS(db: Keyspace, key: Any, value: Any, *words: Any) -> Any:
 
 class ListCommands(Family):
     def lpush(self, name: Value, *values: Value) -> Any:
-        """Put each value in turn at the front of a list, and return its length. O(m).
+        """Push each value in turn onto the front of a list, and return the new length. O(m).
 
         >>> r.lpush("q", "a", "b"), r.lrange("q", 0, -1)
         (2, ['b', 'a'])
@@ -222,7 +222,7 @@ class ListCommands(Family):
         return self._run(LPUSH, (name, *values))
 
     def rpush(self, name: Value, *values: Value) -> Any:
-        """Put each value in turn at the back of a list, and return its length. O(m).
+        """Append values to the end of a list, and return the new length. O(m).
 
         >>> r.rpush("q", "a", "b"), r.lrange("q", 0, -1)
         (2, ['a', 'b'])
@@ -230,7 +230,7 @@ class ListCommands(Family):
         return self._run(RPUSH, (name, *values))
 
     def lpushx(self, name: Value, *values: Value) -> Any:
-        """As `lpush`, but never start a list. O(m).
+        """Like `lpush`, but do nothing and return 0 if the list does not exist. O(m).
 
         >>> r.lpushx("q", "a"), r.lpush("q", "b"), r.lpushx("q", "c")
         (0, 1, 2)
@@ -238,7 +238,7 @@ class ListCommands(Family):
         return self._run(LPUSHX, (name, *values))
 
     def rpushx(self, name: Value, *values: Value) -> Any:
-        """As `rpush`, but never start a list. O(m).
+        """Like `rpush`, but do nothing and return 0 if the list does not exist. O(m).
 
         >>> r.rpushx("q", "a"), r.rpush("q", "b"), r.rpushx("q", "c")
         (0, 1, 2)
@@ -246,7 +246,7 @@ class ListCommands(Family):
         return self._run(RPUSHX, (name, *values))
 
     def lpop(self, name: Value, count: int | None = None) -> Any:
-        """Take the front item, or a list of up to `count`; None for an absent key. O(m).
+        """Remove and return the first item, or a list of up to `count`. None if absent. O(m).
 
         >>> r.rpush("q", "a", "b", "c"), r.lpop("q"), r.lpop("q", 5), r.lpop("q")
         (3, 'a', ['b', 'c'], None)
@@ -254,7 +254,7 @@ class ListCommands(Family):
         return self._run(LPOP, (name, *optional(count)))
 
     def rpop(self, name: Value, count: int | None = None) -> Any:
-        """As `lpop`, from the back. O(m).
+        """Remove and return the last item, or a list of up to `count`. None if absent. O(m).
 
         >>> r.rpush("q", "a", "b", "c"), r.rpop("q"), r.rpop("q", 5)
         (3, 'c', ['b', 'a'])
@@ -262,7 +262,10 @@ class ListCommands(Family):
         return self._run(RPOP, (name, *optional(count)))
 
     def lmpop(self, num_keys: int, *args: Value, direction: str, count: int | None = 1) -> Any:
-        """Pop from the first of the lists that exists: [its key, the items], or None. O(m).
+        """Pop up to `count` items from the first of several lists that exists. O(m).
+
+        `args` are the `num_keys` keys, and `direction` is "LEFT" or "RIGHT". It returns [the key,
+        the items], or None if none of the lists exists.
 
         >>> r.rpush("q", "a", "b"), r.lmpop(2, "absent", "q", direction="LEFT")
         (2, ['q', ['a']])
@@ -273,7 +276,9 @@ class ListCommands(Family):
     def lmove(
         self, first_list: Value, second_list: Value, src: str = "LEFT", dest: str = "RIGHT"
     ) -> Any:
-        """Pass an item from an end of one list to an end of another, and return it or None. O(1).
+        """Move one item from `first_list` to `second_list`, and return it, or None. O(1).
+
+        `src` is the end to take it from, and `dest` the end to put it at: "LEFT" or "RIGHT".
 
         >>> r.rpush("q", "a", "b"), r.lmove("q", "done"), r.lrange("done", 0, -1)
         (2, 'a', ['a'])
@@ -281,7 +286,7 @@ class ListCommands(Family):
         return self._run(LMOVE, (first_list, second_list, src, dest))
 
     def rpoplpush(self, src: Value, dst: Value) -> Any:
-        """As `lmove`, from the back to the front. O(1).
+        """Move the last item of `src` to the front of `dst`, and return it, or None. O(1).
 
         >>> r.rpush("q", "a", "b"), r.rpoplpush("q", "q"), r.lrange("q", 0, -1)
         (2, 'b', ['b', 'a'])
@@ -321,7 +326,7 @@ class ListCommands(Family):
         return self._run(LRANGE, (name, start, end))
 
     def ltrim(self, name: Value, start: int, end: int) -> Any:
-        """Keep only the items that `lrange` would list. O(items removed).
+        """Keep only the items from `start` to `end`, both included. O(items removed).
 
         >>> r.rpush("q", "a", "b", "c"), r.ltrim("q", 0, 1), r.lrange("q", 0, -1)
         (3, True, ['a', 'b'])
@@ -329,9 +334,10 @@ class ListCommands(Family):
         return self._run(LTRIM, (name, start, end))
 
     def linsert(self, name: Value, where: str, refvalue: Value, value: Value) -> Any:
-        """Put a value "before" or "after" the first `refvalue`, and return the length. O(n).
+        """Insert a value next to the first item that equals `refvalue`. O(n).
 
-        It returns -1 if the list has no such item, and 0 if there is no list.
+        `where` is "before" or "after". It returns the new length, -1 if the list has no such item,
+        or 0 if there is no list.
 
         >>> r.rpush("q", "a", "c"), r.linsert("q", "after", "a", "b"), r.lrange("q", 0, -1)
         (2, 3, ['a', 'b', 'c'])
@@ -339,7 +345,10 @@ class ListCommands(Family):
         return self._run(LINSERT, (name, where, refvalue, value))
 
     def lrem(self, name: Value, count: int, value: Value) -> Any:
-        """Remove a value's first `count` copies, last `-count`, or all for 0; say how many. O(n).
+        """Remove items that equal `value`, and return how many were removed. O(n).
+
+        A positive `count` removes that many from the front, a negative one that many from the end,
+        and 0 removes all.
 
         >>> r.rpush("q", "a", "b", "a"), r.lrem("q", -1, "a"), r.lrange("q", 0, -1)
         (3, 1, ['a', 'b'])
@@ -354,9 +363,11 @@ class ListCommands(Family):
         count: int | None = None,
         maxlen: int | None = None,
     ) -> Any:
-        """Return a value's position or None; with `count`, a list of them, all for 0. O(n).
+        """Return the position of the first item that equals `value`, or None. O(n).
 
-        `rank` is the match to start from, negative from the back. `maxlen` limits the items read.
+        With `count` it returns a list of up to that many positions, or of all for 0. `rank=2`
+        starts from the second match, and a negative rank searches from the end. `maxlen` limits the
+        number of items that are compared.
 
         >>> r.rpush("q", "a", "b", "a"), r.lpos("q", "a", rank=-1), r.lpos("q", "a", count=0)
         (3, 2, [0, 2])

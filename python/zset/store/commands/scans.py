@@ -94,7 +94,11 @@ class ScanCommands(Family):
         count: int | None = None,
         _type: Value | None = None,
     ) -> Any:
-        """Return the next cursor, 0 at the end, and some keys. O(count), after O(keys) at first.
+        """Return (the next cursor, a page of keys), to go through the keys a few at a time.
+
+        Start with cursor 0, and stop when the returned cursor is 0. `count` is the number of keys
+        to examine, by default 10; `match`, a glob pattern, and `_type` then filter them. It takes
+        O(count), plus O(keys) for the store's first scan.
 
         >>> r.mset({"user:1": "Ann", "total": 1}), r.scan(0, match="user:*")
         (True, (0, ['user:1']))
@@ -104,7 +108,9 @@ class ScanCommands(Family):
     def sscan(
         self, name: Value, cursor: Value = 0, match: Value | None = None, count: int | None = None
     ) -> Any:
-        """As `scan`, over a set's members. Up to 128 come in one page. O(count).
+        """Return (the next cursor, a page of a set's members). See `scan`. O(count).
+
+        A set of up to 128 members comes in one page.
 
         >>> r.sadd("s", "ant", "bee"), r.sscan("s", match="a*")
         (2, (0, ['ant']))
@@ -119,7 +125,10 @@ class ScanCommands(Family):
         count: int | None = None,
         no_values: bool | None = None,
     ) -> Any:
-        """As `sscan`, with a dict of a hash's fields for a page. O(count), after O(n) at first.
+        """Return (the next cursor, a dict of some of a hash's fields). See `scan`.
+
+        With `no_values`, the page is a list of the fields. It takes O(count), plus O(n) for the
+        first scan of a large hash.
 
         >>> r.hset("h", "age", 25), r.hscan("h"), r.hscan("h", no_values=True)
         (1, (0, {'age': '25'}), (0, ['age']))
@@ -135,7 +144,9 @@ class ScanCommands(Family):
         count: int | None = None,
         score_cast_func: Cast = float,
     ) -> Any:
-        """As `sscan`, over a sorted set's (member, score)s. O(count), after O(n) at first.
+        """Return (the next cursor, a page of a sorted set's (member, score) pairs). See `scan`.
+
+        It takes O(count), plus O(n) for the first scan of a large set.
 
         >>> r.zadd("z", {"ann": 3}), r.zscan("z")
         (1, (0, [('ann', 3.0)]))
@@ -150,7 +161,7 @@ class ScanCommands(Family):
     def scan_iter(
         self, match: Value | None = None, count: int | None = None, _type: Value | None = None
     ) -> Iterator[Any]:
-        """Iterate over the keys, through as many calls of `scan` as it takes. O(keys) in all.
+        """Iterate over the keys, calling `scan` as often as needed. O(keys) in all.
 
         >>> r.set("a", 1), r.sadd("s", "x"), list(r.scan_iter(_type="set"))
         (True, 1, ['s'])
@@ -174,7 +185,7 @@ class ScanCommands(Family):
         count: int | None = None,
         no_values: bool | None = None,
     ) -> Iterator[Any]:
-        """Iterate over a hash's (field, value)s, through `hscan`. O(n) in all.
+        """Iterate over a hash's (field, value) pairs, through `hscan`. O(n) in all.
 
         >>> r.hset("h", "age", 25), list(r.hscan_iter("h"))
         (1, [('age', '25')])
@@ -188,7 +199,7 @@ class ScanCommands(Family):
         count: int | None = None,
         score_cast_func: Cast = float,
     ) -> Iterator[Any]:
-        """Iterate over a sorted set's (member, score)s in no order, through `zscan`. O(n) in all.
+        """Iterate over a sorted set's (member, score) pairs in no particular order. O(n) in all.
 
         >>> r.zadd("z", {"ann": 3}), list(r.zscan_iter("z"))
         (1, [('ann', 3.0)])

@@ -170,7 +170,7 @@ def SINTERCARD(db: Keyspace, count: Any, *words: Any) -> int:
 
 class SetCommands(Family):
     def sadd(self, name: Value, *values: Value) -> Any:
-        """Put members in a set, and return how many are new. O(m).
+        """Add members to a set, and return how many are new. O(m).
 
         >>> r.sadd("s", "a", "b"), r.sadd("s", "b", "c")
         (2, 1)
@@ -178,7 +178,7 @@ class SetCommands(Family):
         return self._run(SADD, (name, *values))
 
     def srem(self, name: Value, *values: Value) -> Any:
-        """Remove members, and return how many there were. The key goes with the last. O(m).
+        """Remove members, and return how many existed. An emptied set is deleted. O(m).
 
         >>> r.sadd("s", "a"), r.srem("s", "a", "b"), r.exists("s")
         (1, 1, 0)
@@ -194,7 +194,7 @@ class SetCommands(Family):
         return self._run(SCARD, (name,))
 
     def smembers(self, name: Value) -> Any:
-        """Copy the members into a Python set. O(n).
+        """Return the members as a Python set. O(n).
 
         >>> r.sadd("s", "a"), r.smembers("s")
         (1, {'a'})
@@ -202,7 +202,7 @@ class SetCommands(Family):
         return self._run(SMEMBERS, (name,))
 
     def sismember(self, name: Value, value: Value) -> Any:
-        """Return 1 for a member of the set, and 0 for anything else. O(1).
+        """Return 1 if the value is a member of the set, and otherwise 0. O(1).
 
         >>> r.sadd("s", "a"), r.sismember("s", "a"), r.sismember("s", "b")
         (1, 1, 0)
@@ -210,7 +210,7 @@ class SetCommands(Family):
         return self._run(SISMEMBER, (name, value))
 
     def smismember(self, name: Value, values: Values, *args: Value) -> Any:
-        """As `sismember`, for each value. O(m).
+        """Return a list with 1 for each value that is a member, and 0 for each other. O(m).
 
         >>> r.sadd("s", "a"), r.smismember("s", ["a", "b"])
         (1, [1, 0])
@@ -218,7 +218,7 @@ class SetCommands(Family):
         return self._run(SMISMEMBER, (name, *listed(values, args)))
 
     def smove(self, src: Value, dst: Value, value: Value) -> Any:
-        """Pass a member from one set to another, and return whether `src` had it. O(1).
+        """Move a member from one set to another, and return whether `src` had it. O(1).
 
         >>> r.sadd("s", "a"), r.smove("s", "t", "a"), r.smembers("t")
         (1, True, {'a'})
@@ -226,7 +226,9 @@ class SetCommands(Family):
         return self._run(SMOVE, (src, dst, value))
 
     def srandmember(self, name: Value, number: int | None = None) -> Any:
-        """Pick a member at random; or up to `number` distinct ones, or `-number` freely. O(m).
+        """Return a random member or, with `number`, a list of up to that many. O(m).
+
+        A negative `number` returns exactly that many, and allows repeats.
 
         >>> r.sadd("s", "a"), r.srandmember("s"), r.srandmember("s", 2), r.srandmember("s", -2)
         (1, 'a', ['a'], ['a', 'a'])
@@ -234,7 +236,7 @@ class SetCommands(Family):
         return self._run(SRANDMEMBER, (name, *optional(number)))
 
     def spop(self, name: Value, count: int | None = None) -> Any:
-        """Take a member at random, or None; or a list of up to `count`. O(m).
+        """Remove and return a random member, or None; with `count`, a list of them. O(m).
 
         >>> r.sadd("s", "a"), r.spop("s"), r.spop("s")
         (1, 'a', None)
@@ -242,7 +244,7 @@ class SetCommands(Family):
         return self._run(SPOP, (name, *optional(count)))
 
     def sinter(self, keys: Values, *args: Value) -> Any:
-        """Return the members that all the sets share. O(the smallest set x the number of sets).
+        """Return the members that are in all of the sets. O(smallest set x number of sets).
 
         >>> r.sadd("s", "a", "b"), r.sadd("t", "b", "c"), r.sinter("s", "t")
         (2, 2, {'b'})
@@ -250,7 +252,7 @@ class SetCommands(Family):
         return self._run(SINTER, listed(keys, args))
 
     def sunion(self, keys: Values, *args: Value) -> Any:
-        """Return the members that any of the sets has. O(their total size).
+        """Return the members that are in any of the sets. O(their total size).
 
         >>> r.sadd("s", "a", "b"), r.sadd("t", "b", "c"), sorted(r.sunion("s", "t"))
         (2, 2, ['a', 'b', 'c'])
@@ -258,7 +260,7 @@ class SetCommands(Family):
         return self._run(SUNION, listed(keys, args))
 
     def sdiff(self, keys: Values, *args: Value) -> Any:
-        """Return the members that only the first set has. O(its size x the number of sets).
+        """Return the members of the first set that are in no other. O(its size x number of sets).
 
         >>> r.sadd("s", "a", "b"), r.sadd("t", "b", "c"), r.sdiff("s", "t")
         (2, 2, {'a'})
@@ -266,7 +268,7 @@ class SetCommands(Family):
         return self._run(SDIFF, listed(keys, args))
 
     def sinterstore(self, dest: Value, keys: Values, *args: Value) -> Any:
-        """Write `sinter` over `dest`, and return its size. O(the smallest set x the sets).
+        """Store the sets' intersection in `dest`, and return its size. O(smallest set x sets).
 
         >>> r.sadd("s", "a", "b"), r.sadd("t", "b"), r.sinterstore("u", "s", "t"), r.smembers("u")
         (2, 1, 1, {'b'})
@@ -274,7 +276,7 @@ class SetCommands(Family):
         return self._run(SINTERSTORE, (dest, *listed(keys, args)))
 
     def sunionstore(self, dest: Value, keys: Values, *args: Value) -> Any:
-        """Write `sunion` over `dest`, and return its size. O(the sets' total size).
+        """Store the sets' union in `dest`, and return its size. O(their total size).
 
         >>> r.sadd("s", "a", "b"), r.sadd("t", "b", "c"), r.sunionstore("u", "s", "t")
         (2, 2, 3)
@@ -282,7 +284,7 @@ class SetCommands(Family):
         return self._run(SUNIONSTORE, (dest, *listed(keys, args)))
 
     def sdiffstore(self, dest: Value, keys: Values, *args: Value) -> Any:
-        """Write `sdiff` over `dest`, and return its size. O(the first set x the sets).
+        """Store the result of `sdiff` in `dest`, and return its size. O(first set x sets).
 
         >>> r.sadd("s", "a", "b"), r.sadd("t", "b"), r.sdiffstore("u", "s", "t"), r.smembers("u")
         (2, 1, 1, {'a'})
@@ -290,7 +292,9 @@ class SetCommands(Family):
         return self._run(SDIFFSTORE, (dest, *listed(keys, args)))
 
     def sintercard(self, numkeys: int, keys: Iterable[Value], limit: int = 0) -> Any:
-        """Count what `sinter` would return, stopping at any `limit`. O(the smallest x the sets).
+        """Count the members that are in all of the `numkeys` sets. O(smallest set x sets).
+
+        It stops counting at `limit`, unless that is 0.
 
         >>> r.sadd("s", "a", "b"), r.sadd("t", "b", "c"), r.sintercard(2, ["s", "t"])
         (2, 2, 1)

@@ -143,9 +143,11 @@ class SortedAlgebraCommands(Family):
         withscores: bool = False,
         score_cast_func: Cast = float,
     ) -> Any:
-        """List the members of any of the sets, by their summed scores. O(total size + m log m).
+        """List the members that are in any of the sorted sets, ordered by combined score.
 
-        A mapping of keys gives each a weight. `aggregate` may be "min", "max" or "count" instead.
+        `keys` is a list, or a mapping from key to a weight that multiplies its scores. `aggregate`
+        says how a member's scores combine: "sum" (the default), "min", "max" or "count". It takes
+        O(the sets' total size + m log m).
 
         >>> _ = r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3})
         >>> r.zunion({"y": 1, "z": 10}, withscores=True)
@@ -155,7 +157,9 @@ class SortedAlgebraCommands(Family):
         return self._run(ZUNION, words, casting(withscores, score_cast_func))
 
     def zinter(self, keys: Keys, aggregate: str | None = None, withscores: bool = False) -> Any:
-        """As `zunion`, for those that all share. O(the smallest set x the sets + m log m).
+        """List the members that are in all of the sorted sets, ordered by combined score.
+
+        The options are those of `zunion`. It takes O(smallest set x sets + m log m).
 
         >>> _ = r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3})
         >>> r.zinter(["y", "z"], aggregate="max", withscores=True)
@@ -164,7 +168,9 @@ class SortedAlgebraCommands(Family):
         return self._run(ZINTER, _input_words(keys, aggregate, withscores))
 
     def zdiff(self, keys: Collection[Value], withscores: bool = False) -> Any:
-        """List the members that only the first set has. O(its size x the sets + m log m).
+        """List the members of the first sorted set that are in no other.
+
+        Takes O(its size x sets + m log m).
 
         >>> r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3}), r.zdiff(["y", "z"])
         (2, 1, ['b'])
@@ -173,7 +179,7 @@ class SortedAlgebraCommands(Family):
         return self._run(ZDIFF, words, flat_scores if withscores else None)
 
     def zunionstore(self, dest: Value, keys: Keys, aggregate: str | None = None) -> Any:
-        """Write `zunion` over `dest`, and return its size. O(total size + m log m).
+        """Store the result of `zunion` in `dest`, and return its size. O(total size + m log m).
 
         >>> _ = r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3})
         >>> r.zunionstore("all", ["y", "z"]), r.zscore("all", "a")
@@ -182,7 +188,9 @@ class SortedAlgebraCommands(Family):
         return self._run(ZUNIONSTORE, (dest, *_input_words(keys, aggregate)))
 
     def zinterstore(self, dest: Value, keys: Keys, aggregate: str | None = None) -> Any:
-        """Write `zinter` over `dest`, and return its size. O(the smallest x the sets + m log m).
+        """Store the result of `zinter` in `dest`, and return its size.
+
+        Takes O(smallest set x sets + m log m).
 
         >>> _ = r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3})
         >>> r.zinterstore("both", ["y", "z"]), r.zscore("both", "a")
@@ -191,7 +199,9 @@ class SortedAlgebraCommands(Family):
         return self._run(ZINTERSTORE, (dest, *_input_words(keys, aggregate)))
 
     def zdiffstore(self, dest: Value, keys: Collection[Value]) -> Any:
-        """Write `zdiff` over `dest`, and return its size. O(the first set x the sets + m log m).
+        """Store the result of `zdiff` in `dest`, and return its size.
+
+        Takes O(first set x sets + m log m).
 
         >>> _ = r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3})
         >>> r.zdiffstore("only", ["y", "z"]), r.zscore("only", "b")
@@ -200,7 +210,9 @@ class SortedAlgebraCommands(Family):
         return self._run(ZDIFFSTORE, (dest, len(keys), *keys))
 
     def zintercard(self, numkeys: int, keys: Iterable[Value], limit: int = 0) -> Any:
-        """Count what `zinter` would list, stopping at any `limit`. O(the smallest x the sets).
+        """Count the members that are in all of the `numkeys` sorted sets. O(smallest set x sets).
+
+        It stops counting at `limit`, unless that is 0.
 
         >>> r.zadd("y", {"a": 1, "b": 2}), r.zadd("z", {"a": 3}), r.zintercard(2, ["y", "z"])
         (2, 1, 1)

@@ -153,10 +153,12 @@ class SortedRangeCommands(Family):
         num: int | None = None,
         use_rev: bool = False,
     ) -> Any:
-        """List the members from rank `start` to `end`, both included. O(log n + m).
+        """List the members from rank `start` to rank `end`, both included. O(log n + m).
 
-        With `byscore` or `bylex` the ends are those of `zrangebyscore` or `zrangebylex`, the higher
-        first under `desc`, and `offset` and `num` pick a page.
+        Rank 0 has the lowest score, or with `desc` the highest, and -1 is the last. `withscores`
+        gives (member, score) pairs. With `byscore` or `bylex`, `start` and `end` are bounds as in
+        `zrangebyscore` or `zrangebylex`, the higher one first if `desc`; `offset` and `num` then
+        select a page.
 
         >>> r.zadd("z", {"a": 1, "b": 2, "c": 3}), r.zrange("z", 0, 1, desc=True)
         (3, ['c', 'b'])
@@ -178,7 +180,7 @@ class SortedRangeCommands(Family):
         offset: int | None = None,
         num: int | None = None,
     ) -> Any:
-        """Write a `zrange` over `dest`, with its scores, and return its size. O(log n + m log m).
+        """Store the result of `zrange` in `dest`, and return its size. O(log n + m log m).
 
         >>> r.zadd("z", {"a": 1, "b": 2}), r.zrangestore("top", "z", -1, -1), r.zscore("top", "b")
         (2, 1, 2.0)
@@ -194,7 +196,7 @@ class SortedRangeCommands(Family):
         withscores: bool = False,
         score_cast_func: Cast = float,
     ) -> Any:
-        """As `zrange` by rank, with rank 0 for the highest. O(log n + m).
+        """List the members from rank `start` to `end`, highest score first. O(log n + m).
 
         >>> r.zadd("z", {"a": 1, "b": 2}), r.zrevrange("z", 0, 0, withscores=True)
         (2, [('b', 2.0)])
@@ -212,9 +214,10 @@ class SortedRangeCommands(Family):
         withscores: bool = False,
         score_cast_func: Cast = float,
     ) -> Any:
-        """List the members that score from `min` to `max`; "(" leaves an end out. O(log n + m).
+        """List the members whose scores are from `min` to `max`, lowest first. O(log n + m).
 
-        `start` and `num` pick a page, at no cost for what is passed over.
+        A bound is included, unless it is written like "(5". "-inf" and "+inf" mean no bound.
+        `start` and `num` select a page, and skipping members costs nothing.
 
         >>> r.zadd("z", {"a": 1, "b": 2, "c": 3}), r.zrangebyscore("z", "(1", "+inf")
         (3, ['b', 'c'])
@@ -234,7 +237,7 @@ class SortedRangeCommands(Family):
         withscores: bool = False,
         score_cast_func: Cast = float,
     ) -> Any:
-        """As `zrangebyscore`, from `max` down to `min`. O(log n + m).
+        """Like `zrangebyscore`, but from `max` down to `min`. O(log n + m).
 
         >>> r.zadd("z", {"a": 1, "b": 2, "c": 3}), r.zrevrangebyscore("z", 2, "-inf")
         (3, ['b', 'a'])
@@ -245,9 +248,10 @@ class SortedRangeCommands(Family):
     def zrangebylex(
         self, name: Value, min: Value, max: Value, start: int | None = None, num: int | None = None
     ) -> Any:
-        """List the members between two texts. O(log n + m) if all score the same, or else O(n).
+        """List the members between two strings, in a set whose scores are all equal.
 
-        An end is "[" or "(" and then a text, to include it or not; or "-" or "+" for no limit.
+        A bound is "[text" to include it, "(text" to exclude it, or "-" or "+" for no bound. `start`
+        and `num` select a page. It takes O(log n + m), or O(n) if the scores differ.
 
         >>> r.zadd("z", {"ant": 0, "bee": 0, "cat": 0}), r.zrangebylex("z", "[b", "+")
         (3, ['bee', 'cat'])
@@ -257,7 +261,7 @@ class SortedRangeCommands(Family):
     def zrevrangebylex(
         self, name: Value, max: Value, min: Value, start: int | None = None, num: int | None = None
     ) -> Any:
-        """As `zrangebylex`, from `max` down to `min`. O(log n + m) if all score the same.
+        """Like `zrangebylex`, but from `max` down to `min`. O(log n + m) if all scores are equal.
 
         >>> r.zadd("z", {"ant": 0, "bee": 0, "cat": 0}), r.zrevrangebylex("z", "(cat", "-")
         (3, ['bee', 'ant'])
@@ -265,7 +269,7 @@ class SortedRangeCommands(Family):
         return self._run(ZREVRANGEBYLEX, (name, max, min, *_paging(start, num)))
 
     def zcount(self, name: Value, min: Value, max: Value) -> Any:
-        """Count what `zrangebyscore` would list. O(log n).
+        """Count the members with scores from `min` to `max`. See `zrangebyscore`. O(log n).
 
         >>> r.zadd("z", {"a": 1, "b": 2, "c": 3}), r.zcount("z", 1, "(3")
         (3, 2)
@@ -273,7 +277,7 @@ class SortedRangeCommands(Family):
         return self._run(ZCOUNT, (name, min, max))
 
     def zlexcount(self, name: Value, min: Value, max: Value) -> Any:
-        """Count what `zrangebylex` would list. O(log n) if all score the same.
+        """Count the members between two strings. See `zrangebylex`. O(log n) if scores are equal.
 
         >>> r.zadd("z", {"ant": 0, "bee": 0, "cat": 0}), r.zlexcount("z", "[b", "(c")
         (3, 1)
@@ -281,7 +285,7 @@ class SortedRangeCommands(Family):
         return self._run(ZLEXCOUNT, (name, min, max))
 
     def zremrangebyrank(self, name: Value, min: int, max: int) -> Any:
-        """Remove what `zrange` would list, and return how many. O(log n + m).
+        """Remove the members from rank `min` to `max`, and return how many. O(log n + m).
 
         >>> r.zadd("z", {"a": 1, "b": 2, "c": 3}), r.zremrangebyrank("z", 0, -2), r.zpopmin("z")
         (3, 2, [('c', 3.0)])
@@ -289,7 +293,7 @@ class SortedRangeCommands(Family):
         return self._run(ZREMRANGEBYRANK, (name, min, max))
 
     def zremrangebyscore(self, name: Value, min: Value, max: Value) -> Any:
-        """Remove what `zrangebyscore` would list, and return how many. O(log n + m).
+        """Remove the members with scores from `min` to `max`, and return how many. O(log n + m).
 
         >>> r.zadd("z", {"a": 1, "b": 2}), r.zremrangebyscore("z", 0, 1), r.zrange("z", 0, -1)
         (2, 1, ['b'])
@@ -297,7 +301,9 @@ class SortedRangeCommands(Family):
         return self._run(ZREMRANGEBYSCORE, (name, min, max))
 
     def zremrangebylex(self, name: Value, min: Value, max: Value) -> Any:
-        """Remove what `zrangebylex` would list, and count it. O(log n + m) if all score the same.
+        """Remove the members between two strings, and return how many.
+
+        The bounds are those of `zrangebylex`. It takes O(log n + m) if all scores are equal.
 
         >>> r.zadd("z", {"a": 0, "b": 0}), r.zremrangebylex("z", "-", "(b"), r.zrange("z", 0, -1)
         (2, 1, ['b'])

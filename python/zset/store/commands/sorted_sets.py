@@ -211,10 +211,12 @@ class SortedSetCommands(Family):
         gt: bool = False,
         lt: bool = False,
     ) -> Any:
-        """Give members scores, and return how many are new, or with `ch` changed. O(m log n).
+        """Set the scores of members of a sorted set, and return how many are new. O(m log n).
 
-        `nx` only adds and `xx` only moves; `gt` and `lt` move only up, or down. `incr` adds to one
-        member's score, and returns the sum.
+        `mapping` maps each member to its score. `nx` only adds new members, and `xx` only updates
+        existing ones. `gt` and `lt` update a score only if the new one is greater, or less. With
+        `ch`, updated members are counted too. With `incr`, it adds to the score of a single member
+        and returns the result.
 
         >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zadd("z", {"ann": 4, "bob": 4}, gt=True, ch=True)
         (2, 1)
@@ -242,7 +244,7 @@ class SortedSetCommands(Family):
         return self._run(ZADD, words)
 
     def zincrby(self, name: Value, amount: Value, value: Value) -> Any:
-        """Add to a member's score, which starts from 0, and return the sum. O(log n).
+        """Add `amount` to a member's score, which starts from 0, and return the result. O(log n).
 
         >>> r.zincrby("z", 3, "ann"), r.zincrby("z", 0.5, "ann")
         (3.0, 3.5)
@@ -250,7 +252,7 @@ class SortedSetCommands(Family):
         return self._run(ZINCRBY, (name, amount, value))
 
     def zrem(self, name: Value, *values: Value) -> Any:
-        """Remove members, and return how many there were. The key goes with the last. O(m log n).
+        """Remove members, and return how many existed. An emptied set is deleted. O(m log n).
 
         >>> r.zadd("z", {"ann": 3}), r.zrem("z", "ann", "bob"), r.exists("z")
         (1, 1, 0)
@@ -266,7 +268,7 @@ class SortedSetCommands(Family):
         return self._run(ZCARD, (name,))
 
     def zscore(self, name: Value, value: Value) -> Any:
-        """Return a member's score, or None. O(1).
+        """Return a member's score, or None if it is absent. O(1).
 
         >>> r.zadd("z", {"ann": 3}), r.zscore("z", "ann"), r.zscore("z", "bob")
         (1, 3.0, None)
@@ -274,7 +276,7 @@ class SortedSetCommands(Family):
         return self._run(ZSCORE, (name, value))
 
     def zmscore(self, key: Value, members: Collection[Value]) -> Any:
-        """As `zscore`, for each member. O(m).
+        """Return a list of the members' scores, with None for absent ones. O(m).
 
         >>> r.zadd("z", {"ann": 3}), r.zmscore("z", ["ann", "bob"])
         (1, [3.0, None])
@@ -292,7 +294,9 @@ class SortedSetCommands(Family):
     def zrank(
         self, name: Value, value: Value, withscore: bool = False, score_cast_func: Cast = float
     ) -> Any:
-        """Count the members before one, in (score, member) order; None if it is absent. O(log n).
+        """Return a member's rank, from 0 for the lowest score, or None if it is absent. O(log n).
+
+        Equal scores are ordered by member. With `withscore`, it returns [rank, score].
 
         >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zrank("z", "bob", withscore=True)
         (2, [1, 5.0])
@@ -304,7 +308,7 @@ class SortedSetCommands(Family):
     def zrevrank(
         self, name: Value, value: Value, withscore: bool = False, score_cast_func: Cast = float
     ) -> Any:
-        """As `zrank`, but count those after it. O(log n).
+        """Like `zrank`, but rank 0 has the highest score. O(log n).
 
         >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zrevrank("z", "bob")
         (2, 0)
@@ -314,7 +318,9 @@ class SortedSetCommands(Family):
         return self._run(ZREVRANK, (name, value))
 
     def zpopmin(self, name: Value, count: int | None = None) -> Any:
-        """Take the lowest (member, score), or the `count` lowest, as a list. O(log n + m).
+        """Remove the lowest-scoring member, or `count` of them. O(log n + m).
+
+        It returns a list of (member, score), lowest first.
 
         >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zpopmin("z")
         (2, [('ann', 3.0)])
@@ -322,7 +328,9 @@ class SortedSetCommands(Family):
         return self._run(ZPOPMIN, (name, *optional(count)))
 
     def zpopmax(self, name: Value, count: int | None = None) -> Any:
-        """As `zpopmin`, highest first. O(log n + m).
+        """Remove the highest-scoring member, or `count` of them. O(log n + m).
+
+        It returns a list of (member, score), highest first.
 
         >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zpopmax("z", 2)
         (2, [('bob', 5.0), ('ann', 3.0)])
@@ -337,7 +345,10 @@ class SortedSetCommands(Family):
         max: bool = False,
         count: int | None = 1,
     ) -> Any:
-        """Pop from the first of the keys that exists: [it, pairs as text], or None. O(log n + m).
+        """Pop up to `count` members from the first of the sorted sets that exists. O(log n + m).
+
+        Set either `min` or `max`, to choose the end. It returns [the key, a list of [member,
+        score]] with the scores as text, or None if none of the sets exists.
 
         >>> r.zadd("z", {"ann": 3, "bob": 5}), r.zmpop(2, ["absent", "z"], max=True)
         (2, ['z', [['bob', '5']]])
@@ -349,7 +360,10 @@ class SortedSetCommands(Family):
         return self._run(ZMPOP, words, _popped_as_text)
 
     def zrandmember(self, key: Value, count: int | None = None, withscores: bool = False) -> Any:
-        """Pick members as `srandmember` does. Any scores follow each, as text. O(m log n).
+        """Return a random member of a sorted set or, with `count`, a list of them. O(m log n).
+
+        A negative `count` allows repeats. With `withscores`, each member is followed by its score,
+        as text.
 
         >>> r.zadd("z", {"ann": 3}), r.zrandmember("z"), r.zrandmember("z", 1, withscores=True)
         (1, 'ann', ['ann', '3'])

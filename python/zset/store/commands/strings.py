@@ -260,7 +260,9 @@ _MGET_NOTHING = Command("MGET", lambda db: [])  # redis-py answers this one by i
 
 class StringCommands(Family):
     def get(self, name: Value) -> Any:
-        """Return a string, or None. O(1); one that was edited in place is copied.
+        """Return the string at a key, or None if the key is absent.
+
+        It takes O(1), but copies a string that `append` or `setrange` has changed.
 
         >>> r.set("a", 1), r.get("a"), r.get("absent")
         (True, '1', None)
@@ -290,10 +292,17 @@ class StringCommands(Family):
         ifdeq: str | None = None,
         ifdne: str | None = None,
     ) -> Any:
-        """Store a string over anything. None if a condition fails; with `get`, the old one. O(1).
+        """Store a string at a key, replacing a value of any type. O(1).
 
-        `ex`, `px`, `exat` and `pxat` give a deadline, and without `keepttl` any old one goes. `nx`
-        requires a free key and `xx` a taken one; `ifeq` and `ifne` test the old string.
+        It returns True, or None if a condition failed. With `get`, it returns the old string
+        instead.
+
+        - `ex`, `px`: expire after this many seconds, or milliseconds.
+        - `exat`, `pxat`: expire at a datetime, or at a Unix time in seconds, or milliseconds.
+        - `keepttl`: keep the key's expiry time, which is otherwise removed.
+        - `nx`, `xx`: set it only if the key is absent, or only if it exists.
+        - `ifeq`, `ifne`: set it only if the old string equals this, or does not.
+        - `ifdeq`, `ifdne`: not supported.
 
         >>> r.set("a", "x", ex=60), r.set("a", "y", nx=True), r.set("a", "z", get=True)
         (True, None, 'x')
@@ -317,7 +326,7 @@ class StringCommands(Family):
         self.set(name, value)
 
     def setnx(self, name: Value, value: Value) -> Any:
-        """Store a string at a free key, and return whether it was free. O(1).
+        """Store a string only if the key is absent, and return whether it was stored. O(1).
 
         >>> r.setnx("a", "x"), r.setnx("a", "y"), r.get("a")
         (True, False, 'x')
@@ -325,7 +334,7 @@ class StringCommands(Family):
         return self._run(SETNX, (name, value))
 
     def setex(self, name: Value, time: Duration, value: Value) -> Any:
-        """Store a string that lasts for `time` seconds. O(log deadlines).
+        """Store a string that expires in `time` seconds. O(log e).
 
         >>> r.setex("a", 60, "x"), r.ttl("a")
         (True, 60)
@@ -333,7 +342,7 @@ class StringCommands(Family):
         return self._run(SETEX, (name, in_seconds(time), value))
 
     def psetex(self, name: Value, time_ms: Duration, value: Value) -> Any:
-        """As `setex`, in milliseconds. O(log deadlines).
+        """Store a string that expires in `time_ms` milliseconds. O(log e).
 
         >>> r.psetex("a", 250, "x"), r.pttl("a")
         (True, 250)
@@ -341,7 +350,7 @@ class StringCommands(Family):
         return self._run(PSETEX, (name, in_milliseconds(time_ms), value))
 
     def getset(self, name: Value, value: Value) -> Any:
-        """Store a string with no deadline, and return the one before it, or None. O(1).
+        """Store a string with no expiry time, and return the old string, or None. O(1).
 
         >>> r.getset("a", "x"), r.getset("a", "y")
         (None, 'x')
@@ -349,7 +358,7 @@ class StringCommands(Family):
         return self._run(GETSET, (name, value))
 
     def getdel(self, name: Value) -> Any:
-        """Take a string out of the store; None if it is absent. O(1).
+        """Delete a key and return its string, or None if it is absent. O(1).
 
         >>> r.set("a", "x"), r.getdel("a"), r.getdel("a")
         (True, 'x', None)
@@ -365,7 +374,9 @@ class StringCommands(Family):
         pxat: Moment | None = None,
         persist: bool = False,
     ) -> Any:
-        """As `get`, and change the deadline, or with `persist` cancel it. O(log deadlines).
+        """Return the string at a key, and set or remove its expiry time. O(log e).
+
+        `ex`, `px`, `exat` and `pxat` are as for `set`. `persist` removes the expiry time.
 
         >>> r.set("a", "x"), r.getex("a", ex=60), r.ttl("a")
         (True, 'x', 60)
@@ -380,7 +391,9 @@ class StringCommands(Family):
         ifdeq: str | None = None,
         ifdne: str | None = None,
     ) -> Any:
-        """Remove a key if its string passes `ifeq` or `ifne`, and return 1, or else 0. O(1).
+        """Delete a key if its string equals `ifeq`, or differs from `ifne`. O(1).
+
+        It returns 1 if the key was deleted, and otherwise 0. `ifdeq` and `ifdne` are not supported.
 
         >>> r.set("lock", "mine"), r.delex("lock", ifeq="yours"), r.delex("lock", ifeq="mine")
         (True, 0, 1)
@@ -391,7 +404,7 @@ class StringCommands(Family):
         return self._run(DELEX, (name, *words))
 
     def mget(self, keys: Values, *args: Value) -> Any:
-        """Return each key's string, with None where it holds none. O(m).
+        """Return a list of the keys' strings, with None for a key that holds no string. O(m).
 
         >>> r.set("a", "x"), r.mget("a", "absent")
         (True, ['x', None])
@@ -400,7 +413,7 @@ class StringCommands(Family):
         return self._run(MGET if names else _MGET_NOTHING, names)
 
     def mset(self, mapping: Mapping[Any, Value]) -> Any:
-        """Store several strings in one step. O(m).
+        """Store a mapping from key to string, atomically. O(m).
 
         >>> r.mset({"a": 1, "b": 2}), r.get("b")
         (True, '2')
@@ -408,7 +421,7 @@ class StringCommands(Family):
         return self._run(MSET, flattened(mapping.items()))
 
     def msetnx(self, mapping: Mapping[Any, Value]) -> Any:
-        """As `mset` if every key is free; otherwise store none, and return False. O(m).
+        """Store several strings only if none of the keys exists, and return whether it did. O(m).
 
         >>> r.msetnx({"a": 1}), r.msetnx({"a": 2, "b": 2}), r.get("b")
         (True, False, None)
@@ -425,7 +438,10 @@ class StringCommands(Family):
         pxat: Moment | None = None,
         keepttl: bool = False,
     ) -> Any:
-        """As `mset`, with one deadline and condition for all. Returns 1 or 0. O(m log deadlines).
+        """Store several strings, all with the same expiry time. O(m log e).
+
+        The time is given as for `set`. It returns 1, or 0 if nothing was stored because the
+        condition `data_persist_option` (NX or XX) failed.
 
         >>> r.msetex({"a": 1, "b": 2}, ex=60), r.ttl("b")
         (1, 60)
@@ -435,7 +451,7 @@ class StringCommands(Family):
         return self._run(MSETEX, (len(mapping), *flattened(mapping.items()), *condition, *expiry))
 
     def strlen(self, name: Value) -> Any:
-        """Count a string's bytes; 0 if it is absent. O(1).
+        """Return a string's length in bytes, or 0 if the key is absent. O(1).
 
         >>> r.set("a", "café"), r.strlen("a")
         (True, 5)
@@ -443,7 +459,7 @@ class StringCommands(Family):
         return self._run(STRLEN, (name,))
 
     def getrange(self, key: Value, start: int, end: int) -> Any:
-        """Return the bytes from `start` to `end`, both included; -1 is the last. O(those bytes).
+        """Return the bytes from `start` to `end`, both included; -1 is the last. O(their number).
 
         >>> r.set("a", "skiplist"), r.getrange("a", 0, 3)
         (True, 'skip')
@@ -451,7 +467,7 @@ class StringCommands(Family):
         return self._run(GETRANGE, (key, start, end))
 
     def substr(self, name: Value, start: int, end: int = -1) -> Any:
-        """As `getrange`, but to the last byte by default. O(those bytes).
+        """Like `getrange`, but `end` defaults to the last byte. O(bytes returned).
 
         >>> r.set("a", "skiplist"), r.substr("a", 4)
         (True, 'list')
@@ -459,7 +475,9 @@ class StringCommands(Family):
         return self._run(SUBSTR, (name, start, end))
 
     def append(self, key: Value, value: Value) -> Any:
-        """Extend a string in place, and return its length. O(bytes added), after a first copy.
+        """Append to a string, creating it if needed, and return the new length.
+
+        It takes O(bytes added), but the first append copies the string.
 
         >>> r.append("a", "skip"), r.append("a", "list"), r.get("a")
         (4, 8, 'skiplist')
@@ -467,7 +485,9 @@ class StringCommands(Family):
         return self._run(APPEND, (key, value))
 
     def setrange(self, name: Value, offset: int, value: Value) -> Any:
-        """As `append`, but over the bytes from `offset`, with zeros in a gap. O(bytes written).
+        """Overwrite a string from byte `offset` on, and return the new length. O(bytes written).
+
+        If the string is shorter than `offset`, it is padded with zero bytes.
 
         >>> r.set("a", "skiplist"), r.setrange("a", 4, "jack"), r.get("a")
         (True, 8, 'skipjack')
@@ -483,9 +503,11 @@ class StringCommands(Family):
         minmatchlen: int | None = 0,
         withmatchlen: bool = False,
     ) -> Any:
-        """Find two strings' longest common subsequence. O(one's length x the other's).
+        """Return the longest common subsequence of the strings at two keys.
 
-        With `len` it returns only the length, and with `idx` where each unbroken run lies.
+        With `len` it returns only the length. With `idx` it returns the position of each matching
+        run of at least `minmatchlen` bytes, and with `withmatchlen` also its length. It takes O(the
+        product of the strings' lengths).
 
         >>> r.mset({"a": "sorted", "b": "stored"}), r.lcs("a", "b", len=True)
         (True, 5)

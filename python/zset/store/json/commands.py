@@ -37,7 +37,7 @@ def _new_document(path: Path, root: Any) -> Document:
 
 
 def _new_members(document: Document, path: Path) -> list[Place]:
-    """Where a path that matches nothing can be made. One that can fork makes nothing."""
+    """The places to create for a path with no match. Only a path with no wildcard has any."""
     if path.steps is None or path.last is None:
         raise ResponseError("wrong static path")
     parents = find(document, path.parent())

@@ -26,7 +26,7 @@ _write = json.JSONEncoder(separators=(",", ":"), check_circular=False, ensure_as
 
 
 def _parse(text: str) -> Any:
-    """`decode`, less its search for white space where there is none: a third of a short parse."""
+    """As `decode`, but skips its search for white space, a third of a short parse's time."""
     if text[:1].isspace() or text[-1:].isspace():
         return _DECODER.decode(text)
     value, end = _DECODER.raw_decode(text)

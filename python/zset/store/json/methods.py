@@ -46,9 +46,15 @@ def _unless_list(loads: Callable[[Any], Any], reply: Any) -> Any:
 
 
 class JSONCommands(Namespace, MissingJSONCommands):
-    """The methods of redis-py's `json()`. Values are copied on their way in and out.
+    """The commands on JSON documents that `Store.json()` returns, as in redis-py.
 
-    A path that names one place costs its length, and any other O(what it walks through).
+    A path that starts with `$` is JSONPath, and the reply is a list with an item for each match;
+    the item is None where a match has the wrong type for the command. Any other path, such as
+    ".name", is a legacy path, and the reply is a single value. Values are copied when they are
+    stored and when they are read.
+
+    A path that names one place takes O(its length) to follow, and any other
+    O(the values that it visits).
 
     >>> docs = zset.Store().json()
     >>> docs.set("user:1", "$", {"name": "Ann", "visits": 1})
@@ -77,7 +83,11 @@ class JSONCommands(Namespace, MissingJSONCommands):
         decode_keys: bool = False,
         fpha: str | None = None,
     ) -> Any:
-        """Replace each match, or add a member to an object. None if nothing was set. O(value).
+        """Set the value at each match of a path, or add a key to an object. O(the value's size).
+
+        A new document must be set at the root, "$". `nx` sets it only if the path does not exist,
+        and `xx` only if it does. It returns True, or None if nothing was set. `decode_keys` decodes
+        an object's bytes keys. `fpha` rounds arrays of floats to "FP16", "BF16", "FP32" or "FP64".
 
         >>> docs = zset.Store().json()
         >>> docs.set("a", "$", {}), docs.set("a", "$.b", 1), docs.set("a", "$.b", 2, nx=True)
@@ -91,7 +101,9 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(commands.SET, words)
 
     def get(self, name: Value, *args: Any, no_escape: bool = False) -> Any:
-        """Return the document, what one path matches, or a dict by path. O(reply).
+        """Return a document, or None if the key is absent. O(the reply's size).
+
+        Given one path, it returns what that matches. Given several, it returns a dict by path.
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", {"b": 1, "c": {"b": 2}})
@@ -101,7 +113,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(commands.GET, (name, *map(_path_word, args)), self._loads)
 
     def mget(self, keys: Iterable[Value], path: Any) -> Any:
-        """Return what `get` gives for each key, or None where it has nothing. O(reply).
+        """Return what a path matches in each key's document, or None. O(the reply's size).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", {"b": 1})
@@ -114,7 +126,9 @@ class JSONCommands(Namespace, MissingJSONCommands):
         )
 
     def delete(self, key: Value, path: Any = ".") -> Any:
-        """Remove each match, or the key for the root, and return how many. O(their arrays).
+        """Remove each match of a path, and return how many there were.
+
+        The root path deletes the key. It takes O(the length of the arrays that held the matches).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", [1, 5, 9])
@@ -126,7 +140,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
     forget = delete
 
     def numincrby(self, name: Value, path: Any, number: float) -> Any:
-        """Add to each match, and return the sums, with None for what is no number. O(matches).
+        """Add `number` to each number that a path matches, and return the results. O(matches).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", [1, "b", 0.5])
@@ -138,7 +152,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         )
 
     def arrappend(self, name: Value, path: Any = ".", *args: Any) -> Any:
-        """Extend each match, and return the lengths, with None for what is no array. O(values).
+        """Append values to each array that a path matches, and return the new lengths. O(values).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", {"b": [1], "c": 2})
@@ -148,7 +162,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(typed.ARRAPPEND, (name, _path_word(path), *map(self._dumps, args)))
 
     def mset(self, triplets: Iterable[tuple[Value, Any, Any]]) -> Any:
-        """Do a `set` for each (key, path, value), all or none. O(values).
+        """Set each (key, path, value). If one fails, none is set. O(the values' size).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", {})
@@ -159,7 +173,9 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(commands.MSET, flattened(words))
 
     def merge(self, name: Value, path: Any, obj: Any, decode_keys: bool = False) -> Any:
-        """Merge a patch into each match, as RFC 7396 says: None removes a member. O(patch).
+        """Merge `obj` into each match of a path, as a JSON Merge Patch (RFC 7396). O(its size).
+
+        Objects are merged key by key, and a value of None removes its key.
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", {"b": 1, "c": 2})
@@ -170,7 +186,9 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(commands.MERGE, (name, _path_word(path), patch))
 
     def clear(self, name: Value, path: Any = ".") -> Any:
-        """Empty each array or object, zero each number, and count those. O(what they held).
+        """Empty each matching array or object, and set each matching number to 0.
+
+        It returns how many values changed, and takes O(their size).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", {"b": [1], "c": 2})
@@ -180,7 +198,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(typed.CLEAR, (name, _path_word(path)))
 
     def type(self, name: Value, path: Any = ".") -> Any:
-        """Name the type of each match. O(matches).
+        """Return the JSON type of each match of a path. O(matches).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", [1, 0.5])
@@ -190,7 +208,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(typed.TYPE, (name, _path_word(path)))
 
     def nummultby(self, name: Value, path: Any, number: float) -> Any:
-        """As `numincrby`, but multiply. O(matches).
+        """Multiply each number that a path matches, and return the results. O(matches).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", [3])
@@ -202,7 +220,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         )
 
     def toggle(self, name: Value, path: Any = ".") -> Any:
-        """Negate each boolean, and return the new ones. O(matches).
+        """Negate each boolean that a path matches, and return the new values. O(matches).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", [True, False])
@@ -212,7 +230,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(typed.TOGGLE, (name, _path_word(path)), self._loads_unless_list)
 
     def strlen(self, name: Value, path: Any = None) -> Any:
-        """Count the bytes of each string, as UTF-8. O(their length).
+        """Return the length of each matching string, in UTF-8 bytes. O(their length).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", "café")
@@ -222,7 +240,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(typed.STRLEN, (name, _path_word(path)))
 
     def strappend(self, name: Value, value: str, path: Any = ".") -> Any:
-        """Extend each string, and return what `strlen` would. O(their length).
+        """Append to each matching string, and return the new lengths in bytes. O(their length).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", "skip")
@@ -232,7 +250,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(typed.STRAPPEND, (name, _path_word(path), self._dumps(value)))
 
     def objlen(self, name: Value, path: Any = ".") -> Any:
-        """Count each object's members. O(matches).
+        """Return the number of keys in each matching object. O(matches).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", {"b": 1})
@@ -242,7 +260,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(typed.OBJLEN, (name, _path_word(path)))
 
     def objkeys(self, name: Value, path: Any = ".") -> Any:
-        """List the names of each object's members. O(reply).
+        """List the keys of each matching object. O(the reply's size).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", {"b": 1})
@@ -252,7 +270,7 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(typed.OBJKEYS, (name, _path_word(path)), _as_str)
 
     def arrlen(self, name: Value, path: Any = ".") -> Any:
-        """Count each array's items. O(matches).
+        """Return the length of each matching array. O(matches).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", [5, 6])
@@ -264,7 +282,10 @@ class JSONCommands(Namespace, MissingJSONCommands):
     def arrindex(
         self, name: Value, path: Any, scalar: Any, start: int | None = None, stop: int | None = None
     ) -> Any:
-        """Return a value's first position in each array, from `start` up to `stop`, or -1. O(n).
+        """Return the first position of a value in each matching array, or -1. O(n).
+
+        It searches from `start` up to `stop`, which is excluded. A `stop` of 0 or None means the
+        end.
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", [5, 6])
@@ -275,7 +296,9 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(typed.ARRINDEX, words)
 
     def arrinsert(self, name: Value, path: Any, index: int, *args: Any) -> Any:
-        """Put values before a position in each array, and return the lengths. O(n + values).
+        """Insert values before `index` in each matching array, and return the new lengths.
+
+        Takes O(n + values).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", [5, 7])
@@ -285,7 +308,9 @@ class JSONCommands(Namespace, MissingJSONCommands):
         return self._run(typed.ARRINSERT, (name, _path_word(path), index, *map(self._dumps, args)))
 
     def arrpop(self, name: Value, path: Any = ".", index: int | None = -1) -> Any:
-        """Take an item from each array. For JSONPath, each comes as text. O(the items after it).
+        """Remove and return the item at `index`, by default the last, of each matching array.
+
+        With a JSONPath, each item is returned as JSON text. It takes O(the items after it).
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", [5, 6])
@@ -297,7 +322,9 @@ class JSONCommands(Namespace, MissingJSONCommands):
         )
 
     def arrtrim(self, name: Value, path: Any, start: int, stop: int) -> Any:
-        """Keep each array's items from `start` to `stop`, both included, and count them. O(n).
+        """Trim each matching array to the items from `start` to `stop`, both included. O(n).
+
+        It returns the new lengths.
 
         >>> docs = zset.Store().json()
         >>> _ = docs.set("a", "$", [5, 6, 7])

@@ -153,7 +153,7 @@ def DEBUG(db: Keyspace, subcommand: Any, *words: Any) -> Any:
 def _edit(
     db: Keyspace, key: Any, word: Any, kinds: tuple[type, ...], plan: Callable[[Place], Change]
 ) -> Any:
-    """Change each match of one of the kinds, once `plan` has passed them all.
+    """Change each match whose type is in `kinds`, after `plan` has checked them all.
 
     A legacy path gives the reply for its last match.
     """

@@ -152,7 +152,7 @@ class _Search:
             request.take_option(option, words)
 
     def _page(self) -> tuple[int, list[Hit]]:
-        """The SearchIndex sorts and pages, but for what it does not hold: keys, and NOINDEX."""
+        """The SearchIndex sorts and pages, except with INKEYS or a sort by NOINDEX or GEO."""
         request, name = self._request, self._sort_by
         attribute = request.attributes.get(name or "")
         own_order = attribute and ("NOINDEX" in attribute.flags or attribute.kind == "GEO")

@@ -102,7 +102,7 @@ def _attribute(words: Words, on_json: bool) -> Attribute:
         else:
             found.flags.append(option)
     if found.kind == "GEOSHAPE" and "FLAT" not in found.flags:
-        raise unsupported("a GEOSHAPE that is SPHERICAL, as it is without FLAT,")
+        raise unsupported("a SPHERICAL GEOSHAPE (the default; add FLAT for a planar one)")
     return found
 
 

@@ -11,13 +11,16 @@ from typing import Any
 
 from zset.store.errors import ResponseError, unsupported
 from zset.store.search.request import as_number, shown
-from zset.store.search.words import as_name, as_word
+from zset.store.search.words import as_name, as_word, unescaped
 
 Expression = Callable[[dict[str, Any]], Any]  # Of a row.
 
 MAX_TOKENS = 200
 
-_TOKEN = re.compile(r"""\s*(@\w+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|&&|\|\||[=!<>]=|[\w.]+|\S)""")
+_TOKEN = re.compile(
+    r"""\s*(@\w+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|&&|\|\||[=!<>]="""
+    r"|[\d.]+[eE][+-]\d+|[\w.]+|\S)"
+)
 _AS_PYTHON = {"&&": "and", "||": "or", "!": "~", "^": "**"}
 
 
@@ -122,12 +125,14 @@ def to_expression(text: bytes, to_property: Callable[[bytes], str]) -> Expressio
     """`to_property` checks an `@name`, and gives its name in a row."""
     tokens, leaves = _TOKEN.findall(as_name(text)), dict[str, Expression]()
     if len(tokens) > MAX_TOKENS:
-        raise ResponseError(f"an expression may have {MAX_TOKENS} names, values and operators")
+        raise ResponseError(
+            f"an expression may have at most {MAX_TOKENS} names, values and operators"
+        )
     for at, token in enumerate(tokens):
         if token[0] == "@":
             leaves[f"_{at}"] = operator.methodcaller("get", to_property(as_word(token)))
         elif token[0] in "\"'" and len(token) > 1:
-            value = as_word(re.sub(r"\\(.)", r"\1", token[1:-1]))
+            value = as_word(unescaped(token[1:-1]))
             leaves[f"_{at}"] = lambda row, value=value: value  # type: ignore[misc]
         tokens[at] = f"_{at}" if f"_{at}" in leaves else _AS_PYTHON.get(token, token)
     try:

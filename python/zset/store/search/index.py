@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from zset.store.arguments import to_float
 from zset.store.containers import Hash
 from zset.store.errors import ResponseError
 from zset.store.feed import Feed
@@ -36,7 +37,9 @@ def _indexed(attribute: Attribute, value: Hash | Document) -> Any:
         return [item for one in found for item in (one if type(one) is list else [one])]
     if attribute.kind == "VECTOR":
         return attribute.vector(found[0])
-    return float(found[0]) if attribute.kind == "NUMERIC" else found[0].decode()
+    if attribute.kind == "NUMERIC":
+        return to_float(found[0].lstrip(), f"Invalid numeric value in {attribute.identifier!r}")
+    return found[0].decode()
 
 
 class _View:

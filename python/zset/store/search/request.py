@@ -11,7 +11,7 @@ from zset.store.errors import ResponseError, unsupported
 from zset.store.json.document import as_text
 from zset.store.keyspace import Keyspace
 from zset.store.search.index import Index, values_at
-from zset.store.search.words import Words, as_name, as_word
+from zset.store.search.words import Words, as_name, as_word, unescaped
 
 if TYPE_CHECKING:
     from zset.search import Found
@@ -27,12 +27,9 @@ _NEEDS = {
 }
 
 
-def _unescaped(name: str) -> str:
-    return re.sub(r"\\(.)", r"\1", name)
-
-
 def number_text(number: float) -> bytes:
-    return b"%d" % number if number % 1 == 0 and abs(number) < 2**63 else b"%.12g" % number
+    is_whole = type(number) is int or (number % 1 == 0 and abs(number) < 2**63)
+    return b"%d" % number if is_whole else b"%.12g" % number
 
 
 class Hit(NamedTuple):
@@ -51,7 +48,7 @@ class Request:
         self.text_fields: list[str] = []  # Where words are sought, if not everywhere.
         self.stemmed, self.dialect, self.scorer = True, 2, "BM25STD"
         self.knn = _KNN.search(self.query)
-        self.distance_name = self.knn and _unescaped(self.knn[3] or f"__{self.knn[1]}_score")
+        self.distance_name = self.knn and unescaped(self.knn[3] or f"__{self.knn[1]}_score")
 
     def take_option(self, option: str, words: Words) -> None:
         if option == "PARAMS":
@@ -64,7 +61,7 @@ class Request:
             if self.dialect not in (1, 2, 3):
                 raise unsupported(f"DIALECT {self.dialect}")
             if self.dialect == 1 and not _IS_ONE_CLAUSE(self.query.strip()):
-                raise unsupported("DIALECT 1, which groups several clauses in another way,")
+                raise unsupported("DIALECT 1 with several clauses, which it groups differently,")
         elif option == "VERBATIM":
             self.stemmed = False
         elif option == "SCORER":
@@ -93,16 +90,18 @@ class Request:
         """A vector's bytes are numbers of its field's type."""
         params = dict(self.params)
         for clause in filter(None, [self.knn, *_RANGE.finditer(self.query)]):
-            attribute = self.attributes.get(_unescaped(clause[1]))
+            attribute = self.attributes.get(unescaped(clause[1]))
             if attribute and attribute.kind == "VECTOR" and clause[2] in params:
                 params[clause[2]] = attribute.vector(self.params[clause[2]])
         return params
 
     def _require_options(self) -> None:
         for option, clause in _NEEDS.items():
-            for name in map(_unescaped, clause.findall(self.query)):
+            for name in map(unescaped, clause.findall(self.query)):
                 if name in self.attributes and option not in self.attributes[name].flags:
-                    raise ResponseError(f"Use `{option}` in field creation to ask that of `{name}`")
+                    raise ResponseError(
+                        f"Use `{option}` in field creation to run this query on `{name}`"
+                    )
 
     def find(self, **page: Any) -> tuple[int, list[Hit]]:
         """How many match, and those on the page that `SearchIndex.search`'s options describe."""
@@ -140,11 +139,13 @@ class Request:
         """As `value`, but a NUMERIC attribute's is a number, and a string is bytes."""
         value = self.value(hit, name)
         if name in self.attributes and self.attributes[name].kind == "NUMERIC":
-            return as_number(value, value)
+            return as_number(value, shown(value))
         return value if value is None or type(value) in (int, float) else shown(value)
 
 
 def as_number(value: Any, default: Any = None) -> Any:
+    if type(value) is bytes and b"_" in value:  # Python reads 1_000, but Redis does not.
+        return default
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Iterable
 
@@ -16,6 +17,11 @@ def as_name(word: bytes) -> str:
 
 def as_word(name: str) -> bytes:
     return name.encode(errors="surrogateescape")
+
+
+def unescaped(text: str) -> str:
+    """Remove the backslash before each escaped character."""
+    return re.sub(r"\\(.)", r"\1", text)
 
 
 class Words:

@@ -23,7 +23,7 @@ _MANY_RANGES = OPTIONS | _SELECTION | {b"EXCLUDEEMPTY": 0, b"GROUPBY": 3}
 
 
 class Entry(NamedTuple):
-    """A series or a group in a reply. Replies are iterators, which `decode_responses` passes by."""
+    """A series or a group in a reply. Replies are iterators, which are never decoded."""
 
     key: bytes
     labels: dict[bytes, bytes | None]

@@ -148,9 +148,11 @@ def _incrementer(command: Command, doc: str) -> Any:
 
 
 class SeriesCommands(Namespace, MissingSeriesCommands):
-    """The methods of redis-py's `ts()`. Timestamps are whole milliseconds, from 0.
+    """The commands on time series that `Store.ts()` returns, as in redis-py.
 
-    `uncompressed` and `chunk_size` are hints about storage, and change nothing.
+    A series is a list of samples, each a (timestamp, value). Timestamps are whole milliseconds and
+    not negative. The options `uncompressed` and `chunk_size` are accepted, but have no effect on
+    storage.
 
     >>> ts = zset.Store().ts()
     >>> ts.add("t:1", 1000, 20.5, labels={"room": "a"})
@@ -170,7 +172,15 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         ignore_max_time_diff: int | None = None,
         ignore_max_val_diff: float | None = None,
     ) -> Any:
-        """Make an empty series at a key that is free. O(labels).
+        """Create an empty series. The key must not exist. O(labels).
+
+        - `retention_msecs`: drop samples that are more than this much older than the newest. The
+          default, 0, keeps all.
+        - `labels`: names and values by which `queryindex`, `mget` and `mrange` find the series.
+        - `duplicate_policy`: what a second sample at the same timestamp does. "block", the default,
+          refuses it; "first", "last", "min", "max" and "sum" combine the two.
+        - `ignore_max_time_diff`, `ignore_max_val_diff`: under the policy "last", skip a sample that
+          is this close to the newest in both time and value.
 
         >>> zset.Store().ts().create("t", retention_msecs=60_000, labels={"room": "a"})
         True
@@ -189,7 +199,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         ignore_max_time_diff: int | None = None,
         ignore_max_val_diff: float | None = None,
     ) -> Any:
-        """Change the settings that are given. `labels` replaces them all. O(labels).
+        """Change some of the settings of `create`. `labels` replaces all the labels. O(labels).
 
         >>> ts = zset.Store().ts()
         >>> ts.create("t"), ts.alter("t", labels={"room": "b"}), ts.queryindex(["room=b"])
@@ -213,9 +223,11 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         ignore_max_val_diff: float | None = None,
         on_duplicate: str | None = None,
     ) -> Any:
-        """Add a sample, at "*" for now, and return its time. O(1), or O(log n) if it is late.
+        """Add a sample, creating the series if needed, and return its timestamp.
 
-        The settings count only where the key is new, apart from `on_duplicate`.
+        A `timestamp` of "*" means now. The settings are those of `create`, and apply only to a new
+        series; `on_duplicate` overrides the duplicate policy for this call. It takes O(1), or
+        O(log n) for a sample that is older than the newest.
 
         >>> ts = zset.Store().ts()
         >>> ts.add("t", 5, 1), ts.add("t", 5, 2, on_duplicate="sum"), ts.get("t")
@@ -233,9 +245,10 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         return self._run(commands.ADD, words)
 
     def madd(self, ktv_tuples: Iterable[tuple[Value, Time, float | str]]) -> Any:
-        """Add (key, timestamp, value)s to series that exist. O(m), or O(m log n) if late.
+        """Add many (key, timestamp, value) samples to series that already exist.
 
-        Returns the time of each, or the error for one that was refused.
+        It returns a list with each sample's timestamp, or with the error for a sample that was
+        refused. It takes O(m), or O(m log n) for samples that are older than the newest.
 
         >>> ts = zset.Store().ts()
         >>> ts.create("t"), ts.madd([("t", 1, 0.5), ("t", 2, 1.5)])
@@ -248,7 +261,10 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
 
     incrby = _incrementer(
         commands.INCRBY,
-        """Add a sample of the newest value and more, now or at `timestamp`. O(1).
+        """Add a sample that is the newest value plus `value`, and return its timestamp. O(1).
+
+        `timestamp` defaults to now, and must not be before the newest sample. The settings are
+        those of `create`, and apply only to a new series.
 
         >>> ts = zset.Store().ts()
         >>> ts.incrby("t", 2, timestamp=5), ts.incrby("t", 3, timestamp=6), ts.get("t")
@@ -257,7 +273,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
     )
     decrby = _incrementer(
         commands.DECRBY,
-        """As `incrby`, but subtract. O(1).
+        """Add a sample that is the newest value minus `value`. See `incrby`. O(1).
 
         >>> ts = zset.Store().ts()
         >>> ts.decrby("t", 2, timestamp=5), ts.get("t")
@@ -273,7 +289,11 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         bucket_size_msec: int,
         align_timestamp: int | None = None,
     ) -> Any:
-        """From now on, give one series an aggregate of each bucket that another closes. O(1).
+        """Downsample one series into another, for the samples that are added from now on. O(1).
+
+        Samples of `source_key` are grouped into buckets of `bucket_size_msec`, of which one starts
+        at `align_timestamp`. When a sample starts a new bucket, the previous one's aggregate, such
+        as its "avg", is added to `dest_key`. Both series must exist.
 
         >>> ts = zset.Store().ts()
         >>> ts.create("t"), ts.create("sums"), ts.createrule("t", "sums", "sum", 10)
@@ -286,7 +306,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         return self._run(commands.CREATERULE, plain((source_key, dest_key, *rule)))
 
     def deleterule(self, source_key: Value, dest_key: Value) -> Any:
-        """End a rule. Both series stay. O(the source's rules).
+        """Remove a rule that `createrule` made. Both series stay. O(the source's rules).
 
         >>> ts = zset.Store().ts()
         >>> _ = ts.create("t"), ts.create("sums"), ts.createrule("t", "sums", "sum", 10)
@@ -296,7 +316,9 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         return self._run(commands.DELETERULE, (source_key, dest_key))
 
     def get(self, key: Value, latest: bool = False) -> Any:
-        """Return the newest (timestamp, value), or None. O(1).
+        """Return the newest (timestamp, value), or None if the series is empty. O(1).
+
+        With `latest`, the destination of a rule also reports the bucket that is still open.
 
         >>> ts = zset.Store().ts()
         >>> ts.add("t", 9, 1), ts.add("t", 5, 2), ts.get("t")
@@ -305,7 +327,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         return self._run(commands.GET, (key, b"LATEST") if latest else (key,))
 
     def delete(self, key: Value, from_time: Time, to_time: Time) -> Any:
-        """Remove the samples in a range, ends included, and return how many. O(log n + those).
+        """Remove the samples in a range, ends included, and return how many. O(log n + m).
 
         >>> ts = zset.Store().ts()
         >>> ts.add("t", 5, 1), ts.delete("t", 0, 5), ts.get("t")
@@ -315,7 +337,19 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
 
     range = _one_range(
         commands.RANGE,
-        """Return (timestamp, value)s or buckets, oldest first. O(log n + samples read).
+        """List the (timestamp, value) samples in a range, oldest first. O(log n + samples read).
+
+        Both ends are included, and "-" and "+" mean no bound.
+
+        - `count`: the most rows to return.
+        - `aggregation_type`, `bucket_size_msec`: return one row for each bucket of this length,
+          with an aggregate such as "avg", "sum", "min" or "max", or a list of them.
+        - `filter_by_ts`, `filter_by_min_value`, `filter_by_max_value`: use only the samples at
+          these timestamps, or with values in this range.
+        - `align`: a timestamp at which a bucket starts, or "start" or "end" of the range.
+        - `bucket_timestamp`: report a bucket's start ("-"), middle ("~") or end ("+").
+        - `empty`: also report buckets that have no samples.
+        - `latest`: as for `get`.
 
         >>> ts = zset.Store().ts()
         >>> _ = [ts.add("t", time, time) for time in (1, 3, 12)]
@@ -325,7 +359,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
     )
     revrange = _one_range(
         commands.REVRANGE,
-        """As `range`, but newest first. O(log n + samples read).
+        """Like `range`, but newest first. O(log n + samples read).
 
         >>> ts = zset.Store().ts()
         >>> _ = [ts.add("t", time, time) for time in (1, 3, 12)]
@@ -335,7 +369,12 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
     )
     mrange = _many_ranges(
         labelled.MRANGE,
-        """Return `{key: [labels, samples]}` for each series that passes. O(a `range` of each).
+        """Run `range` on every series whose labels pass `filters`. See `queryindex`.
+
+        It returns a list of `{key: [labels, samples]}`. The labels are empty unless `with_labels`
+        or `select_labels` asks for them. `groupby` and `reduce` merge the series that have the same
+        value for a label, and `exclude_empty` omits series with no samples in the range. It takes
+        O(a `range` on each series).
 
         >>> ts = zset.Store().ts()
         >>> _ = [ts.add(key, 5, 1, labels={"room": "a"}) for key in "xy"]
@@ -345,7 +384,7 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
     )
     mrevrange = _many_ranges(
         labelled.MREVRANGE,
-        """As `mrange`, but newest first. O(a `revrange` of each series).
+        """Like `mrange`, but newest first. O(a `revrange` on each series).
 
         >>> ts = zset.Store().ts()
         >>> _ = [ts.add("t", time, 1, labels={"room": "a"}) for time in (1, 2)]
@@ -361,7 +400,10 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         select_labels: Values | None = None,
         latest: bool = False,
     ) -> Any:
-        """Return `{key: [labels, timestamp, value]}` of each series that passes. O(`queryindex`).
+        """Return the newest sample of every series whose labels pass `filters`.
+
+        The result is a list of `{key: [labels, timestamp, value]}`. The options are those of
+        `mrange`. It takes O(the cost of `queryindex`).
 
         >>> ts = zset.Store().ts()
         >>> ts.add("t", 5, 1, labels={"room": "a"}), ts.mget(["room=a"])
@@ -371,7 +413,11 @@ class SeriesCommands(Namespace, MissingSeriesCommands):
         return self._run(labelled.MGET, words, labelled.as_newest)
 
     def queryindex(self, filters: Values) -> Any:
-        """Return the keys that pass every filter, sorted. O(those that the narrowest passes).
+        """List the keys of the series whose labels pass every filter, in sorted order.
+
+        A filter is "label=value", "label=(a,b)", "label!=value", "label=" (absent) or "label!="
+        (present). At least one must be of the first two kinds. It takes O(the series that the most
+        selective filter passes).
 
         >>> ts = zset.Store().ts()
         >>> ts.create("t", labels={"room": "a"}), ts.queryindex(["room=(a,b)", "floor!=2"])

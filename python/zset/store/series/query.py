@@ -47,7 +47,7 @@ def to_aggregator(word: Any) -> bytes:
         raise unsupported(f"the aggregator {name.decode()}")
     if name not in AGGREGATORS and name != b"twa":
         known = b", ".join([*AGGREGATORS, b"twa"]).decode()
-        raise ResponseError(f"TSDB: Unknown aggregation type: it is none of {known}")
+        raise ResponseError(f"TSDB: Unknown aggregation type: use one of {known}")
     return name
 
 
@@ -187,7 +187,10 @@ class Query:
         first, last = self._bucket(low), self._bucket(high)
         count = max(0, min(last - first + 1, self.count or last - first + 1))
         if count > MAX_BUCKETS:
-            raise ResponseError(f"TSDB: EMPTY would give {count:,} buckets, over {MAX_BUCKETS:,}")
+            raise ResponseError(
+                f"TSDB: EMPTY would give {count:,} buckets, over {MAX_BUCKETS:,}; "
+                "use a shorter range or larger buckets"
+            )
         first = last - count + 1 if self.reverse else first
         start = first * self.size + self.origin
         low, high = max(self.low, start), min(self.high, start + count * self.size - 1)

@@ -104,20 +104,22 @@ def _write(db: Keyspace, rule: Rule, target: Series, samples: Series, time: int)
 
 
 def after_add(db: Keyspace, series: Series, time: int) -> None:
-    """A sample in a later bucket closes the open one. A late one has its bucket done again."""
+    """A sample in a later bucket closes the open one. One in a closed bucket recomputes that."""
     value = SAMPLE.unpack(series.read(time, time))[1]
     for rule, target in rules_of(db, series):
-        if rule.span(time)[1] < series.last()[0]:
+        low, high = rule.span(time)
+        # After a delete of the newest samples, the last bucket may be one that was closed already.
+        if high < series.last()[0] or (not rule.bucket.chunks and target.read(low, low)):
             _write(db, rule, target, series, time)
             continue
-        if (span := rule.open_span()) and span != rule.span(time):
+        if (span := rule.open_span()) and span != (low, high):
             _write(db, rule, target, rule.bucket, span[0])
             rule.bucket = Series()
         _put(rule.bucket, time, value)
 
 
 def after_delete(db: Keyspace, series: Series, low: int, high: int) -> None:
-    """The buckets within the range go, and those at its two ends are done again."""
+    """Remove the buckets within the range, and recompute the two at its ends."""
     for rule, target in rules_of(db, series):
         rule.bucket.remove(low, high)
         ends = [rule.span(time)[0] for time in (low, high)]

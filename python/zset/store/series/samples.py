@@ -41,7 +41,7 @@ class Series(_WeaklyReferenced):
     ignore: tuple[int, float] = (0, 0.0)
     chunks: list[bytearray] = field(default_factory=list)
     chunk_size: int = DEFAULT_CHUNK_SIZE  # Only for TS.INFO to report.
-    # For compaction: see rules.py. A copy has no part in any.
+    # For compaction: see rules.py. A copy belongs to no rule.
     key: bytes = b""
     rules: tuple[Any, ...] = ()
     source: ref[Series] | None = None

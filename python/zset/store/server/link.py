@@ -13,7 +13,7 @@ from zset.store.server.session import Session
 
 T = TypeVar("T")
 
-# For a library that copies a client's address: this one leads nowhere, and never to a real server.
+# An address that never resolves, so a library that copies it cannot reach a real server.
 NOWHERE: dict[str, Any] = {"host": "zset.invalid", "port": 0}
 CLOSED = "Connection closed by server."
 

@@ -1,7 +1,8 @@
 """One connection, as the server sees it: its state, and the running of its commands.
 
 Threads: `send`, `has_reply`, `give_up` and `close` are for the connection. The rest runs under the
-store's lock, perhaps in another client's thread, which may add to `replies` and ring `bell`.
+store's lock, perhaps in another client's thread, which may add to `replies` and call `bell` to
+wake this session's client.
 """
 
 from __future__ import annotations

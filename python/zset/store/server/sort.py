@@ -36,7 +36,7 @@ def _to_options(words: Words, sizes: dict[bytes, int]) -> Options:
 
 
 def _look_up(db: Keyspace, pattern: bytes, item: bytes) -> bytes | None:
-    """The string, or with `->` the hash's field, that a pattern names once its `*` is the item."""
+    """Replace a pattern's `*` by the item, and read that key or, after `->`, its hash field."""
     if pattern == b"#":
         return item
     before, star, after = pattern.partition(b"*")
@@ -51,7 +51,8 @@ def _look_up(db: Keyspace, pattern: bytes, item: bytes) -> bytes | None:
 
 
 def _to_weight(text: bytes | None) -> float:
-    if text is not None and not DECIMAL(text):
+    """As C's strtod reads it. A value that is absent or empty is 0."""
+    if text and not DECIMAL(text.lstrip()):
         raise ResponseError("One or more scores can't be converted into double")
     return float(text or 0)
 

@@ -45,7 +45,7 @@ def _between(stream: Stream, low: int, high: int) -> list[bytes]:
 def XADD(session: Session, key: bytes, *words: bytes) -> bytes:
     rest = words[2:] if words[1] in (b"~", b"=") else words[1:]
     if words[0].upper() != b"MAXLEN" or rest[1:2] != (b"*",) or to_int(rest[0]) < 1:
-        raise unsupported("any use of streams but XADD key MAXLEN count * ...")
+        raise unsupported("any use of streams other than XADD key MAXLEN count * ...")
     if len(rest) % 2 or len(rest) < 4:
         raise wrong_arity("xadd")
     db, stream = session.db, session.db.open(key, Stream)

@@ -30,7 +30,7 @@ NOT_IN_SCRIPTS, READS = frozenset(_NOT_IN_SCRIPTS.split()), frozenset(_READS.spl
 
 # The commands that are left out on purpose, by how their names start.
 _LEFT_OUT = {
-    ("X",): "streams but capped logs",
+    ("X",): "streams other than capped logs",
     ("PF",): "HyperLogLog",
     ("BIT", "GETBIT", "SETBIT"): "bit commands",
     ("FCALL", "FUNCTION"): "functions, only scripts",

@@ -170,6 +170,9 @@ local function run(script, keys, arguments)
   end, explain)
   debug.sethook()
   globals.KEYS, globals.ARGV = nil, nil
+  for view in pairs(protected) do -- table.insert bypasses __newindex.
+    for key in pairs(view) do rawset(view, key, nil) end
+  end
   if result == 'not enough memory' and not done then result = 'OOM the script ran out of memory' end
   return done, result, line
 end
