@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Literal, TypeAlias, TypeVar, final
+from typing import Any, Literal, TypeAlias, TypeVar, final, overload
 from uuid import UUID
 
 import numpy as np
@@ -308,6 +308,14 @@ class NumberTable(ArrayTable):
         self, values: Any, max_distance: Any, direction: str, workers: Any, where: Any = None
     ) -> Neighbors: ...
     def _either_side(self, fractions: NDArray[np.float64]) -> tuple[Any, Any, Any]: ...
+    @overload
+    def rank(self, ids: int | np.integer[Any] | str) -> int: ...
+    @overload
+    def rank(self, ids: Any) -> NDArray[np.int64]: ...
+    @overload
+    def at(self, ranks: int | np.integer[Any]) -> Any: ...
+    @overload
+    def at(self, ranks: Iterable[int]) -> NDArray[Any]: ...
 
 @disjoint_base
 class IntervalTable(ArrayTable):

@@ -187,18 +187,30 @@ cdef int copy_records(KeyTable table, Scratch records, Py_ssize_t count) except 
     return 0
 
 
-cdef Py_ssize_t forget_records(KeyTable table, word* records, Py_ssize_t count) noexcept:
+cdef Scratch hash_ids(KeyTable table, const word* records, Py_ssize_t count):
+    """The hash of each record's id, or 0 for NULL. The first few slots are prefetched."""
+    cdef Scratch hashes = scratch(count)
+    cdef const Record* record
+    cdef Py_ssize_t at
+    for at in range(count):
+        record = next_record(records, at, count)
+        hashes.words[at] = 0 if record == NULL else hash_bytes(id_in(record))
+    for at in range(min(count, 16)):
+        prefetch_home(&table.directory, hashes.words[at])
+    return hashes
+
+
+cdef Py_ssize_t forget_records(KeyTable table, word* records, const word* hashes,
+                               Py_ssize_t count) noexcept:
     """Take records out of the directory. Compacts `records` to those found; returns how many."""
     cdef Py_ssize_t at, kept = 0
     cdef word* slot
-    cdef Bytes id
     for at in range(count):
-        if next_record(records, at, count) != NULL:
-            if at + 8 < count and records[at + 8]:
-                prefetch_home(&table.directory, hash_bytes(id_in(<Record*>records[at + 8])))
-            id = id_in(<Record*>records[at])
-            slot = look_up(&table.directory, id, hash_bytes(id))
-            if record_in(slot[0]) != NULL:
+        soft_checkpoint(at)
+        prefetch_home(&table.directory, hashes[ahead_near(at, count)])
+        if records[at]:
+            slot = slot_of(&table.directory, records[at], hashes[at])
+            if slot[0] != EMPTY_SLOT:
                 vacate_record(&table.directory, slot)
                 records[kept] = records[at]
                 kept += 1
@@ -209,7 +221,9 @@ cdef Py_ssize_t remove_records(KeyTable table, Scratch records, Py_ssize_t count
     """Remove records, some of which may be NULL or repeated, and return how many went."""
     cdef Py_ssize_t at
     cdef bint reloaded = False
-    count = forget_records(table, records.words, count)
+    cdef Scratch hashes = hash_ids(table, records.words, count)
+    count = forget_records(table, records.words, hashes.words, count)
+    hashes = None
     if is_large(count, table.items.size):
         try:
             reload_records(&table.items, directory_entries(&table.directory), False)
@@ -229,9 +243,10 @@ cdef Py_ssize_t remove_records(KeyTable table, Scratch records, Py_ssize_t count
 
 cdef Py_ssize_t remove_window(KeyTable table, Window window) except -1:
     cdef Scratch records = table._records_at(window)
+    cdef Scratch hashes = hash_ids(table, records.words, window.count)
     cdef Py_ssize_t at
-    forget_records(table, records.words, window.count)
-    erase_ranks(&table.items, window.start, window.count)
+    erase_ranks(&table.items, window.start, window.count)  # Meanwhile, the first slots arrive.
+    forget_records(table, records.words, hashes.words, window.count)
     for at in range(window.count):
         add_reference(&table.items, <word>next_record(records.words, at, window.count), -1)
     if window.count:

@@ -13,6 +13,14 @@ cdef struct Deferred:
     bint has_slot[MOST_DEFERRED]
 
 
+cdef inline word* slot_of(const Directory* directory, word record, word hash) noexcept:
+    """The slot of a record, or an empty one if it is absent. Unlike `look_up`, it reads no id."""
+    cdef word* slot = home_of(directory, hash)
+    while payload_of(slot[0]) != record and slot[0] != EMPTY_SLOT:
+        slot = next_slot(directory, slot)
+    return slot
+
+
 cdef inline void erase_record(List* items, Record* record) noexcept:
     cdef word entry[2]
     entry_for(record, entry)
@@ -56,7 +64,6 @@ cdef void flush_erases(KeyTable table) noexcept:
     cdef uint32_t reshapes = items.reshapes
     cdef Path paths[MOST_DEFERRED]
     cdef const word* entry
-    cdef word* slot
     cdef int level, at, count = table.items.unerased
     if count == 0:
         return
@@ -68,10 +75,8 @@ cdef void flush_erases(KeyTable table) noexcept:
     for at in range(count):
         entry = table.deferred.entries[at]
         if table.deferred.has_slot[at]:
-            slot = home_of(&table.directory, table.deferred.hashes[at])
-            while payload_of(slot[0]) != entry[ID]:
-                slot = next_slot(&table.directory, slot)
-            vacate_record(&table.directory, slot)
+            vacate_record(&table.directory,
+                          slot_of(&table.directory, entry[ID], table.deferred.hashes[at]))
         if items.reshapes == reshapes:
             paths[at].slot[0] = find_slot(items.order, paths[at].block[0], entry, False)
         else:

@@ -126,7 +126,7 @@ cdef class ScoreTable(KeyTable):
         >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).pop_min()
         ('b', 1.0)
         """
-        return self._pop_end(False)
+        return self._end(False, POP)
 
     def pop_max(self):
         """Remove and return the last (member, score); KeyError if there is none. O(log n).
@@ -134,7 +134,7 @@ cdef class ScoreTable(KeyTable):
         >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).pop_max()
         ('a', 3.0)
         """
-        return self._pop_end(True)
+        return self._end(True, POP)
 
     def peek_min(self):
         """Return the first (member, score), and leave it; KeyError if there is none. O(log n).
@@ -142,7 +142,7 @@ cdef class ScoreTable(KeyTable):
         >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).peek_min()
         ('b', 1.0)
         """
-        return self._peek_end(False)
+        return self._end(False, LIST)
 
     def peek_max(self):
         """Return the last (member, score), and leave it; KeyError if there is none. O(log n).
@@ -150,17 +150,14 @@ cdef class ScoreTable(KeyTable):
         >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).peek_max()
         ('a', 3.0)
         """
-        return self._peek_end(True)
+        return self._end(True, LIST)
 
     @cython.final
-    cdef tuple _peek_end(self, bint last):
-        read_lock(self)
-        try:
-            if self.items.size == 0:
-                raise KeyError(f"the {type_name(self)} is empty")
-            return self._items_at(self.items.size - 1 if last else 0, 1)[0]
-        finally:
-            unlock(self)
+    cdef tuple _end(self, bint last, Use use):
+        cdef list found = self._use(by_rank(0, 1, last), use, everything(False), True)
+        if not found:
+            raise KeyError(f"the {type_name(self)} is empty")
+        return found[0]
 
     # Each kind of range is read before the lock is taken, and becomes a window under it.
 
@@ -172,7 +169,8 @@ cdef class ScoreTable(KeyTable):
         else:
             read_lock(self)
         try:
-            window = self._window(span)
+            window = self._window(span, 0 if use == COUNT or paging.reverse or paging.offset
+                                  else min(paging.limit, 16))
             if use == COUNT:
                 return window.count
             if use == REMOVE:
@@ -186,11 +184,11 @@ cdef class ScoreTable(KeyTable):
             unlock(self)
 
     @cython.final
-    cdef Window _window(self, Span span) except *:
+    cdef Window _window(self, Span span, int soon_read) except *:
+        """`soon_read` is how many of the window's first records are worth prefetching."""
         cdef Py_ssize_t size = self.items.size, end
         cdef Py_ssize_t[2] ranks = [0, size]
         cdef Reader reader = reader_of(&self.items)
-        cdef word buffer
         cdef Bytes score
         if span.by == RANK:
             for end in range(2):
@@ -200,8 +198,8 @@ cdef class ScoreTable(KeyTable):
                 return between(size - ranks[1], size - ranks[0])
         elif span.by == SCORE:
             for end in range(2):
-                ranks[end] = size if span.cuts[end].past_all else rank_of_bytes(
-                    &self.items, write_word(span.cuts[end].key, &buffer), NO_BYTES)
+                ranks[end] = size if span.cuts[end].past_all else rank_of_score(
+                    &self.items, span.cuts[end].key, 0 if end else soon_read)
         else:
             require_kind(self.id_kind, span.kind, self, True)
             if size == 0:
@@ -320,6 +318,37 @@ cdef class ScoreTable(KeyTable):
         2
         """
         return self._use(by_member(low, high, inclusive), REMOVE, everything(False), False)
+
+
+cdef inline Py_ssize_t rank_of_score(const List* items, word score, int soon_read) noexcept:
+    """How many records have a lower score. The `soon_read` records after those are prefetched.
+
+    They then arrive while the caller finds the other end of its range, and makes its result.
+    """
+    cdef word buffer
+    cdef word memory[4]
+    cdef word entry[2]
+    cdef Path path
+    cdef const Block* following = NULL
+    entry_for(fill_record(<Record*>memory, write_word(score, &buffer), NO_BYTES), entry)
+    descend(items, entry, &path)
+    if soon_read and items.root.level and path.slot[1] + 1 < path.block[1].count:
+        following = child(path.block[1], items.order.width, path.slot[1] + 1)
+        prefetch(following)
+        prefetch_words(<word*>(following + 1) + ID * LEAF_SLOTS, soon_read)
+    path.slot[0] = find_slot(items.order, path.block[0], entry, False)
+    soon_read -= prefetch_records(path.block[0], path.slot[0], soon_read)
+    if following != NULL and soon_read:
+        prefetch_records(following, 0, soon_read)
+    return rank_at(items, &path)
+
+
+cdef inline int prefetch_records(const Block* leaf, int first, int most) noexcept:
+    """Those of a leaf from a slot on. Returns how many there were."""
+    cdef int slot, count = min(most, leaf.count - first)
+    for slot in range(first, first + count):
+        prefetch(<void*>column(leaf, ID)[slot])
+    return count
 
 
 cdef enum Use:

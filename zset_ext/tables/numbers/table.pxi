@@ -232,7 +232,12 @@ cdef class NumberTable(ArrayTable):
             unlock(self)
         return values[::2], values[1::2], ranks
 
-    def _rank(self, ids):
+    def rank(self, ids):
+        """Return the position, from 0, of an id or of each of a batch. O(log n) each.
+
+        >>> zset.NumericIndex([25, 18, 35]).rank([0, 1])
+        array([1, 0])
+        """
         cdef cnp.ndarray numbers
         cdef Batch keys
         cdef Scratch found
@@ -266,9 +271,14 @@ cdef class NumberTable(ArrayTable):
                 return rank_of(&self.items, entry)
         finally:
             unlock(self)
-        return self._rank([id])[0]  # A batch tells an absent id from one of the wrong kind.
+        return NumberTable.rank(self, [id])[0]  # A batch tells an absent id from a wrong kind.
 
-    def _at(self, ranks):
+    def at(self, ranks):
+        """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each.
+
+        >>> zset.NumericIndex([25, 18, 35]).at(-1)
+        2
+        """
         if not is_batch(ranks):
             return self._id_at(whole_number(ranks, "ranks", -PY_SSIZE_T_MAX - 1))
         cdef cnp.ndarray places = to_ranks(ranks)
