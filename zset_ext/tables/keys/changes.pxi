@@ -187,33 +187,25 @@ cdef int copy_records(KeyTable table, Scratch records, Py_ssize_t count) except 
     return 0
 
 
-cdef Scratch hash_ids(KeyTable table, const word* records, Py_ssize_t count):
-    """The hash of each record's id, or 0 for NULL. The first few slots are prefetched."""
-    cdef Scratch hashes = scratch(count)
-    cdef const Record* record
-    cdef Py_ssize_t at
-    for at in range(count):
-        record = next_record(records, at, count)
-        hashes.words[at] = 0 if record == NULL else hash_bytes(id_in(record))
-    for at in range(min(count, 16)):
-        prefetch_home(&table.directory, hashes.words[at])
-    return hashes
-
-
-cdef Py_ssize_t forget_records(KeyTable table, word* records, const word* hashes,
-                               Py_ssize_t count) noexcept:
+cdef Py_ssize_t forget_records(KeyTable table, word* records, Py_ssize_t count) noexcept:
     """Take records out of the directory. Compacts `records` to those found; returns how many."""
-    cdef Py_ssize_t at, kept = 0
+    cdef word hashes[GROUP]
+    cdef Py_ssize_t at, stop, start = 0, kept = 0
     cdef word* slot
-    for at in range(count):
-        soft_checkpoint(at)
-        prefetch_home(&table.directory, hashes[ahead_near(at, count)])
-        if records[at]:
-            slot = slot_of(&table.directory, records[at], hashes[at])
-            if slot[0] != EMPTY_SLOT:
-                vacate_record(&table.directory, slot)
-                records[kept] = records[at]
-                kept += 1
+    while start < count:  # A group at a time, so that its slots are fetched side by side.
+        stop = min(start + GROUP, count)
+        for at in range(start, stop):
+            if next_record(records, at, count) != NULL:
+                hashes[at - start] = hash_bytes(id_in(<Record*>records[at]))
+                prefetch_home(&table.directory, hashes[at - start])
+        for at in range(start, stop):
+            if records[at]:
+                slot = slot_of(&table.directory, records[at], hashes[at - start])
+                if slot[0] != EMPTY_SLOT:
+                    vacate_record(&table.directory, slot)
+                    records[kept] = records[at]
+                    kept += 1
+        start = stop
     return kept
 
 
@@ -221,9 +213,7 @@ cdef Py_ssize_t remove_records(KeyTable table, Scratch records, Py_ssize_t count
     """Remove records, some of which may be NULL or repeated, and return how many went."""
     cdef Py_ssize_t at
     cdef bint reloaded = False
-    cdef Scratch hashes = hash_ids(table, records.words, count)
-    count = forget_records(table, records.words, hashes.words, count)
-    hashes = None
+    count = forget_records(table, records.words, count)
     if is_large(count, table.items.size):
         try:
             reload_records(&table.items, directory_entries(&table.directory), False)
@@ -243,10 +233,9 @@ cdef Py_ssize_t remove_records(KeyTable table, Scratch records, Py_ssize_t count
 
 cdef Py_ssize_t remove_window(KeyTable table, Window window) except -1:
     cdef Scratch records = table._records_at(window)
-    cdef Scratch hashes = hash_ids(table, records.words, window.count)
     cdef Py_ssize_t at
-    erase_ranks(&table.items, window.start, window.count)  # Meanwhile, the first slots arrive.
-    forget_records(table, records.words, hashes.words, window.count)
+    forget_records(table, records.words, window.count)
+    erase_ranks(&table.items, window.start, window.count)
     for at in range(window.count):
         add_reference(&table.items, <word>next_record(records.words, at, window.count), -1)
     if window.count:

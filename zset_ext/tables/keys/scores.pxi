@@ -126,7 +126,7 @@ cdef class ScoreTable(KeyTable):
         >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).pop_min()
         ('b', 1.0)
         """
-        return self._end(False, POP)
+        return self._take_end(False)
 
     def pop_max(self):
         """Remove and return the last (member, score); KeyError if there is none. O(log n).
@@ -134,7 +134,7 @@ cdef class ScoreTable(KeyTable):
         >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).pop_max()
         ('a', 3.0)
         """
-        return self._end(True, POP)
+        return self._take_end(True)
 
     def peek_min(self):
         """Return the first (member, score), and leave it; KeyError if there is none. O(log n).
@@ -142,7 +142,7 @@ cdef class ScoreTable(KeyTable):
         >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).peek_min()
         ('b', 1.0)
         """
-        return self._end(False, LIST)
+        return self._peek_end(False)
 
     def peek_max(self):
         """Return the last (member, score), and leave it; KeyError if there is none. O(log n).
@@ -150,14 +150,46 @@ cdef class ScoreTable(KeyTable):
         >>> zset.SortedSet({"a": 3, "b": 1, "c": 2}).peek_max()
         ('a', 3.0)
         """
-        return self._end(True, LIST)
+        return self._peek_end(True)
 
     @cython.final
-    cdef tuple _end(self, bint last, Use use):
-        cdef list found = self._use(by_rank(0, 1, last), use, everything(False), True)
-        if not found:
+    cdef inline Record* _seek_end(self, bint last, Path* path) except NULL:
+        if self.items.size == 0:
             raise KeyError(f"the {type_name(self)} is empty")
-        return found[0]
+        seek_rank(&self.items, self.items.size - 1 if last else 0, path)
+        return <Record*>column(path.block[0], ID)[path.slot[0]]
+
+    @cython.final
+    cdef inline tuple _item_of(self, const Record* record):
+        return self._id_of(record), self._codec.value(value_in(record))
+
+    @cython.final
+    cdef tuple _peek_end(self, bint last):
+        cdef Path path
+        read_lock(self)
+        try:
+            return self._item_of(self._seek_end(last, &path))
+        finally:
+            unlock(self)
+
+    @cython.final
+    cdef tuple _take_end(self, bint last):
+        cdef Path path
+        cdef Record* record
+        cdef word hash
+        write_lock(self)
+        try:
+            record = self._seek_end(last, &path)
+            hash = hash_bytes(id_in(record))
+            prefetch_home(&self.directory, hash)  # It arrives while the item is made and erased.
+            item = self._item_of(record)
+            erase(&self.items, &path, 1)
+            vacate_record(&self.directory, slot_of(&self.directory, <word>record, hash))
+            add_reference(&self.items, <word>record, -1)
+            after_key_change(self)
+            return item
+        finally:
+            unlock(self)
 
     # Each kind of range is read before the lock is taken, and becomes a window under it.
 
