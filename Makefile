@@ -39,7 +39,7 @@ sanitize: .venv-sanitize/ready
 
 # make bench ARGS="'nearest|within'" runs the rows that match; see ARGS=--help.
 bench: .venv-bench/ready
-	.venv-bench/bin/python benchmarks/run.py $(or $(ARGS),--chart docs/ratios.png)
+	.venv-bench/bin/python benchmarks/run.py --save $(ARGS)
 
 # Times each public call against the last release, and flags what got slower.
 RELEASE ?= d62ab57

@@ -92,6 +92,7 @@ nav:
   - About:
       - limits.md
       - benchmarks.md
+      - benchmark-results.md
       - architecture.md
       - changelog.md
 

@@ -1,20 +1,23 @@
-"""The chart of the headline ratios."""
+"""The README's chart: each kind of work that is measured on the main sets of points."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from pathlib import Path
+
 from matplotlib.figure import Figure
 
-from harness import Result
+from harness import Cells
 
 DATA = {"2-D": "#1f5fa8", "3-D": "#69a9dc", "places": "#e08a2b"}
 
 
-def draw(results: list[Result], path: str) -> None:
+def draw(results: Iterable[Cells], path: Path) -> None:
     ratios: dict[str, dict[str, float]] = {}
     for result in results:
         work, _, data = result.name.rpartition(", ")
-        if data in DATA and result.theirs and result.target >= 2:
-            ratios.setdefault(work, {})[data] = result.ratio
+        if data in DATA:
+            ratios.setdefault(work, {})[data] = float(result.ratio.removesuffix("x"))
     figure = Figure(figsize=(8, 1.2 + 0.5 * len(ratios)), layout="constrained")
     axes = figure.subplots()
     for offset, (data, colour) in enumerate(DATA.items()):

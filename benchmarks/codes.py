@@ -1,4 +1,4 @@
-"""Morton codes. Each library gets cells in its own layout."""
+"""Encoding cells as Morton codes. Each library is given the cells in the layout that it prefers."""
 
 from __future__ import annotations
 

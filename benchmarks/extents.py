@@ -1,4 +1,8 @@
-"""Intervals, as-of joins and rectangles. Everything comes in random order."""
+"""Intervals, as-of joins and rectangles. All are synthetic, and come in random order.
+
+"Remove and add one" has 200,000 intervals. ruranges, a peer where the time includes building,
+takes part only on Python 3.12 or later.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A numeric column of each library, against zset itself on the same numbers as an array."""
+"""zset given 100,000 rows from pandas, polars or Arrow, against zset given them as an array."""
 
 from __future__ import annotations
 

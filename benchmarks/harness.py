@@ -9,7 +9,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,22 @@ class Entrant:
         return seconds, answer
 
 
+class Cells(NamedTuple):
+    """A result as it is printed."""
+
+    name: str
+    ours: str
+    theirs: str
+    ratio: str
+    target: str
+
+    def line(self) -> str:
+        return "| {:<48} | {:>12} | {:<34} | {:>7} | {:<12} |".format(*self)
+
+
+COLUMNS = Cells("Work", "zset", "Fastest peer, ns", "Ratio", "Target")
+
+
 @dataclass
 class Result:
     name: str
@@ -59,7 +75,7 @@ class Result:
     def met(self) -> bool:
         return self.ratio >= self.target if self.theirs else self.ours <= self.target
 
-    def line(self) -> str:
+    def cells(self) -> Cells:
         if self.theirs:
             cells = (
                 f"{self.ours:,.{2 if self.ours < 10 else 0}f} ns",
@@ -69,19 +85,7 @@ class Result:
             )
         else:
             cells = f"{self.ours:,.1f} B", "", "", f"{self.target:g} B"
-        return table_line(self.name, *cells[:3], cells[3] + ("" if self.met else " missed"))
-
-
-def table_line(name: str, ours: str, theirs: str, ratio: str, target: str) -> str:
-    return f"| {name:<44} | {ours:>11} | {theirs:<30} | {ratio:>7} | {target:<11} |"
-
-
-TABLE_HEAD = "\n".join(
-    [
-        table_line("work", "zset", "fastest peer, ns", "ratio", "target"),
-        table_line("-" * 44, "-" * 10 + ":", "-" * 30, "-" * 6 + ":", "-" * 11),
-    ]
-)
+        return Cells(self.name, *cells[:3], cells[3] + ("" if self.met else " missed"))
 
 
 def agree(ours: Any, theirs: Any) -> bool:

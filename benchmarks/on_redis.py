@@ -1,7 +1,8 @@
-"""Indexes on a server, and the same patterns as pipelined redis-py calls. Rows start their own.
+"""Indexes on Redis, against the same patterns written as pipelined redis-py calls.
 
-Times are for the whole exchange on loopback, the client's work and the server's, except in the
-rows of server time, which come from INFO commandstats.
+Each row starts its own server. A time is for the whole exchange on loopback, the client's work and
+the server's, except where it is "server time", which comes from `INFO commandstats`. The sizes are
+the bytes on a cluster's fullest node, for each of the 100,000 places in the whole index.
 """
 
 from __future__ import annotations

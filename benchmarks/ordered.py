@@ -34,8 +34,8 @@ class Sets:
             zip(self.members, self.rng.sample(range(0, SIZE * SPREAD, SPREAD), SIZE))
         )
         self.zset = zset.SortedSet(self.scores)
-        self.tree = LOBTree(sorted((score, member) for member, score in self.scores.items()))
         self.sorted_list = SortedList((score, member) for member, score in self.scores.items())
+        self.tree = LOBTree(list(self.sorted_list))
 
     def sample(self, seed: int) -> list[tuple[str, int]]:
         """Members that are there, each with a new score."""

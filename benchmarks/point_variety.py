@@ -1,7 +1,13 @@
-"""Points and queries that are unlike the headline's: awkward, few, many, sorted or wide."""
+"""Points and batches that are unlike the usual ones: awkward, few, many, sorted or with more axes.
+
+The first rows compare awkward points with uniform ones, both in zset. "Tracks" imitate GPS fixes
+and "surface" an aerial LiDAR scan; both come in the order of their recording. "float32" is uniform
+in 3-D, and the other rows in 2-D. "avx2" and "baseline" hold zset to that instruction set.
+"""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -11,7 +17,9 @@ import zset
 from datasets import QUERIES, RECORDINGS, SHAPES, Cloud, cloud, digest
 from harness import Entrant, OnKernels, Race, Rows
 from point_changes import move_some
-from points import box_sums, flat, list_sums, napf_within, nearest, roots, works
+from points import box_sums, flat, list_sums, napf_within, nearest, roots, within_peers, works
+
+MANY = 10_000_000
 
 
 @cache
@@ -69,10 +77,25 @@ def small_batches(work: str, target: float) -> Race:
     return Race(target, QUERIES, entrant(*ours), {name: entrant(*peers[name]) for name in peers})
 
 
-def many_queries() -> Race:
-    queries = np.random.default_rng(1).random((10_000_000, 2))
-    race = nearest(Cloud(cloud("2-D").points, queries), 1, 5)
-    return Race(race.target, race.operations, race.ours, race.peers, rounds=2)
+def many_queries(work: str) -> Race:
+    """Ten million in one call. Of 300 million hits, each query's count and a sample must agree."""
+    usual = cloud("2-D")
+    data = Cloud(usual.points, np.random.default_rng(1).random((MANY, 2)))
+    if work == "nearest 1":
+        return replace(nearest(data, 1, 5), rounds=2)
+    index, radius, sample = usual.index, usual.radius, slice(0, MANY, 1000)
+
+    def our_answer(hits: zset.Hits) -> np.ndarray:
+        return np.r_[hits.counts, list_sums(hits[query] for query in range(MANY)[sample])]
+
+    def their_answer(found: Any) -> np.ndarray:
+        lists, turns = found
+        counts = np.fromiter(map(len, lists), int, MANY)
+        return np.r_[counts[turns], list_sums(lists[turn] for turn in turns[sample])]
+
+    ours = Entrant(lambda: index.within(data.queries, radius), our_answer)
+    peer = replace(within_peers(data, radius)["napf"], answer=their_answer)
+    return Race(10, MANY, ours, {"napf": peer}, rounds=2)
 
 
 def str_ids(work: str) -> Race:
@@ -124,7 +147,8 @@ def rows() -> Rows:
     for name in list(level)[1:]:
         yield f"batches of 100: {name}", partial(small_batches, name, 2)
         yield f"sorted queries: {name}", lambda work=level[name]: work(in_order_of_place())
-    yield "10,000,000 queries: nearest 1", many_queries
+    for name in ("nearest 1", "within"):
+        yield f"{MANY:,} queries: {name}", partial(many_queries, name)
     for simd in zset._core.supported_simd()[:-1]:
         for name, work in level.items():
             yield f"{simd}: {name}", lambda w=work, s=simd: OnKernels(s, w(cloud("2-D")))

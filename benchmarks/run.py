@@ -1,62 +1,63 @@
-"""Run the benchmarks, and print a Markdown table as they go."""
+"""Run the benchmarks, and print each row as it is measured."""
 
 from __future__ import annotations
 
 import argparse
 import gc
-import importlib
 import os
-import platform
 import re
+import sys
+from importlib import import_module
 
 os.environ["OMP_NUM_THREADS"] = os.environ["RAYON_NUM_THREADS"] = "1"  # Before any peer loads.
 os.environ["PARLAY_NUM_THREADS"] = "1"
 
 import zset
 from chart import draw
-from harness import TABLE_HEAD, OnKernels
-
-SUITES = ["points", "point_changes", "point_queries", "point_variety", "shapes", "codes"]
-SUITES += ["ordered", "keys", "frames", "pattern_classes", "store_commands", "document_search"]
-SUITES += ["typos", "whole_sets", "attributes", "extents", "on_redis"]
+from harness import COLUMNS, OnKernels
+from report import DOCS, SUITES, Report, this_run
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a regular expression for row names")
+    parser.add_argument("--suite", action="append", choices=SUITES, help="run only this suite")
     parser.add_argument("--list", action="store_true", help="name the rows without running them")
-    parser.add_argument("--chart", metavar="FILE", help="draw the headline ratios to this file")
+    parser.add_argument("--save", action="store_true", help="write the results into docs/")
     parser.add_argument(
         "--also",
         action="append",
         default=[],
         choices=zset._core.supported_simd(),
-        help="repeat each row on this instruction set",
+        help="repeat each row on this instruction set, which is printed but not saved",
     )
-    arguments = parser.parse_args()
-    rows = (  # Lazily, so that a row's data is freed once it has run.
-        (name, prepare)
-        for suite in SUITES
-        for name, prepare in importlib.import_module(suite).rows()
-        if re.search(arguments.only, name)
-    )
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    suites = {name: dict(import_module(name).rows()) for name in arguments.suite or SUITES}
+    chosen = [(s, name) for s in suites for name in suites[s] if re.search(arguments.only, name)]
+    if not chosen:
+        sys.exit("no row matches; see --list")
     if arguments.list:
-        print(*(name for name, _ in rows), sep="\n")
+        print(*(name for _, name in chosen), sep="\n")
         return
-    print(f"{zset.simd()}, Python {platform.python_version()}\n\n{TABLE_HEAD}")
-    results = []
+    print(this_run(), COLUMNS.line(), sep="\n\n")
+    report, met = Report(), 0
     gc.disable()  # Its pauses would fall on whoever makes the most objects.
-    for name, prepare in rows:
-        results.append(prepare().measure(name))
-        print(results[-1].line(), flush=True)
+    for suite, name in chosen:
+        prepare = suites[suite][name]
+        result = prepare().measure(name)
+        met += result.met
+        print(result.cells().line(), flush=True)
+        if arguments.save:  # At once, so that a run that is stopped keeps what it has measured.
+            report.record(suite, list(suites[suite]), result)
         for simd in arguments.also:
-            results.append(OnKernels(simd, prepare()).measure(f"{name} ({simd})"))
-            print(results[-1].line(), flush=True)
-    if not results:
-        parser.error("no row matches; see --list")
-    print(f"\n{sum(result.met for result in results)} of {len(results)} targets met")
-    if arguments.chart:
-        draw(results, arguments.chart)
+            print(OnKernels(simd, prepare()).measure(f"{name} ({simd})").cells().line(), flush=True)
+    print(f"\n{met} of {len(chosen)} targets met")
+    if arguments.save:
+        draw(report.cells().values(), DOCS / "ratios.png")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Jobs on all the close pairs of one set. Every time includes building, and is for one point."""
+"""Jobs on all the close pairs of one set. Every time includes building, and is for one point.
+
+linkcell, a peer for pairs with shifts, takes part only on Python 3.12 or later.
+"""
 
 from __future__ import annotations
 

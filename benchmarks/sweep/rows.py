@@ -45,6 +45,10 @@ BOTH_IDS = [(size, id_type) for size in (SMALL, LARGE) for id_type in (int, str)
 STR_IDS = [(SMALL, str), (LARGE, str)]
 
 
+class InMemory(dict):
+    """Statements that an index on Redis does not offer."""
+
+
 class Subject:
     """`x` is the expression that builds it, and `on` the one that opens `name` on Redis."""
 
@@ -61,7 +65,7 @@ class Subject:
             "w": "filled(opened('w'), local)",
             "calls": "10",
         }
-        tables = [table for table in self.tables if table is not IN_MEMORY]
+        tables = [table for table in self.tables if not isinstance(table, InMemory)]
         variants = [(100, self.variants[0][1]), (2000, str)]
         return Subject(f"{self.title} on Redis", variants, *tables, each("opened('x')"), **names)
 
@@ -71,7 +75,7 @@ def each(statements: str, **others: str) -> dict[str, str]:
 
 
 SAVEABLE = {"once": "x.copy(); x.save(path)"}
-IN_MEMORY = {"once": "BUILD; load(saved); pickle.dumps(x); pickle.loads(pickled); x.nbytes"}
+IN_MEMORY = InMemory(once="BUILD; load(saved); pickle.dumps(x); pickle.loads(pickled); x.nbytes")
 MAPPING = each(
     """x[id]; x.get(new_id); id in x; len(x); w[id] = value; w[new_id] = value; del w[id]
     w.pop(id); w.popitem(); w.setdefault(new_id, value)""",
@@ -92,7 +96,7 @@ def point_queries(one: str, one_box: str, many: str, many_boxes: str) -> dict[st
     for result in "x.nearest(AT, k=10)", "x.nearest_within(AT, radius=r)", "x.pairs(r / 3)":
         batches += f"; {result}.to_columns(); {result}.tolist()"
     return each(
-        (BALLS + "; w.pop_box(BOX)").replace("AT", one).replace("BOX", one_box),
+        BALLS.replace("AT", one).replace("BOX", one_box),
         once=batches.replace("AT", many).replace("BOX", many_boxes) + WHOLE_SET,
     )
 
@@ -102,11 +106,13 @@ CLASSES = [
     Subject("SpatialIndex", BOTH_IDS, *INDEX, ADD,
         point_queries("value", "value, [value[0] + r, value[1] + r]", "values", "values, highs"),
         each("x.in_shape(disc)", once="x.in_shape([disc] * 50)"),
+        InMemory(each="w.pop_box(value, [value[0] + r, value[1] + r])"),
         x="SpatialIndex(all_values, all_ids)", on="SpatialIndex.on(client, name, ([0, 0], [1, 1]))",
         draw="lambda count: random(count, 2)", r="(5 / size) ** 0.5", highs="values + r",
         disc="module('shapely').Point(0.5, 0.5).buffer(r)"),
     Subject("GeoIndex", BOTH_IDS, *INDEX,
         point_queries("lon=value[0], lat=value[1]", "**box", "lon=lon, lat=lat", "**boxes"),
+        InMemory(each="w.pop_box(**box)"),
         each("x.in_shape(disc); geo_distance(lon1=0, lat1=0, lon2=value[0], lat2=value[1])",
             once="""w.add(lon=lon, lat=lat, ids=ids); w.add(lon=lon, lat=lat, ids=new_ids)
             x.in_shape([disc] * 50); geo_distance(lon1=lon, lat1=lat, lon2=lat, lat2=lon)"""),
@@ -202,8 +208,8 @@ CLASSES = [
         draw="lambda count: whole(count, size // 3)"),
     Subject("Autocomplete", STR_IDS, SAVEABLE, IN_MEMORY, MAPPING,
         each("""x.complete(id[:1]); x.complete(id[:5]); x.complete(id[-2:], inner_words=True)
-            x.complete('z' + id[:6], typos=1)
             w.add(id); w.add(new_id); w.remove(id)""", once="w.decay(0.5)"),
+        InMemory(each="x.complete('z' + id[:6], typos=1)"),
         x="filled(Autocomplete(), entries)", on="Autocomplete.on(client, name)", draw="random",
         named="lambda numbers: [f'{n * 7919 % 65536:x} street {n}' for n in numbers]"),
     Subject("RateLimiter", BOTH_IDS, IN_MEMORY,
