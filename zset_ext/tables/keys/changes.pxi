@@ -189,19 +189,23 @@ cdef int copy_records(KeyTable table, Scratch records, Py_ssize_t count) except 
 
 cdef Py_ssize_t forget_records(KeyTable table, word* records, Py_ssize_t count) noexcept:
     """Take records out of the directory. Compacts `records` to those found; returns how many."""
-    cdef Py_ssize_t at, kept = 0
+    cdef word hashes[GROUP]
+    cdef Py_ssize_t at, stop, start = 0, kept = 0
     cdef word* slot
-    cdef Bytes id
-    for at in range(count):
-        if next_record(records, at, count) != NULL:
-            if at + 8 < count and records[at + 8]:
-                prefetch_home(&table.directory, hash_bytes(id_in(<Record*>records[at + 8])))
-            id = id_in(<Record*>records[at])
-            slot = look_up(&table.directory, id, hash_bytes(id))
-            if record_in(slot[0]) != NULL:
-                vacate_record(&table.directory, slot)
-                records[kept] = records[at]
-                kept += 1
+    while start < count:  # A group at a time, so that its slots are fetched side by side.
+        stop = min(start + GROUP, count)
+        for at in range(start, stop):
+            if next_record(records, at, count) != NULL:
+                hashes[at - start] = hash_bytes(id_in(<Record*>records[at]))
+                prefetch_home(&table.directory, hashes[at - start])
+        for at in range(start, stop):
+            if records[at]:
+                slot = slot_of(&table.directory, records[at], hashes[at - start])
+                if slot[0] != EMPTY_SLOT:
+                    vacate_record(&table.directory, slot)
+                    records[kept] = records[at]
+                    kept += 1
+        start = stop
     return kept
 
 
