@@ -13,6 +13,7 @@ from setuptools import Extension, setup
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
 # Without this, GCC 12 can take a loop over two arrays of one struct for a null dereference.
 FLAGS += ["-fno-delete-null-pointer-checks"]
+FLAGS += ["-fno-lto"]  # Some Pythons ask for it, and then each module is compiled twice.
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mprefer-vector-width=512"]
 FLAGS += ["-Wno-maybe-uninitialized"]  # Loops over axes, which are never fewer than one.
@@ -43,22 +44,24 @@ target = os.environ.get("ARCHFLAGS") or sysconfig.get_platform().replace(
 if target.endswith("x86_64"):
     modules += [module("_avx2", AVX2, KERNELS), module("_avx512", AVX512, KERNELS)]
 
-setup(
-    ext_modules=cythonize(
-        modules,
-        c_line_in_traceback=True,
-        build_dir="build/c",
-        include_path=["zset_ext", "zset_ext/port", "zset_ext/engine", "zset_ext/kernels"],
-        compiler_directives={
-            "language_level": 3,
-            "auto_pickle": False,
-            "autotestdict": False,
-            "cdivision": True,
-            "freethreading_compatible": True,
+if __name__ == "__main__":  # Cython's worker processes may import this file.
+    setup(
+        ext_modules=cythonize(
+            modules,
+            nthreads=os.cpu_count(),
+            c_line_in_traceback=True,
+            build_dir="build/c",
+            include_path=["zset_ext", "zset_ext/port", "zset_ext/engine", "zset_ext/kernels"],
+            compiler_directives={
+                "language_level": 3,
+                "auto_pickle": False,
+                "autotestdict": False,
+                "cdivision": True,
+                "freethreading_compatible": True,
+            },
+        ),
+        options={
+            "build": {"build_base": "build/custom" if EXTRA else "build"},
+            "build_ext": {"parallel": os.cpu_count(), "force": bool(EXTRA)},
         },
-    ),
-    options={
-        "build": {"build_base": "build/custom" if EXTRA else "build"},
-        "build_ext": {"parallel": os.cpu_count(), "force": bool(EXTRA)},
-    },
-)
+    )

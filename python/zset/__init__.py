@@ -22,7 +22,7 @@ from zset.interfaces.spatial import AnySpatialIndex
 from zset.results import Clusters, Hits, Neighbors, Pairs
 from zset.sorted_set import SortedSet
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _LOADED_ON_FIRST_USE = {
     "AnyAutocomplete": "interfaces.autocomplete",
