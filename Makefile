@@ -1,12 +1,13 @@
 # Each target makes its own virtual environment, and installs zset into it from this checkout.
 PYTHON ?= python3
 PACKAGE ?= .
+INSTALLER ?= $(@D)/bin/python -m pip
 EXTRA :=
 # Without their forced inlining, the kernels compile several times as fast.
 QUICK_BUILD := -O1 -UCYTHON_INLINE
 SOURCES := setup.py pyproject.toml $(shell find zset_ext python/zset -type f -not -name '*.pyc')
 
-.PHONY: demo docs pictures test test-nogil sanitize bench sweep lint clean
+.PHONY: demo docs pictures test test-nogil sanitize bench sweep lint wheels clean
 .PRECIOUS: .venv-%/ready
 
 demo: .venv-demo/ready
@@ -67,6 +68,10 @@ docs: export PATH := $(CURDIR)/.venv-lint/bin:$(PATH)
 docs: .venv-lint/ready
 	mkdocs build --strict
 
+# Builds and tests a wheel for each Python and for AArch64. ARGS picks runs, as in ARGS="3.12 oldest".
+wheels:
+	.ci/wheels $(ARGS)
+
 # Draws the tutorial's pictures again, by running its examples.
 pictures: .venv-test/ready
 	mkdir -p build/pictures
@@ -76,7 +81,7 @@ pictures: .venv-test/ready
 
 .venv-%/ready: $(SOURCES)
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet "$(PACKAGE)[$(or $(EXTRA),$*)]"
+	VIRTUAL_ENV=$(@D) $(INSTALLER) install --quiet "$(PACKAGE)[$(or $(EXTRA),$*)]"
 	touch $@
 
 clean:
