@@ -26,19 +26,34 @@ cdef inline void approach(const List* items, Path* path, const word* key,
         line += 8
 
 
+cdef inline void approach_headless(const List* items, Path* path, const word* key) noexcept nogil:
+    """Find the slot of a key that is to be erased, and prefetch what that will read."""
+    cdef const Block* leaf = path.block[0]
+    cdef unsigned edges = edges_of(items, path, key, 1) | items.order.summed
+    cdef int number
+    path.slot[0] = find_unsorted(items.order, leaf, key)
+    for number in range(VALUES, items.order.width):
+        prefetch_write(point_column(leaf, number, LEAF_SLOTS) + path.slot[0])
+    while unlikely(edges):
+        prefetch_words(point_column(leaf, low_bit(edges), LEAF_SLOTS), leaf.count)
+        edges &= edges - 1
+
+
 cdef inline bint apply_in_leaf(List* items, Path* path, const word* key, bint moved,
                                bint inserting, Py_ssize_t* ties) noexcept nogil:
     """False if the leaf would have to split or merge. `moved` says that its slots may have."""
     cdef Block* leaf = path.block[0]
     if leaf.count >= items.leaf_limit if inserting else leaf.count <= least_count(items, 0):
         return False
-    if moved or path.slot[0] < 0:
+    if inserting and leaf.headless:
+        pass  # It goes at the end.
+    elif moved or path.slot[0] < 0:
         path.slot[0] = find_slot(items.order, leaf, key, False)
     elif inserting and path.slot[0] < leaf.count and column(leaf, HEAD)[path.slot[0]] == key[HEAD]:
         path.slot[0] = break_tie(items.order, leaf, key, path.slot[0], False)
     if inserting:
         insert(items, key, path)
-        ties[0] += follows_a_tie(path)
+        ties[0] += ties_with_link(items, path, key)
     else:
         erase(items, path, 1)
     return True
@@ -51,6 +66,7 @@ cdef inline int apply_run(List* items, const word** keys, int count, bint insert
     cdef Path* path
     cdef const Block* before = NULL
     cdef int step, level, at, left = 0, height = items.root.level
+    cdef bint headless = items.order.space != NULL
     cdef int lag = min(STAGE_LAG, (GROUP - 2) // (height + 1))
     for at in range(min(count, GROUP)):
         paths[at].block[height] = items.root
@@ -61,12 +77,14 @@ cdef inline int apply_run(List* items, const word** keys, int count, bint insert
                 path = paths + at % GROUP
                 if level == 1 or at == 0 or not follow(path, paths + (at - 1) % GROUP, level,
                                                        keys[at]):
-                    step_down(items, keys[at], path, level, 1)
+                    step_down(items, keys[at], path, level, not (headless and inserting))
                 if level == 1:
-                    prefetch_summary(items.order, path.block[1], path.slot[1])
+                    prefetch_for_write(items, path, inserting)
             at -= lag
-        if 0 <= at < count:
+        if 0 <= at < count and not headless:
             approach(items, paths + at % GROUP, keys[at], inserting)
+        elif 0 <= at < count and not inserting:
+            approach_headless(items, paths + at % GROUP, keys[at])
         at -= lag
         if at >= 0:
             path = paths + at % GROUP
@@ -81,7 +99,7 @@ cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_s
                            bint inserting, Py_ssize_t* ties) noexcept nogil:
     """Insert or erase rows, and return where that stopped for want of memory, or `stop`.
 
-    Counts the inserts whose head ties with the one before.
+    Counts the inserts whose head ties with their leaf's link.
     """
     cdef const word* keys[RUN_ROWS]
     cdef int waiting[RUN_ROWS]
@@ -99,7 +117,7 @@ cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_s
             if not inserting:
                 erase(items, &path, 1)
             elif insert(items, keys[waiting[at]], &path):
-                ties[0] += follows_a_tie(&path)
+                ties[0] += ties_with_link(items, &path, keys[waiting[at]])
             else:
                 undo_run(items, keys, count, waiting + at, left - at)
                 return start

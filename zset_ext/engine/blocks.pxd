@@ -9,8 +9,12 @@
 # summary. An entry's last values may be attributes: they are boxed, some are also summed, and they
 # play no part in its order.
 #
+# A point's head can be derived from its coordinates, and no query searches a leaf of points by
+# order. So those leaves are *headless*: they store no head column, and keep their entries in no
+# order. An insert appends, a removal fills its slot with the last entry, and a split sorts.
+#
 # Invariants (verified by check_list):
-#   1. Entries strictly increase: by head, and on a tie by Order.compare.
+#   1. Entries strictly increase, but within a headless leaf: by head, then by Order.compare.
 #   2. A link's entry is <= all below it, and > all below the link before. An inner block's first
 #      link repeats its parent's entry, and is never compared.
 #   3. A span counts the entries below a link. A summary is their least and greatest id, and the
@@ -19,7 +23,7 @@
 #   5. With byte keys, a head is the 8 bytes after the `skip` bytes that the block's fences share.
 # Memory: a lone leaf is one allocation that doubles; a taller list's blocks come from its pool.
 # Threads: readers may share a list; a writer needs sole access.
-from libc.stdint cimport INT64_MIN, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport INT64_MIN, int64_t, uint8_t, uint32_t
 
 from machine cimport Heap, count_bits, low_mask, wide, word
 
@@ -48,9 +52,10 @@ cdef enum:  # The columns of a link, after those of its entry.
 cdef struct Block:  # The columns follow.
     Block* next
     uint32_t skip
-    uint16_t count
+    uint8_t count
     uint8_t slots
     uint8_t level
+    uint8_t headless  # 1 or 0, which is also the number of its first stored column.
 
 cdef struct Rows:  # Entries outside a list, one after another.
     word* data
@@ -83,6 +88,7 @@ cdef struct Order:  # All that differs between one kind of list and another.
     unsigned int_columns  # A bit for each boxed column of an entry that is int64.
     int attributes  # How many of the last columns are.
     unsigned summed  # A bit for each of those that links keep a sum of.
+    const void* space  # For points: the Space that gives their heads. Their leaves are headless.
 
 cdef struct Pool:
     void* chunks  # Each starts with a pointer to the one before.
@@ -113,7 +119,22 @@ cdef inline int64_t no_id() noexcept nogil:
 
 
 cdef inline word* column(const Block* block, int number) noexcept nogil:
-    return <word*>(block + 1) + number * block.slots
+    return <word*>(block + 1) + (number - block.headless) * block.slots
+
+
+cdef inline word* point_column(const Block* leaf, int number, Py_ssize_t slots) noexcept nogil:
+    """As `column` for a headless leaf, with no need to read its header."""
+    return <word*>(leaf + 1) + (number - ID) * slots
+
+
+cdef inline int first_column(const Order* order, int level) noexcept nogil:
+    """The first column that a block stores: ID if it is headless, and otherwise HEAD."""
+    return level == 0 and order.space != NULL
+
+
+cdef inline word* pooled_column(const Order* order, const Block* leaf, int number) noexcept nogil:
+    """As `column` for any leaf but a lone one, with no need to read its header."""
+    return <word*>(leaf + 1) + (number - first_column(order, 0)) * LEAF_SLOTS
 
 
 cdef inline word* links(const Block* inner, int width, int number) noexcept nogil:
@@ -143,8 +164,9 @@ cdef inline word* sorted_row(const Rows* rows, Py_ssize_t position) noexcept nog
 
 
 cdef inline void get_row(const Block* block, int slot, int width, word* row) noexcept nogil:
+    """Copy the columns that a block stores."""
     cdef int number
-    for number in range(width):
+    for number in range(block.headless, width):
         row[number] = column(block, number)[slot]
 
 

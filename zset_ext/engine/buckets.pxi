@@ -3,7 +3,7 @@
 # Sorting all the rows and then fetching each for its leaf would cost a cache miss a row. Instead:
 #   1. A sample of the heads divides them into buckets, ranges whose rows fit in cache.
 #   2. The rows of each bucket are counted, which gives it a home in the new list's own memory.
-#   3. The rows are dealt out to their homes, and the batch's memory is freed.
+#   3. The columns that leaves store are dealt out to the homes, and the batch's memory is freed.
 #   4. Each bucket is copied aside, sorted, and made into leaves. Those fill its home, and the rest
 #      go after the last home.
 # No step depends on which thread takes which part, so the list is the same on any number.
@@ -43,6 +43,7 @@ cdef struct Build:
     word* places  # For each part and bucket: its count of rows, and later where the next goes.
     char* memory
     size_t leaf_bytes
+    int stored  # How many of a row's columns leaves store: its last.
     word* links  # To the leaves, each as its number until the memory has stopped moving.
     Py_ssize_t leaves_taken, links_taken, failures  # Used only through fetch_add by the threads.
     word** scratch  # For each thread, with its size in its first word.
@@ -102,7 +103,7 @@ cdef Scratch choose_ranges(Ranges* ranges, const Rows* rows):
 cdef bint count_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     cdef Build build = (<Build*>context)[0]  # A copy, which the stores below cannot alias.
     cdef word* counts = build.places + start // build.part_rows * build.ranges.count
-    cdef size_t row_bytes = 8 * build.rows.width, offset = start * row_bytes
+    cdef size_t row_bytes = 8 * build.stored, offset = start * row_bytes
     cdef Py_ssize_t row, bucket
     while offset < stop * row_bytes:  # Share out the page faults, or the first to deal takes all.
         build.memory[offset] = 0
@@ -130,38 +131,39 @@ cdef void assign_homes(Build* build, Py_ssize_t parts) noexcept nogil:
         for part in range(parts):
             place = build.places + part * build.ranges.count + number
             count = place[0]
-            place[0] = bucket.home * build.leaf_bytes // 8 + bucket.rows * build.rows.width
+            place[0] = bucket.home * build.leaf_bytes // 8 + bucket.rows * build.stored
             bucket.rows += count
         build.leaves_taken += home_leaves(bucket)
 
 
 cdef inline void deal(Build build, Py_ssize_t start, Py_ssize_t stop, int width) noexcept nogil:
     cdef word* places = build.places + start // build.part_rows * build.ranges.count
+    cdef const word* source = build.rows.data + build.rows.width - width
     cdef word* target
     cdef Py_ssize_t row
     for row in range(start, stop):
         target = <word*>build.memory + places[build.bucket_of[row]]
         places[build.bucket_of[row]] += width
         prefetch_write(target + 16 + 2 * width)
-        memcpy(target, build.rows.data + row * width, 8 * width)
+        memcpy(target, source + row * build.rows.width, 8 * width)
 
 
 cdef bint deal_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     cdef Build* build = <Build*>context
-    if build.rows.width == 2:
+    if build.stored == 2:
         deal(build[0], start, stop, 2)
-    elif build.rows.width == 3:
+    elif build.stored == 3:
         deal(build[0], start, stop, 3)
-    elif build.rows.width == 4:
+    elif build.stored == 4:
         deal(build[0], start, stop, 4)
-    elif build.rows.width == 5:
+    elif build.stored == 5:
         deal(build[0], start, stop, 5)
-    elif build.rows.width == 6:
+    elif build.stored == 6:
         deal(build[0], start, stop, 6)
-    elif build.rows.width == 7:
+    elif build.stored == 7:
         deal(build[0], start, stop, 7)
     else:
-        deal(build[0], start, stop, build.rows.width)
+        deal(build[0], start, stop, build.stored)
     return True
 
 
@@ -176,6 +178,20 @@ cdef word* scratch_for(Build* build, int worker, word size) noexcept nogil:
     return <word*>on_cache_line(memory)
 
 
+cdef void read_home(const Build* build, const word* home, const Rows* rows) noexcept nogil:
+    """Make whole rows of the columns that were dealt to a home."""
+    cdef Window part = Window(0, 0)
+    cdef Py_ssize_t row, width = rows.width, stored = build.stored
+    cdef word* data = rows.data
+    while next_stretch(&part, rows.count):
+        if stored == width:
+            memcpy(data + part.start * width, home + part.start * width, 8 * width * part.count)
+            continue
+        for row in range(part.start, part.start + part.count):
+            copy_words(data + row * width + ID, home + row * stored, stored)
+        derive_heads(build.items.order, data + part.start * width, part.count)
+
+
 cdef bint load_bucket(void* context, int worker, Py_ssize_t number,
                       Py_ssize_t stop) noexcept nogil:
     cdef Build* build = <Build*>context
@@ -188,10 +204,7 @@ cdef bint load_bucket(void* context, int worker, Py_ssize_t number,
         return False
     cdef Rows rows = Rows(data, bucket.rows, width, data + bucket.rows * width, 0)
     cdef word* ends = rows.permutation + rows.count
-    cdef const word* home = <word*>(build.memory + bucket.home * build.leaf_bytes)
-    cdef Window part = Window(0, 0)
-    while next_stretch(&part, rows.count * width):
-        memcpy(data + part.start, home + part.start, 8 * part.count)
+    read_home(build, <word*>(build.memory + bucket.home * build.leaf_bytes), &rows)
     sort_rows(order, &rows, ends, False)
     bucket.leaves = plan_blocks(order, &rows, build.items.leaf_limit, 0, ends, rows.count)
     bucket.first_link = fetch_add(&build.links_taken, bucket.leaves)
@@ -205,7 +218,7 @@ cdef bint load_bucket(void* context, int worker, Py_ssize_t number,
         if at == home_leaves(bucket):
             place = fetch_add(&build.leaves_taken, bucket.leaves - at)
         leaf = block_in(build.memory + place * build.leaf_bytes)
-        leaf[0] = Block(NULL, 0, 0, LEAF_SLOTS, 0)
+        leaf[0] = empty_block(order, 0, LEAF_SLOTS)
         fill(leaf, &rows, start, ends[at])
         make_link(order, leaf, before, link)
         link[width + CHILD] = place
@@ -252,6 +265,7 @@ cdef int load_by_buckets(List* items, Batch entries, Ranges ranges) except -1:
     build.buckets, build.bucket_of = <Bucket*>buckets.words, <uint16_t*>entries.rows.permutation
     build.part_rows, build.places = part_rows, <word*>(build.buckets + ranges.count)
     build.leaf_bytes, build.links = block_bytes(items.order, 0), link_memory.words + most_leaves
+    build.stored = items.order.width - first_column(items.order, 0)
     # Enough for the emptiest leaves. What is not needed is never touched, and is given back.
     if not reserve_blocks(items, most_leaves * build.leaf_bytes + inner_bytes(items, most_leaves)):
         raise MemoryError

@@ -9,7 +9,7 @@ cdef int require(bint holds, str invariant) except -1:
 
 cdef void get_key(const Order* order, const Block* block, int slot, word* key) noexcept:
     """An entry, with a head that compares with those of any other block."""
-    get_row(block, slot, order.width, key)
+    get_entry(order, block, slot, key)
     if order.head != NULL:
         key[HEAD] = order.head(key[ID], 0)
 
@@ -40,8 +40,9 @@ cdef int check_block(const List* items, const Block* block, const word* low, con
         if slot < block.count:
             after = key[slot % 2]
             get_key(order, block, slot, key[slot % 2])
-            require(column(block, HEAD)[slot] == head_in(order, block, after), "heads fit keys")
-            require(before == NULL or compare_rows(order, before, after) < (slot == 0),
+            require(block.headless or column(block, HEAD)[slot] == head_in(order, block, after),
+                    "heads fit keys")
+            require(before == NULL or compare_rows(order, before, after) < (slot == 0 or block.headless),
                     "keys increase")
             require(high == NULL or compare_rows(order, after, high) < 0, "keys stay in fences")
         if block.level:
@@ -52,7 +53,8 @@ cdef int check_block(const List* items, const Block* block, const word* low, con
             for number in range(SPAN, width_at(order, 1) - order.width):
                 require(summary[number] == links(block, order.width, number)[slot - 1],
                         "spans and summaries are exact")
-        before = after
+        if not block.headless:
+            before = after
     return 0
 
 

@@ -3,7 +3,7 @@
 # Blocks are cut from chunks that grow with the list, with their columns on cache lines. Freed ones
 # are reused, and once a third of the pool is idle the list moves to a new one that fits.
 
-cdef Block no_entries = Block(NULL, 0, 0, 0, 0)  # The root of every empty list.
+cdef Block no_entries = Block(NULL, 0, 0, 0, 0, 0)  # The root of every empty list.
 cdef int default_leaf_limit = LEAF_SLOTS, default_inner_limit = INNER_SLOTS
 
 
@@ -33,8 +33,16 @@ cdef inline int limit_at(const List* items, int level) noexcept nogil:
     return items.inner_limit if level else items.leaf_limit
 
 
+cdef inline size_t column_bytes(const Order* order, int level, int slots) noexcept nogil:
+    return 8 * (width_at(order, level) - first_column(order, level)) * slots
+
+
+cdef inline Block empty_block(const Order* order, int level, int slots) noexcept nogil:
+    return Block(NULL, 0, 0, slots, level, first_column(order, level))
+
+
 cdef inline size_t block_bytes(const Order* order, int level) noexcept nogil:
-    return CACHE_LINE + 8 * width_at(order, level) * (INNER_SLOTS if level else LEAF_SLOTS)
+    return CACHE_LINE + column_bytes(order, level, INNER_SLOTS if level else LEAF_SLOTS)
 
 
 cdef bint reserve_blocks(List* items, size_t size, size_t growth=0) noexcept nogil:
@@ -95,7 +103,7 @@ cdef Block* new_block(List* items, int level) noexcept nogil:
     else:
         return NULL
     items.pool.used += size
-    block[0] = Block(NULL, 0, 0, INNER_SLOTS if level else LEAF_SLOTS, level)
+    block[0] = empty_block(items.order, level, INNER_SLOTS if level else LEAF_SLOTS)
     return block
 
 
@@ -109,9 +117,9 @@ cdef Block* new_lone_leaf(const Order* order, int count) noexcept nogil:
     cdef int slots = order.first_slots
     while slots < count:
         slots *= 2
-    cdef Block* leaf = <Block*>allocate(sizeof(Block) + 8 * order.width * slots)
+    cdef Block* leaf = <Block*>allocate(sizeof(Block) + column_bytes(order, 0, slots))
     if leaf != NULL:
-        leaf[0] = Block(NULL, 0, 0, slots, 0)
+        leaf[0] = empty_block(order, 0, slots)
     return leaf
 
 
@@ -129,13 +137,13 @@ cdef size_t list_bytes(const List* items) noexcept nogil:
     if items.pool != NULL:
         return items.keys.bytes + sizeof(Pool) + items.pool.held
     return items.keys.bytes + (
-        sizeof(Block) + 8 * items.order.width * items.root.slots if items.root.slots else 0)
+        sizeof(Block) + column_bytes(items.order, 0, items.root.slots) if items.root.slots else 0)
 
 
 cdef void copy_columns(const Order* order, Block* target, const Block* source) noexcept nogil:
     cdef int number
     target.count, target.skip = source.count, source.skip
-    for number in range(width_at(order, source.level)):
+    for number in range(source.headless, width_at(order, source.level)):
         memcpy(column(target, number), column(source, number), 8 * source.count)
 
 

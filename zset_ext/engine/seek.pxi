@@ -8,15 +8,43 @@ cdef inline word head_in(const Order* order, const Block* block, const word* key
     return key[HEAD] if order.head == NULL else order.head(key[ID], block.skip)
 
 
+cdef inline void derive_heads(const Order* order, word* rows, Py_ssize_t count) noexcept nogil:
+    """Complete entries that were read from leaves, if those are headless."""
+    if order.space != NULL:
+        kernels.place(<const Space*>order.space, rows, count, order.width)
+
+
+cdef inline void get_entry(const Order* order, const Block* block, int slot,
+                           word* entry) noexcept nogil:
+    get_row(block, slot, order.width, entry)
+    derive_heads(order, entry, block.headless)
+
+
+cdef inline int find_unsorted(const Order* order, const Block* leaf,
+                              const word* key) noexcept nogil:
+    """The slot of an entry that is in a headless leaf. While an id moves, it may be there twice."""
+    cdef word slots = kernels.slots_holding(column(leaf, ID), leaf.count, key[ID])
+    while unlikely(slots & slots - 1) and order.compare(
+            order, column(leaf, HEAD) + low_bit(slots), leaf.slots, key):
+        slots &= slots - 1
+    return low_bit(slots) if slots else leaf.count
+
+
 cdef inline int find_slot(const Order* order, const Block* block, const word* key,
                           bint is_inner) noexcept nogil:
     """A leaf's first entry that is >= key, or an inner block's last link that is <= key."""
+    if not is_inner and block.headless:
+        return find_unsorted(order, block, key)
     cdef word head = head_in(order, block, key)
     cdef int low = is_inner + kernels.heads_below(column(block, HEAD) + is_inner,
                                                   block.count - is_inner, head)
     if low < block.count and column(block, HEAD)[low] == head:
         return break_tie(order, block, key, low, is_inner)
     return low - is_inner
+
+
+cdef inline int slot_for_new(const Order* order, const Block* leaf, const word* key) noexcept nogil:
+    return leaf.count if leaf.headless else find_slot(order, leaf, key, False)
 
 
 cdef int break_tie(const Order* order, const Block* block, const word* key, int low,
@@ -41,7 +69,7 @@ cdef int break_tie(const Order* order, const Block* block, const word* key, int 
 
 cdef inline void step_down(const List* items, const word* key, Path* path, int level,
                            int columns) noexcept nogil:
-    """Choose a link at a level, and prefetch its child: for a leaf, some leading columns."""
+    """Choose a link at a level, and prefetch its child: for a leaf, its first few columns."""
     cdef const Block* inner = path.block[level]
     cdef int number, width = items.order.width, slot = find_slot(items.order, inner, key, True)
     cdef Block* block = child(inner, width, slot)
@@ -55,27 +83,39 @@ cdef inline void step_down(const List* items, const word* key, Path* path, int l
         return
     for number in range(columns):
         prefetch_words(<word*>(block + 1) + number * LEAF_SLOTS, links(inner, width, SPAN)[slot])
-    if columns > 1:
-        prefetch_summary(items.order, inner, slot)
 
 
-cdef inline void prefetch_summary(const Order* order, const Block* inner, int slot) noexcept nogil:
-    cdef int number
+cdef inline void prefetch_for_write(const List* items, const Path* path,
+                                    bint inserting) noexcept nogil:
+    """Prefetch the summary of the path's leaf and, if it is headless, the slot that ends it."""
+    cdef const Order* order = items.order
+    cdef const word* link = links(path.block[1], order.width, 0) + path.slot[1]
+    cdef int number, last = link[SPAN * INNER_SLOTS] - (not inserting)
     for number in range(LEAST_ID, width_at(order, 1) - order.width):
-        prefetch(links(inner, order.width, number) + slot)
+        prefetch(link + number * INNER_SLOTS)
+    if order.space != NULL:
+        for number in range(ID, order.width):
+            prefetch_write(point_column(path.block[0], number, LEAF_SLOTS) + last)
 
 
-cdef void descend(const List* items, const word* key, Path* path) noexcept nogil:
-    """Fill in the path to a key's leaf, and prefetch the leaf."""
-    cdef int level
+cdef void descend(const List* items, const word* key, Path* path, bint inserting) noexcept nogil:
+    """Fill in the path to a key's leaf, and prefetch what a write there will touch."""
+    cdef int level, columns = items.order.width
+    if items.order.space != NULL:
+        columns = 0 if inserting else columns - 1
     path.block[items.root.level] = items.root
     for level in range(items.root.level, 0, -1):
-        step_down(items, key, path, level, items.order.width)
+        step_down(items, key, path, level, columns)
+    if items.order.boxed and items.size > SMALL_LIST:
+        prefetch_for_write(items, path, inserting)
 
 
 cdef inline void seek(const List* items, const word* key, Path* path) noexcept nogil:
-    """Find where a key is or would be: the first entry >= key, or the end of a leaf. O(log n)."""
-    descend(items, key, path)
+    """Find where a key is or would be: the first entry >= key, or the end of a leaf. O(log n).
+
+    In a headless leaf, the slot means something only for a key that is there.
+    """
+    descend(items, key, path, False)
     path.slot[0] = find_slot(items.order, path.block[0], key, False)
 
 
@@ -136,7 +176,7 @@ cdef void read_on(const Block* leaf, int slot, Py_ssize_t count, int number, wor
         some = min(count, leaf.count - slot)
         if count > some + LEAF_SLOTS:
             prefetch(leaf.next)
-            prefetch_words(<word*>(leaf.next + 1) + number * leaf.slots, leaf.slots)
+            prefetch_words(<word*>leaf.next + (column(leaf, number) - <word*>leaf), leaf.slots)
         if step == 1:
             memcpy(target, source, 8 * some)
         else:

@@ -53,22 +53,23 @@ cdef Py_ssize_t cut(const Order* order, const Rows* rows, Py_ssize_t start, Py_s
 
 
 cdef inline void transpose(Block* block, const Rows* rows, Py_ssize_t start, int count,
-                           int width) noexcept nogil:
-    cdef word* columns = column(block, 0)
+                           int stored) noexcept nogil:
+    """Fill a block's `stored` columns, from the last that many of each row."""
+    cdef word* columns = <word*>(block + 1)
     cdef Rows source = rows[0]  # A copy, which the stores below cannot alias.
     cdef const word* row
     cdef Py_ssize_t slot, stride = block.slots
     cdef int number
-    source.width = width
+    source.data += block.headless
     if source.count > SMALL_LIST:
-        for slot in range(0, stride * width, 8):
-            prefetch_write(columns + stride * width + 8 + slot)  # The next block of a bulk load.
+        for slot in range(0, stride * stored, 8):
+            prefetch_write(columns + stride * stored + 8 + slot)  # The next block of a bulk load.
     for slot in range(count):
         if source.count > SMALL_LIST:
             row = visit_row(&source, source.permutation, start + slot, source.count)
         else:
             row = sorted_row(&source, start + slot)
-        for number in range(width):
+        for number in range(stored):
             columns[number * stride + slot] = row[number]
 
 
@@ -79,21 +80,22 @@ cdef void transpose_wide(Block* block, Rows rows, Py_ssize_t start, int count) n
     cdef int number, slot
     for slot in range(count):
         sources[slot] = visit_row(&rows, rows.permutation, start + slot, rows.count)
-    for number in range(rows.width):
+    for number in range(block.headless, rows.width):
         cells = column(block, number)
         for slot in range(count):
             cells[slot] = sources[slot][number]
 
 
 cdef void fill(Block* block, const Rows* rows, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef int stored = rows.width - block.headless
     block.count = stop - start
-    if rows.width == 2:
+    if stored == 2:
         transpose(block, rows, start, block.count, 2)
-    elif rows.width == 3:
+    elif stored == 3:
         transpose(block, rows, start, block.count, 3)
-    elif rows.width == 4:
+    elif stored == 4:
         transpose(block, rows, start, block.count, 4)
-    elif rows.width == 5:
+    elif stored == 5:
         transpose(block, rows, start, block.count, 5)
     else:
         transpose_wide(block, rows[0], start, block.count)
@@ -176,8 +178,8 @@ cdef void summarize(const Order* order, const Block* block, word* summary) noexc
 
 cdef void make_link(const Order* order, const Block* block, const word* before,
                     word* link) noexcept nogil:
-    """Write the link to a block. `before` leads to the head of the entry before it, if any."""
-    get_row(block, 0, order.width, link)
+    """Write the link to a block that is in order. `before` leads to the head before it, if any."""
+    get_entry(order, block, 0, link)
     if block.level == 0 and order.gap != NULL and before != NULL and before[HEAD] != link[HEAD]:
         # Separate at the cell's boundary, so that later points join the block of their own cell.
         link[HEAD] = boundary_between(before[HEAD], link[HEAD])

@@ -258,7 +258,8 @@ cdef void refine_by_id(const Order* order, const Rows* rows, const word* permuta
         keys[at] = visit_row(rows, permutation, at, count)[ID] ^ <word>no_id()
 
 
-pair_order = Order(2, 0, 0, 4, NULL, compare_ids, refine_by_id, NULL, NULL, NULL, NULL, 0, 0, 0)
+pair_order = Order(2, 0, 0, 4, NULL, compare_ids, refine_by_id, NULL, NULL, NULL, NULL, 0, 0, 0,
+                   NULL)
 
 
 cdef void sort_pairs(Rows* rows, word* keys) noexcept nogil:

@@ -7,22 +7,26 @@ for _position in range(2 * LEAF_SLOTS):
 
 
 cdef inline void open_slot(Block* block, int slot, int width, const word* row) noexcept nogil:
-    cdef word* cells = column(block, 0) + slot
+    cdef word* cells = <word*>(block + 1) + slot
     cdef size_t size = 8 * (block.count - slot)
     cdef int number
-    for number in range(width):
-        memmove(cells + 1, cells, size)
+    for number in range(block.headless, width):
+        if size:
+            memmove(cells + 1, cells, size)
         cells[0] = row[number]
         cells += block.slots
     block.count += 1
 
 
 cdef inline void close_slots(Block* block, int slot, int count, int width) noexcept nogil:
-    cdef word* cells = column(block, 0) + slot
+    cdef word* cells = <word*>(block + 1) + slot
     cdef int number
     block.count -= count
-    for number in range(width):
-        memmove(cells, cells + count, 8 * (block.count - slot))
+    for number in range(block.headless, width):
+        if block.headless and count == 1:
+            cells[0] = cells[block.count - slot]
+        else:
+            memmove(cells, cells + count, 8 * (block.count - slot))
         cells += block.slots
 
 
@@ -161,6 +165,7 @@ cdef void regroup(List* items, const Path* path, int level, int slot, int source
     cdef Block* left = child(inner, order.width, slot)
     cdef Block* right = spare if sources == 1 else left.next
     cdef word data[2 * LEAF_SLOTS * MAX_WIDTH]
+    cdef word sort_keys[2][2 * LEAF_SLOTS]
     cdef word link[MAX_LINK_WIDTH]
     cdef int width = width_at(order, left.level), limit = limit_at(items, left.level), number, at
     cdef Rows rows = Rows(&data[0], left.count + right.count, width, &identity_permutation[0],
@@ -170,8 +175,12 @@ cdef void regroup(List* items, const Path* path, int level, int slot, int source
     items.reshapes += 1
     if left.level == 0 and (sources == 1 or left.skip == right.skip):
         skip = left.skip
-    for number in range(width):
+    for number in range(left.headless, width):
         read_on(left, 0, rows.count, number, data + number, width)
+    if left.headless:
+        derive_heads(order, rows.data, rows.count)
+        rows.permutation = sort_keys[0]
+        sort_rows(order, &rows, sort_keys[1], False)
 
     if sources == 1:
         right.next, left.next = left.next, right
@@ -244,8 +253,11 @@ cdef bint insert(List* items, const word* entry, Path* path) noexcept nogil:
         if not make_way(items, path):
             return False
         seek(items, entry, path)
+    if path.block[0].headless:
+        path.slot[0] = path.block[0].count
     open_slot(path.block[0], path.slot[0], order.width, entry)
-    column(path.block[0], HEAD)[path.slot[0]] = head_in(order, path.block[0], entry)
+    if order.head != NULL:
+        column(path.block[0], HEAD)[path.slot[0]] = head_in(order, path.block[0], entry)
     repair_links(items, path, 1, 0)
     widen_links(items, path, entry, edges_of(items, path, entry, 1))
     return True
@@ -254,14 +266,14 @@ cdef bint insert(List* items, const word* entry, Path* path) noexcept nogil:
 cdef void move_in_leaf(List* items, Path* path, int source, const word* entry) noexcept nogil:
     """As `insert`, in place of the entry in slot `source` of the same leaf. It cannot fail."""
     cdef Block* leaf = path.block[0]
-    cdef word* cells = column(leaf, 0)
-    cdef int number, target = path.slot[0] - (source < path.slot[0])
-    cdef unsigned edges = (edges_of(items, path, cells + source, leaf.slots)
+    cdef word* cells = <word*>(leaf + 1)
+    cdef int number, target = source if leaf.headless else path.slot[0] - (source < path.slot[0])
+    cdef unsigned edges = (edges_of(items, path, column(leaf, HEAD) + source, leaf.slots)
                            | edges_of(items, path, entry, 1))
-    for number in range(items.order.width):
+    for number in range(leaf.headless, items.order.width):
         if source < target:
             memmove(cells + source, cells + source + 1, 8 * (target - source))
-        else:
+        elif target < source:
             memmove(cells + target + 1, cells + target, 8 * (source - target))
         cells[target] = entry[number]
         cells += leaf.slots
@@ -351,6 +363,7 @@ cdef void erase_ranks(List* items, Py_ssize_t start, Py_ssize_t count) noexcept 
         count -= some
 
 
-cdef inline bint follows_a_tie(const Path* path) noexcept nogil:
-    cdef const word* heads = column(path.block[0], HEAD) + path.slot[0]
-    return path.slot[0] > 0 and heads[-1] == heads[0]
+cdef inline bint ties_with_link(const List* items, const Path* path,
+                                const word* entry) noexcept nogil:
+    """Whether the heads alone could not find an entry's leaf."""
+    return items.root.level and links(path.block[1], 0, HEAD)[path.slot[1]] == entry[HEAD]

@@ -57,8 +57,8 @@ cdef inline Py_ssize_t scan_boxes(const Job* job, const Probe* probe, Relation r
                                   int dims) noexcept nogil:
     """Append the hits in a leaf, from `size` on, where there is room; return the new size."""
     cdef Py_ssize_t stride = leaf.slots
-    cdef const word* ids = leaf.columns + ID * stride
-    cdef const double* lows = <const double*>leaf.columns + VALUES * stride
+    cdef const word* ids = leaf.ids
+    cdef const double* lows = <const double*>leaf.ids + stride
     cdef int64_t* id_list = found.ids
     cdef double* key_list = found.keys
     cdef word live = ~(<word>0) >> (64 - leaf.count) >> leaf.skipped << leaf.skipped

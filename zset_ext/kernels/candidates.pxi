@@ -132,8 +132,8 @@ cdef Py_ssize_t prune(const Job* job, Probe* probe, HitBuffer* found, Py_ssize_t
 cdef inline Py_ssize_t scan_least(const Job* job, Probe* probe, HitBuffer* found, Leaf leaf,
                                   Py_ssize_t size, Shape shape, int axes) noexcept nogil:
     """As `scan` and `prune`, for k = 1 with no filter. Returns -1 if a tie needs `scan`."""
-    cdef const word* ids = leaf.columns + ID * leaf.slots
-    cdef const double* values = <const double*>leaf.columns + VALUES * leaf.slots
+    cdef const word* ids = leaf.ids
+    cdef const double* values = <const double*>leaf.ids + leaf.slots
     cdef vec keys, least = splat(INFINITY), second = least, least_ids = least
     cdef word live = ~(<word>0) >> (64 - leaf.count)
     while live:

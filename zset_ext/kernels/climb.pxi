@@ -4,14 +4,29 @@
 # inner block it enters the other links, nearest first, while they are within the bound.
 
 
-cdef inline bint is_one_spot(Leaf leaf, int axes) noexcept nogil:
-    """Whether all of a leaf's points coincide, and so are in order of id."""
-    cdef const word* values = leaf.columns + VALUES * leaf.slots
+cdef bint all_coincide(Leaf leaf, int axes) noexcept nogil:
+    cdef const word* values = leaf.ids
     cdef int axis
     for axis in range(axes):
-        if values[axis * leaf.slots] != values[axis * leaf.slots + leaf.count - 1]:
+        values += leaf.slots
+        if slots_holding(values, leaf.count, values[0]) != low_mask(leaf.count):
             return False
     return True
+
+
+cdef inline bint is_one_spot(Leaf leaf, int axes) noexcept nogil:
+    """Whether all of a leaf's points coincide. Its first and last mostly show that they do not."""
+    cdef const word* values = leaf.ids + leaf.slots
+    return values[0] == values[leaf.count - 1] and all_coincide(leaf, axes)
+
+
+cdef bint ids_rise(Leaf leaf) noexcept nogil:
+    """As they do in a leaf of one spot that has not changed since it was filled."""
+    cdef const int64_t* ids = <const int64_t*>leaf.ids
+    cdef int slot, falls = 0
+    for slot in range(1, leaf.count):
+        falls += ids[slot] < ids[slot - 1]
+    return falls == 0
 
 
 cdef inline int nearest_link(const double* gaps, unsigned bits) noexcept nogil:
@@ -87,7 +102,7 @@ cdef inline void gather(const Job* job, NearestState* state, HitBuffer* found, L
     # Ranking at once lets ids prune the other leaves on this spot. It pays only for a small k.
     cdef bint one_spot = unlikely(is_one_spot(leaf, axes)) and k <= LEAF_SLOTS and (
         job.among == NULL and job.where.count == 0)
-    if one_spot:
+    if one_spot and ids_rise(leaf):
         excluded_row(job, probe.number, &excluded)
         leaf.count = min(leaf.count, k + excluded)
     if unlikely(job.filtered or probe.tied):

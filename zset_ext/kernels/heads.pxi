@@ -1,4 +1,4 @@
-# Searching a block's heads.
+# Searching a block's heads, or the ids of a leaf that has none.
 
 
 cdef inline word heads_above(const word* heads, int count, word head) noexcept nogil:
@@ -24,6 +24,14 @@ cdef int heads_below(const word* heads, int count, word head) noexcept nogil:
         low += half & -<int>(heads[low + half - 1] < head)
         count -= half
     return low + (heads[low] < head)
+
+
+cdef word slots_holding(const word* cells, int count, word cell) noexcept nogil:
+    cdef word slots = 0
+    cdef int part
+    for part in range((count + LANES - 1) // LANES):
+        slots |= <word>ints_equal(vload(cells + part * LANES), splat_int(cell)) << part * LANES
+    return slots & low_mask(count)
 
 
 cdef inline int home_link(const Block* inner, word head) noexcept nogil:

@@ -221,6 +221,7 @@ cdef struct Kernels:
     Py_ssize_t (*first_beyond)(const double*, Py_ssize_t count, double limit) noexcept nogil
     # How many of some sorted heads are less than one. It reads whole vectors.
     int (*heads_below)(const word* heads, int count, word head) noexcept nogil
+    word (*slots_holding)(const word* cells, int count, word cell) noexcept nogil  # A bit for each.
     # The least of `lows` and the greatest of `highs`. Of floats, it reads whole vectors.
     void (*extremes)(const word* lows, const word* highs, int count, bint ints,
                      word* two) noexcept nogil

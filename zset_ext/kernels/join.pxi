@@ -67,7 +67,7 @@ cdef inline void meet_leaf(Walk* walk, Meeting meeting, double least, int axes, 
 
 cdef inline void prefetch_points(const Block* leaf, int axes) noexcept nogil:
     prefetch(leaf)
-    prefetch_words(<word*>(leaf + 1) + VALUES * LEAF_SLOTS, axes * LEAF_SLOTS)
+    prefetch_words(point_column(leaf, VALUES, LEAF_SLOTS), axes * LEAF_SLOTS)
 
 
 cdef inline bint take_link(Walk* walk, Py_ssize_t span, double least,

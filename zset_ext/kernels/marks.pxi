@@ -91,7 +91,7 @@ cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, 
             if unlikely(visit.whole >> query & 1):
                 marks = low_mask(visit.span)
             else:
-                marks = mark_leaf(job, group, query, found, <word*>(visit.block + 1) + ID * slots,
+                marks = mark_leaf(job, group, query, found, point_column(visit.block, ID, slots),
                                   slots, visit.span, NULL, shape, axes)
             group.counts[query] += count_bits(marks)
             hits += count_bits(marks)
@@ -100,7 +100,7 @@ cdef inline bint mark_leaves(const Job* job, Group* group, const Visit* visits, 
             end += marks != 0
         start[0], start[1] = <word>visit.block, hit
         if unlikely(job.summand.column):
-            add_marked(job, group, <word*>(visit.block + 1) + job.summand.column * slots, slots,
+            add_marked(job, group, point_column(visit.block, job.summand.column, slots), slots,
                        hit, start + 2)
         found.size += (end - start) * ((hit != 0) & (job.want != COUNTS))
         found.finished_hits += hits
@@ -241,10 +241,10 @@ cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noe
     later = marks = numbers + count
     while marks < end:
         while lead <= BLOCKS_AHEAD and later < end and job.queries.count > SMALL_BATCH:
-            prefetch_words(<word*>(<Block*>later[0] + 1) + ID * slots, LEAF_SLOTS)
+            prefetch_words(point_column(<Block*>later[0], ID, slots), LEAF_SLOTS)
             later, lead = later + 2 + count_bits(later[1]), lead + 1
         leaf, queries, marks, lead = marks[0], marks[1], marks + 2, lead - 1
-        ids = <word*>(<Block*>leaf + 1) + ID * slots
+        ids = point_column(<Block*>leaf, ID, slots)
         if not take_steps(job, found, count_bits(queries)):
             return False
         while queries:

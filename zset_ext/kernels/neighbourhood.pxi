@@ -31,11 +31,11 @@ cdef inline uint32_t* lane_of(fvec* rows, int query) noexcept nogil:
 
 
 cdef inline const word* ids_of(const Block* leaf) noexcept nogil:
-    return <word*>(leaf + 1) + ID * LEAF_SLOTS
+    return point_column(leaf, ID, LEAF_SLOTS)
 
 
 cdef inline const Block* leaf_of(const word* ids) noexcept nogil:
-    return <const Block*>(ids - ID * LEAF_SLOTS) - 1
+    return <const Block*>ids - 1
 
 
 cdef inline void find_homes(const Job* job, Neighbourhood* near, const word* heads,
@@ -151,8 +151,7 @@ cdef inline void start_packet(const Job* job, Neighbourhood* near, HitBuffer* fo
             if home == 0:
                 near.leaves[0][query] = ids_of(<Block*>link[0])
                 part = link[SPAN * INNER_SLOTS]
-                if unlikely(is_one_spot(Leaf(<word*>(<Block*>link[0] + 1), LEAF_SLOTS, part, 0),
-                                        axes)):
+                if unlikely(is_one_spot(Leaf(near.leaves[0][query], LEAF_SLOTS, part, 0), axes)):
                     give_up(near, query)
                     part = 0
             else:

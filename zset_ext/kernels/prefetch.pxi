@@ -15,13 +15,13 @@ cdef inline void prefetch_inner(const Job* job, const Block* inner, Shape shape,
 
 cdef void prefetch_attributes(unsigned columns, const Block* leaf, Py_ssize_t count) noexcept nogil:
     while columns:
-        prefetch_words(<word*>(leaf + 1) + low_bit(columns) * LEAF_SLOTS, count)
+        prefetch_words(point_column(leaf, low_bit(columns), LEAF_SLOTS), count)
         columns &= columns - 1
 
 
 cdef inline void prefetch_leaf(const Job* job, const Block* leaf, Py_ssize_t count, bint with_ids,
                                Shape shape, int axes) noexcept nogil:
-    cdef const word* ids = <word*>(leaf + 1) + ID * LEAF_SLOTS
+    cdef const word* ids = point_column(leaf, ID, LEAF_SLOTS)
     cdef const word* values = ids + (1 + job.space.given * (shape == BOX_SHAPE)) * LEAF_SLOTS
     cdef Py_ssize_t at = 0
     cdef int axis

@@ -17,7 +17,7 @@ cdef struct Probe:  # One query, in the form in which blocks are tested against 
     int64_t tie_id
 
 cdef struct Leaf:  # A leaf as its link describes it, which saves reading the leaf's header.
-    const word* columns
+    const word* ids  # The columns of values follow.
     Py_ssize_t slots
     int count
     int skipped  # How many of its first entries to leave out.
@@ -49,18 +49,18 @@ cdef inline void start_probe(Probe* probe, const word* query, int axes) noexcept
 
 
 cdef inline Leaf leaf_at(const Block* inner, int width, int slot) noexcept nogil:
-    return Leaf(<word*>(child(inner, width, slot) + 1), LEAF_SLOTS, links(inner, width, SPAN)[slot],
-                0)
+    return Leaf(point_column(child(inner, width, slot), ID, LEAF_SLOTS), LEAF_SLOTS,
+                links(inner, width, SPAN)[slot], 0)
 
 
 cdef inline Leaf lone_leaf(const Block* root) noexcept nogil:
-    return Leaf(column(root, 0), root.slots, root.count, 0)
+    return Leaf(column(root, ID), root.slots, root.count, 0)
 
 
 cdef inline Leaf rest_of_leaf(const Block* leaf, int slot) noexcept nogil:
     """What comes after a slot. It starts on a whole vector, so that no load passes the end."""
     cdef int start = slot & -LANES
-    return Leaf(column(leaf, 0) + start, leaf.slots, leaf.count - start, slot + 1 - start)
+    return Leaf(column(leaf, ID) + start, leaf.slots, leaf.count - start, slot + 1 - start)
 
 
 cdef inline unsigned in_box(const Probe* probe, const double* above, const double* below,
@@ -188,8 +188,8 @@ cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found
     There must be room for a whole leaf. Filters and ties are heeded only if `selective`.
     """
     cdef Py_ssize_t stride = leaf.slots
-    cdef const word* ids = leaf.columns + ID * stride
-    cdef const double* values = <const double*>leaf.columns + VALUES * stride
+    cdef const word* ids = leaf.ids
+    cdef const double* values = <const double*>leaf.ids + stride
     cdef const Space* space = job.space
     cdef int64_t* id_list = found.ids
     cdef double* key_list = found.keys

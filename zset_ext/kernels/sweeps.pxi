@@ -22,17 +22,18 @@ cdef inline void sweep_leaf(Sweep* walk, Total* total, const Block* leaf,
             walk.skip -= 1
             continue
         row = walk.target + walk.found * columns
-        for number in range(columns):
+        for number in range(max(leaf.headless - walk.first, 0), columns):
             row[number] = cells[number * stride + slot]
         walk.found += 1
 
 
-cdef inline void prefetch_conditions(const Where* where, const Block* leaf,
+cdef inline void prefetch_conditions(const Sweep* walk, const Block* leaf,
                                      Py_ssize_t count) noexcept nogil:
     cdef int at
     prefetch(leaf)
-    for at in range(where.count):
-        prefetch_words(<word*>(leaf + 1) + where.conditions[at].column * LEAF_SLOTS, count)
+    for at in range(walk.where.count):
+        prefetch_words(pooled_column(walk.items.order, leaf, walk.where.conditions[at].column),
+                       count)
 
 
 cdef bint sweep_block(Sweep* walk, Total* total, const Block* block, Py_ssize_t first,
@@ -63,7 +64,7 @@ cdef bint sweep_block(Sweep* walk, Total* total, const Block* block, Py_ssize_t 
         matching = links_matching(&walk.where, walk.number, block, order.width, met, True)
         left = met & ~matching if block.level == 1 and walk.limit > LEAF_SLOTS else 0
         while left:
-            prefetch_conditions(&walk.where, child(block, order.width, low_bit(left)),
+            prefetch_conditions(walk, child(block, order.width, low_bit(left)),
                                 links(block, order.width, SPAN)[low_bit(left)])
             left &= left - 1
     while met and walk.found < walk.limit:

@@ -114,7 +114,7 @@ cdef int store_one(ArrayTable table, Rows* new, int64_t id) except -1:
     table._index_ids()
     new.data[ID] = id
     table._derive(new)
-    descend(items, new.data, &new_path)
+    descend(items, new.data, &new_path, True)
     cdef const word* given = find_id(&table.by_id, id)
     if given == NULL:
         if table.attributes is not None:
@@ -124,23 +124,23 @@ cdef int store_one(ArrayTable table, Rows* new, int64_t id) except -1:
         return 0
     else:
         table._entry_of(given, old)
-        descend(items, old, &old_path)
+        descend(items, old, &old_path, False)
         if table.attributes is not None:
             old_path.slot[0] = find_slot(items.order, old_path.block[0], old, False)
             take_cells(&old_path, new.data, attribute_columns(items.order))
-    new_path.slot[0] = find_slot(items.order, new_path.block[0], new.data, False)
+    new_path.slot[0] = slot_for_new(items.order, new_path.block[0], new.data)
     # Where links must repeat live entries, only `erase` can see to that.
     if given != NULL and old_path.block[0] == new_path.block[0] and items.order.context == NULL:
         move_in_leaf(items, &new_path, find_slot(items.order, old_path.block[0], old, False),
                      new.data)
-        table.ties += follows_a_tie(&new_path)
+        table.ties += ties_with_link(items, &new_path, new.data)
     else:
         if not insert(items, new.data, &new_path):
             raise MemoryError
-        table.ties += follows_a_tie(&new_path)
+        table.ties += ties_with_link(items, &new_path, new.data)
         if given != NULL:
             if items.reshapes != reshapes:
-                descend(items, old, &old_path)
+                descend(items, old, &old_path, False)
             old_path.slot[0] = find_slot(items.order, old_path.block[0], old, False)
             erase(items, &old_path, 1)
     put_id(&table.by_id, id, new.data + table.given)

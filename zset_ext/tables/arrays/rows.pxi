@@ -54,7 +54,8 @@ cdef Py_ssize_t keep_ranks(Keeping job, Py_ssize_t start, Py_ssize_t stop,
         ids, end = column(leaf, ID), min(leaf.count, first + stop - start)
         if leaf.next != NULL:
             prefetch(leaf.next)
-            prefetch_words(<word*>(leaf.next + 1), LEAF_SLOTS * (width if target else VALUES))
+            prefetch_words(<word*>(leaf.next + 1),
+                           LEAF_SLOTS * ((width if target else VALUES) - leaf.headless))
         stay = low_mask(end) & ~low_mask(first)
         if job.gone != NULL:
             for slot in range(first, end):

@@ -38,7 +38,7 @@ cdef cnp.ndarray matching_ids(Sweep walk):
 
 
 cdef Batch matching_entries(const List* items, Where where, Py_ssize_t expected):
-    """The entries that match, in order. It takes a second try if there are more than expected."""
+    """The entries that match. It takes a second try if there are more than expected."""
     cdef Sweep walk = new_sweep(items, where)
     cdef Batch entries = new_batch(expected + 1, items.order.width)
     walk.target, walk.columns, walk.limit = entries.rows.data, items.order.width, expected + 1
@@ -75,16 +75,11 @@ cdef inline Py_ssize_t most_matches(const List* items, Survey survey) noexcept:
 
 
 cdef int load_subset(List* subset, const List* like, Batch entries) except -1:
-    """Make a list of entries that are in order, in place of `subset`, which may be all zeros."""
-    cdef List built = like[0]
-    cdef Rows* rows = &entries.rows
-    cdef Py_ssize_t row
-    built.root, built.pool, rows.mask = &no_entries, NULL, low_mask(top_bit(rows.count | 1) + 1)
-    for row in range(rows.count):
-        checkpoint(row)
-        rows.permutation[row] = entries.row(row)[HEAD] & ~rows.mask | row
-    if not load(&built, rows):
-        raise MemoryError
+    """Make a list of entries read from `like`, in place of `subset`, which may be all zeros."""
+    cdef Window part = Window(0, 0)
+    while next_stretch(&part, entries.rows.count):
+        derive_heads(like.order, entries.row(part.start), part.count)
+    cdef List built = sorted_list(like, entries, True)
     if subset.root != NULL:
         free_blocks(subset)
     subset[0] = built

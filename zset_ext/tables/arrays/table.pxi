@@ -314,7 +314,7 @@ cdef class ArrayTable(Table):
         fetch_attributes(self, entries, attribute_columns(&self.order))
         for rank in range(self.items.size):
             seek_rank(&self.items, rank, &path)
-            get_row(path.block[0], path.slot[0], self.order.width, entry)
+            get_entry(&self.order, path.block[0], path.slot[0], entry)
             require(memcmp(entry, entries.row(rank), 8 * self.order.width) == 0,
                     "the id table gives each entry")
         if not indexed:

@@ -30,7 +30,7 @@ cdef Batch sorted_by_id(SelfJoin self_join, Names names):
     cdef Order order = pair_order
     if names is not None:
         order = Order(3, 0, 0, 0, PySequence_Fast_ITEMS(names.names), compare_names, refine_names,
-                      NULL, NULL, NULL, NULL, 0, 0, 0)
+                      NULL, NULL, NULL, NULL, 0, 0, 0, NULL)
     cdef Batch rows = new_batch(self_join.points.size, order.width)
     cdef Py_ssize_t rank
     read_column(self_join.points, 0, rows.rows.count, ID, rows.rows.data + ID, order.width)

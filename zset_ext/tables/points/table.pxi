@@ -23,7 +23,7 @@ cdef class PointTable(ArrayTable):
     def __init__(self, PointCodec codec not None, id_type):
         self._open(codec, Order(codec.width, codec.width - VALUES, codec.space.axes, 8, NULL,
                                 compare_points, refine_points, gap_of_points, NULL, NULL, NULL, 0,
-                                0, 0), id_type)
+                                0, 0, &self.space), id_type)
         self.space, self.frame = codec.space, &self.space.frame
 
     cdef void _derive(self, Rows* rows) noexcept nogil:
