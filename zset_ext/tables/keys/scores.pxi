@@ -363,7 +363,7 @@ cdef inline Py_ssize_t rank_of_score(const List* items, word score, int soon_rea
     cdef Path path
     cdef const Block* following = NULL
     entry_for(fill_record(<Record*>memory, write_word(score, &buffer), NO_BYTES), entry)
-    descend(items, entry, &path)
+    descend(items, entry, &path, False)
     if soon_read and items.root.level and path.slot[1] + 1 < path.block[1].count:
         following = child(path.block[1], items.order.width, path.slot[1] + 1)
         prefetch(following)
