@@ -8,6 +8,7 @@
 
 cdef enum:
     SMALL_BATCH = 256  # Its first pass prefetches the ids, which stay in cache for the second.
+    PACKED_HITS = 6144
 
 
 cdef inline word mark_leaf(const Job* job, const Group* group, int query, HitBuffer* found,
@@ -212,14 +213,35 @@ cdef bint rank_in_place(const Job* job, HitBuffer* found, Py_ssize_t number) noe
     return take_steps(job, found, 1 + count // HITS_PER_STEP)
 
 
-cdef inline void prefetch_hits(const Job* job, Py_ssize_t position) noexcept nogil:
+cdef inline void prefetch_hits(const word* first, Py_ssize_t count) noexcept nogil:
     """Prefetch where a query's first hits will be written."""
-    cdef const int64_t* offsets = job.offsets + (job.queries.permutation[position]
-                                                 & job.queries.mask)
-    cdef int64_t first = offsets[0], last = max(first, offsets[1] - 1)
     cdef int line
     for line in range(6):
-        prefetch_write(job.ids + min(first + 8 * line, last))
+        prefetch_write(first + min(8 * line, count - 1))
+
+
+cdef inline void pack_marked(const word* source, word marks, word* target) noexcept nogil:
+    """As write_marked for a leaf of LEAF_SLOTS, with no branch. It writes a vector too far."""
+    cdef unsigned bits
+    cdef int part
+    for part in range(LEAF_SLOTS // LANES):
+        bits = marks >> part * LANES & first_lanes(LANES)
+        vstore(target, compress(bits, vload(source + part * LANES)))
+        target += count_lanes(bits)
+
+
+cdef inline void copy_packed(word* target, const word* source, Py_ssize_t count) noexcept nogil:
+    """Copy a few words. The last vector overlaps the one before, so that none goes too far."""
+    cdef Py_ssize_t part, at
+    if unlikely(count < LANES):
+        for at in range(count):
+            target[at] = source[at]
+        return
+    for part in range(40 // LANES):
+        at = min(part * LANES, count - LANES)
+        vstore(target + at, vload(source + at))
+    if unlikely(count > 40):
+        memcpy(target + 40, source + 40, 8 * (count - 40))
 
 
 cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noexcept nogil:
@@ -228,16 +250,27 @@ cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noe
     cdef const word* numbers = marks + 2
     cdef const word* ids
     cdef const word* later
-    cdef int at, count = marks[1], lead = 0
+    cdef int at, count = marks[1], lead = 0, fetched = 0
     cdef Py_ssize_t slots = LEAF_SLOTS if job.points.root.level else job.points.root.slots
+    cdef word packed[PACKED_HITS]
+    cdef Py_ssize_t firsts[GROUP]
+    cdef Py_ssize_t sizes[GROUP]
     cdef Py_ssize_t places[GROUP]
     cdef Py_ssize_t* place_of[GROUP]  # The parts of a query share one.
-    cdef Py_ssize_t place, fetched = position + count
-    cdef Py_ssize_t fetch_to = min(fetched + count, job.queries.count)
+    cdef Py_ssize_t place, total = 0
     cdef word queries, leaf
+    cdef bint repeats
     for at in range(count):
-        places[at] = job.offsets[numbers[at]]
-        place_of[at] = place_of[at - 1] if at and numbers[at] == numbers[at - 1] else places + at
+        repeats = at and numbers[at] == numbers[at - 1]
+        firsts[at] = job.offsets[numbers[at]]
+        sizes[at] = 0 if repeats else job.offsets[numbers[at] + 1] - firsts[at]
+        places[at], place_of[at] = total, place_of[at - 1] if repeats else places + at
+        total += sizes[at] + LANES
+    cdef bint packing = LANES > 2 and total <= PACKED_HITS and slots == LEAF_SLOTS and job.want != RANKED
+    if not packing:
+        memcpy(places, firsts, 8 * count)
+    for place in range(position + count, min(position + 2 * count, job.queries.count)):
+        prefetch(job.offsets + (job.queries.permutation[place] & job.queries.mask))
     later = marks = numbers + count
     while marks < end:
         while lead <= BLOCKS_AHEAD and later < end and job.queries.count > SMALL_BATCH:
@@ -248,18 +281,23 @@ cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noe
         if not take_steps(job, found, count_bits(queries)):
             return False
         while queries:
-            if fetched < fetch_to:
-                prefetch_hits(job, fetched)
+            if fetched < count:
+                prefetch_hits(<word*>job.ids + firsts[fetched], sizes[fetched])
                 fetched += 1
             at = low_bit(queries)
             queries &= queries - 1
             place = place_of[at][0]
             place_of[at][0] = place + count_bits(marks[0])
-            write_marked(ids, marks[0], <word*>job.ids + place)
+            if packing:
+                pack_marked(ids, marks[0], packed + place)
+            else:
+                write_marked(ids, marks[0], <word*>job.ids + place)
             if job.want == RANKED:
                 write_keys(job, sorted_row(&job.queries, position + at), <Block*>leaf, marks[0],
                            job.distances + place)
             marks += 1
+    for at in range(count if packing else 0):
+        copy_packed(<word*>job.ids + firsts[at], packed + places[at] - sizes[at], sizes[at])
     if job.want == RANKED:
         for at in range(count):
             if not rank_in_place(job, found, numbers[at]):
