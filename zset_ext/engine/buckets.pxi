@@ -13,6 +13,7 @@ cdef enum:
     ROWS_PER_SAMPLE = 128
     MAX_SAMPLES = 65536
     MAX_PARTS = 256
+    TILE_ROWS = 128  # Rows that stay in the nearest cache between two loops over them.
     # A bucket spans this many samples or more, so that it has enough rows for a leaf.
     LEAST_SAMPLES = 24
     USUAL_SAMPLES = 64
@@ -62,17 +63,32 @@ cdef inline Py_ssize_t bucket_for(const Ranges* ranges, word head) noexcept nogi
     return bucket
 
 
-cdef Scratch choose_ranges(Ranges* ranges, const Rows* rows):
+cdef void take_sample(const Order* order, const Rows* rows, Py_ssize_t count,
+                      word* heads) noexcept nogil:
+    """The heads of rows that are evenly spread, but with no period."""
+    cdef word tile[(TILE_ROWS + 1) * MAX_WIDTH]
+    cdef Py_ssize_t at, some, done = 0, step = rows.count // count, width = rows.width
+    cdef word row
+    while done < count:
+        some = min(count - done, TILE_ROWS)
+        for at in range(some):
+            multiply((done + at) * 0x9E3779B97F4A7C15ULL, step, &row)
+            copy_words(tile + at * width, rows.data + ((done + at) * step + row) * width, width)
+        derive_heads(order, tile, some)
+        for at in range(some):
+            heads[done + at] = tile[at * width + HEAD]
+        done += some
+
+
+cdef Scratch choose_ranges(const Order* order, Ranges* ranges, const Rows* rows):
     """Returns the ranges' memory, or None if so many heads tie that buckets would not help."""
     cdef Py_ssize_t count = min(rows.count // ROWS_PER_SAMPLE, MAX_SAMPLES)
-    cdef Py_ssize_t at, start = 0, stop = 0, step = rows.count // count
+    cdef Py_ssize_t at, start = 0, stop = 0
     cdef Scratch memory = scratch(2 * count + GUIDE_CELLS // 4 + 1)
     cdef word* sample = memory.words
-    cdef word row, low, high
-    for at in range(count):
-        multiply(at * 0x9E3779B97F4A7C15ULL, step, &row)
-        sample[at] = rows.data[(at * step + row) * rows.width + HEAD]
-    radix_sort(sample, count, sample + count)
+    cdef word low, high
+    take_sample(order, rows, count, sample)
+    radix_sort(sample, count, sample + count, False)
     ranges[0] = Ranges(0, sample + count, <uint16_t*>(sample + 2 * count), sample[LEAST_SAMPLES],
                        0)
     while count - stop > USUAL_SAMPLES:
@@ -104,15 +120,19 @@ cdef bint count_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t sto
     cdef Build build = (<Build*>context)[0]  # A copy, which the stores below cannot alias.
     cdef word* counts = build.places + start // build.part_rows * build.ranges.count
     cdef size_t row_bytes = 8 * build.stored, offset = start * row_bytes
-    cdef Py_ssize_t row, bucket
+    cdef Py_ssize_t row, bucket, some
     while offset < stop * row_bytes:  # Share out the page faults, or the first to deal takes all.
         build.memory[offset] = 0
         offset += 4096
     memset(counts, 0, 8 * build.ranges.count)
-    for row in range(start, stop):
-        bucket = bucket_for(&build.ranges, build.rows.data[row * build.rows.width + HEAD])
-        build.bucket_of[row] = bucket
-        counts[bucket] += 1
+    while start < stop:
+        some = min(stop - start, TILE_ROWS)
+        derive_heads(build.items.order, build.rows.data + start * build.rows.width, some)
+        for row in range(start, start + some):
+            bucket = bucket_for(&build.ranges, build.rows.data[row * build.rows.width + HEAD])
+            build.bucket_of[row] = bucket
+            counts[bucket] += 1
+        start += some
     return True
 
 
@@ -179,17 +199,21 @@ cdef word* scratch_for(Build* build, int worker, word size) noexcept nogil:
 
 
 cdef void read_home(const Build* build, const word* home, const Rows* rows) noexcept nogil:
-    """Make whole rows of the columns that were dealt to a home."""
-    cdef Window part = Window(0, 0)
-    cdef Py_ssize_t row, width = rows.width, stored = build.stored
-    cdef word* data = rows.data
-    while next_stretch(&part, rows.count):
-        if stored == width:
-            memcpy(data + part.start * width, home + part.start * width, 8 * width * part.count)
-            continue
-        for row in range(part.start, part.start + part.count):
-            copy_words(data + row * width + ID, home + row * stored, stored)
-        derive_heads(build.items.order, data + part.start * width, part.count)
+    """Make whole rows of the columns that were dealt to a home.
+
+    Rows are copied four words at a time, so this reads and writes a little past the last.
+    """
+    cdef Py_ssize_t row, part, some, start = 0, width = rows.width, stored = build.stored
+    cdef word* target = rows.data + width - stored
+    while start < rows.count:
+        soft_checkpoint(start // TILE_ROWS)
+        some = min(rows.count - start, TILE_ROWS)
+        prefetch_words(home + (start + TILE_ROWS) * stored, TILE_ROWS * stored)
+        for part in range((stored - 1) // 4, -1, -1):
+            for row in range(start, start + some):
+                memcpy(target + row * width + 4 * part, home + row * stored + 4 * part, 32)
+        derive_heads(build.items.order, rows.data + start * width, some)
+        start += some
 
 
 cdef bint load_bucket(void* context, int worker, Py_ssize_t number,
@@ -292,11 +316,16 @@ cdef int load_by_buckets(List* items, Batch entries, Ranges ranges) except -1:
 
 
 cdef List built_list(const List* like, Batch entries) except *:
-    """As sorted_list, but it may free the batch's rows. Not for byte keys."""
+    """As sorted_list, but it derives points' heads, and may free the rows. Not for byte keys."""
     cdef List built = like[0]
     cdef Ranges ranges
-    memory = choose_ranges(&ranges, &entries.rows) if entries.rows.count > PART_ROWS else None
+    cdef Window part = Window(0, 0)
+    cdef Scratch memory = None
+    if entries.rows.count > PART_ROWS:
+        memory = choose_ranges(like.order, &ranges, &entries.rows)
     if memory is None:
+        while next_stretch(&part, entries.rows.count):
+            derive_heads(like.order, entries.row(part.start), part.count)
         return sorted_list(like, entries, not entries.must_finish)
     built.root, built.pool = &no_entries, NULL
     load_by_buckets(&built, entries, ranges)

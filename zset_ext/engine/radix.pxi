@@ -30,16 +30,15 @@ cdef word spread_of(const word* words, Py_ssize_t count, word* least) noexcept n
     """Find the least word, and return how far above it the greatest is; 0 if they are in order."""
     cdef Py_ssize_t at = 1
     cdef Window part = Window(0, 0)
-    cdef word low = words[0], high = words[0]
+    cdef word[2] ends = [words[0], words[0]]
     while at < count and words[at - 1] <= words[at]:
         at += 1
     if at == count:
         return 0
     while next_stretch(&part, count):
-        for at in range(part.start, part.start + part.count):
-            low, high = min(low, words[at]), max(high, words[at])
-    least[0] = low
-    return high - low
+        kernels.word_range(words + part.start, part.count, ends)
+    least[0] = ends[0]
+    return ends[1] - ends[0]
 
 
 cdef void sort_by_two_digits(word* words, Py_ssize_t count, word* spare, word least, int shift,
@@ -70,7 +69,7 @@ cdef void sort_by_two_digits(word* words, Py_ssize_t count, word* spare, word le
 
 
 cdef void sort_by_leading_byte(word* words, Py_ssize_t count, word* spare, word least,
-                               int shift) noexcept nogil:
+                               int shift, bint roughly) noexcept nogil:
     cdef Py_ssize_t ends[256]
     cdef Py_ssize_t at, place, start = 0
     cdef Window part = Window(0, 0)
@@ -88,15 +87,15 @@ cdef void sort_by_leading_byte(word* words, Py_ssize_t count, word* spare, word 
             words[place] = spare[at]
             prefetch_write(words + place + 16)
     for at in range(256):
-        radix_sort(words + start, ends[at] - start, spare)
+        radix_sort(words + start, ends[at] - start, spare, roughly)
         start = ends[at]
         pause_if_due()
 
 
-cdef void radix_sort(word* words, Py_ssize_t count, word* spare) noexcept nogil:
-    """`spare` is scratch space for as many words."""
+cdef void radix_sort(word* words, Py_ssize_t count, word* spare, bint roughly) noexcept nogil:
+    """`spare` is scratch space for as many words. `roughly` may leave short runs out of order."""
     cdef word least, lead
-    cdef Py_ssize_t start, at = 1
+    cdef Py_ssize_t start, step = FEW_WORDS // 2 if roughly else 1, at = step
     if count <= FEW_WORDS:
         sort_few_words(words, count)
         return
@@ -104,19 +103,21 @@ cdef void radix_sort(word* words, Py_ssize_t count, word* spare) noexcept nogil:
     if spread == 0:
         return
     if count > CACHED_WORDS:
-        sort_by_leading_byte(words, count, spare, least, max(top_bit(spread) - 7, 0))
+        sort_by_leading_byte(words, count, spare, least, max(top_bit(spread) - 7, 0), roughly)
         return
     cdef int bits = min(top_bit(count), DIGIT_BITS), shift = max(top_bit(spread) + 1 - 2 * bits, 0)
     sort_by_two_digits(words, count, spare, least, shift, bits)
     while at < count:
-        if unlikely(words[at - 1] > words[at]):
-            start, lead = at - 1, words[at] - least >> shift
+        if unlikely(words[at - step] - least >> shift == words[at] - least >> shift if roughly
+                    else words[at - 1] > words[at]):
+            start, lead = at - step, words[at] - least >> shift
             while start and words[start - 1] - least >> shift == lead:
                 start -= 1
             while at < count and words[at] - least >> shift == lead:
                 at += 1
-            radix_sort(words + start, at - start, spare)
-        at += 1
+            if not roughly or at - start > FEW_WORDS:
+                radix_sort(words + start, at - start, spare, roughly)
+        at += step
 
 
 cdef void sort_words(word* words, Py_ssize_t count) noexcept nogil:
@@ -129,7 +130,7 @@ cdef void sort_by_halves(word* words, Py_ssize_t count, word* spare) noexcept no
     cdef word least, spread, moved
     cdef Py_ssize_t at, below = 0
     if count <= STACKED_WORDS:
-        radix_sort(words, count, spare)
+        radix_sort(words, count, spare, False)
         return
     spread = spread_of(words, count, &least)
     if spread:

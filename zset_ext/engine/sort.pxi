@@ -74,7 +74,7 @@ cdef void sort_run(const Order* order, const Rows* rows, word* permutation, word
         for at in range(count):
             permutation[at] = (keys[at] << (63 - top_bit(differing))
                                & ~rows.mask) | permutation[at] & rows.mask
-        radix_sort(permutation, count, keys)
+        radix_sort(permutation, count, keys, roughly)
         at = sort_ties(order, rows, permutation, keys, &count, roughly)
         permutation += at
     if not roughly:
@@ -233,7 +233,7 @@ cdef void sort_rows(const Order* order, Rows* rows, word* keys, bint roughly) no
     while next_stretch(&part, count):
         for row in range(part.start, part.start + part.count):
             permutation[row] = (permutation[row] << shift & ~mask) | row
-    radix_sort(permutation, count, keys)
+    radix_sort(permutation, count, keys, roughly)
     cdef bint by_id = order.compare == compare_ids
     # Ties are now in the order of their rows. If ids rise, as the first few suggest, each run
     # takes one pass, or none with whole heads in the sort keys.

@@ -114,6 +114,15 @@ cdef void extremes(const word* lows, const word* highs, int count, bint ints,
     two[1] = bits_of(0.0 - least_lane(splat(0) - greatest))
 
 
+cdef void word_range(const word* words, Py_ssize_t count, word* two) noexcept nogil:
+    """Widen a least and a greatest word, to take in some others."""
+    cdef word least = two[0], greatest = two[1]
+    cdef Py_ssize_t at
+    for at in range(count):
+        least, greatest = min(least, words[at]), max(greatest, words[at])
+    two[0], two[1] = least, greatest
+
+
 cdef void widen(const double* points, Py_ssize_t count, int width, int axes, double* low,
                 double* high) noexcept nogil:
     cdef vec least, greatest, point
@@ -123,6 +132,7 @@ cdef void widen(const double* points, Py_ssize_t count, int width, int axes, dou
         least = load_some(low + axis, 1, axes - axis)
         greatest = load_some(high + axis, 1, axes - axis)
         for row in range(count):
+            prefetch(points + (row + TILE) * width)
             point = vload(points + row * width + axis)
             least, greatest = vmin(least, point), vmax(greatest, point)
         store_some(low + axis, 1, axes - axis, least)

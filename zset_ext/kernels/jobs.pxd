@@ -223,6 +223,7 @@ cdef struct Kernels:
     int (*heads_below)(const word* heads, int count, word head) noexcept nogil
     word (*slots_holding)(const word* cells, int count, word cell) noexcept nogil  # A bit for each.
     # The least of `lows` and the greatest of `highs`. Of floats, it reads whole vectors.
+    void (*word_range)(const word* words, Py_ssize_t count, word* two) noexcept nogil
     void (*extremes)(const word* lows, const word* highs, int count, bint ints,
                      word* two) noexcept nogil
     # Stretch a box over points that lie `width` apart. It reads a whole vector at each.

@@ -78,6 +78,7 @@ kernels.first_beyond = first_beyond
 kernels.heads_below = heads_below
 kernels.slots_holding = slots_holding
 kernels.extremes = extremes
+kernels.word_range = word_range
 kernels.widen = widen
 kernels.embed = embed
 kernels.place = place

@@ -76,10 +76,7 @@ cdef inline Py_ssize_t most_matches(const List* items, Survey survey) noexcept:
 
 cdef int load_subset(List* subset, const List* like, Batch entries) except -1:
     """Make a list of entries read from `like`, in place of `subset`, which may be all zeros."""
-    cdef Window part = Window(0, 0)
-    while next_stretch(&part, entries.rows.count):
-        derive_heads(like.order, entries.row(part.start), part.count)
-    cdef List built = sorted_list(like, entries, True)
+    cdef List built = built_list(like, entries)
     if subset.root != NULL:
         free_blocks(subset)
     subset[0] = built

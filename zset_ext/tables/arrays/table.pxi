@@ -18,7 +18,7 @@ cdef class ArrayTable(Table):
         """Fill in the other columns from the given ones."""
 
     cdef int _refit(self, Batch entries) except -1:
-        """As _derive, for all the entries of a new list: a grid is first fitted to them."""
+        """Make entries ready for built_list. Points have a grid fitted to them."""
         return self._complete(entries, False, False)
 
     cdef int _admit(self, Batch staged) except -1:

@@ -159,14 +159,8 @@ cdef bint embed_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t sto
     return True
 
 
-cdef bint place_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    cdef Fitting* job = <Fitting*>context
-    kernels.place(job.space, job.rows.data + start * job.rows.width, stop - start, job.rows.width)
-    return True
-
-
-cdef int place_anew(Space* space, Batch entries) except -1:
-    """Fit the grid to a batch of points, and derive their columns on it."""
+cdef int fit_grid(Space* space, Batch entries) except -1:
+    """Fit the grid to a batch of points, and derive their columns but for the heads."""
     cdef Scratch memory = scratch(entries.workers * sizeof(Bounds) // 8)
     cdef Bounds* bounds = <Bounds*>memory.words
     cdef Fitting job = Fitting(space, entries.rows, bounds)
@@ -180,4 +174,4 @@ cdef int place_anew(Space* space, Batch entries) except -1:
             bounds.least[axis] = min(bounds.least[axis], bounds[worker].least[axis])
             bounds.greatest[axis] = max(bounds.greatest[axis], bounds[worker].greatest[axis])
     fit_frame(space, &entries.rows, bounds)
-    return share_batch(entries, place_rows, &job, entries.rows.count, PART_ROWS)
+    return 0

@@ -33,7 +33,7 @@ cdef class PointTable(ArrayTable):
             kernels.place(&self.space, rows.data + part.start * rows.width, part.count, rows.width)
 
     cdef int _refit(self, Batch entries) except -1:
-        return place_anew(&self.space, entries)
+        return fit_grid(&self.space, entries)
 
     @cython.final
     cdef inline int _require_open(self) except -1:
