@@ -117,7 +117,7 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         *,
         workers: int | None = None,
     ) -> NDArray[Any]:
-        """Insert geometries, replacing those whose ids are already in the index, and return the ids.
+        """Insert geometries, or replace those whose ids are in the index, and return the ids.
 
         Without `ids`, new ones count up from above the highest id so far. If an id is repeated, its
         last geometry wins. With `existing_only`, ids that are not in the index are skipped. For m

@@ -122,10 +122,7 @@ class RemoteIndex(WithSchema):
         """Divide a batch among scripts. Return (shard, rows) for each, with shards taking turns."""
         homes, parts, most = self._homes(ids), [], IDS_PER_SCRIPT * BYTES_PER_ID
         sizes = columns.sizes(ids) + (0 if values is None else columns.sizes(values))
-        if (
-            len(self._shards) == 1
-            and 0 < len(ids) * max(sizes.max(initial=0), BYTES_PER_ID) <= most
-        ):
+        if len(self._shards) == 1 and 0 < len(ids) * int(sizes.max(initial=BYTES_PER_ID)) <= most:
             return [(0, np.arange(len(ids)))]
         order = np.argsort(homes.astype(np.uint16), kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(homes[order])) + 1):

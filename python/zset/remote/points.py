@@ -303,7 +303,8 @@ class RemotePointIndex(RemoteIndex, PointIndex):
         if len(balls) * count > most:
             _core.too_many_hits(len(balls) * count, most)
         enough = count + (0 if excluded is None else excluded.shape[1])
-        distances, ids = np.zeros((len(balls), count)), np.zeros((len(balls), count), np.int64)
+        distances: Floats = np.zeros((len(balls), count))
+        ids: NDArray[Any] = np.zeros((len(balls), count), np.int64)
 
         def measure(entries: Column, centres: Floats) -> Any:
             local = self._load_entries(entries)

@@ -79,7 +79,7 @@ def _join(members: Array, rows: Array, documents: int) -> tuple[Any, Any]:
         return slice(None), members
     counts = np.bincount(rows, minlength=documents)
     starts, counts = (counts.cumsum() - counts)[members], counts[members]
-    _refuse_pairs(counts.sum(), len(members) + len(rows))
+    _refuse_pairs(int(counts.sum()), len(members) + len(rows))
     lefts = np.arange(len(members)).repeat(counts)
     return lefts, np.arange(len(lefts)) + (starts - counts.cumsum() + counts)[lefts]
 

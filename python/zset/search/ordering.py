@@ -50,7 +50,7 @@ def first_by(
             having = (DocSet.of(docs) & column.present).to_array()
             values = column.ranks(having)
         if descending:
-            values = -values if values.dtype.kind == "f" else ~values
+            values = -values if values.dtype.kind == "f" else np.invert(values)
         rows = docs.searchsorted(having)
         lacks, rank = np.ones(len(docs), bool), np.zeros(len(docs), values.dtype)
         lacks[rows], rank[rows] = False, values

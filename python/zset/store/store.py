@@ -132,7 +132,7 @@ class Store(Client, Saveable, saved_as="Store"):
 
     @property
     def connection_pool(self) -> redis.ConnectionPool:
-        """A `redis.ConnectionPool` for this store, for libraries that take one. Replies are bytes."""
+        """A `redis.ConnectionPool`, for libraries that need one. Replies are bytes."""
         with needing("redis-py", "Store.connection_pool", "redis", "redis"):
             from zset.store.server.connection import pool_of
         return pool_of(self._as_server())

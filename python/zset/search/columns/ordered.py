@@ -61,7 +61,8 @@ class Numbers(_Indexed[Numeric | Time], NumberColumn):
             firsts[doc] = numbers[0]
 
     def ranks(self, docs: Array) -> Array:
-        return self.firsts[docs]
+        firsts: Array = self.firsts[docs]
+        return firsts
 
     def numbers(self, docs: Array) -> tuple[Array, Array]:
         """Two arrays that pair each position in `docs` with each value of that document."""

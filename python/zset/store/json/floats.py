@@ -14,7 +14,7 @@ PRECISIONS = {b"FP16": np.float16, b"BF16": np.float32, b"FP32": np.float32, b"F
 
 def _rounded(numbers: list[float], precision: bytes) -> list[float]:
     with np.errstate(over="ignore"):
-        array = np.array(numbers).astype(PRECISIONS[precision])
+        array: np.ndarray[Any, Any] = np.array(numbers).astype(PRECISIONS[precision])
     if precision == b"BF16":  # The upper half of a float32, with a tie going to the even one.
         bits = array.view(np.uint32)
         array = ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
