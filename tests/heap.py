@@ -1,8 +1,9 @@
-"""How much of the C heap and of the interpreter's is in use, for tests of leaks."""
+"""Measures the C heap and the interpreter's, to find leaks, and makes the interpreter's fail."""
 
 import ctypes
 import gc
 import sys
+from types import CodeType, FunctionType
 
 import pytest
 
@@ -37,3 +38,19 @@ def leaks(work):
     for _ in range(5):
         work()
     return bytes_in_use() - before > (500 if SANITIZED else 100_000)
+
+
+def allocation_hooks():
+    """CPython's `set_nomemory` and `remove_mem_hooks`, made safe for the code loaded so far.
+
+    When Python 3.12 or 3.13 has no memory for a lambda, a generator expression or an inner
+    function, it releases that function's code twice. So such code gets references to spare.
+    """
+    if (3, 12) <= sys.version_info < (3, 14):
+        codes = [found.__code__ for found in gc.get_objects() if type(found) is FunctionType]
+        for code in codes:
+            for inner in code.co_consts:
+                if type(inner) is CodeType and sys.getrefcount(inner) < 2**16:
+                    ctypes.c_ssize_t.from_address(id(inner)).value += 2**20
+                    codes.append(inner)
+    return pytest.importorskip("_testcapi")

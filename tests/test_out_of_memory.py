@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import zset
-from heap import leaks
+from heap import allocation_hooks, leaks
 from kinds import KINDS, add, every_kind, filled
 from zset import _core
 
@@ -76,10 +76,9 @@ def fail_in_turn(make, call):
 
 def fail_the_interpreter_in_turn(make, call):
     """Its last allocations make the result, so the change may be whole though the call raised."""
-    hooks = pytest.importorskip("_testcapi")
     before, done = contents(make()), make()
     call(done)
-    after, quiet, number = contents(done), 0, 0
+    hooks, after, quiet, number = allocation_hooks(), contents(done), 0, 0
     while quiet < 8:
         held = make()
         gc.disable()  # The collector's own allocations are not the call's.

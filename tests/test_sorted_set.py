@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 import zset
+from heap import allocation_hooks
 from models import page, paging, within
 
 MEMBERS = {
@@ -192,7 +193,7 @@ def test_workers_share_a_queue():
 
 
 def test_a_pop_that_runs_out_of_memory_loses_nothing():
-    hooks = pytest.importorskip("_testcapi")
+    hooks = allocation_hooks()
     jobs = {f"job {n}": n + 0.5 for n in range(40)}
     queue, failures = zset.SortedSet(jobs), 0
     while len(queue) == len(jobs):

@@ -2,14 +2,14 @@
 
 import contextlib
 import gc
-import signal
 import sysconfig
 
 import pytest
 from search_model import FIELDS, Model
 
 import zset
-from heap import leaks
+from heap import allocation_hooks, leaks
+from signals import alarms
 from zset import _core
 
 QUERIES = [
@@ -54,9 +54,9 @@ def test_each_allocation_of_the_core_may_fail():
     reason="free-threaded Python 3.14 itself crashes when PyList_New cannot allocate the items",
 )
 def test_each_allocation_of_the_interpreter_may_fail():
-    hooks, index = pytest.importorskip("_testcapi"), filled()
+    index = filled()
     for query, options in QUERIES[:2]:
-        expected, failures = index.search(query, PARAMS, **options), 0
+        expected, hooks, failures = index.search(query, PARAMS, **options), allocation_hooks(), 0
         for number in range(300):
             gc.disable()
             hooks.set_nomemory(number, number + 1)
@@ -76,7 +76,7 @@ def test_a_long_query_hears_a_signal_whose_handler_is_refused():
     index, refusals = filled(), []
     expected = answers(index)
 
-    def handler(number, frame):
+    def handler():
         try:
             index.remove([])
         except RuntimeError as error:
@@ -84,14 +84,8 @@ def test_a_long_query_hears_a_signal_whose_handler_is_refused():
                 refusals.append(str(error))
                 raise KeyboardInterrupt from None
 
-    before = signal.signal(signal.SIGALRM, handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            for _ in range(1000):
-                index.search(" | ".join(["cat -dog"] * 20_000))
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+    with alarms(handler, 0.001, 0.001), pytest.raises(KeyboardInterrupt):
+        for _ in range(1000):
+            index.search(" | ".join(["cat -dog"] * 20_000))
     assert "inside one of its own calls" in refusals[0]
     assert answers(index) == expected
