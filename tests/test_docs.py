@@ -114,7 +114,8 @@ def test_a_public_call_gives_its_cost_and_an_example(call, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     assert "O(" in call.__doc__
     assert ">>>" in call.__doc__
-    if call.__module__ == "zset._core":  # doctest does not find these by itself.
+    home = getattr(call, "__objclass__", call).__module__
+    if home == "zset._core":  # doctest does not find these by itself.
         test = doctest.DocTestParser().get_doctest(call.__doc__, dict(NAMES), "", "", 0)
         assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
 

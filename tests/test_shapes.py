@@ -313,7 +313,7 @@ def test_bad_input_names_its_cause_and_changes_nothing():
         with pytest.raises(error, match=message):
             index.add([good, bad], ["park", "new"])
     for call, error, message in [
-        (lambda: index.add(good, ["a"]), TypeError, "must be a batch, not Point"),
+        (lambda: index.add(good, ["a"]), TypeError, "or a GeoSeries, not Point"),
         (lambda: index.__setitem__("a", [good]), TypeError, "geometry or None, not list"),
         (lambda: zset.ShapeIndex([good, good], [1, 1]), ValueError, "also the id of row 0"),
         (lambda: index.query([good, holed]), ValueError, "row 1: a coordinate is not finite"),

@@ -177,8 +177,14 @@ def test_shapes_agree_with_shapely(rng):
     for shape, ids in zip(shapes[:5], hits):
         inside = shapely.intersects_xy(shape, places[:, 0] + [[0], [360]], places[:, 1])
         assert sorted(ids) == list(np.flatnonzero(inside.any(0)))
-    assert_array_equal(index.in_shape(ring), hits[0])
+    assert_array_equal(np.sort(index.in_shape(ring)), np.sort(hits[0]))
     assert len(index.in_shape([])) == 0
+
+
+def test_a_shape_gives_one_order_alone_and_in_a_batch(rng):
+    index = zset.SpatialIndex(rng.uniform(-60, 60, (60_000, 2)))
+    discs = shapely.buffer(shapely.points([(0, 0), (30, 30), (-9, 50)]), 40)
+    assert index.in_shape(discs).tolist() == [index.in_shape(disc).tolist() for disc in discs]
 
 
 def test_shapes_and_longitudes_past_180():

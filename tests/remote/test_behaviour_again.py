@@ -47,7 +47,7 @@ NOT_HERE = {
         "grows_and instruction_set small_batches agrees_with random_changes every_number "
         "one_neighbour"
     ),
-    test_spatial_options: "",
+    test_spatial_options: "one_order",
     test_triples: "leave_no_memory dead_end sparse_joins",
 }
 globals().update(

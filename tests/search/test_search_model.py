@@ -191,7 +191,7 @@ def test_aggregate_sorts_pages_and_keeps_integers_exact():
     [
         ({"group_by": ["nope"]}, "no field 'nope'"),
         ({"group_by": ["at"]}, "not a Text, Tag or Numeric"),
-        ({"reduce": {"x": "median"}}, "none of"),
+        ({"reduce": {"x": "median"}}, "'median' is not one of"),
         ({"reduce": {"x": "sum"}}, "a field"),
         ({"reduce": {"x": ("avg", "tags")}}, "needs a Numeric"),
         ({"reduce": {"x": ("quantile", "n", 2)}}, "from 0 to 1"),

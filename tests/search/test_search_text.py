@@ -143,7 +143,7 @@ def test_fuzzy_words():
 
 @pytest.mark.parametrize("query", ["%a", "%a%%", "%%a%", "%%%%a%%%%", "%%", "%a b%"])
 def test_a_bad_fuzzy_word_is_refused(query):
-    with pytest.raises(zset.QueryError, match="pairs of %"):
+    with pytest.raises(zset.QueryError, match="a fuzzy word is written %word%"):
         texts("a").search(query)
 
 
