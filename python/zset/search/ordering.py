@@ -45,12 +45,13 @@ def first_by(
     ranks: list[Array] = []  # Two for each key, by position in `docs`: whether it lacks, its value.
     for column, (_, descending) in zip(columns, keys):
         if column is None:
-            having, values = docs, np.array([distances[doc] for doc in docs.tolist()])
+            having = docs
+            values: Array = np.array([distances[doc] for doc in docs.tolist()])
         else:
             having = (DocSet.of(docs) & column.present).to_array()
             values = column.ranks(having)
         if descending:
-            values = -values if values.dtype.kind == "f" else np.invert(values)
+            values = -values if values.dtype.kind == "f" else ~values
         rows = docs.searchsorted(having)
         lacks, rank = np.ones(len(docs), bool), np.zeros(len(docs), values.dtype)
         lacks[rows], rank[rows] = False, values
