@@ -2,6 +2,8 @@
 
 import os
 import platform
+import shlex
+import subprocess
 import sysconfig
 from pathlib import Path
 
@@ -24,6 +26,13 @@ KERNELS = [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
 CORE = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), ("CYTHON_CLINE_IN_TRACEBACK", "1")]
 
 
+def accepted(*flags: str) -> list[str]:
+    """Those of the flags that the compiler knows."""
+    compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC"))
+    probe = [*compiler, "-Werror", "-fsyntax-only", "-x", "c", os.devnull]
+    return [f for f in flags if not subprocess.run([*probe, f], capture_output=True).returncode]
+
+
 def module(name: str, flags: list[str], macros: list[tuple[str, str]]) -> Extension:
     return Extension(
         f"zset.{name}",
@@ -36,7 +45,9 @@ def module(name: str, flags: list[str], macros: list[tuple[str, str]]) -> Extens
     )
 
 
-modules = [module(name, [], CORE) for name in ("_core", "_patterns", "_search", "_shapes")]
+# These save a tenth of a small call. GCC's own `rep stos` and `rep movs` are slow to start.
+SMALL_CALLS = accepted("-mstringop-strategy=libcall", "-fno-plt")
+modules = [module(name, SMALL_CALLS, CORE) for name in ("_core", "_patterns", "_search", "_shapes")]
 modules += [module("_baseline", [], KERNELS)]
 target = os.environ.get("ARCHFLAGS") or sysconfig.get_platform().replace(
     "universal2", platform.machine()
