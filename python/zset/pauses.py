@@ -28,6 +28,17 @@ def paced(items: Collection[T]) -> Iterable[T]:
     return items if len(items) <= STRETCH else chain.from_iterable(stretches(items))
 
 
+def paced_list(items: Collection[T]) -> list[T]:
+    """Return `list(items)`, with pauses."""
+    if len(items) <= STRETCH:
+        return [*items]
+    found: list[T] = []
+    rest = iter(items)
+    for _ in range(0, len(items), STRETCH):
+        found += islice(rest, STRETCH)
+    return found
+
+
 def paced_sort(
     items: Collection[T], key: Callable[[T], Any] | None = None, reverse: bool = False
 ) -> list[T]:

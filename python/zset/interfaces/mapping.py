@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from zset.columns import is_labelled, read_rows
 from zset.files import Saveable
 from zset.interfaces.lookup import NO_FILL, look_up
-from zset.pauses import paced
+from zset.pauses import paced_list
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -34,7 +34,7 @@ def keys_and_values(other: Any, named: Mapping[str, Any]) -> tuple[list[Any], li
     """Convert the arguments of `dict.update` to a list of keys and a list of values."""
     if type(other) is dict:
         other = other.copy()
-        keys, values = list(paced(other)), list(paced(other.values()))
+        keys, values = paced_list(other), paced_list(other.values())
     else:
         if not isinstance(other, Mapping) and not is_labelled(other):
             other = read_rows(other, "pairs")
