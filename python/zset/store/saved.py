@@ -36,7 +36,7 @@ _KINDS |= {Document: "json", Series: "series"}
 
 
 def _put_texts(state: State, name: str, texts: Iterable[bytes]) -> None:
-    state.put_texts(name, *_core.join_texts(list(texts)))
+    state.put_texts(name, *_core.join_texts(as_list(texts)))
 
 
 def _put_deadlines(state: State, name: str, deadlines: Iterable[int | None]) -> None:

@@ -22,6 +22,8 @@ from zset.search.documents import plain
 from zset.search.fields import Geo, GeoShape, Numeric, Time
 from zset.search.times import ticks
 
+_FEW_DOCS = 64
+
 
 class _Indexed(Column[F]):
     index: Any
@@ -123,7 +125,9 @@ class Shapes(_Indexed[GeoShape]):
         # A relation is the entry's to the shape, and a predicate is the shape's to the entry.
         predicate = {"WITHIN": "contains", "CONTAINS": "within"}.get(relation, "intersects")
         asked, among = self.index._read_queries(shape, "shape", False), None
-        if len(within) < len(self.index) // 2:  # Test only what the other clauses have left.
+        if len(within) <= _FEW_DOCS:  # Test only what the other clauses have left.
+            among = within.to_array()
+        elif len(within) < len(self.index) // 2:  # The same, but only where the boxes overlap.
             among = (DocSet.of(self.index._related(asked, None).ids) & within).to_array()
         return DocSet.of(self.index._related(asked, predicate, among=among).ids) & within
 

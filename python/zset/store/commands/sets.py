@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, islice
 from typing import Any
 
-from zset.pauses import paced
+from zset.pauses import STRETCH, paced
 from zset.store.arguments import (
     NOT_POSITIVE,
     Value,
@@ -114,7 +114,14 @@ def difference(sets: Sequence[Members]) -> Iterable[bytes]:
     """Sets that are smaller than the first are merged, so that many of them cost one pass."""
     kept, others = sets[0], sets[1:]
     small = set(chain.from_iterable(paced(other) for other in others if len(other) < len(kept)))
-    for other in small, *(other for other in others if len(other) >= len(kept)):
+    large = [other for other in others if len(other) >= len(kept)]
+    if isinstance(kept, dict) and len(kept) <= STRETCH:  # Copying is faster, but cannot pause.
+        kept = dict(kept)
+        for member in small:
+            kept.pop(member, None)
+    else:
+        large.append(small)
+    for other in large:
         kept = list(filterfalse(other.__contains__, paced(kept)))
     return kept
 
