@@ -34,8 +34,7 @@ cdef Py_ssize_t whole_number(object value, str name, Py_ssize_t least) except? -
 cdef bint is_batch(object value) except -1:
     if type(value) is list or type(value) is tuple:
         return True
-    if value is None or type(value) is float or type(value) is int or isinstance(
-            value, (str, bytes, bytearray)):
+    if value is None or type(value) is int or isinstance(value, (float, str, bytes, bytearray)):
         return False
     if isinstance(value, ndarray):
         return cnp.PyArray_NDIM(value) > 0

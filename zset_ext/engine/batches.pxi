@@ -7,7 +7,7 @@
 
 cdef enum:
     RUN_ROWS = 256
-    STAGE_LAG = 4  # How many rows one stage of the pipeline is ahead of the next.
+    STAGE_LAG = 6  # How many rows one stage of the pipeline is ahead of the next.
 
 
 cdef inline void approach(const List* items, Path* path, const word* key,
@@ -27,13 +27,14 @@ cdef inline void approach(const List* items, Path* path, const word* key,
 
 
 cdef inline void approach_headless(const List* items, Path* path, const word* key) noexcept nogil:
-    """Find the slot of a key that is to be erased, and prefetch what that will read."""
+    """As `approach`, for a key that is to be erased. Its id is there twice if it moves close by."""
     cdef const Block* leaf = path.block[0]
     cdef unsigned edges = edges_of(items, path, key, 1) | items.order.summed
+    cdef word slots = kernels.slots_holding(column(leaf, ID), leaf.count, key[ID])
     cdef int number
-    path.slot[0] = find_unsorted(items.order, leaf, key)
+    path.slot[0] = -1 if slots & slots - 1 else low_bit(slots)
     for number in range(VALUES, items.order.width):
-        prefetch_write(point_column(leaf, number, LEAF_SLOTS) + path.slot[0])
+        prefetch_write(point_column(leaf, number, LEAF_SLOTS) + low_bit(slots))
     while unlikely(edges):
         prefetch_words(point_column(leaf, low_bit(edges), LEAF_SLOTS), leaf.count)
         edges &= edges - 1

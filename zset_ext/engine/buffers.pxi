@@ -86,7 +86,7 @@ cdef inline int share_batch(Batch batch, Task task, void* context, Py_ssize_t co
     if count <= chunk:
         task(context, 0, 0, count)
         return 0
-    team = Team(task, context, count, chunk, 0, 0, 1, NULL, NULL, True, batch.must_finish)
+    team = Team(task, context, count, chunk, chunk, 0, 0, 1, NULL, NULL, True, batch.must_finish)
     return run_team(&team, min(batch.workers, (count - 1) // chunk + 1))
 
 

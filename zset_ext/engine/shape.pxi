@@ -97,6 +97,8 @@ cdef void fill(Block* block, const Rows* rows, Py_ssize_t start, Py_ssize_t stop
         transpose(block, rows, start, block.count, 4)
     elif stored == 5:
         transpose(block, rows, start, block.count, 5)
+    elif stored == 6:
+        transpose(block, rows, start, block.count, 6)
     else:
         transpose_wide(block, rows[0], start, block.count)
 

@@ -14,6 +14,7 @@ cdef struct Team:
     void* context
     Py_ssize_t count
     Py_ssize_t chunk
+    Py_ssize_t largest_chunk  # Chunks grow toward this while the work is too little to share.
     Py_ssize_t taken
     Py_ssize_t joined
     Py_ssize_t running  # The threads at work, with the leader.
@@ -69,9 +70,13 @@ cdef void lead_team(Team* team, int workers) noexcept nogil:
     cdef double left, spent, began = seconds()
     while do_chunk(team, 0) and not (pause_if_due() and not team.must_finish):
         done += team.chunk
-        spent = seconds() - began if helper_count == 0 and workers > 1 else 0
-        if spent > WORTH_A_THREAD / 8:
-            left = spent / done * (team.count - done)
+        if helper_count or workers == 1:
+            continue
+        spent = seconds() - began
+        left = spent / done * (team.count - done)
+        if left < WORTH_A_THREAD:
+            team.chunk = min(4 * team.chunk, team.largest_chunk)
+        elif spent > WORTH_A_THREAD / 8:
             helper_count = call_helpers(team, helpers, <int>min(workers - 1, left / WORTH_A_THREAD))
     fetch_add(&team.taken, team.count)
     wait_for_helpers(team)
@@ -98,6 +103,6 @@ cdef int share_out(Task task, void* context, Py_ssize_t count, Py_ssize_t chunk,
     if brief:
         task(context, 0, 0, count)
         return 0
-    cdef Team team = Team(task, context, count, max(1, min(chunk, count // (8 * workers))), 0, 0, 1,
-                          NULL, stop, False, False)
+    cdef Py_ssize_t first = chunk if workers == 1 else max(1, min(chunk, count // (8 * workers)))
+    cdef Team team = Team(task, context, count, first, chunk, 0, 0, 1, NULL, stop, False, False)
     return run_team(&team, workers)

@@ -44,9 +44,23 @@ cdef bint copy_rows(void* context, int worker, Py_ssize_t start, Py_ssize_t stop
     return True
 
 
-cdef inline bint read_plain_point(object point, int dims, double* target) except -1:
-    """Read a list or tuple of floats, none of them NaN, with no array. False for anything else."""
+cdef inline bint read_plain_vector(cnp.ndarray point, int dims, double* target) noexcept:
     cdef int axis
+    if not (point.ndim == 1 and point.shape[0] == dims and cnp.PyArray_ISBEHAVED_RO(point)
+            and cnp.PyArray_TYPE(point) == cnp.NPY_FLOAT64):
+        return False
+    for axis in range(dims):
+        target[axis] = (<double*>cnp.PyArray_GETPTR1(point, axis))[0]
+        if target[axis] != target[axis]:
+            return False
+    return True
+
+
+cdef inline bint read_plain_point(object point, int dims, double* target) except -1:
+    """Read a list, a tuple or a vector of floats, none of them NaN. False for anything else."""
+    cdef int axis
+    if type(point) is ndarray:
+        return read_plain_vector(point, dims, target)
     if (type(point) is not tuple and type(point) is not list) or len(point) != dims:
         return False
     for axis in range(dims):

@@ -195,8 +195,11 @@ cdef class Search:
         cdef Scratch places = scratch(2 * self.count)
         cdef Py_ssize_t total
         cdef Failure failure
-        self.offsets = new_vector(self.count + 1, cnp.NPY_INT64)
-        job.counts, job.offsets = <int64_t*>words_of(self.offsets) + 1, NULL
+        cdef int64_t lone_offsets[2]
+        job.counts, job.offsets = lone_offsets + 1, NULL
+        if not (marking and self.single):
+            self.offsets = new_vector(self.count + 1, cnp.NPY_INT64)
+            job.counts = <int64_t*>words_of(self.offsets) + 1
         job.ids_at, job.distances_at = <int64_t**>places.words, <double**>places.words + self.count
         self.run.marking, self.run.counted = marking, False
         failure = self.execute(kernels.ranges, want)
