@@ -36,9 +36,9 @@ cdef inline int find_slot(const Order* order, const Block* block, const word* ke
     if not is_inner and block.headless:
         return find_unsorted(order, block, key)
     cdef word head = head_in(order, block, key)
-    cdef int low = is_inner + kernels.heads_below(column(block, HEAD) + is_inner,
-                                                  block.count - is_inner, head)
-    if low < block.count and column(block, HEAD)[low] == head:
+    cdef int low = (1 + kernels.links_below(block, head) if is_inner else
+                    kernels.heads_below(column(block, HEAD), block.count, head))
+    if (low < block.count) & (column(block, HEAD)[low] == head):
         return break_tie(order, block, key, low, is_inner)
     return low - is_inner
 
@@ -71,7 +71,7 @@ cdef inline void step_down(const List* items, const word* key, Path* path, int l
                            int columns) noexcept nogil:
     """Choose a link at a level, and prefetch its child: for a leaf, its first few columns."""
     cdef const Block* inner = path.block[level]
-    cdef int number, width = items.order.width, slot = find_slot(items.order, inner, key, True)
+    cdef int number, line, width = items.order.width, slot = find_slot(items.order, inner, key, True)
     cdef Block* block = child(inner, width, slot)
     path.slot[level], path.block[level - 1] = slot, block
     if items.size <= SMALL_LIST:
@@ -82,7 +82,9 @@ cdef inline void step_down(const List* items, const word* key, Path* path, int l
         prefetch_words(links(block, width, CHILD), 2 * INNER_SLOTS)
         return
     for number in range(columns):
-        prefetch_words(<word*>(block + 1) + number * LEAF_SLOTS, links(inner, width, SPAN)[slot])
+        for line in range(LEAF_SLOTS // 8):  # With no branch on the span.
+            prefetch(<word*>(block + 1) + number * LEAF_SLOTS
+                     + min(<word>8 * line, links(inner, width, SPAN)[slot] - 1))
 
 
 cdef inline void prefetch_for_write(const List* items, const Path* path,

@@ -26,6 +26,14 @@ cdef int heads_below(const word* heads, int count, word head) noexcept nogil:
     return low + (heads[low] < head)
 
 
+cdef int links_below(const Block* inner, word head) noexcept nogil:
+    """As heads_below, for an inner block's links after its first."""
+    cdef const word* heads = links(inner, 0, HEAD)
+    if LANES == 2 or unlikely(head == 0):
+        return heads_below(heads + 1, inner.count - 1, head)
+    return home_link(inner, head - 1)
+
+
 cdef word slots_holding(const word* cells, int count, word cell) noexcept nogil:
     cdef word slots = 0
     cdef int part

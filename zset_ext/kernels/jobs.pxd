@@ -2,7 +2,7 @@
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
-from blocks cimport MAX_AXES, List, Rows
+from blocks cimport Block, MAX_AXES, List, Rows
 from idtable cimport IdFilter, IdTable
 from machine cimport unlikely, word
 
@@ -221,6 +221,7 @@ cdef struct Kernels:
     Py_ssize_t (*first_beyond)(const double*, Py_ssize_t count, double limit) noexcept nogil
     # How many of some sorted heads are less than one. It reads whole vectors.
     int (*heads_below)(const word* heads, int count, word head) noexcept nogil
+    int (*links_below)(const Block* inner, word head) noexcept nogil  # Leaving out the first.
     word (*slots_holding)(const word* cells, int count, word cell) noexcept nogil  # A bit for each.
     # The least of `lows` and the greatest of `highs`. Of floats, it reads whole vectors.
     void (*word_range)(const word* words, Py_ssize_t count, word* two) noexcept nogil

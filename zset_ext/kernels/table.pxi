@@ -76,6 +76,7 @@ kernels.count_ones = count_ones
 kernels.list_ones = list_ones
 kernels.first_beyond = first_beyond
 kernels.heads_below = heads_below
+kernels.links_below = links_below
 kernels.slots_holding = slots_holding
 kernels.extremes = extremes
 kernels.word_range = word_range
