@@ -295,7 +295,7 @@ cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent)
     elif by_id.slots != NULL:
         for at in range(new.rows.count):
             soft_checkpoint(at)
-            prefetch_id(by_id, new.row(ahead_near(at, new.rows.count))[ID])
+            prefetch_id(by_id, new.row(ahead_mid(at, new.rows.count))[ID])
             put_id(by_id, new.row(at)[ID], new.row(at) + table.given)
     table.version += new.rows.count + old.rows.count > 0
     return 0

@@ -152,7 +152,7 @@ cdef class ArrayTable(Table):
         self._index_ids()
         for at in range(count):
             checkpoint(at)
-            prefetch_id(&self.by_id, ids[ahead_near(at, count)])
+            prefetch_id(&self.by_id, ids[ahead_mid(at, count)])
             given = find_id(&self.by_id, ids[at])
             if given != NULL:
                 row[ID] = ids[at]
