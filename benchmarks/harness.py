@@ -98,13 +98,18 @@ def agree(ours: Any, theirs: Any) -> bool:
 
 @dataclass
 class Race:
-    """`target` is the least ratio of the fastest peer's time to zset's."""
+    """`target` is the least ratio of the fastest peer's time to zset's.
+
+    With `twice`, each side runs twice in a row. That is for work on so much memory that a virtual
+    machine gives it back between turns, and the first run is spent fetching it again.
+    """
 
     target: float
     operations: int
     ours: Entrant
     peers: dict[str, Entrant]
     rounds: int = ROUNDS
+    twice: bool = False
 
     def measure(self, name: str) -> Result:
         entrants = {"zset": self.ours, **self.peers}
@@ -122,7 +127,8 @@ class Race:
             fastest = min(best[label] for label in self.peers)
             for label, entrant in entrants.items():
                 if label == "zset" or best[label] < 2 * fastest:
-                    best[label] = min(best[label], entrant.time()[0])
+                    runs = [entrant.time()[0] for _ in range(1 + self.twice)]
+                    best[label] = min(best[label], *runs)
         times = {label: 1e9 * seconds / self.operations for label, seconds in best.items()}
         return Result(name, times.pop("zset"), self.target, times)
 

@@ -82,7 +82,7 @@ def many_queries(work: str) -> Race:
     usual = cloud("2-D")
     data = Cloud(usual.points, np.random.default_rng(1).random((MANY, 2)))
     if work == "nearest 1":
-        return replace(nearest(data, 1, 5), rounds=2)
+        return replace(nearest(data, 1, 5), rounds=2, twice=True)
     index, radius, sample = usual.index, usual.radius, slice(0, MANY, 1000)
 
     def our_answer(hits: zset.Hits) -> np.ndarray:
@@ -95,7 +95,7 @@ def many_queries(work: str) -> Race:
 
     ours = Entrant(lambda: index.within(data.queries, radius), our_answer)
     peer = replace(within_peers(data, radius)["napf"], answer=their_answer)
-    return Race(10, MANY, ours, {"napf": peer}, rounds=2)
+    return Race(10, MANY, ours, {"napf": peer}, rounds=2, twice=True)
 
 
 def str_ids(work: str) -> Race:

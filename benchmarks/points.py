@@ -41,7 +41,8 @@ def build(data: Cloud, target: float = 5) -> Race:
             flatbush, lambda tree: len(geoindex.range(tree, *EVERYWHERE))
         )
     ours = Entrant(lambda: zset.SpatialIndex(points), len)
-    return Race(target, len(points), ours, peers, max(ROUNDS, 200_000 // len(points)))
+    rounds = max(ROUNDS, 200_000 // len(points))
+    return Race(target, len(points), ours, peers, rounds, twice=len(points) > 1_000_000)
 
 
 def roots(result: Any) -> np.ndarray:
