@@ -109,7 +109,7 @@ def test_workers_name_the_first_bad_row_and_are_themselves_checked(rng):
         zset.SpatialIndex(dims=2).add(points[:3], workers=0)
 
 
-@pytest.mark.parametrize("count", [4000, 40_000], ids=["in place", "rebuilt"])
+@pytest.mark.parametrize("count", [4000, 6000, 40_000], ids=["in place", "shared", "rebuilt"])
 def test_running_out_of_memory_changes_nothing(count, rng):
     start = zset.SpatialIndex(rng.random((SIZE, 2)))
     points, ids = rng.random((count, 2)) / 4, rng.choice(SIZE + 99, count, replace=False)
@@ -150,6 +150,41 @@ def test_moves_in_place_near_and_far(step, blocks, rng):
             index[id] = points[id]
         index._check()
     assert_array_equal(index.lookup(np.arange(len(points))), points)
+
+
+def weighed(points):
+    return {"attributes": {"weight": points[:, 1], "rank": (points[:, 0] * 99).astype(int)}}
+
+
+# Each class, and how points become its values and options.
+AS_ENTRIES = {
+    "points": (zset.SpatialIndex, lambda points: ([points], {})),
+    "attributes": (zset.SpatialIndex, lambda points: ([points], weighed(points))),
+    "boxes": (zset.BoxIndex, lambda points: ([points, points + 0.01], {})),
+    "numbers": (zset.NumericIndex, lambda points: ([points[:, 0]], weighed(points))),
+    "intervals": (zset.IntervalIndex, lambda points: ([points[:, 0], points.sum(1)], {})),
+}
+
+
+@pytest.mark.parametrize("kind", AS_ENTRIES)
+def test_a_long_batch_in_place_is_the_same_on_any_number_of_workers(kind, blocks, rng):
+    make, as_entries = AS_ENTRIES[kind]
+    points = np.round(rng.random((50_000, 2)), 3)
+    values, options = as_entries(points)
+    one, several = make(*values, **options), make(*values, **options)
+    for spread in 1, 1e-3, 0:  # Moves to anywhere, into a few leaves, and onto one spot.
+        ids = rng.choice(len(points), 4900, replace=False)
+        points[ids] = 0.5 + spread * (rng.random((len(ids), 2)) - 0.5)
+        values, options = as_entries(points[ids])
+        one.add(*values, ids=ids, workers=1, **options)
+        several.add(*values, ids=ids, workers=3, **options)
+        assert list(one) == list(several) and one.nbytes == several.nbytes
+        several._check()
+    assert several.remove(ids) == len(ids)
+    several._check()
+    kept = np.delete(np.arange(len(points)), ids)
+    values, options = as_entries(points[kept])
+    assert several == make(*values, ids=kept, **options)
 
 
 def test_a_build_never_holds_both_the_batch_and_the_leaves():

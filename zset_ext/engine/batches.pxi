@@ -60,8 +60,18 @@ cdef inline bint apply_in_leaf(List* items, Path* path, const word* key, bint mo
     return True
 
 
-cdef inline int apply_run(List* items, const word** keys, int count, bint inserting, int* waiting,
-                          Py_ssize_t* ties) noexcept nogil:
+cdef inline int start_run(const Rows* rows, Py_ssize_t start, Py_ssize_t stop,
+                          const word** keys) noexcept nogil:
+    """List the rows of the run that starts at a position, and return their number."""
+    cdef int at, count = min(stop - start, RUN_ROWS)
+    for at in range(count):
+        keys[at] = sorted_row(rows, start + at)
+        prefetch(keys[at])
+    return count
+
+
+cdef int apply_run(List* items, const word** keys, int count, bint inserting, int* waiting,
+                   Py_ssize_t* ties) noexcept nogil:
     """Apply the keys that reshape no block. List the others as `waiting`, and return how many."""
     cdef Path paths[GROUP]
     cdef Path* path
@@ -107,12 +117,12 @@ cdef Py_ssize_t apply_rows(List* items, const Rows* rows, Py_ssize_t start, Py_s
     cdef int count, left, at
     cdef Path path
     while start < stop:
-        left = count = min(stop - start, RUN_ROWS)
-        for at in range(count):
-            keys[at], waiting[at] = sorted_row(rows, start + at), at
-            prefetch(keys[at])
+        left = count = start_run(rows, start, stop, keys)
         if count > 2 and items.root.level:
             left = apply_run(items, keys, count, inserting, waiting, ties)
+        else:
+            for at in range(count):
+                waiting[at] = at
         for at in range(left):
             seek(items, keys[waiting[at]], &path)
             if not inserting:

@@ -245,6 +245,10 @@ cdef inline void copy_packed(word* target, const word* source, Py_ssize_t count)
 
 
 cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noexcept nogil:
+    """Write a group's hits. Unless they are many, each query's are first packed on the stack.
+
+    There a vector may be written past a query's last hit, which spares a branch for each hit.
+    """
     cdef const word* marks = <word*>job.ids_at[position]
     cdef const word* end = marks + 1 + marks[0]
     cdef const word* numbers = marks + 2
@@ -266,7 +270,8 @@ cdef bint write_group(const Job* job, HitBuffer* found, Py_ssize_t position) noe
         sizes[at] = 0 if repeats else job.offsets[numbers[at] + 1] - firsts[at]
         places[at], place_of[at] = total, place_of[at - 1] if repeats else places + at
         total += sizes[at] + LANES
-    cdef bint packing = LANES > 2 and total <= PACKED_HITS and slots == LEAF_SLOTS and job.want != RANKED
+    cdef bint packing = (LANES > 2 and total <= PACKED_HITS and slots == LEAF_SLOTS
+                         and job.want != RANKED)
     if not packing:
         memcpy(places, firsts, 8 * count)
     for place in range(position + count, min(position + 2 * count, job.queries.count)):

@@ -14,11 +14,9 @@ cdef int refuse_uninitialised() except -1:
 
 
 cdef int workers_to_store(object workers, Py_ssize_t count, Py_ssize_t held) except -1:
-    """Return the threads that may store a batch in a table of `held` entries.
-
-    Only a batch that rebuilds the table uses more than one.
-    """
-    return worker_limit(workers, (count + held) // PART_ROWS if is_large(count, held) else 1)
+    """Return the threads that may store a batch in a table of `held` entries."""
+    return worker_limit(workers, (count + held) // PART_ROWS if is_large(count, held) else
+                        2 * count // SHARED_ROWS)
 
 
 cdef class ArrayCodec:

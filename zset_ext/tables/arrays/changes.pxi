@@ -262,7 +262,7 @@ cdef Py_ssize_t apply_batch(ArrayTable table, Batch batch, Py_ssize_t start, Py_
 cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent) except -1:
     """Insert `new` and remove `old`. Ids that both have come in the same order in each."""
     cdef IdTable* by_id = &table.by_id
-    cdef Py_ssize_t at, stop, done = 0
+    cdef Py_ssize_t at, stop, done, shared
     cdef Batch unmoved = None  # The rows that change only attributes.
     if by_id.slots != NULL and new.rows.count > old.rows.count:
         make_room_for_ids(table, new.rows.count - old.rows.count, extent)
@@ -274,7 +274,10 @@ cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent)
         table._complete(unmoved, True, False)
     table._complete(new, True, False)
     table._complete(old, True, False)
+    done = shared = apply_to_branches(&table.items, new, True, &table.ties)
     try:
+        if shared:
+            check_signals()
         while done < new.rows.count:
             stop = min(done + STRETCH, new.rows.count)
             done = apply_batch(table, new, done, stop, True)
@@ -283,9 +286,12 @@ cdef int change_in_place(ArrayTable table, Batch new, Batch old, IdRange extent)
             if done > BRIEF:
                 check_signals()
     except BaseException:
-        apply_batch(table, new, 0, done, False)
+        apply_batch(table, new, 0, shared, False)
+        apply_batch(table, new, shared, done, False)
         raise
-    apply_batch(table, old, 0, old.rows.count, False)
+    old.workers = new.workers
+    apply_batch(table, old, apply_to_branches(&table.items, old, False, &table.ties),
+                old.rows.count, False)
     if unmoved is not None:
         write_attributes(&table.items, &unmoved.rows, given_columns(new))
     if new.rows.count == 0:
