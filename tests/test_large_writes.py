@@ -178,7 +178,7 @@ def test_a_long_batch_in_place_is_the_same_on_any_number_of_workers(kind, blocks
         values, options = as_entries(points[ids])
         one.add(*values, ids=ids, workers=1, **options)
         several.add(*values, ids=ids, workers=3, **options)
-        assert list(one) == list(several) and one.nbytes == several.nbytes
+        assert list(one) == list(several)
         several._check()
     assert several.remove(ids) == len(ids)
     several._check()

@@ -42,8 +42,8 @@ cdef int check_block(const List* items, const Block* block, const word* low, con
             get_key(order, block, slot, key[slot % 2])
             require(block.headless or column(block, HEAD)[slot] == head_in(order, block, after),
                     "heads fit keys")
-            require(before == NULL or compare_rows(order, before, after) < (slot == 0 or block.headless),
-                    "keys increase")
+            require(before == NULL or compare_rows(order, before, after) < (
+                slot == 0 or block.headless), "keys increase")
             require(high == NULL or compare_rows(order, after, high) < 0, "keys stay in fences")
         if block.level:
             below = child(block, order.width, slot - 1)

@@ -71,7 +71,8 @@ cdef inline void step_down(const List* items, const word* key, Path* path, int l
                            int columns) noexcept nogil:
     """Choose a link at a level, and prefetch its child: for a leaf, its first few columns."""
     cdef const Block* inner = path.block[level]
-    cdef int number, line, width = items.order.width, slot = find_slot(items.order, inner, key, True)
+    cdef int number, line, width = items.order.width
+    cdef int slot = find_slot(items.order, inner, key, True)
     cdef Block* block = child(inner, width, slot)
     path.slot[level], path.block[level - 1] = slot, block
     if items.size <= SMALL_LIST:
