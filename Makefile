@@ -80,7 +80,7 @@ pictures: .venv-test/ready
 	cp build/pictures/*.png docs
 
 .venv-%/ready: $(SOURCES)
-	$(PYTHON) -m venv .venv-$*
+	$(PYTHON) -m venv $(VENV_OPTIONS) .venv-$*
 	VIRTUAL_ENV=$(@D) $(INSTALLER) install --quiet "$(PACKAGE)[$(or $(EXTRA),$*)]"
 	touch $@
 
