@@ -233,7 +233,8 @@ cdef class NumberTable(ArrayTable):
         return values[::2], values[1::2], ranks
 
     def rank(self, ids):
-        """Return the position, from 0, of an id or of each of a batch. O(log n) each.
+        """rank($self, ids)\n--\n
+        Return the position, from 0, of an id or of each of a batch. O(log n) each.
 
         >>> zset.NumericIndex([25, 18, 35]).rank([0, 1])
         array([1, 0])
@@ -274,7 +275,8 @@ cdef class NumberTable(ArrayTable):
         return NumberTable.rank(self, [id])[0]  # A batch tells an absent id from a wrong kind.
 
     def at(self, ranks):
-        """Return the id at a position, or at each of a batch; -1 is the last. O(log n) each.
+        """at($self, ranks)\n--\n
+        Return the id at a position, or at each of a batch; -1 is the last. O(log n) each.
 
         >>> zset.NumericIndex([25, 18, 35]).at(-1)
         2
