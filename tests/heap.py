@@ -1,6 +1,7 @@
 """Measures the C heap and the interpreter's, to find leaks, and makes the interpreter's fail."""
 
 import ctypes
+import functools
 import gc
 import sys
 from types import CodeType, FunctionType
@@ -41,16 +42,21 @@ def leaks(work):
 
 
 def allocation_hooks():
-    """CPython's `set_nomemory` and `remove_mem_hooks`, made safe for the code loaded so far.
-
-    When Python 3.12 or 3.13 has no memory for a lambda, a generator expression or an inner
-    function, it releases that function's code twice. So such code gets references to spare.
-    """
+    """CPython's `set_nomemory` and `remove_mem_hooks`, made safe for the code loaded so far."""
     if (3, 12) <= sys.version_info < (3, 14):
-        codes = [found.__code__ for found in gc.get_objects() if type(found) is FunctionType]
-        for code in codes:
-            for inner in code.co_consts:
-                if type(inner) is CodeType and sys.getrefcount(inner) < 2**16:
-                    ctypes.c_ssize_t.from_address(id(inner)).value += 2**20
-                    codes.append(inner)
+        _keep_inner_code(len(sys.modules))
     return pytest.importorskip("_testcapi")
+
+
+@functools.cache
+def _keep_inner_code(modules_loaded):
+    """Give references to spare to the code of lambdas, generator expressions and inner functions.
+
+    When Python 3.12 or 3.13 has no memory to make such a function, it releases the code twice.
+    """
+    codes = [found.__code__ for found in gc.get_objects() if type(found) is FunctionType]
+    for code in codes:
+        for inner in code.co_consts:
+            if type(inner) is CodeType and sys.getrefcount(inner) < 2**16:
+                ctypes.c_ssize_t.from_address(id(inner)).value += 2**20
+                codes.append(inner)
