@@ -32,6 +32,12 @@ cdef struct Cut:  # A place between keys: just before `key`, or past them all.
 cdef extern from "Python.h" nogil:
     PyObject* list_item "PyList_GET_ITEM"(PyObject*, Py_ssize_t)
 
+cdef extern from "Python.h":  # For `new_text`. Cython counts no references to a PyObject*.
+    PyObject* new_bytes "PyBytes_FromStringAndSize"(const char*, Py_ssize_t) except NULL
+    PyObject* new_decoded "PyUnicode_DecodeUTF8"(const char*, Py_ssize_t, const char*) except NULL
+    PyObject* new_blank_str "PyUnicode_New"(Py_ssize_t, Py_UCS4) except NULL
+    object as_owned "(PyObject*)"(PyObject* new_reference)
+
 cdef object ndarray, FAR
 
 
@@ -201,14 +207,19 @@ cdef inline object view_bytes(object text, Bytes* view):
     return text
 
 
-cdef inline object text_of(const char* data, Py_ssize_t size, bint is_str):
+cdef inline PyObject* new_text(const char* data, Py_ssize_t size, bint is_str) except NULL:
+    """A new reference. From Python 3.12, adding one and at once dropping one stalls the CPU."""
     if not is_str:
-        return PyBytes_FromStringAndSize(data, size)
+        return new_bytes(data, size)
     if size < 2 or not is_ascii(data, size):
-        return PyUnicode_DecodeUTF8(data, size, b"surrogatepass")
-    text = PyUnicode_New(size, 127)
-    memcpy(PyUnicode_DATA(text), data, size)
+        return new_decoded(data, size, b"surrogatepass")
+    cdef PyObject* text = new_blank_str(size, 127)
+    memcpy(PyUnicode_DATA(<object>text), data, size)
     return text
+
+
+cdef inline object text_of(const char* data, Py_ssize_t size, bint is_str):
+    return as_owned(new_text(data, size, is_str))
 
 
 cdef inline IdKind kind_of_id(object id) noexcept:

@@ -16,7 +16,7 @@ from cpython.ref cimport Py_CLEAR, Py_INCREF, Py_XINCREF
 from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport (PyUnicode_AsEncodedString, PyUnicode_Check, PyUnicode_DATA,
-                              PyUnicode_DecodeUTF8, PyUnicode_GET_LENGTH, PyUnicode_New)
+                              PyUnicode_GET_LENGTH)
 from libc.float cimport DBL_EPSILON, DBL_MIN, FLT_EPSILON, FLT_MIN
 from libc.math cimport INFINITY, NAN, copysign, fabs, floor, log, nextafter, sqrt
 from libc.stdint cimport INT64_MAX, int64_t, uint16_t, uint32_t

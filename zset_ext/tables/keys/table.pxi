@@ -3,6 +3,15 @@
 # The list orders the records and the directory finds them by id.
 
 
+cdef inline int fill_with_id(PyObject** cell, const Record* record, IdKind kind) except -1:
+    """Fill a place in a new list or array."""
+    if kind == STR_IDS or kind == BYTES_IDS:
+        cell[0] = new_text(id_in(record).data, id_in(record).size, kind == STR_IDS)
+    else:
+        fill_cell(cell, id_from_bytes(id_in(record), kind))
+    return 0
+
+
 @cython.binding(False)
 cdef class KeyTable(Table):
     def __cinit__(self):
@@ -73,7 +82,7 @@ cdef class KeyTable(Table):
         elif self.id_kind == UINT_IDS:
             words_of(ids)[at] = self._id_of(record)
         else:
-            fill_cell(<PyObject**>words_of(ids) + at, self._id_of(record))
+            fill_with_id(<PyObject**>words_of(ids) + at, record, self.id_kind)
         return 0
 
     @cython.final
@@ -137,7 +146,7 @@ cdef class KeyTable(Table):
         for at in range(window.count):
             checkpoint(at)
             cell = PySequence_Fast_ITEMS(found) + (window.count - 1 - at if reverse else at)
-            fill_cell(cell, self._id_of(next_record(records.words, at, window.count)))
+            fill_with_id(cell, next_record(records.words, at, window.count), self.id_kind)
             if values:
                 pair_cell(cell, self._codec.value(value_in(<Record*>records.words[at])))
         return found
