@@ -45,7 +45,8 @@ def first_by(
     ranks: list[Array] = []  # Two for each key, by position in `docs`: whether it lacks, its value.
     for column, (_, descending) in zip(columns, keys):
         if column is None:
-            having, values = docs, np.array([distances[doc] for doc in docs.tolist()])
+            having = docs
+            values: Array = np.array([distances[doc] for doc in docs.tolist()])
         else:
             having = (DocSet.of(docs) & column.present).to_array()
             values = column.ranks(having)
