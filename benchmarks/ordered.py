@@ -195,6 +195,16 @@ def numeric_build() -> Race:
     return Race(1.5, SIZE, ours, {"NumPy": Entrant(lambda: sorted_copy(values), lambda r: r[0])})
 
 
+def small_numeric_build() -> Race:
+    values, ids = numbers()[0][:10_000], np.random.default_rng(1).permutation(10_000) * 7919
+
+    def with_numpy() -> np.ndarray:
+        return ids[sorted_copy(values)[0]]
+
+    ours = Entrant(lambda: zset.NumericIndex(values, ids), lambda index: index.range())
+    return Race(1, len(values), ours, {"NumPy": Entrant(with_numpy)})
+
+
 def numeric_query(work: str) -> Race:
     values, low, high = numbers()
     index, (ids, ordered) = zset.NumericIndex(values), sorted_copy(values)
@@ -245,6 +255,7 @@ def rows() -> Rows:
         lambda: loading(partial(zset.SortedSet, members=sets().members, scores=numbers()[0])),
     )
     yield "NumericIndex: build", numeric_build
+    yield "NumericIndex: build 10,000, with ids", small_numeric_build
     yield "NumericIndex: count", partial(numeric_query, "count")
     yield "NumericIndex: range of 30", partial(numeric_query, "range")
     yield "load: NumericIndex", lambda: loading(partial(zset.NumericIndex, numbers()[0]))

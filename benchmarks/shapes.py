@@ -123,6 +123,19 @@ def small_polygons() -> Race:
     return Race(2, len(polygons), Entrant(lambda: index.query(polygons), digest), peers)
 
 
+def one_polygon() -> Race:
+    polygons = shapely.buffer(shapely.points(scattered(2000)), 0.05, quad_segs=3)
+
+    def entrant(index: Any) -> Entrant:
+        return Entrant(
+            lambda: [index.query(polygon, "intersects") for polygon in polygons],
+            lambda results: [sorted(ids) for ids in results],
+        )
+
+    peers = {"Shapely": entrant(shapely.STRtree(counties()))}
+    return Race(1, len(polygons), entrant(zset.ShapeIndex(counties())), peers)
+
+
 def nearest_line() -> Race:
     """The lines have up to 8 segments, between every sixth vertex of the counties' rings."""
     every_ring = shapely.get_rings(shapely.get_parts(counties()))
@@ -153,5 +166,6 @@ def rows() -> Rows:
     yield "shapes: the same, building too", partial(points_in_counties, True)
     yield "shapes: 100 points in 28,000 zones", geofence
     yield "shapes: 50,000 small polygons", small_polygons
+    yield "shapes: one small polygon, one call", one_polygon
     yield "shapes: nearest line", nearest_line
     yield "shapes: memory a vertex", memory
