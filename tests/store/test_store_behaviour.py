@@ -180,7 +180,7 @@ def test_repr_time_and_context(r, now):
     now[0] += 0.25
     with r as same:
         same.set("a", 1), same.set("b", 1, ex=5)
-    assert repr(r) == "<Store of 2 keys, 1 with a deadline>"
+    assert repr(r) == "<Store of 2 keys, 1 with an expiry time>"
     assert r.time() == (1_800_000_000, 250_000)
 
 

@@ -8,7 +8,7 @@ cdef int refuse_uninitialised() except -1:
 
 
 def as_list(items):
-    """`list(items)`, or an array's `tolist()`, with pauses."""
+    """`list(items)`, or an array's `tolist()`, during which other threads and signals can run."""
     return list_of(items)
 
 

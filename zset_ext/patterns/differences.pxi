@@ -2,7 +2,7 @@
 
 
 cdef bint plainly_equal(object one, object other, bint nested) except -1:
-    """Numbers, texts, or flat rows of those. An index would hold the one as the other."""
+    """Whether they are equal numbers, texts or flat tuples, which any index would store alike."""
     cdef Py_ssize_t at
     if type(one) is float or type(one) is int:
         return (type(other) is float or type(other) is int) and one == other

@@ -192,7 +192,7 @@ cdef class HitTable:
 
     @cython.final
     cdef int _enter_swept(self) except -1:
-        """Take the lock with no idle log left. Other threads may hit while they are freed."""
+        """Free every idle log, and take the lock. Other threads may run between batches."""
         self._enter()
         while self._is_idle(self.oldest):
             release(&self.lock)

@@ -1,6 +1,6 @@
 # What a query reads of each kind of column. The subclasses in search/columns/ do the writing.
 #
-# The two meet only at what is declared here: typed fields, and the functions that a subclass passes
+# Queries use only what is declared here: typed fields, and the functions that a subclass passes
 # in. An array belongs to the subclass, so it is read through `cells_of`, which checks it.
 
 
@@ -100,7 +100,7 @@ cdef class TextColumn(FieldColumn):
 
     @cython.final
     cdef double ceiling(self, Py_ssize_t frequency) noexcept:
-        """The limit of BM25 for a term that `frequency` documents have."""
+        """The highest possible BM25 score for a term that `frequency` documents have."""
         cdef double rarity = log(1 + (self.every.count - frequency + 0.5) / (frequency + 0.5))
         return self.weight * rarity * (K1 + 1) if frequency else 0
 

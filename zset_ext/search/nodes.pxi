@@ -1,7 +1,7 @@
 # A parsed query: a tree that finds its matches, and then scores them. One thread runs it once,
 # under the index's read lock, so its nodes may point into the postings.
 
-cdef enum Effort:  # What matching costs for each document that is still in question, by rank.
+cdef enum Effort:  # What it costs to test one candidate document, the cheapest first.
     LOOKED_UP
     COMPARED
     READ_THROUGH
@@ -14,7 +14,7 @@ cdef class Node:
     cdef Py_ssize_t size  # An upper bound on the number of matches.
     cdef double ceiling  # No score is higher.
     cdef bint weak  # A stop word, which is required only where nothing else is.
-    cdef bint one_term  # It can score any documents, as its postings say which of them match.
+    cdef bint one_term  # It has one term, so it can score docs without first matching them.
 
     cdef DocSet match(self, DocSet within):
         """The docs of `within` that match."""
@@ -270,7 +270,8 @@ cdef class Either(Branch):
 cdef class Corrected(Either):
     """A word, and then its matches with more and more typos. The first part to match scores.
 
-    It also gains the tally's `typo_cost` for each typo that this part has fewer than the last.
+    So that fewer typos rank higher, a doc also gains `tally.typo_cost` for each typo that its part
+    has fewer than the last part.
     """
 
     cdef list typos  # Each part's.

@@ -150,7 +150,9 @@ cdef class PostingTable:
                 some[count % HANDFUL].position = position
                 count += 1
                 if unlikely(<unsigned char>view.data[start] <= 2):
-                    others += view.data[start]  # The mark of a stem is 1. A compound comes twice.
+                    # Count the terms that are not the text's own words. A stem starts with byte 1.
+                    # A joined compound starts with byte 2, and then comes again without that byte.
+                    others += view.data[start]
                 if count % HANDFUL == 0:
                     self._change_terms(some, HANDFUL, doc, adding, changed)
             checkpoint(position)

@@ -77,7 +77,7 @@ cdef bint leaves_meet(Meeting* meeting, const Node* a, const Node* b) noexcept n
 
 
 cdef inline bint splits_first(const Node* a, const Node* b) noexcept nogil:
-    """Which of two nodes, not both leaves, a search of pairs should look into."""
+    """Which of two nodes, not both leaves, a search of pairs should split next."""
     return b.child_count == 0 or (a.child_count and half_perimeter(a.box) > half_perimeter(b.box))
 
 

@@ -22,11 +22,17 @@ class Autocomplete(AnyAutocomplete):
     which keeps the spelling that was added first. A prefix also matches without its accents or
     punctuation. Changes and lookups take O(log n).
 
-    - `max_terms`: the most terms to keep. Once it is full, new terms evict those that have gained
-      the least weight recently.
-    - `normalize`: pass `zset.fold` to also merge terms that differ in accents or punctuation. Any
-      other function from str to str replaces all the rules for comparing text.
+    Parameters
+    ----------
+    max_terms : int, optional
+        The most terms to keep. Once it is full, new terms evict those that have gained the least
+        weight recently.
+    normalize : callable, optional
+        Pass `zset.fold` to also merge terms that differ in accents or punctuation. Any other
+        function from str to str replaces all the rules for comparing text.
 
+    Examples
+    --------
     >>> words = zset.Autocomplete()
     >>> words.update({"São Paulo": 12e6, "Santiago": 6e6, "Lima": 9e6})
     >>> words.complete("sa")
@@ -48,11 +54,28 @@ class Autocomplete(AnyAutocomplete):
         *,
         missing: str = "raise",
     ) -> RemoteAutocomplete:
-        """Open or create an Autocomplete called `name` on Redis, which processes can share. O(1).
+        """Open or create an Autocomplete on Redis, which many processes can share. O(1).
 
-        `client` is a redis-py client. `max_terms` and `normalize` are as for the constructor. If
-        the server has lost the object, calls raise an error, unless `missing="recreate"`.
+        Parameters
+        ----------
+        client : redis.Redis or redis.RedisCluster
+            The connection. For an asyncio client, use `on_async`.
+        name : str
+            The name to open. If it exists, the options must match those that it was created with.
+        max_terms, normalize : optional
+            As for the constructor.
+        missing : {"raise", "create", "repair"}, default "raise"
+            What to do if Redis has lost keys. "raise" raises `zset.remote.MissingKeyError`.
+            "create" starts again, empty, if they are all gone. "repair" calls `repair()` on
+            opening.
 
+        Returns
+        -------
+        RemoteAutocomplete
+            A handle with the methods of an `Autocomplete`.
+
+        Examples
+        --------
         >>> zset.Autocomplete.on(client, "words").setdefault("tea", 2)
         2.0
         """

@@ -103,15 +103,24 @@ class Text(Field):
 
     Case and accents are ignored. Indexing takes O(the text's length).
 
-    - `weight`: multiplies the field's scores.
-    - `stem`: a language, such as "english", so that a word also finds its other forms.
-    - `stop_words`: words to leave out of documents and queries.
-    - `synonyms`: lists of words or phrases that find each other.
-    - `tokenize`: a function from a str to a list of words. It replaces the built-in rules, for both
-      documents and queries.
-    - `path`: a JSONPath to read instead of the key of the field's name. Every kind of field takes
-      it.
+    Parameters
+    ----------
+    weight : float, default 1
+        Multiplies the field's scores.
+    stem : str, optional
+        A language, such as "english", so that a word also finds its other forms.
+    stop_words : collection of str, optional
+        Words to leave out of documents and queries.
+    synonyms : list of lists of str, optional
+        Groups of words or phrases that find each other.
+    tokenize : callable, optional
+        A function from a str to a list of words. It replaces the built-in rules, for both documents
+        and queries.
+    path : str, optional
+        A JSONPath to read instead of the key of the field's name. Every kind of field takes it.
 
+    Examples
+    --------
     >>> books = zset.SearchIndex({"title": zset.Text(stem="english")}, [{"title": "Crèmes"}])
     >>> books.search("creme").ids
     [0]

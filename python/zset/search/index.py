@@ -1,4 +1,4 @@
-"""The public class, with its queries and its saved form. `mapping` has its other methods."""
+"""SearchIndex, with its queries and its saved form. Its other methods are in mapping.py."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from zset import _core, _patterns
 from zset._core import named_type
@@ -26,9 +26,6 @@ from zset.search.mapping import DocumentMapping
 from zset.search.ordering import Key, first_by, to_keys
 from zset.search.results import Found
 from zset.search.schema import Schema, restored, saved_fields
-
-if TYPE_CHECKING:
-    pass
 
 
 def _window(offset: int, limit: int | None) -> tuple[int, int]:
@@ -66,11 +63,20 @@ class SearchIndex(DocumentMapping, saved_as="SearchIndex"):
     Search (dialect 2). A document is a dict, which may have more keys than there are fields. It is
     copied when it is stored and when it is read. Changing a document takes O(its size + log n).
 
-    - `fields`: maps each name to a `Text`, `Tag`, `Numeric`, `Time`, `Geo`, `Vector` or `GeoShape`.
-    - `documents`: a list of dicts, a DataFrame, or a mapping from id to document.
-    - `ids`: a distinct id for each document; by default 0, 1, 2 and so on.
-    - `id_type`: the type of the ids; by default, that of the first one.
+    Parameters
+    ----------
+    fields : mapping
+        Each field's name, and its kind: a `Text`, `Tag`, `Numeric`, `Time`, `Geo`, `Vector` or
+        `GeoShape`.
+    documents : list of dicts, DataFrame or mapping, optional
+        The first documents. A mapping goes from id to document.
+    ids : array_like, optional
+        A distinct id for each document. By default 0, 1, 2 and so on.
+    id_type : type, optional
+        The type of the ids. By default, the first id decides.
 
+    Examples
+    --------
     >>> users = zset.SearchIndex({"name": zset.Text(), "age": zset.Numeric()})
     >>> users["user:1"] = {"name": "Ann Lee", "age": 31}
     >>> users.search("lee @age:[20 40]").ids
@@ -112,17 +118,37 @@ class SearchIndex(DocumentMapping, saved_as="SearchIndex"):
         The best matches come first, or the nearest for a KNN query. A mistake in the query raises
         `QueryError`. It takes O(the documents that its clauses match).
 
-        - `params`: the value of each `$name` in the query. Pass users' input this way, since a
-          parameter is never read as query syntax.
-        - `sort_by`: a field or a list of fields to sort by instead. `"-name"` sorts by that field
-          in descending order, and `descending` reverses every field. Documents without the field
-          come last.
-        - `offset`, `limit`: which matches to return. The default limit is 10, or the k of a KNN
-          query; None returns all.
-        - `typos`: the typing mistakes to allow in each word: 0, 1, 2 or "auto".
-        - `highlight`: Text fields in which to locate the matching words, for `Found.highlights`.
-        - `facets`: fields whose values to count over all matches, for `Found.facets`.
+        Parameters
+        ----------
+        query : str
+            Words to find and clauses to satisfy, such as `sea @year:[1990 2000]`, or `*` for every
+            document.
+        params : mapping, optional
+            The value of each `$name` in the query. Pass users' input this way, since a parameter is
+            never read as query syntax.
+        sort_by : str or list of str, optional
+            Fields to sort by, instead of the score. `"-name"` sorts by that field in descending
+            order. Documents without the field come last.
+        descending : bool, default False
+            If True, reverse the order of every field in `sort_by`.
+        offset : int, default 0
+            How many matches to skip.
+        limit : int or None, optional
+            The most matches to return, or None for all. By default 10, or the k of a KNN query.
+        typos : {0, 1, 2, "auto"}, default 0
+            The typing mistakes to allow in each word.
+        highlight : str or list of str, optional
+            Text fields in which to locate the matching words, for `Found.highlights`.
+        facets : str or list of str, optional
+            Fields whose values to count over all matches, for `Found.facets`.
 
+        Returns
+        -------
+        Found
+            The number of matches, and the page's ids, scores and documents.
+
+        Examples
+        --------
         >>> books = zset.SearchIndex({"title": zset.Text(), "year": zset.Numeric()})
         >>> books.update(a={"title": "Sea Stories", "year": 1990}, b={"title": "The Sea"})
         >>> books.search("$q", {"q": "SEA!"}, sort_by="year", descending=True)
@@ -164,16 +190,32 @@ class SearchIndex(DocumentMapping, saved_as="SearchIndex"):
 
         It takes O(m log m) for m matches.
 
-        - `group_by`: a field or a list of fields. A document is in one group for each of its
-          values, or in the group None if it has none.
-        - `reduce`: maps the name of each result to "count"; to (function, field), where the
-          function is "count", "count_distinct", "sum", "min", "max", "avg", "stddev" or "tolist";
-          or to ("quantile", field, fraction).
-        - `sort_by`: names from `group_by` or `reduce`. By default, and in a tie, rows are in the
-          order of their groups' values, with None last.
-        - `params`, `descending`, `offset`, `limit`: as for `search`, but by default there is no
-          limit.
+        Parameters
+        ----------
+        query : str, default "*"
+            Which documents to group, as for `search`.
+        group_by : str or list of str, optional
+            The fields to group by. A document is in one group for each of its values, or in the
+            group None if it has none.
+        reduce : mapping, optional
+            Maps the name of each result to "count"; to (function, field), where the function is
+            "count", "count_distinct", "sum", "min", "max", "avg", "stddev" or "tolist"; or to
+            ("quantile", field, fraction).
+        sort_by : str or list of str, optional
+            Names from `group_by` or `reduce`. By default, and in a tie, rows are in the order of
+            their groups' values, with None last.
+        limit : int, optional
+            The most rows to return. By default, all.
+        params, descending, offset : optional
+            As for `search`.
 
+        Returns
+        -------
+        list of dict
+            For each group, its values of `group_by` and its results of `reduce`, by name.
+
+        Examples
+        --------
         >>> posts = zset.SearchIndex({"tags": zset.Tag(), "likes": zset.Numeric()})
         >>> _ = posts.add([{"tags": ["a", "b"], "likes": 1}, {"tags": "b", "likes": 4}])
         >>> posts.aggregate("*", ["tags"], {"n": "count", "mean": ("avg", "likes")})

@@ -45,7 +45,7 @@ def score_reply(score: float, as_str: bool) -> str | bytes:
 
 
 def cast_score(cast: Cast, score: float, as_str: bool) -> Any:
-    """A `score_cast_func` is offered the score's text, and the float if it refuses that."""
+    """A `score_cast_func` is given the score's text or, if it raises on that, the float."""
     try:
         return cast(score_reply(score, as_str))
     except (TypeError, ValueError):

@@ -67,17 +67,24 @@ class Store(Client, Saveable, saved_as="Store"):
     bytes, so `1`, `"1"`, `b"1"` and any str subclass with that text are the same key. Each command
     and each transaction is atomic.
 
-    - `decode_responses`: if true, replies hold str instead of bytes.
-    - `clock`: a function that returns Unix seconds, which decides when keys expire. The default is
-      `time.time`.
-    - `cluster`: if true, refuse a command or transaction whose keys are in different hash slots, as
-      Redis Cluster does.
-
     In a method's cost, n is the size of the collection at the key, m is the number of items given
     or returned, and e is the number of keys that have an expiry time. Setting or removing an expiry
     time adds O(log e), and overwriting a key adds the time to free its old value. In a method's
     example, `r` is a new `zset.Store(decode_responses=True, clock=lambda: 1000)`.
 
+    Parameters
+    ----------
+    decode_responses : bool, default False
+        If True, replies hold str instead of bytes.
+    clock : callable, optional
+        A function that returns Unix seconds, which decides when keys expire. By default,
+        `time.time`.
+    cluster : bool, default False
+        If True, refuse a command or transaction whose keys are in different hash slots, as Redis
+        Cluster does.
+
+    Examples
+    --------
     >>> r = zset.Store(decode_responses=True)
     >>> r.zadd("racer_scores", {"Norem": 10, "Ford": 6})
     2
@@ -271,7 +278,8 @@ class Store(Client, Saveable, saved_as="Store"):
     def __repr__(self) -> str:
         keys, expiring = self.dbsize(), len(self._db.deadlines)
         cluster = ", as a cluster" if self._db.cluster else ""
-        return f"<{type(self).__name__} of {keys:,} keys, {expiring:,} with a deadline{cluster}>"
+        counts = f"{keys:,} keys, {expiring:,} with an expiry time"
+        return f"<{type(self).__name__} of {counts}{cluster}>"
 
     def _state(self) -> State:
         state: State = self._run(_DESCRIBE, ())
