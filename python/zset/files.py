@@ -120,9 +120,14 @@ class Saveable:
                     slots |= {name: getattr(self, name) for name in names if hasattr(self, name)}
         return getattr(self, "__dict__", {}), slots
 
-    def _with_attributes(self, twin: Any) -> Any:
-        """Give a copy the attributes of a user's subclass."""
+    def _with_attributes(self, twin: Any, memo: dict[int, Any] | None = None) -> Any:
+        """Give a copy the attributes of a user's subclass or, with `memo`, deep copies of them."""
         attributes, slots = self._subclass_state()
+        if memo is not None:
+            from copy import deepcopy
+
+            memo[id(self)] = twin
+            attributes, slots = deepcopy((attributes, slots), memo)
         if attributes:
             vars(twin).update(attributes)
         for name, value in slots.items():

@@ -170,6 +170,9 @@ cdef int put_text(Packed out, object text, bint whole) except -1
 # unpack.pxi
 cdef word read_number(const unsigned char* data, int size, int mask) noexcept nogil
 
+# codecs/base.pxi
+cdef int refuse_uninitialised() except -1
+
 
 cdef inline word* words_of(cnp.ndarray array) noexcept:
     return <word*>cnp.PyArray_DATA(array)

@@ -3,10 +3,6 @@
 cdef tuple PLACES = ("subject", "predicate", "object")
 
 
-cdef int refuse_uninitialised() except -1:
-    raise RuntimeError("this object has not been initialised: its __init__ must run first")
-
-
 def as_list(items):
     """`list(items)`, or an array's `tolist()`, during which other threads and signals can run."""
     return list_of(items)

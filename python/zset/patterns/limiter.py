@@ -136,11 +136,5 @@ class RateLimiter(HitTable, AnyRateLimiter):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         """Copy all but the clock, which is shared: a copy of a fake clock would never advance."""
-        from copy import deepcopy
-
         revive, arguments, _ = self.__reduce__()
-        twin = memo[id(self)] = revive(*arguments)
-        for attributes in self._subclass_state():
-            for name, value in attributes.items():
-                object.__setattr__(twin, name, deepcopy(value, memo))
-        return twin
+        return self._with_attributes(revive(*arguments), memo)

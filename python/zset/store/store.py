@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 import warnings
 from collections.abc import Callable
-from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from zset.extras import needing
@@ -258,12 +257,7 @@ class Store(Client, Saveable, saved_as="Store"):
         return self._with_attributes(twin)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        twin = memo[id(self)] = self.__copy__()
-        attributes, slots = deepcopy(self._subclass_state(), memo)
-        vars(twin).update(attributes)
-        for name, value in slots.items():
-            setattr(twin, name, value)
-        return twin
+        return self._with_attributes(self.__copy__(), memo)
 
     def _subclass_state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         attributes, slots = super()._subclass_state()

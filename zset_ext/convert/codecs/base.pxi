@@ -10,7 +10,7 @@
 
 
 cdef int refuse_uninitialised() except -1:
-    raise RuntimeError("this object has not been initialised")
+    raise RuntimeError("this object has not been initialised: its __init__ must run first")
 
 
 cdef int workers_to_store(object workers, Py_ssize_t count, Py_ssize_t held) except -1:
