@@ -3,15 +3,16 @@
 # A typo inserts, deletes or replaces one letter, or swaps two adjacent letters. The text becomes a
 # bit-parallel Levenshtein automaton: after it has read part of a key, its state has one bit for
 # each prefix of the text that is within the allowed typos of that part. The search reads a key
-# until the automaton rejects a letter, computes the least greater string that could still be
-# accepted, and seeks to it. So it reads only a few keys for each branch of the keys' trie that can
-# still match.
+# until the automaton rejects a letter, computes the start of the least greater string that could
+# still be accepted, and seeks to that. So it reads only a few keys for each branch of the keys'
+# trie that can still match.
 
 cdef enum:
     MOST_TYPOS = 3
     MOST_LETTERS = 60  # A longer text is allowed no typos.
     FIRST_LETTER = 3  # A lower byte ends a key, or starts a term that is no word.
     NO_LETTER = 0x200000
+    LOOK_AHEAD = 4  # New bytes in the string to seek. More would rarely skip another key.
     TARGET_WORDS = 40  # Room for a record with a header and 64 letters of 4 bytes.
 
 cdef struct Reach:  # After some letters of a key. Bit i stands for the text's first i letters.
@@ -175,7 +176,7 @@ cdef Packed near_windows(const List* items, Py_ssize_t header, Bytes typed, int 
             at += write_letter(letter, wanted + at)
             read_next(&text, reach, letter)
             reach += 1
-            if accepts(&text, reach) or reach.within[typos - 1]:
+            if accepts(&text, reach) or reach.within[typos - 1] or at - shared >= LOOK_AHEAD:
                 break
             letter = letter_above(&text, reach, FIRST_LETTER - 1)
         target.size = at
