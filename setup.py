@@ -3,6 +3,7 @@
 import os
 import platform
 import shlex
+import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -27,8 +28,10 @@ CORE = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"), ("CYTHON_CLINE_IN_TRAC
 
 
 def accepted(*flags: str) -> list[str]:
-    """Those of the flags that the compiler knows."""
+    """Those of the flags that the compiler knows. Making an sdist needs no compiler."""
     compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC"))
+    if not shutil.which(compiler[0]):
+        return []
     probe = [*compiler, "-Werror", "-fsyntax-only", "-x", "c", os.devnull]
     return [f for f in flags if not subprocess.run([*probe, f], capture_output=True).returncode]
 
