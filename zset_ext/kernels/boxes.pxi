@@ -61,18 +61,15 @@ cdef inline Py_ssize_t scan_boxes(const Job* job, const Probe* probe, Relation r
     cdef const double* lows = <const double*>leaf.ids + stride
     cdef int64_t* id_list = found.ids
     cdef double* key_list = found.keys
-    cdef word live = ~(<word>0) >> (64 - leaf.count) >> leaf.skipped << leaf.skipped
-    cdef bint filtered = filters_ids(job)
+    cdef word live = apply_conditions(job, probe.number, found, ids, stride, live_slots(leaf))
+    cdef bint selective = filters_ids(job) or probe.tied
     cdef vec keys = splat(0)
     cdef unsigned bits
-    live = apply_conditions(job, probe.number, found, ids, stride, live)
     while live:
         bits = <unsigned>live & test_boxes(probe, relation, lows, lows + dims * stride, stride,
                                            &keys, dims)
-        if relation == IS_NEAR and unlikely(probe.tied):
-            bits &= ~lose_tie(probe, keys, vload(ids))
-        if unlikely(filtered):
-            bits = apply_filters(job, probe.number, found, ids, bits)
+        if unlikely(selective):
+            bits = drop_unwanted(job, probe, found, ids, keys, bits)
         if want != COUNTS:
             vstore(id_list + size, compress(bits, vload(ids)))
         if want >= DISTANCES:

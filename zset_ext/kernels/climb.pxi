@@ -106,11 +106,11 @@ cdef inline void gather(const Job* job, NearestState* state, HitBuffer* found, L
         excluded_row(job, probe.number, &excluded)
         leaf.count = min(leaf.count, k + excluded)
     if unlikely(job.filtered or probe.tied):
-        size = scan(job, probe, found, leaf, size, RANKED, True, shape, axes)
+        size = scan(job, probe, found, leaf, size, True, shape, axes)
     else:
         size = scan_least(job, probe, found, leaf, size, shape, axes) if k == 1 else -1
         if size < 0:
-            size = scan(job, probe, found, leaf, state.size, RANKED, False, shape, axes)
+            size = scan(job, probe, found, leaf, state.size, False, shape, axes)
     if size >= state.prune_at or (one_spot and size >= k and size > state.size):
         size = prune(job, probe, found, size, one_spot, shape == PLAIN_BALL)
         state.prune_at = 2 if k == 1 else 2 * k + 5

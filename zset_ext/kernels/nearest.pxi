@@ -40,7 +40,7 @@ cdef inline void report_exactly(const Job* job, const Neighbourhood* near, HitBu
         leaf = leaf_of(near.leaves[at][query])
         if at == 0 or near.leaves[at][query] != near.leaves[at - 1][query]:
             size = scan(job, &probe, found, Leaf(ids_of(leaf), LEAF_SLOTS, leaf.count, 0), size,
-                        RANKED, job.filtered, shape, axes)
+                        job.filtered, shape, axes)
     report(job, found, probe.number, size)
 
 

@@ -180,48 +180,47 @@ cdef word filter_marks(const Job* job, Py_ssize_t number, HitBuffer* found, cons
     return kept
 
 
+cdef inline unsigned drop_unwanted(const Job* job, const Probe* probe, HitBuffer* found,
+                                   const word* ids, vec keys, unsigned bits) noexcept nogil:
+    """Clear the bits of a vector's entries that lose a tie, or whose ids are filtered out."""
+    if unlikely(probe.tied):
+        bits &= ~lose_tie(probe, keys, vload(ids))
+    return apply_filters(job, probe.number, found, ids, bits) if filters_ids(job) else bits
+
+
+cdef inline word live_slots(Leaf leaf) noexcept nogil:
+    return ~(<word>0) >> (64 - leaf.count) >> leaf.skipped << leaf.skipped
+
+
 cdef inline Py_ssize_t scan(const Job* job, const Probe* probe, HitBuffer* found, Leaf leaf,
-                            Py_ssize_t size, Want want, bint selective, Shape shape,
-                            int axes) noexcept nogil:
-    """Append the hits in a leaf, from `size` on; return the new size.
+                            Py_ssize_t size, bint selective, Shape shape, int axes) noexcept nogil:
+    """Append the ids and keys of a leaf's points in a ball, from `size` on; return the new size.
 
     There must be room for a whole leaf. Filters and ties are heeded only if `selective`.
     """
     cdef Py_ssize_t stride = leaf.slots
     cdef const word* ids = leaf.ids
-    cdef const double* values = <const double*>leaf.ids + stride
     cdef const Space* space = job.space
     cdef int64_t* id_list = found.ids
     cdef double* key_list = found.keys
-    cdef word live = ~(<word>0) >> (64 - leaf.count) >> leaf.skipped << leaf.skipped
-    cdef vec keys = splat(0), bound = splat(probe.bound)
+    cdef word live = live_slots(leaf)
+    cdef vec keys, bound = splat(probe.bound)
     cdef unsigned bits
     cdef int empty
-    if shape == BOX_SHAPE:
-        values += space.given * stride
     if selective:
         live = apply_conditions(job, probe.number, found, ids, stride, live)
     while live:
         if selective:
             empty = low_bit(live) & -LANES
-            live, ids, values = live >> empty, ids + empty, values + empty
-        if shape == BOX_SHAPE:
-            bits = in_box(probe, values, values, stride, axes)
-        else:
-            keys = measure(space, probe.at, POINT, values, stride, axes, shape == PLAIN_BALL)
-            bits = at_most(keys, bound)
-        bits &= <unsigned>live
+            live, ids = live >> empty, ids + empty
+        keys = measure(space, probe.at, POINT, <const double*>ids + stride, stride, axes,
+                       shape == PLAIN_BALL)
+        bits = at_most(keys, bound) & <unsigned>live
         if selective:
-            if probe.tied:
-                bits &= ~lose_tie(probe, keys, vload(ids))
-            if filters_ids(job):
-                bits = apply_filters(job, probe.number, found, ids, bits)
-        if want != COUNTS:
-            vstore(id_list + size, compress(bits, vload(ids)))
-        if want >= DISTANCES:
-            vstore(key_list + size, compress(bits, keys))
+            bits = drop_unwanted(job, probe, found, ids, keys, bits)
+        vstore(id_list + size, compress(bits, vload(ids)))
+        vstore(key_list + size, compress(bits, keys))
         size += count_lanes(bits)
         live >>= LANES
         ids += LANES
-        values += LANES
     return size
