@@ -96,6 +96,7 @@ nav:
       - benchmarks.md
       - benchmark-results.md
       - architecture.md
+      - wheels.md
       - changelog.md
 
 not_in_nav: examples/
