@@ -100,7 +100,7 @@ class GeoIndex(PointTable, AnyGeoIndex, AttributedIndex, ArrayIndex, saved_as="G
             A column, or one value, for each attribute to set. An attribute that is left out keeps
             its value, so a new id needs them all.
         workers : int, optional
-            The most threads to use for a rebuild. By default, as for a query.
+            The most threads to use for a large batch. By default, as for a query.
 
         Returns
         -------

@@ -137,7 +137,7 @@ class IntervalIndex(IntervalTable, SeveralColumns, saved_as="IntervalIndex"):
         groups : int, str or array_like, optional
             A group for all the rows, or for each, if the index has groups.
         workers : int, optional
-            The most threads to use for a rebuild. By default, as for a query.
+            The most threads to use for a large batch. By default, as for a query.
 
         Returns
         -------

@@ -76,13 +76,20 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
     mapping from id to geometry. It also indexes each shape's segments, so a detailed shape is
     almost as quick to query as a simple one. It needs the extra `shapes`.
 
-    - `geometries`: a list, array or GeoSeries of planar geometries. A None or empty one is stored,
-      but no query finds it. Queries ignore z. The index remembers the CRS of a GeoSeries, and
-      refuses geometries in another.
-    - `ids`: a distinct id for each geometry; by default 0, 1, 2 and so on.
-    - `id_type`: the type of the ids; by default, that of the first one.
-    - `workers`: the most threads to build with; by default, it chooses.
+    Parameters
+    ----------
+    geometries : list, array or GeoSeries, optional
+        Planar geometries. A None or empty one is stored, but no query finds it. Queries ignore z.
+        The index remembers the CRS of a GeoSeries, and refuses geometries in another.
+    ids : array_like, optional
+        A unique id for each geometry: all int, all str or all UUID. By default, the row numbers.
+    id_type : {int, str, uuid.UUID, numpy.uint64}, optional
+        The type of the ids. By default, the first ids decide.
+    workers : int, optional
+        The most threads to build it with. By default, as for a query.
 
+    Examples
+    --------
     >>> import shapely
     >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3)], ids=["park"])
     >>> zones["road"] = shapely.LineString([(0, 5), (9, 5)])
@@ -117,12 +124,29 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
         *,
         workers: int | None = None,
     ) -> NDArray[Any]:
-        """Insert geometries, or replace those whose ids are in the index, and return the ids.
+        """Insert a batch of geometries, or replace those whose ids are already in the index.
 
-        Without `ids`, new ones count up from above the highest id so far. If an id is repeated, its
-        last geometry wins. With `existing_only`, ids that are not in the index are skipped. For m
-        geometries it takes O(their vertices + m log n).
+        For m geometries it takes O(their vertices + m log n).
 
+        Parameters
+        ----------
+        geometries : list, array or GeoSeries
+            As for the constructor.
+        ids : array_like, optional
+            An id for each geometry. If one is repeated, its last geometry wins. By default they are
+            new integers, above every id that the index has ever held.
+        existing_only : bool, default False
+            If True, skip the geometries whose ids are not in the index.
+        workers : int, optional
+            The most threads to use for a large batch. By default, as for a query.
+
+        Returns
+        -------
+        ndarray
+            The id of each geometry.
+
+        Examples
+        --------
         >>> import shapely
         >>> zset.ShapeIndex().add([shapely.box(0, 0, 4, 3), None])
         array([0, 1])
@@ -134,6 +158,8 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
 
         If one is invalid, none is stored. For m geometries it takes O(their vertices + m log n).
 
+        Examples
+        --------
         >>> import shapely
         >>> zones = zset.ShapeIndex()
         >>> zones.update({"well": shapely.Point(3, 4)})
@@ -154,22 +180,34 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
     ) -> Any:
         """Find the shapes that intersect, contain or otherwise relate to each of some geometries.
 
-        As in `STRtree.query`, a shape matches if `predicate(geometry, shape)` is true. The result
-        is `Hits`, in no particular order, or an array of ids for a single geometry.
+        As in `STRtree.query`, a shape matches if `predicate(geometry, shape)` is true. Each
+        geometry takes O(its vertices + log n + the shapes whose boxes it meets).
 
-        - `geometries`: a Shapely geometry, or a list, array or GeoSeries of them. None finds
-          nothing.
-        - `predicate`: "intersects", "within", "contains", "overlaps", "crosses", "touches",
-          "covers", "covered_by", "contains_properly" or "dwithin". None compares only bounding
-          boxes.
-        - `distance`: for "dwithin" only; one number, or one for each geometry.
-        - `skip_missing`: if true, a geometry or distance with a NaN finds nothing instead of
-          raising.
-        - `workers`: the most threads to use.
-        - `max_hits`: a larger result raises `ValueError`. The default allows about 4 GB.
+        Parameters
+        ----------
+        geometries : geometry, list, array or GeoSeries
+            One Shapely geometry, or a batch. None finds nothing.
+        predicate : str or None, default "intersects"
+            "intersects", "within", "contains", "overlaps", "crosses", "touches", "covers",
+            "covered_by", "contains_properly" or "dwithin". None compares only bounding boxes.
+        distance : float or array_like, optional
+            For "dwithin" only: one distance, or one for each geometry.
+        skip_missing : bool, default False
+            If True, a geometry or distance with a NaN finds nothing, instead of raising.
+        workers : int, optional
+            The most threads to use for a large batch. By default, `OMP_NUM_THREADS` if it is set,
+            or else all the available cores. It never changes the result.
+        max_hits : int, optional
+            A larger result raises `ValueError`. The default allows about 4 GB.
 
-        Each geometry takes O(its vertices + log n + the shapes whose boxes it meets).
+        Returns
+        -------
+        ndarray or Hits
+            For one geometry, an array of ids. For a batch, `Hits`, in which `hits[i]` is the array
+            for geometry `i`. The ids are in no particular order.
 
+        Examples
+        --------
         >>> import shapely
         >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3), shapely.box(4, 0, 9, 3)])
         >>> zones.query([shapely.box(1, 1, 2, 2), shapely.box(3, 1, 5, 2)], "within").tolist()
@@ -197,10 +235,22 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
     ) -> Any:
         """Find the shapes that contain each point. A point on a shape's edge counts as inside.
 
-        `points` is an (m, 2) array of coordinates, or any other form that `SpatialIndex` takes. The
-        result is `Hits`, in no particular order, or an array of ids for a single point. The options
-        are those of `query`. Each point takes O(log n + the shapes whose boxes hold it).
+        Each point takes O(log n + the shapes whose boxes hold it).
 
+        Parameters
+        ----------
+        points : array_like of shape (2,) or (m, 2)
+            One point or a batch, in any form that `SpatialIndex` takes.
+        skip_missing, workers, max_hits : optional
+            As for `query`.
+
+        Returns
+        -------
+        ndarray or Hits
+            For one point, an array of ids. For a batch, `Hits`. The ids are in no particular order.
+
+        Examples
+        --------
         >>> import shapely
         >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3), shapely.box(4, 0, 9, 3)])
         >>> zones.containing([[1, 1], [4, 1], [5, 5]]).counts
@@ -233,14 +283,29 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
     ) -> Neighbors:
         """Find the nearest shape, or the `k` nearest, to each point or geometry.
 
-        The result is `Neighbors`: distances and ids, of shape (m,) without `k` and (m, k) with it,
-        nearest first and then by id. A point inside a polygon is at distance 0. Where there is no
-        shape within `max_distance`, the distance is inf and the id is `zset.MISSING`. The other
-        options are those of `query`.
-
         Distances are planar, so a CRS in degrees raises `ValueError`. Each point takes
         O(log n + k log k), plus the log of the number of vertices for each shape that it measures.
 
+        Parameters
+        ----------
+        points : array_like of shape (2,) or (m, 2)
+            One point or a batch, in any form that `SpatialIndex` takes, or Shapely geometries.
+        k : int, optional
+            How many shapes to find. Without it, the result has one for each point.
+        max_distance : float or array_like, optional
+            Ignore shapes that are further than this: one distance, or one for each point.
+        skip_missing, workers, max_hits : optional
+            As for `query`.
+
+        Returns
+        -------
+        Neighbors
+            `(distances, ids)`, of shape (m,) without `k` and (m, k) with it, nearest first and then
+            by id. A point inside a polygon is at distance 0. Where no shape is found, the distance
+            is inf and the id is `zset.MISSING`.
+
+        Examples
+        --------
         >>> import shapely
         >>> zones = zset.ShapeIndex([shapely.box(0, 0, 4, 3), shapely.box(4, 0, 9, 3)])
         >>> zones.nearest([5, 1], k=2)
@@ -269,10 +334,23 @@ class ShapeIndex(ShapeTable, LocatedIndex, ArrayIndex, saved_as="ShapeIndex"):
     ) -> Snapped:
         """Move each point to the closest position on the nearest shape, such as onto a road.
 
-        The result is a named tuple (points, distances, ids). A point inside a polygon stays where
-        it is. A point with no shape within `max_distance` gets NaN, inf and `zset.MISSING`. The
-        options are those of `nearest`. Each point takes O(log n).
+        A point inside a polygon stays where it is. Each point takes O(log n).
 
+        Parameters
+        ----------
+        points : array_like of shape (2,) or (m, 2)
+            One point or a batch, in any form that `SpatialIndex` takes.
+        max_distance, skip_missing, workers : optional
+            As for `nearest`.
+
+        Returns
+        -------
+        Snapped
+            The named tuple `(points, distances, ids)`. A point with no shape within `max_distance`
+            gets NaN, inf and `zset.MISSING`.
+
+        Examples
+        --------
         >>> import shapely
         >>> zset.ShapeIndex([shapely.LineString([(0, 5), (9, 5)])]).snap([6, 4])
         Snapped(points=array([6., 5.]), distances=1.0, ids=0)

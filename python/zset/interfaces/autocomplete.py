@@ -173,6 +173,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
 
         Call it each time a user picks or searches for the term. `weight` must not be negative.
 
+        Examples
+        --------
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
         >>> words.add("NEWARK")
@@ -186,11 +188,19 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     ) -> None:
         """Add to the weights of many terms. O(m log n) for m terms.
 
-        `terms` is a mapping from text to weight, (text, weight) pairs, or texts that each count 1.
-        Texts may be a DataFrame column, and pairs a table with two columns. With `replace=True` the
-        weights are set instead of added to. If one term is invalid, none is added. If there are
-        more than `max_terms`, the heaviest stay.
+        If one term is invalid, none is added. If there are more than `max_terms`, the heaviest
+        stay.
 
+        Parameters
+        ----------
+        terms : mapping or iterable
+            A mapping from text to weight, (text, weight) pairs, or texts that each count 1. Texts
+            may be a DataFrame column, and pairs a table with two columns.
+        replace : bool, default False
+            If True, set the weights instead of adding to them.
+
+        Examples
+        --------
         >>> words = zset.Autocomplete()
         >>> words.update(["tea", "Tea"])
         >>> dict(words)
@@ -215,17 +225,29 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def complete(
         self, prefix: str, limit: int | None = 10, inner_words: bool = False, typos: Typos = 0
     ) -> list[tuple[str, float]]:
-        """Return a list of (text, weight) for the heaviest terms that start with `prefix`.
+        """Find the heaviest terms that start with `prefix`. O(limit log n).
 
-        Accents and punctuation need not be typed. If they are, the terms that have them come first.
-        It takes O(limit log n).
+        Parameters
+        ----------
+        prefix : str
+            What has been typed. Accents and punctuation may be left out. If they are typed, the
+            terms that have them come first.
+        limit : int or None, default 10
+            The most terms to return, or None for all.
+        inner_words : bool, default False
+            If True, the prefix may match from any word of a term. The first such call builds an
+            index of the words, in O(n log n).
+        typos : {0, 1, 2, "auto"}, default 0
+            How many typing mistakes to allow. "auto" allows one from 4 letters and two from 8.
+            Terms with fewer mistakes come first.
 
-        - `limit`: the most terms to return, or None for all.
-        - `inner_words`: if true, the prefix may match from any word of a term. The first such call
-          builds an index of the words, in O(n log n).
-        - `typos`: how many typing mistakes to allow: 0, 1, 2, or "auto", which allows one from 4
-          letters and two from 8. Terms with fewer mistakes come first.
+        Returns
+        -------
+        list of (str, float)
+            Each term's text and weight.
 
+        Examples
+        --------
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
         >>> words.complete("yo", inner_words=True), words.complete("nwea", typos=1)
@@ -261,6 +283,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def decay(self, factor: float) -> None:
         """Multiply every weight by `factor`, from 0 to 1, so that recent use counts for more. O(n).
 
+        Examples
+        --------
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
         >>> words.decay(0.5)
@@ -275,6 +299,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def remove(self, text: str) -> bool:
         """Remove a term, and return whether it was there. O(log n).
 
+        Examples
+        --------
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
         >>> words.remove("newark")
@@ -288,6 +314,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
 
         If the term is absent, return `default`, or raise `KeyError` if there is none.
 
+        Examples
+        --------
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
         >>> words.pop("newark")
@@ -301,6 +329,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def popitem(self) -> tuple[str, float]:
         """Remove and return the alphabetically first (text, weight). Atomic, O(log n).
 
+        Examples
+        --------
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
         >>> words.popitem()
@@ -313,6 +343,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
 
         Atomic, O(log n).
 
+        Examples
+        --------
         >>> zset.Autocomplete().setdefault("tea", 2)
         2.0
         """
@@ -322,6 +354,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def clear(self) -> None:
         """Remove every term. O(n).
 
+        Examples
+        --------
         >>> words = zset.Autocomplete()
         >>> words.update({"New York": 8, "Newark": 0.5})
         >>> words.clear()
@@ -354,6 +388,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def items(self) -> ItemsView[str, float]:
         """Return a view of the (text, weight) pairs. Iterating over it takes O(n).
 
+        Examples
+        --------
         >>> words = zset.Autocomplete()
         >>> words["tea"] = 3
         >>> list(words.items())
@@ -364,6 +400,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
     def values(self) -> ValuesView[float]:
         """Return a view of the weights. Iterating over it takes O(n).
 
+        Examples
+        --------
         >>> words = zset.Autocomplete()
         >>> words["tea"] = 3
         >>> list(words.values())
