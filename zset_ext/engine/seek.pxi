@@ -38,7 +38,7 @@ cdef inline int find_slot(const Order* order, const Block* block, const word* ke
     cdef word head = head_in(order, block, key)
     cdef int low = (1 + kernels.links_below(block, head) if is_inner else
                     kernels.heads_below(column(block, HEAD), block.count, head))
-    if (low < block.count) & (column(block, HEAD)[low] == head):
+    if low < block.count and column(block, HEAD)[low] == head:
         return break_tie(order, block, key, low, is_inner)
     return low - is_inner
 
