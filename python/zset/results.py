@@ -350,6 +350,7 @@ class Pairs:
             )
         both_ways = self.ids.ravel(), self.ids[:, ::-1].ravel()
         by_id = csr_matrix((self.distances.repeat(2), both_ways), shape=(size, size))
+        by_id.sum_duplicates()  # This also sorts each row by id. SciPy 1.13.0 has not done it.
         if by_id.nnz != self.ids.size:
             raise ValueError(
                 "to_sparse() has one cell for each pair of ids, but these pairs have several "
