@@ -198,6 +198,8 @@ class AnyAutocomplete(Saveable, MutableMapping[str, float], saved_as="Autocomple
             may be a DataFrame column, and pairs a table with two columns.
         replace : bool, default False
             If True, set the weights instead of adding to them.
+        **named : float
+            More terms and their weights, as for a dict.
 
         Examples
         --------
