@@ -94,7 +94,8 @@ def assert_like_a_tree(index, ids, shapes, queries, points):
 
 def assert_nearest(index, ids, shapes, asked, geometries, k, reach=None):
     """`ids` ascend."""
-    table = shapely.distance(geometries[:, None], shapes)
+    with np.errstate(invalid="ignore"):  # Older Shapely warns, and still answers.
+        table = shapely.distance(geometries[:, None], shapes)
     table[~(table <= (np.inf if reach is None else np.reshape(reach, (-1, 1))))] = np.inf
     order = table.argsort(axis=1, kind="stable")[:, :k]
     distances, found = np.take_along_axis(table, order, 1), index.nearest(asked, k, reach)
@@ -148,6 +149,7 @@ INVALID = [
 
 
 @pytest.mark.parametrize("fine", [False, True], ids=["plain", "with a grid"])
+@pytest.mark.skipif(shapely.geos_version < (3, 13), reason="this GEOS raises on invalid shapes")
 def test_invalid_entries_get_shapelys_answers(fine, rng):
     shapes = from_wkt(INVALID)
     if fine:
@@ -236,7 +238,8 @@ def test_snapping_agrees_with_shortest_line(grid, rng):
     index, points = zset.ShapeIndex(shapes), telling_points(rng, shapes, 60)
     places, distances, ids = index.snap(points)
     assert_array_equal((distances, ids), index.nearest(points))
-    lines = shapely.shortest_line(shapely.points(points), shapes[ids])
+    with np.errstate(invalid="ignore"):
+        lines = shapely.shortest_line(shapely.points(points), shapes[ids])
     assert_allclose(places, shapely.get_coordinates(lines)[1::2], rtol=1e-14, atol=1e-14)
     assert_array_equal(places[distances == 0], points[distances == 0])
     near = index.snap(points, np.median(distances[distances > 0]))

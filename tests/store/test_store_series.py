@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import redis
 from redis.commands.timeseries import utils
 
 import zset
@@ -398,9 +399,10 @@ def test_a_rule_outlasts_retention_and_follows_its_keys(no_sockets):
 def test_the_methods_reply_as_redis_py_does_through_a_client(protocol, no_sockets):
     store = sample()
     ours, theirs = store.ts(), store.client(protocol=protocol).ts()
+    aggregation = ["min", "max"] if redis.VERSION >= (8,) else "min"
     for call in (
         lambda ts: [ts.get("t"), ts.get("empty"), ts.queryindex(["room=a"])],
-        lambda ts: ts.revrange("t", "-", "+", None, ["min", "max"], 3),
+        lambda ts: ts.revrange("t", "-", "+", None, aggregation, 3),
         lambda ts: ts.mget(["room=a"], select_labels=["n"]),
         lambda ts: ts.mrange("-", "+", ["room=a"], with_labels=True),
         lambda ts: ts.mrange("-", "+", ["room=a"], groupby="room", reduce="sum"),
