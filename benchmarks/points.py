@@ -213,7 +213,7 @@ def on_two_workers(operations: int, entrant: Callable[[], Entrant]) -> Race:
 
         return Entrant(run, plain.answer, plain.setup)
 
-    return Race(1.7, operations, on(2), {"one worker": on(1)})
+    return Race(1.7, operations, on(2), {"one worker": on(1)}, twice=True)
 
 
 def second_worker(work: str) -> Race:
