@@ -71,14 +71,18 @@ def test_other_threads_run_during_one_long_query(million):
         while not done.wait(0.001):
             turns.append(True)
 
+    def turns_in_a_query():
+        before = len(turns)
+        million.count_within([[0.5, 0.5]] * 8, 2, exclude=np.arange(-400, 0).reshape(8, 50))
+        return len(turns) - before
+
     thread = threading.Thread(target=take_turns)
     interval = sys.getswitchinterval()
     sys.setswitchinterval(100)  # The thread runs only where the GIL is given up.
     thread.start()
     try:
-        before = len(turns)
-        million.count_within([[0.5, 0.5]] * 8, 2, exclude=np.arange(-400, 0).reshape(8, 50))
-        assert len(turns) > before
+        # NumPy may give up the GIL for one turn, and a busy machine may allow none in a query.
+        assert any(turns_in_a_query() >= 3 for _ in range(200))
     finally:
         sys.setswitchinterval(interval)
         done.set()
