@@ -192,9 +192,11 @@ def test_each_method_has_the_arguments_of_redis_py_or_says_that_it_is_missing(mo
             with pytest.raises(UnsupportedCommandError, match=rf"{module}\(\).{name}"):
                 method()
         else:
-            # An older redis-py lacks the last arguments of a few methods.
             expected = list(inspect.signature(getattr(theirs, name)).parameters)
-            assert list(inspect.signature(method).parameters)[: len(expected)] == expected
+            arguments = list(inspect.signature(method).parameters)
+            if redis.VERSION < (8,):  # It lacks the last arguments of a few methods.
+                del arguments[len(expected) :]
+            assert arguments == expected
 
 
 def test_a_value_may_have_white_space_round_it_and_nothing_else():
